@@ -1,0 +1,1 @@
+//! Procedural macros for xegen's generated tables.

@@ -1,0 +1,1 @@
+//! xegen's definition language: parser, checker and generators.

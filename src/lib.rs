@@ -1,0 +1,1 @@
+//! A table-driven compiler backend for Intel GPUs.

@@ -1,1 +1,3 @@
 //! A table-driven compiler backend for Intel GPUs.
+
+pub mod zeinfo;

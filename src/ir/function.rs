@@ -1,0 +1,270 @@
+//! A function: its nodes, its blocks and the edges between them.
+
+use std::ops::{Index, IndexMut};
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::id::id;
+use super::{Flags, IdMap, ImplicitArg, Kernel, Location, Node, Op, Type, Value};
+
+id! {
+    /// A basic block. The default one is the entry, which no edge may target.
+    Block
+}
+
+/// A transfer of control, with a value for each parameter of the target.
+#[derive(Clone, Debug)]
+pub(crate) struct Edge {
+    pub target: Block,
+    pub arguments: Vec<Value>,
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        Self { target, arguments: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Exit {
+    #[default]
+    Unreachable,
+    /// The operands are the results.
+    Return,
+    Jump,
+    /// Takes the first edge where the operand is true, else the second.
+    Branch,
+    /// Takes edge `n` where the operand equals case `n`, else the last edge.
+    Switch(Vec<u64>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Terminator {
+    pub exit: Exit,
+    pub operands: SmallVec<[Value; 2]>,
+    pub edges: SmallVec<[Edge; 2]>,
+    pub location: Location,
+}
+
+impl Terminator {
+    pub fn jump(edge: impl Into<Edge>) -> Self {
+        Self { exit: Exit::Jump, edges: smallvec![edge.into()], ..Self::default() }
+    }
+
+    pub fn branch(condition: Value, taken: impl Into<Edge>, otherwise: impl Into<Edge>) -> Self {
+        let edges = smallvec![taken.into(), otherwise.into()];
+        Self { exit: Exit::Branch, operands: smallvec![condition], edges, ..Self::default() }
+    }
+
+    pub fn ret(results: &[Value]) -> Self {
+        Self { exit: Exit::Return, operands: results.into(), ..Self::default() }
+    }
+
+    /// The operands, then every edge's arguments.
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operands.iter().chain(self.edges.iter().flat_map(|edge| &edge.arguments)).copied()
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.operands.iter_mut().chain(self.edges.iter_mut().flat_map(|edge| &mut edge.arguments))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BlockData {
+    /// The entry's parameters are the function's. A kernel has none: it reads inputs.
+    pub parameters: Vec<Value>,
+    pub body: Vec<Value>,
+    pub terminator: Terminator,
+}
+
+/// A scalar that the dispatcher leaves in a thread's payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Input {
+    /// The bytes at `offset` of an explicit argument. Only a kernel reads these.
+    Argument { index: u32, offset: u32 },
+    /// `index` names the explicit argument that it describes, or the inline sampler; it is 0 for the other kinds.
+    Implicit { kind: ImplicitArg, index: u32, component: u32 },
+}
+
+/// Private memory of one work-item.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    pub bytes: u64,
+    pub align: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Function {
+    pub name: String,
+    pub location: Location,
+    pub kernel: Option<Kernel>,
+    pub results: Vec<Type>,
+    pub blocks: IdMap<Block, BlockData>,
+    pub inputs: Vec<Input>,
+    pub slots: Vec<Slot>,
+    pub nodes: IdMap<Value, Node>,
+    operands: Vec<Value>,
+    constants: FxHashMap<(Type, u64), Value>,
+    input_values: FxHashMap<(Type, Input), Value>,
+}
+
+impl Function {
+    /// A function with an empty entry block.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            location: Location::default(),
+            kernel: None,
+            results: Vec::new(),
+            blocks: IdMap::filled(1, BlockData::default()),
+            inputs: Vec::new(),
+            slots: Vec::new(),
+            nodes: IdMap::default(),
+            operands: Vec::new(),
+            constants: FxHashMap::default(),
+            input_values: FxHashMap::default(),
+        }
+    }
+
+    pub fn entry(&self) -> Block {
+        Block::default()
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_parameter(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.create(Op::Parameter, ty, &[]);
+        self.blocks[block].parameters.push(value);
+        value
+    }
+
+    /// A new node that no block holds yet.
+    pub fn create(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let first_operand = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        self.nodes.push(Node {
+            op,
+            ty,
+            flags: Flags::empty(),
+            align_log2: 0,
+            location: Location::default(),
+            immediate: 0,
+            first_operand,
+            operand_count: operands.len() as u32,
+        })
+    }
+
+    /// A new node at the end of `block`.
+    pub fn append(&mut self, block: Block, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let value = self.create(op, ty, operands);
+        self.blocks[block].body.push(value);
+        value
+    }
+
+    /// The scalar constant with the low bits of `bits`. Undefined values are zero.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let bits = bits & ty.scalar.mask();
+        if let Some(&value) = self.constants.get(&(ty, bits)) {
+            return value;
+        }
+        let value = self.leaf(Op::Constant, ty, bits);
+        self.constants.insert((ty, bits), value);
+        value
+    }
+
+    pub fn input(&mut self, input: Input, ty: Type) -> Value {
+        if let Some(&value) = self.input_values.get(&(ty, input)) {
+            return value;
+        }
+        let value = self.leaf(Op::Input, ty, self.inputs.len() as u64);
+        self.inputs.push(input);
+        self.input_values.insert((ty, input), value);
+        value
+    }
+
+    /// One component of an implicit argument that describes the whole launch.
+    pub fn implicit(&mut self, kind: ImplicitArg, component: u32) -> Value {
+        self.input(Input::Implicit { kind, index: 0, component }, kind.ty().element())
+    }
+
+    /// The `i64` address of new private memory.
+    pub fn add_slot(&mut self, slot: Slot) -> Value {
+        self.slots.push(slot);
+        self.leaf(Op::Slot, Type::I64, self.slots.len() as u64 - 1)
+    }
+
+    fn leaf(&mut self, op: Op, ty: Type, immediate: u64) -> Value {
+        let value = self.create(op, ty, &[]);
+        self.nodes[value].immediate = immediate;
+        value
+    }
+
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        &self.operands[node.first_operand as usize..][..node.operand_count as usize]
+    }
+
+    pub fn operands_mut(&mut self, value: Value) -> &mut [Value] {
+        let node = &self.nodes[value];
+        &mut self.operands[node.first_operand as usize..][..node.operand_count as usize]
+    }
+
+    pub fn operand(&self, value: Value, index: usize) -> Value {
+        self.operands(value)[index]
+    }
+
+    /// Makes `value` another operation of the same type, in place.
+    pub fn redefine(&mut self, value: Value, op: Op, operands: &[Value]) {
+        let node = &mut self.nodes[value];
+        node.op = op;
+        node.first_operand = self.operands.len() as u32;
+        node.operand_count = operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+    }
+
+    pub fn constant_bits(&self, value: Value) -> Option<u64> {
+        let node = &self.nodes[value];
+        (node.op == Op::Constant).then_some(node.immediate)
+    }
+
+    pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator {
+        self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
+    }
+
+    /// Every node that a block's body holds.
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| block.body.iter().copied())
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Node;
+
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    fn index_mut(&mut self, value: Value) -> &mut Node {
+        &mut self.nodes[value]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Function {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

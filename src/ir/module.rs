@@ -1,0 +1,104 @@
+//! A module: functions, what kernels declare about themselves, and program-scope data.
+
+use super::id::id;
+use super::{Function, IdMap, Location};
+use crate::error::Place;
+
+id! {
+    /// A function of the module. A `call` holds its index as the immediate.
+    FunctionId
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Module {
+    pub functions: IdMap<FunctionId, Function>,
+    pub files: Vec<String>,
+    /// Addressed from the implicit argument `const_base`.
+    pub constant_data: Segment,
+    /// Addressed from the implicit argument `global_base`.
+    pub global_data: Segment,
+    pub options: ModuleOptions,
+}
+
+impl Module {
+    pub fn place(&self, location: Location) -> Option<Place> {
+        let file = self.files.get(usize::from(location.file)).filter(|_| location.line > 0)?;
+        Some(Place { file: file.clone(), line: location.line, column: location.column.into() })
+    }
+}
+
+/// Decisions that hold for every kernel of a module.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ModuleOptions {
+    pub disable_eu_fusion: bool,
+    pub mad_enable: bool,
+    pub flush_float_denormals: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Segment {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// The loader adds the address of the `target` segment to the 64-bit number at `offset`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    pub offset: u64,
+    pub target: AddressSpace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AddressSpace {
+    Global,
+    Constant,
+    Local,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Kernel {
+    pub arguments: Vec<Argument>,
+    pub inline_samplers: Vec<InlineSampler>,
+    pub required_work_group_size: Option<[u32; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    /// Local memory that the kernel's own variables take, from address 0.
+    pub local_bytes: u64,
+    /// Named barriers in use, the work-group's own included; 0 without any.
+    pub named_barriers: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Argument {
+    pub name: String,
+    /// As OpenCL C spells it, such as `float4*`.
+    pub type_name: String,
+    pub type_qualifiers: String,
+    pub kind: ArgumentKind,
+}
+
+/// An image or a sampler with a `binding` is named by that constant. One without is an `i32` input: a bindless offset.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum ArgumentKind {
+    Value { bytes: u32, align: u32 },
+    /// An `i32` input for local memory, else an `i64`. `align` is that of the pointee.
+    Pointer { space: AddressSpace, align: u32, access: Access },
+    /// `image_type` is spelled as in `ze_info`, such as `image_2d`.
+    Image { image_type: &'static str, access: Access, binding: Option<u32> },
+    Sampler { binding: Option<u32> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// A sampler that the source gives as a constant. Where samplers are bindless, the implicit argument `inline_sampler`
+/// with this `index` holds its offset; elsewhere `index` is its binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct InlineSampler {
+    pub index: u32,
+    /// OpenCL C's `CLK_` bits.
+    pub bits: u32,
+}

@@ -1,0 +1,55 @@
+//! One value and the operation that makes it.
+
+use super::id::id;
+use super::{Op, Type};
+
+id! {
+    /// A node of a function. Constants, inputs and slots belong to no block.
+    Value
+}
+
+/// A place in the source. Line 0 means unknown; `file` indexes `Module::files`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub line: u32,
+    pub column: u16,
+    pub file: u16,
+}
+
+bitflags::bitflags! {
+    /// What a node promises or allows. Rules name these in lower case.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub(crate) struct Flags: u16 {
+        const NSW = 1;
+        /// No unsigned wrap. On `zext` and `uitofp`: the operand is not negative.
+        const NUW = 1 << 1;
+        const EXACT = 1 << 2;
+        /// May fuse with a neighbour into one rounding.
+        const CONTRACT = 1 << 3;
+        /// `fdiv` and `sqrt` may be as far off as OpenCL allows (2.5 and 3 ulp), over the whole range.
+        const RELAXED = 1 << 4;
+        /// `fdiv` and `sqrt` may be the hardware's instruction, with its limited range.
+        const NATIVE = 1 << 5;
+        const NNAN = 1 << 6;
+        const NSZ = 1 << 7;
+        const VOLATILE = 1 << 8;
+        /// The loaded memory does not change while the kernel runs.
+        const INVARIANT = 1 << 9;
+        /// The access is known to be to private memory.
+        const PRIVATE = 1 << 10;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    /// The alignment of a memory access, as a power of two.
+    pub align_log2: u8,
+    pub location: Location,
+    /// A constant's bits, zero-extended; or the index of an input, a slot, a callee or a call's result.
+    pub immediate: u64,
+    pub(super) first_operand: u32,
+    pub(super) operand_count: u32,
+}

@@ -1,0 +1,35 @@
+//! The `xegen` command line: a file a command, each a thin call into the library.
+
+mod failure;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use failure::Failure;
+
+/// A compiler backend for Intel GPUs: OpenCL C, SPIR-V and LLVM IR to vISA.
+#[derive(Parser)]
+#[command(name = "xegen", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> Result<(), Failure> {
+        match self {}
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => cli.command.run().map_or_else(Failure::report, |()| ExitCode::SUCCESS),
+        Err(usage) => usage.exit(),
+    }
+}

@@ -14,7 +14,7 @@ id! {
 }
 
 /// A transfer of control, with a value for each parameter of the target.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Edge {
     pub target: Block,
     pub arguments: Vec<Value>,
@@ -105,7 +105,7 @@ pub(crate) struct Function {
     pub inputs: Vec<Input>,
     pub slots: Vec<Slot>,
     pub nodes: IdMap<Value, Node>,
-    operands: Vec<Value>,
+    pub(super) operands: Vec<Value>,
     constants: FxHashMap<(Type, u64), Value>,
     input_values: FxHashMap<(Type, Input), Value>,
 }
@@ -176,6 +176,12 @@ impl Function {
         value
     }
 
+    /// Zero of any type. A vector is built at the end of `block`.
+    pub fn zero(&mut self, block: Block, ty: Type) -> Value {
+        let zero = self.constant(ty.element(), 0);
+        if ty.is_vector() { self.append(block, Op::Build, ty, &vec![zero; ty.count.into()]) } else { zero }
+    }
+
     pub fn input(&mut self, input: Input, ty: Type) -> Value {
         if let Some(&value) = self.input_values.get(&(ty, input)) {
             return value;
@@ -233,6 +239,21 @@ impl Function {
 
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator {
         self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
+    }
+
+    /// Drops the parameters that `keep` refuses, and their arguments. The function's own parameters stay.
+    pub fn retain_parameters(&mut self, keep: impl Fn(Value) -> bool) {
+        for block in self.blocks.ids() {
+            let mut edges = std::mem::take(&mut self[block].terminator.edges);
+            for edge in &mut edges {
+                let mut parameters = self[edge.target].parameters.iter();
+                edge.arguments.retain(|_| parameters.next().is_some_and(|&parameter| keep(parameter)));
+            }
+            self[block].terminator.edges = edges;
+        }
+        for block in self.blocks.values_mut().skip(1) {
+            block.parameters.retain(|&parameter| keep(parameter));
+        }
     }
 
     /// Every node that a block's body holds.

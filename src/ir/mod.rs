@@ -5,6 +5,7 @@ mod id;
 mod module;
 mod node;
 mod print;
+mod substitution;
 mod types;
 
 pub(crate) use crate::tables::{ImplicitArg, Intrinsic, Op};
@@ -12,4 +13,5 @@ pub(crate) use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, T
 pub(crate) use id::{Id, IdMap};
 pub(crate) use module::*;
 pub(crate) use node::{Flags, Location, Node, Value};
+pub(crate) use substitution::Substitution;
 pub(crate) use types::{Scalar, Type};

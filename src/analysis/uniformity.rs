@@ -1,0 +1,175 @@
+//! Which values are the same in all the live lanes of a thread, in a structured function.
+//!
+//! A value varies if its operation says so, if an operand does, if it is a parameter of a block where lanes that a
+//! varying branch split meet again, or if it reads a value from a loop that lanes leave on different trips.
+
+use super::{Dominators, Loops, Predecessors, homes};
+use crate::ir::{Block, Exit, Function, Id, IdMap, Input, Op, Value};
+use crate::tables::{Spread, UniformIf};
+
+pub(crate) struct Uniformity {
+    varying: IdMap<Value, bool>,
+    divergent_block: IdMap<Block, bool>,
+    divergent_loop: IdMap<Block, bool>,
+    divergent_join: IdMap<Block, bool>,
+    pub homes: IdMap<Value, Block>,
+    pub loops: Loops,
+}
+
+/// Lanes may be apart from the end of `branch` to the start of `meeting`.
+#[derive(Clone, Copy)]
+struct Split {
+    branch: Block,
+    meeting: Block,
+}
+
+impl Uniformity {
+    pub fn of(function: &Function) -> Self {
+        let blocks = function.blocks.len();
+        let mut this = Self {
+            varying: function.nodes.ids().map(|value| varies_from_the_start(function, value)).collect(),
+            divergent_block: IdMap::filled(blocks, false),
+            divergent_loop: IdMap::filled(blocks, false),
+            divergent_join: IdMap::filled(blocks, false),
+            homes: homes(function),
+            loops: Loops::of(function),
+        };
+        for &parameter in &function[function.entry()].parameters {
+            this.varying[parameter] = true;
+        }
+        this.propagate(function);
+        this
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        !self.varying[value]
+    }
+
+    /// Whether some lanes that entered the function may be off in `block`.
+    pub fn is_divergent(&self, block: Block) -> bool {
+        self.divergent_block[block]
+    }
+
+    /// Whether lanes may enter `block` along different edges.
+    pub fn is_divergent_join(&self, block: Block) -> bool {
+        self.divergent_join[block]
+    }
+
+    /// Whether lanes in `block` may hold `value` from different trips of a loop.
+    pub fn crosses_divergent_exit(&self, value: Value, block: Block) -> bool {
+        let home = self.homes[value];
+        home != block && self.leaves_divergent_loop(home, block)
+    }
+
+    fn leaves_divergent_loop(&self, from: Block, to: Block) -> bool {
+        self.loops.left(from, to).any(|header| self.divergent_loop[header])
+    }
+
+    fn varies_in(&self, value: Value, block: Block) -> bool {
+        self.varying[value] || self.crosses_divergent_exit(value, block)
+    }
+
+    /// One sweep in block order, which goes round a loop again while that changes something.
+    fn propagate(&mut self, function: &Function) {
+        let dominators = Dominators::of(function, &Predecessors::of(function));
+        let meetings = meeting_points(function, &self.loops);
+        let mut splits: Vec<Split> = Vec::new();
+        let mut stale = IdMap::filled(function.blocks.len(), false);
+        let mut block = function.entry();
+        while block.index() < function.blocks.len() {
+            self.visit_start(function, block, dominators.parent(block), &mut splits);
+            for &value in &function[block].body {
+                if !self.varying[value] && self.operands_make_varying(function, value, block) {
+                    self.varying[value] = true;
+                }
+            }
+
+            let terminator = &function[block].terminator;
+            if terminator.exit == Exit::Branch && self.varies_in(terminator.operands[0], block) {
+                splits.push(Split { branch: block, meeting: meetings[block] });
+                for header in self.loops.left(block, meetings[block]) {
+                    stale[header] |= !std::mem::replace(&mut self.divergent_loop[header], true);
+                }
+            }
+            let mut next = Block::new(block.index() + 1);
+            for edge in &terminator.edges {
+                for (&parameter, &argument) in function[edge.target].parameters.iter().zip(&edge.arguments) {
+                    if !self.varying[parameter] && self.varies_in(argument, edge.target) {
+                        self.varying[parameter] = true;
+                        stale[edge.target] |= edge.target <= block;
+                    }
+                }
+                if edge.target <= block && std::mem::take(&mut stale[edge.target]) {
+                    next = edge.target;
+                    splits.truncate(splits.partition_point(|split| split.branch < next));
+                }
+            }
+            block = next;
+        }
+    }
+
+    fn visit_start(&mut self, function: &Function, block: Block, dominator: Block, splits: &mut Vec<Split>) {
+        while splits.pop_if(|split| split.meeting < block).is_some() {}
+        // Paths that part before the dominator have met again in it.
+        let joins_split = splits.last().is_some_and(|split| split.branch >= dominator);
+        let is_header = self.loops.latch(block).is_some();
+        if !is_header && (joins_split || self.leaves_divergent_loop(dominator, block)) {
+            self.divergent_join[block] = true;
+            for &parameter in &function[block].parameters {
+                self.varying[parameter] = true;
+            }
+        }
+        while splits.pop_if(|split| split.meeting <= block).is_some() {}
+        let outer = self.loops.around(block).find(|&header| header != block);
+        let in_divergent_loop = outer.is_some_and(|header| self.divergent_block[header]);
+        self.divergent_block[block] = !splits.is_empty() || self.divergent_loop[block] || in_divergent_loop;
+    }
+
+    fn operands_make_varying(&self, function: &Function, value: Value, block: Block) -> bool {
+        let operands = function.operands(value);
+        let varies = |operand: &Value| self.varies_in(*operand, block);
+        match function[value].op.uniform_if() {
+            UniformIf::Always => false,
+            UniformIf::Never => true,
+            UniformIf::AllOperands => operands.iter().any(varies),
+            UniformIf::AnyOf(indices) => indices.iter().all(|&index| varies(&operands[usize::from(index)])),
+        }
+    }
+}
+
+fn varies_from_the_start(function: &Function, value: Value) -> bool {
+    let node = &function[value];
+    match node.op {
+        Op::Slot => true,
+        Op::Input => {
+            matches!(function.inputs[node.immediate as usize], Input::Implicit { kind, .. } if kind.spread() == Spread::Lane)
+        }
+        _ => false,
+    }
+}
+
+/// The first block that every lane leaving a block must reach: its post-dominator, with each back edge read as edges
+/// to the loop's exits. One past the last block stands for "never".
+fn meeting_points(function: &Function, loops: &Loops) -> IdMap<Block, Block> {
+    let never = Block::new(function.blocks.len());
+    let mut exits: IdMap<Block, Vec<Block>> = IdMap::filled(function.blocks.len(), Vec::new());
+    for block in function.blocks.ids() {
+        for target in function.successors(block) {
+            for latch in loops.left(block, target).filter_map(|header| loops.latch(header)) {
+                exits[latch].push(target);
+            }
+        }
+    }
+    let mut meetings = IdMap::filled(function.blocks.len(), never);
+    for block in function.blocks.ids().rev() {
+        let targets = function.successors(block).filter(|&target| target > block).chain(exits[block].iter().copied());
+        let meet = |mut a: Block, mut b: Block| {
+            while a != b {
+                if a < b { a = meetings[a] } else { b = meetings[b] }
+            }
+            a
+        };
+        meetings[block] = targets.reduce(meet).unwrap_or(never);
+    }
+    meetings
+}

@@ -1,0 +1,67 @@
+//! Puts a function's control flow into the form that lanes reconverge in, and that the analyses rely on.
+//!
+//! Afterwards there are no switches, no unreachable blocks and no irreducible loops. Blocks are numbered in the order
+//! of the text: every edge goes forward except one from each loop's last block to its first, a loop's blocks are
+//! contiguous, one edge enters each loop, and the one return, if any, is last. Values keep their ids.
+
+mod irreducible;
+mod layout;
+mod switch;
+mod tidy;
+
+use crate::analysis::reverse_post_order;
+use crate::ir::{Block, Edge, Exit, Function, IdMap, Terminator};
+
+pub(crate) fn structure(function: &mut Function) {
+    switch::lower(function);
+    tidy::tidy(function);
+    unify_returns(function);
+    if function.blocks.len() > 1 {
+        renumber(function, &reverse_post_order(function));
+        irreducible::repair(function);
+        layout::lay_out(function);
+    }
+}
+
+/// Keeps the blocks of `order`, numbered in that order.
+fn renumber(function: &mut Function, order: &[Block]) {
+    let mut numbers = IdMap::filled(function.blocks.len(), function.entry());
+    let mut blocks = IdMap::default();
+    for &block in order {
+        numbers[block] = blocks.push(std::mem::take(&mut function[block]));
+    }
+    for edge in blocks.values_mut().flat_map(|block| &mut block.terminator.edges) {
+        edge.target = numbers[edge.target];
+    }
+    function.blocks = blocks;
+}
+
+/// A new block that passes its parameters on to `target`.
+fn forwarder(function: &mut Function, target: Block) -> Block {
+    let block = function.add_block();
+    let types: Vec<_> = function[target].parameters.iter().map(|&parameter| function[parameter].ty).collect();
+    let arguments = types.into_iter().map(|ty| function.add_parameter(block, ty)).collect();
+    function[block].terminator = Terminator::jump(Edge { target, arguments });
+    block
+}
+
+/// Lanes that reach `unreachable` return too, so that the others are not left waiting.
+fn unify_returns(function: &mut Function) {
+    let ends: Vec<_> = function.blocks.ids().filter(|&block| function[block].terminator.edges.is_empty()).collect();
+    let results = function.results.clone();
+    for &block in &ends {
+        if function[block].terminator.exit == Exit::Unreachable {
+            let zeros: Vec<_> = results.iter().map(|&ty| function.zero(block, ty)).collect();
+            function[block].terminator = Terminator::ret(&zeros);
+        }
+    }
+    if ends.len() > 1 {
+        let target = function.add_block();
+        let parameters: Vec<_> = results.iter().map(|&ty| function.add_parameter(target, ty)).collect();
+        function[target].terminator = Terminator::ret(&parameters);
+        for block in ends {
+            let arguments = function[block].terminator.operands.to_vec();
+            function[block].terminator = Terminator::jump(Edge { target, arguments });
+        }
+    }
+}

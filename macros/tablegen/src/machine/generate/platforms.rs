@@ -1,0 +1,46 @@
+//! `Feature`, and the table behind `Platform`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::{camel, literal, literal_type, snake};
+use crate::machine::model::Machine;
+
+pub(super) fn generate(machine: &Machine) -> TokenStream {
+    let features = machine.features.iter().map(|feature| {
+        let (ident, word, docs) = (camel(&feature.name), &feature.name.text, &feature.docs);
+        quote!(#[doc = #docs] #[strum(serialize = #word)] #ident)
+    });
+    let platforms = machine.platforms.iter().map(|platform| {
+        let (name, aliases, docs) = (&platform.name.text, &platform.aliases, &platform.docs);
+        let features: u128 = platform.features.iter().map(|feature| 1 << feature).sum();
+        quote!(PlatformInfo { name: #name, aliases: &[#(#aliases),*], docs: #docs, features: #features })
+    });
+    let accessors = machine.parameters.iter().enumerate().map(|(index, parameter)| {
+        let (ident, ty, docs) = (snake(&parameter.name), literal_type(parameter.kind), &parameter.docs);
+        let values = machine.platforms.iter().map(|platform| literal(&platform.values[index]));
+        quote! {
+            #[doc = #docs]
+            #[inline]
+            pub(crate) fn #ident(self) -> #ty {
+                const VALUES: &[#ty] = &[#(#values),*];
+                VALUES[self.index()]
+            }
+        }
+    });
+    let parameters = machine.parameters.iter().map(|parameter| {
+        let (ident, name, docs) = (snake(&parameter.name), &parameter.name.text, &parameter.docs);
+        quote!(ParameterInfo { name: #name, docs: #docs, value: |platform| serde_json::json!(platform.#ident()) })
+    });
+    quote! {
+        /// Something that a platform has or lacks.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray, strum::EnumMessage)]
+        pub enum Feature { #(#features),* }
+
+        pub static PLATFORMS: &[PlatformInfo] = &[#(#platforms),*];
+        pub static PARAMETERS: &[ParameterInfo] = &[#(#parameters),*];
+
+        impl Platform { #(#accessors)* }
+    }
+}

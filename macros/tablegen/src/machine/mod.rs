@@ -1,0 +1,116 @@
+//! The machine half of the language: platforms, types, opcodes and messages.
+
+mod enumeration;
+mod expression;
+pub(crate) mod generate;
+pub(crate) mod model;
+mod opcode;
+mod platform;
+mod template;
+
+pub(crate) use generate::generate;
+use model::{Literal, LiteralKind, Machine};
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::item::Item;
+use crate::source::Name;
+
+pub(crate) const KEYWORDS: &[&str] =
+    &["feature", "parameter", "platform", "enum", "typeset", "clauses", "opcode", "message"];
+
+#[derive(pest_derive::Parser)]
+#[grammar = "machine/machine.pest"]
+struct Grammar;
+
+/// A parsed piece of an item.
+#[derive(Clone)]
+struct Node<'a> {
+    item: &'a Item,
+    pair: pest::iterators::Pair<'a, Rule>,
+}
+
+impl<'a> Node<'a> {
+    fn rule(&self) -> Rule {
+        self.pair.as_rule()
+    }
+
+    fn name(&self) -> Name {
+        self.item.name(&self.pair)
+    }
+
+    fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(self.item.span(&self.pair), message)
+    }
+
+    fn children(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        let item = self.item;
+        self.pair.clone().into_inner().map(move |pair| Node { item, pair })
+    }
+
+    fn all(&self, rule: Rule) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        self.children().filter(move |child| child.rule() == rule)
+    }
+
+    fn get(&self, rule: Rule) -> Option<Node<'a>> {
+        self.all(rule).next()
+    }
+
+    /// A child that the grammar guarantees.
+    fn child(&self, index: usize) -> Node<'a> {
+        self.children().nth(index).expect("the grammar has this child")
+    }
+
+    /// The members of the `names` child, if there is one.
+    fn names(&self) -> Vec<Name> {
+        self.all(Rule::names).flat_map(|names| names.children()).map(|name| name.name()).collect()
+    }
+
+    fn string(&self) -> String {
+        self.pair.as_str().trim_matches('"').to_owned()
+    }
+
+    fn number(&self) -> Result<u32, Diagnostic> {
+        let text = self.pair.as_str();
+        let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
+        number.map_err(|_| self.error("expected a number of at most 32 bits"))
+    }
+
+    fn literal(&self, kind: LiteralKind) -> Result<Literal, Diagnostic> {
+        let list = |kind| self.children().map(|child| child.literal(kind)).collect::<Result<_, _>>().map(Literal::List);
+        match (kind, self.rule()) {
+            (LiteralKind::Number, Rule::number) => self.number().map(Literal::Number),
+            (LiteralKind::Boolean, Rule::boolean) => Ok(Literal::Boolean(self.pair.as_str() == "true")),
+            (LiteralKind::Text, Rule::string) => Ok(Literal::Text(self.string())),
+            (LiteralKind::List, Rule::list) => list(LiteralKind::Number),
+            (LiteralKind::Table, Rule::list) => list(LiteralKind::List),
+            _ => Err(self.error(format!("type mismatch: expected a {kind:?}").to_lowercase())),
+        }
+    }
+}
+
+/// Builds the model from the items of this half. It is complete only if no mistake was recorded.
+pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
+    let mut parse = |keywords: &[&str], rule| -> Vec<Node> {
+        let items = items.iter().filter(|item| keywords.contains(&item.keyword.as_str()));
+        items.filter_map(|item| Some(Node { item, pair: diagnostics.take(item.parse::<Grammar, _>(rule))? })).collect()
+    };
+    let features = parse(&["feature"], Rule::feature);
+    let parameters = parse(&["parameter"], Rule::parameter);
+    let platforms = parse(&["platform"], Rule::platform);
+    let enums = parse(&["enum"], Rule::enumeration);
+    let typesets = parse(&["typeset"], Rule::typeset);
+    let clauses = parse(&["clauses"], Rule::clauses);
+    let opcodes = parse(&["opcode", "message"], Rule::opcode);
+
+    // Each stage waits for a clean one before it, or one mistake would be echoed by every use of its name.
+    let mut machine = Machine::default();
+    if diagnostics.is_empty() {
+        platform::declare(&mut machine, &features, &parameters, diagnostics);
+        enumeration::check(&mut machine, &enums, &typesets, diagnostics);
+    }
+    if diagnostics.is_empty() {
+        platform::check(&mut machine, &platforms, diagnostics);
+        opcode::check(&mut machine, &opcodes, &clauses, diagnostics);
+    }
+    machine
+}

@@ -1,0 +1,131 @@
+//! Checks features, parameters and platforms.
+
+use std::collections::BTreeSet;
+
+use super::model::{Feature, LiteralKind, Machine, Parameter, Platform, define, find, position};
+use super::{Node, Rule};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+
+const MOST_FEATURES: usize = 128;
+const PARAMETER_KINDS: [(&str, LiteralKind); 4] = [
+    ("number", LiteralKind::Number),
+    ("text", LiteralKind::Text),
+    ("list", LiteralKind::List),
+    ("table", LiteralKind::Table),
+];
+
+pub(super) fn declare(machine: &mut Machine, features: &[Node], parameters: &[Node], diagnostics: &mut Diagnostics) {
+    for node in features {
+        let feature = Feature { name: node.child(0).name(), docs: node.item.docs.clone(), needs: Vec::new() };
+        diagnostics.take(define(&mut machine.features, feature));
+    }
+    if let Some(node) = features.get(MOST_FEATURES) {
+        diagnostics.push(node.child(0).error(format!("there can be at most {MOST_FEATURES} features")));
+    }
+    for node in features {
+        let needs = node.names().iter().filter_map(|name| diagnostics.take(find(&machine.features, name))).collect();
+        if let Some(index) = position(&machine.features, &node.child(0).name().text) {
+            machine.features[index].needs = needs;
+        }
+    }
+    for node in parameters {
+        diagnostics.take(parameter(node).and_then(|parameter| define(&mut machine.parameters, parameter)));
+    }
+}
+
+fn parameter(node: &Node) -> Result<Parameter, Diagnostic> {
+    let (name, kind) = (node.child(0).name(), node.child(1).name());
+    if ["name", "aliases", "has", "all", "features", "index", "info", "from_name", "lanes"].contains(&&*name.text) {
+        return Err(Diagnostic::new(name.span, format!("`{}` is reserved", name.text)));
+    }
+    match PARAMETER_KINDS.iter().find(|(word, _)| *word == kind.text) {
+        Some(&(_, kind)) => Ok(Parameter { name, docs: node.item.docs.clone(), kind }),
+        None => Err(Diagnostic::unknown("parameter type", &kind, PARAMETER_KINDS.map(|(word, _)| word))),
+    }
+}
+
+pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Diagnostics) {
+    let parent = |node: &Node| node.get(Rule::parent).map(|parent| parent.child(0).name());
+    let mut waiting: Vec<_> = nodes.iter().collect();
+    loop {
+        let is_ready = |node: &&Node| parent(node).is_none_or(|name| position(&machine.platforms, &name.text).is_some());
+        let (ready, rest): (Vec<_>, Vec<_>) = waiting.into_iter().partition(is_ready);
+        waiting = rest;
+        if ready.is_empty() {
+            break;
+        }
+        for node in ready {
+            let parent = parent(node).and_then(|name| position(&machine.platforms, &name.text));
+            let platform = platform(machine, node, parent.map(|index| &machine.platforms[index]));
+            if diagnostics.take(platform.and_then(|platform| define(&mut machine.platforms, platform))).is_none() {
+                return;
+            }
+        }
+    }
+    let names: Vec<_> = nodes.iter().map(|node| node.child(0).name().text).collect();
+    let parents: Vec<_> = waiting.into_iter().filter_map(parent).collect();
+    if let Some(unknown) = parents.iter().find(|parent| !names.contains(&parent.text)) {
+        diagnostics.push(Diagnostic::unknown("platform", unknown, names.iter().map(String::as_str)));
+    } else if let Some(parent) = parents.first() {
+        diagnostics.push(Diagnostic::new(parent.span, "platforms inherit from each other in a circle"));
+    }
+}
+
+fn platform(machine: &Machine, node: &Node, parent: Option<&Platform>) -> Result<Platform, Diagnostic> {
+    let name = node.child(0).name();
+    let mut values = match parent {
+        Some(parent) => parent.values.iter().cloned().map(Some).collect(),
+        None => vec![None; machine.parameters.len()],
+    };
+    let mut set = vec![None; values.len()];
+    for setting in node.all(Rule::setting) {
+        let name = setting.child(0).name();
+        let index = find(&machine.parameters, &name)?;
+        if let Some(first) = set[index].replace(name.span) {
+            return Err(Diagnostic::duplicate("parameter", &name, first));
+        }
+        values[index] = Some(setting.child(1).literal(machine.parameters[index].kind)?);
+    }
+    let values = values.into_iter().zip(&machine.parameters).map(|(value, parameter)| {
+        let message = || format!("platform `{}` gives no value for `{}`", name.text, parameter.name.text);
+        value.ok_or_else(|| Diagnostic::new(name.span, message()).label(parameter.name.span, "declared here"))
+    });
+    let values = values.collect::<Result<_, _>>()?;
+
+    let aliases: Vec<_> = node.all(Rule::aliases).flat_map(|aliases| aliases.children()).collect();
+    for word in aliases.iter().cloned().chain([node.child(0)]) {
+        let is_taken = |other: &&Platform| {
+            other.aliases.iter().chain([&other.name.text]).any(|taken| taken.eq_ignore_ascii_case(&word.string()))
+        };
+        if let Some(other) = machine.platforms.iter().find(is_taken) {
+            return Err(Diagnostic::duplicate("platform", &word.name(), other.name.span));
+        }
+    }
+    let aliases = aliases.iter().map(Node::string).collect();
+    let features = features(machine, node, parent.map(|parent| parent.features.clone()).unwrap_or_default())?;
+    Ok(Platform { name, docs: node.item.docs.clone(), aliases, features, values })
+}
+
+fn features(machine: &Machine, node: &Node, mut features: BTreeSet<usize>) -> Result<BTreeSet<usize>, Diagnostic> {
+    for name in node.all(Rule::without).flat_map(|clause| clause.names()) {
+        if !features.remove(&find(&machine.features, &name)?) {
+            return Err(Diagnostic::new(name.span, format!("the platform does not inherit `{}`", name.text)));
+        }
+    }
+    let added: Vec<_> = node.all(Rule::has).flat_map(|clause| clause.names()).collect();
+    for name in &added {
+        features.insert(find(&machine.features, name)?);
+    }
+    let unmet = |features: &BTreeSet<usize>| {
+        let missing = |&feature: &usize| machine.features[feature].needs.iter().find(|need| !features.contains(need));
+        features.iter().find_map(|feature| Some((*feature, *missing(feature)?)))
+    };
+    while let Some((feature, need)) = unmet(&features) {
+        if let Some(name) = added.iter().find(|name| name.text == machine.features[feature].name.text) {
+            let need = &machine.features[need].name.text;
+            return Err(Diagnostic::new(name.span, format!("`{}` needs `{need}`, which the platform lacks", name.text)));
+        }
+        features.remove(&feature);
+    }
+    Ok(features)
+}

@@ -1,5 +1,10 @@
 //! A table-driven compiler backend for Intel GPUs.
 
-pub mod zeinfo;
 #[doc(hidden)]
 pub mod cli;
+pub mod zeinfo;
+
+mod tables;
+mod visa;
+
+pub use tables::Platform;

@@ -22,7 +22,11 @@ pub type Generated = (&'static str, String);
 /// Every mistake found, rendered with its file, line and column.
 pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let mut diagnostics = Diagnostics::default();
-    let items = item::split(sources, &[machine::KEYWORDS].concat(), &mut diagnostics);
+    let items = item::split(
+        sources,
+        &[machine::KEYWORDS, &["types", "implicit", "operation", "intrinsic", "rule", "rewrite"]].concat(),
+        &mut diagnostics,
+    );
     diagnostics.finish(sources)?;
     let machine = machine::check(&items, &mut diagnostics);
     diagnostics.finish(sources)?;

@@ -34,7 +34,8 @@ fn enumeration(node: &Node) -> Result<Enumeration, Diagnostic> {
             return Err(word.error(format!("expected {} values, found {}", attribute_names.len(), literals.len())));
         }
         if variants.is_empty() {
-            let kind = |node: &Node| if node.rule() == Rule::boolean { LiteralKind::Boolean } else { LiteralKind::Number };
+            let kind =
+                |node: &Node| if node.rule() == Rule::boolean { LiteralKind::Boolean } else { LiteralKind::Number };
             kinds = literals.iter().map(kind).collect();
         }
         let values = literals.iter().zip(&kinds).map(|(value, kind)| value.literal(*kind)).collect::<Result<_, _>>()?;

@@ -44,7 +44,9 @@ impl Scope<'_> {
         };
         match found == wanted {
             true => Ok(expression),
-            false => Err(node.error(format!("type mismatch: expected {}, found {}", describe(wanted), describe(found)))),
+            false => {
+                Err(node.error(format!("type mismatch: expected {}, found {}", describe(wanted), describe(found))))
+            }
         }
     }
 
@@ -166,8 +168,12 @@ impl Scope<'_> {
             ("round_up" | "min" | "max", [a, b]) => {
                 Ok((binary(&function.text, self.check(a, Sort::Number)?, self.check(b, Sort::Number)?), Sort::Number))
             }
-            ("present" | "element_bytes" | "round_up" | "min" | "max", _) => Err(node.error("wrong number of arguments")),
-            _ => Err(Diagnostic::unknown("function", &function, ["present", "element_bytes", "round_up", "min", "max"])),
+            ("present" | "element_bytes" | "round_up" | "min" | "max", _) => {
+                Err(node.error("wrong number of arguments"))
+            }
+            _ => {
+                Err(Diagnostic::unknown("function", &function, ["present", "element_bytes", "round_up", "min", "max"]))
+            }
         }
     }
 }

@@ -48,7 +48,8 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
     let parent = |node: &Node| node.get(Rule::parent).map(|parent| parent.child(0).name());
     let mut waiting: Vec<_> = nodes.iter().collect();
     loop {
-        let is_ready = |node: &&Node| parent(node).is_none_or(|name| position(&machine.platforms, &name.text).is_some());
+        let is_ready =
+            |node: &&Node| parent(node).is_none_or(|name| position(&machine.platforms, &name.text).is_some());
         let (ready, rest): (Vec<_>, Vec<_>) = waiting.into_iter().partition(is_ready);
         waiting = rest;
         if ready.is_empty() {
@@ -123,7 +124,10 @@ fn features(machine: &Machine, node: &Node, mut features: BTreeSet<usize>) -> Re
     while let Some((feature, need)) = unmet(&features) {
         if let Some(name) = added.iter().find(|name| name.text == machine.features[feature].name.text) {
             let need = &machine.features[need].name.text;
-            return Err(Diagnostic::new(name.span, format!("`{}` needs `{need}`, which the platform lacks", name.text)));
+            return Err(Diagnostic::new(
+                name.span,
+                format!("`{}` needs `{need}`, which the platform lacks", name.text),
+            ));
         }
         features.remove(&feature);
     }

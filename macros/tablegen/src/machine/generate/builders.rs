@@ -78,7 +78,8 @@ fn structure(machine: &Machine, opcode: &Opcode) -> TokenStream {
 
     let defaults = fields.iter().map(|field @ Field { default, .. }| decode(machine, field, quote!(#default)));
     let defaults = defaults.chain(operands.iter().map(|_| quote!(Default::default())));
-    let reads = fields.iter().enumerate().map(|(index, field)| decode(machine, field, quote!(instruction.field(#index))));
+    let reads =
+        fields.iter().enumerate().map(|(index, field)| decode(machine, field, quote!(instruction.field(#index))));
     let reads = reads.chain(operands.iter().enumerate().map(|(index, operand)| match operand.variadic {
         true => quote!(instruction.operands.iter().skip(#index).copied().collect()),
         false => quote!(instruction.operand(#index)),

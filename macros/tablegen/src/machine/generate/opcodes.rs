@@ -118,7 +118,8 @@ fn expression(machine: &Machine, opcode: &Opcode, formula: &Expression) -> Token
         }
         Expression::Attribute(field, attribute) => {
             let FieldKind::Enum(index) = opcode.fields[*field].kind else { unreachable!("only enums have attributes") };
-            let (ty, (attribute, kind)) = (camel(&machine.enums[index].name), &machine.enums[index].attributes[*attribute]);
+            let (ty, (attribute, kind)) =
+                (camel(&machine.enums[index].name), &machine.enums[index].attributes[*attribute]);
             let attribute = snake(attribute);
             let value = quote!(#ty::ALL[instruction.field(#field) as usize].#attribute());
             if *kind == crate::machine::model::LiteralKind::Boolean { value } else { quote!(i64::from(#value)) }

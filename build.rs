@@ -1,0 +1,3 @@
+fn main() {
+    xegen_tablegen::build(&["isa-defs", "intrinsics-defs"]);
+}

@@ -1,0 +1,21 @@
+//! What `build.rs` generated from the definitions, and the types that it fills in.
+
+mod opcode;
+mod platform;
+
+pub(crate) use machine::*;
+pub(crate) use opcode::*;
+pub use platform::Platform;
+
+#[allow(dead_code, unused_parens, unused_variables, unused_mut, clippy::all)]
+mod machine {
+    use super::opcode::*;
+    use super::platform::{ParameterInfo, Platform, PlatformInfo};
+    use crate::visa::{Exec, Instruction, Operand};
+
+    fn round_up(value: i64, unit: i64) -> i64 {
+        value.saturating_add(unit - 1).checked_div(unit).unwrap_or(0) * unit
+    }
+
+    include!(concat!(env!("OUT_DIR"), "/machine.rs"));
+}

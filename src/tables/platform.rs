@@ -1,0 +1,84 @@
+//! A GPU that xegen compiles for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use strum::VariantArray;
+
+use super::{Feature, PLATFORMS};
+
+/// One of the platforms in `isa-defs/platforms`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Platform(u16);
+
+pub(crate) struct PlatformInfo {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub docs: &'static str,
+    /// A bit for each [`Feature`].
+    pub features: u128,
+}
+
+pub(crate) struct ParameterInfo {
+    pub name: &'static str,
+    pub docs: &'static str,
+    pub value: fn(Platform) -> serde_json::Value,
+}
+
+impl Platform {
+    /// Every platform, each after the one that it builds on.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        (0..PLATFORMS.len() as u16).map(Self)
+    }
+
+    /// The platform with this name or alias, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let is_name = |word: &str| word.eq_ignore_ascii_case(name);
+        Self::all().find(|platform| is_name(platform.name()) || platform.info().aliases.iter().copied().any(is_name))
+    }
+
+    /// The name in its definition, such as `bmg`.
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    #[inline]
+    pub(crate) fn has(self, feature: Feature) -> bool {
+        self.info().features >> feature as u32 & 1 != 0
+    }
+
+    pub(crate) fn features(self) -> impl Iterator<Item = Feature> {
+        Feature::VARIANTS.iter().copied().filter(move |feature| self.has(*feature))
+    }
+
+    /// Its place in [`Platform::all`].
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub(crate) fn info(self) -> &'static PlatformInfo {
+        &PLATFORMS[self.index()]
+    }
+}
+
+impl FromStr for Platform {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = || Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
+        Self::from_name(name).ok_or_else(|| format!("unknown platform `{name}`; the platforms are {}", known()))
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Platform {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

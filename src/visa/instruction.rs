@@ -1,0 +1,142 @@
+//! One instruction, of any opcode. `tables::{op, build, View}` give its parts by name.
+
+use smallvec::SmallVec;
+
+use super::{Operand, SymbolId, VarId};
+use crate::tables::{Notation, Opcode, Platform};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Instruction {
+    pub opcode: Opcode,
+    pub exec: Exec,
+    pub saturate: bool,
+    pub predicate: Option<Predicate>,
+    /// In the order of the opcode's definition.
+    pub operands: SmallVec<[Operand; 4]>,
+    fields: [u8; 16],
+    /// Its line in the text that it was parsed from, or 0.
+    pub line: u32,
+    pub location: Location,
+    /// The rule that made it, or 0.
+    pub origin: u32,
+}
+
+/// The lanes that an instruction runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Exec {
+    pub size: u8,
+    /// The first bit of the execution mask and of predicates: 0 is `M1`, 16 is `M5`.
+    pub offset: u8,
+    pub no_mask: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Predicate {
+    pub var: VarId,
+    pub inverted: bool,
+    pub mode: PredicateMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum PredicateMode {
+    EachLane,
+    Any,
+    All,
+}
+
+/// A place in the kernel's source. Line 0 is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Location {
+    pub file: SymbolId,
+    pub line: u32,
+}
+
+impl Exec {
+    /// `(M1_NM, 1)`. Also for the opcodes that have no execution size.
+    pub const SCALAR: Self = Self::unmasked(1);
+
+    pub const fn masked(size: u8) -> Self {
+        Self { size, offset: 0, no_mask: false }
+    }
+
+    pub const fn unmasked(size: u8) -> Self {
+        Self { size, offset: 0, no_mask: true }
+    }
+}
+
+impl Predicate {
+    pub fn new(var: VarId, inverted: bool) -> Self {
+        Self { var, inverted, mode: PredicateMode::EachLane }
+    }
+}
+
+impl Instruction {
+    /// An instruction whose fields have their defaults.
+    pub fn new(opcode: Opcode, exec: Exec, operands: &[Operand]) -> Self {
+        let mut instruction = Self {
+            opcode,
+            exec,
+            saturate: false,
+            predicate: None,
+            operands: SmallVec::from_slice(operands),
+            fields: [0; 16],
+            line: 0,
+            location: Location::default(),
+            origin: 0,
+        };
+        for (index, field) in opcode.info().fields.iter().enumerate() {
+            instruction.set_field(index, field.default.into());
+        }
+        instruction
+    }
+
+    /// The operand at `index`, or null if it is left out.
+    #[inline]
+    pub fn operand(&self, index: usize) -> Operand {
+        self.operands.get(index).copied().unwrap_or_default()
+    }
+
+    /// The field at `index` of the opcode's definition: a number, or the index of an enum's value.
+    #[inline]
+    pub fn field(&self, index: usize) -> i64 {
+        let field = &self.opcode.info().fields[index];
+        let unused = 128 - 8 * field.bytes;
+        let top = u128::from_le_bytes(self.fields) << (unused - 8 * field.offset);
+        match field.notation {
+            Notation::Signed => (top as i128 >> unused) as i64,
+            _ => (top >> unused) as i64,
+        }
+    }
+
+    #[inline]
+    pub fn set_field(&mut self, index: usize, value: i64) {
+        let field = &self.opcode.info().fields[index];
+        self.fields[field.offset..][..field.bytes].copy_from_slice(&value.to_le_bytes()[..field.bytes]);
+    }
+
+    /// The bytes that move through an operand, where its definition says.
+    pub fn operand_bytes(&self, index: usize, platform: Platform) -> Option<u32> {
+        let bytes = (self.opcode.operand(index)?.size.as_ref()?.evaluate)(self, platform);
+        Some(bytes.clamp(0, u32::MAX.into()) as u32)
+    }
+
+    /// Whether the platform has this opcode with these fields and this execution size.
+    pub fn check_form(&self, platform: Platform) -> Result<(), String> {
+        let info = self.opcode.info();
+        if let Some(feature) = self.opcode.missing_feature(platform) {
+            return Err(format!("needs the feature `{feature}`, which {platform} lacks"));
+        }
+        if !info.lanes.is_empty() && !info.lanes.contains(&self.exec.size.into()) {
+            return Err(format!("the execution size must be one of {:?}", info.lanes));
+        }
+        for (index, field) in info.fields.iter().enumerate() {
+            if !field.choices.is_empty() && !field.choices.contains(&(self.field(index) as u32)) {
+                return Err(format!("`{}` cannot have this value", field.name));
+            }
+        }
+        match info.requirements.iter().find(|requirement| !(requirement.evaluate)(self, platform)) {
+            Some(unmet) => Err(format!("on {platform}, {}", unmet.text)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! vISA programs: the model, and its text.
+
+mod instruction;
+mod operand;
+mod print;
+mod program;
+mod variable;
+
+pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMode};
+pub(crate) use operand::{Modifier, Operand, Region, Register};
+pub(crate) use program::{Attribute, AttributeValue, Function, Input, LabelId, Program, SymbolId};
+pub(crate) use variable::{VarId, Variable, VariableKind};

@@ -2,11 +2,15 @@
 
 mod instruction;
 mod operand;
+mod parse;
 mod print;
 mod program;
 mod variable;
+mod verify;
 
 pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMode};
 pub(crate) use operand::{Modifier, Operand, Region, Register};
 pub(crate) use program::{Attribute, AttributeValue, Function, Input, LabelId, Program, SymbolId};
 pub(crate) use variable::{VarId, Variable, VariableKind};
+pub(crate) use parse::parse_functions;
+pub(crate) use verify::Violation;

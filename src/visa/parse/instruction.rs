@@ -1,0 +1,164 @@
+//! Reads an instruction by the text in its opcode's definition.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use strum::VariantArray;
+
+use super::Parser;
+use super::cursor::{Cursor, Mismatch, Parsed, Problem};
+use crate::tables::{FieldInfo, Notation, Opcode, OperandKind, Piece};
+use crate::visa::{Exec, Instruction, Operand, Predicate, PredicateMode};
+
+/// The opcodes whose text can start with each word.
+static MNEMONICS: LazyLock<FxHashMap<String, Vec<Opcode>>> = LazyLock::new(|| {
+    let mut mnemonics: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for &opcode in Opcode::VARIANTS {
+        let info = opcode.info();
+        let Some(Piece::Text(text)) = info.syntax.first() else { continue };
+        let endings = match info.syntax.get(1) {
+            Some(Piece::Field(index)) if let Notation::Words(words) = info.fields[*index].notation => words.concat(),
+            _ => vec![""],
+        };
+        for ending in endings {
+            if let Ok(word) = (Cursor { rest: &format!("{text}{ending}") }).name() {
+                let opcodes = mnemonics.entry(word.to_owned()).or_default();
+                if opcodes.last() != Some(&opcode) {
+                    opcodes.push(opcode);
+                }
+            }
+        }
+    }
+    mnemonics
+});
+
+/// The mismatch that got furthest into the line, which is the one worth reporting.
+#[derive(Default)]
+struct Furthest(Option<Mismatch>);
+
+impl Furthest {
+    fn note(&mut self, mismatch: Mismatch) {
+        if self.0.as_ref().is_none_or(|furthest| mismatch.remaining < furthest.remaining) {
+            self.0 = Some(mismatch);
+        }
+    }
+}
+
+impl Parser<'_> {
+    pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Parsed<Instruction> {
+        let predicate = if cursor.eat("(") { Some(self.predicate(cursor)?) } else { None };
+        let word = cursor.clone().name()?;
+        let mut furthest = Furthest::default();
+        for &opcode in MNEMONICS.get(word).into_iter().flatten() {
+            let mut instruction = Instruction::new(opcode, Exec::SCALAR, &[]);
+            instruction.predicate = predicate;
+            instruction.operands.extend(opcode.info().operands.iter().filter(|info| !info.variadic).map(|_| Operand::Null));
+            let mut attempt = *cursor;
+            match self.pieces(&mut attempt, opcode.info().syntax, &mut instruction, &mut furthest).and_then(|()| attempt.end()) {
+                Ok(()) => return Ok(instruction),
+                Err(mismatch) => furthest.note(mismatch),
+            }
+        }
+        furthest.0.map_or_else(|| cursor.refuse(format!("unknown opcode `{word:.60}`")), Err)
+    }
+
+    fn predicate(&self, cursor: &mut Cursor) -> Parsed<Predicate> {
+        let inverted = cursor.eat("!");
+        let var = self.variable(cursor)?.var;
+        let modes = [(".any", PredicateMode::Any), (".all", PredicateMode::All)];
+        let mode = modes.into_iter().find(|(text, _)| cursor.eat(text)).map_or(PredicateMode::EachLane, |(_, mode)| mode);
+        cursor.expect(")")?;
+        Ok(Predicate { var, inverted, mode })
+    }
+
+    fn pieces(
+        &mut self,
+        cursor: &mut Cursor,
+        pieces: &[Piece],
+        instruction: &mut Instruction,
+        furthest: &mut Furthest,
+    ) -> Parsed<()> {
+        let info = instruction.opcode.info();
+        for piece in pieces {
+            match *piece {
+                Piece::Text(text) => cursor.expect(text)?,
+                Piece::Exec => instruction.exec = exec(cursor)?,
+                Piece::Saturate => instruction.saturate = cursor.eat(".sat"),
+                Piece::Field(index) => instruction.set_field(index, field(cursor, &info.fields[index])?),
+                Piece::Operand(index) => {
+                    let operand = &info.operands[index];
+                    let is_next = |cursor: &mut Cursor| cursor.peek().is_some_and(|next| next != b')');
+                    if !operand.variadic {
+                        if is_next(cursor) || !operand.optional {
+                            instruction.operands[index] = self.operand(cursor, operand)?;
+                        }
+                        continue;
+                    }
+                    while is_next(cursor) {
+                        instruction.operands.push(self.operand(cursor, operand)?);
+                        if operand.takes(OperandKind::Label) {
+                            cursor.eat(",");
+                        }
+                    }
+                }
+                Piece::Optional(group) => {
+                    let (mut attempt, mut extended) = (*cursor, instruction.clone());
+                    match self.pieces(&mut attempt, group, &mut extended, furthest) {
+                        Ok(()) => (*cursor, *instruction) = (attempt, extended),
+                        Err(mismatch) if mismatch.remaining < cursor.rest.trim_ascii_start().len() => furthest.note(mismatch),
+                        Err(_) => {}
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn exec(cursor: &mut Cursor) -> Parsed<Exec> {
+    cursor.expect("(")?;
+    let mut exec = Exec::masked(1);
+    if cursor.eat("NoMask") {
+        exec.no_mask = true;
+        cursor.expect(",")?;
+    } else if cursor.eat("M") {
+        match cursor.digits(10)? {
+            group @ 1..=8 => exec.offset = 4 * (group as u8 - 1),
+            _ => return cursor.refuse("a mask is one of M1 to M8".to_owned()),
+        }
+        exec.no_mask = cursor.eat("_NM");
+        cursor.expect(",")?;
+    }
+    exec.size = cursor.number()?;
+    if !exec.size.is_power_of_two() || exec.size > 32 {
+        return cursor.refuse("an execution size is 1, 2, 4, 8, 16 or 32".to_owned());
+    }
+    cursor.expect(")").map(|()| exec)
+}
+
+fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
+    let bits = 8 * info.bytes;
+    let (value, lowest) = match info.notation {
+        Notation::Words(words) => {
+            let spellings = words.iter().zip(0..).flat_map(|(texts, index)| texts.iter().map(move |text| (*text, index)));
+            let longest = spellings.filter(|(text, _)| cursor.rest.starts_with(text)).max_by_key(|(text, _)| text.len());
+            let Some((text, index)) = longest else {
+                let words: Vec<_> = words.iter().map(|texts| texts[0]).collect();
+                return cursor.refuse(format!("`{}` is one of {}", info.name, words.join(", ")));
+            };
+            cursor.rest = &cursor.rest[text.len()..];
+            return Ok(index);
+        }
+        Notation::Flag(text) => return Ok(cursor.rest.strip_prefix(text).map(|rest| cursor.rest = rest).is_some().into()),
+        Notation::Decimal => (cursor.integer()?, 0),
+        Notation::Hex => (cursor.digits(16)?.into(), 0),
+        Notation::Signed if cursor.eat("+") || matches!(cursor.peek(), Some(b'-' | b'0'..=b'9')) => {
+            (cursor.integer()?, -1 << (bits - 1))
+        }
+        Notation::Signed => return cursor.fail(Problem::Expected("an offset")),
+    };
+    match (lowest..1 << bits).contains(&value) {
+        true => Ok(value as i64),
+        false => cursor.refuse(format!("{value} is out of range for `{}`", info.name)),
+    }
+}

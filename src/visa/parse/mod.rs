@@ -1,0 +1,160 @@
+//! Reads vISA text, ours or IGC's. Aliases are resolved: operands name the variable that holds their bytes.
+
+mod cursor;
+mod directive;
+mod instruction;
+mod operand;
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use super::{Exec, Function, Instruction, LabelId, Location, Operand, Program, SymbolId, VarId, Violation};
+use crate::tables::{Opcode, Platform, Type};
+use cursor::{Cursor, Parsed};
+
+/// What a name stands for: a variable, or part of one.
+#[derive(Clone, Copy)]
+struct Binding {
+    var: VarId,
+    offset: u32,
+    ty: Type,
+}
+
+/// The state of reading one kernel or function.
+struct Parser<'a> {
+    platform: Platform,
+    function: Function,
+    /// `None` is `%null`.
+    names: FxHashMap<&'a str, Option<Binding>>,
+    labels: FxHashMap<String, LabelId>,
+    symbols: FxHashMap<String, SymbolId>,
+    location: Location,
+}
+
+impl Program {
+    /// Reads one `.kernel` and the `.global_function`s before or after it.
+    pub fn parse(text: &str, platform: Platform) -> Result<Self, Violation> {
+        let mut functions = parse_functions(text, platform)?;
+        let kernel = functions.iter().position(|(_, is_kernel)| *is_kernel);
+        let kernel = kernel.ok_or_else(|| Violation { line: 1, message: "there is no `.kernel`".to_owned() })?;
+        let kernel = functions.remove(kernel).0;
+        if let Some((second, _)) = functions.iter().find(|(_, is_kernel)| *is_kernel) {
+            let line = second.instructions.first().map_or(1, |instruction| instruction.line);
+            return Err(Violation { line, message: format!("`{}` is a second kernel", second.name) });
+        }
+        let options = text.lines().rev().find_map(|line| line.strip_prefix("//Build option:"));
+        let build_options = options.unwrap_or_default().trim().trim_matches('"').trim().to_owned();
+        Ok(Self { platform, kernel, functions: functions.into_iter().map(|(function, _)| function).collect(), build_options })
+    }
+}
+
+/// Every kernel and function of a text, each with whether it is a kernel.
+pub(crate) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Function, bool)>, Violation> {
+    let text = without_comments(text.trim_start_matches('\u{feff}'));
+    let mut parsers: Vec<(Parser, bool)> = Vec::new();
+    for (line, number) in text.lines().zip(1..) {
+        let mut cursor = Cursor { rest: line };
+        let first = line.split_ascii_whitespace().next();
+        let outcome = match (first, parsers.last_mut()) {
+            (None | Some(".version"), _) => Ok(()),
+            (Some(word @ (".kernel" | ".global_function")), _) => {
+                cursor.eat(word);
+                let name = cursor.name_or_string().and_then(|name| cursor.end().map(|()| name));
+                name.map(|name| parsers.push((Parser::new(&name, platform), word == ".kernel")))
+            }
+            (_, Some((parser, _))) => parser.statement(&mut cursor, number),
+            (_, None) => cursor.expect(".kernel").and_then(|()| cursor.refuse("expected `.kernel`".to_owned())),
+        };
+        outcome.map_err(|mismatch| Violation { line: number, message: mismatch.describe(line) })?;
+    }
+    Ok(parsers.into_iter().map(|(parser, is_kernel)| (parser.function, is_kernel)).collect())
+}
+
+/// Drops comments, and keeps every line where it was.
+fn without_comments(text: &str) -> Cow<'_, str> {
+    let mut kept = String::new();
+    let mut rest = text;
+    while let Some(at) = rest.bytes().position(|byte| byte == b'/' || byte == b'"') {
+        kept.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let length = if rest.starts_with("//") {
+            rest.find('\n').unwrap_or(rest.len())
+        } else if let Some(inside) = rest.strip_prefix("/*") {
+            let length = inside.find("*/").map_or(rest.len(), |end| end + 4);
+            kept.push(' ');
+            kept.extend(rest[..length].matches('\n'));
+            length
+        } else {
+            let mut escaped = false;
+            let mut ends = |c| c == '\n' || !std::mem::replace(&mut escaped, false) && (c == '"' || { escaped = c == '\\'; false });
+            let length = if rest.starts_with('"') { rest[1..].find(&mut ends).map_or(rest.len(), |end| end + 2) } else { 1 };
+            kept.push_str(&rest[..length]);
+            length
+        };
+        rest = &rest[length..];
+    }
+    if rest.len() == text.len() { Cow::Borrowed(text) } else { Cow::Owned(kept + rest) }
+}
+
+impl<'a> Parser<'a> {
+    fn new(name: &str, platform: Platform) -> Self {
+        let function = Function::new(name, platform);
+        let predefined = function.variables.iter().zip(0..).filter_map(|(variable, index)| {
+            let var = VarId(index);
+            Some((var.predefined_name()?, Some(Binding { var, offset: 0, ty: variable.ty })))
+        });
+        let mut names: FxHashMap<_, _> = predefined.chain([("%null", None), ("V0", None)]).collect();
+        names.insert("T0", names["%slm"]);
+        let (labels, symbols) = Default::default();
+        Self { platform, function, names, labels, symbols, location: Location::default() }
+    }
+
+    fn statement(&mut self, cursor: &mut Cursor<'a>, line: u32) -> Parsed<()> {
+        let text = cursor.rest.trim_ascii();
+        let instruction = if let Some(name) = text.strip_suffix(':').filter(|name| !name.contains(' ')) {
+            let label = [Operand::Label(self.label(name))];
+            // `.function` has already placed its label.
+            let last = self.function.instructions.last();
+            let is_placed = last.is_some_and(|last| last.opcode == Opcode::Subroutine && last.operands[..] == label);
+            (!is_placed).then(|| Instruction::new(Opcode::Label, Exec::SCALAR, &label))
+        } else if text.starts_with('.') || text.starts_with("FILE ") || text.starts_with("LOC ") {
+            let instruction = self.directive(cursor)?;
+            cursor.end()?;
+            instruction
+        } else {
+            Some(self.instruction(cursor)?)
+        };
+        if let Some(mut instruction) = instruction {
+            (instruction.line, instruction.location) = (line, self.location);
+            self.function.instructions.push(instruction);
+        }
+        Ok(())
+    }
+
+    fn label(&mut self, name: &str) -> LabelId {
+        if let Some(label) = self.labels.get(name) {
+            return *label;
+        }
+        let label = LabelId(self.function.labels.len() as u32);
+        self.function.labels.push(Some(name.into()));
+        self.labels.insert(name.to_owned(), label);
+        label
+    }
+
+    fn symbol(&mut self, name: String) -> SymbolId {
+        *self.symbols.entry(name).or_insert_with_key(|name| {
+            self.function.symbols.push(name.clone());
+            SymbolId(self.function.symbols.len() as u32 - 1)
+        })
+    }
+
+    fn binding(&self, cursor: &mut Cursor) -> Parsed<Option<Binding>> {
+        let name = cursor.name()?;
+        self.names.get(name).map_or_else(|| cursor.refuse(format!("`{name:.60}` is not declared")), |found| Ok(*found))
+    }
+
+    fn variable(&self, cursor: &mut Cursor) -> Parsed<Binding> {
+        self.binding(cursor)?.map_or_else(|| cursor.refuse("`%null` cannot stand here".to_owned()), Ok)
+    }
+}

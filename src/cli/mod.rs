@@ -2,6 +2,8 @@
 
 mod failure;
 mod output;
+mod platforms;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -18,11 +20,19 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Check vISA text against the rules of vISA and what a platform has.
+    Verify(verify::Arguments),
+    /// List the platforms, or show how two differ.
+    Platforms(platforms::Arguments),
+}
 
 impl Command {
     fn run(self) -> Result<(), Failure> {
-        match self {}
+        match self {
+            Self::Verify(arguments) => verify::run(arguments),
+            Self::Platforms(arguments) => platforms::run(arguments),
+        }
     }
 }
 

@@ -12,5 +12,4 @@ pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMo
 pub(crate) use operand::{Modifier, Operand, Region, Register};
 pub(crate) use program::{Attribute, AttributeValue, Function, Input, LabelId, Program, SymbolId};
 pub(crate) use variable::{VarId, Variable, VariableKind};
-pub(crate) use parse::parse_functions;
-pub(crate) use verify::Violation;
+pub(crate) use verify::{Violation, verify_text};

@@ -4,9 +4,7 @@ use std::fmt;
 
 use strum::VariantArray;
 
-use super::{
-    AttributeValue, Function, Instruction, Modifier, Operand, Program, Region, Register, VarId, VariableKind,
-};
+use super::{AttributeValue, Function, Instruction, Modifier, Operand, Program, Region, Register, VarId, VariableKind};
 use crate::tables::{Allow, Opcode, OperandInfo, OperandKind, Platform, Property, Type};
 
 const ADDRESS_SLOTS: u32 = 16;
@@ -66,7 +64,8 @@ impl Function {
             violations.push(Violation { line: instruction.line, message: format!("`{subject}`: {message}") });
         };
         for instruction in &self.instructions {
-            if let (Opcode::Label | Opcode::Subroutine, Operand::Label(label)) = (instruction.opcode, instruction.operand(0))
+            if let (Opcode::Label | Opcode::Subroutine, Operand::Label(label)) =
+                (instruction.opcode, instruction.operand(0))
                 && verifier.labels[label.0 as usize].replace(instruction.opcode).is_some()
             {
                 report(instruction, "the label is placed twice".to_owned());
@@ -123,7 +122,9 @@ impl Verifier<'_> {
         for input in inputs {
             let (variable, name) = (self.function.variable(input.var), || self.name(input.var));
             ensure(input.offset >= end, || format!("the input `{}` overlaps the one before it", name()))?;
-            ensure(input.size == variable.bytes(), || format!("the input `{}` is not the size of its variable", name()))?;
+            ensure(input.size == variable.bytes(), || {
+                format!("the input `{}` is not the size of its variable", name())
+            })?;
             ensure(input.offset % variable.ty.bytes() == 0, || format!("the input `{}` is misaligned", name()))?;
             ensure(input.offset % grf == 0 || input.offset % grf + input.size <= grf, || {
                 format!("the input `{}` crosses a register boundary without starting on one", name())
@@ -167,7 +168,8 @@ impl Verifier<'_> {
 
     fn types(&self, instruction: &Instruction) -> Verdict {
         let maps = instruction.opcode.info().type_maps;
-        let types = || instruction.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.ty()?)));
+        let types =
+            || instruction.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.ty()?)));
         let mut fitting = maps.iter().filter(|map| types().all(|(index, ty)| map.admits(index, ty)));
         let missing = |needs: &'static [_]| needs.iter().find(|feature| !self.platform.has(**feature));
         if maps.is_empty() || fitting.clone().any(|map| map.emulated || missing(map.needs).is_none()) {
@@ -182,13 +184,17 @@ impl Verifier<'_> {
 
     fn of_kind(&self, var: VarId, kind: VariableKind) -> Result<u32, String> {
         let variable = self.function.variable(var);
-        ensure(variable.kind == kind, || format!("needs a {kind:?} variable, which `").to_lowercase() + &self.name(var) + "` is not")?;
+        ensure(variable.kind == kind, || {
+            format!("needs a {kind:?} variable, which `").to_lowercase() + &self.name(var) + "` is not"
+        })?;
         Ok(variable.count)
     }
 
     fn predicate(&self, instruction: &Instruction, var: VarId) -> Verdict {
         let (bits, exec) = (self.of_kind(var, VariableKind::Predicate)?, instruction.exec);
-        ensure(u32::from(exec.offset + exec.size) <= bits, || format!("uses more than the {bits} bits of `{}`", self.name(var)))
+        ensure(u32::from(exec.offset + exec.size) <= bits, || {
+            format!("uses more than the {bits} bits of `{}`", self.name(var))
+        })
     }
 
     fn slots(&self, var: VarId, kind: VariableKind, first: u8, count: u8) -> Verdict {
@@ -201,14 +207,20 @@ impl Verifier<'_> {
         let kinds: &[Kind] = match operand {
             Operand::Null if info.is_output => Kind::VARIANTS,
             Operand::Null => &[Kind::Raw, Kind::Payload, Kind::Value],
-            Operand::Register(_) => &[Kind::Vector, Kind::Scalar, Kind::Raw, Kind::Payload, Kind::Value, Kind::Cell, Kind::Variable],
+            Operand::Register(_) => {
+                &[Kind::Vector, Kind::Scalar, Kind::Raw, Kind::Payload, Kind::Value, Kind::Cell, Kind::Variable]
+            }
             Operand::Indirect { .. } => &[Kind::Vector, Kind::Scalar],
-            Operand::Immediate { .. } if info.is_output => return Err("is written, and cannot be an immediate".to_owned()),
+            Operand::Immediate { .. } if info.is_output => {
+                return Err("is written, and cannot be an immediate".to_owned());
+            }
             Operand::Immediate { .. } => &[Kind::Vector, Kind::Scalar, Kind::Value],
             Operand::Predicate(_) => &[Kind::Predicate, Kind::Variable],
             Operand::Address { .. } => &[Kind::Address, Kind::Variable],
             Operand::AddressOf { .. } => &[Kind::AddressOf],
-            Operand::State { var, .. } if self.function.variable(var).kind == VariableKind::Sampler => &[Kind::State, Kind::Sampler],
+            Operand::State { var, .. } if self.function.variable(var).kind == VariableKind::Sampler => {
+                &[Kind::State, Kind::Sampler]
+            }
             Operand::State { .. } => &[Kind::State, Kind::Surface],
             Operand::Label(_) => &[Kind::Label],
             Operand::Symbol(_) => &[Kind::Function],
@@ -232,12 +244,16 @@ impl Verifier<'_> {
                 let rows = if region.vertical == Region::ADDRESS_PER_ROW { lanes.div_ceil(region.width) } else { 1 };
                 self.slots(address, VariableKind::Address, slot, rows)
             }
-            Operand::Immediate { ty: Type::V | Type::Uv, .. } => ensure(lanes <= 8, || "has only 8 elements".to_owned()),
+            Operand::Immediate { ty: Type::V | Type::Uv, .. } => {
+                ensure(lanes <= 8, || "has only 8 elements".to_owned())
+            }
             Operand::Predicate(var) if info.takes(Kind::Predicate) => self.predicate(instruction, var),
             Operand::Address { var, slot, width } => {
                 self.slots(var, VariableKind::Address, slot, if info.is_output { instruction.exec.size } else { width })
             }
-            Operand::State { var, index } if kinds.contains(&Kind::Sampler) => self.slots(var, VariableKind::Sampler, index, 1),
+            Operand::State { var, index } if kinds.contains(&Kind::Sampler) => {
+                self.slots(var, VariableKind::Sampler, index, 1)
+            }
             Operand::State { var, index } => self.slots(var, VariableKind::Surface, index, 1),
             Operand::Label(label) => {
                 let is_subroutine = matches!(instruction.opcode, Opcode::Call | Opcode::Subroutine);
@@ -253,7 +269,14 @@ impl Verifier<'_> {
         }
     }
 
-    fn register(&self, instruction: &Instruction, index: usize, info: &OperandInfo, register: Register, lanes: u8) -> Verdict {
+    fn register(
+        &self,
+        instruction: &Instruction,
+        index: usize,
+        info: &OperandInfo,
+        register: Register,
+        lanes: u8,
+    ) -> Verdict {
         let Register { var, offset, ty, region, .. } = register;
         self.of_kind(var, VariableKind::General)?;
         ensure(offset % ty.bytes() == 0, || format!("starts at byte {offset}, which does not suit the type {ty}"))?;
@@ -288,4 +311,15 @@ fn check_region(info: &OperandInfo, region: Region) -> Verdict {
     ensure(is_vertical && width != 0 && is_legal(width, 16) && is_legal(horizontal, 4), || {
         format!("has the illegal region <{vertical};{width},{horizontal}>")
     })
+}
+
+/// Checks every kernel and function of a text. One that cannot be parsed has that one violation.
+pub(crate) fn verify_text(text: &str, platform: Platform) -> Vec<Violation> {
+    match super::parse::parse_functions(text, platform) {
+        Ok(functions) if functions.is_empty() => {
+            vec![Violation { line: 0, message: "there is no `.kernel`".to_owned() }]
+        }
+        Ok(functions) => functions.iter().flat_map(|(function, _)| function.verify(platform)).collect(),
+        Err(violation) => vec![violation],
+    }
 }

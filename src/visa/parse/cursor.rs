@@ -22,7 +22,8 @@ pub(super) struct Cursor<'a> {
 impl Mismatch {
     pub fn describe(self, line: &str) -> String {
         let found = line[line.len() - self.remaining..].split_whitespace().next();
-        let found = found.map_or("the end of the line".to_owned(), |word| format!("`{:.40}`", word.escape_debug().to_string()));
+        let found =
+            found.map_or("the end of the line".to_owned(), |word| format!("`{:.40}`", word.escape_debug().to_string()));
         match self.problem {
             Problem::Expected(what) => format!("expected {what}, found {found}"),
             Problem::ExpectedText(text) => format!("expected `{}`, found {found}", text.trim()),
@@ -62,6 +63,9 @@ impl<'a> Cursor<'a> {
             }
             wanted = rest.trim_ascii_start();
         }
+        if text.ends_with(' ') {
+            self.peek();
+        }
         Ok(())
     }
 
@@ -94,7 +98,9 @@ impl<'a> Cursor<'a> {
                 Some('\\') => self.rest = characters.as_str(),
                 _ => return self.expect("\"").map(|()| String::from_utf8_lossy(&bytes).into_owned()),
             }
-            let code = |skip, digits, radix| Some((skip + digits, u8::from_str_radix(self.rest.get(skip..skip + digits)?, radix).ok()?));
+            let code = |skip, digits, radix| {
+                Some((skip + digits, u8::from_str_radix(self.rest.get(skip..skip + digits)?, radix).ok()?))
+            };
             let (length, byte) = match self.rest.bytes().next() {
                 Some(b'x') => code(1, 2, 16),
                 Some(b'n') => Some((1, b'\n')),

@@ -57,7 +57,7 @@ impl<'a> Parser<'a> {
             cursor.expect("=")?;
             size = cursor.number::<u16>()?.into();
         }
-        self.function.inputs.push(Input { var, offset, size, });
+        self.function.inputs.push(Input { var, offset, size });
         Ok(())
     }
 
@@ -95,7 +95,11 @@ impl<'a> Parser<'a> {
             self.alias(cursor, &variable)?
         } else {
             let ty = variable.ty;
-            Some(Binding { var: self.function.declare(Variable { name: Some(name.into()), ..variable }), offset: 0, ty })
+            Some(Binding {
+                var: self.function.declare(Variable { name: Some(name.into()), ..variable }),
+                offset: 0,
+                ty,
+            })
         };
         self.names.insert(name, binding);
         // A display name, and hints for the register allocator.

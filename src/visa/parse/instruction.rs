@@ -52,9 +52,14 @@ impl Parser<'_> {
         for &opcode in MNEMONICS.get(word).into_iter().flatten() {
             let mut instruction = Instruction::new(opcode, Exec::SCALAR, &[]);
             instruction.predicate = predicate;
-            instruction.operands.extend(opcode.info().operands.iter().filter(|info| !info.variadic).map(|_| Operand::Null));
+            instruction
+                .operands
+                .extend(opcode.info().operands.iter().filter(|info| !info.variadic).map(|_| Operand::Null));
             let mut attempt = *cursor;
-            match self.pieces(&mut attempt, opcode.info().syntax, &mut instruction, &mut furthest).and_then(|()| attempt.end()) {
+            match self
+                .pieces(&mut attempt, opcode.info().syntax, &mut instruction, &mut furthest)
+                .and_then(|()| attempt.end())
+            {
                 Ok(()) => return Ok(instruction),
                 Err(mismatch) => furthest.note(mismatch),
             }
@@ -66,7 +71,8 @@ impl Parser<'_> {
         let inverted = cursor.eat("!");
         let var = self.variable(cursor)?.var;
         let modes = [(".any", PredicateMode::Any), (".all", PredicateMode::All)];
-        let mode = modes.into_iter().find(|(text, _)| cursor.eat(text)).map_or(PredicateMode::EachLane, |(_, mode)| mode);
+        let mode =
+            modes.into_iter().find(|(text, _)| cursor.eat(text)).map_or(PredicateMode::EachLane, |(_, mode)| mode);
         cursor.expect(")")?;
         Ok(Predicate { var, inverted, mode })
     }
@@ -105,7 +111,9 @@ impl Parser<'_> {
                     let (mut attempt, mut extended) = (*cursor, instruction.clone());
                     match self.pieces(&mut attempt, group, &mut extended, furthest) {
                         Ok(()) => (*cursor, *instruction) = (attempt, extended),
-                        Err(mismatch) if mismatch.remaining < cursor.rest.trim_ascii_start().len() => furthest.note(mismatch),
+                        Err(mismatch) if mismatch.remaining < cursor.rest.trim_ascii_start().len() => {
+                            furthest.note(mismatch)
+                        }
                         Err(_) => {}
                     }
                 }
@@ -140,8 +148,10 @@ fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
     let bits = 8 * info.bytes;
     let (value, lowest) = match info.notation {
         Notation::Words(words) => {
-            let spellings = words.iter().zip(0..).flat_map(|(texts, index)| texts.iter().map(move |text| (*text, index)));
-            let longest = spellings.filter(|(text, _)| cursor.rest.starts_with(text)).max_by_key(|(text, _)| text.len());
+            let spellings =
+                words.iter().zip(0..).flat_map(|(texts, index)| texts.iter().map(move |text| (*text, index)));
+            let longest =
+                spellings.filter(|(text, _)| cursor.rest.starts_with(text)).max_by_key(|(text, _)| text.len());
             let Some((text, index)) = longest else {
                 let words: Vec<_> = words.iter().map(|texts| texts[0]).collect();
                 return cursor.refuse(format!("`{}` is one of {}", info.name, words.join(", ")));
@@ -149,7 +159,9 @@ fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
             cursor.rest = &cursor.rest[text.len()..];
             return Ok(index);
         }
-        Notation::Flag(text) => return Ok(cursor.rest.strip_prefix(text).map(|rest| cursor.rest = rest).is_some().into()),
+        Notation::Flag(text) => {
+            return Ok(cursor.rest.strip_prefix(text).map(|rest| cursor.rest = rest).is_some().into());
+        }
         Notation::Decimal => (cursor.integer()?, 0),
         Notation::Hex => (cursor.digits(16)?.into(), 0),
         Notation::Signed if cursor.eat("+") || matches!(cursor.peek(), Some(b'-' | b'0'..=b'9')) => {

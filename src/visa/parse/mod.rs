@@ -45,12 +45,17 @@ impl Program {
         }
         let options = text.lines().rev().find_map(|line| line.strip_prefix("//Build option:"));
         let build_options = options.unwrap_or_default().trim().trim_matches('"').trim().to_owned();
-        Ok(Self { platform, kernel, functions: functions.into_iter().map(|(function, _)| function).collect(), build_options })
+        Ok(Self {
+            platform,
+            kernel,
+            functions: functions.into_iter().map(|(function, _)| function).collect(),
+            build_options,
+        })
     }
 }
 
 /// Every kernel and function of a text, each with whether it is a kernel.
-pub(crate) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Function, bool)>, Violation> {
+pub(super) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Function, bool)>, Violation> {
     let text = without_comments(text.trim_start_matches('\u{feff}'));
     let mut parsers: Vec<(Parser, bool)> = Vec::new();
     for (line, number) in text.lines().zip(1..) {
@@ -87,8 +92,16 @@ fn without_comments(text: &str) -> Cow<'_, str> {
             length
         } else {
             let mut escaped = false;
-            let mut ends = |c| c == '\n' || !std::mem::replace(&mut escaped, false) && (c == '"' || { escaped = c == '\\'; false });
-            let length = if rest.starts_with('"') { rest[1..].find(&mut ends).map_or(rest.len(), |end| end + 2) } else { 1 };
+            let mut ends = |c| {
+                c == '\n'
+                    || !std::mem::replace(&mut escaped, false)
+                        && (c == '"' || {
+                            escaped = c == '\\';
+                            false
+                        })
+            };
+            let length =
+                if rest.starts_with('"') { rest[1..].find(&mut ends).map_or(rest.len(), |end| end + 2) } else { 1 };
             kept.push_str(&rest[..length]);
             length
         };

@@ -18,8 +18,13 @@ impl Parser<'_> {
             Some(b'-' | b'0'..=b'9') => immediate(cursor),
             Some(b'&') => self.address_of(cursor),
             _ => {
-                let modifier = Modifier::ALL.into_iter().find(|modifier| cursor.eat(modifier.text())).unwrap_or_default();
-                if cursor.eat("r[") { self.indirect(cursor, info, modifier) } else { self.direct(cursor, info, modifier) }
+                let modifier =
+                    Modifier::ALL.into_iter().find(|modifier| cursor.eat(modifier.text())).unwrap_or_default();
+                if cursor.eat("r[") {
+                    self.indirect(cursor, info, modifier)
+                } else {
+                    self.direct(cursor, info, modifier)
+                }
             }
         }
     }

@@ -1,0 +1,68 @@
+//! `xegen platforms`: lists the platforms, describes one, or shows how two differ.
+
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::{Failure, output};
+use crate::tables::{Feature, PARAMETERS, Platform};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// One platform to describe, or two to compare.
+    #[arg(num_args = 0..=2, value_name = "PLATFORM")]
+    platforms: Vec<Platform>,
+    /// Print JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(Arguments { platforms, json }: Arguments) -> Result<(), Failure> {
+    let listed = if platforms.is_empty() { Platform::all().collect() } else { platforms.clone() };
+    output::print(match platforms[..] {
+        _ if json => format!("{:#}\n", listed.into_iter().map(describe).collect::<Value>()),
+        [] => listed.into_iter().map(summary).collect(),
+        _ => comparison(&platforms),
+    })
+}
+
+fn describe(platform: Platform) -> Value {
+    let parameters = PARAMETERS.iter().map(|parameter| (parameter.name, (parameter.value)(platform)));
+    json!({
+        "name": platform.name(),
+        "aliases": platform.info().aliases,
+        "grf_bytes": platform.grf_bytes(),
+        "simd": platform.simd_widths(),
+        "features": platform.features().map(<&str>::from).collect::<Vec<_>>(),
+        "parameters": parameters.collect::<Value>(),
+    })
+}
+
+fn summary(platform: Platform) -> String {
+    let widths: Vec<_> = platform.simd_widths().iter().map(u32::to_string).collect();
+    let (info, grf) = (platform.info(), platform.grf_bytes());
+    let aliases = if info.aliases.is_empty() { String::new() } else { format!(" Also {}.", info.aliases.join(", ")) };
+    format!(
+        "{platform:<7} {grf}-byte registers  SIMD {:<8} {}{aliases}\n",
+        widths.join("/"),
+        info.docs.replace('\n', " ")
+    )
+}
+
+/// A column for each platform. Of several, only the rows that differ.
+fn comparison(platforms: &[Platform]) -> String {
+    let row = |name: &str, cell: &dyn Fn(Platform) -> String| {
+        (name.to_owned(), platforms.iter().copied().map(cell).collect())
+    };
+    let parameters =
+        PARAMETERS.iter().map(|parameter| row(parameter.name, &|platform| (parameter.value)(platform).to_string()));
+    let features = (Feature::VARIANTS.iter())
+        .map(|feature| row(feature.into(), &|platform| if platform.has(*feature) { "yes" } else { "no" }.to_owned()));
+    let differs = |(_, cells): &(String, Vec<String>)| cells.len() == 1 || cells[0] != cells[1];
+    let header = row("", &|platform| platform.to_string());
+    let rows: Vec<_> = [header].into_iter().chain(parameters.chain(features).filter(differs)).collect();
+    let names = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let first = rows.iter().map(|(_, cells)| cells[0].len()).max().unwrap_or(0);
+    let line =
+        |(name, cells): &(String, Vec<String>)| format!("{name:names$}  {:first$}  {}", cells[0], cells[1..].concat());
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}

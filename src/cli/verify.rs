@@ -1,0 +1,31 @@
+//! `xegen verify`: checks vISA text.
+
+use std::path::PathBuf;
+
+use super::{Failure, output};
+use crate::tables::Platform;
+use crate::visa::{Violation, verify_text};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Files of vISA text, xegen's or IGC's.
+    #[arg(required = true, value_name = "FILE.visaasm")]
+    files: Vec<PathBuf>,
+    /// The GPU that the code is for.
+    #[arg(short, long)]
+    platform: Platform,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for path in &arguments.files {
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| Failure::Message(format!("cannot read {}: {error}", path.display())))?;
+        for Violation { line, message } in verify_text(&text, arguments.platform) {
+            let line = if line == 0 { String::new() } else { format!(":{line}") };
+            output::print(format!("{}{line}: {message}\n", path.display()))?;
+            outcome = Err(Failure::Reported);
+        }
+    }
+    outcome
+}

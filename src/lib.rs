@@ -4,6 +4,7 @@
 pub mod cli;
 pub mod zeinfo;
 
+mod binary;
 mod tables;
 mod visa;
 

@@ -1,6 +1,7 @@
 //! The `xegen` command line: a file a command, each a thin call into the library.
 
 mod failure;
+mod finalize;
 mod output;
 mod platforms;
 mod verify;
@@ -25,6 +26,8 @@ enum Command {
     Verify(verify::Arguments),
     /// List the platforms, or show how two differ.
     Platforms(platforms::Arguments),
+    /// Turn vISA text into machine code with Intel's finalizer, and print its figures.
+    Finalize(finalize::Arguments),
 }
 
 impl Command {
@@ -32,6 +35,7 @@ impl Command {
         match self {
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
+            Self::Finalize(arguments) => finalize::run(arguments),
         }
     }
 }

@@ -11,6 +11,14 @@ pub(super) const ALIGNMENTS: [&str; 8] = ["byte", "word", "dword", "qword", "owo
 /// In a variable's set of the types that it is used with: it is used at all.
 const USED: u32 = 1 << 31;
 
+/// The label that a kernel starts with.
+pub(crate) const ENTRY_LABEL: &str = "entry";
+
+/// The label that a function starts with.
+pub(crate) fn function_label(name: &str) -> String {
+    format!("{ENTRY_LABEL}_{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
 pub(super) fn prefix(kind: VariableKind) -> &'static str {
     match kind {
         VariableKind::General => "V",
@@ -33,7 +41,7 @@ impl Program {
             let mut printer = Printer { text: &mut text, function, grf_bytes: self.platform.grf_bytes() };
             printer.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");
             printer.header();
-            printer.body(locations);
+            printer.body(&if index == 0 { ENTRY_LABEL.to_owned() } else { function_label(&function.name) }, locations);
         }
         if !self.build_options.is_empty() {
             text.extend(["\n//Build option: \"", &self.build_options, "\"\n"]);
@@ -180,10 +188,10 @@ impl Printer<'_> {
         }
     }
 
-    fn body(&mut self, locations: bool) {
+    fn body(&mut self, entry: &str, locations: bool) {
         let function = self.function;
         if function.instructions.first().is_none_or(|first| first.opcode != Opcode::Subroutine) {
-            self.put(".function \"entry\"\nentry:\n");
+            self.put(".function \"").put(entry).put("\"\n").put(entry).put(":\n");
         }
         let mut last = Location::default();
         for instruction in &function.instructions {

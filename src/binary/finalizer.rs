@@ -1,0 +1,104 @@
+//! Runs Intel's finalizer.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::process::Output;
+
+use rayon::prelude::*;
+
+use super::{Native, carrier, ocloc, ocloc_path};
+use crate::error::{Error, ErrorKind, Result};
+use crate::tables::Platform;
+
+/// Starting `ocloc` takes about as long as finalizing this much text, so less is not worth a process of its own.
+const BATCH_BYTES: usize = 512 * 1024;
+/// Lines of `ocloc`'s output that say nothing about the cause.
+const NOISE: &[&str] = &["Command was", "Build failed", "error: backend compiler", "error: parsing vISA inline"];
+
+/// Turns each text, one `.kernel` and the `.global_function`s after it, into machine code.
+pub(crate) fn finalize(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
+    let batches = batches(texts).into_par_iter().map(|batch| {
+        let texts: Vec<_> = batch.iter().map(|index| texts[*index]).collect();
+        Ok(batch.into_iter().zip(finalize_batch(&texts, platform)?).collect())
+    });
+    let batches: Vec<Result<Vec<_>>> = batches.collect();
+    let natives: BTreeMap<_, _> = batches.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    Ok(natives.into_values().collect())
+}
+
+/// The texts that can share a run. They do not depend on the number of threads, so neither does the output.
+fn batches(texts: &[&str]) -> Vec<Vec<usize>> {
+    let mut batches: Vec<Vec<usize>> = Vec::new();
+    let mut open = BTreeMap::new();
+    for (index, text) in texts.iter().enumerate() {
+        // The finalizer would link a function into every kernel of its run.
+        let alone = text.contains(".global_function").then_some(index);
+        let (batch, bytes) = open.entry((carrier::options(text), alone)).or_insert((0, BATCH_BYTES));
+        if *bytes >= BATCH_BYTES {
+            (*batch, *bytes) = (batches.len(), 0);
+            batches.push(Vec::new());
+        }
+        *bytes += text.len();
+        batches[*batch].push(index);
+    }
+    batches
+}
+
+fn finalize_batch(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
+    let io = |error| Error::new(ErrorKind::Io, format!("cannot write the finalizer's input: {error}"));
+    let folder = tempfile::Builder::new().prefix("xegen-").tempdir().map_err(io)?;
+    let folder = folder.path();
+    fs::write(folder.join("carrier.cl"), carrier::source(texts)).map_err(io)?;
+    let options = carrier::options(texts[0]);
+    let output = run(folder, &options, platform, false)?;
+    let natives: Option<Vec<_>> = (0..texts.len()).map(|index| Native::read(folder, index)).collect();
+    match (natives, texts) {
+        (Some(natives), _) if output.status.success() => Ok(natives),
+        (_, [text]) => Err(refusal(text, &output, folder, platform)),
+        // Halving finds the kernel that is to blame.
+        _ => {
+            let (first, second) = texts.split_at(texts.len() / 2);
+            Ok(finalize_batch(first, platform)?.into_iter().chain(finalize_batch(second, platform)?).collect())
+        }
+    }
+}
+
+fn run(folder: &Path, options: &str, platform: Platform, dump: bool) -> Result<Output> {
+    let own = platform.finalizer_options();
+    let mut command = ocloc();
+    command.args(["compile", "-q", "-file", "carrier.cl", "-device", platform.device()]).current_dir(folder);
+    command.env("IGC_VISAOptions", format!("{options}{own} -output -binary -dumpVISAJsonStats -printInstOffsetInAsm"));
+    command.env("IGC_DumpToCustomDir", folder).env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
+    command.envs(dump.then_some(("IGC_ShaderDumpEnable", "1"))).output().map_err(|error| {
+        let path = ocloc_path();
+        let message = format!("cannot run Intel's finalizer ({}): {error}; `xegen doctor --fetch` gets it", path.display());
+        Error::new(ErrorKind::Tool, message)
+    })
+}
+
+fn files_ending(folder: &Path, ending: &str) -> String {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.to_string_lossy().ends_with(ending)).flat_map(fs::read_to_string).collect()
+}
+
+/// What the finalizer said, with the lines of `text` in place of the carrier's.
+fn refusal(text: &str, output: &Output, folder: &Path, platform: Platform) -> Error {
+    let said = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
+    let said = said + &files_ending(folder, ".errors.txt");
+    // Only a dump shows the text that its line numbers refer to.
+    if said.contains("near line ") {
+        _ = run(folder, &carrier::options(text), platform, true);
+    }
+    let parsed = files_ending(folder, ".inline.visaasm");
+    let located = |line: &str| {
+        let (number, message) = line.split_once("near line ")?.1.split_once(':')?;
+        let number = carrier::original_line(&parsed, number.parse().ok()?)?;
+        Some(format!("line {number} of the vISA:{message}\n    {}", text.lines().nth(number - 1)?.trim()))
+    };
+    let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.starts_with(noise)));
+    let reason: String = lines.take(20).map(|line| format!("\n{}", located(line).unwrap_or_else(|| line.to_owned()))).collect();
+    let kernel = text.lines().find_map(|line| line.strip_prefix(".kernel ")).unwrap_or_default().trim();
+    let message = format!("Intel's finalizer made no code for kernel {kernel} on {platform} ({}){reason}", output.status);
+    Error::new(ErrorKind::Tool, message)
+}

@@ -1,0 +1,90 @@
+//! What the finalizer made of a kernel. It reports relocations and entry points only as comments in its listing.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+
+/// A kernel's machine code.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Native {
+    pub code: Vec<u8>,
+    pub assembly: String,
+    pub instructions: u32,
+    pub sends: u32,
+    pub spill_bytes: u32,
+    /// The registers that a thread needs.
+    pub grf: u32,
+    /// The threads that fit an execution unit.
+    pub threads: u32,
+}
+
+#[derive(Deserialize)]
+struct Statistics {
+    #[serde(rename = "numAsmCount")]
+    instructions: u32,
+    #[serde(rename = "GRFSpillSize")]
+    spill_bytes: u32,
+    #[serde(rename = "numGRFTotal")]
+    grf: u32,
+    #[serde(rename = "numThreads")]
+    threads: u32,
+}
+
+/// An immediate that the loader fills in.
+#[derive(Debug, PartialEq)]
+pub(super) struct Relocation<'a> {
+    /// As the finalizer names it, such as `R_SYM_ADDR_32`.
+    pub kind: &'a str,
+    pub symbol: &'a str,
+    pub instruction: Option<u32>,
+    pub is_wide: bool,
+}
+
+fn offset(line: &str) -> Option<u32> {
+    line.rsplit_once("inst_offset=")?.1.trim().parse().ok()
+}
+
+/// The messages in a listing, which spells most LSC sends as load, store or atomic.
+fn count_sends(assembly: &str) -> u32 {
+    let is_send = |line: &&str| {
+        let line = line.trim_start();
+        let line = line.strip_prefix('(').and_then(|line| line.split_once(')')).map_or(line, |(_, rest)| rest);
+        let mnemonic = line.split_whitespace().next().unwrap_or_default();
+        !mnemonic.ends_with(':') && ["send", "load", "store", "atomic"].iter().any(|start| mnemonic.starts_with(start))
+    };
+    assembly.lines().filter(is_send).count() as u32
+}
+
+impl Native {
+    /// The files of the Nth kernel of a run, if they are all there.
+    pub(super) fn read(folder: &Path, index: usize) -> Option<Self> {
+        let read = |suffix| fs::read(folder.join(format!("{index}.{suffix}"))).ok();
+        let statistics: Vec<Statistics> = serde_json::from_slice(&read("stats.json")?).ok()?;
+        let Statistics { instructions, spill_bytes, grf, threads } = *statistics.first()?;
+        // The options name this run's folder.
+        let assembly = String::from_utf8_lossy(&read("asm")?).into_owned();
+        let is_kept = |line: &&str| !line.starts_with("//.options_string") && !line.starts_with("//.full_options");
+        let assembly: String = assembly.split_inclusive('\n').filter(is_kept).collect();
+        let sends = count_sends(&assembly);
+        Some(Self { code: read("dat")?, assembly, instructions, sends, spill_bytes, grf, threads })
+    }
+
+    /// Where the code after a label starts. A label that nothing jumps to is a comment.
+    pub(super) fn label(&self, name: &str) -> Option<u32> {
+        let is_label = |line: &str| line.trim_start_matches(['/', ' ']).trim_end().strip_suffix(':') == Some(name);
+        self.assembly.lines().skip_while(|line| !is_label(line)).find_map(offset)
+    }
+
+    pub(super) fn relocations(&self) -> impl Iterator<Item = Relocation<'_>> {
+        self.assembly.lines().flat_map(|line| {
+            let (code, comment) = line.split_once("//").unwrap_or_default();
+            comment.split(';').filter_map(move |remark| {
+                let (kind, rest) = remark.split_once(": ")?;
+                let kind = kind.split_whitespace().last().filter(|kind| kind.starts_with("R_"))?;
+                let is_wide = code.split_whitespace().any(|word| word.starts_with("0x") && word.ends_with('q'));
+                Some(Relocation { kind, symbol: rest.split_whitespace().next()?, instruction: offset(line), is_wide })
+            })
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! From vISA to what a GPU runs: Intel's finalizer, and the zebin container.
+
+mod carrier;
+mod finalizer;
+mod listing;
+mod ocloc;
+mod zebin;
+
+pub(crate) use finalizer::finalize;
+pub(crate) use listing::Native;
+pub(crate) use ocloc::{ocloc, ocloc_path};
+pub(crate) use zebin::zebin;

@@ -1,0 +1,49 @@
+//! `xegen finalize`: runs Intel's finalizer on vISA text.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Failure, output};
+use crate::binary::finalize;
+use crate::tables::Platform;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Files that each hold one kernel, followed by the functions that it calls.
+    #[arg(required = true, value_name = "FILE.visaasm")]
+    files: Vec<PathBuf>,
+    /// The GPU that the code is for.
+    #[arg(short, long)]
+    platform: Platform,
+    /// Write each file's native assembly to DIR/STEM.asm.
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<(), Failure> {
+    let read = |path: &PathBuf| {
+        let text = std::fs::read_to_string(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
+        text.map_err(|error| Failure::Message(format!("cannot read {}: {error}", path.display())))
+    };
+    let texts: Vec<_> = files.iter().map(read).collect::<Result<_, _>>()?;
+    let natives = finalize(&texts.iter().map(String::as_str).collect::<Vec<_>>(), platform);
+    let natives = natives.map_err(|error| Failure::Message(error.to_string()))?;
+    let mut listings = output::Files::default();
+    let mut figures = String::new();
+    for (path, native) in files.iter().zip(natives) {
+        if let Some(folder) = &output {
+            listings.add(&folder.join(path.file_name().unwrap_or_default()).with_extension("asm"), &native.assembly)?;
+        }
+        let line = json!({
+            "file": path.to_string_lossy(),
+            "instructions": native.instructions,
+            "sends": native.sends,
+            "spill_bytes": native.spill_bytes,
+            "grf": native.grf,
+        });
+        figures += &format!("{line}\n");
+    }
+    listings.commit()?;
+    output::print(figures)
+}

@@ -5,6 +5,7 @@ pub mod cli;
 pub mod zeinfo;
 
 mod binary;
+mod error;
 mod tables;
 mod visa;
 

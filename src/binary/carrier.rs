@@ -9,7 +9,7 @@ use std::fmt::Write;
 const STATEMENT_BYTES: usize = 32 * 1024;
 const TAG: &str = "//@";
 /// Options of IGC's dumps that steer its own dumps and retries. Replaying them would hide errors.
-const NOT_REPLAYED: &[&str] = &["dump", "hashmovs", "abortonspill", "noverifyCISA", "output", "binary"];
+const NOT_REPLAYED: &[&str] = &["dump", "shaderDump", "hashmovs", "abortonspill", "noverifyCISA", "output", "binary"];
 
 /// The finalizer's options from the text's `//Build option:` line.
 pub(super) fn options(text: &str) -> String {
@@ -31,7 +31,9 @@ pub(super) fn source(texts: &[&str]) -> String {
     for (index, text) in texts.iter().enumerate() {
         for (line, number) in text.lines().zip(1..) {
             let line = if line.contains('"') { line } else { line.split("//").next().unwrap_or_default() }.trim();
-            if line.is_empty() || [".version", "//", ".kernel_attr OutputAsmPath"].iter().any(|start| line.starts_with(start)) {
+            if line.is_empty()
+                || [".version", "//", ".kernel_attr OutputAsmPath"].iter().any(|start| line.starts_with(start))
+            {
                 continue;
             }
             if statement.len() > STATEMENT_BYTES {

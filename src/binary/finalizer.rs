@@ -72,7 +72,8 @@ fn run(folder: &Path, options: &str, platform: Platform, dump: bool) -> Result<O
     command.env("IGC_DumpToCustomDir", folder).env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
     command.envs(dump.then_some(("IGC_ShaderDumpEnable", "1"))).output().map_err(|error| {
         let path = ocloc_path();
-        let message = format!("cannot run Intel's finalizer ({}): {error}; `xegen doctor --fetch` gets it", path.display());
+        let message =
+            format!("cannot run Intel's finalizer ({}): {error}; `xegen doctor --fetch` gets it", path.display());
         Error::new(ErrorKind::Tool, message)
     })
 }
@@ -96,9 +97,14 @@ fn refusal(text: &str, output: &Output, folder: &Path, platform: Platform) -> Er
         let number = carrier::original_line(&parsed, number.parse().ok()?)?;
         Some(format!("line {number} of the vISA:{message}\n    {}", text.lines().nth(number - 1)?.trim()))
     };
-    let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.starts_with(noise)));
-    let reason: String = lines.take(20).map(|line| format!("\n{}", located(line).unwrap_or_else(|| line.to_owned()))).collect();
+    let lines = said
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.starts_with(noise)));
+    let reason: String =
+        lines.take(20).map(|line| format!("\n{}", located(line).unwrap_or_else(|| line.to_owned()))).collect();
     let kernel = text.lines().find_map(|line| line.strip_prefix(".kernel ")).unwrap_or_default().trim();
-    let message = format!("Intel's finalizer made no code for kernel {kernel} on {platform} ({}){reason}", output.status);
+    let message =
+        format!("Intel's finalizer made no code for kernel {kernel} on {platform} ({}){reason}", output.status);
     Error::new(ErrorKind::Tool, message)
 }

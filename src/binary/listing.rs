@@ -72,7 +72,11 @@ impl Native {
 
     /// Where the code after a label starts. A label that nothing jumps to is a comment.
     pub(super) fn label(&self, name: &str) -> Option<u32> {
-        let is_label = |line: &str| line.trim_start_matches(['/', ' ']).trim_end().strip_suffix(':') == Some(name);
+        let is_label = |line: &str| {
+            let label = line.trim_start_matches(['/', ' ']).trim_end().strip_suffix(':').unwrap_or_default();
+            // The labels of a function that is linked in get a prefix such as `L_f0_`.
+            label.strip_prefix("L_f").and_then(|rest| rest.split_once('_')).map_or(label, |(_, rest)| rest) == name
+        };
         self.assembly.lines().skip_while(|line| !is_label(line)).find_map(offset)
     }
 

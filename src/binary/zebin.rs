@@ -56,9 +56,15 @@ fn describe(kernel: &mut Kernel, native: &Native) {
     // Spills lie after the kernel's own scratch memory, and the finalizer counts from the start of it.
     if native.spill_bytes > 0 {
         let buffers = &mut kernel.per_thread_memory_buffers;
-        let own: u32 = buffers.extract_if(.., |buffer| buffer.kind == MemoryKind::Scratch).map(|buffer| buffer.size).sum();
+        let own: u32 =
+            buffers.extract_if(.., |buffer| buffer.kind == MemoryKind::Scratch).map(|buffer| buffer.size).sum();
         let size = (own + native.spill_bytes).next_power_of_two().max(SMALLEST_SCRATCH);
-        buffers.push(PerThreadMemoryBuffer { kind: MemoryKind::Scratch, usage: MemoryUsage::SingleSpace, size, ..Default::default() });
+        buffers.push(PerThreadMemoryBuffer {
+            kind: MemoryKind::Scratch,
+            usage: MemoryUsage::SingleSpace,
+            size,
+            ..Default::default()
+        });
     }
 }
 
@@ -142,10 +148,17 @@ impl File {
             }
         }
         for &(segment, name, section, _) in &placed {
-            let relocations = data.relocations.iter().filter(|relocation| relocation.segment == segment).map(|relocation| {
-                let symbol = placed.iter().find(|(target, ..)| *target == relocation.target).map(|(.., symbol)| *symbol);
-                Relocation { r_offset: relocation.offset, symbol, r_type: R_ADDRESS, r_addend: relocation.addend as i64 }
-            });
+            let relocations =
+                data.relocations.iter().filter(|relocation| relocation.segment == segment).map(|relocation| {
+                    let symbol =
+                        placed.iter().find(|(target, ..)| *target == relocation.target).map(|(.., symbol)| *symbol);
+                    Relocation {
+                        r_offset: relocation.offset,
+                        symbol,
+                        r_type: R_ADDRESS,
+                        r_addend: relocation.addend as i64,
+                    }
+                });
             self.relocate(name, section, relocations.collect());
         }
     }
@@ -180,7 +193,12 @@ impl File {
             } else {
                 return Err(unlinkable("is not defined"));
             };
-            relocations.push(Relocation { r_offset: (instruction + inside).into(), symbol: Some(symbol), r_type, r_addend: 0 });
+            relocations.push(Relocation {
+                r_offset: (instruction + inside).into(),
+                symbol: Some(symbol),
+                r_type,
+                r_addend: 0,
+            });
         }
         self.relocate(&name, section, relocations);
         Ok(())

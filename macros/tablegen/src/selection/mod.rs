@@ -4,6 +4,7 @@ mod candidate;
 mod coverage;
 mod expression;
 mod generate;
+mod operand;
 mod order;
 mod pattern;
 mod rule;

@@ -1,0 +1,182 @@
+//! `Op`, `Intrinsic` and `ImplicitArg`, their tables, typed access to operands, and the list of rules.
+
+use heck::ToUpperCamelCase;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::{option, scalar, variant};
+use crate::machine::generate::{camel, snake};
+use crate::machine::model::Machine;
+use crate::selection::Selection;
+use crate::selection::rule::{Body, Lowering};
+use crate::selection::signature::{Implicit, Kind, MARKS, Shape, Signature, Uniformity};
+use crate::source::Sources;
+
+pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sources) -> TokenStream {
+    let signatures = &selection.declarations.signatures;
+    let of_kind = |kind| signatures.iter().enumerate().filter(move |(_, signature)| signature.kind == kind);
+    let variants = |kind| {
+        let variants = of_kind(kind).map(|(_, signature)| (variant(signature), &signature.docs));
+        variants.map(|(variant, docs)| quote!(#[doc = #docs] #variant))
+    };
+    let (operations, intrinsics) = (variants(Kind::Operation), variants(Kind::Intrinsic));
+    let infos = |kind| of_kind(kind).map(|(index, signature)| info(selection, machine, index, signature));
+    let (operation_infos, intrinsic_infos) = (infos(Kind::Operation), infos(Kind::Intrinsic));
+    let indices = of_kind(Kind::Operation).enumerate().map(|(index, (_, signature))| {
+        let variant = variant(signature);
+        quote!(Self::#variant => &OPERATIONS[#index])
+    });
+    let operation_variants = of_kind(Kind::Operation).map(|(_, signature)| variant(signature));
+    let by_name = of_kind(Kind::Intrinsic).map(|(_, signature)| {
+        let (name, variant) = (&signature.name.text, variant(signature));
+        quote!(#name => Self::#variant)
+    });
+    let accessors = signatures.iter().filter(|signature| signature.is_node()).map(accessor);
+    let marks = MARKS.iter().map(|mark| format_ident!("{}", mark.to_upper_camel_case()));
+    let implicits = implicits(&selection.declarations.implicits);
+    let rules = selection.rules.iter().map(|rule| rule_info(rule, sources));
+    quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op { #(#operations,)* Intrinsic(Intrinsic) }
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::VariantArray)]
+        pub enum Intrinsic { #(#intrinsics),* }
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Mark { #(#marks),* }
+
+        static OPERATIONS: &[Signature] = &[#(#operation_infos),*];
+        static INTRINSICS: &[Signature] = &[#(#intrinsic_infos),*];
+        pub static RULES: &[RuleInfo] = &[#(#rules),*];
+
+        impl Op {
+            /// Every operation that is not an intrinsic.
+            pub const CORE: &[Self] = &[#(Self::#operation_variants),*];
+
+            #[inline]
+            pub fn signature(self) -> &'static Signature {
+                match self { #(#indices,)* Self::Intrinsic(intrinsic) => &INTRINSICS[intrinsic as usize] }
+            }
+        }
+
+        impl Intrinsic {
+            /// `name` has no `GenISA_` in front.
+            pub fn from_name(name: &str) -> Option<Self> {
+                Some(match name { #(#by_name,)* _ => return None })
+            }
+        }
+
+        /// The operands of each operation and intrinsic by name: values, and the bits of constants.
+        pub mod operands {
+            use crate::ir::{Function, Value};
+            #(#accessors)*
+        }
+
+        #implicits
+    }
+}
+
+fn shape(shape: Shape) -> TokenStream {
+    let (scalars, length) = (shape.scalars, option(shape.length));
+    let variable = option(shape.variable.map(|variable| variable as u8));
+    quote!(Shape { scalars: #scalars, variable: #variable, length: #length })
+}
+
+fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Signature) -> TokenStream {
+    let Signature { docs, commutes, .. } = signature;
+    let (name, result) = (&signature.name.text, shape(signature.result));
+    let parameters = signature.parameters.iter().map(|parameter| {
+        let (name, shape) = (&parameter.name.text, shape(parameter.shape));
+        let (is_constant, is_variadic) = (parameter.is_constant, parameter.is_variadic);
+        quote!(Parameter { name: #name, shape: #shape, is_constant: #is_constant, is_variadic: #is_variadic })
+    });
+    let effect = format_ident!("{}", signature.effect.map(|effect| format!("{effect:?}")).unwrap_or_default());
+    let uniform_if = match &signature.uniformity {
+        Some(Uniformity::Always) => quote!(Always),
+        Some(Uniformity::AllOperands) => quote!(AllOperands),
+        Some(Uniformity::AnyOf(operands)) => {
+            let operands = operands.iter().map(|&operand| operand as u8);
+            quote!(AnyOf(&[#(#operands),*]))
+        }
+        Some(Uniformity::Never) | None => quote!(Never),
+    };
+    let marks: u32 = MARKS.iter().enumerate().map(|(bit, mark)| u32::from(signature.has(mark)) << bit).sum();
+    let needs = signature.needs.iter().map(|&feature| camel(&machine.features[feature].name));
+    let implicit = option(signature.implicit.map(|(implicit, first)| {
+        let implicit = camel(&selection.declarations.implicits[implicit].name);
+        quote!((ImplicitArg::#implicit, #first))
+    }));
+
+    let rules = selection.rules.iter().filter(|rule| rule.operation == index && !matches!(rule.body, Body::Unsupported(_)));
+    let calls_rust = |rule: &Lowering| {
+        let kind = |&callee: &usize| selection.declarations.signatures[callee].kind;
+        rule.callees().iter().map(kind).any(|kind| matches!(kind, Kind::Emitter | Kind::Helper))
+    };
+    let mut platforms = rules.clone().fold(0, |all, rule| all | rule.platforms());
+    if signature.implicit.is_some() {
+        platforms = crate::selection::platforms_with(machine, &signature.needs);
+    }
+    let lowering = if rules.clone().any(calls_rust) { quote!(Lowering::Emitter) } else { quote!(Lowering::Rule) };
+    let lowering = option((platforms != 0).then_some(lowering));
+    quote!(Signature {
+        name: #name, docs: #docs, parameters: &[#(#parameters),*], result: #result, effect: Effect::#effect,
+        uniform_if: UniformIf::#uniform_if, commutes: #commutes, marks: #marks, needs: &[#(Feature::#needs),*],
+        implicit: #implicit, lowering: #lowering, platforms: #platforms
+    })
+}
+
+fn accessor(signature: &Signature) -> TokenStream {
+    let fixed = || signature.parameters.iter().filter(|parameter| !parameter.is_variadic);
+    let names: Vec<_> = fixed().map(|parameter| snake(&parameter.name)).collect();
+    let types = fixed().map(|parameter| if parameter.is_constant { quote!(u64) } else { quote!(Value) });
+    let reads = fixed().enumerate().map(|(index, parameter)| match parameter.is_constant {
+        true => quote!(function[function.operand(value, #index)].immediate),
+        false => quote!(function.operand(value, #index)),
+    });
+    let variant = variant(signature);
+    quote! {
+        pub struct #variant { #(pub #names: #types),* }
+
+        impl #variant {
+            #[inline]
+            pub fn of(function: &Function, value: Value) -> Self {
+                Self { #(#names: #reads),* }
+            }
+        }
+    }
+}
+
+fn implicits(implicits: &[Implicit]) -> TokenStream {
+    let variants = implicits.iter().map(|implicit| {
+        let (variant, docs) = (camel(&implicit.name), &implicit.docs);
+        quote!(#[doc = #docs] #variant)
+    });
+    let infos = implicits.iter().map(|implicit| {
+        let Implicit { describes_argument, .. } = implicit;
+        let (name, scalar, length) = (&implicit.name.text, scalar(implicit.shape.scalars), implicit.shape.length);
+        let spread = format_ident!("{}", implicit.spread);
+        quote!(ImplicitInfo {
+            name: #name, ty: Type::vector(#scalar, #length), spread: Spread::#spread, describes_argument: #describes_argument
+        })
+    });
+    quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::VariantArray)]
+        pub enum ImplicitArg { #(#variants),* }
+
+        static IMPLICITS: &[ImplicitInfo] = &[#(#infos),*];
+    }
+}
+
+fn rule_info(rule: &Lowering, sources: &Sources) -> TokenStream {
+    let (file, line) = sources.locate(rule.span);
+    let (head, line) = (&rule.head, line as u32);
+    let (writes_early, packs_used, refusal) = match &rule.body {
+        Body::Sequence(sequence) => (sequence.writes_early(), sequence.packs_used(), None),
+        Body::Unsupported(reason) => (false, false, Some(reason)),
+        Body::Replacement(_) => (false, false, None),
+    };
+    let refusal = option(refusal);
+    quote!(RuleInfo {
+        file: #file, line: #line, head: #head, writes_early: #writes_early, packs_used: #packs_used, refusal: #refusal
+    })
+}

@@ -6,7 +6,12 @@ pub mod zeinfo;
 
 mod binary;
 mod error;
+mod analysis;
+mod error;
+mod ir;
+mod passes;
 mod tables;
 mod visa;
 
+pub use error::{Error, ErrorKind, Place};
 pub use tables::Platform;

@@ -2,12 +2,15 @@
 
 mod cfg;
 mod dominators;
+pub(crate) mod known_bits;
 mod loops;
+mod matcher;
 mod uniformity;
 mod uses;
 
 pub(crate) use cfg::{Predecessors, reverse_post_order};
 pub(crate) use dominators::Dominators;
 pub(crate) use loops::Loops;
+pub(crate) use matcher::Matcher;
 pub(crate) use uniformity::Uniformity;
 pub(crate) use uses::{homes, use_counts};

@@ -1,5 +1,6 @@
 //! Our SSA form: arenas with 32-bit ids, block parameters in place of phis, and integers in place of pointers.
 
+mod build;
 mod function;
 mod id;
 mod module;
@@ -9,6 +10,7 @@ mod substitution;
 mod types;
 
 pub(crate) use crate::tables::{ImplicitArg, Intrinsic, Op};
+pub(crate) use build::{Appender, Build};
 pub(crate) use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, Terminator};
 pub(crate) use id::{Id, IdMap};
 pub(crate) use module::*;

@@ -52,6 +52,24 @@ impl Scalar {
         if self.bits() == 64 { u64::MAX } else { (1 << self.bits()) - 1 }
     }
 
+    /// The bits of the float of this type that is nearest to `number`.
+    pub fn float_bits(self, number: f64) -> u64 {
+        match self {
+            Self::F16 => half::f16::from_f64(number).to_bits().into(),
+            Self::F32 => (number as f32).to_bits().into(),
+            _ => number.to_bits(),
+        }
+    }
+
+    /// `bits` read as a float of this type.
+    pub fn float(self, bits: u64) -> f64 {
+        match self {
+            Self::F16 => half::f16::from_bits(bits as u16).to_f64(),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+
     /// `bits` read as a signed number of this width.
     pub const fn signed(self, bits: u64) -> i64 {
         let unused = (64 - self.bits()) % 64;

@@ -2,10 +2,13 @@
 
 mod opcode;
 mod platform;
+mod signature;
 
 pub(crate) use machine::*;
 pub(crate) use opcode::*;
+pub(crate) use operations::*;
 pub use platform::Platform;
+pub(crate) use signature::*;
 
 #[allow(dead_code, unused_parens, unused_variables, unused_mut, clippy::all)]
 mod machine {
@@ -18,4 +21,19 @@ mod machine {
     }
 
     include!(concat!(env!("OUT_DIR"), "/machine.rs"));
+}
+
+#[allow(dead_code, unused_variables, clippy::all)]
+mod operations {
+    use super::Feature;
+    use super::signature::*;
+    use crate::ir::{Scalar, Type};
+
+    include!(concat!(env!("OUT_DIR"), "/operations.rs"));
+
+    impl ImplicitArg {
+        pub(super) fn info(self) -> &'static ImplicitInfo {
+            &IMPLICITS[self as usize]
+        }
+    }
 }

@@ -57,6 +57,12 @@ impl Platform {
         self.0.into()
     }
 
+    /// Whether `platforms` has the bit of this one's place.
+    #[inline]
+    pub(crate) fn is_among(self, platforms: u128) -> bool {
+        platforms >> self.0 & 1 != 0
+    }
+
     pub(crate) fn info(self) -> &'static PlatformInfo {
         &PLATFORMS[self.index()]
     }

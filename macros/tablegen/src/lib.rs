@@ -6,6 +6,8 @@
 mod diagnostic;
 mod item;
 mod machine;
+mod node;
+mod selection;
 mod source;
 
 use std::path::Path;
@@ -24,13 +26,17 @@ pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let mut diagnostics = Diagnostics::default();
     let items = item::split(
         sources,
-        &[machine::KEYWORDS, &["types", "implicit", "operation", "intrinsic", "rule", "rewrite"]].concat(),
+        &[machine::KEYWORDS, selection::KEYWORDS].concat(),
         &mut diagnostics,
     );
     diagnostics.finish(sources)?;
     let machine = machine::check(&items, &mut diagnostics);
     diagnostics.finish(sources)?;
-    Ok(vec![("machine.rs", format(machine::generate(&machine)))])
+    let selection = selection::check(&items, &machine, &mut diagnostics);
+    diagnostics.finish(sources)?;
+    let mut files = selection::generate(&selection, &machine, sources);
+    files.push(("machine.rs", format(machine::generate(&machine))));
+    Ok(files)
 }
 
 /// The body of a build script: compiles the `.def` files under `folders` into `OUT_DIR`, or exits with the errors.

@@ -52,7 +52,6 @@ impl Sources {
     }
 
     /// The path and the line, counted from 1, where `span` starts.
-    #[allow(dead_code)]
     pub(crate) fn locate(&self, span: Span) -> (&str, usize) {
         let file = &self.files[span.file];
         (&file.path, file.text[..span.start].matches('\n').count() + 1)

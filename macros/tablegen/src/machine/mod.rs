@@ -22,51 +22,12 @@ pub(crate) const KEYWORDS: &[&str] =
 #[grammar = "machine/machine.pest"]
 struct Grammar;
 
-/// A parsed piece of an item.
-#[derive(Clone)]
-struct Node<'a> {
-    item: &'a Item,
-    pair: pest::iterators::Pair<'a, Rule>,
-}
+type Node<'a> = crate::node::Node<'a, Rule>;
 
-impl<'a> Node<'a> {
-    fn rule(&self) -> Rule {
-        self.pair.as_rule()
-    }
-
-    fn name(&self) -> Name {
-        self.item.name(&self.pair)
-    }
-
-    fn error(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(self.item.span(&self.pair), message)
-    }
-
-    fn children(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        let item = self.item;
-        self.pair.clone().into_inner().map(move |pair| Node { item, pair })
-    }
-
-    fn all(&self, rule: Rule) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        self.children().filter(move |child| child.rule() == rule)
-    }
-
-    fn get(&self, rule: Rule) -> Option<Node<'a>> {
-        self.all(rule).next()
-    }
-
-    /// A child that the grammar guarantees.
-    fn child(&self, index: usize) -> Node<'a> {
-        self.children().nth(index).expect("the grammar has this child")
-    }
-
+impl Node<'_> {
     /// The members of the `names` child, if there is one.
     fn names(&self) -> Vec<Name> {
         self.all(Rule::names).flat_map(|names| names.children()).map(|name| name.name()).collect()
-    }
-
-    fn string(&self) -> String {
-        self.pair.as_str().trim_matches('"').to_owned()
     }
 
     fn number(&self) -> Result<u32, Diagnostic> {

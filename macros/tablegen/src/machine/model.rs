@@ -91,6 +91,12 @@ pub(crate) enum Literal {
     List(Vec<Literal>),
 }
 
+impl Literal {
+    pub fn number(&self) -> Option<u32> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+}
+
 pub(crate) struct Platform {
     pub name: Name,
     pub docs: String,

@@ -1,0 +1,63 @@
+//! The questions that generated matchers ask about values, the predicates of `isa-defs/rules` included.
+
+use super::known_bits;
+use crate::ir::{Flags, Function, Op, Value};
+use crate::tables::Platform;
+
+pub(crate) trait Matcher {
+    fn function(&self) -> &Function;
+    fn platform(&self) -> Platform;
+
+    /// The operation of an operand, or one that no pattern names if a rule may not look into it.
+    fn visible_op(&self, value: Value) -> Op;
+
+    /// Whether folding `value` into its user makes it unnecessary.
+    fn is_used_once(&self, value: Value) -> bool;
+
+    fn has_type(&self, value: Value, scalars: u16) -> bool {
+        scalars >> self.function()[value].ty.scalar as u16 & 1 != 0
+    }
+
+    fn has_flags(&self, value: Value, flags: Flags) -> bool {
+        self.function()[value].flags.contains(flags)
+    }
+
+    fn is_constant(&self, value: Value) -> bool {
+        self.function()[value].op == Op::Constant
+    }
+
+    fn is_within(&self, value: Value, low: i64, high: i64) -> bool {
+        let node = &self.function()[value];
+        node.op == Op::Constant && (low..=high).contains(&node.ty.scalar.signed(node.immediate))
+    }
+
+    fn is_integer(&self, value: Value, bits: u64) -> bool {
+        let node = &self.function()[value];
+        node.op == Op::Constant && node.immediate == bits & node.ty.scalar.mask()
+    }
+
+    fn is_float(&self, value: Value, number: f64) -> bool {
+        let node = &self.function()[value];
+        node.op == Op::Constant && node.immediate == node.ty.scalar.float_bits(number)
+    }
+
+    fn power_of_two(&self, value: Value) -> bool {
+        self.function().constant_bits(value).is_some_and(u64::is_power_of_two)
+    }
+
+    fn nonnegative(&self, value: Value) -> bool {
+        known_bits::significant(self.function(), value) < self.function()[value].ty.scalar.bits()
+    }
+
+    fn below_2_16(&self, value: Value) -> bool {
+        known_bits::significant(self.function(), value) <= 16
+    }
+
+    fn below_2_32(&self, value: Value) -> bool {
+        known_bits::significant(self.function(), value) <= 32
+    }
+
+    fn long_constant(&self, value: Value) -> bool {
+        self.is_constant(value) && !self.is_within(value, i16::MIN.into(), u16::MAX.into())
+    }
+}

@@ -1,0 +1,225 @@
+//! Applies the `rewrite` and `expand` rules to a structured function, folding constants and sharing equal values.
+//!
+//! One sweep is enough: operands are finished before their users, and whatever a rule makes is finished at once.
+
+mod divide;
+mod fold;
+mod vectors;
+
+#[allow(unused_variables, clippy::all)]
+mod generated {
+    use super::Rewriter;
+    use crate::analysis::Matcher;
+    use crate::ir::{Flags, Intrinsic, Op, Scalar, Type, Value};
+
+    include!(concat!(env!("OUT_DIR"), "/rewrites.rs"));
+}
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxHashMap, FxHasher};
+
+use crate::analysis::{Dominators, Matcher, Predecessors, use_counts};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Block, Flags, Function, Id, IdMap, Location, Op, Scalar, Type, Value};
+use crate::tables::{FiredRules, Platform, RULES};
+
+/// Rules that nest deeper than this are taken to go round in a circle.
+const MOST_NESTING: u32 = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Simplify,
+    /// Also expands what the platform has no instruction for.
+    Legalize,
+}
+
+/// A movable node that was seen before, what it came to, and where.
+#[derive(Clone, Copy)]
+struct Known {
+    node: Value,
+    result: Value,
+    block: Block,
+}
+
+pub(super) struct Rewriter<'a> {
+    function: &'a mut Function,
+    platform: Platform,
+    stage: Stage,
+    dominators: Dominators,
+    /// Estimates, which only decide whether a rule pays.
+    uses: IdMap<Value, u32>,
+    known: FxHashMap<u64, Known>,
+    block: Block,
+    body: Vec<Value>,
+    location: Location,
+    nesting: u32,
+    fired: &'a mut FiredRules,
+    circular: Option<Value>,
+}
+
+pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fired: &mut FiredRules) -> Result<()> {
+    let mut results: IdMap<Value, Value> = function.nodes.ids().collect();
+    let mut rewriter = Rewriter {
+        dominators: Dominators::of(function, &Predecessors::of(function)),
+        uses: use_counts(function),
+        known: FxHashMap::with_capacity_and_hasher(function.nodes.len(), Default::default()),
+        block: function.entry(),
+        body: Vec::new(),
+        location: Location::default(),
+        nesting: 0,
+        circular: None,
+        function,
+        platform,
+        stage,
+        fired,
+    };
+    for block in rewriter.function.blocks.ids() {
+        rewriter.block = block;
+        let old = std::mem::take(&mut rewriter.function[block].body);
+        rewriter.body.reserve(old.len());
+        for value in old {
+            for operand in rewriter.function.operands_mut(value) {
+                *operand = results[*operand];
+            }
+            rewriter.location = rewriter.function[value].location;
+            let first_new = rewriter.function.nodes.len();
+            let result = rewriter.finish(value);
+            results[value] = result;
+            if result.index() >= first_new {
+                rewriter.uses[result] = rewriter.uses[value];
+            } else if result != value {
+                rewriter.uses[result] += rewriter.uses[value].saturating_sub(1);
+            }
+        }
+        rewriter.function[block].body = std::mem::take(&mut rewriter.body);
+        for operand in rewriter.function[block].terminator.uses_mut() {
+            *operand = results[*operand];
+        }
+    }
+    rewriter.circular.map_or(Ok(()), |value| {
+        let name = rewriter.function[value].op.name();
+        Err(Error::new(ErrorKind::Internal, format!("on {platform}, the rules that rewrite `{name}` never finish")))
+    })
+}
+
+impl Rewriter<'_> {
+    /// The value that stands for a node whose operands are finished. Places the node, unless something replaces it.
+    fn finish(&mut self, value: Value) -> Value {
+        let op = self.function[value].op;
+        if op.signature().commutes && self.is_constant(self.function.operand(value, 0)) {
+            self.function.operands_mut(value).swap(0, 1);
+        }
+        if !op.is_movable() {
+            return self.apply_rules(value);
+        }
+        if let Some(bits) = fold::evaluate(self.function, value) {
+            return self.constant(self.function[value].ty, bits);
+        }
+        let hash = self.hash(value);
+        if let Some(known) = self.known.get(&hash).copied()
+            && self.dominators.dominates(known.block, self.block)
+            && self.same(known.node, value)
+        {
+            self.uses[known.result] += 1;
+            return known.result;
+        }
+        let result = self.simplify_vector(value).unwrap_or_else(|| self.apply_rules(value));
+        self.known.insert(hash, Known { node: value, result, block: self.block });
+        result
+    }
+
+    fn apply_rules(&mut self, value: Value) -> Value {
+        if self.nesting == MOST_NESTING {
+            self.circular = Some(value);
+        }
+        self.nesting += 1;
+        let mut replaced = if self.circular.is_none() { generated::rewrite(self, value) } else { None };
+        if replaced.is_none() && self.stage == Stage::Legalize && self.circular.is_none() {
+            replaced = generated::expand(self, value);
+        }
+        self.nesting -= 1;
+        let Some((rule, result)) = replaced else {
+            self.body.push(value);
+            return value;
+        };
+        debug_assert_eq!(self.function[result].ty, self.function[value].ty, "{}", RULES[rule].head);
+        self.fired.insert(rule);
+        result
+    }
+
+    fn hash(&self, value: Value) -> u64 {
+        let (node, mut hasher) = (&self.function[value], FxHasher::default());
+        (node.op, node.ty, node.flags, self.function.operands(value)).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn same(&self, a: Value, b: Value) -> bool {
+        let key = |value: Value| {
+            let node = &self.function[value];
+            (node.op, node.ty, node.flags, self.function.operands(value))
+        };
+        key(a) == key(b)
+    }
+
+    fn make_with(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
+        let value = self.function.create(op, ty, operands);
+        self.function[value].flags = flags;
+        self.function[value].location = self.location;
+        self.count_new_nodes();
+        self.finish(value)
+    }
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let value = self.function.constant(ty, bits);
+        self.count_new_nodes();
+        value
+    }
+
+    fn integer(&mut self, scalar: Scalar, bits: u64) -> Value {
+        self.constant(scalar.into(), bits)
+    }
+
+    fn float(&mut self, scalar: Scalar, number: f64) -> Value {
+        self.constant(scalar.into(), scalar.float_bits(number))
+    }
+
+    /// A rule may use what it makes several times.
+    fn count_new_nodes(&mut self) {
+        while self.uses.len() < self.function.nodes.len() {
+            self.uses.push(2);
+        }
+    }
+}
+
+impl crate::ir::Build for Rewriter<'_> {
+    fn type_of(&self, value: Value) -> Type {
+        self.function[value].ty
+    }
+
+    fn literal(&mut self, ty: Type, bits: u64) -> Value {
+        self.constant(ty, bits)
+    }
+
+    fn make(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        self.make_with(op, ty, Flags::empty(), operands)
+    }
+}
+
+impl Matcher for Rewriter<'_> {
+    fn function(&self) -> &Function {
+        self.function
+    }
+
+    fn platform(&self) -> Platform {
+        self.platform
+    }
+
+    fn visible_op(&self, value: Value) -> Op {
+        self.function[value].op
+    }
+
+    fn is_used_once(&self, value: Value) -> bool {
+        self.uses[value] == 1
+    }
+}

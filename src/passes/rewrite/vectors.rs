@@ -1,0 +1,40 @@
+//! Simplifications of vectors, whose operations take any number of operands and so have no patterns.
+
+use super::Rewriter;
+use crate::ir::{Build, Op, Value};
+
+impl Rewriter<'_> {
+    pub(super) fn simplify_vector(&mut self, value: Value) -> Option<Value> {
+        let function = &*self.function;
+        let ty = function[value].ty;
+        let index_in = |vector: Value, index| {
+            function.constant_bits(index).map(|index| (index as usize).min(usize::from(function[vector].ty.count) - 1))
+        };
+        match (function[value].op, function.operands(value)) {
+            (Op::Build, &[only]) => Some(only),
+            (Op::Build, elements) => {
+                let whole = *function.operands(elements[0]).first()?;
+                let is_in_place = |(place, &element): (usize, &Value)| {
+                    function[element].op == Op::Extract
+                        && function.operand(element, 0) == whole
+                        && index_in(whole, function.operand(element, 1)) == Some(place)
+                };
+                (function[whole].ty == ty && elements.iter().enumerate().all(is_in_place)).then_some(whole)
+            }
+            (Op::Extract, &[vector, _]) if !function[vector].ty.is_vector() => Some(vector),
+            (Op::Extract, &[vector, index]) => match (function[vector].op, function.operands(vector)) {
+                (Op::Build, elements) => Some(elements[index_in(vector, index)?]),
+                (Op::Insert, &[_, element, other]) if other == index => Some(element),
+                _ => None,
+            },
+            (Op::Insert, &[_, element, _]) if !ty.is_vector() => Some(element),
+            (Op::Insert, &[vector, element, index]) if function[vector].op == Op::Build && self.uses[vector] == 1 => {
+                let mut elements = function.operands(vector).to_vec();
+                elements[index_in(vector, index)?] = element;
+                let built = self.make(Op::Build, ty, &elements);
+                Some(built)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The descriptions of operations, intrinsics, implicit arguments and rules.
+
+use super::{Feature, ImplicitArg, Intrinsic, Mark, Op, Platform};
+use crate::ir::Type;
+
+pub(crate) struct Signature {
+    pub name: &'static str,
+    pub docs: &'static str,
+    pub parameters: &'static [Parameter],
+    pub result: Shape,
+    pub effect: Effect,
+    pub uniform_if: UniformIf,
+    /// Whether the first two operands may change places.
+    pub commutes: bool,
+    pub(super) marks: u32,
+    pub needs: &'static [Feature],
+    /// The implicit argument that it reads, and from which component on.
+    pub implicit: Option<(ImplicitArg, u32)>,
+    pub lowering: Option<Lowering>,
+    /// A bit for each platform where some rule lowers it.
+    pub platforms: u128,
+}
+
+pub(crate) struct Parameter {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub is_constant: bool,
+    /// Stands for all the remaining operands.
+    pub is_variadic: bool,
+}
+
+/// The types that an operand or a result may have.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    /// A bit for each `Scalar`.
+    pub scalars: u16,
+    /// Shapes with the same variable have the same scalar type.
+    pub variable: Option<u8>,
+    /// `None` for any number of elements.
+    pub length: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Pure,
+    Reads,
+    Writes,
+}
+
+/// When a result is the same in all lanes.
+#[derive(Clone, Copy)]
+pub(crate) enum UniformIf {
+    Always,
+    Never,
+    AllOperands,
+    AnyOf(&'static [u8]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Lowering {
+    Rule,
+    /// By a rule that calls Rust.
+    Emitter,
+}
+
+/// The largest set of work-items that share a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Spread {
+    Launch,
+    Group,
+    Thread,
+    Lane,
+}
+
+pub(crate) struct ImplicitInfo {
+    pub name: &'static str,
+    pub ty: Type,
+    pub spread: Spread,
+    pub describes_argument: bool,
+}
+
+pub(crate) struct RuleInfo {
+    pub file: &'static str,
+    pub line: u32,
+    /// The rule's text up to its `=>`.
+    pub head: &'static str,
+    /// The result may be written before the last operand is read, so it cannot share their registers.
+    pub writes_early: bool,
+    /// The result holds only the elements that are read.
+    pub packs_used: bool,
+    /// Why what it matches is not supported.
+    pub refusal: Option<&'static str>,
+}
+
+impl Shape {
+    pub fn admits(self, ty: Type) -> bool {
+        self.scalars >> ty.scalar as u16 & 1 != 0 && self.length.is_none_or(|length| length == ty.count)
+    }
+}
+
+impl Signature {
+    /// Whether a use with these operands (each a type, and whether it is a constant) and this result fits.
+    pub fn check(&self, operands: &[(Type, bool)], result: Type) -> Result<(), String> {
+        let (declared, last) = (self.parameters.len(), self.parameters.last());
+        if operands.len() != declared && !(operands.len() + 1 >= declared && last.is_some_and(|last| last.is_variadic)) {
+            return Err(format!("it takes {declared} operands, not {}", operands.len()));
+        }
+        let mut variables = [None; 16];
+        let mut fits = |shape: Shape, ty: Type| {
+            let variable = shape.variable.and_then(|variable| variables.get_mut(usize::from(variable)));
+            shape.admits(ty) && variable.is_none_or(|known| *known.get_or_insert(ty.scalar) == ty.scalar)
+        };
+        for (parameter, &(ty, is_constant)) in self.parameters.iter().chain(last.into_iter().cycle()).zip(operands) {
+            if !fits(parameter.shape, ty) {
+                return Err(format!("its operand `{}` cannot be {ty}", parameter.name));
+            }
+            if parameter.is_constant && !is_constant {
+                return Err(format!("its operand `{}` must be a constant", parameter.name));
+            }
+        }
+        if fits(self.result, result) { Ok(()) } else { Err(format!("its result cannot be {result}")) }
+    }
+
+    /// A feature that it needs and the platform lacks.
+    pub fn missing_feature(&self, platform: Platform) -> Option<Feature> {
+        self.needs.iter().copied().find(|&feature| !platform.has(feature))
+    }
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        self.signature().name
+    }
+
+    #[inline]
+    pub fn effect(self) -> Effect {
+        self.signature().effect
+    }
+
+    #[inline]
+    pub fn uniform_if(self) -> UniformIf {
+        self.signature().uniform_if
+    }
+
+    #[inline]
+    pub fn is(self, mark: Mark) -> bool {
+        self.signature().marks >> mark as u32 & 1 != 0
+    }
+
+    /// Whether the result depends on the operands alone, so that it can be moved, shared or dropped.
+    #[inline]
+    pub fn is_movable(self) -> bool {
+        self.effect() == Effect::Pure && !self.is(Mark::Convergent)
+    }
+}
+
+impl Intrinsic {
+    pub fn signature(self) -> &'static Signature {
+        Op::Intrinsic(self).signature()
+    }
+
+    pub fn implicit_argument(self) -> Option<(ImplicitArg, u32)> {
+        self.signature().implicit
+    }
+}
+
+impl ImplicitArg {
+    /// Its `arg_type` in `ze_info`.
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    pub fn ty(self) -> Type {
+        self.info().ty
+    }
+
+    pub fn spread(self) -> Spread {
+        self.info().spread
+    }
+
+    pub fn describes_argument(self) -> bool {
+        self.info().describes_argument
+    }
+}
+
+/// The rules that a compilation has applied.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FiredRules(Vec<u64>);
+
+impl FiredRules {
+    #[inline]
+    pub fn insert(&mut self, rule: usize) {
+        if self.0.is_empty() {
+            self.0.resize(super::RULES.len().div_ceil(64), 0);
+        }
+        self.0[rule / 64] |= 1 << (rule % 64);
+    }
+
+    pub fn contains(&self, rule: usize) -> bool {
+        self.0.get(rule / 64).is_some_and(|word| word >> (rule % 64) & 1 == 1)
+    }
+}

@@ -26,7 +26,8 @@ fn constant_bits(operand: &Expr) -> Option<TokenStream> {
 fn value(builder: &Expr, tree: &Expr) -> Result<TokenStream> {
     let Expr::Call(call) = tree else { return Ok(quote!(#tree)) };
     let names: Vec<_> = (0..call.args.len()).map(|index| format_ident!("operand_{index}")).collect();
-    let (constants, values): (Vec<_>, Vec<_>) = names.iter().zip(&call.args).partition(|(_, it)| constant_bits(it).is_some());
+    let (constants, values): (Vec<_>, Vec<_>) =
+        names.iter().zip(&call.args).partition(|(_, it)| constant_bits(it).is_some());
     let like = values.first().map(|(name, _)| quote!(#builder.type_of(#name)));
     let ty = match &callee(call)?.arguments {
         PathArguments::AngleBracketed(given) => {

@@ -8,7 +8,8 @@ use syn::punctuated::Punctuated;
 use syn::{Error, Expr, ExprCall, PathSegment, Result, Token};
 
 pub fn arguments<const N: usize>(input: TokenStream) -> Result<[Expr; N]> {
-    let arguments: Vec<_> = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input.clone())?.into_iter().collect();
+    let arguments: Vec<_> =
+        Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input.clone())?.into_iter().collect();
     arguments.try_into().map_err(|_| Error::new_spanned(input, format!("expected {N} arguments")))
 }
 

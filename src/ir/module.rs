@@ -79,12 +79,25 @@ pub(crate) struct Argument {
 /// An image or a sampler with a `binding` is named by that constant. One without is an `i32` input: a bindless offset.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ArgumentKind {
-    Value { bytes: u32, align: u32 },
+    Value {
+        bytes: u32,
+        align: u32,
+    },
     /// An `i32` input for local memory, else an `i64`. `align` is that of the pointee.
-    Pointer { space: AddressSpace, align: u32, access: Access },
+    Pointer {
+        space: AddressSpace,
+        align: u32,
+        access: Access,
+    },
     /// `image_type` is spelled as in `ze_info`, such as `image_2d`.
-    Image { image_type: &'static str, access: Access, binding: Option<u32> },
-    Sampler { binding: Option<u32> },
+    Image {
+        image_type: &'static str,
+        access: Access,
+        binding: Option<u32>,
+    },
+    Sampler {
+        binding: Option<u32>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

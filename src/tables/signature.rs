@@ -103,7 +103,8 @@ impl Signature {
     /// Whether a use with these operands (each a type, and whether it is a constant) and this result fits.
     pub fn check(&self, operands: &[(Type, bool)], result: Type) -> Result<(), String> {
         let (declared, last) = (self.parameters.len(), self.parameters.last());
-        if operands.len() != declared && !(operands.len() + 1 >= declared && last.is_some_and(|last| last.is_variadic)) {
+        if operands.len() != declared && !(operands.len() + 1 >= declared && last.is_some_and(|last| last.is_variadic))
+        {
             return Err(format!("it takes {declared} operands, not {}", operands.len()));
         }
         let mut variables = [None; 16];

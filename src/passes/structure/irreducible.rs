@@ -48,7 +48,8 @@ fn add_hub(function: &mut Function, entries: &[Block], sources: &[Block]) {
     let selector = function.add_parameter(hub, Type::I32);
     let mut defaults = vec![selector];
     let mut places = FxHashMap::default();
-    let mut terminator = Terminator { exit: Exit::Switch((0..entries.len() as u64 - 1).collect()), ..Default::default() };
+    let mut terminator =
+        Terminator { exit: Exit::Switch((0..entries.len() as u64 - 1).collect()), ..Default::default() };
     terminator.operands.push(selector);
     for (number, &target) in entries.iter().enumerate() {
         places.insert(target, (function.constant(Type::I32, number as u64), defaults.len()));

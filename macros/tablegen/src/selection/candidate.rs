@@ -64,7 +64,10 @@ fn orders(pattern: &Pattern, declarations: &Declarations) -> Vec<Pattern> {
     let mut lists: Vec<Vec<Pattern>> = vec![Vec::new()];
     for operand in operands {
         let choices = orders(operand, declarations);
-        lists = lists.iter().flat_map(|list| choices.iter().map(|last| [list, std::slice::from_ref(last)].concat())).collect();
+        lists = lists
+            .iter()
+            .flat_map(|list| choices.iter().map(|last| [list, std::slice::from_ref(last)].concat()))
+            .collect();
     }
     if declarations.signatures[*signature].commutes {
         let is_constant = |operand: &Pattern| matches!(operand.form, Form::Constant(_) | Form::Literal(_));

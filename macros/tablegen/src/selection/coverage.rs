@@ -18,7 +18,12 @@ pub(super) fn check(selection: &Selection, machine: &Machine, diagnostics: &mut 
     }
 }
 
-fn expect_lowerings(selection: &Selection, machine: &Machine, index: usize, signature: &Signature) -> Result<(), Diagnostic> {
+fn expect_lowerings(
+    selection: &Selection,
+    machine: &Machine,
+    index: usize,
+    signature: &Signature,
+) -> Result<(), Diagnostic> {
     let span = signature.name.span;
     let mut inference = Inference::default();
     let application = signature.apply(&mut inference, signature.parameters.len(), span)?;
@@ -39,7 +44,8 @@ fn expect_lowerings(selection: &Selection, machine: &Machine, index: usize, sign
         if left != 0 {
             let (name, result) = (&signature.name.text, describe(instance[application.result]));
             let operands = operands.map(describe).collect::<Vec<_>>().join(", ");
-            let message = format!("`{name}({operands}) -> {result}` has no lowering on {}", platform_names(machine, left));
+            let message =
+                format!("`{name}({operands}) -> {result}` has no lowering on {}", platform_names(machine, left));
             return Err(Diagnostic::new(span, message).help("add a `rule`, an `expand` or an `unsupported` for it"));
         }
     }

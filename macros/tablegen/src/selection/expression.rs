@@ -56,7 +56,8 @@ pub(super) fn check(
     instances: &[Instance],
 ) -> Result<Replacement, Diagnostic> {
     let terms = (0..bindings.len()).map(Term::Binding).collect();
-    let mut checker = Checker { declarations, inference: matched.clone(), names: bindings.to_vec(), terms, steps: vec![] };
+    let mut checker =
+        Checker { declarations, inference: matched.clone(), names: bindings.to_vec(), terms, steps: vec![] };
     for definition in rule.all(Rule::definition) {
         let name = definition.child(0).name();
         if let Some(first) = checker.names.iter().find(|other| other.name.text == name.text) {
@@ -74,7 +75,9 @@ pub(super) fn check(
     let typing = |class, span| match inference.root(class) {
         _ if inference.domain(class).count_ones() == 1 => Ok(Typing::Fixed(inference.domain(class))),
         root if root < matched.len() => Ok(Typing::Like(root)),
-        _ => Err(Diagnostic::new(span, "cannot tell the type of this").help("write it as in `zext<i32>(x)` or `1:i32`")),
+        _ => {
+            Err(Diagnostic::new(span, "cannot tell the type of this").help("write it as in `zext<i32>(x)` or `1:i32`"))
+        }
     };
     for instance in instances {
         let scalar = |class, span| match typing(class, span)? {
@@ -94,7 +97,8 @@ pub(super) fn check(
             }
         }
     }
-    let steps = steps.into_iter().map(|(make, class, length, span)| Ok(Step { make, ty: typing(class, span)?, length }));
+    let steps =
+        steps.into_iter().map(|(make, class, length, span)| Ok(Step { make, ty: typing(class, span)?, length }));
     Ok(Replacement { steps: steps.collect::<Result<_, Diagnostic>>()?, result })
 }
 

@@ -53,9 +53,9 @@ pub(crate) struct Selection {
 
 /// Builds the model from the items of this half. It is complete only if no mistake was recorded.
 pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnostics) -> Selection {
-    let mut parse = |keywords: &[&str], rule| -> Vec<Node> {
+    let mut parse = |keywords: &[&str], start| -> Vec<Node> {
         let items = items.iter().filter(|item| keywords.contains(&item.keyword.as_str()));
-        items.filter_map(|item| Some(Node { item, pair: diagnostics.take(item.parse::<Grammar, _>(rule))? })).collect()
+        items.filter_map(|item| Some(Node { item, pair: diagnostics.take(item.parse::<Grammar, _>(start))? })).collect()
     };
     let declarations = [
         parse(&["types"], Rule::types),

@@ -122,7 +122,9 @@ impl Scope<'_> {
                 (Cast::Unsigned, Value::Typed(from)) if ["b", "w", "d", "q"].contains(&&*types[from].name.text) => {
                     named(&format!("u{}", types[from].name.text))
                 }
-                _ => return Err(Diagnostic::new(operand.span, "type mismatch: this value cannot be read as that type")),
+                _ => {
+                    return Err(Diagnostic::new(operand.span, "type mismatch: this value cannot be read as that type"));
+                }
             };
         }
         if operand.modifier.is_some_and(|modifier| (modifier == '!') != (value == Value::Flag)) {

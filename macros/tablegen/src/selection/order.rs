@@ -41,10 +41,11 @@ fn tests_more(a: &Lowering, b: &Lowering) -> bool {
 fn applies_less(a: &Lowering, b: &Lowering) -> bool {
     a.candidates.iter().all(|own| {
         let wider = |other: &&_| own.implies(other);
-        let covers = |instance| b.candidates.iter().filter(wider).filter(move |other| own.types_within(instance, other));
-        a.instances.iter().all(|(instance, platforms)| {
-            platforms & !covers(instance).fold(0, |all, other| all | other.platforms) == 0
-        })
+        let covers =
+            |instance| b.candidates.iter().filter(wider).filter(move |other| own.types_within(instance, other));
+        a.instances
+            .iter()
+            .all(|(instance, platforms)| platforms & !covers(instance).fold(0, |all, other| all | other.platforms) == 0)
     })
 }
 

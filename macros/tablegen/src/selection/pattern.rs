@@ -24,7 +24,12 @@ pub(super) enum Form {
     /// With the inclusive bounds of its signed value.
     Constant(Option<(i128, i128)>),
     Literal(Number),
-    Operation { signature: usize, flags: Vec<String>, once: bool, operands: Vec<Pattern> },
+    Operation {
+        signature: usize,
+        flags: Vec<String>,
+        once: bool,
+        operands: Vec<Pattern>,
+    },
 }
 
 #[derive(Clone)]
@@ -99,7 +104,8 @@ impl PatternChecker<'_> {
         let index = self.declarations.find("operation", &name, &[Kind::Operation, Kind::Intrinsic])?;
         let signature = &self.declarations.signatures[index];
         if !position.is_root && (signature.effect != Some(Effect::Pure) || signature.has("convergent")) {
-            let message = format!("`{}` touches memory or other lanes, so it cannot be folded into its user", name.text);
+            let message =
+                format!("`{}` touches memory or other lanes, so it cannot be folded into its user", name.text);
             return Err(Diagnostic::new(name.span, message));
         }
         let declared = node.get(Rule::declared);
@@ -138,7 +144,12 @@ impl PatternChecker<'_> {
 }
 
 /// Applies the `<type>` of `node`, if it has one.
-pub(super) fn annotate(node: &Node, known: &Declarations, inference: &mut Inference, class: Class) -> Result<(), Diagnostic> {
+pub(super) fn annotate(
+    node: &Node,
+    known: &Declarations,
+    inference: &mut Inference,
+    class: Class,
+) -> Result<(), Diagnostic> {
     let Some(annotation) = node.get(Rule::annotation) else { return Ok(()) };
     inference.restrict(class, known.union(&annotation.child(0))?, annotation.span())
 }

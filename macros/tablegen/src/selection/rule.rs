@@ -78,7 +78,9 @@ impl Lowering {
         }
 
         let (phase, body) = match node.item.keyword.as_str() {
-            "rule" => (Phase::Select, Body::Sequence(sequence::check(node, declarations, machine, operation, &bindings)?)),
+            "rule" => {
+                (Phase::Select, Body::Sequence(sequence::check(node, declarations, machine, operation, &bindings)?))
+            }
             "unsupported" => (Phase::Select, Body::Unsupported(node.get(Rule::string).expect("a reason").string())),
             keyword => {
                 let replacement = expression::check(node, declarations, &inference, &bindings, &typings)?;
@@ -112,7 +114,8 @@ impl Lowering {
         }
 
         let priority = node.get(Rule::priority).map_or(Ok(0), |priority| integer(&priority.child(0)))?;
-        let head = node.item.text.split("=>").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        let head =
+            node.item.text.split("=>").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
         let mut rule = Self {
             span,
             head,
@@ -143,10 +146,12 @@ impl Lowering {
     pub fn callees(&self) -> Vec<usize> {
         let mut callees: Vec<_> = self.conditions.iter().map(|condition| condition.signature).collect();
         match &self.body {
-            Body::Replacement(replacement) => callees.extend(replacement.steps.iter().filter_map(|step| match step.make {
-                Make::Apply { signature, .. } => Some(signature),
-                Make::Literal(_) => None,
-            })),
+            Body::Replacement(replacement) => {
+                callees.extend(replacement.steps.iter().filter_map(|step| match step.make {
+                    Make::Apply { signature, .. } => Some(signature),
+                    Make::Literal(_) => None,
+                }))
+            }
             Body::Sequence(sequence) => callees.extend(sequence.emitters()),
             Body::Unsupported(_) => {}
         }
@@ -177,7 +182,9 @@ impl Body {
                     Make::Literal(_) => None,
                 });
                 let limited = applied.filter(|signature| !signature.needs.is_empty());
-                Ok(limited.map(|it| (platforms_with(machine, &it.needs), format!("`{}`", it.name.text), None)).collect())
+                Ok(limited
+                    .map(|it| (platforms_with(machine, &it.needs), format!("`{}`", it.name.text), None))
+                    .collect())
             }
         }
     }

@@ -124,7 +124,8 @@ fn statement(node: &Node, declarations: &Declarations, scope: &Scope) -> Result<
     let guard = node.get(Rule::guard).map(|guard| scope.operand(&guard.child(0))).transpose()?;
     let negates = operands.iter().any(|operand| operand.modifier == Some('-'));
     let inverts = operands.iter().any(|operand| operand.modifier == Some('~'));
-    let uses = [("predicate", guard.is_some()), ("saturate", !saturates.is_empty()), ("negate", negates), ("invert", inverts)];
+    let uses =
+        [("predicate", guard.is_some()), ("saturate", !saturates.is_empty()), ("negate", negates), ("invert", inverts)];
     if let Some((what, _)) = uses.iter().find(|(what, used)| *used && !opcode.allows.iter().any(|it| it == what)) {
         return Err(Diagnostic::new(name.span, format!("`{}` does not allow `{what}`", name.text)));
     }
@@ -133,7 +134,8 @@ fn statement(node: &Node, declarations: &Declarations, scope: &Scope) -> Result<
         return Err(Diagnostic::unknown("rounding mode", mode, ROUNDINGS.iter().copied()));
     }
     let (lanes, saturate, span) = (lanes(node, scope.machine)?, !saturates.is_empty(), name.span);
-    let instruction = Instruction { opcode: index, span, guard, lanes, rounding, saturate, fields, operands, writes_result };
+    let instruction =
+        Instruction { opcode: index, span, guard, lanes, rounding, saturate, fields, operands, writes_result };
     Ok(Statement::Instruction(Box::new(instruction)))
 }
 
@@ -157,7 +159,8 @@ fn suffix(machine: &Machine, opcode: &Opcode, word: &Name) -> Result<(usize, Fie
         FieldKind::Enum(kind) => position(&machine.enums[kind].variants, &word.text).map(|variant| (index, variant)),
         _ => None,
     });
-    let (index, value) = setting.ok_or_else(|| Diagnostic::unknown(&format!("form of `{}`:", opcode.name.text), word, []))?;
+    let (index, value) =
+        setting.ok_or_else(|| Diagnostic::unknown(&format!("form of `{}`:", opcode.name.text), word, []))?;
     Ok((index, FieldValue::Fixed(value as i64)))
 }
 
@@ -165,19 +168,25 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
     let index = find(&opcode.fields, &node.child(0).name())?;
     let (field, value) = (&opcode.fields[index], node.child(1));
     let word = value.name();
-    let enumeration = if let FieldKind::Enum(kind) = field.kind { Some((kind, &scope.machine.enums[kind])) } else { None };
+    let enumeration =
+        if let FieldKind::Enum(kind) = field.kind { Some((kind, &scope.machine.enums[kind])) } else { None };
     let value = match enumeration {
-        Some((kind, it)) if word.text == "used" && it.attributes.first().is_some_and(|(name, _)| name.text == "mask") => {
+        Some((kind, it))
+            if word.text == "used" && it.attributes.first().is_some_and(|(name, _)| name.text == "mask") =>
+        {
             FieldValue::Used(kind)
         }
         Some((_, enumeration)) => FieldValue::Fixed(find(&enumeration.variants, &word)? as i64),
         None if value.rule() == Rule::integer => FieldValue::Fixed(integer(&value)? as i64),
         None => match find_binding(scope.bindings, &word)? {
             binding if scope.bindings[binding].is_constant => FieldValue::Constant(binding),
-            _ => return Err(value.error(format!("type mismatch: a field needs a constant, as in `const {}`", word.text))),
+            _ => {
+                return Err(value.error(format!("type mismatch: a field needs a constant, as in `const {}`", word.text)));
+            }
         },
     };
-    if matches!(value, FieldValue::Fixed(number) if !field.choices.is_empty() && !field.choices.contains(&(number as u32))) {
+    if matches!(value, FieldValue::Fixed(number) if !field.choices.is_empty() && !field.choices.contains(&(number as u32)))
+    {
         return Err(node.error(format!("`{}` cannot have this value", field.name.text)));
     }
     Ok((index, value))
@@ -231,7 +240,8 @@ impl Sequence {
 impl Instruction {
     fn needs(&self, scope: &Scope, instance: &Instance) -> Result<(Platforms, String, Option<Span>), Diagnostic> {
         let (machine, opcode) = (scope.machine, &scope.machine.opcodes[self.opcode]);
-        if let Some(guard) = self.guard.as_ref().filter(|guard| scope.value(guard, instance).ok() != Some(Value::Flag)) {
+        if let Some(guard) = self.guard.as_ref().filter(|guard| scope.value(guard, instance).ok() != Some(Value::Flag))
+        {
             return Err(Diagnostic::new(guard.span, "type mismatch: a predicate is an `i1` or a `flag`"));
         }
         let mut types = Vec::new();
@@ -247,7 +257,8 @@ impl Instruction {
                 Value::Untyped => true,
             };
             if !fits {
-                let message = format!("type mismatch: `{}` must be a {}", declared.name.text, declared.kinds.join(" or "));
+                let message =
+                    format!("type mismatch: `{}` must be a {}", declared.name.text, declared.kinds.join(" or "));
                 return Err(Diagnostic::new(operand.span, message));
             }
         }
@@ -257,9 +268,11 @@ impl Instruction {
         let mut platforms = platforms_with(machine, &opcode.needs);
         if !opcode.type_maps.is_empty() {
             let admits = |set: Option<&u32>, ty| set.is_none_or(|set| set >> ty & 1 == 1);
-            let maps = opcode.type_maps.iter().filter(|map| types.iter().all(|&(at, ty)| admits(map.types.get(at), ty)));
+            let maps =
+                opcode.type_maps.iter().filter(|map| types.iter().all(|&(at, ty)| admits(map.types.get(at), ty)));
             let having = maps.map(|map| platforms_with(machine, &map.needs)).reduce(|a, b| a | b);
-            platforms &= having.ok_or_else(|| Diagnostic::new(self.span, format!("type mismatch: there is no {what}")))?;
+            platforms &=
+                having.ok_or_else(|| Diagnostic::new(self.span, format!("type mismatch: there is no {what}")))?;
         }
         Ok((platforms, what, Some(self.span)))
     }

@@ -90,7 +90,8 @@ impl Declarations {
     pub(super) fn check(nodes: &[Node], machine: &Machine, diagnostics: &mut Diagnostics) -> Self {
         let mut this = Self::default();
         let scalars = SCALARS.iter().enumerate();
-        this.sets.extend(scalars.map(|(index, (name, _))| (Name { text: (*name).into(), ..Name::default() }, 1 << index)));
+        this.sets
+            .extend(scalars.map(|(index, (name, _))| (Name { text: (*name).into(), ..Name::default() }, 1 << index)));
         for node in nodes {
             diagnostics.take(this.declare(node, machine));
         }
@@ -106,7 +107,9 @@ impl Declarations {
                 }
                 self.sets.push((name, self.union(&node.child(1))?));
             }
-            Rule::requirement => self.limits.push((self.set(&name)?, platforms_with(machine, &features(node, machine)?))),
+            Rule::requirement => {
+                self.limits.push((self.set(&name)?, platforms_with(machine, &features(node, machine)?)))
+            }
             Rule::implicit => {
                 if let Some(first) = self.implicits.iter().find(|other| other.name.text == name.text) {
                     return Err(Diagnostic::duplicate("implicit argument", &name, first.name.span));
@@ -209,8 +212,9 @@ impl Declarations {
         }
         if signature.is_node() && (signature.effect.is_none() || signature.uniformity.is_none()) {
             let message = format!("`{}` must state its effect and its uniformity", signature.name.text);
-            return Err(Diagnostic::new(signature.name.span, message)
-                .help("write `pure`, `reads memory` or `writes memory`, and `uniform`, `varying` or `uniform if ...`"));
+            return Err(Diagnostic::new(signature.name.span, message).help(
+                "write `pure`, `reads memory` or `writes memory`, and `uniform`, `varying` or `uniform if ...`",
+            ));
         }
         Ok(signature)
     }

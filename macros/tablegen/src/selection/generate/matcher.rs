@@ -25,7 +25,11 @@ pub(super) fn value(path: &Path) -> Ident {
 }
 
 /// Statements over a `Matcher` named `cx` and a value `v` that run `action` for the first rule that matches.
-pub(super) fn tree(selection: &Selection, phase: Phase, action: impl Fn(usize, &Candidate) -> TokenStream) -> TokenStream {
+pub(super) fn tree(
+    selection: &Selection,
+    phase: Phase,
+    action: impl Fn(usize, &Candidate) -> TokenStream,
+) -> TokenStream {
     let rules = selection.rules.iter().enumerate().filter(|(_, rule)| rule.phase == phase);
     let rows = rules.flat_map(|(index, rule)| {
         rule.candidates.iter().map(move |candidate| Row { index, candidate, tests: candidate.tests.iter().collect() })

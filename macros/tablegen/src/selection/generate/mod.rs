@@ -28,7 +28,11 @@ pub(crate) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
 
 fn variant(signature: &Signature) -> Ident {
     let name = signature.name.text.to_upper_camel_case();
-    if name.starts_with(|first: char| first.is_ascii_digit()) { format_ident!("N{name}") } else { format_ident!("{name}") }
+    if name.starts_with(|first: char| first.is_ascii_digit()) {
+        format_ident!("N{name}")
+    } else {
+        format_ident!("{name}")
+    }
 }
 
 /// The `Op` of an operation or an intrinsic.

@@ -107,7 +107,8 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
         quote!((ImplicitArg::#implicit, #first))
     }));
 
-    let rules = selection.rules.iter().filter(|rule| rule.operation == index && !matches!(rule.body, Body::Unsupported(_)));
+    let rules =
+        selection.rules.iter().filter(|rule| rule.operation == index && !matches!(rule.body, Body::Unsupported(_)));
     let calls_rust = |rule: &Lowering| {
         let kind = |&callee: &usize| selection.declarations.signatures[callee].kind;
         rule.callees().iter().map(kind).any(|kind| matches!(kind, Kind::Emitter | Kind::Helper))

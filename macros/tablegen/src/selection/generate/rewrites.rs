@@ -80,7 +80,8 @@ fn step(selection: &Selection, step: &Step) -> TokenStream {
         }
         Make::Literal(Number::Float(bits)) => quote!(cx.float(#scalar, f64::from_bits(#bits))),
         Make::Apply { signature, flags: names, operands } => {
-            let (signature, operands) = (&selection.declarations.signatures[*signature], operands.iter().copied().map(term));
+            let (signature, operands) =
+                (&selection.declarations.signatures[*signature], operands.iter().copied().map(term));
             if signature.kind == Kind::Helper {
                 let helper = snake(&signature.name);
                 return quote!(cx.#helper(v, #(#operands),*));

@@ -31,7 +31,9 @@ pub(super) fn generate(selection: &Selection) -> Value {
 fn pattern(selection: &Selection, node: &Pattern, instance: &Instance) -> Value {
     let mut value = match &node.form {
         Form::Any => json!({ "form": "any" }),
-        Form::Constant(range) => json!({ "form": "constant", "range": range.map(|(low, high)| [low as i64, high as i64]) }),
+        Form::Constant(range) => {
+            json!({ "form": "constant", "range": range.map(|(low, high)| [low as i64, high as i64]) })
+        }
         Form::Literal(Number::Integer(number)) => json!({ "form": "integer", "bits": *number as u64 }),
         Form::Literal(Number::Float(bits)) => json!({ "form": "float", "bits": bits }),
         Form::Operation { signature, flags, operands, .. } => {

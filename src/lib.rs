@@ -4,9 +4,8 @@
 pub mod cli;
 pub mod zeinfo;
 
-mod binary;
-mod error;
 mod analysis;
+mod binary;
 mod error;
 mod ir;
 mod passes;

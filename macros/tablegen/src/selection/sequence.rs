@@ -181,7 +181,9 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
         None => match find_binding(scope.bindings, &word)? {
             binding if scope.bindings[binding].is_constant => FieldValue::Constant(binding),
             _ => {
-                return Err(value.error(format!("type mismatch: a field needs a constant, as in `const {}`", word.text)));
+                return Err(
+                    value.error(format!("type mismatch: a field needs a constant, as in `const {}`", word.text))
+                );
             }
         },
     };

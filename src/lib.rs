@@ -7,8 +7,10 @@ pub mod zeinfo;
 mod analysis;
 mod binary;
 mod error;
+mod harness;
 mod ir;
 mod passes;
+mod sim;
 mod tables;
 mod visa;
 

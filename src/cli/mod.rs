@@ -4,6 +4,9 @@ mod failure;
 mod finalize;
 mod output;
 mod platforms;
+mod run;
+mod simulate;
+mod test;
 mod verify;
 
 use std::process::ExitCode;
@@ -28,6 +31,10 @@ enum Command {
     Platforms(platforms::Arguments),
     /// Turn vISA text into machine code with Intel's finalizer, and print its figures.
     Finalize(finalize::Arguments),
+    /// Runs tests in piglit's OpenCL program format on the simulator.
+    Test(test::Arguments),
+    /// Runs one kernel on the simulator.
+    Run(run::Arguments),
 }
 
 impl Command {
@@ -36,6 +43,8 @@ impl Command {
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
             Self::Finalize(arguments) => finalize::run(arguments),
+            Self::Test(arguments) => test::run(arguments),
+            Self::Run(arguments) => run::run(arguments),
         }
     }
 }

@@ -1,0 +1,85 @@
+//! `xegen run`.
+
+use std::path::{Path, PathBuf};
+
+use super::simulate::{Progress, Simulation};
+use super::{Failure, output};
+use crate::harness::{Inputs, Module};
+use crate::sim::{Launch, Range};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// OpenCL C, SPIR-V or LLVM IR.
+    input: PathBuf,
+    #[command(flatten)]
+    simulation: Simulation,
+    /// The kernel to run.
+    #[arg(long, value_name = "NAME")]
+    kernel: String,
+    /// The number of work-items.
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = sizes)]
+    global: Sizes,
+    /// The size of a work-group.
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = sizes)]
+    local: Option<Sizes>,
+    /// An argument: a number, a .npy file, or zeros:TYPE:COUNT.
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
+    values: Vec<(String, String)>,
+    /// Writes a buffer or an image to a file when the kernel has ended.
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment)]
+    save: Vec<(String, String)>,
+    /// Build options, as for clBuildProgram.
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
+    options: String,
+}
+
+#[derive(Clone, Copy)]
+struct Sizes {
+    dimensions: usize,
+    extents: [u64; 3],
+}
+
+fn sizes(text: &str) -> Result<Sizes, &'static str> {
+    let given =
+        text.split(',').map(|size| size.trim().parse().ok().filter(|size| *size > 0)).collect::<Option<Vec<u64>>>();
+    let given =
+        given.filter(|given| given.len() <= 3).ok_or("expected one to three positive numbers, as in 640,480")?;
+    Ok(Sizes { dimensions: given.len(), extents: std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)) })
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let Arguments { input, simulation, kernel, global, local, values, save, options } = arguments;
+    if local.is_some_and(|local| local.extents[global.dimensions..].iter().any(|&extent| extent != 1)) {
+        return Err(Failure::Usage("--local has more dimensions than --global".into()));
+    }
+    let options = shlex::split(&options).ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
+    let module = Module::build(&input, &options, Some(&kernel), simulation.target()?);
+    let mut module = module.map_err(|error| Failure::Message(error.message()))?;
+    module.check_kernel(&kernel).map_err(Failure::Message)?;
+    let parameters = module.info.args_info(&kernel).to_vec();
+    let values = Inputs::assign(&parameters, &values).map_err(Failure::Message)?;
+    let mut inputs = Inputs::load(&parameters, &values).map_err(Failure::Message)?;
+    save.iter().try_for_each(|(name, _)| inputs.savable(name).map(drop)).map_err(Failure::Message)?;
+
+    let range = Range {
+        dimensions: global.dimensions,
+        global: global.extents,
+        local: local.map(|local| local.extents),
+        offset: [0; 3],
+    };
+    let progress = Progress::new("work-groups");
+    let launch = Launch { range, step_limit: simulation.max_steps, progress: &|total| progress.advance(total) };
+    let result = module.run(&kernel, &launch, &mut inputs.arguments);
+    progress.0.finish_and_clear();
+    result.map_err(Failure::Message)?;
+
+    let mut files = output::Files::default();
+    for (name, path) in &save {
+        files.add(Path::new(path), inputs.save(name).map_err(Failure::Message)?)?;
+    }
+    files.commit()
+}

@@ -1,0 +1,65 @@
+//! What `xegen test` and `xegen run` share.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::harness::{Compiler, Target};
+use crate::sim::DEFAULT_STEP_LIMIT;
+use crate::tables::Platform;
+
+#[derive(clap::Args)]
+pub(super) struct Simulation {
+    /// The GPU to compile for and to simulate.
+    #[arg(short, long)]
+    platform: Platform,
+    /// The SIMD width, instead of the compiler's choice.
+    #[arg(long, value_name = "8|16|32", value_parser = simd_width)]
+    simd: Option<u32>,
+    /// Whose vISA to run.
+    #[arg(long, value_enum, default_value = "xegen")]
+    compiler: Compiler,
+    /// The instructions that a work-group may execute before it is stopped.
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_steps: u64,
+}
+
+fn simd_width(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|width| matches!(width, 8 | 16 | 32)).ok_or("the widths are 8, 16 and 32")
+}
+
+impl Simulation {
+    pub(super) fn target(&self) -> Result<Target, super::Failure> {
+        let Self { platform, simd, compiler, .. } = *self;
+        match simd.filter(|simd| !platform.simd_widths().contains(simd)) {
+            Some(simd) => Err(super::Failure::Usage(format!(
+                "{platform} has no SIMD{simd}; its widths are {:?}",
+                platform.simd_widths()
+            ))),
+            None => Ok(Target { platform, simd, compiler }),
+        }
+    }
+}
+
+/// A bar on standard error, which only a terminal shows, and only once the work has taken a while.
+pub(super) struct Progress(pub ProgressBar, std::sync::Once);
+
+impl Progress {
+    const DELAY: Duration = Duration::from_millis(500);
+
+    pub(super) fn new(unit: &'static str) -> Self {
+        let style =
+            ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {eta} left").expect("the template is valid");
+        Self(ProgressBar::hidden().with_style(style).with_message(unit), std::sync::Once::new())
+    }
+
+    pub(super) fn advance(&self, total: u64) {
+        self.0.inc(1);
+        if !self.1.is_completed() && self.0.elapsed() > Self::DELAY {
+            self.1.call_once(|| {
+                self.0.set_length(total);
+                self.0.set_draw_target(ProgressDrawTarget::stderr());
+            });
+        }
+    }
+}

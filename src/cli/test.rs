@@ -1,0 +1,71 @@
+//! `xegen test`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+
+use super::simulate::{Progress, Simulation};
+use super::{Failure, output};
+use crate::harness::{Verdict, find_tests, run_file};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Tests in piglit's format (.cl, .program_test), or folders of them.
+    #[arg(required = true, value_name = "FILE_OR_DIR")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    simulation: Simulation,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let (target, step_limit) = (arguments.simulation.target()?, arguments.simulation.max_steps);
+    let files = arguments.paths.iter().map(|path| find_tests(path)).collect::<Result<Vec<_>, _>>();
+    let files = files.map_err(Failure::Message)?.concat();
+    let progress = Progress::new("files");
+    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    let next = AtomicUsize::new(0);
+    std::thread::scope(|scope| {
+        // Plain threads take the files in order, so results can be printed as they come. Rayon runs the work-groups.
+        let (sender, receiver) = mpsc::channel();
+        for sender in std::iter::repeat_n(sender, rayon::current_num_threads().min(files.len())) {
+            let (files, next) = (&files, &next);
+            let work = move || {
+                let indices =
+                    std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|index| *index < files.len());
+                indices
+                    .map(|index| (index, run_file(&files[index], target, step_limit)))
+                    .try_for_each(|result| sender.send(result).ok())
+            };
+            let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            started.map_err(|error| Failure::Message(format!("cannot start a thread: {error}")))?;
+        }
+        let (mut early, mut printed) = (BTreeMap::new(), 0);
+        for (index, verdict) in receiver {
+            progress.advance(files.len() as u64);
+            early.insert(index, verdict);
+            while let Some(verdict) = early.remove(&printed) {
+                let file = files[printed].display();
+                printed += 1;
+                let (count, text) = match verdict {
+                    Verdict::Passed => (&mut passed, String::new()),
+                    Verdict::Skipped(reason) => (&mut skipped, format!("SKIP {file}: {reason}\n")),
+                    Verdict::Failed(messages) => {
+                        let details: String =
+                            messages.iter().map(|message| format!("  {}\n", message.replace('\n', "\n    "))).collect();
+                        (&mut failed, format!("FAIL {file}\n{details}"))
+                    }
+                };
+                *count += 1;
+                progress.0.suspend(|| output::print(text))?;
+            }
+        }
+        Ok(())
+    })?;
+    progress.0.finish_and_clear();
+    output::print(format!("{passed} passed, {failed} failed, {skipped} skipped\n"))?;
+    if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
+}
+
+/// As much as the main thread has: LLVM recurses deeply.
+const STACK_BYTES: usize = 8 << 20;

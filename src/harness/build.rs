@@ -1,0 +1,90 @@
+//! Compiles a program with xegen or with IGC, and runs its kernels.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::sim::{self, Argument, Launch};
+use crate::tables::Platform;
+use crate::visa;
+use crate::zeinfo::{ProgramData, ZeInfo};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Compiler {
+    /// This compiler.
+    Xegen,
+    /// Intel's, through `ocloc`.
+    Igc,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub platform: Platform,
+    pub simd: Option<u32>,
+    pub compiler: Compiler,
+}
+
+pub(crate) enum BuildError {
+    /// The compiler found the program at fault.
+    Rejected(String),
+    Other(String),
+}
+
+/// A program's kernels, and its variables as the launches so far have left them.
+pub(crate) struct Module {
+    pub info: ZeInfo,
+    platform: Platform,
+    data: ProgramData,
+    texts: BTreeMap<String, String>,
+    decoded: BTreeMap<String, sim::Kernel>,
+}
+
+impl Module {
+    /// `texts` has the vISA of each kernel, by name.
+    pub fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
+        Self { info, platform, data, texts, decoded: BTreeMap::new() }
+    }
+
+    /// With `kernel`, the others may be left out.
+    pub fn build(path: &Path, options: &[String], kernel: Option<&str>, target: Target) -> Result<Self, BuildError> {
+        match target.compiler {
+            Compiler::Igc => super::igc::build(path, options, target),
+            Compiler::Xegen => Err(BuildError::Other(format!("{kernel:?}: the driver is not connected"))),
+        }
+    }
+
+    pub fn check_kernel(&self, name: &str) -> Result<(), String> {
+        if self.texts.contains_key(name) {
+            return Ok(());
+        }
+        let names: Vec<_> = self.texts.keys().map(String::as_str).collect();
+        Err(format!("the program has no kernel `{name}`; it has: {}", names.join(", ")))
+    }
+
+    /// A fault's message ends with the instruction that caused it.
+    pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<(), String> {
+        self.check_kernel(name)?;
+        let text = &self.texts[name];
+        let quote = |message: String, line: u32| match text.lines().nth((line as usize).wrapping_sub(1)) {
+            Some(instruction) => {
+                format!("{message}\n{line} | {}", instruction.split("//").next().unwrap_or_default().trim())
+            }
+            None => message,
+        };
+        if !self.decoded.contains_key(name) {
+            let program = visa::Program::parse(text, self.platform)
+                .map_err(|error| quote(format!("the vISA cannot be read: {}", error.message), error.line))?;
+            self.decoded.insert(name.to_owned(), sim::Kernel::decode(&program, &self.info, &self.data)?);
+        }
+        self.decoded[name].run(launch, arguments, &mut self.data).map_err(|error| match error {
+            sim::Error::Launch(message) => message,
+            sim::Error::Fault(fault) => quote(fault.to_string(), fault.visa_line),
+        })
+    }
+}
+
+impl BuildError {
+    pub fn message(self) -> String {
+        let (Self::Rejected(message) | Self::Other(message)) = self;
+        message
+    }
+}

@@ -1,0 +1,160 @@
+//! Gets vISA from Intel's compiler. Its output is cached by the compiler's version, the options and the source.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
+use sha2::{Digest, Sha256};
+
+use super::build::{BuildError, Module, Target};
+use crate::binary::ocloc;
+use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// The exit status of `ocloc` for `CL_BUILD_PROGRAM_FAILURE` and `CL_INVALID_BUILD_OPTIONS`, as bytes.
+const REJECTED: [i32; 2] = [-11 & 0xff, -43 & 0xff];
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Rejection(String);
+
+fn version() -> Result<&'static [u8]> {
+    static VERSION: OnceLock<std::io::Result<Vec<u8>>> = OnceLock::new();
+    let version = VERSION.get_or_init(|| ocloc().arg("--version").output().map(|output| output.stdout));
+    Ok(version.as_ref().map_err(|error| format!("cannot run ocloc: {error}; `xegen doctor` says how to install it"))?)
+}
+
+pub(super) fn build(path: &Path, options: &[String], target: Target) -> std::result::Result<Module, BuildError> {
+    compile(path, options, target).map_err(|error| match error.downcast::<Rejection>() {
+        Ok(rejection) => BuildError::Rejected(rejection.0),
+        Err(other) => BuildError::Other(other.to_string()),
+    })
+}
+
+fn compile(path: &Path, options: &[String], target: Target) -> Result<Module> {
+    let source = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let (mut options, simd) = (options.join(" "), target.simd.map(|simd| simd.to_string()));
+    let parts = [version()?, target.platform.name().as_bytes(), options.as_bytes(), &source];
+    let key = Sha256::digest(parts.into_iter().chain(simd.as_deref().map(str::as_bytes)).collect::<Vec<_>>().join(&0));
+    // The key does not cover the files that a source includes.
+    let includes = String::from_utf8_lossy(&source)
+        .lines()
+        .any(|line| line.trim_start().starts_with('#') && line.contains("include"));
+    let cache = dirs::cache_dir()
+        .map(|cache| cache.join("xegen/igc"))
+        .filter(|cache| !includes && fs::create_dir_all(cache).is_ok());
+    let entry = cache.as_ref().map(|cache| cache.join(hex::encode(key)));
+    if let Some(entry) = entry.as_ref().filter(|entry| entry.is_dir()) {
+        return load(entry, target);
+    }
+
+    let work = cache.map_or_else(tempfile::tempdir, tempfile::tempdir_in)?;
+    let copy = work.path().join("program.cl");
+    fs::write(&copy, source)?;
+    if let Some(folder) = std::path::absolute(path)?.parent().filter(|_| includes) {
+        options += &format!(" -I \"{}\"", folder.display());
+    }
+    let mut command = ocloc();
+    command.arg("compile").arg("-file").arg(copy).arg("-out_dir").arg(work.path());
+    command.args([
+        "-device",
+        target.platform.device(),
+        "-output",
+        "program",
+        "-output_no_suffix",
+        "-options",
+        &options,
+    ]);
+    command
+        .env("IGC_ShaderDumpEnable", "1")
+        .env("IGC_ShaderDumpRegexFilter", "isaasm")
+        .env("IGC_DumpToCustomDir", work.path());
+    let output = command.envs(simd.map(|simd| ("IGC_ForceOCLSIMDWidth", simd))).output()?;
+    if !output.status.success() {
+        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
+        let rejected = output.status.code().is_some_and(|code| REJECTED.contains(&code));
+        return Err(if rejected {
+            Rejection(log).into()
+        } else {
+            format!("ocloc failed ({}): {log}", output.status).into()
+        });
+    }
+    let module = load(work.path(), target)?;
+    // Another process may have filled the entry first, with the same files.
+    entry.map(|entry| fs::rename(work.path(), entry));
+    Ok(module)
+}
+
+fn load(folder: &Path, target: Target) -> Result<Module> {
+    let binary = fs::read(folder.join("program.bin"))?;
+    let binary = object::File::parse(&*binary)?;
+    let info = match binary.section_by_name(".ze_info") {
+        Some(section) => ZeInfo::parse(std::str::from_utf8(section.data()?)?)?,
+        None => ZeInfo::default(),
+    };
+    let mut dumps = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
+    dumps.retain(|path| path.extension().is_some_and(|extension| extension == "isaasm"));
+    dumps.sort();
+    // IGC dumps every attempt. The binary holds the last one at the width that ze_info states.
+    let mut texts = BTreeMap::new();
+    for dump in dumps {
+        let text = fs::read_to_string(dump)?;
+        let value = |prefix| {
+            text.lines().find_map(|line| line.strip_prefix(prefix)).map(|value: &str| value.trim().trim_matches('"'))
+        };
+        let kernel = value(".kernel ").and_then(|name| info.kernel(name));
+        if let Some(kernel) =
+            kernel.filter(|kernel| value(".kernel_attr SimdSize=") == Some(&kernel.execution_env.simd_size.to_string()))
+        {
+            texts.insert(kernel.name.clone(), text);
+        }
+    }
+    Ok(Module::new(target.platform, info, program_data(&binary)?, texts))
+}
+
+fn program_data(binary: &object::File) -> Result<ProgramData> {
+    let mut data = ProgramData::default();
+    let mut starts = Vec::new();
+    for (name, segment) in [
+        (".data.const", Segment::Constant),
+        (".bss.const", Segment::Constant),
+        (".data.global", Segment::Global),
+        (".bss.global", Segment::Global),
+    ] {
+        let Some(section) = binary.section_by_name(name) else { continue };
+        let bytes = if segment == Segment::Constant { &mut data.constants } else { &mut data.globals };
+        let start = bytes.len();
+        bytes.extend(section.data()?);
+        bytes.resize(start + section.size() as usize, 0);
+        starts.push((section.index(), segment, start as u64));
+    }
+    let locate = |symbol: &object::Symbol| {
+        let (_, segment, start) = starts.iter().find(|(section, ..)| Some(*section) == symbol.section_index())?;
+        Some((*segment, start + symbol.address()))
+    };
+    for symbol in binary.symbols() {
+        if let Some((segment, offset)) = locate(&symbol) {
+            data.symbols.push(DataSymbol { name: symbol.name()?.to_owned(), segment, offset });
+        }
+    }
+    for &(section, segment, start) in &starts {
+        let section = binary.section_by_index(section)?;
+        for (offset, relocation) in section.relocations() {
+            let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
+            let Some((target, address)) = locate(&binary.symbol_by_index(symbol)?) else { continue };
+            let stored = section
+                .data()?
+                .get(offset as usize..)
+                .and_then(<[u8]>::first_chunk)
+                .map_or(0, |bytes| u64::from_le_bytes(*bytes));
+            let addend = address.wrapping_add(stored).wrapping_add_signed(relocation.addend());
+            data.relocations.push(DataRelocation { segment, offset: start + offset, target, addend });
+        }
+    }
+    Ok(data)
+}

@@ -1,0 +1,14 @@
+//! Runs programs on the simulator: tests in piglit's format, and single launches.
+
+mod argument;
+mod build;
+mod element;
+mod header;
+mod igc;
+mod launch;
+mod npy;
+mod suite;
+
+pub(crate) use build::{Compiler, Module, Target};
+pub(crate) use launch::Inputs;
+pub(crate) use suite::{Verdict, find_tests, run_file};

@@ -1,0 +1,87 @@
+//! Runs the threads of one work-group in turn.
+
+use super::alu::Operands;
+use super::barrier::Barriers;
+use super::launch::Dispatch;
+use super::local::LocalMemory;
+use super::program::predefined;
+use super::thread::{Machine, State, Thread};
+use super::{Error, Fault};
+
+/// A thread yields after this many steps, so that one that spins on a lock lets its holder run.
+const TIME_SLICE: u64 = 20_000;
+
+/// Storage that is reused from one work-group to the next.
+#[derive(Default)]
+pub(super) struct Worker {
+    running: Vec<Thread>,
+    idle: Vec<Thread>,
+    local: LocalMemory,
+    barriers: Barriers,
+    operands: Operands,
+}
+
+impl Worker {
+    /// `abandon` is asked now and then whether the result is still wanted.
+    pub fn run(&mut self, dispatch: &Dispatch, group: [u32; 3], abandon: &dyn Fn() -> bool) -> Result<(), Error> {
+        let mut payload = dispatch.group_payload(group);
+        let threads = payload.threads;
+        self.local.reset(dispatch.local_bytes, threads);
+        self.barriers.reset(threads);
+        self.idle.append(&mut self.running);
+        let mut steps = 0;
+        // A thread starts when the one before it stops, so without barriers they all share one set of registers.
+        for index in 0..threads {
+            let mut thread = self.idle.pop().unwrap_or_default();
+            dispatch.start_thread(&mut thread, &mut payload, index);
+            self.resume(dispatch, group, thread, &mut steps)?;
+        }
+        while !self.running.is_empty() && !abandon() {
+            let before = (steps, self.running.len());
+            for thread in std::mem::take(&mut self.running) {
+                self.resume(dispatch, group, thread, &mut steps)?;
+            }
+            if before == (steps, self.running.len()) {
+                let (waiting, ended) = (self.running.len(), threads - self.running.len());
+                let reason = format!("not all threads reach this barrier: {waiting} wait, and {ended} have ended");
+                return Err(fault(dispatch, group, &self.running[0], reason));
+            }
+        }
+        Ok(())
+    }
+
+    fn resume(
+        &mut self,
+        dispatch: &Dispatch,
+        group: [u32; 3],
+        mut thread: Thread,
+        steps: &mut u64,
+    ) -> Result<(), Error> {
+        self.advance(dispatch, &mut thread, steps).map_err(|reason| fault(dispatch, group, &thread, reason))?;
+        if thread.state == State::Finished { &mut self.idle } else { &mut self.running }.push(thread);
+        Ok(())
+    }
+
+    fn advance(&mut self, dispatch: &Dispatch, thread: &mut Thread, steps: &mut u64) -> Result<(), String> {
+        if let State::AtBarrier(id) = thread.state {
+            if !self.barriers.try_wait(id, thread.index)? {
+                return Ok(());
+            }
+            thread.state = State::Ready;
+        }
+        let limit = dispatch.step_limit;
+        if *steps >= limit {
+            return Err(format!("the work-group is still running after {limit} steps; --max-steps raises the limit"));
+        }
+        thread.registers.set(predefined::TIMESTAMP as usize, 8, *steps, 0);
+        let (local, barriers, operands) = (&mut self.local, &mut self.barriers, &mut self.operands);
+        *steps += Machine { dispatch, thread, local, barriers, operands }.run(TIME_SLICE.min(limit - *steps))?;
+        Ok(())
+    }
+}
+
+fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, reason: String) -> Error {
+    let origin = dispatch.program.steps[thread.current].origin;
+    let source = origin.source.map(|(file, line)| (dispatch.program.files[file as usize].clone(), line));
+    Error::Fault(Box::new(Fault { reason, visa_line: origin.visa_line, source, group, thread: thread.index }))
+}

@@ -1,0 +1,123 @@
+//! The vISA simulator. It sets a kernel up from `ze_info` as the driver does, and runs it strictly.
+
+mod access;
+mod alu;
+mod barrier;
+mod decode;
+mod dpas;
+mod float;
+mod group;
+mod image;
+mod launch;
+mod local;
+mod memory;
+mod program;
+mod range;
+mod registers;
+mod texel;
+mod thread;
+
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+pub(crate) use float::Format;
+pub(crate) use image::{ChannelOrder, ChannelType, ImageLayout, Sampler};
+pub(crate) use memory::MAX_ALLOCATION;
+pub(crate) use range::Range;
+
+use crate::tables::Platform;
+use crate::zeinfo::{self, ProgramData};
+
+/// The steps that one work-group may take, unless the user says otherwise.
+pub(crate) const DEFAULT_STEP_LIMIT: u64 = 50_000_000;
+
+/// What the application passes for one kernel parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Argument {
+    Value(Vec<u8>),
+    Buffer(Vec<u8>),
+    /// A null pointer; or, for a pointer to local memory, that many bytes.
+    Null(usize),
+    Image(ImageLayout, Vec<u8>),
+    Sampler(Sampler),
+}
+
+impl Argument {
+    pub fn contents(&self) -> Option<&[u8]> {
+        match self {
+            Self::Buffer(bytes) | Self::Image(_, bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+}
+
+/// Something that the kernel did wrong.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub reason: String,
+    pub visa_line: u32,
+    pub source: Option<(String, u32)>,
+    pub group: [u32; 3],
+    pub thread: usize,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((file, line)) = &self.source {
+            write!(f, "{file}:{line}: ")?;
+        }
+        let [x, y, z] = self.group;
+        write!(f, "{} (vISA line {}, work-group {x},{y},{z}, thread {})", self.reason, self.visa_line, self.thread)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    /// The driver would refuse the launch.
+    #[error("{0}")]
+    Launch(String),
+    #[error("{0}")]
+    Fault(Box<Fault>),
+}
+
+/// A decoded kernel, ready to run any number of times.
+pub(crate) struct Kernel {
+    program: program::Program,
+    info: zeinfo::Kernel,
+    parameters: Vec<zeinfo::ArgInfo>,
+    platform: Platform,
+}
+
+pub(crate) struct Launch<'a> {
+    pub range: Range,
+    pub step_limit: u64,
+    /// Called with the number of work-groups as each one ends.
+    pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Kernel {
+    /// Runs the kernel. Buffers, images and program-scope variables are updated in place.
+    pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<(), Error> {
+        let dispatch = launch::Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
+        let groups = dispatch.grid.group_total();
+        // The fault of the first work-group wins, so the report does not depend on the schedule.
+        let first_fault = AtomicU64::new(u64::MAX);
+        let run = |worker: &mut group::Worker, index: u64| {
+            let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
+            (launch.progress)(groups);
+            result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
+        };
+        match (0..groups).into_par_iter().map_init(group::Worker::default, run).find_map_first(|error| error) {
+            Some(error) => Err(error),
+            None => {
+                dispatch.copy_back(arguments, data);
+                Ok(())
+            }
+        }
+    }
+}

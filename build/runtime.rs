@@ -1,0 +1,121 @@
+//! Compiles `runtime/` and the math that it takes from libclc to bitcode, and indexes it by signature.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::signature::{Parameter, Signature};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Of libclc's builds, this one uses no target intrinsic and numbers all but constant memory as SPIR does.
+const LIBCLC: &str = "/usr/lib/clc/nvptx64--.bc";
+const INDEX: &str = "runtime.rs";
+
+pub fn build() -> Result<()> {
+    println!("cargo::rerun-if-changed=runtime");
+    println!("cargo::rerun-if-env-changed=XEGEN_LIBCLC");
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    let libclc = env::var_os("XEGEN_LIBCLC").map_or_else(|| LIBCLC.into(), PathBuf::from);
+    let mut files = fs::read_dir("runtime")?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.sort();
+
+    // An edit to a definition runs this script again, and should not wait for the library.
+    let mut hasher = DefaultHasher::new();
+    (include_str!("runtime.rs"), include_str!("../src/llvm/builtins/signature.rs"), &libclc).hash(&mut hasher);
+    files.iter().try_for_each(|file| fs::read(file).map(|bytes| bytes.hash(&mut hasher)))?;
+    let stamp = format!("// {:x}\n", hasher.finish());
+    if fs::read_to_string(out.join(INDEX)).is_ok_and(|index| index.starts_with(&stamp)) {
+        return Ok(());
+    }
+
+    let mut library = Library { out, modules: Vec::new(), functions: BTreeMap::new() };
+    for file in files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "cl")) {
+        library.add_source(file)?;
+    }
+    library.add_libclc(&libclc)?;
+    Ok(fs::write(library.out.join(INDEX), stamp + &library.index()?)?)
+}
+
+fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().map_err(|error| format!("cannot run {program}: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("{program} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn exported(bitcode: &Path) -> Result<Vec<(Signature, String)>> {
+    let symbols = run(Command::new("llvm-nm-22").args(["--defined-only", "--extern-only", "-j"]).arg(bitcode))?;
+    Ok(symbols.lines().filter_map(|symbol| Some((Signature::demangle(symbol)?, symbol.to_owned()))).collect())
+}
+
+struct Library {
+    out: PathBuf,
+    modules: Vec<PathBuf>,
+    /// By signature: the symbol, and its module.
+    functions: BTreeMap<String, (String, usize)>,
+}
+
+impl Library {
+    fn add_source(&mut self, file: &Path) -> Result<()> {
+        let options = "-S -emit-llvm -target spir64 -cl-std=CL3.0 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops \
+                       -fno-builtin -fno-ident -Wall -Werror -Wno-unused-function -o -";
+        let text = run(Command::new("clang-22").args(options.split_whitespace()).arg(file))?;
+        // Each call that stays convergent becomes so again when it is resolved.
+        self.add(&text.replace(" convergent", ""))
+    }
+
+    /// Adds the scalar functions that `runtime/libclc.txt` names and no source defines, a module for each precision.
+    fn add_libclc(&mut self, libclc: &Path) -> Result<()> {
+        let names = fs::read_to_string("runtime/libclc.txt")?;
+        let available = exported(libclc)?;
+        for bits in [32, 64] {
+            let is_wanted = |signature: &Signature| {
+                let is_plain = |parameter: &Parameter| parameter.lanes() == 1 && parameter.space().is_none_or(|space| space == 0);
+                names.split_whitespace().any(|name| name == signature.name)
+                    && signature.parameters[0].float_bits() == Some(bits)
+                    && signature.parameters.iter().all(is_plain)
+                    && !self.functions.contains_key(&signature.to_string())
+            };
+            let symbols: Vec<_> = available.iter().filter(|(signature, _)| is_wanted(signature)).map(|(_, symbol)| &**symbol).collect();
+            let kept = format!("-internalize-public-api-list={}", symbols.join(","));
+            let text = run(Command::new("opt-22").args(["-S", "-passes=internalize,globaldce", &kept]).arg(libclc))?;
+            let portable = text.lines().filter(|line| !line.starts_with("target ") && !line.starts_with("!llvm.") && !line.starts_with("!nvvm"));
+            let text = portable.collect::<Vec<_>>().join("\n");
+            self.add(&text.replace("addrspace(4)", "addrspace(2)").replace(" convergent", "").replace("\"target-features\"", "\"origin\""))?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, text: &str) -> Result<()> {
+        let source = self.out.join(format!("runtime{}.ll", self.modules.len()));
+        let bitcode = source.with_extension("bc");
+        let mut renamed = text.to_owned();
+        let definitions = text.lines().filter(|line| line.starts_with("define ") && !line.contains(" internal "));
+        for symbol in definitions.filter_map(|line| line.split(['@', '(']).find(|word| word.starts_with("_Z"))) {
+            // A prefix keeps the function apart from the builtin that it defines, whose handles have other types.
+            renamed = renamed.replace(&format!("@{symbol}("), &format!("@xegen.{symbol}("));
+            let signature = Signature::demangle(symbol).ok_or_else(|| format!("cannot read the symbol {symbol}"))?;
+            self.functions.insert(signature.to_string(), (format!("xegen.{symbol}"), self.modules.len()));
+        }
+        fs::write(&source, renamed)?;
+        run(Command::new("llvm-as-22").arg(&source).arg("-o").arg(&bitcode))?;
+        self.modules.push(bitcode);
+        Ok(())
+    }
+
+    fn index(&self) -> Result<String> {
+        let mut text = String::from("static MODULES: &[&[u8]] = &[\n");
+        self.modules.iter().try_for_each(|module| writeln!(text, "    include_bytes!({module:?}),"))?;
+        text += "];\n\nstatic FUNCTIONS: &[(&str, &str, usize)] = &[\n";
+        for (signature, (symbol, module)) in &self.functions {
+            writeln!(text, "    ({signature:?}, {symbol:?}, {module}),")?;
+        }
+        Ok(text + "];\n")
+    }
+}

@@ -1,0 +1,53 @@
+//! Matrix products and 2D block transfers, whose names spell their parameters.
+
+use super::Call;
+use crate::llvm::api::{Opcode, Val};
+use crate::llvm::igc;
+
+/// The precisions of a matrix product by IGC's numbers, from 1.
+const PRECISIONS: [&str; 12] = ["u8", "u4", "u2", "i8", "i4", "i2", "bf8", "hf8", "", "tf32", "bf16", "f16"];
+const SYSTOLIC_DEPTH: u32 = 8;
+/// 2D blocks exist for this sub-group size only.
+const BLOCK_LANES: u32 = 16;
+
+impl Call<'_> {
+    /// `sub_group_A_B_matrix_mad_kN(a, b, sum)`
+    pub(super) fn matrix_product(&self) -> Option<Val> {
+        let (build, &[a, b, sum]) = (&self.build, &self.arguments[..]) else { return None };
+        let mut words = self.signature.name.strip_prefix("sub_group_")?.split('_');
+        let mut precision = || {
+            let word = words.next()?;
+            Some(build.i32(PRECISIONS.iter().position(|&known| known == word)? as u32 + 1))
+        };
+        let rows = build.i32(sum.ty().lanes().unwrap_or(1));
+        let b = build.bitcast(b, b.ty().as_int());
+        let operands = [sum, a, b, precision()?, precision()?, build.i32(SYSTOLIC_DEPTH), rows, build.bool(false)];
+        Some(igc::call_intrinsic(build, "sub_group_dpas", self.result, &operands))
+    }
+
+    /// `sub_group_2d_block_ACTION_BITSb_ROWSrCOLUMNSxBLOCKSc(base, width, height, pitch, corner[, data])`
+    pub(super) fn block_2d(&self) -> Option<Val> {
+        let (build, module) = (&self.build, self.build.module);
+        let &[base, width, height, pitch, corner, ref data @ ..] = &self.arguments[..] else { return None };
+        let name = self.signature.name.strip_prefix("sub_group_2d_block_")?;
+        let numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<u8>().ok());
+        let [bits, rows, columns, blocks] = numbers.map(u32::from).collect::<Vec<_>>()[..] else { return None };
+        let less_one = |size: Val| build.binary(Opcode::LLVMSub, size, size.ty().int(1));
+        let mut operands = vec![build.cast(Opcode::LLVMPtrToInt, base, module.int(64))];
+        operands.extend([width, height, pitch].map(less_one));
+        operands.extend([build.lane(corner, 0), build.lane(corner, 1)]);
+        operands.extend([bits, columns, rows, blocks].map(|number| build.i32(number)));
+        operands.extend([build.bool(name.contains("transpose")), build.bool(name.contains("transform")), build.i32(0)]);
+        let &[data] = data else { return Some(igc::call_intrinsic(build, "LSC2DBlockPrefetch", self.result, &operands)) };
+
+        let element = self.llvm_type(self.signature.parameters[5].pointee());
+        let count = (bits * rows * columns).div_ceil(BLOCK_LANES * element.element_bits().max(8)) * blocks;
+        let (ty, align) = (if count > 1 { element.vector(count) } else { element }, element.element_bits() / 8);
+        Some(if name.starts_with("write") {
+            operands.push(build.load(ty, data, align));
+            igc::call_intrinsic(build, "LSC2DBlockWrite", self.result, &operands)
+        } else {
+            build.store(igc::call_intrinsic(build, "LSC2DBlockRead", ty, &operands), data, align)
+        })
+    }
+}

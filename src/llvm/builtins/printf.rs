@@ -1,0 +1,93 @@
+//! `printf`: appends a record to the driver's buffer.
+//!
+//! A record is the format's address, then for each argument a word that names its type, for a vector a word with its
+//! length, and its value in whole words.
+
+use super::Call;
+use super::signature::{Number, Parameter};
+use crate::llvm::api::{IntTest, Kind, Opcode, Shape, Val, space};
+
+/// The driver's numbers for the types of arguments.
+mod code {
+    pub const BYTE: u32 = 1;
+    pub const FLOAT: u32 = 4;
+    pub const STRING: u32 = 5;
+    pub const LONG: u32 = 6;
+    pub const POINTER: u32 = 7;
+    pub const DOUBLE: u32 = 8;
+    pub const BYTE_VECTOR: u32 = 9;
+    pub const FLOAT_VECTOR: u32 = 13;
+    pub const DOUBLE_VECTOR: u32 = 14;
+}
+
+/// The letter of each conversion of a format.
+fn conversions(format: &[u8]) -> Vec<u8> {
+    let mut bytes = format.iter().copied();
+    let mut letters = Vec::new();
+    while bytes.any(|byte| byte == b'%') {
+        letters.extend(bytes.find(|byte| b"%diouxXfFeEgGaAcsp".contains(byte)).filter(|&letter| letter != b'%'));
+    }
+    letters
+}
+
+/// The text of the variable that a constant pointer leads to.
+fn literal<'a>(mut pointer: Val) -> Option<&'a [u8]> {
+    while pointer.is_constant() && pointer.opcode().is_some() {
+        pointer = pointer.operand(0);
+    }
+    let contents = (pointer.kind() == Kind::LLVMGlobalVariableValueKind).then(|| pointer.initializer())??;
+    (contents.kind() == Kind::LLVMConstantDataArrayValueKind).then(|| contents.raw_data())
+}
+
+impl Call<'_> {
+    pub(super) fn printf(&mut self) -> Option<Val> {
+        let module = self.build.module;
+        let (&format, arguments) = self.arguments.split_first().filter(|(format, _)| format.ty().space().is_some())?;
+        let letters = literal(format).map(conversions);
+        let mut fields = vec![self.build.cast(Opcode::LLVMPtrToInt, format, module.int(64))];
+        for (position, &argument) in arguments.iter().enumerate() {
+            let is_string = match &letters {
+                Some(letters) => letters.get(position) == Some(&b's'),
+                None => argument.ty().space() == Some(space::CONSTANT),
+            };
+            fields.extend(self.printed(argument, is_string)?);
+        }
+
+        let bytes = fields.iter().map(|field| field.ty().element_bits() / 8).sum();
+        let size = [self.build.i32(bytes)];
+        let record = self.forward("__printf_reserve", &[Parameter::scalar(Number::Unsigned, 32)], &size, module.pointer(space::GLOBAL))?;
+        let build = &self.build;
+        let (staged, mut offset) = (build.temporary(module.int(32).array((bytes / 4).into())), 0);
+        for field in fields {
+            build.store(field, build.offset(module.int(8), staged, build.i32(offset)), 4);
+            offset += field.ty().element_bits() / 8;
+        }
+        let is_full = build.compare(IntTest::LLVMIntEQ, record, record.ty().zero());
+        let status = build.resize_int(is_full, self.result, true);
+        let words = |space| Parameter::Pointer { space, to: Box::new(Parameter::scalar(Number::Unsigned, 32)) };
+        let parameters = [words(space::GLOBAL), words(space::PRIVATE), Parameter::scalar(Number::Unsigned, 32)];
+        self.forward("__printf_write", &parameters, &[record, staged, size[0]], module.void())?;
+        Some(status)
+    }
+
+    /// An argument's fields, each of 32 or 64 bits.
+    fn printed(&self, argument: Val, is_string: bool) -> Option<Vec<Val>> {
+        let (build, module, ty) = (&self.build, self.build.module, argument.ty());
+        let pick = |scalar: u32, vector: u32| if ty.lanes().is_some() { vector } else { scalar };
+        let (code, value) = match ty.element().shape() {
+            Shape::Pointer(_) => {
+                (if is_string { code::STRING } else { code::POINTER }, build.cast(Opcode::LLVMPtrToInt, argument, module.int(64)))
+            }
+            Shape::Float(64) => (pick(code::DOUBLE, code::DOUBLE_VECTOR), argument),
+            Shape::Float(_) => (pick(code::FLOAT, code::FLOAT_VECTOR), build.resize_float(argument, ty.with_element(module.float(32)))),
+            Shape::Int(64) => (pick(code::LONG, code::BYTE_VECTOR + 3), argument),
+            Shape::Int(bits @ (8 | 16 | 32)) => {
+                let code = pick(code::BYTE, code::BYTE_VECTOR) + (bits / 8).ilog2();
+                (code, build.resize_int(argument, ty.with_element(module.int(32)), false))
+            }
+            _ => return None,
+        };
+        let header = [code].into_iter().chain(ty.lanes()).map(|word| build.i32(word));
+        Some(header.chain((0..ty.lanes().unwrap_or(1)).map(|lane| build.lane(value, lane))).collect())
+    }
+}

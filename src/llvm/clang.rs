@@ -1,0 +1,132 @@
+//! OpenCL C to LLVM IR, by running clang.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::input::{Input, Loaded, diagnostic, parse, run_tool};
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::BuildOptions;
+use crate::tables::{Feature, Platform};
+
+const CLANG: &str = "clang-22";
+const INTEL_HEADER: &[u8] = include_bytes!("../../runtime/intel.h");
+const HEADER_PATH: &str = "/dev/stdin";
+
+/// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
+const FIXED_OPTIONS: &str = "-c -target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
+    -gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics -fno-color-diagnostics -fno-ident \
+    -fno-crash-diagnostics -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1 -o -";
+
+/// Errors of this clang that are warnings to Intel's compiler.
+const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int \
+    -Wno-error=return-mismatch -Wno-error=incompatible-function-pointer-types -Wno-pragma-once-outside-header";
+
+/// Extensions and optional features that clang knows, by the feature that they need.
+const EXTENSIONS: &[(Option<Feature>, &str)] = &[
+    (
+        None,
+        "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics \
+         cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics cl_khr_int64_base_atomics \
+         cl_khr_int64_extended_atomics cl_khr_extended_bit_ops cl_khr_integer_dot_product cl_khr_subgroups \
+         cl_khr_subgroup_ballot cl_khr_subgroup_clustered_reduce cl_khr_subgroup_extended_types cl_khr_subgroup_rotate \
+         cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_shuffle \
+         cl_khr_subgroup_shuffle_relative cl_khr_subgroup_named_barrier cl_ext_float_atomics cl_intel_subgroups \
+         cl_intel_subgroups_char cl_intel_subgroups_short cl_intel_subgroups_long cl_intel_required_subgroup_size \
+         cl_intel_subgroup_local_block_io cl_intel_subgroup_buffer_prefetch cl_intel_split_work_group_barrier \
+         cl_clang_storage_class_specifiers __cl_clang_function_pointers \
+         __opencl_c_int64 __opencl_c_generic_address_space __opencl_c_program_scope_global_variables __opencl_c_subgroups \
+         __opencl_c_work_group_collective_functions __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst \
+         __opencl_c_atomic_scope_device __opencl_c_atomic_scope_all_devices __opencl_c_integer_dot_product_input_4x8bit \
+         __opencl_c_integer_dot_product_input_4x8bit_packed \
+         __opencl_c_ext_fp32_global_atomic_add __opencl_c_ext_fp32_global_atomic_min_max \
+         __opencl_c_ext_fp32_local_atomic_add __opencl_c_ext_fp32_local_atomic_min_max \
+         __opencl_c_ext_fp16_global_atomic_load_store __opencl_c_ext_fp16_local_atomic_load_store \
+         __opencl_c_ext_fp16_global_atomic_min_max __opencl_c_ext_fp16_local_atomic_min_max",
+    ),
+    (
+        Some(Feature::Fp64),
+        "cl_khr_fp64 __opencl_c_fp64 __opencl_c_ext_fp64_global_atomic_add __opencl_c_ext_fp64_global_atomic_min_max \
+         __opencl_c_ext_fp64_local_atomic_add __opencl_c_ext_fp64_local_atomic_min_max",
+    ),
+    (
+        Some(Feature::Images),
+        "__opencl_c_images __opencl_c_read_write_images __opencl_c_3d_image_writes cl_khr_3d_image_writes \
+         cl_khr_depth_images cl_khr_mipmap_image cl_khr_mipmap_image_writes",
+    ),
+    (Some(Feature::Bfloat16), "cl_intel_bfloat16_conversions"),
+    (Some(Feature::Dpas), "cl_intel_subgroup_matrix_multiply_accumulate"),
+    (Some(Feature::DpasTf32), "cl_intel_subgroup_matrix_multiply_accumulate_tf32"),
+    (Some(Feature::Block2d), "cl_intel_subgroup_2d_block_io"),
+];
+
+fn platform_options(platform: Platform) -> Vec<String> {
+    let available = EXTENSIONS.iter().filter(|(needs, _)| needs.is_none_or(|feature| platform.has(feature)));
+    let names: Vec<&str> = available.flat_map(|(_, names)| names.split_whitespace()).collect();
+    // clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
+    let macros = names.iter().filter(|name| name.starts_with("cl_")).map(|name| format!("-D{name}=1"));
+    let images = platform.has(Feature::Images).then(|| "-D__IMAGE_SUPPORT__=1".to_owned());
+    ["-Xclang".to_owned(), format!("-cl-ext=-all,+{}", names.join(",+"))].into_iter().chain(macros).chain(images).collect()
+}
+
+pub(super) fn compile(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
+    let io_error = |error| Error::new(ErrorKind::Io, format!("cannot write a temporary file: {error}"));
+    let scratch = tempfile::tempdir().map_err(io_error)?;
+    let listing = scratch.path().join("included");
+    let mut command = Command::new(CLANG);
+    command.args(FIXED_OPTIONS.split_whitespace()).args(LENIENCE.split_whitespace()).args(platform_options(platform));
+    command.args(["-include", HEADER_PATH, "-Xclang", "-header-include-file", "-Xclang"]).arg(&listing);
+    command.args(options.for_clang());
+    match &input.contents {
+        // To clang, a leading dash starts an option and a leading at-sign names a file of options.
+        None if input.name().starts_with(['-', '@']) => command.arg(Path::new(".").join(&input.path)),
+        None => command.arg(&input.path),
+        Some(contents) => {
+            let source = scratch.path().join("source.cl");
+            let name = input.name().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ");
+            let text = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
+            std::fs::write(&source, [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat()).map_err(io_error)?;
+            let folder = Path::new(".").join(input.path.parent().unwrap_or(Path::new("")));
+            command.arg("-iquote").arg(folder).arg(format!("-fdebug-prefix-map={}=.", scratch.path().display())).arg(source)
+        }
+    };
+
+    let output = run_tool(&mut command, INTEL_HEADER)?;
+    let messages = String::from_utf8_lossy(&output.stderr);
+    let (errors, warnings) = sort_messages(&messages);
+    if !output.status.success() {
+        let crashed = || Error::new(ErrorKind::Tool, format!("{CLANG} failed on {} ({})\n{messages}", input.name(), output.status));
+        return Err(merge(errors, platform).filter(|_| output.status.code() == Some(1)).unwrap_or_else(crashed));
+    }
+    let included = std::fs::read_to_string(listing).unwrap_or_default();
+    let included = included.lines().filter(|&path| path != HEADER_PATH).map(|path| path.replace("\\\\", "\\").replace("\\\"", "\""));
+    let mut dependencies: Vec<String> = [input.name()].into_iter().chain(included).collect();
+    dependencies[1..].sort();
+    dependencies.dedup();
+    Ok(Loaded { module: parse(input, &output.stdout)?, warnings, dependencies })
+}
+
+/// The errors and the warnings, each with its notes.
+fn sort_messages(messages: &str) -> (Vec<Error>, Vec<Error>) {
+    let mut all: Vec<(&str, Error)> = Vec::new();
+    for (severity, message) in messages.lines().filter_map(diagnostic) {
+        match all.last_mut().filter(|_| severity == "note") {
+            Some((_, last)) => last.message += &format!("\n{message}"),
+            None => all.push((severity, message)),
+        }
+    }
+    let of = |wanted| all.iter().filter(|(severity, _)| *severity == wanted).map(|(_, message)| message.clone()).collect();
+    (of("error"), of("warning"))
+}
+
+/// The first error, with the others as further lines.
+fn merge(errors: Vec<Error>, platform: Platform) -> Option<Error> {
+    let mut errors = errors.into_iter().map(|mut error| {
+        if error.message.contains(" requires ") && error.message.contains(" support") {
+            error.message = error.message.replacen(" support", &format!(" support, which {platform} lacks"), 1);
+        }
+        error
+    });
+    let mut first = errors.next()?;
+    errors.for_each(|error| first.message += &format!("\n{error}"));
+    Some(first)
+}

@@ -1,0 +1,58 @@
+//! The names and attributes of GenISA intrinsics in LLVM IR.
+
+use crate::ir::{Intrinsic, Op};
+use crate::llvm::api::{Builder, Module, Ty, Val};
+use crate::tables::{Effect, Mark};
+
+pub(in crate::llvm) const GENISA_PREFIX: &str = "llvm.genx.GenISA.";
+
+/// A symbol has dots where the intrinsic's name has underscores, and then names types.
+pub(in crate::llvm) fn intrinsic_of(function: Val) -> Option<Intrinsic> {
+    let name = function.name().strip_prefix(GENISA_PREFIX)?;
+    let prefixes = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
+    prefixes.map(|prefix| prefix.replace('.', "_")).find_map(|prefix| Intrinsic::from_name(&prefix))
+}
+
+pub(in crate::llvm) fn call_intrinsic(build: &Builder, name: &str, result: Ty, operands: &[Val]) -> Val {
+    let mut types = vec![result];
+    types.extend(operands.iter().map(|operand| operand.ty()));
+    // The result and the first operand of each other type that can differ between calls.
+    let is_overloaded = |&(position, ty): &(usize, &Ty)| {
+        *ty != build.module.void() && !types[..position].contains(ty) && (position == 0 || *ty != build.module.int(32) && ty.element_bits() != 1)
+    };
+    let suffixes: String = types.iter().enumerate().filter(is_overloaded).map(|(_, ty)| format!(".{}", ty.suffix())).collect();
+    build.call_named(&format!("{GENISA_PREFIX}{}{suffixes}", name.replace('_', ".")), result, operands)
+}
+
+/// Tells LLVM what the definitions say of each intrinsic.
+pub(in crate::llvm) fn set_intrinsic_attributes(module: &Module) {
+    // LLVM's `memory` attribute has a bit for reading and one for writing each kind of memory.
+    const READS_ALL: u64 = 0x555;
+    const OWN_STATE_ONLY: u64 = 0b1100;
+    for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
+        let (effect, is_convergent) = match intrinsic_of(function).map(|intrinsic| Op::Intrinsic(intrinsic).signature()) {
+            Some(signature) => (signature.effect, signature.has(Mark::Convergent)),
+            None if function.name().starts_with("llvm.xegen.") || function.name() == crate::llvm::SAMPLER_INITIALIZER => (Effect::Pure, false),
+            None => continue,
+        };
+        function.add_attribute("nounwind", 0);
+        match (effect, is_convergent) {
+            (Effect::Pure, false) => {
+                function.remove_attribute("convergent");
+                function.calls().into_iter().for_each(|call| call.remove_call_attribute("convergent"));
+                function.add_attribute("memory", 0);
+                function.add_attribute("speculatable", 0);
+            }
+            // Which lanes take part is hidden state: two like calls under different branches differ.
+            (Effect::Pure, true) => function.add_attribute("memory", OWN_STATE_ONLY),
+            (Effect::Reads, false) => function.add_attribute("memory", READS_ALL),
+            _ => {}
+        }
+        if effect != Effect::Writes {
+            function.add_attribute("willreturn", 0);
+        }
+        if is_convergent {
+            function.add_attribute("convergent", 0);
+        }
+    }
+}

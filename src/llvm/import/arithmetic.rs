@@ -1,0 +1,176 @@
+//! Arithmetic, comparisons and selects, an element at a time.
+
+use super::bits::is_plain;
+use super::{Importer, Parts, Step, refuse};
+use crate::ir::{Flags, Op, Type, Value};
+use crate::llvm::api::{FastMath, FloatTest, IntTest, Opcode, Shape, Val};
+
+/// Whether an operation reads its operands as signed numbers.
+fn is_signed(op: Op) -> bool {
+    matches!(op, Op::Sdiv | Op::Srem | Op::Ashr | Op::Smin | Op::Smax | Op::Slt | Op::Sle | Op::Sgt | Op::Sge)
+}
+
+pub(super) fn flag_if(condition: bool, flags: Flags) -> Flags {
+    if condition { flags } else { Flags::empty() }
+}
+
+impl Importer<'_, '_> {
+    pub(super) fn integer_arithmetic(&mut self, source: Val, opcode: Opcode) -> Step {
+        let wrapping = || {
+            flag_if(source.no_signed_wrap(), Flags::NSW) | flag_if(source.no_unsigned_wrap(), Flags::NUW)
+        };
+        let exact = || flag_if(source.is_exact(), Flags::EXACT);
+        let (op, promises): (Op, &dyn Fn() -> Flags) = match opcode {
+            Opcode::LLVMAdd => (Op::Add, &wrapping),
+            Opcode::LLVMSub => (Op::Sub, &wrapping),
+            Opcode::LLVMMul => (Op::Mul, &wrapping),
+            Opcode::LLVMShl => (Op::Shl, &wrapping),
+            Opcode::LLVMUDiv => (Op::Udiv, &exact),
+            Opcode::LLVMSDiv => (Op::Sdiv, &exact),
+            Opcode::LLVMLShr => (Op::Lshr, &exact),
+            Opcode::LLVMAShr => (Op::Ashr, &exact),
+            Opcode::LLVMURem => (Op::Urem, &Flags::empty),
+            Opcode::LLVMSRem => (Op::Srem, &Flags::empty),
+            Opcode::LLVMAnd => (Op::And, &Flags::empty),
+            Opcode::LLVMXor => (Op::Xor, &Flags::empty),
+            // LLVM turns `2 * i + 1` into this. As a sum, its constant can move into an address.
+            _ if source.is_disjoint() && source.operand(1).as_int().is_some() && source.ty().element_bits() >= 32 => {
+                (Op::Add, &|| Flags::NSW | Flags::NUW)
+            }
+            _ => (Op::Or, &Flags::empty),
+        };
+        let flags = if source.is_constant() { Flags::empty() } else { promises() };
+        self.integer_binary(source, op, flags)
+    }
+
+    /// Applies `op` to the first two operands of an instruction or a call.
+    pub(super) fn integer_binary(&mut self, source: Val, op: Op, flags: Flags) -> Step {
+        let (a, b) = (self.parts(source.operand(0))?, self.parts(source.operand(1))?);
+        let bits = source.ty().element_bits();
+        let mut parts = Parts::new();
+        if is_plain(bits) || matches!(op, Op::And | Op::Or | Op::Xor) {
+            parts.extend(a.iter().zip(&b).map(|(&a, &b)| self.flagged(op, self.ty(a), &[a, b], flags)));
+        } else if bits < 64 {
+            for (&a, &b) in a.iter().zip(&b) {
+                let a = self.promote(a, bits, is_signed(op));
+                let b = self.promote(b, bits, is_signed(op) && op != Op::Ashr);
+                let result = self.apply(op, a, b);
+                parts.push(self.wrap(result, bits, false));
+            }
+        } else {
+            let limbs = bits.div_ceil(64) as usize;
+            for (a, b) in a.chunks(limbs).zip(b.chunks(limbs)) {
+                parts.extend(self.wide_binary(op, a, b, bits)?);
+            }
+        }
+        self.define(source, &parts);
+        Ok(())
+    }
+
+    pub(super) fn float_flags(&self, source: Val, op: Op) -> Flags {
+        let math = source.fast_math();
+        let mut flags = flag_if(math.contains(FastMath::CONTRACT), Flags::CONTRACT)
+            | flag_if(math.contains(FastMath::NO_NANS), Flags::NNAN)
+            | flag_if(math.contains(FastMath::NO_SIGNED_ZEROS), Flags::NSZ);
+        if matches!(op, Op::Fdiv | Op::Sqrt) && source.ty().element_bits() < 64 {
+            let native = self.context.from_igc || math.intersects(FastMath::APPROXIMATE | FastMath::RECIPROCAL);
+            let relaxed = native || source.metadata(self.context.accuracy_kind).is_some();
+            flags |= flag_if(native, Flags::NATIVE) | flag_if(relaxed, Flags::RELAXED);
+        }
+        flags
+    }
+
+    pub(super) fn float_arithmetic(&mut self, source: Val, op: Op, arity: u32) -> Step {
+        let flags = self.float_flags(source, op);
+        let is_bfloat = source.ty().element().shape() == Shape::BFloat;
+        self.elementwise(source, arity, |this, operands| {
+            if !is_bfloat {
+                return this.flagged(op, this.ty(operands[0]), operands, flags);
+            }
+            let wide: Parts = operands.iter().map(|&operand| this.widen_bfloat(operand)).collect();
+            let result = this.flagged(op, Type::F32, &wide, flags);
+            this.narrow_to_bfloat(result)
+        })
+    }
+
+    /// Defines each part of `source` from the like parts of its first `arity` operands.
+    pub(super) fn elementwise(&mut self, source: Val, arity: u32, mut each: impl FnMut(&mut Self, &[Value]) -> Value) -> Step {
+        let mut operands: [Parts; 3] = Default::default();
+        for index in 0..arity {
+            operands[index as usize] = self.parts(source.operand(index))?;
+        }
+        let operands = &operands[..arity as usize];
+        let count = operands.iter().map(Parts::len).max().unwrap_or(0);
+        if operands.iter().any(|parts| parts.is_empty() || count % parts.len() != 0) {
+            return refuse(format!("`{source}`"));
+        }
+        let like = |n: usize| operands.iter().map(|parts| parts[n * parts.len() / count]).collect::<Parts>();
+        let parts: Parts = (0..count).map(|n| each(self, &like(n))).collect();
+        self.define(source, &parts);
+        Ok(())
+    }
+
+    pub(super) fn choose(&mut self, source: Val) -> Step {
+        self.elementwise(source, 3, |this, operands| this.emit(Op::Select, this.ty(operands[1]), operands))
+    }
+
+    pub(super) fn compare_integers(&mut self, source: Val) -> Step {
+        let op = match source.int_test() {
+            IntTest::LLVMIntEQ => Op::Ieq,
+            IntTest::LLVMIntNE => Op::Ine,
+            IntTest::LLVMIntUGT => Op::Ugt,
+            IntTest::LLVMIntUGE => Op::Uge,
+            IntTest::LLVMIntULT => Op::Ult,
+            IntTest::LLVMIntULE => Op::Ule,
+            IntTest::LLVMIntSGT => Op::Sgt,
+            IntTest::LLVMIntSGE => Op::Sge,
+            IntTest::LLVMIntSLT => Op::Slt,
+            IntTest::LLVMIntSLE => Op::Sle,
+        };
+        let bits = source.operand(0).ty().element_bits();
+        if bits <= 64 {
+            return self.elementwise(source, 2, |this, operands| match bits {
+                0 => this.emit(op, Type::I1, operands),
+                _ => this.compare_narrow(op, operands[0], operands[1], bits),
+            });
+        }
+        let (a, b) = (self.parts(source.operand(0))?, self.parts(source.operand(1))?);
+        let limbs = bits.div_ceil(64) as usize;
+        let parts: Parts = a.chunks(limbs).zip(b.chunks(limbs)).map(|(a, b)| self.wide_compare(op, a, b, bits)).collect();
+        self.define(source, &parts);
+        Ok(())
+    }
+
+    pub(super) fn compare_narrow(&mut self, op: Op, a: Value, b: Value, bits: u32) -> Value {
+        let (a, b) = (self.promote(a, bits, is_signed(op)), self.promote(b, bits, is_signed(op)));
+        self.test(op, a, b)
+    }
+
+    pub(super) fn compare_floats(&mut self, source: Val) -> Step {
+        use FloatTest::*;
+        let op = match source.float_test() {
+            always @ (LLVMRealPredicateFalse | LLVMRealPredicateTrue) => {
+                return self.elementwise(source, 1, |this, _| this.constant(Type::I1, (always == LLVMRealPredicateTrue).into()));
+            }
+            LLVMRealOEQ => Op::Foeq,
+            LLVMRealOGT => Op::Fogt,
+            LLVMRealOGE => Op::Foge,
+            LLVMRealOLT => Op::Folt,
+            LLVMRealOLE => Op::Fole,
+            LLVMRealONE => Op::Fone,
+            LLVMRealORD => Op::Ford,
+            LLVMRealUNO => Op::Funo,
+            LLVMRealUEQ => Op::Fueq,
+            LLVMRealUGT => Op::Fugt,
+            LLVMRealUGE => Op::Fuge,
+            LLVMRealULT => Op::Fult,
+            LLVMRealULE => Op::Fule,
+            LLVMRealUNE => Op::Fune,
+        };
+        let flags = self.float_flags(source, op);
+        self.elementwise(source, 2, |this, operands| {
+            let operands = [operands[0], operands[1]].map(|operand| this.widen_bfloat(operand));
+            this.flagged(op, Type::I1, &operands, flags)
+        })
+    }
+}

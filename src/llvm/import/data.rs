@@ -1,0 +1,166 @@
+//! Where variables lie: program-scope data in two segments, and local memory.
+
+use rustc_hash::FxHashMap;
+
+use super::pointers::constant_offset;
+use super::{Context, Importer, Step, refuse};
+use crate::ir::{AddressSpace, Id, ImplicitArg, Op, Relocation, Segment, Type, Value};
+use crate::llvm::api::{Kind, Layout, Opcode, Shape, Val, space};
+
+/// The most program-scope data of one kind.
+const LARGEST_SEGMENT: u64 = 1 << 30;
+
+/// Gives variables their offsets in the order of their first use.
+#[derive(Clone, Default)]
+pub(super) struct LocalMemory {
+    offsets: FxHashMap<Val, u64>,
+    end: u64,
+}
+
+impl LocalMemory {
+    pub fn new(avoid_zero: bool) -> Self {
+        Self { end: if avoid_zero { 4 } else { 0 }, ..Self::default() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.end
+    }
+
+    fn place(&mut self, layout: Layout, variable: Val) -> u64 {
+        *self.offsets.entry(variable).or_insert_with(|| {
+            let ty = variable.value_type();
+            let offset = self.end.next_multiple_of(variable.alignment().max(layout.alignment(ty)).max(4).into());
+            self.end = offset.saturating_add(layout.stride(ty)).min(u64::MAX / 2);
+            offset
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct ProgramData {
+    constant: LocalMemory,
+    global: LocalMemory,
+    /// Variables that have a place and whose contents are still to be written.
+    unwritten: Vec<Val>,
+}
+
+fn segment_of(variable: Val) -> AddressSpace {
+    let constant = variable.ty().space() == Some(space::CONSTANT) || variable.is_read_only();
+    if constant { AddressSpace::Constant } else { AddressSpace::Global }
+}
+
+impl Context<'_> {
+    fn place_variable(&mut self, variable: Val) -> Step<(AddressSpace, u64)> {
+        if variable.initializer().is_none() {
+            return refuse(format!("the undefined variable `{}`", variable.name()));
+        }
+        let segment = segment_of(variable);
+        let memory = if segment == AddressSpace::Constant { &mut self.data.constant } else { &mut self.data.global };
+        if !memory.offsets.contains_key(&variable) {
+            self.data.unwritten.push(variable);
+        }
+        let offset = memory.place(self.layout, variable);
+        if memory.end > LARGEST_SEGMENT {
+            return refuse(format!("more than {LARGEST_SEGMENT} bytes of program-scope data"));
+        }
+        Ok((segment, offset))
+    }
+
+    /// A program is closed, so a function's address is just a number that indirect calls switch on.
+    pub(super) fn function_address(&self, function: Val) -> Step<u64> {
+        match self.function_ids.get(&function) {
+            Some(id) => Ok(id.index() as u64 + 1),
+            None => refuse(format!("the address of the undefined function `{}`", function.name())),
+        }
+    }
+
+    /// The constant segment and the global one.
+    pub(super) fn fill_segments(&mut self) -> Step<(Segment, Segment)> {
+        let (mut constant, mut global) = (Segment::default(), Segment::default());
+        while let Some(variable) = self.data.unwritten.pop() {
+            let (kind, offset) = self.place_variable(variable)?;
+            let (segment, end) = match kind {
+                AddressSpace::Constant => (&mut constant, self.data.constant.end),
+                _ => (&mut global, self.data.global.end),
+            };
+            // Loads may be widened to whole words.
+            segment.bytes.resize(end.next_multiple_of(4) as usize, 0);
+            variable.initializer().map_or(Ok(()), |contents| self.write_constant(segment, offset, contents))?;
+        }
+        Ok((constant, global))
+    }
+
+    fn write_constant(&mut self, segment: &mut Segment, offset: u64, constant: Val) -> Step {
+        let (ty, layout) = (constant.ty(), self.layout);
+        let mut put = |bytes: &[u8]| {
+            let length = bytes.len().min(layout.stride(ty) as usize);
+            segment.bytes[offset as usize..][..length].copy_from_slice(&bytes[..length]);
+        };
+        match (constant.kind(), ty.shape()) {
+            (Kind::LLVMConstantAggregateZeroValueKind | Kind::LLVMUndefValueValueKind | Kind::LLVMPoisonValueKind, _) => {}
+            (Kind::LLVMConstantDataArrayValueKind | Kind::LLVMConstantDataVectorValueKind, _) => put(constant.raw_data()),
+            (_, Shape::Vector(..)) if !ty.element_bits().is_multiple_of(8) => return refuse(format!("a variable of `{ty}`")),
+            (_, Shape::Vector(element, _) | Shape::Array(element, _)) => {
+                for (n, member) in (0..).map_while(|n| constant.member(n)).enumerate() {
+                    self.write_constant(segment, offset + n as u64 * layout.stride(element), member)?;
+                }
+            }
+            (_, Shape::Struct) => {
+                for (n, member) in (0..).map_while(|n| Some((n, constant.member(n)?))) {
+                    self.write_constant(segment, offset + layout.field_offset(ty, n), member)?;
+                }
+            }
+            (Kind::LLVMConstantIntValueKind, _) => match constant.as_int() {
+                Some(bits) => put(&bits.to_le_bytes()),
+                None => put(&constant.limbs().flat_map(u64::to_le_bytes).collect::<Vec<u8>>()),
+            },
+            (Kind::LLVMConstantFPValueKind, _) if ty.element_bits() > 0 => put(&constant.float_bits().to_le_bytes()),
+            _ => {
+                let (target, addend) = self.constant_address(constant)?;
+                if target.is_some() && layout.stride(ty) != 8 {
+                    return refuse(format!("the initializer `{constant}`"));
+                }
+                put(&addend.to_le_bytes());
+                segment.relocations.extend(target.map(|target| Relocation { offset, target }));
+            }
+        }
+        Ok(())
+    }
+
+    /// The segment that an address counts from, if any, and its offset.
+    fn constant_address(&mut self, constant: Val) -> Step<(Option<AddressSpace>, u64)> {
+        use Opcode::*;
+        match (constant.kind(), constant.opcode()) {
+            (Kind::LLVMConstantPointerNullValueKind, _) => Ok((None, 0)),
+            (Kind::LLVMConstantIntValueKind, _) => Ok((None, constant.limbs().next().unwrap_or(0))),
+            (Kind::LLVMFunctionValueKind, _) => Ok((None, self.function_address(constant)?)),
+            (Kind::LLVMGlobalVariableValueKind, _) if constant.ty().space() != Some(space::LOCAL) => {
+                self.place_variable(constant).map(|(segment, offset)| (Some(segment), offset))
+            }
+            (_, Some(LLVMAddrSpaceCast | LLVMBitCast | LLVMPtrToInt | LLVMIntToPtr)) => self.constant_address(constant.operand(0)),
+            (_, Some(LLVMGetElementPtr)) if constant.operands().skip(1).all(|index| index.as_int().is_some()) => {
+                let (segment, base) = self.constant_address(constant.operand(0))?;
+                Ok((segment, base.wrapping_add(constant_offset(self.layout, constant, |_, _| ()))))
+            }
+            _ => refuse(format!("the initializer `{constant}`")),
+        }
+    }
+}
+
+impl Importer<'_, '_> {
+    pub(super) fn variable_address(&mut self, variable: Val) -> Step<Value> {
+        match variable.ty().space() {
+            Some(space::LOCAL) => {
+                let offset = self.locals.place(self.context.layout, variable);
+                Ok(self.constant(Type::I32, offset))
+            }
+            Some(..=space::GENERIC) => {
+                let (segment, offset) = self.context.place_variable(variable)?;
+                let kind = if segment == AddressSpace::Constant { ImplicitArg::ConstBase } else { ImplicitArg::GlobalBase };
+                let base = self.function.implicit(kind, 0);
+                Ok(if offset == 0 { base } else { self.apply_constant(Op::Add, base, offset) })
+            }
+            _ => refuse(format!("a variable that `{}` points to", variable.ty())),
+        }
+    }
+}

@@ -1,0 +1,362 @@
+//! LLVM's own intrinsics.
+
+use super::bits::{is_plain, low_mask};
+use super::values::scalar_type;
+use super::{Importer, Parts, Step, refuse};
+use crate::ir::{Flags, Op, Scalar, Terminator, Type, Value};
+use crate::llvm::api::Val;
+
+#[derive(Clone, Copy)]
+pub(super) enum LlvmIntrinsic {
+    /// A hint or a marker, with no result that matters.
+    Nothing,
+    /// Gives its first operand, perhaps as another type of handle.
+    Identity,
+    Constant(u64),
+    Float(Op, u32),
+    Integer(Op),
+    BitCount(Op),
+    Funnel(Op),
+    Saturating(Op),
+    /// The operation, and whether its operands are signed.
+    Overflow(Op, bool),
+    ThreeWay(Op),
+    Reduce(Op),
+    FloatToInt { signed: bool },
+    /// `2 ^ (x * factor)`, or `log2(x) * factor`.
+    Scaled(Op, f64),
+    /// A minimum or a maximum that gives NaN where an operand is NaN.
+    Propagating(Op),
+    Round,
+    Power,
+    Ldexp,
+    Class,
+    PointerMask,
+    PointsTo { private: bool },
+    Copy { may_overlap: bool },
+    Set,
+    Trap,
+}
+
+impl LlvmIntrinsic {
+    /// `name` has neither `llvm.` nor types.
+    pub fn from_name(name: &str) -> Option<Self> {
+        use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
+        Some(match name {
+            "assume" | "lifetime" | "dbg" | "donothing" | "sideeffect" | "prefetch" | "invariant.end" | "var.annotation"
+            | "experimental.noalias.scope.decl" | "stackrestore" | "fake.use" => Self::Nothing,
+            "expect" | "ssa.copy" | "annotation" | "ptr.annotation" | "launder.invariant.group" | "arithmetic.fence"
+            | "strip.invariant.group" | "xegen.handle" => Self::Identity,
+            "is.constant" | "invariant.start" | "stacksave" => Self::Constant(0),
+            "fabs" => Self::Float(Op::Fabs, 1),
+            "sqrt" => Self::Float(Op::Sqrt, 1),
+            "floor" => Self::Float(Op::Floor, 1),
+            "ceil" => Self::Float(Op::Ceil, 1),
+            "trunc" => Self::Float(Op::Ftrunc, 1),
+            "rint" | "nearbyint" | "roundeven" => Self::Float(Op::Rint, 1),
+            "exp2" => Self::Float(Op::Exp2, 1),
+            "log2" => Self::Float(Op::Log2, 1),
+            "sin" => Self::Float(Op::Sin, 1),
+            "cos" => Self::Float(Op::Cos, 1),
+            "copysign" => Self::Float(Op::Copysign, 2),
+            "minnum" | "minimumnum" => Self::Float(Op::Fmin, 2),
+            "maxnum" | "maximumnum" => Self::Float(Op::Fmax, 2),
+            "fma" | "fmuladd" => Self::Float(Op::Fma, 3),
+            "canonicalize" => Self::Scaled(Op::Fmul, 1.0),
+            "exp" => Self::Scaled(Op::Exp2, LOG2_E),
+            "exp10" => Self::Scaled(Op::Exp2, LOG2_10),
+            "log" => Self::Scaled(Op::Log2, LN_2),
+            "log10" => Self::Scaled(Op::Log2, LOG10_2),
+            "minimum" => Self::Propagating(Op::Fmin),
+            "maximum" => Self::Propagating(Op::Fmax),
+            "round" => Self::Round,
+            "pow" => Self::Power,
+            "ldexp" => Self::Ldexp,
+            "is.fpclass" => Self::Class,
+            "fptosi.sat" => Self::FloatToInt { signed: true },
+            "fptoui.sat" => Self::FloatToInt { signed: false },
+            "smin" => Self::Integer(Op::Smin),
+            "smax" => Self::Integer(Op::Smax),
+            "umin" => Self::Integer(Op::Umin),
+            "umax" => Self::Integer(Op::Umax),
+            "abs" => Self::BitCount(Op::Abs),
+            "ctlz" => Self::BitCount(Op::Ctlz),
+            "cttz" => Self::BitCount(Op::Cttz),
+            "ctpop" => Self::BitCount(Op::Ctpop),
+            "bswap" => Self::BitCount(Op::Bswap),
+            "bitreverse" => Self::BitCount(Op::Bitreverse),
+            "fshl" => Self::Funnel(Op::Fshl),
+            "fshr" => Self::Funnel(Op::Fshr),
+            "uadd.sat" => Self::Saturating(Op::UaddSat),
+            "sadd.sat" => Self::Saturating(Op::SaddSat),
+            "usub.sat" => Self::Saturating(Op::UsubSat),
+            "ssub.sat" => Self::Saturating(Op::SsubSat),
+            "uadd.with.overflow" => Self::Overflow(Op::Add, false),
+            "sadd.with.overflow" => Self::Overflow(Op::Add, true),
+            "usub.with.overflow" => Self::Overflow(Op::Sub, false),
+            "ssub.with.overflow" => Self::Overflow(Op::Sub, true),
+            "umul.with.overflow" => Self::Overflow(Op::Mul, false),
+            "smul.with.overflow" => Self::Overflow(Op::Mul, true),
+            "ucmp" => Self::ThreeWay(Op::Ult),
+            "scmp" => Self::ThreeWay(Op::Slt),
+            "vector.reduce.add" => Self::Reduce(Op::Add),
+            "vector.reduce.mul" => Self::Reduce(Op::Mul),
+            "vector.reduce.and" => Self::Reduce(Op::And),
+            "vector.reduce.or" => Self::Reduce(Op::Or),
+            "vector.reduce.xor" => Self::Reduce(Op::Xor),
+            "vector.reduce.smin" => Self::Reduce(Op::Smin),
+            "vector.reduce.smax" => Self::Reduce(Op::Smax),
+            "vector.reduce.umin" => Self::Reduce(Op::Umin),
+            "vector.reduce.umax" => Self::Reduce(Op::Umax),
+            "vector.reduce.fadd" => Self::Reduce(Op::Fadd),
+            "vector.reduce.fmul" => Self::Reduce(Op::Fmul),
+            "vector.reduce.fmin" => Self::Reduce(Op::Fmin),
+            "vector.reduce.fmax" => Self::Reduce(Op::Fmax),
+            "ptrmask" => Self::PointerMask,
+            "xegen.is.private" => Self::PointsTo { private: true },
+            "xegen.is.local" => Self::PointsTo { private: false },
+            "memcpy" => Self::Copy { may_overlap: false },
+            "memmove" => Self::Copy { may_overlap: true },
+            "memset" => Self::Set,
+            "trap" | "debugtrap" => Self::Trap,
+            _ => return None,
+        })
+    }
+}
+
+impl Importer<'_, '_> {
+    pub(super) fn llvm_intrinsic(&mut self, source: Val, intrinsic: LlvmIntrinsic) -> Step {
+        use LlvmIntrinsic::*;
+        let operand_type = source.operand(0).ty();
+        let bits = operand_type.element_bits();
+        let on_floats = matches!(intrinsic, FloatToInt { .. } | Scaled(..) | Propagating(_) | Round | Power | Ldexp | Class);
+        if bits > 64 && !matches!(intrinsic, Nothing | Identity | Integer(_)) || on_floats && !operand_type.is_float() {
+            return refuse(format!("`{}`", source.callee().name()));
+        }
+        match intrinsic {
+            Nothing => Ok(()),
+            Identity if source.ty() == operand_type => self.alias(source, source.operand(0)),
+            Identity => {
+                let ty = scalar_type(source.ty())?;
+                self.elementwise(source, 1, |this, x| this.resize(x[0], ty, false))
+            }
+            Constant(value) => {
+                let value = self.constant(scalar_type(source.ty())?, value);
+                self.define(source, &[value]);
+                Ok(())
+            }
+            Float(op, arity) => self.float_arithmetic(source, op, arity),
+            Integer(op) => self.integer_binary(source, op, Flags::empty()),
+            BitCount(op) => self.elementwise(source, 1, |this, x| this.count_bits(op, x[0], bits)),
+            Funnel(op) => self.elementwise(source, 3, |this, x| this.funnel(op, x, bits)),
+            Saturating(op) => self.elementwise(source, 2, |this, x| this.saturating(op, x[0], x[1], bits)),
+            Overflow(op, signed) => self.with_overflow(source, op, signed, bits),
+            ThreeWay(below) => self.elementwise(source, 2, |this, x| {
+                let [less, greater] = [(x[0], x[1]), (x[1], x[0])].map(|(a, b)| {
+                    let holds = this.compare_narrow(below, a, b, bits);
+                    this.resize(holds, Type::I32, false)
+                });
+                let order = this.apply(Op::Sub, greater, less);
+                this.wrap(order, source.ty().element_bits().min(64), true)
+            }),
+            Reduce(op) => self.reduce(source, op, bits),
+            FloatToInt { signed } => {
+                scalar_type(source.ty().element())?;
+                self.elementwise(source, 1, |this, x| this.float_to_int(x[0], source.ty().element_bits(), signed))
+            }
+            Scaled(op, factor) => self.elementwise(source, 1, |this, x| {
+                let (ty, factor) = (this.ty(x[0]), this.float_constant(this.ty(x[0]), factor));
+                let inner = if op == Op::Log2 { this.emit(op, ty, x) } else { x[0] };
+                let product = this.apply(Op::Fmul, inner, factor);
+                if op == Op::Exp2 { this.emit(op, ty, &[product]) } else { product }
+            }),
+            Propagating(op) => self.elementwise(source, 2, |this, x| {
+                let (unordered, nan, ordinary) = (this.test(Op::Funo, x[0], x[1]), this.apply(Op::Fadd, x[0], x[1]), this.apply(op, x[0], x[1]));
+                this.select(unordered, nan, ordinary)
+            }),
+            Round => self.elementwise(source, 1, |this, x| this.round(x[0])),
+            Power => self.elementwise(source, 2, |this, x| {
+                let logarithm = this.emit(Op::Log2, this.ty(x[0]), &x[..1]);
+                let product = this.apply(Op::Fmul, logarithm, x[1]);
+                this.emit(Op::Exp2, this.ty(product), &[product])
+            }),
+            Ldexp => self.elementwise(source, 2, |this, x| this.ldexp(x[0], x[1])),
+            Class => self.elementwise(source, 1, |this, x| this.in_class(x[0], source.operand(1).as_int().unwrap_or(0))),
+            PointerMask => self.elementwise(source, 2, |this, x| {
+                let mask = this.resize(x[1], this.ty(x[0]), true);
+                this.apply(Op::And, x[0], mask)
+            }),
+            PointsTo { private } => self.points_to(source, private),
+            Copy { may_overlap } => self.memory_copy(source, may_overlap),
+            Set => self.memory_set(source),
+            Trap => {
+                if self.function.kernel.is_some() {
+                    self.finish(Terminator::ret(&[]));
+                    self.block = self.function.add_block();
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn float_constant(&mut self, ty: Type, value: f64) -> Value {
+        let bits = match ty.scalar {
+            Scalar::F16 => half::f16::from_f64(value).to_bits().into(),
+            Scalar::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        };
+        self.constant(ty, bits)
+    }
+
+    fn count_bits(&mut self, op: Op, value: Value, bits: u32) -> Value {
+        let mut value = self.promote(value, bits, op == Op::Abs);
+        let ty = self.ty(value);
+        let unused = u64::from(ty.scalar.bits() - bits);
+        if unused > 0 && op == Op::Cttz {
+            value = self.apply_constant(Op::Or, value, 1 << bits);
+        }
+        let mut result = self.emit(op, ty, &[value]);
+        if unused > 0 && matches!(op, Op::Ctlz | Op::Bswap | Op::Bitreverse) {
+            result = self.apply_constant(if op == Op::Ctlz { Op::Sub } else { Op::Lshr }, result, unused);
+        }
+        self.wrap(result, bits, false)
+    }
+
+    fn funnel(&mut self, op: Op, operands: &[Value], bits: u32) -> Value {
+        if is_plain(bits) {
+            return self.emit(op, self.ty(operands[0]), operands);
+        }
+        let [high, low, count] = [0, 1, 2].map(|n| self.promote(operands[n], bits, false));
+        let (count, width) = (self.apply_constant(Op::Urem, count, bits.into()), self.constant(self.ty(high), bits.into()));
+        let rest = self.apply(Op::Sub, width, count);
+        let (up, down) = if op == Op::Fshl { (count, rest) } else { (rest, count) };
+        let (high, low) = (self.apply(Op::Shl, high, up), self.apply(Op::Lshr, low, down));
+        let both = self.apply(Op::Or, high, low);
+        self.wrap(both, bits, false)
+    }
+
+    fn saturating(&mut self, op: Op, a: Value, b: Value, bits: u32) -> Value {
+        if is_plain(bits) {
+            return self.apply(op, a, b);
+        }
+        let signed = matches!(op, Op::SaddSat | Op::SsubSat);
+        let (a, b) = (self.promote(a, bits, signed), self.promote(b, bits, signed));
+        let exact = self.apply(op, a, b);
+        self.saturate(exact, bits, signed)
+    }
+
+    fn with_overflow(&mut self, source: Val, op: Op, signed: bool, bits: u32) -> Step {
+        let (mut results, mut overflows) = (Parts::new(), Parts::new());
+        for (a, b) in self.parts(source.operand(0))?.into_iter().zip(self.parts(source.operand(1))?) {
+            let (a, b) = (self.promote(a, bits, signed), self.promote(b, bits, signed));
+            let (ty, result) = (self.ty(a), self.apply(op, a, b));
+            let mut overflow = match (op, signed) {
+                (Op::Add, false) => self.test(Op::Ult, result, a),
+                (Op::Sub, false) => self.test(Op::Ult, a, b),
+                (Op::Mul, _) => {
+                    let high = self.apply(if signed { Op::Smulh } else { Op::Umulh }, a, b);
+                    let sign = self.apply_constant(Op::Ashr, result, u64::from(ty.scalar.bits()) - 1);
+                    if signed { self.test(Op::Ine, high, sign) } else { self.test_constant(Op::Ine, high, 0) }
+                }
+                _ => {
+                    let fell = self.test(if op == Op::Add { Op::Slt } else { Op::Sgt }, result, a);
+                    let negative = self.test_constant(Op::Slt, b, 0);
+                    self.apply(Op::Xor, fell, negative)
+                }
+            };
+            let wrapped = self.wrap(result, bits, false);
+            if !is_plain(bits) {
+                let back = self.promote(wrapped, bits, signed);
+                let changed = self.test(Op::Ine, back, result);
+                overflow = self.apply(Op::Or, overflow, changed);
+            }
+            results.push(wrapped);
+            overflows.push(overflow);
+        }
+        results.extend(overflows);
+        self.define(source, &results);
+        Ok(())
+    }
+
+    fn reduce(&mut self, source: Val, op: Op, bits: u32) -> Step {
+        let mut items = Parts::new();
+        for argument in source.arguments() {
+            items.extend(self.parts(argument)?);
+        }
+        let is_direct = is_plain(bits) || matches!(op, Op::And | Op::Or | Op::Xor);
+        if !is_direct {
+            items.iter_mut().for_each(|item| *item = self.promote(*item, bits, matches!(op, Op::Smin | Op::Smax)));
+        }
+        let total = items[1..].iter().fold(items[0], |total, &item| self.apply(op, total, item));
+        let total = if is_direct { total } else { self.wrap(total, bits, false) };
+        self.define(source, &[total]);
+        Ok(())
+    }
+
+    /// Halves round away from zero: add the largest number below a half, and truncate.
+    fn round(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        let half = self.float_constant(ty, 0.5);
+        let almost_half = self.constant(ty, self.function[half].immediate - 1);
+        let step = self.apply(Op::Copysign, almost_half, value);
+        let moved = self.apply(Op::Fadd, value, step);
+        self.emit(Op::Ftrunc, ty, &[moved])
+    }
+
+    /// Scales by three powers of two. The largest step comes last, so only it can round.
+    fn ldexp(&mut self, value: Value, exponent: Value) -> Value {
+        let ty = self.ty(value);
+        let (mantissa, bias) = (u64::from(mantissa_bits(ty)), low_mask(ty.scalar.bits() - mantissa_bits(ty) - 2));
+        let wide = self.resize(exponent, if self.ty(exponent) == Type::I64 { Type::I64 } else { Type::I32 }, true);
+        let mut left = self.saturate(wide, 16, true);
+        let steps = [(); 3].map(|()| {
+            let at_most = self.apply_constant(Op::Smin, left, bias);
+            let step = self.apply_constant(Op::Smax, at_most, 1u64.wrapping_sub(bias));
+            left = self.apply(Op::Sub, left, step);
+            step
+        });
+        steps.into_iter().rev().fold(value, |value, step| {
+            let biased = self.apply_constant(Op::Add, step, bias);
+            let sized = self.resize(biased, Scalar::int(ty.scalar.bits()).into(), false);
+            let bits = self.apply_constant(Op::Shl, sized, mantissa);
+            let factor = self.reinterpret(bits, ty);
+            self.apply(Op::Fmul, value, factor)
+        })
+    }
+
+    /// `classes` has LLVM's ten bits: two kinds of NaN, then from minus to plus infinity.
+    fn in_class(&mut self, value: Value, classes: u64) -> Value {
+        let ty = self.ty(value);
+        let (sign, normal) = (1u64 << (ty.scalar.bits() - 1), 1u64 << mantissa_bits(ty));
+        let infinity = sign - normal;
+        let quiet = infinity + normal / 2;
+        // Each class is a range of magnitudes: where it starts, and its bits for a positive and a negative number.
+        let ranges = [(0, 6, 5), (1, 7, 4), (normal, 8, 3), (infinity, 9, 2), (infinity + 1, 0, 0), (quiet, 1, 1)];
+        let bits = self.as_bits(value);
+        let magnitude = self.apply_constant(Op::And, bits, sign - 1);
+        let wanted = |(_, positive, negative): (u64, u64, u64)| (classes >> positive & 1 == 1, classes >> negative & 1 == 1);
+        let (mut result, mut position) = (self.constant(Type::I1, 0), 0);
+        for run in ranges.chunk_by(|&a, &b| wanted(a) == wanted(b)) {
+            position += run.len();
+            let (start, end) = (run[0].0, ranges.get(position).map_or(sign, |next| next.0));
+            let (tested, first) = match wanted(run[0]) {
+                (false, false) => continue,
+                (true, true) => (magnitude, start),
+                (true, false) => (bits, start),
+                (false, true) => (bits, start | sign),
+            };
+            let distance = self.apply_constant(Op::Sub, tested, first);
+            let inside = self.test_constant(Op::Ult, distance, end - start);
+            result = self.apply(Op::Or, result, inside);
+        }
+        result
+    }
+}
+
+fn mantissa_bits(ty: Type) -> u32 {
+    match ty.scalar {
+        Scalar::F16 => 10,
+        Scalar::F32 => 23,
+        _ => 52,
+    }
+}

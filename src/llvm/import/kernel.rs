@@ -1,0 +1,232 @@
+//! A kernel's arguments and attributes, and its images and samplers.
+
+use super::copies::Source;
+use super::memory::Target;
+use super::pointers::constant_offset;
+use super::values::scalar_type;
+use super::{Importer, Step, refuse};
+use crate::ir::{Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Kernel, Slot, Type, Value};
+use crate::llvm::api::{Meta, Opcode, Shape, Ty, Val, space};
+use crate::tables::Feature;
+
+/// OpenCL C's image types and what `ze_info` calls them.
+const IMAGE_TYPES: &[(&str, &str)] = &[
+    ("image1d_t", "image_1d"),
+    ("image1d_array_t", "image_1d_array"),
+    ("image1d_buffer_t", "image_buffer"),
+    ("image2d_t", "image_2d"),
+    ("image2d_array_t", "image_2d_array"),
+    ("image2d_depth_t", "image_2d_depth"),
+    ("image2d_array_depth_t", "image_2d_array_depth"),
+    ("image2d_msaa_t", "image_2d_msaa"),
+    ("image2d_array_msaa_t", "image_2d_array_msaa"),
+    ("image2d_msaa_depth_t", "image_2d_msaa_depth"),
+    ("image2d_array_msaa_depth_t", "image_2d_array_msaa_depth"),
+    ("image3d_t", "image_3d"),
+];
+
+/// What the source says of one argument.
+#[derive(Clone, Default)]
+pub(super) struct Description {
+    pub name: String,
+    pub type_name: String,
+    pub base_type: String,
+    pub qualifiers: String,
+    pub access: String,
+}
+
+/// The OpenCL C type of a handle that no metadata describes, and its access.
+fn describe_handle(ty: Ty) -> (String, &'static str) {
+    match (&*ty.handle_name(), &ty.handle_parameters()[..]) {
+        ("spirv.Sampler", _) => ("sampler_t".into(), ""),
+        ("spirv.Image", &[dimension, depth, arrayed, multisampled, _, _, access]) => {
+            let shape = ["1d", "2d", "3d"].get(dimension as usize).unwrap_or(&"1d_buffer");
+            let word = |flag: u32, word| if flag == 1 { word } else { "" };
+            let name = format!("image{shape}{}{}{}_t", word(arrayed, "_array"), word(multisampled, "_msaa"), word(depth, "_depth"));
+            (name, ["read_only", "write_only", "read_write"][access.min(2) as usize])
+        }
+        _ => (String::new(), ""),
+    }
+}
+
+impl Importer<'_, '_> {
+    fn descriptions(&self, source: Val) -> Vec<Description> {
+        let column = |name: &str| self.context.source.function_metadata(source, name).map(Meta::items).unwrap_or_default();
+        let columns = ["name", "type", "base_type", "type_qual", "access_qual"].map(|name| column(&format!("kernel_arg_{name}")));
+        let describe = |index: usize| {
+            let text = |column: &Vec<Meta>| column.get(index).and_then(|item| item.text()).unwrap_or_default().to_owned();
+            let [name, type_name, base_type, qualifiers, access] = columns.each_ref().map(text);
+            Description { name, type_name, base_type, qualifiers, access }
+        };
+        (0..source.parameter_count() as usize).map(describe).collect()
+    }
+
+    pub(super) fn kernel_arguments(&mut self, source: Val) -> Step {
+        let numbers = |name: &str| -> Vec<u32> {
+            let items = self.context.source.function_metadata(source, name).map(Meta::items).unwrap_or_default();
+            items.into_iter().filter_map(|item| item.int()?.try_into().ok()).collect()
+        };
+        let mut kernel = Kernel {
+            required_work_group_size: numbers("reqd_work_group_size").try_into().ok(),
+            required_sub_group_size: numbers("intel_reqd_sub_group_size").first().copied(),
+            ..Kernel::default()
+        };
+        for (parameter, description) in source.parameters().zip(self.descriptions(source)) {
+            self.explicit_argument(source, parameter, description, &mut kernel)?;
+        }
+        self.function.kernel = Some(kernel);
+        Ok(())
+    }
+
+    pub(super) fn explicit_argument(&mut self, source: Val, parameter: Val, mut about: Description, kernel: &mut Kernel) -> Step {
+        let (index, ty) = (kernel.arguments.len() as u32, parameter.ty());
+        if ty.shape() == Shape::Handle && about.base_type.is_empty() {
+            let (name, access) = describe_handle(ty);
+            (about.base_type, about.access) = (name, access.into());
+        }
+        let image_type = IMAGE_TYPES.iter().find(|(name, _)| *name == about.base_type).map(|(_, name)| *name);
+        let kind = if image_type.is_some() || about.base_type == "sampler_t" {
+            self.resource_argument(parameter, image_type, &about.access, kernel)?
+        } else if let Some(pointee) = source.by_value_type(index) {
+            self.struct_argument(parameter, index, pointee)?
+        } else if let Shape::Pointer(address_space) = ty.shape() {
+            let value = self.function.input(Input::Argument { index, offset: 0 }, scalar_type(ty)?);
+            self.define(parameter, &[value]);
+            let space = match address_space {
+                space::LOCAL => AddressSpace::Local,
+                space::CONSTANT => AddressSpace::Constant,
+                ..=space::GENERIC => AddressSpace::Global,
+                _ => return refuse(format!("an argument of type `{ty}`")),
+            };
+            let read_only = space == AddressSpace::Constant || source.parameter_number(index, "readonly").is_some();
+            // Without a promise, the pointee may be the widest vector.
+            let unstated = if space == AddressSpace::Local { 128 } else { 1 };
+            let align = source.parameter_number(index, "align").map_or(unstated, |align| align.min(1 << 16) as u32);
+            ArgumentKind::Pointer { space, align, access: if read_only { Access::ReadOnly } else { Access::ReadWrite } }
+        } else if ty.shape() == Shape::Handle {
+            return refuse(format!("an argument of type `{}`", about.type_name));
+        } else {
+            let parts = self.read(Target::argument(index, 0), ty)?;
+            self.define(parameter, &parts);
+            self.value_kind(ty)?
+        };
+        let name = [&about.name, parameter.name()].into_iter().find(|name| !name.is_empty()).map(str::to_owned);
+        let name = name.unwrap_or_else(|| format!("arg{index}"));
+        kernel.arguments.push(Argument { name, type_name: about.type_name, type_qualifiers: about.qualifiers, kind });
+        Ok(())
+    }
+
+    fn value_kind(&self, ty: Ty) -> Step<ArgumentKind> {
+        const LARGEST: u64 = 1 << 16;
+        match self.context.layout.stride(ty) {
+            bytes @ ..=LARGEST => Ok(ArgumentKind::Value { bytes: bytes as u32, align: self.context.layout.alignment(ty) }),
+            bytes => refuse(format!("an argument of {bytes} bytes")),
+        }
+    }
+
+    fn resource_argument(&mut self, parameter: Val, image_type: Option<&'static str>, access: &str, kernel: &Kernel) -> Step<ArgumentKind> {
+        let index = kernel.arguments.len() as u32;
+        let is_like = |argument: &&Argument| match argument.kind {
+            ArgumentKind::Image { .. } => image_type.is_some(),
+            ArgumentKind::Sampler { .. } => image_type.is_none(),
+            _ => false,
+        };
+        let binding = (!self.is_bindless()).then(|| kernel.arguments.iter().filter(is_like).count() as u32);
+        let handle = match binding {
+            Some(binding) => self.constant(Type::I32, binding.into()),
+            None => self.function.input(Input::Argument { index, offset: 0 }, Type::I32),
+        };
+        let handle = self.resize(handle, scalar_type(parameter.ty())?, false);
+        self.define(parameter, &[handle]);
+        self.resources.insert(parameter, index);
+        let access = match access {
+            "write_only" => Access::WriteOnly,
+            "read_write" => Access::ReadWrite,
+            _ => Access::ReadOnly,
+        };
+        Ok(image_type.map_or(ArgumentKind::Sampler { binding }, |image_type| ArgumentKind::Image { image_type, access, binding }))
+    }
+
+    fn is_bindless(&self) -> bool {
+        self.context.platform.has(Feature::BindlessImages)
+    }
+
+    fn struct_argument(&mut self, parameter: Val, index: u32, pointee: Ty) -> Step<ArgumentKind> {
+        let kind = self.value_kind(pointee)?;
+        match self.in_place_pointers(parameter, self.context.layout.stride(pointee)) {
+            Some(pointers) => self.in_place.extend(pointers.into_iter().map(|(pointer, at)| (pointer, (index, at as u32)))),
+            None => self.private_copy(parameter, Target::argument(index, 0), pointee),
+        }
+        Ok(kind)
+    }
+
+    /// Makes `parameter` the address of a copy of what `original` holds.
+    pub(super) fn private_copy(&mut self, parameter: Val, original: Target, ty: Ty) {
+        let (bytes, align) = (self.context.layout.stride(ty), self.context.layout.alignment(ty).max(16));
+        let (address, length) = (self.function.add_slot(Slot { bytes: bytes.max(1), align }), self.constant(Type::I64, bytes));
+        self.transfer(Target::memory(address, space::PRIVATE, align), Source::Copy(original), length);
+        self.define(parameter, &[address]);
+    }
+
+    /// Every pointer derived from a by-value argument, with its offset, if they are only read at constant offsets.
+    fn in_place_pointers(&self, parameter: Val, size: u64) -> Option<Vec<(Val, u64)>> {
+        let layout = self.context.layout;
+        let mut pointers = vec![(parameter, 0u64)];
+        let mut next = 0;
+        while let Some(&(pointer, offset)) = pointers.get(next) {
+            next += 1;
+            for user in pointer.users() {
+                let read = match user.opcode()? {
+                    Opcode::LLVMLoad if !user.is_atomic() => layout.stride(user.ty()),
+                    Opcode::LLVMGetElementPtr if user.operands().skip(1).all(|index| index.as_int().is_some()) => {
+                        pointers.push((user, offset.wrapping_add(constant_offset(layout, user, |_, _| ()))));
+                        0
+                    }
+                    Opcode::LLVMCall if user.called_function()?.name().starts_with("llvm.memcpy.") && user.operand(0) != pointer => {
+                        user.operand(2).as_int()?
+                    }
+                    _ => return None,
+                };
+                offset.checked_add(read).filter(|&end| end <= size)?;
+            }
+        }
+        Some(pointers)
+    }
+
+    pub(super) fn inline_sampler(&mut self, bits: Val) -> Step<Value> {
+        let (Some(bits), Some(kernel)) = (bits.as_int(), &mut self.function.kernel) else {
+            return refuse("a sampler that is neither a kernel's argument nor its constant");
+        };
+        let bits = bits as u32;
+        let index = kernel.inline_samplers.iter().find(|sampler| sampler.bits == bits).map(|sampler| sampler.index);
+        let index = index.unwrap_or_else(|| {
+            let arguments = kernel.arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Sampler { .. }));
+            let index = (arguments.count() + kernel.inline_samplers.len()) as u32;
+            kernel.inline_samplers.push(InlineSampler { index, bits });
+            index
+        });
+        Ok(match self.is_bindless() {
+            true => self.function.input(Input::Implicit { kind: ImplicitArg::InlineSampler, index, component: 0 }, Type::I32),
+            false => self.constant(Type::I32, index.into()),
+        })
+    }
+
+    /// What the driver says of an image or a sampler.
+    pub(super) fn resource_property(&mut self, kind: ImplicitArg, mut resource: Val) -> Step<Value> {
+        const ADDRESS_AND_FILTER: u64 = 0x3f;
+        const UNNORMALIZED_CLAMP_NEAREST: u64 = 0x14;
+        while let Some(callee) = resource.called_function().filter(|_| resource.argument_count() == 1) {
+            resource = resource.operand(0);
+            if let Some(bits) = resource.as_int().filter(|_| kind == ImplicitArg::SamplerSnapWa) {
+                return Ok(self.constant(Type::I32, (bits & ADDRESS_AND_FILTER == UNNORMALIZED_CLAMP_NEAREST).into()));
+            }
+            if !callee.is_declaration() {
+                return refuse("an image or a sampler that a function returns");
+            }
+        }
+        match self.resources.get(&resource) {
+            Some(&index) => Ok(self.function.input(Input::Implicit { kind, index, component: 0 }, kind.ty())),
+            None => refuse("an image or a sampler that is chosen at run time"),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Decides which functions are inlined.
+
+use rustc_hash::FxHashMap;
+
+use super::SAMPLER_INITIALIZER;
+use super::api::{Linkage, Module, Shape, Val};
+
+/// A function of more instructions than this, its own callees included, is not copied into several callers. This
+/// bounds the growth of a program whose every level calls the next one twice.
+const LARGEST_COPIED: u64 = 20_000;
+
+pub(super) fn is_address_taken(function: Val) -> bool {
+    function.users().any(|user| user.called_function() != Some(function) || user.arguments().any(|argument| argument == function))
+}
+
+/// Images and samplers are bound to a kernel, so code that names one must end up there.
+fn uses_resources(function: Val) -> bool {
+    let binds = |callee: Val| callee.name() == SAMPLER_INITIALIZER || callee.name().starts_with("llvm.xegen.handle");
+    function.parameters().any(|parameter| parameter.ty().shape() == Shape::Handle)
+        || function.instructions().filter_map(Val::called_function).any(binds)
+}
+
+/// Marks every function for inlining that is not recursive, too large, or marked `noinline`.
+pub(super) fn mark(module: &Module) {
+    let mut sizes = FxHashMap::default();
+    for (function, is_recursive) in callees_first(module) {
+        function.use_spir_convention();
+        ["optnone", "alwaysinline", "target-features", "target-cpu"].into_iter().for_each(|name| function.remove_attribute(name));
+        if function.is_kernel() {
+            function.set_linkage(Linkage::LLVMExternalLinkage);
+            continue;
+        }
+        function.set_linkage(Linkage::LLVMInternalLinkage);
+        let cost = |instruction: Val| instruction.called_function().and_then(|callee| sizes.get(&callee)).copied().unwrap_or(1);
+        let size = function.instructions().map(cost).fold(0, u64::saturating_add);
+        let is_declined = function.has_attribute("noinline") && !function.name().starts_with("__clang_ocl_kern_imp_")
+            || size > LARGEST_COPIED && function.users().nth(1).is_some();
+        if is_recursive || is_declined && !uses_resources(function) {
+            function.add_attribute("noinline", 0);
+        } else {
+            function.remove_attribute("noinline");
+            function.add_attribute("alwaysinline", 0);
+            function.calls().into_iter().for_each(|call| call.remove_call_attribute("noinline"));
+            sizes.insert(function, size);
+        }
+    }
+    for variable in module.variables().into_iter().filter(|variable| !variable.is_declaration() && !variable.name().starts_with("llvm.")) {
+        variable.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+}
+
+/// Every definition after those that it calls. Each cycle of calls has a function that is flagged as recursive.
+pub(super) fn callees_first(module: &Module) -> Vec<(Val, bool)> {
+    #[derive(PartialEq)]
+    enum State {
+        Open,
+        Recursive,
+        Done,
+    }
+    let callees = |function: Val| function.instructions().filter_map(Val::called_function).filter(|callee| !callee.is_declaration());
+    let (mut states, mut order) = (FxHashMap::default(), Vec::new());
+    for root in module.definitions() {
+        if states.contains_key(&root) {
+            continue;
+        }
+        states.insert(root, State::Open);
+        let mut stack = vec![(root, callees(root))];
+        while let Some((function, left)) = stack.last_mut() {
+            match left.next().map(|callee| (callee, states.get(&callee))) {
+                Some((callee, None)) => {
+                    states.insert(callee, State::Open);
+                    stack.push((callee, callees(callee)));
+                }
+                Some((callee, Some(State::Open))) => drop(states.insert(callee, State::Recursive)),
+                Some(_) => {}
+                None => {
+                    order.push((*function, states.insert(*function, State::Done) == Some(State::Recursive)));
+                    stack.pop();
+                }
+            }
+        }
+    }
+    order
+}

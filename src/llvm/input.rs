@@ -1,0 +1,116 @@
+//! Reads OpenCL C, SPIR-V and LLVM IR into a verified module.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use super::api::Module;
+use super::clang;
+use crate::error::{Error, ErrorKind, Place, Result};
+use crate::options::BuildOptions;
+use crate::tables::Platform;
+
+/// The size of the largest input file.
+const LARGEST_INPUT: u64 = 256 << 20;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// A program to compile. The extension of its name tells its language: `.cl`, `.spv`, `.ll` or `.bc`.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub(super) path: PathBuf,
+    pub(super) contents: Option<Vec<u8>>,
+}
+
+impl Input {
+    /// A file, which is read when it is compiled.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), contents: None }
+    }
+
+    /// A program in memory. Messages call it `name`, and its `#include "..."` lines look beside that.
+    pub fn memory(name: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) -> Self {
+        Self { path: name.into(), contents: Some(contents.into()) }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn read(&self) -> Result<Vec<u8>> {
+        use std::io::Read;
+        let from_file = || {
+            let mut bytes = Vec::new();
+            std::fs::File::open(&self.path)?.take(LARGEST_INPUT + 1).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let bytes = self.contents.clone().map_or_else(from_file, Ok);
+        match bytes.map_err(|error| Error::new(ErrorKind::Io, format!("cannot read {}: {error}", self.name())))? {
+            bytes if bytes.len() as u64 > LARGEST_INPUT => Err(self.fault(&format!("larger than {} MiB", LARGEST_INPUT >> 20))),
+            bytes => Ok(bytes),
+        }
+    }
+
+    pub(super) fn fault(&self, what: &str) -> Error {
+        Error::new(ErrorKind::Input, format!("{}: {}", self.name(), what.trim()))
+    }
+}
+
+pub(super) struct Loaded {
+    pub module: Module,
+    pub warnings: Vec<Error>,
+    pub dependencies: Vec<String>,
+}
+
+pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
+    let extension = input.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let bytes = input.read()?;
+    let module = match extension.as_str() {
+        "cl" | "clcpp" => return clang::compile(input, platform, options),
+        "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
+        "spv" => {
+            let output = run_tool(Command::new("llvm-spirv-15").args(["-r", "-", "-o", "-"]), &bytes)?;
+            if !output.status.success() {
+                return Err(input.fault(&format!("cannot read this SPIR-V: {}", String::from_utf8_lossy(&output.stderr))));
+            }
+            parse(input, &output.stdout)?
+        }
+        _ => return Err(input.fault("unknown kind of input; the name must end in .cl, .spv, .ll or .bc")),
+    };
+    let triple = module.triple();
+    let architecture = triple.split('-').next().unwrap_or_default();
+    if !matches!(architecture, "" | "spir64" | "spirv64" | "dxil") && !architecture.starts_with("igil") {
+        return Err(input.fault(&format!("this IR is for {triple}, and xegen takes spir64")));
+    } else if !module.layout().is_little_endian() {
+        return Err(input.fault("this IR is big-endian"));
+    }
+    module.verify().map_err(|message| input.fault(&format!("invalid IR: {message}")))?;
+    Ok(Loaded { module, warnings: Vec::new(), dependencies: vec![input.name()] })
+}
+
+pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
+    let name = input.name();
+    let module = Module::parse(bytes, &name).map_err(|message| match diagnostic(message.lines().next().unwrap_or_default()) {
+        Some((_, error)) if error.place.is_some() => error,
+        _ => input.fault(message.rsplit("error: ").next().unwrap_or_default()),
+    })?;
+    module.set_name(&input.path.file_name().map_or(Path::new(""), Path::new).to_string_lossy());
+    Ok(module)
+}
+
+/// Reads a line of the form `FILE:LINE:COLUMN: SEVERITY: MESSAGE`.
+pub(super) fn diagnostic(line: &str) -> Option<(&'static str, Error)> {
+    let split = |severity| line.split_once(&format!("{severity}: ")).map(|(place, message)| (severity, place, message));
+    let (severity, place, message) = ["error", "warning", "note"].into_iter().filter_map(split).min_by_key(|found| found.1.len())?;
+    let mut fields = place.trim_end_matches("fatal ").trim_end_matches(": ").rsplitn(3, ':');
+    let mut place = || Some(Place { column: fields.next()?.parse().ok()?, line: fields.next()?.parse().ok()?, file: fields.next()?.into() });
+    Some((severity, Error::new(ErrorKind::Input, message).at(place())))
+}
+
+/// Runs a program that reads all of its input before it writes much.
+pub(super) fn run_tool(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let failed = |error| Error::new(ErrorKind::Tool, format!("cannot run {program}: {error}; `xegen doctor` says how to install it"));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+    // A program that stops reading says why through its status.
+    let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
+    child.wait_with_output().map_err(failed)
+}

@@ -1,0 +1,88 @@
+//! Build options, spelled as for `clBuildProgram`.
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Options that clang takes as they are.
+const FOR_CLANG: &[&str] = &[
+    "-w",
+    "-Werror",
+    "-cl-single-precision-constant",
+    "-cl-no-signed-zeros",
+    "-cl-finite-math-only",
+    "-cl-unsafe-math-optimizations",
+    "-cl-fast-relaxed-math",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-uniform-work-group-size",
+];
+
+/// Options that xegen reads, or that allow or ask for what it does anyway.
+const OWN: &[&str] = &[
+    "-g",
+    "-cl-mad-enable",
+    "-cl-denorms-are-zero",
+    "-cl-opt-disable",
+    "-cl-kernel-arg-info",
+    "-cl-strict-aliasing",
+    "-cl-no-subgroup-ifp",
+    "-cl-intel-greater-than-4GB-buffer-required",
+    "-cl-intel-256-GRF-per-thread",
+];
+
+const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BuildOptions {
+    /// Each option as one word.
+    words: Vec<String>,
+}
+
+impl BuildOptions {
+    pub fn add<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) -> Result<()> {
+        let mut words = words.into_iter().map(Into::into);
+        let usage = |message: String| Error::new(ErrorKind::Usage, message);
+        while let Some(mut word) = words.next() {
+            if matches!(word.as_str(), "-I" | "-D" | "-U") {
+                word += &words.next().filter(|value| !value.is_empty()).ok_or_else(|| usage(format!("`{word}` needs a value")))?;
+            }
+            match word.strip_prefix("-cl-std=") {
+                Some(standard) if STANDARDS.contains(&standard.to_uppercase().as_str()) => {
+                    word = format!("-cl-std={}", standard.to_uppercase());
+                }
+                Some(other) => return Err(usage(format!("unknown standard `{other}`; the standards are {}", STANDARDS.join(", ")))),
+                None if is_for_clang(&word) || OWN.contains(&word.as_str()) => {}
+                None => return Err(usage(format!("unknown build option `{word}`"))),
+            }
+            self.words.push(word);
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.words.iter().any(|word| word == option)
+    }
+
+    pub fn for_clang(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(String::as_str).filter(|word| is_for_clang(word))
+    }
+
+    /// The options that still matter once the source is parsed.
+    pub fn lasting(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(String::as_str).filter(|word| *word == "-g" || word.starts_with("-cl-"))
+    }
+
+    pub fn unsafe_math(&self) -> bool {
+        self.has("-cl-unsafe-math-optimizations") || self.has("-cl-fast-relaxed-math")
+    }
+
+    pub fn mad_enable(&self) -> bool {
+        self.has("-cl-mad-enable") || self.unsafe_math()
+    }
+
+    pub fn correctly_rounded(&self) -> bool {
+        self.has("-cl-fp32-correctly-rounded-divide-sqrt")
+    }
+}
+
+fn is_for_clang(word: &str) -> bool {
+    FOR_CLANG.contains(&word) || ["-I", "-D", "-U", "-cl-std="].iter().any(|prefix| word.starts_with(prefix))
+}

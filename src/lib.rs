@@ -6,13 +6,18 @@ pub mod zeinfo;
 
 mod analysis;
 mod binary;
+mod driver;
 mod error;
 mod harness;
 mod ir;
+mod llvm;
+mod options;
 mod passes;
 mod sim;
 mod tables;
 mod visa;
 
+pub use driver::{Options, Program, compile};
+pub use llvm::Input;
 pub use error::{Error, ErrorKind, Place};
 pub use tables::Platform;

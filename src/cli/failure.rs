@@ -2,12 +2,16 @@
 
 use std::process::ExitCode;
 
-use annotate_snippets::{Group, Level, Renderer};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::error::{Error, ErrorKind};
 
 /// Why a command did not succeed.
 pub(super) enum Failure {
     /// The input is at fault: status 1.
     Message(String),
+    /// The library refused, perhaps at a place in the source: status 1, or 2 for its options.
+    Error(Error),
     /// The arguments are at fault: status 2.
     Usage(String),
     /// The command has already said what is wrong, as after a failed test: status 1.
@@ -23,6 +27,10 @@ impl Failure {
                 print(Group::with_title(Level::ERROR.primary_title(message)));
                 ExitCode::FAILURE
             }
+            Self::Error(error) => {
+                show(Level::ERROR, &error);
+                ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
+            }
             Self::Usage(message) => {
                 print(Group::with_title(Level::ERROR.primary_title(message)));
                 ExitCode::from(2)
@@ -31,6 +39,38 @@ impl Failure {
             Self::ClosedPipe => ExitCode::SUCCESS,
         }
     }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+pub(super) fn warn(warning: &Error) {
+    show(Level::WARNING, warning);
+}
+
+/// Prints a message with its source line. Further lines of the message become notes.
+fn show(level: Level<'_>, error: &Error) {
+    let (title, notes) = error.message.split_once('\n').unwrap_or((&error.message, ""));
+    let mut group = Group::with_title(level.primary_title(title));
+    let source = error.place.as_ref().and_then(|place| {
+        std::fs::metadata(&place.file).ok().filter(std::fs::Metadata::is_file)?;
+        let bytes = std::fs::read(&place.file).ok()?;
+        Some(String::from_utf8_lossy(&bytes).lines().nth((place.line as usize).checked_sub(1)?)?.to_owned())
+    });
+    match (&error.place, &source) {
+        (Some(place), Some(line)) => {
+            let start = line.floor_char_boundary((place.column as usize).saturating_sub(1));
+            let word = line[start..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len() - start);
+            let snippet = Snippet::source(line).path(&place.file).line_start(place.line as usize);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(start..start + word)));
+        }
+        (Some(place), None) => group = group.element(Origin::path(&place.file).line(place.line as usize)),
+        (None, _) => {}
+    }
+    print(group.elements(notes.lines().map(|note| Level::NOTE.message(note))));
 }
 
 /// Prints a diagnostic to standard error, in colour only on a terminal.

@@ -1,5 +1,7 @@
 //! The `xegen` command line: a file a command, each a thin call into the library.
 
+mod build_options;
+mod compile;
 mod failure;
 mod finalize;
 mod output;
@@ -25,6 +27,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Compile OpenCL C, SPIR-V or LLVM IR.
+    Compile(compile::Arguments),
     /// Check vISA text against the rules of vISA and what a platform has.
     Verify(verify::Arguments),
     /// List the platforms, or show how two differ.
@@ -40,6 +44,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Compile(arguments) => compile::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
             Self::Finalize(arguments) => finalize::run(arguments),
@@ -51,7 +56,7 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    match Cli::try_parse() {
+    match Cli::try_parse_from(build_options::respell(std::env::args_os())) {
         Ok(cli) => cli.command.run().map_or_else(Failure::report, |()| ExitCode::SUCCESS),
         Err(usage) => usage.exit(),
     }

@@ -63,12 +63,27 @@ impl Unit {
     }
 
     pub fn import(&self) -> Result<ir::Module> {
-        let mut imported = import::import(&self.module, self.platform, false)?.module;
+        Ok(ir::Module { options: self.module_options(), ..import::import(&self.module, self.platform, false)?.module })
+    }
+
+    pub fn module_options(&self) -> ir::ModuleOptions {
         let is_set = |name| igc::option(&self.module, name);
-        imported.options.disable_eu_fusion = is_set("DisableEUFusion");
-        imported.options.mad_enable = self.options.mad_enable() || is_set("MadEnable");
-        imported.options.flush_float_denormals = self.options.has("-cl-denorms-are-zero") || is_set("DenormsAreZero");
-        Ok(imported)
+        ir::ModuleOptions {
+            disable_eu_fusion: is_set("DisableEUFusion"),
+            mad_enable: self.options.mad_enable() || is_set("MadEnable"),
+            flush_float_denormals: self.options.has("-cl-denorms-are-zero") || is_set("DenormsAreZero"),
+        }
+    }
+
+    /// Drops the other kernels, so that nothing in them costs time or fails.
+    pub fn keep_kernel(&self, name: &str) -> Result<()> {
+        let kernels: Vec<_> = self.module.definitions().into_iter().filter(|function| function.is_kernel()).collect();
+        if !kernels.iter().any(|kernel| kernel.name() == name) {
+            let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
+            return Err(Error::new(ErrorKind::Input, format!("the program has no kernel `{name}`; it has: {}", names.join(", "))));
+        }
+        kernels.into_iter().filter(|kernel| kernel.name() != name && kernel.users().next().is_none()).for_each(api::Val::delete_function);
+        Ok(())
     }
 
     pub fn print(&self) -> String {

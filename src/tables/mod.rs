@@ -1,9 +1,11 @@
 //! What `build.rs` generated from the definitions, and the types that it fills in.
 
+mod builtin;
 mod opcode;
 mod platform;
 mod signature;
 
+pub(crate) use builtin::*;
 pub(crate) use machine::*;
 pub(crate) use opcode::*;
 pub(crate) use operations::*;

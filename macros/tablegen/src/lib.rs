@@ -3,6 +3,7 @@
 //! [`Sources`] are split into items, families are expanded, each kind of item is parsed and checked by the module
 //! that owns it, and the checked model becomes Rust.
 
+mod builtin;
 mod diagnostic;
 mod item;
 mod machine;
@@ -24,14 +25,17 @@ pub type Generated = (&'static str, String);
 /// Every mistake found, rendered with its file, line and column.
 pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let mut diagnostics = Diagnostics::default();
-    let items = item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS].concat(), &mut diagnostics);
+    let items = item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, builtin::KEYWORDS].concat(), &mut diagnostics);
     diagnostics.finish(sources)?;
     let machine = machine::check(&items, &mut diagnostics);
     diagnostics.finish(sources)?;
     let selection = selection::check(&items, &machine, &mut diagnostics);
     diagnostics.finish(sources)?;
+    let builtins = builtin::compile(&items, &selection, &mut diagnostics);
+    diagnostics.finish(sources)?;
     let mut files = selection::generate(&selection, &machine, sources);
     files.push(("machine.rs", format(machine::generate(&machine))));
+    files.push(("builtins.rs", format(builtins)));
     Ok(files)
 }
 

@@ -30,8 +30,8 @@ pub(in crate::llvm) fn set_intrinsic_attributes(module: &Module) {
     const READS_ALL: u64 = 0x555;
     const OWN_STATE_ONLY: u64 = 0b1100;
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
-        let (effect, is_convergent) = match intrinsic_of(function).map(|intrinsic| Op::Intrinsic(intrinsic).signature()) {
-            Some(signature) => (signature.effect, signature.has(Mark::Convergent)),
+        let (effect, is_convergent) = match intrinsic_of(function).map(Op::Intrinsic) {
+            Some(op) => (op.effect(), op.is(Mark::Convergent)),
             None if function.name().starts_with("llvm.xegen.") || function.name() == crate::llvm::SAMPLER_INITIALIZER => (Effect::Pure, false),
             None => continue,
         };

@@ -1,5 +1,7 @@
 //! Calls: of functions, of GenISA intrinsics, and of the front end's own markers.
 
+use strum::VariantArray;
+
 use super::intrinsics::LlvmIntrinsic;
 use super::memory::Target;
 use super::values::{part_types, scalar_type, whole_type};
@@ -7,6 +9,7 @@ use super::{Importer, Parts, Step, refuse};
 use crate::ir::{Exit, FunctionId, Id, ImplicitArg, Intrinsic, Op, Terminator, Type, Value};
 use crate::llvm::api::{Kind, Ty, Val, space};
 use crate::llvm::{SAMPLER_INITIALIZER, igc};
+use crate::tables::Platform;
 
 /// What a called function is, worked out once from its name.
 #[derive(Clone, Copy)]
@@ -34,9 +37,9 @@ impl Importer<'_, '_> {
         } else if name.starts_with(igc::GENISA_PREFIX) {
             igc::intrinsic_of(function).map(Callee::GenIsa)
         } else if let Some(name) = name.strip_prefix("llvm.xegen.op.") {
-            by_prefix(name, Op::from_name).map(Callee::Operation)
+            by_prefix(name, |name| Op::CORE.iter().copied().find(|op| op.name() == name && op.is_movable())).map(Callee::Operation)
         } else if let Some(name) = name.strip_prefix("llvm.xegen.property.") {
-            by_prefix(name, ImplicitArg::from_name).map(Callee::Property)
+            by_prefix(name, |name| ImplicitArg::VARIANTS.iter().copied().find(|kind| kind.name() == name)).map(Callee::Property)
         } else if let Some(name) = name.strip_prefix("llvm.") {
             by_prefix(name, LlvmIntrinsic::from_name).map(Callee::Llvm)
         } else if name == SAMPLER_INITIALIZER {
@@ -94,6 +97,15 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let operands: Parts = source.arguments().map(|argument| self.whole(argument)).collect::<Step<_>>()?;
+        let signature = intrinsic.signature();
+        if let Some(feature) = signature.missing_feature(self.context.platform) {
+            let able: Vec<_> = Platform::all().filter(|platform| platform.has(feature)).map(Platform::name).collect();
+            return refuse(format!("`{}`, which needs the feature `{feature}` (of {})", signature.name, able.join(", ")));
+        }
+        let describe = |&operand: &Value| (self.ty(operand), self.function[operand].op == Op::Constant);
+        if let Err(why) = signature.check(&operands.iter().map(describe).collect::<smallvec::SmallVec<[_; 16]>>(), ty) {
+            return refuse(format!("a malformed call of `{}` ({why})", signature.name));
+        }
         let result = self.emit(Op::Intrinsic(intrinsic), ty, &operands);
         if ty != Type::VOID {
             self.define_whole(source, result);

@@ -7,6 +7,7 @@ use quote::{format_ident, quote};
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::item::Item;
+use crate::selection::{Kind, Selection};
 use crate::source::Name;
 
 pub(crate) const KEYWORDS: &[&str] = &["builtin"];
@@ -26,10 +27,10 @@ struct Builtin {
     code: TokenStream,
 }
 
-/// Checks the definitions and generates their table, sorted by name. `arity` knows the intrinsics and operations.
-pub(crate) fn compile(items: &[Item], arity: impl Fn(&str, &str) -> Option<usize>, diagnostics: &mut Diagnostics) -> TokenStream {
+/// Checks the definitions and generates their table, sorted by name.
+pub(crate) fn compile(items: &[Item], selection: &Selection, diagnostics: &mut Diagnostics) -> TokenStream {
     let items = items.iter().filter(|item| KEYWORDS.contains(&item.keyword.as_str()));
-    let mut builtins: Vec<Builtin> = items.filter_map(|item| diagnostics.take(parse(item, &arity))).collect();
+    let mut builtins: Vec<Builtin> = items.filter_map(|item| diagnostics.take(parse(item, selection))).collect();
     builtins.sort_by(|a, b| a.name.text.cmp(&b.name.text));
     for overloads in builtins.chunk_by(|a, b| a.name.text == b.name.text) {
         for (position, later) in overloads.iter().enumerate() {
@@ -50,7 +51,7 @@ fn children<const N: usize>(pair: Pair<'_, Rule>) -> [Pair<'_, Rule>; N] {
     std::array::from_fn(|_| children.next().expect("the grammar yields this many children"))
 }
 
-fn parse(item: &Item, arity: impl Fn(&str, &str) -> Option<usize>) -> Result<Builtin, Diagnostic> {
+fn parse(item: &Item, selection: &Selection) -> Result<Builtin, Diagnostic> {
     let [name, parameters, target, operation, operands, traits] = children(item.parse::<Grammar, _>(Rule::definition)?);
     let (mut names, mut classes, mut kinds) = (Vec::new(), Vec::new(), Vec::new());
     for [parameter, class] in parameters.into_inner().map(children) {
@@ -71,7 +72,9 @@ fn parse(item: &Item, arity: impl Fn(&str, &str) -> Option<usize>) -> Result<Bui
     };
     let operands = operands.into_inner().map(operand).collect::<Result<Vec<_>, Diagnostic>>()?;
     let (target, operation) = (target.as_str(), item.name(&operation));
-    match arity(target, &operation.text) {
+    let kind = if target == "intrinsic" { Kind::Intrinsic } else { Kind::Operation };
+    let declarations = &selection.declarations;
+    match declarations.position(&operation.text, &[kind]).map(|found| declarations.signatures[found].parameters.len()) {
         _ if target == "llvm" => {}
         None => return Err(Diagnostic::unknown(target, &operation, [])),
         Some(count) if count != operands.len() => {

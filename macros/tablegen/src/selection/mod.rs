@@ -13,6 +13,7 @@ mod signature;
 mod types;
 
 pub(crate) use generate::generate;
+pub(crate) use signature::Kind;
 use rule::Lowering;
 use signature::Declarations;
 

@@ -1,0 +1,129 @@
+//! `xegen compile`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use super::build_options::BuildArguments;
+use super::{Failure, failure, output};
+use crate::driver::{self, Goal, Program};
+use crate::llvm::Input;
+use crate::tables::Platform;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Emit {
+    /// PATH/KERNEL.visaasm and PATH/module.zeinfo
+    Visa,
+    /// The optimized LLVM module, in the file PATH
+    Llvm,
+    /// Native assembly, in PATH/KERNEL.asm
+    Asm,
+    /// The binary that Intel's driver loads, in the file PATH
+    Zebin,
+    #[value(hide = true)]
+    Ir,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// OpenCL C (.cl), SPIR-V (.spv) or LLVM IR (.ll, .bc).
+    input: PathBuf,
+    /// The GPU to compile for.
+    #[arg(short, long)]
+    platform: Platform,
+    /// Where to write. Without it, text goes to standard output.
+    #[arg(short, long, value_name = "PATH", required_if_eq("emit", "zebin"))]
+    output: Option<PathBuf>,
+    /// What to write.
+    #[arg(long, value_enum, default_value_t = Emit::Visa)]
+    emit: Emit,
+    /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
+    #[arg(long, value_name = "N")]
+    simd: Option<u32>,
+    /// Compile only this kernel.
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Write timings and each kernel's figures as JSON.
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// How many kernels to compile at once.
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write the files that were read as a Make rule, to PATH with the extension .d. Also spelled -MD.
+    #[arg(long, requires = "output")]
+    depfile: bool,
+    #[command(flatten)]
+    build: BuildArguments,
+}
+
+/// An output: its name within the output folder, or none if it is the output itself; and its contents.
+type Output = (Option<String>, Vec<u8>);
+
+pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let mut options = arguments.build.options(arguments.platform)?;
+    (options.simd, options.kernel, options.jobs) = (arguments.simd, arguments.kernel, arguments.jobs);
+    let goal = match arguments.emit {
+        Emit::Llvm => Goal::Llvm,
+        Emit::Ir => Goal::Ir,
+        _ => Goal::Visa,
+    };
+    let mut program = driver::compile_to(goal, &Input::file(&arguments.input), &options)?;
+    program.warnings().iter().for_each(failure::warn);
+    let outputs = outputs(&mut program, arguments.emit, arguments.output.is_some())?;
+
+    let mut files = output::Files::default();
+    if let Some(report) = &arguments.report {
+        files.add(report, format!("{:#}\n", program.report()))?;
+    }
+    let Some(path) = &arguments.output else {
+        output::print(outputs.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<u8>>())?;
+        return files.commit();
+    };
+    let mut written = Vec::new();
+    for (name, bytes) in outputs {
+        written.push(name.map_or_else(|| path.clone(), |name| path.join(name)));
+        files.add(&written[written.len() - 1], bytes)?;
+    }
+    if arguments.depfile {
+        files.add(&path.with_extension("d"), make_rule(&written, program.dependencies()))?;
+    }
+    files.commit()
+}
+
+fn outputs(program: &mut Program, emit: Emit, to_files: bool) -> Result<Vec<Output>, Failure> {
+    let stems: Vec<String> = program.kernel_names().map(file_stem).collect();
+    let named = |stem: &String, extension: &str, text: &str| (Some(format!("{stem}.{extension}")), text.into());
+    Ok(match emit {
+        Emit::Llvm | Emit::Ir => vec![(None, std::mem::take(&mut program.listing).into())],
+        Emit::Zebin => vec![(None, program.zebin()?)],
+        Emit::Asm => stems.iter().zip(program.finalize()?).map(|(stem, native)| named(stem, "asm", &native.assembly)).collect(),
+        Emit::Visa => {
+            let kernels = stems.iter().zip(&program.kernels).map(|(stem, kernel)| named(stem, "visaasm", &kernel.visa));
+            kernels.chain(to_files.then(|| named(&"module".into(), "zeinfo", &program.ze_info()))).collect()
+        }
+    })
+}
+
+/// A kernel's name as a file's: without separators, not hidden, not too long, and still its own.
+fn file_stem(kernel: &str) -> String {
+    const LONGEST: usize = 200;
+    let mut stem = String::new();
+    for c in kernel.chars() {
+        if c.is_alphanumeric() || c == '_' || c == '$' || !stem.is_empty() && (c == '.' || c == '-') {
+            stem.push(c);
+        } else {
+            c.to_string().bytes().for_each(|byte| stem += &format!("%{byte:02X}"));
+        }
+    }
+    if stem.len() > LONGEST {
+        let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, kernel);
+        stem = format!("{}-{hash:016x}", &stem[..stem.floor_char_boundary(LONGEST)]);
+    }
+    stem
+}
+
+fn make_rule(targets: &[PathBuf], sources: &[String]) -> String {
+    let word = |path: &Path| path.to_string_lossy().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
+    let targets: Vec<_> = targets.iter().map(|path| word(path)).collect();
+    let sources: Vec<_> = sources.iter().map(|path| word(Path::new(path))).collect();
+    format!("{}: {}\n", targets.join(" "), sources.join(" \\\n  "))
+}

@@ -1,0 +1,106 @@
+//! Options in, stages in order, results out.
+
+mod backend;
+mod options;
+mod program;
+
+use std::time::{Duration, Instant};
+
+use backend::BackendOptions;
+pub use options::Options;
+pub use program::Program;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::llvm::{Input, Unit};
+
+/// LLVM recurses on deeply nested input. Only the pages that are touched take memory.
+const STACK_BYTES: usize = 1 << 30;
+
+/// How far a compilation goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// The optimized LLVM module, as text.
+    Llvm,
+    /// Our IR as it is imported, as text.
+    Ir,
+    Visa,
+}
+
+/// Compiles a program to vISA.
+///
+/// ```
+/// use xegen::{Input, Options, Platform};
+///
+/// let source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
+/// let options = Options::new(Platform::from_name("bmg").unwrap());
+/// let program = xegen::compile(&Input::memory("twice.cl", source), &options)?;
+/// assert!(program.visa("twice").unwrap().contains(".kernel"));
+/// # Ok::<(), xegen::Error>(())
+/// ```
+///
+/// # Errors
+/// Input that is malformed or that xegen cannot compile for the platform, and a missing outside program.
+pub fn compile(input: &Input, options: &Options) -> Result<Program> {
+    compile_to(Goal::Visa, input, options)
+}
+
+pub(crate) fn compile_to(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
+    options.check()?;
+    with_deep_stack(|| run_stages(goal, input, options))
+}
+
+fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map_err(no_thread)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn no_thread(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
+}
+
+fn timed<T>(total: &mut Duration, stage: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = stage();
+    *total += start.elapsed();
+    result
+}
+
+fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
+    let mut program = Program::new(options.platform);
+    let mut unit = timed(&mut program.timings.frontend, || Unit::load(input, options.platform, &options.build))?;
+    program.warnings = std::mem::take(&mut unit.warnings);
+    program.dependencies = std::mem::take(&mut unit.dependencies);
+    if let Some(name) = &options.kernel {
+        unit.keep_kernel(name)?;
+    }
+    timed(&mut program.timings.optimize, || unit.optimize(options.needs_breakdown_mul_add))?;
+    program.options = unit.module_options();
+    if goal == Goal::Llvm {
+        program.listing = unit.print();
+        return Ok(program);
+    }
+    let module = timed(&mut program.timings.backend, || unit.import())?;
+    if goal == Goal::Ir {
+        program.listing = module.functions.values().map(|function| format!("{function}\n")).collect();
+        return Ok(program);
+    }
+    let backend = BackendOptions {
+        platform: options.platform,
+        simd: options.simd,
+        kernel: options.kernel.clone(),
+        debug_lines: unit.options.has("-g"),
+    };
+    drop(unit);
+    let compile = || backend::compile_kernels(&module, &backend);
+    let kernels = timed(&mut program.timings.backend, || match options.jobs {
+        Some(jobs) => {
+            let threads = jobs.get().min(module.functions.len()).max(1);
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(no_thread)?.install(compile)
+        }
+        None => compile(),
+    })?;
+    program.fill(module, kernels);
+    Ok(program)
+}

@@ -1,0 +1,46 @@
+//! What a compilation is asked for.
+
+use std::num::NonZeroUsize;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::BuildOptions;
+use crate::tables::Platform;
+
+/// How to compile.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub platform: Platform,
+    /// The SIMD width of every kernel. By default each gets the widest that fits.
+    pub simd: Option<u32>,
+    /// Compile only this kernel.
+    pub kernel: Option<String>,
+    /// How many kernels to compile at once. By default, one for each core.
+    pub jobs: Option<NonZeroUsize>,
+    /// IGC's driver setting of this name: splitting a multiply-add sets `MadEnable`.
+    pub needs_breakdown_mul_add: bool,
+    pub(super) build: BuildOptions,
+}
+
+impl Options {
+    /// The defaults for a platform.
+    pub fn new(platform: Platform) -> Self {
+        Self { platform, simd: None, kernel: None, jobs: None, needs_breakdown_mul_add: false, build: BuildOptions::default() }
+    }
+
+    /// Adds options as `clBuildProgram` spells them, such as `-DX=1` and `-cl-std=CL3.0`.
+    ///
+    /// # Errors
+    /// An option that xegen does not know.
+    pub fn add_build_options<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) -> Result<()> {
+        self.build.add(words)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let widths = self.platform.simd_widths();
+        match self.simd.filter(|simd| !widths.contains(simd)) {
+            Some(simd) => Err(Error::new(ErrorKind::Usage, format!("{} has no SIMD{simd}; its widths are {widths:?}", self.platform))),
+            None => Ok(()),
+        }
+    }
+}

@@ -76,18 +76,27 @@ impl Library {
         let available = exported(libclc)?;
         for bits in [32, 64] {
             let is_wanted = |signature: &Signature| {
-                let is_plain = |parameter: &Parameter| parameter.lanes() == 1 && parameter.space().is_none_or(|space| space == 0);
+                let is_plain =
+                    |parameter: &Parameter| parameter.lanes() == 1 && parameter.space().is_none_or(|space| space == 0);
                 names.split_whitespace().any(|name| name == signature.name)
                     && signature.parameters[0].float_bits() == Some(bits)
                     && signature.parameters.iter().all(is_plain)
                     && !self.functions.contains_key(&signature.to_string())
             };
-            let symbols: Vec<_> = available.iter().filter(|(signature, _)| is_wanted(signature)).map(|(_, symbol)| &**symbol).collect();
+            let symbols: Vec<_> =
+                available.iter().filter(|(signature, _)| is_wanted(signature)).map(|(_, symbol)| &**symbol).collect();
             let kept = format!("-internalize-public-api-list={}", symbols.join(","));
             let text = run(Command::new("opt-22").args(["-S", "-passes=internalize,globaldce", &kept]).arg(libclc))?;
-            let portable = text.lines().filter(|line| !line.starts_with("target ") && !line.starts_with("!llvm.") && !line.starts_with("!nvvm"));
+            let portable = text.lines().filter(|line| {
+                !line.starts_with("target ") && !line.starts_with("!llvm.") && !line.starts_with("!nvvm")
+            });
             let text = portable.collect::<Vec<_>>().join("\n");
-            self.add(&text.replace("addrspace(4)", "addrspace(2)").replace(" convergent", "").replace("\"target-features\"", "\"origin\""))?;
+            self.add(
+                &text
+                    .replace("addrspace(4)", "addrspace(2)")
+                    .replace(" convergent", "")
+                    .replace("\"target-features\"", "\"origin\""),
+            )?;
         }
         Ok(())
     }

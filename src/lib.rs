@@ -18,6 +18,6 @@ mod tables;
 mod visa;
 
 pub use driver::{Options, Program, compile};
-pub use llvm::Input;
 pub use error::{Error, ErrorKind, Place};
+pub use llvm::Input;
 pub use tables::Platform;

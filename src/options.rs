@@ -42,13 +42,21 @@ impl BuildOptions {
         let usage = |message: String| Error::new(ErrorKind::Usage, message);
         while let Some(mut word) = words.next() {
             if matches!(word.as_str(), "-I" | "-D" | "-U") {
-                word += &words.next().filter(|value| !value.is_empty()).ok_or_else(|| usage(format!("`{word}` needs a value")))?;
+                word += &words
+                    .next()
+                    .filter(|value| !value.is_empty())
+                    .ok_or_else(|| usage(format!("`{word}` needs a value")))?;
             }
             match word.strip_prefix("-cl-std=") {
                 Some(standard) if STANDARDS.contains(&standard.to_uppercase().as_str()) => {
                     word = format!("-cl-std={}", standard.to_uppercase());
                 }
-                Some(other) => return Err(usage(format!("unknown standard `{other}`; the standards are {}", STANDARDS.join(", ")))),
+                Some(other) => {
+                    return Err(usage(format!(
+                        "unknown standard `{other}`; the standards are {}",
+                        STANDARDS.join(", ")
+                    )));
+                }
                 None if is_for_clang(&word) || OWN.contains(&word.as_str()) => {}
                 None => return Err(usage(format!("unknown build option `{word}`"))),
             }

@@ -30,8 +30,10 @@ pub(super) struct BuildArguments {
 
 impl BuildArguments {
     pub fn words(&self) -> Vec<String> {
-        let with = |flag: &str, values: &[String]| values.iter().flat_map(|value| [flag.to_owned(), value.clone()]).collect();
-        let flags = [(self.debug, "-g"), (self.quiet, "-w")].into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
+        let with =
+            |flag: &str, values: &[String]| values.iter().flat_map(|value| [flag.to_owned(), value.clone()]).collect();
+        let flags =
+            [(self.debug, "-g"), (self.quiet, "-w")].into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
         [with("-I", &self.include), with("-D", &self.define), flags.collect(), self.build_option.clone()].concat()
     }
 

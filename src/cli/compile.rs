@@ -95,7 +95,9 @@ fn outputs(program: &mut Program, emit: Emit, to_files: bool) -> Result<Vec<Outp
     Ok(match emit {
         Emit::Llvm | Emit::Ir => vec![(None, std::mem::take(&mut program.listing).into())],
         Emit::Zebin => vec![(None, program.zebin()?)],
-        Emit::Asm => stems.iter().zip(program.finalize()?).map(|(stem, native)| named(stem, "asm", &native.assembly)).collect(),
+        Emit::Asm => {
+            stems.iter().zip(program.finalize()?).map(|(stem, native)| named(stem, "asm", &native.assembly)).collect()
+        }
         Emit::Visa => {
             let kernels = stems.iter().zip(&program.kernels).map(|(stem, kernel)| named(stem, "visaasm", &kernel.visa));
             kernels.chain(to_files.then(|| named(&"module".into(), "zeinfo", &program.ze_info()))).collect()

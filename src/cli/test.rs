@@ -60,7 +60,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
                 progress.0.suspend(|| output::print(text))?;
             }
         }
-        Ok(())
+        Ok::<_, Failure>(())
     })?;
     progress.0.finish_and_clear();
     output::print(format!("{passed} passed, {failed} failed, {skipped} skipped\n"))?;

@@ -25,7 +25,14 @@ pub struct Options {
 impl Options {
     /// The defaults for a platform.
     pub fn new(platform: Platform) -> Self {
-        Self { platform, simd: None, kernel: None, jobs: None, needs_breakdown_mul_add: false, build: BuildOptions::default() }
+        Self {
+            platform,
+            simd: None,
+            kernel: None,
+            jobs: None,
+            needs_breakdown_mul_add: false,
+            build: BuildOptions::default(),
+        }
     }
 
     /// Adds options as `clBuildProgram` spells them, such as `-DX=1` and `-cl-std=CL3.0`.
@@ -39,7 +46,10 @@ impl Options {
     pub(super) fn check(&self) -> Result<()> {
         let widths = self.platform.simd_widths();
         match self.simd.filter(|simd| !widths.contains(simd)) {
-            Some(simd) => Err(Error::new(ErrorKind::Usage, format!("{} has no SIMD{simd}; its widths are {widths:?}", self.platform))),
+            Some(simd) => Err(Error::new(
+                ErrorKind::Usage,
+                format!("{} has no SIMD{simd}; its widths are {widths:?}", self.platform),
+            )),
             None => Ok(()),
         }
     }

@@ -56,12 +56,14 @@ impl Program {
         self.info.kernels = kernels.iter().map(|kernel| kernel.info.clone()).collect();
         self.info.kernels_misc_info = module.functions.values().filter_map(describe_arguments).collect();
         self.kernels = kernels;
-        for (segment, contents) in [(Segment::Constant, &module.constant_data), (Segment::Global, &module.global_data)] {
+        for (segment, contents) in [(Segment::Constant, &module.constant_data), (Segment::Global, &module.global_data)]
+        {
             self.data.relocations.extend(contents.relocations.iter().map(|relocation| DataRelocation {
                 segment,
                 offset: relocation.offset,
                 target: if relocation.target == AddressSpace::Constant { Segment::Constant } else { Segment::Global },
-                addend: contents.bytes[relocation.offset as usize..].first_chunk().copied().map_or(0, u64::from_le_bytes),
+                addend:
+                    contents.bytes[relocation.offset as usize..].first_chunk().copied().map_or(0, u64::from_le_bytes),
             }));
         }
         (self.data.constants, self.data.globals) = (module.constant_data.bytes, module.global_data.bytes);
@@ -117,12 +119,14 @@ impl Program {
                 "barrier_count": kernel.barrier_count, "implicit_args": kernel.implicit_args,
             });
             if let Some(Native { instructions, sends, spill_bytes, grf, .. }) = self.natives.get(index) {
-                entry["native"] = json!({"instructions": instructions, "sends": sends, "spill_bytes": spill_bytes, "grf": grf});
+                entry["native"] =
+                    json!({"instructions": instructions, "sends": sends, "spill_bytes": spill_bytes, "grf": grf});
             }
             entry
         };
         let Timings { frontend, optimize, backend, finalize } = self.timings;
-        let [frontend, optimize, backend, finalize] = [frontend, optimize, backend, finalize].map(|time| time.as_micros() as f64 / 1e3);
+        let [frontend, optimize, backend, finalize] =
+            [frontend, optimize, backend, finalize].map(|time| time.as_micros() as f64 / 1e3);
         json!({
             "platform": self.platform.name(),
             "timings_ms": {"frontend": frontend, "optimize": optimize, "backend": backend, "finalize": finalize},
@@ -151,7 +155,8 @@ fn describe_arguments(function: &ir::Function) -> Option<KernelMiscInfo> {
             address_qualifier: space.into(),
             access_qualifier: access.into(),
             type_name: format!("{};{bytes}", argument.type_name),
-            type_qualifiers: if argument.type_qualifiers.is_empty() { "NONE" } else { &argument.type_qualifiers }.into(),
+            type_qualifiers: if argument.type_qualifiers.is_empty() { "NONE" } else { &argument.type_qualifiers }
+                .into(),
         }
     };
     let args_info = (0..).zip(&function.kernel.as_ref()?.arguments).map(describe).collect();

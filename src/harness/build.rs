@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::sim::{self, Argument, Launch};
 use crate::tables::Platform;
-use crate::visa;
 use crate::zeinfo::{ProgramData, ZeInfo};
+use crate::{Error, ErrorKind, Input, Options, visa};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Compiler {
@@ -48,8 +48,20 @@ impl Module {
     pub fn build(path: &Path, options: &[String], kernel: Option<&str>, target: Target) -> Result<Self, BuildError> {
         match target.compiler {
             Compiler::Igc => super::igc::build(path, options, target),
-            Compiler::Xegen => Err(BuildError::Other(format!("{kernel:?}: the driver is not connected"))),
+            Compiler::Xegen => Self::compile(path, options, kernel, target).map_err(|error| match error.kind {
+                ErrorKind::Input | ErrorKind::Usage => BuildError::Rejected(error.to_string()),
+                _ => BuildError::Other(error.to_string()),
+            }),
         }
+    }
+
+    fn compile(path: &Path, words: &[String], kernel: Option<&str>, target: Target) -> Result<Self, Error> {
+        let mut options = Options::new(target.platform);
+        (options.simd, options.kernel) = (target.simd, kernel.map(str::to_owned));
+        options.add_build_options(words)?;
+        let program = crate::compile(&Input::file(path), &options)?;
+        let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
+        Ok(Self::new(target.platform, program.info, program.data, texts))
     }
 
     pub fn check_kernel(&self, name: &str) -> Result<(), String> {

@@ -65,7 +65,11 @@ fn platform_options(platform: Platform) -> Vec<String> {
     // clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
     let macros = names.iter().filter(|name| name.starts_with("cl_")).map(|name| format!("-D{name}=1"));
     let images = platform.has(Feature::Images).then(|| "-D__IMAGE_SUPPORT__=1".to_owned());
-    ["-Xclang".to_owned(), format!("-cl-ext=-all,+{}", names.join(",+"))].into_iter().chain(macros).chain(images).collect()
+    ["-Xclang".to_owned(), format!("-cl-ext=-all,+{}", names.join(",+"))]
+        .into_iter()
+        .chain(macros)
+        .chain(images)
+        .collect()
 }
 
 pub(super) fn compile(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
@@ -86,7 +90,11 @@ pub(super) fn compile(input: &Input, platform: Platform, options: &BuildOptions)
             let text = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
             std::fs::write(&source, [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat()).map_err(io_error)?;
             let folder = Path::new(".").join(input.path.parent().unwrap_or(Path::new("")));
-            command.arg("-iquote").arg(folder).arg(format!("-fdebug-prefix-map={}=.", scratch.path().display())).arg(source)
+            command
+                .arg("-iquote")
+                .arg(folder)
+                .arg(format!("-fdebug-prefix-map={}=.", scratch.path().display()))
+                .arg(source)
         }
     };
 
@@ -94,11 +102,16 @@ pub(super) fn compile(input: &Input, platform: Platform, options: &BuildOptions)
     let messages = String::from_utf8_lossy(&output.stderr);
     let (errors, warnings) = sort_messages(&messages);
     if !output.status.success() {
-        let crashed = || Error::new(ErrorKind::Tool, format!("{CLANG} failed on {} ({})\n{messages}", input.name(), output.status));
+        let crashed = || {
+            Error::new(ErrorKind::Tool, format!("{CLANG} failed on {} ({})\n{messages}", input.name(), output.status))
+        };
         return Err(merge(errors, platform).filter(|_| output.status.code() == Some(1)).unwrap_or_else(crashed));
     }
     let included = std::fs::read_to_string(listing).unwrap_or_default();
-    let included = included.lines().filter(|&path| path != HEADER_PATH).map(|path| path.replace("\\\\", "\\").replace("\\\"", "\""));
+    let included = included
+        .lines()
+        .filter(|&path| path != HEADER_PATH)
+        .map(|path| path.replace("\\\\", "\\").replace("\\\"", "\""));
     let mut dependencies: Vec<String> = [input.name()].into_iter().chain(included).collect();
     dependencies[1..].sort();
     dependencies.dedup();
@@ -114,7 +127,8 @@ fn sort_messages(messages: &str) -> (Vec<Error>, Vec<Error>) {
             None => all.push((severity, message)),
         }
     }
-    let of = |wanted| all.iter().filter(|(severity, _)| *severity == wanted).map(|(_, message)| message.clone()).collect();
+    let of =
+        |wanted| all.iter().filter(|(severity, _)| *severity == wanted).map(|(_, message)| message.clone()).collect();
     (of("error"), of("warning"))
 }
 

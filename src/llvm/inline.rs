@@ -10,7 +10,9 @@ use super::api::{Linkage, Module, Shape, Val};
 const LARGEST_COPIED: u64 = 20_000;
 
 pub(super) fn is_address_taken(function: Val) -> bool {
-    function.users().any(|user| user.called_function() != Some(function) || user.arguments().any(|argument| argument == function))
+    function
+        .users()
+        .any(|user| user.called_function() != Some(function) || user.arguments().any(|argument| argument == function))
 }
 
 /// Images and samplers are bound to a kernel, so code that names one must end up there.
@@ -25,13 +27,17 @@ pub(super) fn mark(module: &Module) {
     let mut sizes = FxHashMap::default();
     for (function, is_recursive) in callees_first(module) {
         function.use_spir_convention();
-        ["optnone", "alwaysinline", "target-features", "target-cpu"].into_iter().for_each(|name| function.remove_attribute(name));
+        ["optnone", "alwaysinline", "target-features", "target-cpu"]
+            .into_iter()
+            .for_each(|name| function.remove_attribute(name));
         if function.is_kernel() {
             function.set_linkage(Linkage::LLVMExternalLinkage);
             continue;
         }
         function.set_linkage(Linkage::LLVMInternalLinkage);
-        let cost = |instruction: Val| instruction.called_function().and_then(|callee| sizes.get(&callee)).copied().unwrap_or(1);
+        let cost = |instruction: Val| {
+            instruction.called_function().and_then(|callee| sizes.get(&callee)).copied().unwrap_or(1)
+        };
         let size = function.instructions().map(cost).fold(0, u64::saturating_add);
         let is_declined = function.has_attribute("noinline") && !function.name().starts_with("__clang_ocl_kern_imp_")
             || size > LARGEST_COPIED && function.users().nth(1).is_some();
@@ -44,7 +50,11 @@ pub(super) fn mark(module: &Module) {
             sizes.insert(function, size);
         }
     }
-    for variable in module.variables().into_iter().filter(|variable| !variable.is_declaration() && !variable.name().starts_with("llvm.")) {
+    for variable in module
+        .variables()
+        .into_iter()
+        .filter(|variable| !variable.is_declaration() && !variable.name().starts_with("llvm."))
+    {
         variable.set_linkage(Linkage::LLVMInternalLinkage);
     }
 }
@@ -57,7 +67,9 @@ pub(super) fn callees_first(module: &Module) -> Vec<(Val, bool)> {
         Recursive,
         Done,
     }
-    let callees = |function: Val| function.instructions().filter_map(Val::called_function).filter(|callee| !callee.is_declaration());
+    let callees = |function: Val| {
+        function.instructions().filter_map(Val::called_function).filter(|callee| !callee.is_declaration())
+    };
     let (mut states, mut order) = (FxHashMap::default(), Vec::new());
     for root in module.definitions() {
         if states.contains_key(&root) {

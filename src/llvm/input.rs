@@ -44,7 +44,9 @@ impl Input {
         };
         let bytes = self.contents.clone().map_or_else(from_file, Ok);
         match bytes.map_err(|error| Error::new(ErrorKind::Io, format!("cannot read {}: {error}", self.name())))? {
-            bytes if bytes.len() as u64 > LARGEST_INPUT => Err(self.fault(&format!("larger than {} MiB", LARGEST_INPUT >> 20))),
+            bytes if bytes.len() as u64 > LARGEST_INPUT => {
+                Err(self.fault(&format!("larger than {} MiB", LARGEST_INPUT >> 20)))
+            }
             bytes => Ok(bytes),
         }
     }
@@ -69,7 +71,9 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
         "spv" => {
             let output = run_tool(Command::new("llvm-spirv-15").args(["-r", "-", "-o", "-"]), &bytes)?;
             if !output.status.success() {
-                return Err(input.fault(&format!("cannot read this SPIR-V: {}", String::from_utf8_lossy(&output.stderr))));
+                return Err(
+                    input.fault(&format!("cannot read this SPIR-V: {}", String::from_utf8_lossy(&output.stderr)))
+                );
             }
             parse(input, &output.stdout)?
         }
@@ -88,9 +92,11 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
 
 pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
     let name = input.name();
-    let module = Module::parse(bytes, &name).map_err(|message| match diagnostic(message.lines().next().unwrap_or_default()) {
-        Some((_, error)) if error.place.is_some() => error,
-        _ => input.fault(message.rsplit("error: ").next().unwrap_or_default()),
+    let module = Module::parse(bytes, &name).map_err(|message| {
+        match diagnostic(message.lines().next().unwrap_or_default()) {
+            Some((_, error)) if error.place.is_some() => error,
+            _ => input.fault(message.rsplit("error: ").next().unwrap_or_default()),
+        }
     })?;
     module.set_name(&input.path.file_name().map_or(Path::new(""), Path::new).to_string_lossy());
     Ok(module)
@@ -99,17 +105,27 @@ pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
 /// Reads a line of the form `FILE:LINE:COLUMN: SEVERITY: MESSAGE`.
 pub(super) fn diagnostic(line: &str) -> Option<(&'static str, Error)> {
     let split = |severity| line.split_once(&format!("{severity}: ")).map(|(place, message)| (severity, place, message));
-    let (severity, place, message) = ["error", "warning", "note"].into_iter().filter_map(split).min_by_key(|found| found.1.len())?;
+    let (severity, place, message) =
+        ["error", "warning", "note"].into_iter().filter_map(split).min_by_key(|found| found.1.len())?;
     let mut fields = place.trim_end_matches("fatal ").trim_end_matches(": ").rsplitn(3, ':');
-    let mut place = || Some(Place { column: fields.next()?.parse().ok()?, line: fields.next()?.parse().ok()?, file: fields.next()?.into() });
+    let mut place = || {
+        Some(Place {
+            column: fields.next()?.parse().ok()?,
+            line: fields.next()?.parse().ok()?,
+            file: fields.next()?.into(),
+        })
+    };
     Some((severity, Error::new(ErrorKind::Input, message).at(place())))
 }
 
 /// Runs a program that reads all of its input before it writes much.
 pub(super) fn run_tool(command: &mut Command, input: &[u8]) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let failed = |error| Error::new(ErrorKind::Tool, format!("cannot run {program}: {error}; `xegen doctor` says how to install it"));
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+    let failed = |error| {
+        Error::new(ErrorKind::Tool, format!("cannot run {program}: {error}; `xegen doctor` says how to install it"))
+    };
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
     // A program that stops reading says why through its status.
     let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
     child.wait_with_output().map_err(failed)

@@ -41,7 +41,10 @@ impl Unit {
         if let Some(mark) = unit.module.named_metadata(MARK).first() {
             let mut words = mark.items().into_iter().filter_map(Meta::text);
             if let Some(other) = words.next().filter(|&name| name != platform.name()) {
-                return Err(Error::new(ErrorKind::Input, format!("{} was optimized for {other}, not for {platform}", input.name())));
+                return Err(Error::new(
+                    ErrorKind::Input,
+                    format!("{} was optimized for {other}, not for {platform}", input.name()),
+                ));
             }
             unit.options.add(words).map_err(|error| Error::new(ErrorKind::Input, error.message))?;
         }
@@ -80,9 +83,15 @@ impl Unit {
         let kernels: Vec<_> = self.module.definitions().into_iter().filter(|function| function.is_kernel()).collect();
         if !kernels.iter().any(|kernel| kernel.name() == name) {
             let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
-            return Err(Error::new(ErrorKind::Input, format!("the program has no kernel `{name}`; it has: {}", names.join(", "))));
+            return Err(Error::new(
+                ErrorKind::Input,
+                format!("the program has no kernel `{name}`; it has: {}", names.join(", ")),
+            ));
         }
-        kernels.into_iter().filter(|kernel| kernel.name() != name && kernel.users().next().is_none()).for_each(api::Val::delete_function);
+        kernels
+            .into_iter()
+            .filter(|kernel| kernel.name() != name && kernel.users().next().is_none())
+            .for_each(api::Val::delete_function);
         Ok(())
     }
 

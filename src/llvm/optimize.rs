@@ -10,7 +10,8 @@ use crate::tables::Platform;
 
 const TRIPLE: &str = "spir64-unknown-unknown";
 /// SPIR's layout, with 32-bit offsets into local memory, and no wish for 64-bit integers.
-const LAYOUT: &str = "e-p3:64:64:64:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32-G1";
+const LAYOUT: &str =
+    "e-p3:64:64:64:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32-G1";
 
 /// Unrolling far enough turns a private array into registers.
 const SETTINGS: &[&CStr] = &[c"-unroll-threshold=2000"];
@@ -25,7 +26,8 @@ const SIMPLIFY: &str = "function(\
     instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
 
 pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
-    let passes = |pipeline| module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message));
+    let passes =
+        |pipeline| module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message));
     module.set_target(TRIPLE, LAYOUT);
     builtins::resolve(module, platform, options)?;
     inline::mark(module);

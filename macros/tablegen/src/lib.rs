@@ -25,7 +25,8 @@ pub type Generated = (&'static str, String);
 /// Every mistake found, rendered with its file, line and column.
 pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let mut diagnostics = Diagnostics::default();
-    let items = item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, builtin::KEYWORDS].concat(), &mut diagnostics);
+    let items =
+        item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, builtin::KEYWORDS].concat(), &mut diagnostics);
     diagnostics.finish(sources)?;
     let machine = machine::check(&items, &mut diagnostics);
     diagnostics.finish(sources)?;

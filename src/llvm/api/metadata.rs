@@ -56,18 +56,23 @@ impl Module {
     }
 
     pub fn string(&self, text: &str) -> Meta {
-        Meta(Val(unsafe { LLVMMetadataAsValue(self.context, LLVMMDStringInContext2(self.context, text.as_ptr().cast(), text.len())) }))
+        Meta(Val(unsafe {
+            LLVMMetadataAsValue(self.context, LLVMMDStringInContext2(self.context, text.as_ptr().cast(), text.len()))
+        }))
     }
 
     pub fn node<T: Into<Option<Meta>>>(&self, items: impl IntoIterator<Item = T>) -> Meta {
         let raw = |item: T| item.into().map_or(std::ptr::null_mut(), |item| unsafe { LLVMValueAsMetadata(item.0.0) });
         let mut items: Vec<_> = items.into_iter().map(raw).collect();
-        Meta(Val(unsafe { LLVMMetadataAsValue(self.context, LLVMMDNodeInContext2(self.context, items.as_mut_ptr(), items.len())) }))
+        Meta(Val(unsafe {
+            LLVMMetadataAsValue(self.context, LLVMMDNodeInContext2(self.context, items.as_mut_ptr(), items.len()))
+        }))
     }
 
     pub fn named_metadata(&self, name: &str) -> Vec<Meta> {
         let name = c_string(name);
-        let mut nodes = vec![std::ptr::null_mut(); unsafe { LLVMGetNamedMetadataNumOperands(self.raw, name.as_ptr()) } as usize];
+        let mut nodes =
+            vec![std::ptr::null_mut(); unsafe { LLVMGetNamedMetadataNumOperands(self.raw, name.as_ptr()) } as usize];
         unsafe { LLVMGetNamedMetadataOperands(self.raw, name.as_ptr(), nodes.as_mut_ptr()) };
         nodes.into_iter().map(|node| Meta(Val(node))).collect()
     }
@@ -114,7 +119,8 @@ impl Val {
         let mut count = 0;
         unsafe {
             let entries = LLVMGlobalCopyAllMetadata(self.0, &mut count);
-            let entry = |n| (LLVMValueMetadataEntriesGetKind(entries, n), LLVMValueMetadataEntriesGetMetadata(entries, n));
+            let entry =
+                |n| (LLVMValueMetadataEntriesGetKind(entries, n), LLVMValueMetadataEntriesGetMetadata(entries, n));
             let all = (0..count as u32).map(entry).collect();
             LLVMDisposeValueMetadataEntries(entries);
             all

@@ -57,7 +57,11 @@ unsafe fn owned(message: *mut c_char) -> String {
 }
 
 /// Walks one of LLVM's linked lists. The next item is fetched first, so the current one may be erased.
-fn linked<T, H>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T, wrap: fn(*mut T) -> H) -> impl Iterator<Item = H> {
+fn linked<T, H>(
+    first: *mut T,
+    next: unsafe extern "C" fn(*mut T) -> *mut T,
+    wrap: fn(*mut T) -> H,
+) -> impl Iterator<Item = H> {
     let present = |item: *mut T| (!item.is_null()).then_some(item);
     std::iter::successors(present(first), move |&item| present(unsafe { next(item) })).map(wrap)
 }

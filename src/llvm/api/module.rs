@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::Once;
 
+use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use inkwell::llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
 use inkwell::llvm_sys::core::*;
@@ -16,7 +17,6 @@ use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target::*;
 use inkwell::llvm_sys::target_machine::*;
 use inkwell::llvm_sys::transforms::pass_builder::*;
-use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 
 use super::value::optional;
 use super::{Linkage, Ty, Val, c_string, linked, owned};
@@ -55,7 +55,8 @@ impl Module {
         let mut module = Self::without_module();
         let mut message = null_mut();
         unsafe {
-            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c_string(name).as_ptr());
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c_string(name).as_ptr());
             let failed = LLVMParseIRInContext2(module.context, buffer, &mut module.raw, &mut message) != 0;
             LLVMDisposeMemoryBuffer(buffer);
             if failed { Err(owned(message)) } else { Ok(module) }
@@ -64,7 +65,8 @@ impl Module {
 
     pub fn verify(&self) -> Result<(), String> {
         let mut message = null_mut();
-        let failed = unsafe { LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &mut message) };
+        let failed =
+            unsafe { LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &mut message) };
         let message = unsafe { owned(message) };
         if failed != 0 { Err(message) } else { Ok(()) }
     }
@@ -82,7 +84,8 @@ impl Module {
     pub fn link(&self, bitcode: &'static [u8]) -> Result<(), String> {
         let mut library = null_mut();
         let failed = unsafe {
-            let buffer = LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"runtime".as_ptr(), 0);
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"runtime".as_ptr(), 0);
             LLVMGetBitcodeModuleInContext2(self.context, buffer, &mut library) != 0 || {
                 LLVMSetTarget(library, LLVMGetTarget(self.raw));
                 LLVMSetDataLayout(library, LLVMGetDataLayoutStr(self.raw));

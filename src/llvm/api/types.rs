@@ -114,7 +114,9 @@ impl Ty {
     }
 
     pub fn handle_parameters(self) -> Vec<u32> {
-        unsafe { (0..LLVMGetTargetExtTypeNumIntParams(self.0)).map(|n| LLVMGetTargetExtTypeIntParam(self.0, n)).collect() }
+        unsafe {
+            (0..LLVMGetTargetExtTypeNumIntParams(self.0)).map(|n| LLVMGetTargetExtTypeIntParam(self.0, n)).collect()
+        }
     }
 
     /// The type of functions that return this.

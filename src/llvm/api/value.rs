@@ -135,7 +135,8 @@ impl Val {
             let context = LLVMGetTypeContext(self.ty().0);
             let builder = LLVMCreateBuilderInContext(context);
             // A builder with no position folds constants all the same.
-            let padded = LLVMBuildZExtOrBitCast(builder, self.0, LLVMIntTypeInContext(context, count * 64), c"".as_ptr());
+            let padded =
+                LLVMBuildZExtOrBitCast(builder, self.0, LLVMIntTypeInContext(context, count * 64), c"".as_ptr());
             let ty = Ty(LLVMTypeOf(padded));
             let piece = |n: u32| LLVMBuildLShr(builder, padded, ty.int(u64::from(n) * 64).0, c"".as_ptr());
             let low = |value| LLVMConstIntGetZExtValue(LLVMConstTrunc(value, LLVMInt64TypeInContext(context)));
@@ -230,13 +231,15 @@ impl Val {
     }
 
     pub fn incoming(self) -> impl Iterator<Item = (BasicBlock, Self)> {
-        (0..unsafe { LLVMCountIncoming(self.0) })
-            .map(move |n| unsafe { (BasicBlock(LLVMGetIncomingBlock(self.0, n)), Self(LLVMGetIncomingValue(self.0, n))) })
+        (0..unsafe { LLVMCountIncoming(self.0) }).map(move |n| unsafe {
+            (BasicBlock(LLVMGetIncomingBlock(self.0, n)), Self(LLVMGetIncomingValue(self.0, n)))
+        })
     }
 
     /// A shuffle's choices; `None` is poison.
     pub fn mask(self) -> impl Iterator<Item = Option<usize>> {
-        (0..unsafe { LLVMGetNumMaskElements(self.0) }).map(move |n| unsafe { LLVMGetMaskValue(self.0, n) }.try_into().ok())
+        (0..unsafe { LLVMGetNumMaskElements(self.0) })
+            .map(move |n| unsafe { LLVMGetMaskValue(self.0, n) }.try_into().ok())
     }
 
     /// The path of an `extractvalue` or `insertvalue`.
@@ -345,7 +348,12 @@ impl Val {
     pub fn remove_attribute(self, name: &str) {
         unsafe {
             match attribute_kind(name) {
-                0 => LLVMRemoveStringAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, name.as_ptr().cast(), name.len() as u32),
+                0 => LLVMRemoveStringAttributeAtIndex(
+                    self.0,
+                    LLVMAttributeFunctionIndex,
+                    name.as_ptr().cast(),
+                    name.len() as u32,
+                ),
                 kind => LLVMRemoveEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, kind),
             }
         }

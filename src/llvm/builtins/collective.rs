@@ -38,7 +38,9 @@ impl Call<'_> {
         operands.extend([build.lane(corner, 0), build.lane(corner, 1)]);
         operands.extend([bits, columns, rows, blocks].map(|number| build.i32(number)));
         operands.extend([build.bool(name.contains("transpose")), build.bool(name.contains("transform")), build.i32(0)]);
-        let &[data] = data else { return Some(igc::call_intrinsic(build, "LSC2DBlockPrefetch", self.result, &operands)) };
+        let &[data] = data else {
+            return Some(igc::call_intrinsic(build, "LSC2DBlockPrefetch", self.result, &operands));
+        };
 
         let element = self.llvm_type(self.signature.parameters[5].pointee());
         let count = (bits * rows * columns).div_ceil(BLOCK_LANES * element.element_bits().max(8)) * blocks;

@@ -60,7 +60,9 @@ fn saturating_to_int(build: &Builder, x: Val, ty: Ty, signed: bool) -> Val {
 }
 
 fn clamp_int(build: &Builder, mut x: Val, from: Number, to: Number, bits: u32) -> Val {
-    let range = |kind, bits: u32| if kind == Number::Signed { (-1i128 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1i128 << bits) - 1) };
+    let range = |kind, bits: u32| {
+        if kind == Number::Signed { (-1i128 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1i128 << bits) - 1) }
+    };
     let (held, wanted) = (range(from, x.ty().element_bits()), range(to, bits));
     if wanted.0 > held.0 {
         x = build.intrinsic("smax", &[x, x.ty().int(wanted.0 as u64)]);
@@ -73,11 +75,14 @@ fn clamp_int(build: &Builder, mut x: Val, from: Number, to: Number, bits: u32) -
 
 pub(super) fn float_to_float(build: &Builder, x: Val, ty: Ty, rounding: Option<Rounding>) -> Val {
     let nearest = build.resize_float(x, ty);
-    let Some(rounding) = rounding.filter(|&mode| mode != Rounding::Nearest && ty.element_bits() < x.ty().element_bits()) else {
+    let Some(rounding) =
+        rounding.filter(|&mode| mode != Rounding::Nearest && ty.element_bits() < x.ty().element_bits())
+    else {
         return nearest;
     };
     let back = build.resize_float(nearest, x.ty());
-    let [above, below] = [FloatTest::LLVMRealOGT, FloatTest::LLVMRealOLT].map(|test| build.compare_floats(test, back, x));
+    let [above, below] =
+        [FloatTest::LLVMRealOGT, FloatTest::LLVMRealOLT].map(|test| build.compare_floats(test, back, x));
     redirect(build, nearest, above, below, rounding)
 }
 
@@ -89,7 +94,8 @@ fn int_to_float(build: &Builder, x: Val, signed: bool, ty: Ty, rounding: Option<
         return nearest;
     };
     let back = saturating_to_int(build, nearest, x.ty(), signed);
-    let tests = if signed { [IntTest::LLVMIntSGT, IntTest::LLVMIntSLT] } else { [IntTest::LLVMIntUGT, IntTest::LLVMIntULT] };
+    let tests =
+        if signed { [IntTest::LLVMIntSGT, IntTest::LLVMIntSLT] } else { [IntTest::LLVMIntUGT, IntTest::LLVMIntULT] };
     let [above, below] = tests.map(|test| build.compare(test, back, x));
     // Saturation hides a result beyond the integer type.
     let limit = ty.float(2f64.powi((bits - u32::from(signed)) as i32));

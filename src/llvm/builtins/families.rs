@@ -23,7 +23,11 @@ impl Call<'_> {
             let operands: Vec<Val> = self.arguments.iter().zip(&self.signature.parameters).map(is_named).collect();
             return Some(igc::call_intrinsic(build, intrinsic, self.result, &operands));
         } else if let Some(marker) = prefixed("__xegen_") {
-            return Some(build.call_named(&format!("llvm.xegen.{}", marker.replace("__", ".")), self.result, &self.arguments));
+            return Some(build.call_named(
+                &format!("llvm.xegen.{}", marker.replace("__", ".")),
+                self.result,
+                &self.arguments,
+            ));
         } else if let Some(feature) = prefixed("__has_") {
             return Some(build.bool(self.platform.has(feature.parse::<Feature>().ok()?)));
         } else if let Some(property) = prefixed("get_image_") {
@@ -36,13 +40,16 @@ impl Call<'_> {
             }
             ("any" | "all", &[x]) => {
                 let op = if name == "any" { Opcode::LLVMOr } else { Opcode::LLVMAnd };
-                let all = (0..x.ty().lanes().unwrap_or(1)).map(|n| build.lane(x, n)).reduce(|a, b| build.binary(op, a, b))?;
+                let all =
+                    (0..x.ty().lanes().unwrap_or(1)).map(|n| build.lane(x, n)).reduce(|a, b| build.binary(op, a, b))?;
                 Some(build.resize_int(build.compare(IntTest::LLVMIntSLT, all, all.ty().zero()), self.result, false))
             }
             ("shuffle", &[x, mask]) => self.shuffle(x, None, mask),
             ("shuffle2", &[x, y, mask]) => self.shuffle(x, Some(y), mask),
             ("async_work_group_copy", &[.., event]) => self.group_copy(None).map(|_| event),
-            ("async_work_group_strided_copy", &[_, _, _, stride, event]) => self.group_copy(Some(stride)).map(|_| event),
+            ("async_work_group_strided_copy", &[_, _, _, stride, event]) => {
+                self.group_copy(Some(stride)).map(|_| event)
+            }
             ("wait_group_events", _) => self.forward("barrier", &[UINT], &[build.i32(3)], self.result),
             ("__group_scratch", _) => {
                 let narrowest = self.platform.simd_widths().iter().min()?;
@@ -82,7 +89,9 @@ impl Call<'_> {
 
     /// The stride applies to the side that is in global memory.
     fn group_copy(&mut self, stride: Option<Val>) -> Option<Val> {
-        let (&[to, from, count, ..], [destination, ..]) = (&self.arguments[..], &self.signature.parameters[..]) else { return None };
+        let (&[to, from, count, ..], [destination, ..]) = (&self.arguments[..], &self.signature.parameters[..]) else {
+            return None;
+        };
         let module = self.build.module;
         let bytes = module.layout().stride(self.llvm_type(destination.pointee())) as u32;
         let unit = bytes.min(16);
@@ -125,9 +134,13 @@ impl Call<'_> {
 
     fn image_query(&self, property: &str) -> Option<Val> {
         let (build, image) = (&self.build, self.as_resource(*self.arguments.first()?, ""));
-        let query = |property: &str| build.call_named(&format!("llvm.xegen.property.image_{property}"), build.module.int(32), &[image]);
+        let query = |property: &str| {
+            build.call_named(&format!("llvm.xegen.property.image_{property}"), build.module.int(32), &[image])
+        };
         Some(match property {
-            "dim" => build.assemble(self.result, |axis| ["width", "height", "depth"].get(axis as usize).map_or(build.i32(0), |name| query(name))),
+            "dim" => build.assemble(self.result, |axis| {
+                ["width", "height", "depth"].get(axis as usize).map_or(build.i32(0), |name| query(name))
+            }),
             _ => build.resize_int(query(property), self.result, false),
         })
     }

@@ -37,7 +37,8 @@ fn find(signature: &Signature) -> Option<Implementation> {
         let takes_vectors = builtin.whole || !matches!(builtin.target, BuiltinTarget::Intrinsic);
         builtin.parameters.len() == parameters.len()
             && builtin.parameters.iter().zip(parameters).all(|(&class, parameter)| belongs(class, parameter))
-            && (builtin.whole || parameters.iter().all(|each| each.lanes() == if takes_vectors { parameters[0].lanes() } else { 1 }))
+            && (builtin.whole
+                || parameters.iter().all(|each| each.lanes() == if takes_vectors { parameters[0].lanes() } else { 1 }))
     };
     let defined = BUILTINS[first..].iter().take_while(|builtin| builtin.name == signature.name).find(fits);
     defined.map(Implementation::Defined).or_else(|| {
@@ -60,7 +61,8 @@ impl Fit {
     fn all() -> impl Iterator<Item = Self> {
         let spaces = [None, Some(space::GENERIC), Some(space::PRIVATE)];
         let ways = [(false, false), (false, true), (true, false), (true, true)];
-        ways.into_iter().flat_map(move |(half_as_float, by_element)| spaces.map(|space| Self { half_as_float, by_element, space }))
+        ways.into_iter()
+            .flat_map(move |(half_as_float, by_element)| spaces.map(|space| Self { half_as_float, by_element, space }))
     }
 
     fn apply(self, parameter: &Parameter) -> Parameter {
@@ -73,7 +75,9 @@ impl Fit {
             Parameter::Pointer { ref to, .. } if self.space == Some(space::PRIVATE) => {
                 Parameter::Pointer { space: space::PRIVATE, to: Box::new(self.apply(to)) }
             }
-            Parameter::Pointer { space, ref to } => Parameter::Pointer { space: self.space.unwrap_or(space), to: to.clone() },
+            Parameter::Pointer { space, ref to } => {
+                Parameter::Pointer { space: self.space.unwrap_or(space), to: to.clone() }
+            }
             _ => parameter.clone(),
         }
     }
@@ -83,14 +87,17 @@ impl Call<'_> {
     /// Finds an implementation, spreading a scalar one over vectors and passing half through float where needed.
     pub(super) fn spread(&mut self) -> Option<Val> {
         let native = format!("native_{}", self.signature.name);
-        let may_be_native = self.options.unsafe_math() && self.signature.parameters.first().and_then(Parameter::float_bits) == Some(32);
+        let may_be_native =
+            self.options.unsafe_math() && self.signature.parameters.first().and_then(Parameter::float_bits) == Some(32);
         let names = may_be_native.then_some(&native).into_iter().chain([&self.signature.name]);
-        let (fit, signature, implementation) = names.flat_map(|name| Fit::all().map(move |fit| (name, fit))).find_map(|(name, fit)| {
-            let parameters = self.signature.parameters.iter().map(|parameter| fit.apply(parameter)).collect();
-            let signature = Signature { name: name.clone(), parameters };
-            find(&signature).map(|implementation| (fit, signature, implementation))
-        })?;
-        let lanes = self.signature.parameters.iter().map(Parameter::lanes).max().filter(|_| fit.by_element).unwrap_or(1);
+        let (fit, signature, implementation) =
+            names.flat_map(|name| Fit::all().map(move |fit| (name, fit))).find_map(|(name, fit)| {
+                let parameters = self.signature.parameters.iter().map(|parameter| fit.apply(parameter)).collect();
+                let signature = Signature { name: name.clone(), parameters };
+                find(&signature).map(|implementation| (fit, signature, implementation))
+            })?;
+        let lanes =
+            self.signature.parameters.iter().map(Parameter::lanes).max().filter(|_| fit.by_element).unwrap_or(1);
         if lanes > 1 && self.result.lanes() != Some(lanes) {
             return None;
         }
@@ -106,7 +113,9 @@ impl Call<'_> {
         for lane in 0..lanes {
             let value = self.call_piece(fit, &signature, implementation, lane, result);
             results.push(match value.ty() {
-                _ if is_test => self.build.resize_int(self.build.compare(IntTest::LLVMIntNE, value, result.zero()), piece, true),
+                _ if is_test => {
+                    self.build.resize_int(self.build.compare(IntTest::LLVMIntNE, value, result.zero()), piece, true)
+                }
                 ty if ty != piece => self.build.resize_float(value, piece),
                 _ => value,
             });
@@ -114,16 +123,26 @@ impl Call<'_> {
         Some(if lanes > 1 { self.build.assemble(self.result, |lane| results[lane as usize]) } else { results[0] })
     }
 
-    fn call_piece(&mut self, fit: Fit, signature: &Signature, implementation: Implementation, lane: u32, result: Ty) -> Val {
+    fn call_piece(
+        &mut self,
+        fit: Fit,
+        signature: &Signature,
+        implementation: Implementation,
+        lane: u32,
+        result: Ty,
+    ) -> Val {
         let mut second_result = None;
         let mut arguments = Vec::new();
-        for ((&argument, given), wanted) in self.arguments.iter().zip(&self.signature.parameters).zip(&signature.parameters) {
+        for ((&argument, given), wanted) in
+            self.arguments.iter().zip(&self.signature.parameters).zip(&signature.parameters)
+        {
             let ty = self.llvm_type(wanted);
             arguments.push(match wanted {
                 Parameter::Named(name) => self.as_resource(argument, name),
                 Parameter::Pointer { to, .. } if fit.space == Some(space::PRIVATE) => {
                     let temporary = self.build.temporary(self.llvm_type(to));
-                    second_result = Some((temporary, self.llvm_type(to), argument, self.llvm_type(given.pointee()).element()));
+                    second_result =
+                        Some((temporary, self.llvm_type(to), argument, self.llvm_type(given.pointee()).element()));
                     temporary
                 }
                 Parameter::Pointer { space, .. } => self.build.to_space(argument, *space),
@@ -146,7 +165,11 @@ impl Call<'_> {
         if let Some((temporary, held, destination, element)) = second_result {
             let written = self.build.load(held, temporary, held.element_bits() / 8);
             let written = if held == element { written } else { self.build.resize_float(written, element) };
-            self.build.store(written, self.build.offset(element, destination, self.build.i32(lane)), element.element_bits() / 8);
+            self.build.store(
+                written,
+                self.build.offset(element, destination, self.build.i32(lane)),
+                element.element_bits() / 8,
+            );
         }
         value
     }

@@ -81,7 +81,8 @@ fn signature_of(function: Val) -> Option<Signature> {
     let mut signature = Signature::demangle(function.name()).or_else(unmangled)?;
     // These spellings add types or relax preconditions, and mean the same.
     let name = signature.name.replace("sub_group_non_uniform_", "sub_group_");
-    let plain = name.strip_prefix("intel_").filter(|rest| rest.starts_with("sub_group_") || rest.starts_with("convert_"));
+    let plain =
+        name.strip_prefix("intel_").filter(|rest| rest.starts_with("sub_group_") || rest.starts_with("convert_"));
     signature.name = plain.unwrap_or(&name).to_owned();
     Some(signature)
 }
@@ -121,7 +122,13 @@ impl Call<'_> {
     }
 
     /// Resolves a call of another builtin in this one's place.
-    fn forward(&mut self, name: &str, parameters: &[signature::Parameter], arguments: &[Val], result: Ty) -> Option<Val> {
+    fn forward(
+        &mut self,
+        name: &str,
+        parameters: &[signature::Parameter],
+        arguments: &[Val],
+        result: Ty,
+    ) -> Option<Val> {
         let mut other = Call {
             build: Builder::before(self.build.module, self.original),
             arguments: arguments.to_vec(),

@@ -55,7 +55,12 @@ impl Call<'_> {
 
         let bytes = fields.iter().map(|field| field.ty().element_bits() / 8).sum();
         let size = [self.build.i32(bytes)];
-        let record = self.forward("__printf_reserve", &[Parameter::scalar(Number::Unsigned, 32)], &size, module.pointer(space::GLOBAL))?;
+        let record = self.forward(
+            "__printf_reserve",
+            &[Parameter::scalar(Number::Unsigned, 32)],
+            &size,
+            module.pointer(space::GLOBAL),
+        )?;
         let build = &self.build;
         let (staged, mut offset) = (build.temporary(module.int(32).array((bytes / 4).into())), 0);
         for field in fields {
@@ -75,11 +80,14 @@ impl Call<'_> {
         let (build, module, ty) = (&self.build, self.build.module, argument.ty());
         let pick = |scalar: u32, vector: u32| if ty.lanes().is_some() { vector } else { scalar };
         let (code, value) = match ty.element().shape() {
-            Shape::Pointer(_) => {
-                (if is_string { code::STRING } else { code::POINTER }, build.cast(Opcode::LLVMPtrToInt, argument, module.int(64)))
-            }
+            Shape::Pointer(_) => (
+                if is_string { code::STRING } else { code::POINTER },
+                build.cast(Opcode::LLVMPtrToInt, argument, module.int(64)),
+            ),
             Shape::Float(64) => (pick(code::DOUBLE, code::DOUBLE_VECTOR), argument),
-            Shape::Float(_) => (pick(code::FLOAT, code::FLOAT_VECTOR), build.resize_float(argument, ty.with_element(module.float(32)))),
+            Shape::Float(_) => {
+                (pick(code::FLOAT, code::FLOAT_VECTOR), build.resize_float(argument, ty.with_element(module.float(32))))
+            }
             Shape::Int(64) => (pick(code::LONG, code::BYTE_VECTOR + 3), argument),
             Shape::Int(bits @ (8 | 16 | 32)) => {
                 let code = pick(code::BYTE, code::BYTE_VECTOR) + (bits / 8).ilog2();

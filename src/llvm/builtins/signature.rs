@@ -13,8 +13,15 @@ pub enum Number {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Parameter {
     Void,
-    Number { kind: Number, bits: u32, lanes: u32 },
-    Pointer { space: u32, to: Box<Parameter> },
+    Number {
+        kind: Number,
+        bits: u32,
+        lanes: u32,
+    },
+    Pointer {
+        space: u32,
+        to: Box<Parameter>,
+    },
     /// An image, a sampler, an event or a struct.
     Named(String),
 }
@@ -174,10 +181,16 @@ impl fmt::Display for Parameter {
             Self::Void => f.write_str("void"),
             Self::Named(name) => f.write_str(name),
             Self::Pointer { space, to } => {
-                write!(f, "{} {to} *", ["private", "global", "constant", "local"].get(*space as usize).unwrap_or(&"generic"))
+                write!(
+                    f,
+                    "{} {to} *",
+                    ["private", "global", "constant", "local"].get(*space as usize).unwrap_or(&"generic")
+                )
             }
             Self::Number { kind, bits, lanes } => {
-                f.write_str(NUMBERS.iter().find(|number| (number.1, number.2) == (*kind, *bits)).map_or("?", |number| number.0))?;
+                f.write_str(
+                    NUMBERS.iter().find(|number| (number.1, number.2) == (*kind, *bits)).map_or("?", |number| number.0),
+                )?;
                 if *lanes > 1 { write!(f, "{lanes}") } else { Ok(()) }
             }
         }

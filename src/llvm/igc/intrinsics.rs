@@ -18,9 +18,12 @@ pub(in crate::llvm) fn call_intrinsic(build: &Builder, name: &str, result: Ty, o
     types.extend(operands.iter().map(|operand| operand.ty()));
     // The result and the first operand of each other type that can differ between calls.
     let is_overloaded = |&(position, ty): &(usize, &Ty)| {
-        *ty != build.module.void() && !types[..position].contains(ty) && (position == 0 || *ty != build.module.int(32) && ty.element_bits() != 1)
+        *ty != build.module.void()
+            && !types[..position].contains(ty)
+            && (position == 0 || *ty != build.module.int(32) && ty.element_bits() != 1)
     };
-    let suffixes: String = types.iter().enumerate().filter(is_overloaded).map(|(_, ty)| format!(".{}", ty.suffix())).collect();
+    let suffixes: String =
+        types.iter().enumerate().filter(is_overloaded).map(|(_, ty)| format!(".{}", ty.suffix())).collect();
     build.call_named(&format!("{GENISA_PREFIX}{}{suffixes}", name.replace('_', ".")), result, operands)
 }
 
@@ -32,7 +35,11 @@ pub(in crate::llvm) fn set_intrinsic_attributes(module: &Module) {
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
         let (effect, is_convergent) = match intrinsic_of(function).map(Op::Intrinsic) {
             Some(op) => (op.effect(), op.is(Mark::Convergent)),
-            None if function.name().starts_with("llvm.xegen.") || function.name() == crate::llvm::SAMPLER_INITIALIZER => (Effect::Pure, false),
+            None if function.name().starts_with("llvm.xegen.")
+                || function.name() == crate::llvm::SAMPLER_INITIALIZER =>
+            {
+                (Effect::Pure, false)
+            }
             None => continue,
         };
         function.add_attribute("nounwind", 0);

@@ -16,9 +16,7 @@ pub(super) fn flag_if(condition: bool, flags: Flags) -> Flags {
 
 impl Importer<'_, '_> {
     pub(super) fn integer_arithmetic(&mut self, source: Val, opcode: Opcode) -> Step {
-        let wrapping = || {
-            flag_if(source.no_signed_wrap(), Flags::NSW) | flag_if(source.no_unsigned_wrap(), Flags::NUW)
-        };
+        let wrapping = || flag_if(source.no_signed_wrap(), Flags::NSW) | flag_if(source.no_unsigned_wrap(), Flags::NUW);
         let exact = || flag_if(source.is_exact(), Flags::EXACT);
         let (op, promises): (Op, &dyn Fn() -> Flags) = match opcode {
             Opcode::LLVMAdd => (Op::Add, &wrapping),
@@ -94,7 +92,12 @@ impl Importer<'_, '_> {
     }
 
     /// Defines each part of `source` from the like parts of its first `arity` operands.
-    pub(super) fn elementwise(&mut self, source: Val, arity: u32, mut each: impl FnMut(&mut Self, &[Value]) -> Value) -> Step {
+    pub(super) fn elementwise(
+        &mut self,
+        source: Val,
+        arity: u32,
+        mut each: impl FnMut(&mut Self, &[Value]) -> Value,
+    ) -> Step {
         let mut operands: [Parts; 3] = Default::default();
         for index in 0..arity {
             operands[index as usize] = self.parts(source.operand(index))?;
@@ -136,7 +139,8 @@ impl Importer<'_, '_> {
         }
         let (a, b) = (self.parts(source.operand(0))?, self.parts(source.operand(1))?);
         let limbs = bits.div_ceil(64) as usize;
-        let parts: Parts = a.chunks(limbs).zip(b.chunks(limbs)).map(|(a, b)| self.wide_compare(op, a, b, bits)).collect();
+        let parts: Parts =
+            a.chunks(limbs).zip(b.chunks(limbs)).map(|(a, b)| self.wide_compare(op, a, b, bits)).collect();
         self.define(source, &parts);
         Ok(())
     }
@@ -150,7 +154,9 @@ impl Importer<'_, '_> {
         use FloatTest::*;
         let op = match source.float_test() {
             always @ (LLVMRealPredicateFalse | LLVMRealPredicateTrue) => {
-                return self.elementwise(source, 1, |this, _| this.constant(Type::I1, (always == LLVMRealPredicateTrue).into()));
+                return self.elementwise(source, 1, |this, _| {
+                    this.constant(Type::I1, (always == LLVMRealPredicateTrue).into())
+                });
             }
             LLVMRealOEQ => Op::Foeq,
             LLVMRealOGT => Op::Fogt,

@@ -37,9 +37,11 @@ impl Importer<'_, '_> {
         } else if name.starts_with(igc::GENISA_PREFIX) {
             igc::intrinsic_of(function).map(Callee::GenIsa)
         } else if let Some(name) = name.strip_prefix("llvm.xegen.op.") {
-            by_prefix(name, |name| Op::CORE.iter().copied().find(|op| op.name() == name && op.is_movable())).map(Callee::Operation)
+            by_prefix(name, |name| Op::CORE.iter().copied().find(|op| op.name() == name && op.is_movable()))
+                .map(Callee::Operation)
         } else if let Some(name) = name.strip_prefix("llvm.xegen.property.") {
-            by_prefix(name, |name| ImplicitArg::VARIANTS.iter().copied().find(|kind| kind.name() == name)).map(Callee::Property)
+            by_prefix(name, |name| ImplicitArg::VARIANTS.iter().copied().find(|kind| kind.name() == name))
+                .map(Callee::Property)
         } else if let Some(name) = name.strip_prefix("llvm.") {
             by_prefix(name, LlvmIntrinsic::from_name).map(Callee::Llvm)
         } else if name == SAMPLER_INITIALIZER {
@@ -59,7 +61,9 @@ impl Importer<'_, '_> {
                 self.context.callees.insert(function, callee);
                 callee
             }
-            (None, Kind::LLVMInlineAsmValueKind) if function.assembly().trim().is_empty() && part_types(source.ty())?.is_empty() => {
+            (None, Kind::LLVMInlineAsmValueKind)
+                if function.assembly().trim().is_empty() && part_types(source.ty())?.is_empty() =>
+            {
                 return Ok(());
             }
             (None, Kind::LLVMInlineAsmValueKind) => return refuse("inline assembly"),
@@ -77,8 +81,12 @@ impl Importer<'_, '_> {
             }
             Callee::GenIsa(intrinsic) => return self.gen_isa(source, intrinsic),
             Callee::Llvm(intrinsic) => return self.llvm_intrinsic(source, intrinsic),
-            Callee::Operation(op) if source.argument_count() <= 3 => return self.float_arithmetic(source, op, source.argument_count()),
-            Callee::Property(kind) if source.argument_count() == 1 => self.resource_property(kind, source.operand(0))?,
+            Callee::Operation(op) if source.argument_count() <= 3 => {
+                return self.float_arithmetic(source, op, source.argument_count());
+            }
+            Callee::Property(kind) if source.argument_count() == 1 => {
+                self.resource_property(kind, source.operand(0))?
+            }
             Callee::InlineSampler if source.argument_count() == 1 => {
                 let sampler = self.inline_sampler(source.operand(0))?;
                 self.resize(sampler, scalar_type(source.ty())?, false)
@@ -100,7 +108,11 @@ impl Importer<'_, '_> {
         let signature = intrinsic.signature();
         if let Some(feature) = signature.missing_feature(self.context.platform) {
             let able: Vec<_> = Platform::all().filter(|platform| platform.has(feature)).map(Platform::name).collect();
-            return refuse(format!("`{}`, which needs the feature `{feature}` (of {})", signature.name, able.join(", ")));
+            return refuse(format!(
+                "`{}`, which needs the feature `{feature}` (of {})",
+                signature.name,
+                able.join(", ")
+            ));
         }
         let describe = |&operand: &Value| (self.ty(operand), self.function[operand].op == Op::Constant);
         if let Err(why) = signature.check(&operands.iter().map(describe).collect::<smallvec::SmallVec<[_; 16]>>(), ty) {

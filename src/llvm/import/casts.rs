@@ -141,7 +141,12 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn pieces(&mut self, source: Val) -> Step<SmallVec<[Piece; 4]>> {
-        Ok(self.parts(source)?.into_iter().zip(bit_layout(source.ty())?).map(|(part, (_, bits))| (part, bits)).collect())
+        Ok(self
+            .parts(source)?
+            .into_iter()
+            .zip(bit_layout(source.ty())?)
+            .map(|(part, (_, bits))| (part, bits))
+            .collect())
     }
 
     pub(super) fn bit_cast(&mut self, source: Val) -> Step {

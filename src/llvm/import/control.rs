@@ -53,7 +53,8 @@ impl Importer<'_, '_> {
             let last = block.terminator();
             for instruction in block.instructions() {
                 self.location = self.context.location(instruction, || instruction.column());
-                let step = if instruction == last { self.terminator(last, &blocks) } else { self.instruction(instruction) };
+                let step =
+                    if instruction == last { self.terminator(last, &blocks) } else { self.instruction(instruction) };
                 step.map_err(|refusal| self.context.error(refusal, Some(instruction)))?;
             }
             for (edge, target) in edge_targets(last).enumerate() {
@@ -102,7 +103,8 @@ impl Importer<'_, '_> {
             _ => user.called_function().is_some_and(|callee| callee.name().starts_with(GENISA_PREFIX)),
         };
         let updates_whole = |value: Val| {
-            self.unsplit(value).is_some() || takes_whole(value) && value.operands().any(|operand| operand.ty() == phi.ty())
+            self.unsplit(value).is_some()
+                || takes_whole(value) && value.operands().any(|operand| operand.ty() == phi.ty())
         };
         phi.users().any(takes_whole) || phi.incoming().any(|(_, value)| updates_whole(value))
     }
@@ -188,8 +190,12 @@ impl Importer<'_, '_> {
             LLVMICmp => self.compare_integers(source),
             LLVMFCmp => self.compare_floats(source),
             LLVMSelect => self.choose(source),
-            LLVMTrunc | LLVMZExt | LLVMSExt | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr => self.integer_cast(source, opcode),
-            LLVMFPToUI | LLVMFPToSI | LLVMUIToFP | LLVMSIToFP | LLVMFPTrunc | LLVMFPExt => self.float_cast(source, opcode),
+            LLVMTrunc | LLVMZExt | LLVMSExt | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr => {
+                self.integer_cast(source, opcode)
+            }
+            LLVMFPToUI | LLVMFPToSI | LLVMUIToFP | LLVMSIToFP | LLVMFPTrunc | LLVMFPExt => {
+                self.float_cast(source, opcode)
+            }
             LLVMBitCast => self.bit_cast(source),
             LLVMAddrSpaceCast => self.space_cast(source),
             LLVMFreeze => self.alias(source, source.operand(0)),

@@ -35,7 +35,8 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn memory_set(&mut self, call: Val) -> Step {
-        let (to, byte, length) = (self.copy_operand(call, 0)?, self.scalar(call.operand(1))?, self.scalar(call.operand(2))?);
+        let (to, byte, length) =
+            (self.copy_operand(call, 0)?, self.scalar(call.operand(1))?, self.scalar(call.operand(2))?);
         let wide = self.resize(byte, Type::I32, false);
         let word = self.apply_constant(Op::Mul, wide, 0x0101_0101);
         self.transfer(to, Source::Fill(word), length);
@@ -43,7 +44,8 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn memory_copy(&mut self, call: Val, may_overlap: bool) -> Step {
-        let (to, from, length) = (self.copy_operand(call, 0)?, self.copy_operand(call, 1)?, self.scalar(call.operand(2))?);
+        let (to, from, length) =
+            (self.copy_operand(call, 0)?, self.copy_operand(call, 1)?, self.scalar(call.operand(2))?);
         match (self.function.constant_bits(length), to.pointer().zip(from.pointer())) {
             (Some(bytes @ ..=LONGEST_UNROLLED), _) if may_overlap => {
                 let read: Vec<_> = chunks(bytes).map(|(at, ty)| (at, self.fetch(Source::Copy(from), at, ty))).collect();

@@ -97,9 +97,16 @@ impl Context<'_> {
             segment.bytes[offset as usize..][..length].copy_from_slice(&bytes[..length]);
         };
         match (constant.kind(), ty.shape()) {
-            (Kind::LLVMConstantAggregateZeroValueKind | Kind::LLVMUndefValueValueKind | Kind::LLVMPoisonValueKind, _) => {}
-            (Kind::LLVMConstantDataArrayValueKind | Kind::LLVMConstantDataVectorValueKind, _) => put(constant.raw_data()),
-            (_, Shape::Vector(..)) if !ty.element_bits().is_multiple_of(8) => return refuse(format!("a variable of `{ty}`")),
+            (
+                Kind::LLVMConstantAggregateZeroValueKind | Kind::LLVMUndefValueValueKind | Kind::LLVMPoisonValueKind,
+                _,
+            ) => {}
+            (Kind::LLVMConstantDataArrayValueKind | Kind::LLVMConstantDataVectorValueKind, _) => {
+                put(constant.raw_data())
+            }
+            (_, Shape::Vector(..)) if !ty.element_bits().is_multiple_of(8) => {
+                return refuse(format!("a variable of `{ty}`"));
+            }
             (_, Shape::Vector(element, _) | Shape::Array(element, _)) => {
                 for (n, member) in (0..).map_while(|n| constant.member(n)).enumerate() {
                     self.write_constant(segment, offset + n as u64 * layout.stride(element), member)?;
@@ -137,7 +144,9 @@ impl Context<'_> {
             (Kind::LLVMGlobalVariableValueKind, _) if constant.ty().space() != Some(space::LOCAL) => {
                 self.place_variable(constant).map(|(segment, offset)| (Some(segment), offset))
             }
-            (_, Some(LLVMAddrSpaceCast | LLVMBitCast | LLVMPtrToInt | LLVMIntToPtr)) => self.constant_address(constant.operand(0)),
+            (_, Some(LLVMAddrSpaceCast | LLVMBitCast | LLVMPtrToInt | LLVMIntToPtr)) => {
+                self.constant_address(constant.operand(0))
+            }
             (_, Some(LLVMGetElementPtr)) if constant.operands().skip(1).all(|index| index.as_int().is_some()) => {
                 let (segment, base) = self.constant_address(constant.operand(0))?;
                 Ok((segment, base.wrapping_add(constant_offset(self.layout, constant, |_, _| ()))))
@@ -156,7 +165,8 @@ impl Importer<'_, '_> {
             }
             Some(..=space::GENERIC) => {
                 let (segment, offset) = self.context.place_variable(variable)?;
-                let kind = if segment == AddressSpace::Constant { ImplicitArg::ConstBase } else { ImplicitArg::GlobalBase };
+                let kind =
+                    if segment == AddressSpace::Constant { ImplicitArg::ConstBase } else { ImplicitArg::GlobalBase };
                 let base = self.function.implicit(kind, 0);
                 Ok(if offset == 0 { base } else { self.apply_constant(Op::Add, base, offset) })
             }

@@ -22,7 +22,9 @@ pub(super) enum LlvmIntrinsic {
     Overflow(Op, bool),
     ThreeWay(Op),
     Reduce(Op),
-    FloatToInt { signed: bool },
+    FloatToInt {
+        signed: bool,
+    },
     /// `2 ^ (x * factor)`, or `log2(x) * factor`.
     Scaled(Op, f64),
     /// A minimum or a maximum that gives NaN where an operand is NaN.
@@ -32,8 +34,12 @@ pub(super) enum LlvmIntrinsic {
     Ldexp,
     Class,
     PointerMask,
-    PointsTo { private: bool },
-    Copy { may_overlap: bool },
+    PointsTo {
+        private: bool,
+    },
+    Copy {
+        may_overlap: bool,
+    },
     Set,
     Trap,
 }
@@ -43,10 +49,25 @@ impl LlvmIntrinsic {
     pub fn from_name(name: &str) -> Option<Self> {
         use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
         Some(match name {
-            "assume" | "lifetime" | "dbg" | "donothing" | "sideeffect" | "prefetch" | "invariant.end" | "var.annotation"
-            | "experimental.noalias.scope.decl" | "stackrestore" | "fake.use" => Self::Nothing,
-            "expect" | "ssa.copy" | "annotation" | "ptr.annotation" | "launder.invariant.group" | "arithmetic.fence"
-            | "strip.invariant.group" | "xegen.handle" => Self::Identity,
+            "assume"
+            | "lifetime"
+            | "dbg"
+            | "donothing"
+            | "sideeffect"
+            | "prefetch"
+            | "invariant.end"
+            | "var.annotation"
+            | "experimental.noalias.scope.decl"
+            | "stackrestore"
+            | "fake.use" => Self::Nothing,
+            "expect"
+            | "ssa.copy"
+            | "annotation"
+            | "ptr.annotation"
+            | "launder.invariant.group"
+            | "arithmetic.fence"
+            | "strip.invariant.group"
+            | "xegen.handle" => Self::Identity,
             "is.constant" | "invariant.start" | "stacksave" => Self::Constant(0),
             "fabs" => Self::Float(Op::Fabs, 1),
             "sqrt" => Self::Float(Op::Sqrt, 1),
@@ -129,7 +150,8 @@ impl Importer<'_, '_> {
         use LlvmIntrinsic::*;
         let operand_type = source.operand(0).ty();
         let bits = operand_type.element_bits();
-        let on_floats = matches!(intrinsic, FloatToInt { .. } | Scaled(..) | Propagating(_) | Round | Power | Ldexp | Class);
+        let on_floats =
+            matches!(intrinsic, FloatToInt { .. } | Scaled(..) | Propagating(_) | Round | Power | Ldexp | Class);
         if bits > 64 && !matches!(intrinsic, Nothing | Identity | Integer(_)) || on_floats && !operand_type.is_float() {
             return refuse(format!("`{}`", source.callee().name()));
         }
@@ -171,7 +193,8 @@ impl Importer<'_, '_> {
                 if op == Op::Exp2 { this.emit(op, ty, &[product]) } else { product }
             }),
             Propagating(op) => self.elementwise(source, 2, |this, x| {
-                let (unordered, nan, ordinary) = (this.test(Op::Funo, x[0], x[1]), this.apply(Op::Fadd, x[0], x[1]), this.apply(op, x[0], x[1]));
+                let (unordered, nan, ordinary) =
+                    (this.test(Op::Funo, x[0], x[1]), this.apply(Op::Fadd, x[0], x[1]), this.apply(op, x[0], x[1]));
                 this.select(unordered, nan, ordinary)
             }),
             Round => self.elementwise(source, 1, |this, x| this.round(x[0])),
@@ -181,7 +204,9 @@ impl Importer<'_, '_> {
                 this.emit(Op::Exp2, this.ty(product), &[product])
             }),
             Ldexp => self.elementwise(source, 2, |this, x| this.ldexp(x[0], x[1])),
-            Class => self.elementwise(source, 1, |this, x| this.in_class(x[0], source.operand(1).as_int().unwrap_or(0))),
+            Class => {
+                self.elementwise(source, 1, |this, x| this.in_class(x[0], source.operand(1).as_int().unwrap_or(0)))
+            }
             PointerMask => self.elementwise(source, 2, |this, x| {
                 let mask = this.resize(x[1], this.ty(x[0]), true);
                 this.apply(Op::And, x[0], mask)
@@ -227,7 +252,8 @@ impl Importer<'_, '_> {
             return self.emit(op, self.ty(operands[0]), operands);
         }
         let [high, low, count] = [0, 1, 2].map(|n| self.promote(operands[n], bits, false));
-        let (count, width) = (self.apply_constant(Op::Urem, count, bits.into()), self.constant(self.ty(high), bits.into()));
+        let (count, width) =
+            (self.apply_constant(Op::Urem, count, bits.into()), self.constant(self.ty(high), bits.into()));
         let rest = self.apply(Op::Sub, width, count);
         let (up, down) = if op == Op::Fshl { (count, rest) } else { (rest, count) };
         let (high, low) = (self.apply(Op::Shl, high, up), self.apply(Op::Lshr, low, down));
@@ -334,7 +360,8 @@ impl Importer<'_, '_> {
         let ranges = [(0, 6, 5), (1, 7, 4), (normal, 8, 3), (infinity, 9, 2), (infinity + 1, 0, 0), (quiet, 1, 1)];
         let bits = self.as_bits(value);
         let magnitude = self.apply_constant(Op::And, bits, sign - 1);
-        let wanted = |(_, positive, negative): (u64, u64, u64)| (classes >> positive & 1 == 1, classes >> negative & 1 == 1);
+        let wanted =
+            |(_, positive, negative): (u64, u64, u64)| (classes >> positive & 1 == 1, classes >> negative & 1 == 1);
         let (mut result, mut position) = (self.constant(Type::I1, 0), 0);
         for run in ranges.chunk_by(|&a, &b| wanted(a) == wanted(b)) {
             position += run.len();

@@ -5,7 +5,9 @@ use super::memory::Target;
 use super::pointers::constant_offset;
 use super::values::scalar_type;
 use super::{Importer, Step, refuse};
-use crate::ir::{Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Kernel, Slot, Type, Value};
+use crate::ir::{
+    Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Kernel, Slot, Type, Value,
+};
 use crate::llvm::api::{Meta, Opcode, Shape, Ty, Val, space};
 use crate::tables::Feature;
 
@@ -42,7 +44,12 @@ fn describe_handle(ty: Ty) -> (String, &'static str) {
         ("spirv.Image", &[dimension, depth, arrayed, multisampled, _, _, access]) => {
             let shape = ["1d", "2d", "3d"].get(dimension as usize).unwrap_or(&"1d_buffer");
             let word = |flag: u32, word| if flag == 1 { word } else { "" };
-            let name = format!("image{shape}{}{}{}_t", word(arrayed, "_array"), word(multisampled, "_msaa"), word(depth, "_depth"));
+            let name = format!(
+                "image{shape}{}{}{}_t",
+                word(arrayed, "_array"),
+                word(multisampled, "_msaa"),
+                word(depth, "_depth")
+            );
             (name, ["read_only", "write_only", "read_write"][access.min(2) as usize])
         }
         _ => (String::new(), ""),
@@ -51,10 +58,13 @@ fn describe_handle(ty: Ty) -> (String, &'static str) {
 
 impl Importer<'_, '_> {
     fn descriptions(&self, source: Val) -> Vec<Description> {
-        let column = |name: &str| self.context.source.function_metadata(source, name).map(Meta::items).unwrap_or_default();
-        let columns = ["name", "type", "base_type", "type_qual", "access_qual"].map(|name| column(&format!("kernel_arg_{name}")));
+        let column =
+            |name: &str| self.context.source.function_metadata(source, name).map(Meta::items).unwrap_or_default();
+        let columns =
+            ["name", "type", "base_type", "type_qual", "access_qual"].map(|name| column(&format!("kernel_arg_{name}")));
         let describe = |index: usize| {
-            let text = |column: &Vec<Meta>| column.get(index).and_then(|item| item.text()).unwrap_or_default().to_owned();
+            let text =
+                |column: &Vec<Meta>| column.get(index).and_then(|item| item.text()).unwrap_or_default().to_owned();
             let [name, type_name, base_type, qualifiers, access] = columns.each_ref().map(text);
             Description { name, type_name, base_type, qualifiers, access }
         };
@@ -78,7 +88,13 @@ impl Importer<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn explicit_argument(&mut self, source: Val, parameter: Val, mut about: Description, kernel: &mut Kernel) -> Step {
+    pub(super) fn explicit_argument(
+        &mut self,
+        source: Val,
+        parameter: Val,
+        mut about: Description,
+        kernel: &mut Kernel,
+    ) -> Step {
         let (index, ty) = (kernel.arguments.len() as u32, parameter.ty());
         if ty.shape() == Shape::Handle && about.base_type.is_empty() {
             let (name, access) = describe_handle(ty);
@@ -119,12 +135,20 @@ impl Importer<'_, '_> {
     fn value_kind(&self, ty: Ty) -> Step<ArgumentKind> {
         const LARGEST: u64 = 1 << 16;
         match self.context.layout.stride(ty) {
-            bytes @ ..=LARGEST => Ok(ArgumentKind::Value { bytes: bytes as u32, align: self.context.layout.alignment(ty) }),
+            bytes @ ..=LARGEST => {
+                Ok(ArgumentKind::Value { bytes: bytes as u32, align: self.context.layout.alignment(ty) })
+            }
             bytes => refuse(format!("an argument of {bytes} bytes")),
         }
     }
 
-    fn resource_argument(&mut self, parameter: Val, image_type: Option<&'static str>, access: &str, kernel: &Kernel) -> Step<ArgumentKind> {
+    fn resource_argument(
+        &mut self,
+        parameter: Val,
+        image_type: Option<&'static str>,
+        access: &str,
+        kernel: &Kernel,
+    ) -> Step<ArgumentKind> {
         let index = kernel.arguments.len() as u32;
         let is_like = |argument: &&Argument| match argument.kind {
             ArgumentKind::Image { .. } => image_type.is_some(),
@@ -144,7 +168,11 @@ impl Importer<'_, '_> {
             "read_write" => Access::ReadWrite,
             _ => Access::ReadOnly,
         };
-        Ok(image_type.map_or(ArgumentKind::Sampler { binding }, |image_type| ArgumentKind::Image { image_type, access, binding }))
+        Ok(image_type.map_or(ArgumentKind::Sampler { binding }, |image_type| ArgumentKind::Image {
+            image_type,
+            access,
+            binding,
+        }))
     }
 
     fn is_bindless(&self) -> bool {
@@ -154,7 +182,9 @@ impl Importer<'_, '_> {
     fn struct_argument(&mut self, parameter: Val, index: u32, pointee: Ty) -> Step<ArgumentKind> {
         let kind = self.value_kind(pointee)?;
         match self.in_place_pointers(parameter, self.context.layout.stride(pointee)) {
-            Some(pointers) => self.in_place.extend(pointers.into_iter().map(|(pointer, at)| (pointer, (index, at as u32)))),
+            Some(pointers) => {
+                self.in_place.extend(pointers.into_iter().map(|(pointer, at)| (pointer, (index, at as u32))))
+            }
             None => self.private_copy(parameter, Target::argument(index, 0), pointee),
         }
         Ok(kind)
@@ -163,7 +193,8 @@ impl Importer<'_, '_> {
     /// Makes `parameter` the address of a copy of what `original` holds.
     pub(super) fn private_copy(&mut self, parameter: Val, original: Target, ty: Ty) {
         let (bytes, align) = (self.context.layout.stride(ty), self.context.layout.alignment(ty).max(16));
-        let (address, length) = (self.function.add_slot(Slot { bytes: bytes.max(1), align }), self.constant(Type::I64, bytes));
+        let (address, length) =
+            (self.function.add_slot(Slot { bytes: bytes.max(1), align }), self.constant(Type::I64, bytes));
         self.transfer(Target::memory(address, space::PRIVATE, align), Source::Copy(original), length);
         self.define(parameter, &[address]);
     }
@@ -182,7 +213,9 @@ impl Importer<'_, '_> {
                         pointers.push((user, offset.wrapping_add(constant_offset(layout, user, |_, _| ()))));
                         0
                     }
-                    Opcode::LLVMCall if user.called_function()?.name().starts_with("llvm.memcpy.") && user.operand(0) != pointer => {
+                    Opcode::LLVMCall
+                        if user.called_function()?.name().starts_with("llvm.memcpy.") && user.operand(0) != pointer =>
+                    {
                         user.operand(2).as_int()?
                     }
                     _ => return None,
@@ -200,13 +233,16 @@ impl Importer<'_, '_> {
         let bits = bits as u32;
         let index = kernel.inline_samplers.iter().find(|sampler| sampler.bits == bits).map(|sampler| sampler.index);
         let index = index.unwrap_or_else(|| {
-            let arguments = kernel.arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Sampler { .. }));
+            let arguments =
+                kernel.arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Sampler { .. }));
             let index = (arguments.count() + kernel.inline_samplers.len()) as u32;
             kernel.inline_samplers.push(InlineSampler { index, bits });
             index
         });
         Ok(match self.is_bindless() {
-            true => self.function.input(Input::Implicit { kind: ImplicitArg::InlineSampler, index, component: 0 }, Type::I32),
+            true => self
+                .function
+                .input(Input::Implicit { kind: ImplicitArg::InlineSampler, index, component: 0 }, Type::I32),
             false => self.constant(Type::I32, index.into()),
         })
     }

@@ -20,9 +20,15 @@ pub(super) struct Target {
 
 #[derive(Clone, Copy)]
 enum Base {
-    Memory { pointer: Value, space: u32 },
+    Memory {
+        pointer: Value,
+        space: u32,
+    },
     /// A kernel's argument in the payload.
-    Argument { index: u32, offset: u32 },
+    Argument {
+        index: u32,
+        offset: u32,
+    },
 }
 
 /// The alignment that remains at `offset` from an address aligned to `align`.
@@ -75,7 +81,9 @@ impl Importer<'_, '_> {
     pub(super) fn advance(&mut self, target: Target, by: u64) -> Target {
         let base = match target.base {
             _ if by == 0 => return target,
-            Base::Memory { pointer, space } => Base::Memory { pointer: self.apply_constant(Op::Add, pointer, by), space },
+            Base::Memory { pointer, space } => {
+                Base::Memory { pointer: self.apply_constant(Op::Add, pointer, by), space }
+            }
             Base::Argument { index, offset } => Base::Argument { index, offset: offset + by as u32 },
         };
         Target { base, align: aligned_at(target.align, by), ..target }
@@ -171,7 +179,8 @@ impl Importer<'_, '_> {
             let written: Parts = if leaf.space().is_some() {
                 own.iter().map(|&pointer| this.resize(pointer, stored.element(), false)).collect()
             } else {
-                let pieces: Vec<Piece> = own.iter().zip(bit_layout(leaf)?).map(|(&part, (_, bits))| (part, bits)).collect();
+                let pieces: Vec<Piece> =
+                    own.iter().zip(bit_layout(leaf)?).map(|(&part, (_, bits))| (part, bits)).collect();
                 this.repack(&pieces, elements(stored))
             };
             let (data, at) = (this.gather(&written), this.advance(target, offset));
@@ -282,7 +291,8 @@ impl Importer<'_, '_> {
         let Some(fence) = Intrinsic::from_name("memoryfence") else { return refuse("a fence") };
         for global in [0, 1] {
             // Commit; four flushes; global; invalidate and evict the first-level cache.
-            let mut operands: Vec<Value> = [1, 0, 0, 0, 0, global, global, 0].map(|flag| self.constant(Type::I1, flag)).into();
+            let mut operands: Vec<Value> =
+                [1, 0, 0, 0, 0, global, global, 0].map(|flag| self.constant(Type::I1, flag)).into();
             operands.push(self.constant(Type::I32, global * DEVICE_SCOPE));
             self.emit(Op::Intrinsic(fence), Type::VOID, &operands);
         }

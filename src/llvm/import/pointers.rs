@@ -68,7 +68,8 @@ impl Importer<'_, '_> {
                 let lowest = indices[lane * bits.div_ceil(64) as usize % indices.len()];
                 let promoted = self.promote(lowest, bits.min(64), true);
                 let index = self.resize(promoted, ty, true);
-                let (op, factor) = if stride.is_power_of_two() { (Op::Shl, stride.ilog2().into()) } else { (Op::Mul, stride) };
+                let (op, factor) =
+                    if stride.is_power_of_two() { (Op::Shl, stride.ilog2().into()) } else { (Op::Mul, stride) };
                 let factor = self.constant(ty, factor);
                 let scaled = if stride == 1 { index } else { self.flagged(op, ty, &[index, factor], flags) };
                 *address = self.flagged(Op::Add, ty, &[*address, scaled], sum_flags);
@@ -76,7 +77,9 @@ impl Importer<'_, '_> {
         }
         if offset != 0 {
             let offset = self.constant(ty, offset);
-            addresses.iter_mut().for_each(|address| *address = self.flagged(Op::Add, ty, &[*address, offset], sum_flags));
+            addresses
+                .iter_mut()
+                .for_each(|address| *address = self.flagged(Op::Add, ty, &[*address, offset], sum_flags));
         }
         self.define(source, &addresses);
         Ok(())
@@ -131,11 +134,18 @@ impl Importer<'_, '_> {
         if private {
             self.context.found |= PointerUses::GENERIC_PRIVATE;
         }
-        self.elementwise(source, 1, |this, operands| this.has_tag(operands[0], if private { PRIVATE_TAG } else { LOCAL_TAG }))
+        self.elementwise(source, 1, |this, operands| {
+            this.has_tag(operands[0], if private { PRIVATE_TAG } else { LOCAL_TAG })
+        })
     }
 
     /// Makes an access through a pointer, twice if it may be to either kind of memory. Gives the access's result.
-    pub(super) fn through(&mut self, pointer: Value, from: u32, mut access: impl FnMut(&mut Self, Value) -> Value) -> Value {
+    pub(super) fn through(
+        &mut self,
+        pointer: Value,
+        from: u32,
+        mut access: impl FnMut(&mut Self, Value) -> Value,
+    ) -> Value {
         if from != space::GENERIC {
             return access(self, pointer);
         }

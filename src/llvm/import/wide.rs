@@ -18,8 +18,13 @@ impl Importer<'_, '_> {
             Op::Shl | Op::Lshr | Op::Ashr => self.wide_shift(op, a, b[0], bits),
             Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => self.wide_divide(op, a, b, bits),
             Op::Umin | Op::Umax | Op::Smin | Op::Smax => {
-                let below = self.wide_compare(if matches!(op, Op::Umin | Op::Umax) { Op::Ult } else { Op::Slt }, a, b, bits);
-                if matches!(op, Op::Umin | Op::Smin) { self.select_all(below, a, b) } else { self.select_all(below, b, a) }
+                let below =
+                    self.wide_compare(if matches!(op, Op::Umin | Op::Umax) { Op::Ult } else { Op::Slt }, a, b, bits);
+                if matches!(op, Op::Umin | Op::Smin) {
+                    self.select_all(below, a, b)
+                } else {
+                    self.select_all(below, b, a)
+                }
             }
             _ => return refuse(format!("{op:?} of {bits}-bit integers")),
         };
@@ -64,12 +69,14 @@ impl Importer<'_, '_> {
         let mut limbs = Parts::from_slice(a);
         let top = a.len() - 1;
         limbs[top] = self.promote(a[top], top_bits(bits), op == Op::Ashr);
-        let fill = if op == Op::Ashr { self.apply_constant(Op::Ashr, limbs[top], 63) } else { self.constant(Type::I64, 0) };
+        let fill =
+            if op == Op::Ashr { self.apply_constant(Op::Ashr, limbs[top], 63) } else { self.constant(Type::I64, 0) };
         // In this order, limbs always move towards the front.
         if op == Op::Shl {
             limbs.reverse();
         }
-        let moved = |limbs: &Parts, by: usize| (0..=top).map(|n| *limbs.get(n + by).unwrap_or(&fill)).collect::<Parts>();
+        let moved =
+            |limbs: &Parts, by: usize| (0..=top).map(|n| *limbs.get(n + by).unwrap_or(&fill)).collect::<Parts>();
         let known = self.function.constant_bits(count);
         match known {
             Some(count) => limbs = moved(&limbs, (count / 64) as usize),

@@ -9,9 +9,11 @@ use crate::options::BuildOptions;
 pub(in crate::llvm) fn break_down_intrinsics(module: &Module, options: &BuildOptions, sets_mad_enable: bool) {
     let is_unsafe = options.unsafe_math() || igc::option(module, "UnsafeMathOptimizations");
     let may_split = |name: &str| {
-        name.starts_with("llvm.fmuladd.") || is_unsafe && (name.starts_with("llvm.fma.") || readable(name).starts_with("fma("))
+        name.starts_with("llvm.fmuladd.")
+            || is_unsafe && (name.starts_with("llvm.fma.") || readable(name).starts_with("fma("))
     };
-    let functions = module.functions().into_iter().filter(|function| function.is_declaration() && may_split(function.name()));
+    let functions =
+        module.functions().into_iter().filter(|function| function.is_declaration() && may_split(function.name()));
     let mut calls: Vec<_> = functions.flat_map(|function| function.calls()).collect();
     calls.retain(|call| call.ty().is_float() && call.arguments().map(|argument| argument.ty()).eq([call.ty(); 3]));
     if sets_mad_enable && !calls.is_empty() {

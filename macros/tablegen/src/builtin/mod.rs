@@ -35,7 +35,8 @@ pub(crate) fn compile(items: &[Item], selection: &Selection, diagnostics: &mut D
     for overloads in builtins.chunk_by(|a, b| a.name.text == b.name.text) {
         for (position, later) in overloads.iter().enumerate() {
             let overlaps = |earlier: &&Builtin| {
-                earlier.kinds.len() == later.kinds.len() && earlier.kinds.iter().zip(&later.kinds).all(|(a, b)| a & b != 0)
+                earlier.kinds.len() == later.kinds.len()
+                    && earlier.kinds.iter().zip(&later.kinds).all(|(a, b)| a & b != 0)
             };
             if let Some(earlier) = overloads[..position].iter().find(overlaps) {
                 diagnostics.push(Diagnostic::duplicate("builtin", &later.name, earlier.name.span));
@@ -56,18 +57,21 @@ fn parse(item: &Item, selection: &Selection) -> Result<Builtin, Diagnostic> {
     let (mut names, mut classes, mut kinds) = (Vec::new(), Vec::new(), Vec::new());
     for [parameter, class] in parameters.into_inner().map(children) {
         let found = CLASSES.iter().find(|known| known.0 == class.as_str());
-        let (class, kind) = found.ok_or_else(|| Diagnostic::unknown("class", &item.name(&class), CLASSES.map(|known| known.0)))?;
+        let (class, kind) =
+            found.ok_or_else(|| Diagnostic::unknown("class", &item.name(&class), CLASSES.map(|known| known.0)))?;
         names.push(parameter.as_str());
         classes.push(format_ident!("{}", class.to_upper_camel_case()));
         kinds.push(*kind);
     }
     let operand = |operand: Pair<Rule>| {
         if operand.as_rule() == Rule::constant {
-            let [bits, value] = children(operand).map(|number| number.as_str().parse::<u32>().expect("at most nine digits"));
+            let [bits, value] =
+                children(operand).map(|number| number.as_str().parse::<u32>().expect("at most nine digits"));
             return Ok(quote!(BuiltinOperand::Constant { bits: #bits, value: #value }));
         }
         let index = names.iter().position(|&name| name == operand.as_str());
-        let index = index.ok_or_else(|| Diagnostic::unknown("parameter", &item.name(&operand), names.iter().copied()))?;
+        let index =
+            index.ok_or_else(|| Diagnostic::unknown("parameter", &item.name(&operand), names.iter().copied()))?;
         Ok(quote!(BuiltinOperand::Parameter(#index)))
     };
     let operands = operands.into_inner().map(operand).collect::<Result<Vec<_>, Diagnostic>>()?;

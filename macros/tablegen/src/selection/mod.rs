@@ -13,9 +13,9 @@ mod signature;
 mod types;
 
 pub(crate) use generate::generate;
-pub(crate) use signature::Kind;
 use rule::Lowering;
 use signature::Declarations;
+pub(crate) use signature::Kind;
 
 use crate::diagnostic::Diagnostics;
 use crate::item::Item;

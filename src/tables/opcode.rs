@@ -83,6 +83,8 @@ pub(crate) enum OperandKind {
     Function,
     /// A whole variable.
     Variable,
+    /// Text older than version 4.2 may lack the operand.
+    Recent,
 }
 
 pub(crate) struct FieldInfo {

@@ -36,7 +36,7 @@ impl Program {
         let functions = || std::iter::once(&self.kernel).chain(&self.functions);
         let size: usize = functions().map(|f| 80 * f.instructions.len() + 64 * f.variables.len()).sum();
         let mut text = String::with_capacity(size);
-        text.push_str(".version 4.1\n");
+        text.push_str(".version 4.2\n");
         for (index, function) in functions().enumerate() {
             let mut printer = Printer { text: &mut text, function, grf_bytes: self.platform.grf_bytes() };
             printer.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");

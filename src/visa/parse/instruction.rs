@@ -85,7 +85,7 @@ impl Parser<'_> {
         furthest: &mut Furthest,
     ) -> Parsed<()> {
         let info = instruction.opcode.info();
-        for piece in pieces {
+        for (position, piece) in pieces.iter().enumerate() {
             match *piece {
                 Piece::Text(text) => cursor.expect(text)?,
                 Piece::Exec => instruction.exec = exec(cursor)?,
@@ -94,7 +94,9 @@ impl Parser<'_> {
                 Piece::Operand(index) => {
                     let operand = &info.operands[index];
                     let is_next = |cursor: &mut Cursor| cursor.peek().is_some_and(|next| next != b')');
-                    if !operand.variadic {
+                    if self.is_old && operand.takes(OperandKind::Recent) && !cursor.clone().eat("%null") {
+                        continue;
+                    } else if !operand.variadic {
                         if is_next(cursor) || !operand.optional {
                             instruction.operands[index] = self.operand(cursor, operand)?;
                         }
@@ -109,8 +111,13 @@ impl Parser<'_> {
                 }
                 Piece::Optional(group) => {
                     let (mut attempt, mut extended) = (*cursor, instruction.clone());
-                    match self.pieces(&mut attempt, group, &mut extended, furthest) {
-                        Ok(()) => (*cursor, *instruction) = (attempt, extended),
+                    let whole = (self.pieces(&mut attempt, group, &mut extended, furthest))
+                        .and_then(|()| self.pieces(&mut attempt, &pieces[position + 1..], &mut extended, furthest));
+                    match whole {
+                        Ok(()) => {
+                            (*cursor, *instruction) = (attempt, extended);
+                            break;
+                        }
                         Err(mismatch) if mismatch.remaining < cursor.rest.trim_ascii_start().len() => {
                             furthest.note(mismatch)
                         }

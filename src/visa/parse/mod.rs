@@ -30,6 +30,8 @@ struct Parser<'a> {
     labels: FxHashMap<String, LabelId>,
     symbols: FxHashMap<String, SymbolId>,
     location: Location,
+    /// Whether the text's version is before 4.2.
+    is_old: bool,
 }
 
 impl Program {
@@ -58,15 +60,17 @@ impl Program {
 pub(super) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Function, bool)>, Violation> {
     let text = without_comments(text.trim_start_matches('\u{feff}'));
     let mut parsers: Vec<(Parser, bool)> = Vec::new();
+    let mut is_old = false;
     for (line, number) in text.lines().zip(1..) {
         let mut cursor = Cursor { rest: line };
         let first = line.split_ascii_whitespace().next();
         let outcome = match (first, parsers.last_mut()) {
-            (None | Some(".version"), _) => Ok(()),
+            (None, _) => Ok(()),
+            (Some(".version"), _) => version(&mut cursor).map(|version| is_old = version < (4, 2)),
             (Some(word @ (".kernel" | ".global_function")), _) => {
                 cursor.eat(word);
                 let name = cursor.name_or_string().and_then(|name| cursor.end().map(|()| name));
-                name.map(|name| parsers.push((Parser::new(&name, platform), word == ".kernel")))
+                name.map(|name| parsers.push((Parser::new(&name, platform, is_old), word == ".kernel")))
             }
             (_, Some((parser, _))) => parser.statement(&mut cursor, number),
             (_, None) => cursor.expect(".kernel").and_then(|()| cursor.refuse("expected `.kernel`".to_owned())),
@@ -74,6 +78,13 @@ pub(super) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Fun
         outcome.map_err(|mismatch| Violation { line: number, message: mismatch.describe(line) })?;
     }
     Ok(parsers.into_iter().map(|(parser, is_kernel)| (parser.function, is_kernel)).collect())
+}
+
+fn version(cursor: &mut Cursor) -> Parsed<(u8, u8)> {
+    cursor.expect(".version")?;
+    let major = cursor.number()?;
+    cursor.expect(".")?;
+    Ok((major, cursor.number()?))
 }
 
 /// Drops comments, and keeps every line where it was.
@@ -111,7 +122,7 @@ fn without_comments(text: &str) -> Cow<'_, str> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(name: &str, platform: Platform) -> Self {
+    fn new(name: &str, platform: Platform, is_old: bool) -> Self {
         let function = Function::new(name, platform);
         let predefined = function.variables.iter().zip(0..).filter_map(|(variable, index)| {
             let var = VarId(index);
@@ -120,7 +131,7 @@ impl<'a> Parser<'a> {
         let mut names: FxHashMap<_, _> = predefined.chain([("%null", None), ("V0", None)]).collect();
         names.insert("T0", names["%slm"]);
         let (labels, symbols) = Default::default();
-        Self { platform, function, names, labels, symbols, location: Location::default() }
+        Self { platform, function, names, labels, symbols, location: Location::default(), is_old }
     }
 
     fn statement(&mut self, cursor: &mut Cursor<'a>, line: u32) -> Parsed<()> {

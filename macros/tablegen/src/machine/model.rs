@@ -173,6 +173,7 @@ pub(crate) const OPERAND_KINDS: &[&str] = &[
     "label",
     "function",
     "variable",
+    "recent",
 ];
 
 pub(crate) struct Operand {

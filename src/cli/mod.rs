@@ -4,6 +4,7 @@ mod build_options;
 mod compile;
 mod failure;
 mod finalize;
+mod intrinsics;
 mod output;
 mod platforms;
 mod run;
@@ -39,6 +40,8 @@ enum Command {
     Test(test::Arguments),
     /// Runs one kernel on the simulator.
     Run(run::Arguments),
+    /// List the GenISA intrinsics, and how each is lowered.
+    Intrinsics(intrinsics::Arguments),
 }
 
 impl Command {
@@ -47,6 +50,7 @@ impl Command {
             Self::Compile(arguments) => compile::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
+            Self::Intrinsics(arguments) => intrinsics::run(arguments),
             Self::Finalize(arguments) => finalize::run(arguments),
             Self::Test(arguments) => test::run(arguments),
             Self::Run(arguments) => run::run(arguments),

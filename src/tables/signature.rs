@@ -1,7 +1,9 @@
 //! The descriptions of operations, intrinsics, implicit arguments and rules.
 
+use strum::VariantArray;
+
 use super::{Feature, ImplicitArg, Intrinsic, Mark, Op, Platform};
-use crate::ir::Type;
+use crate::ir::{Scalar, Type};
 
 pub(crate) struct Signature {
     pub name: &'static str,
@@ -200,5 +202,27 @@ impl FiredRules {
 
     pub fn contains(&self, rule: usize) -> bool {
         self.0.get(rule / 64).is_some_and(|word| word >> (rule % 64) & 1 == 1)
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let scalars = Scalar::VARIANTS.iter().filter(|&&scalar| self.scalars >> scalar as u16 & 1 != 0);
+        formatter.write_str(&scalars.map(<&str>::from).collect::<Vec<_>>().join("|"))?;
+        match self.length {
+            Some(1) => Ok(()),
+            Some(length) => write!(formatter, "[{length}]"),
+            None => formatter.write_str("[]"),
+        }
+    }
+}
+
+impl std::fmt::Display for Signature {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let parameters = self.parameters.iter().map(|Parameter { name, shape, is_constant, is_variadic }| {
+            let (before, after) = (if *is_constant { "const " } else { "" }, if *is_variadic { "..." } else { "" });
+            format!("{before}{name}: {shape}{after}")
+        });
+        write!(formatter, "{}({}) -> {}", self.name, parameters.collect::<Vec<_>>().join(", "), self.result)
     }
 }

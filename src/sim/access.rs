@@ -12,6 +12,8 @@ use super::thread::{Machine, never_written};
 /// Hardware ignores the top bits of a local address, where IGC sets one to tell offset 0 from null.
 const LOCAL_ADDRESS_MASK: u64 = 0x0fff_ffff;
 
+const CACHE_LINE: usize = 64;
+
 /// A place in memory whose bounds have been checked.
 #[derive(Clone, Copy)]
 enum Location<'a> {
@@ -164,8 +166,16 @@ impl<'a> Machine<'a> {
         let _exclusive = matches!(access.action, Action::Atomic { .. }).then(|| self.dispatch.memory.atomics.lock());
         for (component, position) in access.components.iter().enumerate() {
             for lane in each_lane(active) {
-                let location =
-                    self.locate(base, addresses[lane].wrapping_add((position * datum).into()), datum, lane)?;
+                let address = addresses[lane].wrapping_add((position * datum).into());
+                let location = match (self.locate(base, address, datum, lane), &access.action) {
+                    (Ok(location), _) => location,
+                    (Err(fault), &Action::Load(to)) => {
+                        let (value, undefined) = self.read_past_end(base, addresses[lane], address, datum, fault)?;
+                        self.thread.registers.set(to.at(lane, component), to.slot, value, undefined | padding);
+                        continue;
+                    }
+                    (Err(fault), _) => return Err(fault),
+                };
                 match access.action {
                     Action::Load(to) => {
                         let (value, undefined) = self.load(location, datum, Use::Read)?;
@@ -194,6 +204,30 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Compilers widen loads, as of three elements to four. So a load from `start` in a buffer may run on to the end
+    /// of its last cache line, which is always mapped. Those bytes are undefined, and `fault` is told if they are used.
+    fn read_past_end(
+        &mut self,
+        base: Base,
+        start: u64,
+        address: u64,
+        size: u32,
+        fault: String,
+    ) -> Result<(u64, u64), String> {
+        let (buffer, origin) = match (base, self.dispatch.memory.near(start)) {
+            (Base::Buffer(buffer), _) => (buffer, 0),
+            (Base::Flat, Some(buffer)) => (buffer, buffer.base),
+            _ => return Err(fault),
+        };
+        let (start, at) = (start.wrapping_sub(origin) as usize, address.wrapping_sub(origin) as usize);
+        if start >= buffer.size || at + size as usize > buffer.size.next_multiple_of(CACHE_LINE) {
+            return Err(fault);
+        }
+        self.thread.over_read = Some((self.thread.current, fault));
+        let inside = buffer.size.saturating_sub(at) as u32;
+        Ok((buffer.get(at, inside), u64::MAX << (8 * inside) & u64::MAX >> (64 - 8 * size)))
     }
 
     /// Writes one lane's result register, and returns the value that replaces `old`.

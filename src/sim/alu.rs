@@ -424,6 +424,7 @@ impl Unit<'_> {
                 Ror if ub == 0 => rotate_left(source, ua, b.wrapping_neg()),
                 Bfe if ua | ub == 0 => extract_field(result.ty, a, b, uc),
                 Bfi if ua | ub == 0 => insert_field(a, b, uc, ud),
+                Fbl if (a & !ua).trailing_zeros() < ua.trailing_zeros() => 0,
                 Cmp(Relation::Eq | Relation::Ne) if (a ^ b) & !any != 0 => 0,
                 // Comparing a register with itself is how code reads the execution mask.
                 Cmp(_) if self.instruction.compares_with_itself() => 0,

@@ -5,7 +5,7 @@ use super::barrier::Barriers;
 use super::launch::Dispatch;
 use super::local::LocalMemory;
 use super::program::predefined;
-use super::thread::{Machine, State, Thread};
+use super::thread::{Machine, NEVER_WRITTEN, State, Thread};
 use super::{Error, Fault};
 
 /// A thread yields after this many steps, so that one that spins on a lock lets its holder run.
@@ -80,7 +80,11 @@ impl Worker {
     }
 }
 
-fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, reason: String) -> Error {
+fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, mut reason: String) -> Error {
+    if let Some((step, over_read)) = thread.over_read.as_ref().filter(|_| reason.starts_with(NEVER_WRITTEN)) {
+        let line = dispatch.program.steps[*step].origin.visa_line;
+        reason += &format!("; it may hold what vISA line {line} read in an {over_read}");
+    }
     let origin = dispatch.program.steps[thread.current].origin;
     let source = origin.source.map(|(file, line)| (dispatch.program.files[file as usize].clone(), line));
     Error::Fault(Box::new(Fault { reason, visa_line: origin.visa_line, source, group, thread: thread.index }))

@@ -38,14 +38,14 @@ add (M1, 16) AT(0,0)<1> BASE(0,0)<0;1,0> SLOT(0,0)<1;1,0>
 
 const STORE_X: &str = "lsc_store.ugm (M1, 16) flat[AT]:a64 X:d32";
 
-/// Runs lines, parted by ` | `, as one work-group on a buffer of 64 dwords that holds 0, 1, 2 and so on.
+/// Runs lines, parted by ` | `, as one work-group on a buffer of 62 dwords that holds 0, 1, 2 and so on.
 fn run(items: u64, lines: &str) -> Result<Vec<u32>, Error> {
     let text = format!("{PROLOGUE}{}\n{STORE_X}\nret (M1, 1)\n", lines.replace(" | ", "\n"));
     let program = Program::parse(&text, Platform::from_name("pvc").unwrap()).map_err(|error| error.message).unwrap();
     let mut data = ProgramData::default();
     let kernel = Kernel::decode(&program, &ZeInfo::parse(INFO).unwrap(), &data).unwrap();
     let range = Range { dimensions: 1, global: [items; 3], local: Some([items; 3]), offset: [0; 3] };
-    let mut arguments = [Argument::Buffer((0..64u32).flat_map(u32::to_le_bytes).collect())];
+    let mut arguments = [Argument::Buffer((0..62u32).flat_map(u32::to_le_bytes).collect())];
     kernel.run(&Launch { range, step_limit: 1000, progress: &|_| {} }, &mut arguments, &mut data)?;
     let words = arguments[0].contents().unwrap().as_chunks().0;
     Ok(words.iter().take(items as usize).map(|bytes| u32::from_le_bytes(*bytes)).collect())
@@ -73,14 +73,19 @@ fn lanes_leave_a_loop_on_their_own_trips() {
 
 #[test]
 fn a_lost_carry_in_an_address_is_out_of_bounds() {
-    assert_faults(
-        64,
-        "and (M1, 16) Y(0,0)<1> SLOT(0,0)<1;1,0> 0x80:ud | shl (M1, 16) AT(0,0)<1> BASE(0,0)<0;1,0> 0x0:ud | \
-        add (M1, 16) AT(0,0)<1> AT(0,0)<1;1,0> 0xffffffff00000080:uq | mov (M1, 16) X(0,0)<1> 0x0:ud",
-        5,
-        "out-of-bounds",
-    );
-    assert_faults(64, "lsc_load.ugm (M1, 16) X:d32 flat[AT+0x4]:a64", 1, "lane 15 uses 4 bytes at offset 256");
+    let add_low_halves = ".decl LOW v_type=G type=ud num_elts=32 align=wordx32 alias=<AT, 0> | \
+                          mov (M1, 16) AT(0,0)<1> BASE(0,0)<0;1,0> | \
+                          add (M1, 16) LOW(0,0)<2> LOW(0,0)<2;1,0> SLOT(0,0)<1;1,0> | mov (M1, 16) X(0,0)<1> 0x0:ud";
+    assert_gives(32, add_low_halves, |_| 0);
+    assert_faults(33, add_low_halves, 5, "out-of-bounds");
+    assert_faults(62, "lsc_load.ugm (M1, 16) X:d32 flat[AT+0x4]:a64", 1, "lane 13 uses 4 bytes at offset 248");
+}
+
+#[test]
+fn a_widened_load_is_a_fault_only_if_its_tail_is_used() {
+    let load = "lsc_load.ugm (M1, 16) M:d32x4 flat[AT+0xd8]:a64";
+    assert_gives(6, &format!("{load} | mov (M1, 16) X(0,0)<1> M(0,0)<1;1,0>"), |id| 54 + id);
+    assert_faults(6, &format!("{load} | mov (M1, 16) X(0,0)<1> M(3,0)<1;1,0>"), 3, "out-of-bounds access: lane 5");
 }
 
 #[test]
@@ -182,9 +187,9 @@ fn dpas_multiplies_a_row_by_columns() {
 
 #[test]
 fn a_2d_block_is_clipped_and_transposed() {
-    // The buffer as 4 rows of 16 dwords. The block is 4 by 4 from column 14 of row 1.
-    let load = |layout| format!("lsc_load_block2d.ugm (M1_NM, 1) X:d32.1x4x4{layout} flat[BASE,63,3,63,14,1]");
-    let element = |y: u32, x: u32| if y < 3 && x < 2 { 16 * (y + 1) + 14 + x } else { 0 };
+    // The buffer as 3 rows of 16 dwords. The block is 4 by 4, from column 14.
+    let load = |layout| format!("lsc_load_block2d.ugm (M1_NM, 1) X:d32.1x4x4{layout} flat[BASE,63,2,63,14,0]");
+    let element = |y: u32, x: u32| if y < 3 && x < 2 { 16 * y + 14 + x } else { 0 };
     assert_gives(16, &load("nn"), |index| element(index / 4, index % 4));
     assert_gives(16, &load("tn"), |index| element(index % 4, index / 4));
 }

@@ -47,6 +47,8 @@ pub(super) struct Thread {
     pub private: Shadowed,
     pub private_base: u64,
     pub scratch: Shadowed,
+    /// The last load that ran past the end of a buffer: its step, and what to say if that comes to matter.
+    pub over_read: Option<(usize, String)>,
     mask: u32,
     /// The nearest step is last.
     parked: Vec<Parked>,
@@ -58,6 +60,7 @@ impl Thread {
         (self.index, self.state, self.next, self.dispatch_mask) = (index, State::Ready, 0, mask);
         self.parked.clear();
         self.calls.clear();
+        self.over_read = None;
         self.set_mask(mask);
     }
 
@@ -274,6 +277,8 @@ impl Machine<'_> {
     }
 }
 
+pub(super) const NEVER_WRITTEN: &str = "a never-written register";
+
 pub(super) fn never_written(purpose: &str, lanes: u32) -> String {
-    format!("a never-written register reaches {purpose} in lane {}", lanes.trailing_zeros())
+    format!("{NEVER_WRITTEN} reaches {purpose} in lane {}", lanes.trailing_zeros())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::simulate::{Progress, Simulation};
 use super::{Failure, output};
-use crate::harness::{Inputs, Module};
+use crate::harness::{Inputs, Module, Source};
 use crate::sim::{Launch, Range};
 
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
         return Err(Failure::Usage("--local has more dimensions than --global".into()));
     }
     let options = shlex::split(&options).ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
-    let module = Module::build(&input, &options, Some(&kernel), simulation.target()?);
+    let module = Module::build(&Source::File(input), &options, Some(&kernel), simulation.target()?);
     let mut module = module.map_err(|error| Failure::Message(error.message()))?;
     module.check_kernel(&kernel).map_err(Failure::Message)?;
     let parameters = module.info.args_info(&kernel).to_vec();

@@ -1,7 +1,7 @@
 //! Compiles a program with xegen or with IGC, and runs its kernels.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use crate::sim::{self, Argument, Launch};
 use crate::tables::Platform;
@@ -21,6 +21,13 @@ pub(crate) struct Target {
     pub platform: Platform,
     pub simd: Option<u32>,
     pub compiler: Compiler,
+}
+
+pub(crate) enum Source {
+    /// Its extension says what it holds.
+    File(PathBuf),
+    /// OpenCL C that starts at a line of some other kind of file.
+    Text { path: PathBuf, line: usize, text: String },
 }
 
 pub(crate) enum BuildError {
@@ -45,21 +52,35 @@ impl Module {
     }
 
     /// With `kernel`, the others may be left out.
-    pub fn build(path: &Path, options: &[String], kernel: Option<&str>, target: Target) -> Result<Self, BuildError> {
+    pub fn build(
+        source: &Source,
+        options: &[String],
+        kernel: Option<&str>,
+        target: Target,
+    ) -> Result<Self, BuildError> {
         match target.compiler {
-            Compiler::Igc => super::igc::build(path, options, target),
-            Compiler::Xegen => Self::compile(path, options, kernel, target).map_err(|error| match error.kind {
+            Compiler::Igc => super::igc::build(source, options, target),
+            Compiler::Xegen => Self::compile(source, options, kernel, target).map_err(|error| match error.kind {
                 ErrorKind::Input | ErrorKind::Usage => BuildError::Rejected(error.to_string()),
                 _ => BuildError::Other(error.to_string()),
             }),
         }
     }
 
-    fn compile(path: &Path, words: &[String], kernel: Option<&str>, target: Target) -> Result<Self, Error> {
+    fn compile(source: &Source, words: &[String], kernel: Option<&str>, target: Target) -> Result<Self, Error> {
         let mut options = Options::new(target.platform);
         (options.simd, options.kernel) = (target.simd, kernel.map(str::to_owned));
         options.add_build_options(words)?;
-        let program = crate::compile(&Input::file(path), &options)?;
+        // The lines of the source go in the vISA, so that a fault can name them.
+        options.add_build_options(["-g"])?;
+        let input = match source {
+            Source::File(path) => Input::file(path),
+            Source::Text { path, line, text } => Input::memory(
+                path.with_extension("cl"),
+                format!("#line {line} {:?}\n{text}", path.display().to_string()),
+            ),
+        };
+        let program = crate::compile(&input, &options)?;
         let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
         Ok(Self::new(target.platform, program.info, program.data, texts))
     }

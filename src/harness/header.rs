@@ -40,7 +40,8 @@ pub(super) struct Header {
     /// A path from the folder of the test.
     pub program_file: Option<String>,
     pub program_file_is_source: bool,
-    pub program_source: Option<String>,
+    /// The line that it starts at, and the text.
+    pub program_source: Option<(usize, String)>,
     /// What `[config]` says about every test.
     pub defaults: Test,
     pub tests: Vec<Test>,
@@ -54,26 +55,15 @@ pub(super) struct SyntaxError {
 
 /// Reads the `/*! ... !*/` comment of a source file. A file without one only has to build.
 pub(super) fn parse_comment(source: &str) -> Result<Header, SyntaxError> {
-    let opening = |(start, _): &(usize, &str)| {
-        source[start + 3..].split("*/").next().is_some_and(|body| body.contains("[config]"))
-    };
-    let Some((start, _)) = source
-        .match_indices("/*!")
-        .take(MAX_OTHER_COMMENTS)
-        .find(opening)
-        .or_else(|| source.match_indices("/*!").next().filter(|_| source.contains("!*/")))
-    else {
-        return Ok(Header::default());
-    };
+    // Documentation comments open in the same way, so the header is the one that `[config]` is in.
+    let end = source.find("[config]").or_else(|| source.find("!*/"));
+    let Some(start) = end.and_then(|end| source[..end].rfind("/*!")) else { return Ok(Header::default()) };
     let line = source[..start].matches('\n').count() + 1;
     match source[start + 3..].split_once("!*/") {
         Some((text, _)) => parse(text, line),
         None => Err(SyntaxError { line, message: "the header does not end with `!*/`".into() }),
     }
 }
-
-/// Documentation comments open in the same way. The header is looked for among this many.
-const MAX_OTHER_COMMENTS: usize = 64;
 
 pub(super) fn parse(text: &str, first_line: usize) -> Result<Header, SyntaxError> {
     let mut header = Header::default();
@@ -101,7 +91,7 @@ pub(super) fn parse(text: &str, first_line: usize) -> Result<Header, SyntaxError
                 let source =
                     lines.clone().map(|(_, line)| line).take_while(|line| !is_section(line)).collect::<Vec<_>>();
                 lines.by_ref().take(source.len()).for_each(drop);
-                header.program_source = Some(source.concat());
+                header.program_source = Some((number + 1, source.concat()));
             }
             (Some(other), _) => return Err(error(format!("unknown section [{other}]"))),
             (None, _) if line.trim().is_empty() => {}

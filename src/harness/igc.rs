@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use sha2::{Digest, Sha256};
 
-use super::build::{BuildError, Module, Target};
+use super::build::{BuildError, Module, Source, Target};
 use crate::binary::ocloc;
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
@@ -28,15 +28,21 @@ fn version() -> Result<&'static [u8]> {
     Ok(version.as_ref().map_err(|error| format!("cannot run ocloc: {error}; `xegen doctor` says how to install it"))?)
 }
 
-pub(super) fn build(path: &Path, options: &[String], target: Target) -> std::result::Result<Module, BuildError> {
-    compile(path, options, target).map_err(|error| match error.downcast::<Rejection>() {
+pub(super) fn build(source: &Source, options: &[String], target: Target) -> std::result::Result<Module, BuildError> {
+    compile(source, options, target).map_err(|error| match error.downcast::<Rejection>() {
         Ok(rejection) => BuildError::Rejected(rejection.0),
         Err(other) => BuildError::Other(other.to_string()),
     })
 }
 
-fn compile(path: &Path, options: &[String], target: Target) -> Result<Module> {
-    let source = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+fn compile(source: &Source, options: &[String], target: Target) -> Result<Module> {
+    let (path, source) = match source {
+        Source::Text { path, text, .. } => (path, text.clone().into_bytes()),
+        Source::File(path) if path.extension().is_some_and(|extension| extension == "cl") => {
+            (path, fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
+        }
+        Source::File(path) => return Err(format!("--compiler igc takes only OpenCL C, not {}", path.display()).into()),
+    };
     let (mut options, simd) = (options.join(" "), target.simd.map(|simd| simd.to_string()));
     let parts = [version()?, target.platform.name().as_bytes(), options.as_bytes(), &source];
     let key = Sha256::digest(parts.into_iter().chain(simd.as_deref().map(str::as_bytes)).collect::<Vec<_>>().join(&0));

@@ -9,6 +9,6 @@ mod launch;
 mod npy;
 mod suite;
 
-pub(crate) use build::{Compiler, Module, Target};
+pub(crate) use build::{Compiler, Module, Source, Target};
 pub(crate) use launch::Inputs;
 pub(crate) use suite::{Verdict, find_tests, run_file};

@@ -1,10 +1,9 @@
 //! Runs a file of piglit tests.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::build::{BuildError, Module, Target};
+use super::build::{BuildError, Module, Source, Target};
 use super::header::{self, Header, Test};
 use crate::sim::{Argument, Launch};
 use crate::tables::{Feature, Platform};
@@ -17,48 +16,8 @@ const DEFAULT_VERSION: u32 = 12;
 const PLATFORM_NAME: &str = "Intel(R) OpenCL Graphics";
 const DEVICE_NAME: &str = "Intel(R) Graphics";
 
-/// The extensions of Intel's driver that concern kernels, and the feature that each needs.
-const EXTENSIONS: &[(&str, Option<Feature>)] = &[
-    ("cl_khr_fp64", Some(Feature::Fp64)),
-    ("cl_khr_3d_image_writes", Some(Feature::Images)),
-    ("cl_khr_depth_images", Some(Feature::Images)),
-    ("cl_khr_subgroup_named_barrier", Some(Feature::NamedBarriers)),
-    ("cl_intel_subgroup_matrix_multiply_accumulate", Some(Feature::Dpas)),
-    ("cl_intel_subgroup_matrix_multiply_accumulate_tf32", Some(Feature::DpasTf32)),
-    ("cl_intel_subgroup_split_matrix_multiply_accumulate", Some(Feature::Dpasw)),
-    ("cl_intel_subgroup_2d_block_io", Some(Feature::Block2d)),
-    ("cl_intel_bfloat16_conversions", Some(Feature::Bfloat16)),
-    ("cl_intel_media_block_io", Some(Feature::MediaBlock)),
-    ("cl_khr_fp16", None),
-    ("cl_khr_icd", None),
-    ("cl_khr_il_program", None),
-    ("cl_khr_byte_addressable_store", None),
-    ("cl_khr_global_int32_base_atomics", None),
-    ("cl_khr_global_int32_extended_atomics", None),
-    ("cl_khr_local_int32_base_atomics", None),
-    ("cl_khr_local_int32_extended_atomics", None),
-    ("cl_khr_int64_base_atomics", None),
-    ("cl_khr_int64_extended_atomics", None),
-    ("cl_khr_extended_bit_ops", None),
-    ("cl_khr_integer_dot_product", None),
-    ("cl_khr_expect_assume", None),
-    ("cl_khr_subgroups", None),
-    ("cl_khr_subgroup_ballot", None),
-    ("cl_khr_subgroup_clustered_reduce", None),
-    ("cl_khr_subgroup_extended_types", None),
-    ("cl_khr_subgroup_non_uniform_arithmetic", None),
-    ("cl_khr_subgroup_non_uniform_vote", None),
-    ("cl_khr_subgroup_shuffle", None),
-    ("cl_khr_subgroup_shuffle_relative", None),
-    ("cl_ext_float_atomics", None),
-    ("cl_intel_required_subgroup_size", None),
-    ("cl_intel_split_work_group_barrier", None),
-    ("cl_intel_subgroup_local_block_io", None),
-    ("cl_intel_subgroups", None),
-    ("cl_intel_subgroups_char", None),
-    ("cl_intel_subgroups_short", None),
-    ("cl_intel_subgroups_long", None),
-];
+/// Extensions of Intel's driver that add nothing to the language.
+const HOST_EXTENSIONS: [&str; 2] = ["cl_khr_icd", "cl_khr_il_program"];
 
 pub(crate) enum Verdict {
     Passed,
@@ -88,10 +47,13 @@ pub(crate) fn run_file(path: &Path, target: Target, step_limit: u64) -> Verdict 
     try_file(path, target, step_limit).unwrap_or_else(|message| Verdict::Failed(vec![message]))
 }
 
+fn read_text(path: &Path) -> Result<String, String> {
+    let bytes = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
 fn try_file(path: &Path, target: Target, step_limit: u64) -> Result<Verdict, String> {
-    let bytes = fs::read(path).map_err(|error| format!("cannot read the file: {error}"))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &read_text(path)?;
     let is_source = path.extension().is_some_and(|extension| extension == "cl");
     let header = if is_source { header::parse_comment(text) } else { header::parse(text, 1) };
     let header = header.map_err(|error| format!("{}:{}: {}", path.display(), error.line, error.message))?;
@@ -136,9 +98,8 @@ fn unmet_requirement(header: &Header, platform: Platform) -> Result<Option<Strin
             return Ok(Some(format!("needs a device that matches `{pattern}`")));
         }
     }
-    let has = |name: &str| {
-        EXTENSIONS.iter().any(|(known, needs)| *known == name && needs.is_none_or(|feature| platform.has(feature)))
-    };
+    let extensions = crate::llvm::extensions(platform);
+    let has = |name: &str| extensions.contains(&name) || HOST_EXTENSIONS.contains(&name);
     Ok(match header.extensions.iter().find(|name| !has(name)) {
         Some(missing) => Some(format!("needs {missing}")),
         None if header.needs_images && !platform.has(Feature::Images) => Some("needs images".into()),
@@ -154,29 +115,17 @@ fn build(path: &Path, is_source: bool, header: &Header, target: Target) -> Resul
     if version != DEFAULT_VERSION && version > 10 && !options.iter().any(|option| option.starts_with("-cl-std")) {
         options.push(format!("-cl-std=CL{}.{}", version / 10, version % 10));
     }
-    let folder = path.parent().unwrap_or(path);
     let source = match (is_source, &header.program_file, &header.program_source) {
-        (true, _, None) => return Module::build(path, &options, None, target),
-        (false, Some(file), None) if !header.program_file_is_source || file.ends_with(".cl") => {
-            return Module::build(&folder.join(file), &options, None, target);
-        }
+        (true, _, None) => Source::File(path.into()),
+        (false, Some(file), None) if !header.program_file_is_source => Source::File(path.with_file_name(file)),
         (false, Some(file), None) => {
-            fs::read(folder.join(file)).map_err(|error| BuildError::Other(format!("cannot read {file}: {error}")))?
+            let path = path.with_file_name(file);
+            Source::Text { text: read_text(&path).map_err(BuildError::Other)?, path, line: 1 }
         }
-        (false, None, Some(source)) => source.clone().into_bytes(),
+        (false, None, Some((line, text))) => Source::Text { path: path.into(), line: *line, text: text.clone() },
         _ => return Err(BuildError::Other("the test must have exactly one program".into())),
     };
-    // The compilers go by a file's extension, so other source is copied to a .cl file.
-    let mut copy = || {
-        let mut file =
-            tempfile::Builder::new().prefix(path.file_stem().unwrap_or_default()).suffix(".cl").tempfile()?;
-        if String::from_utf8_lossy(&source).contains("include") {
-            options.push(format!("-I{}", std::path::absolute(folder.join("."))?.display()));
-        }
-        file.write_all(&source).map(|()| file)
-    };
-    let copy = copy().map_err(|error| BuildError::Other(format!("cannot write a temporary file: {error}")))?;
-    Module::build(copy.path(), &options, None, target)
+    Module::build(&source, &options, None, target)
 }
 
 fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<(), String> {

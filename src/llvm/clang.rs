@@ -59,9 +59,13 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
     (Some(Feature::Block2d), "cl_intel_subgroup_2d_block_io"),
 ];
 
-fn platform_options(platform: Platform) -> Vec<String> {
+pub(crate) fn extensions(platform: Platform) -> Vec<&'static str> {
     let available = EXTENSIONS.iter().filter(|(needs, _)| needs.is_none_or(|feature| platform.has(feature)));
-    let names: Vec<&str> = available.flat_map(|(_, names)| names.split_whitespace()).collect();
+    available.flat_map(|(_, names)| names.split_whitespace()).collect()
+}
+
+fn platform_options(platform: Platform) -> Vec<String> {
+    let names = extensions(platform);
     // clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
     let macros = names.iter().filter(|name| name.starts_with("cl_")).map(|name| format!("-D{name}=1"));
     let images = platform.has(Feature::Images).then(|| "-D__IMAGE_SUPPORT__=1".to_owned());

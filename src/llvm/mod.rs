@@ -11,6 +11,7 @@ mod optimize;
 mod passes;
 
 use api::{Meta, Module};
+pub(crate) use clang::extensions;
 pub use input::Input;
 
 use crate::error::{Error, ErrorKind, Result};

@@ -44,7 +44,8 @@ fn table(signatures: &[&Signature]) -> String {
             Some(Lowering::Emitter) => "emitter",
             None => "-",
         };
-        format!("{:width$}  {lowering:7}  {}", signature.name, platforms(signature).join(" ")).trim_end().to_owned() + "\n"
+        format!("{:width$}  {lowering:7}  {}", signature.name, platforms(signature).join(" ")).trim_end().to_owned()
+            + "\n"
     };
     signatures.iter().map(row).collect()
 }

@@ -1,0 +1,60 @@
+//! Intel's side of the comparison.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::Program;
+use crate::measure::{self, Cost, Kernel, Result};
+
+fn ocloc(program: &Program, folder: &Path) -> Command {
+    let mut command = Command::new(program.ocloc);
+    command.current_dir(program.corpus).args(["compile", "-q", "-file", program.path]);
+    command.args(["-device", &program.options.platform, "-options", program.build_options]);
+    command.args(["-output_no_suffix", "-output", "module.bin", "-out_dir"]).arg(folder);
+    command
+}
+
+pub fn cost(program: &Program) -> Result<Cost> {
+    let folder = tempfile::tempdir()?;
+    measure::cost(&mut ocloc(program, folder.path()))
+}
+
+pub fn kernels(program: &Program) -> Result<Vec<Kernel>> {
+    let folder = program.folder.join("igc");
+    let saved = folder.join("kernels.json");
+    if program.options.reuse && saved.exists() {
+        return Ok(serde_json::from_slice(&fs::read(saved)?)?);
+    }
+    let dumps = tempfile::tempdir()?;
+    let mut command = ocloc(program, dumps.path());
+    command.env("IGC_ShaderDumpEnable", "1").env("IGC_DumpToCustomDir", dumps.path());
+    command.env("IGC_ShaderDumpRegexFilter", r"isaasm|\.dat").env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
+    measure::output(&mut command)?;
+
+    // IGC dumps every attempt. The one that it kept is the one whose code is in the binary.
+    let binary = fs::read(dumps.path().join("module.bin"))?;
+    let mut kept = std::collections::BTreeMap::new();
+    fs::create_dir_all(&folder)?;
+    for entry in fs::read_dir(dumps.path())? {
+        let path = entry?.path();
+        let is_kept = |code: Vec<u8>| memchr::memmem::find(&binary, &code).is_some();
+        if path.extension().is_some_and(|ending| ending == "isaasm")
+            && fs::read(path.with_extension("dat")).is_ok_and(is_kept)
+        {
+            let text = fs::read_to_string(&path)?;
+            let after = |start| text.lines().find_map(|line| line.strip_prefix(start)).ok_or("a dump is incomplete");
+            let name = after(".kernel ")?.trim().trim_matches('"').to_owned();
+            let file = folder.join(format!("{name}.visaasm"));
+            fs::write(&file, &text)?;
+            kept.insert(name, (after(".kernel_attr SimdSize=")?.trim().parse()?, file));
+        }
+    }
+    kept.remove("Intel_Symbol_Table_Void_Program");
+    let files: Vec<_> = kept.values().map(|(_, file)| file.clone()).collect();
+    let natives = measure::finalize(program, &files)?;
+    let kernels = kept.into_iter().zip(natives).map(|((name, (simd, _)), native)| Kernel { name, simd, native });
+    let kernels: Vec<_> = kernels.collect();
+    fs::write(saved, serde_json::to_vec(&kernels)?)?;
+    Ok(kernels)
+}

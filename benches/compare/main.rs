@@ -1,0 +1,94 @@
+//! Compares xegen with Intel's compiler on the corpus: `cargo bench --bench compare -- --help`.
+//!
+//! Both compilers' vISA goes through the same finalizer, each kernel at the SIMD width that IGC chose for it.
+
+mod igc;
+mod measure;
+mod report;
+mod xegen;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::Parser;
+
+use measure::Result;
+
+#[derive(Parser)]
+struct Options {
+    /// Only the programs whose path contains one of these.
+    filters: Vec<String>,
+    #[arg(short, long, default_value = "bmg")]
+    platform: String,
+    /// Print a row for each kernel.
+    #[arg(long)]
+    kernels: bool,
+    /// Take IGC's code from an earlier run, and measure no times.
+    #[arg(long)]
+    reuse: bool,
+    /// Where both compilers' vISA and native assembly are left.
+    #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/compare"))]
+    folder: PathBuf,
+    /// The xegen to measure.
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_xegen"))]
+    xegen: PathBuf,
+    /// Passed by `cargo bench`.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// A program of the corpus, and what is needed to compile it.
+struct Program<'a> {
+    options: &'a Options,
+    corpus: &'a Path,
+    ocloc: &'a Path,
+    path: &'a str,
+    build_options: &'a str,
+    folder: PathBuf,
+}
+
+/// The folder that a script of `tools/` unpacks and prints.
+fn fetch(script: &str) -> Result<PathBuf> {
+    let folder = measure::output(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)))?;
+    Ok(folder.trim_end().into())
+}
+
+fn compare(program: &Program) -> Result<report::Outcome> {
+    let theirs = igc::kernels(program)?;
+    let ours = xegen::kernels(program, &theirs)?;
+    let mut costs = None;
+    if !program.options.reuse {
+        let [to_binary, to_visa] = ["zebin", "visa"].map(|emit| xegen::cost(program, emit));
+        costs = Some([igc::cost(program)?, to_binary?, to_visa?]);
+    }
+    Ok(report::Outcome { program: program.path.to_owned(), kernels: theirs.into_iter().zip(ours).collect(), costs })
+}
+
+fn main() -> Result<()> {
+    let mut options = Options::parse();
+    (options.folder, options.xegen) = (std::path::absolute(&options.folder)?, std::path::absolute(&options.xegen)?);
+    let (corpus, ocloc) = (fetch("corpus")?, fetch("current-igc")?.join("ocloc"));
+    let list = std::fs::read_to_string(corpus.join("programs.tsv"))?;
+    let is_chosen =
+        |path: &str| options.filters.is_empty() || options.filters.iter().any(|filter| path.contains(filter));
+
+    report::header();
+    let (mut outcomes, mut failures) = (Vec::new(), 0);
+    for (path, build_options) in
+        list.lines().filter_map(|line| line.split_once('\t')).filter(|(path, _)| is_chosen(path))
+    {
+        let folder = options.folder.join(&options.platform).join(path);
+        match compare(&Program { options: &options, corpus: &corpus, ocloc: &ocloc, path, build_options, folder }) {
+            Ok(outcome) => {
+                report::program(&outcome, options.kernels);
+                outcomes.push(outcome);
+            }
+            Err(error) => {
+                println!("{path}: FAILED: {error}");
+                failures += 1;
+            }
+        }
+    }
+    report::summary(&options.platform, &outcomes);
+    if failures == 0 { Ok(()) } else { Err(format!("{failures} programs failed, and are in no figure above").into()) }
+}

@@ -4,8 +4,8 @@
 //! varying branch split meet again, or if it reads a value from a loop that lanes leave on different trips.
 
 use super::{Dominators, Loops, Predecessors, homes};
-use crate::ir::{Block, Exit, Function, Id, IdMap, Input, Op, Value};
-use crate::tables::{Spread, UniformIf};
+use crate::ir::{Block, Exit, Flags, Function, Id, IdMap, ImplicitArg, Input, Op, Value};
+use crate::tables::{Effect, Mark, Spread, UniformIf};
 
 pub(crate) struct Uniformity {
     varying: IdMap<Value, bool>,
@@ -25,9 +25,14 @@ struct Split {
 
 impl Uniformity {
     pub fn of(function: &Function) -> Self {
+        Self::within(function, Spread::Thread)
+    }
+
+    /// Takes for uniform only what all the work-items of `scope` share.
+    pub fn within(function: &Function, scope: Spread) -> Self {
         let blocks = function.blocks.len();
         let mut this = Self {
-            varying: function.nodes.ids().map(|value| varies_from_the_start(function, value)).collect(),
+            varying: function.nodes.ids().map(|value| varies_from_the_start(function, value, scope)).collect(),
             divergent_block: IdMap::filled(blocks, false),
             divergent_loop: IdMap::filled(blocks, false),
             divergent_join: IdMap::filled(blocks, false),
@@ -137,14 +142,21 @@ impl Uniformity {
     }
 }
 
-fn varies_from_the_start(function: &Function, value: Value) -> bool {
+fn varies_from_the_start(function: &Function, value: Value, scope: Spread) -> bool {
     let node = &function[value];
     match node.op {
         Op::Slot => true,
-        Op::Input => {
-            matches!(function.inputs[node.immediate as usize], Input::Implicit { kind, .. } if kind.spread() == Spread::Lane)
-        }
-        _ => false,
+        Op::Input => match function.inputs[node.immediate as usize] {
+            // These words of the header are the work-group's ids.
+            Input::Implicit { kind: ImplicitArg::R0, component: 1 | 6 | 7, .. } => scope < Spread::Group,
+            Input::Implicit { kind, .. } => scope < kind.spread(),
+            Input::Argument { .. } => false,
+        },
+        Op::Constant | Op::SimdWidth => false,
+        _ if scope == Spread::Thread => false,
+        // Other threads may write memory between two threads' reads.
+        Op::Load => !node.flags.contains(Flags::INVARIANT),
+        op => op.effect() != Effect::Pure || op.is(Mark::Convergent) || matches!(op.uniform_if(), UniformIf::Always),
     }
 }
 

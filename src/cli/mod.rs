@@ -5,6 +5,7 @@ mod compile;
 mod failure;
 mod finalize;
 mod intrinsics;
+mod opt;
 mod output;
 mod platforms;
 mod run;
@@ -30,6 +31,8 @@ struct Cli {
 enum Command {
     /// Compile OpenCL C, SPIR-V or LLVM IR.
     Compile(compile::Arguments),
+    /// Run some of IGC's passes alone and print the LLVM IR.
+    Opt(opt::Arguments),
     /// Check vISA text against the rules of vISA and what a platform has.
     Verify(verify::Arguments),
     /// List the platforms, or show how two differ.
@@ -48,6 +51,7 @@ impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
             Self::Compile(arguments) => compile::run(arguments),
+            Self::Opt(arguments) => opt::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
             Self::Intrinsics(arguments) => intrinsics::run(arguments),

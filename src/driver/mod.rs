@@ -1,12 +1,15 @@
 //! Options in, stages in order, results out.
 
 mod backend;
+mod classes;
+mod opt;
 mod options;
 mod program;
 
 use std::time::{Duration, Instant};
 
 use backend::BackendOptions;
+pub(crate) use opt::{Pass, run_passes};
 pub use options::Options;
 pub use program::Program;
 
@@ -82,7 +85,8 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
         program.listing = unit.print();
         return Ok(program);
     }
-    let module = timed(&mut program.timings.backend, || unit.import())?;
+    let mut module = timed(&mut program.timings.backend, || unit.import())?;
+    timed(&mut program.timings.backend, || crate::passes::scan_dpas(&mut module));
     if goal == Goal::Ir {
         program.listing = module.functions.values().map(|function| format!("{function}\n")).collect();
         return Ok(program);

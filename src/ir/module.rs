@@ -63,6 +63,8 @@ pub(crate) struct Kernel {
     pub required_sub_group_size: Option<u32>,
     /// Local memory that the kernel's own variables take, from address 0.
     pub local_bytes: u64,
+    /// Private memory of each work-item that the code itself addresses from `private_base_stateless`, as IGC's does.
+    pub reserved_private_bytes: u64,
     /// Named barriers in use, the work-group's own included; 0 without any.
     pub named_barriers: u32,
 }

@@ -36,6 +36,14 @@ impl Input {
         self.path.display().to_string()
     }
 
+    pub(crate) fn is_ir(&self) -> bool {
+        matches!(self.extension().as_str(), "ll" | "bc")
+    }
+
+    fn extension(&self) -> String {
+        self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
     fn read(&self) -> Result<Vec<u8>> {
         use std::io::Read;
         let from_file = || {
@@ -63,9 +71,8 @@ pub(super) struct Loaded {
 }
 
 pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
-    let extension = input.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let bytes = input.read()?;
-    let module = match extension.as_str() {
+    let module = match input.extension().as_str() {
         "cl" | "clcpp" => return clang::compile(input, platform, options),
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {

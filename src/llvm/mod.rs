@@ -12,6 +12,7 @@ mod passes;
 
 use api::{Meta, Module};
 pub(crate) use clang::extensions;
+pub(crate) use import::{Probe, Survey};
 pub use input::Input;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -38,6 +39,11 @@ pub(crate) struct Unit {
 impl Unit {
     pub fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Self> {
         let input::Loaded { module, warnings, dependencies } = input::load(input, platform, options)?;
+        // IGC's own tests mark a kernel only in the metadata.
+        let entries = igc::function_infos(&module).into_iter().filter(|(function, info)| {
+            info.is_entry() && function.kind() == api::Kind::LLVMFunctionValueKind && function.calls().is_empty()
+        });
+        entries.for_each(|(function, _)| function.make_kernel());
         let mut unit = Self { module, platform, options: options.clone(), warnings, dependencies };
         if let Some(mark) = unit.module.named_metadata(MARK).first() {
             let mut words = mark.items().into_iter().filter_map(Meta::text);
@@ -52,22 +58,50 @@ impl Unit {
         Ok(unit)
     }
 
-    /// Readies the module for the backend. One that xegen or IGC has readied stays as it is.
+    /// Readies the module for the backend. One that xegen or IGC has optimized skips LLVM's passes.
     pub fn optimize(&mut self, needs_breakdown_mul_add: bool) -> Result<()> {
         let module = &self.module;
-        if !module.named_metadata(MARK).is_empty() || igc::is_emitter_input(module) {
+        if !module.named_metadata(MARK).is_empty() {
             return Ok(());
         }
-        module.discard_new_names();
-        passes::break_down_intrinsics(module, &self.options, needs_breakdown_mul_add);
-        optimize::run(module, self.platform, &self.options)?;
+        self.pass_ray_tracing_arguments();
+        if igc::is_from_igc(module) && !builtins::has_builtin_calls(module) {
+            // IGC has linked its math library, whose `fma` calls must stay.
+            passes::break_down_intrinsics(module, false, needs_breakdown_mul_add);
+        } else {
+            module.discard_new_names();
+            self.break_down_intrinsics(needs_breakdown_mul_add);
+            optimize::run(module, self.platform, &self.options)?;
+        }
         let words = [self.platform.name()].into_iter().chain(self.options.lasting());
         module.add_named_metadata(MARK, module.node(words.map(|word| module.string(word))));
         Ok(())
     }
 
+    pub fn break_down_intrinsics(&self, sets_mad_enable: bool) {
+        let is_unsafe = self.options.unsafe_math() || igc::option(&self.module, "UnsafeMathOptimizations");
+        passes::break_down_intrinsics(&self.module, is_unsafe, sets_mad_enable);
+    }
+
+    pub fn resolve_named_barriers(&self) -> Result<()> {
+        passes::resolve_named_barriers(&self.module, self.platform)
+    }
+
+    pub fn pass_ray_tracing_arguments(&self) {
+        passes::pass_ray_tracing_arguments(&self.module);
+    }
+
+    /// Writes a decision into IGC's `compOpt`.
+    pub fn record_option(&self, name: &str, value: bool) {
+        igc::set_option(&self.module, name, value);
+    }
+
     pub fn import(&self) -> Result<ir::Module> {
         Ok(ir::Module { options: self.module_options(), ..import::import(&self.module, self.platform, false)?.module })
+    }
+
+    pub fn survey(&self) -> Result<Survey> {
+        import::import(&self.module, self.platform, true)
     }
 
     pub fn module_options(&self) -> ir::ModuleOptions {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::api::Module;
-use super::{builtins, inline};
+use super::{builtins, inline, passes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
@@ -26,11 +26,20 @@ const SIMPLIFY: &str = "function(\
     instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
 
 pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
-    let passes =
+    let run =
         |pipeline| module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message));
     module.set_target(TRIPLE, LAYOUT);
-    builtins::resolve(module, platform, options)?;
-    inline::mark(module);
-    passes(INLINE)?;
-    passes(SIMPLIFY)
+    let resolve_and_inline = || {
+        builtins::resolve(module, platform, options)?;
+        inline::mark(module);
+        run(INLINE)
+    };
+    resolve_and_inline()?;
+    // Each inlined copy of a function makes barriers of its own.
+    if passes::uses_named_barriers(module) {
+        passes::resolve_named_barriers(module, platform)?;
+        resolve_and_inline()?;
+    }
+    passes::fold_launch_sizes(module);
+    run(SIMPLIFY)
 }

@@ -98,8 +98,9 @@ impl Module {
         Some(Meta(Val(unsafe { LLVMMetadataAsValue(self.context, found) })))
     }
 
-    pub fn set_function_metadata(&self, function: Val, name: &str, node: Meta) {
-        unsafe { LLVMGlobalSetMetadata(function.0, self.metadata_kind(name), LLVMValueAsMetadata(node.0.0)) }
+    pub fn function_numbers(&self, function: Val, name: &str) -> Vec<u32> {
+        let items = self.function_metadata(function, name).map(Meta::items).unwrap_or_default();
+        items.into_iter().filter_map(|item| item.int()?.try_into().ok()).collect()
     }
 }
 

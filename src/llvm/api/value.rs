@@ -338,6 +338,25 @@ impl Val {
         !unsafe { LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute_kind(name)) }.is_null()
     }
 
+    /// Whether a kernel's work-groups all have one size.
+    pub fn has_uniform_groups(self) -> bool {
+        let (name, mut length) = ("uniform-work-group-size", 0);
+        unsafe {
+            let attribute = LLVMGetStringAttributeAtIndex(
+                self.0,
+                LLVMAttributeFunctionIndex,
+                name.as_ptr().cast(),
+                name.len() as u32,
+            );
+            !attribute.is_null()
+                && borrowed(LLVMGetStringAttributeValue(attribute, &mut length), length as usize) != b"false"
+        }
+    }
+
+    pub fn make_kernel(self) {
+        unsafe { LLVMSetFunctionCallConv(self.0, SPIR_KERNEL) }
+    }
+
     pub fn add_attribute(self, name: &str, value: u64) {
         unsafe {
             let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(self.ty().0), attribute_kind(name), value);

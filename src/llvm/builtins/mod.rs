@@ -73,10 +73,20 @@ pub(super) fn resolve(module: &Module, platform: Platform, options: &BuildOption
     Ok(())
 }
 
+pub(super) fn has_builtin_calls(module: &Module) -> bool {
+    let is_called = |function: Val| function.is_declaration() && function.users().next().is_some();
+    module.functions().into_iter().any(|function| is_called(function) && signature_of(function).is_some())
+}
+
 fn signature_of(function: Val) -> Option<Signature> {
     let unmangled = || {
         let name = function.name();
-        (name == "printf" || name.starts_with("__to_")).then(|| Signature { name: name.into(), parameters: Vec::new() })
+        let parameter = |value: Val| match value.ty().space() {
+            Some(space) => signature::Parameter::Pointer { space, to: Box::new(signature::Parameter::Void) },
+            None => signature::Parameter::scalar(signature::Number::Signed, value.ty().element_bits().max(1)),
+        };
+        let is_builtin = name == "printf" || name.starts_with("__to_") || name.starts_with("__builtin_spirv_");
+        is_builtin.then(|| Signature { name: name.into(), parameters: function.parameters().map(parameter).collect() })
     };
     let mut signature = Signature::demangle(function.name()).or_else(unmangled)?;
     // These spellings add types or relax preconditions, and mean the same.

@@ -27,6 +27,16 @@ pub(in crate::llvm) fn call_intrinsic(build: &Builder, name: &str, result: Ty, o
     build.call_named(&format!("{GENISA_PREFIX}{}{suffixes}", name.replace('_', ".")), result, operands)
 }
 
+/// Orders local memory within the work-group, or global memory within the device.
+pub(in crate::llvm) fn call_fence(build: &Builder, is_global: bool) {
+    const DEVICE_SCOPE: u32 = 3;
+    // Commit; four flushes; global; invalidate and evict the first-level cache.
+    let mut operands =
+        [true, false, false, false, false, is_global, false, false].map(|flag| build.bool(flag)).to_vec();
+    operands.push(build.i32(u32::from(is_global) * DEVICE_SCOPE));
+    call_intrinsic(build, "memoryfence", build.module.void(), &operands);
+}
+
 /// Tells LLVM what the definitions say of each intrinsic.
 pub(in crate::llvm) fn set_intrinsic_attributes(module: &Module) {
     // LLVM's `memory` attribute has a bit for reading and one for writing each kind of memory.

@@ -1,24 +1,24 @@
 //! IGC's metadata. `IGCMetadata` is a tree in which each node is a name followed by a value or by more nodes.
 
-use crate::llvm::api::{Meta, Module};
+use crate::llvm::api::{Meta, Module, Val};
 
 const TREE: &str = "IGCMetadata";
-const FUNCTIONS: &str = "igc.functions";
+pub(super) const FUNCTIONS: &str = "igc.functions";
 
 fn name_of<'a>(node: Meta) -> Option<&'a str> {
     node.items().first()?.text()
 }
 
 /// What follows a node's name.
-pub(super) fn contents(node: Meta) -> Vec<Meta> {
+pub(in crate::llvm) fn contents(node: Meta) -> Vec<Meta> {
     node.items().into_iter().skip(1).collect()
 }
 
-pub(super) fn child(node: Meta, name: &str) -> Option<Meta> {
+pub(in crate::llvm) fn child(node: Meta, name: &str) -> Option<Meta> {
     node.items().into_iter().find(|&item| name_of(item) == Some(name))
 }
 
-pub(super) fn number(node: Meta, name: &str) -> Option<u64> {
+pub(in crate::llvm) fn number(node: Meta, name: &str) -> Option<u64> {
     contents(child(node, name)?).first()?.int()
 }
 
@@ -26,8 +26,18 @@ pub(super) fn root(module: &Module) -> Option<Meta> {
     module.named_metadata(TREE).first().copied()
 }
 
-/// Whether IGC has prepared this module for its emitter.
-pub(in crate::llvm) fn is_emitter_input(module: &Module) -> bool {
+/// The keys of a map, which are values, each with the node that follows it.
+pub(super) fn map(node: Meta) -> Vec<(Val, Meta)> {
+    contents(node).chunks_exact(2).filter_map(|pair| Some((contents(pair[0]).first()?.value()?, pair[1]))).collect()
+}
+
+/// A map from functions or variables to numbers.
+pub(in crate::llvm) fn module_map(module: &Module, name: &str) -> Vec<(Val, u64)> {
+    let pairs = root(module).and_then(|root| child(root, name)).map(map).unwrap_or_default();
+    pairs.into_iter().filter_map(|(key, node)| Some((key, contents(node).first()?.int()?))).collect()
+}
+
+pub(in crate::llvm) fn is_from_igc(module: &Module) -> bool {
     !module.named_metadata(FUNCTIONS).is_empty()
 }
 
@@ -36,8 +46,8 @@ pub(in crate::llvm) fn option(module: &Module, name: &str) -> bool {
     root(module).and_then(|root| number(child(root, "compOpt")?, name)) == Some(1)
 }
 
-pub(in crate::llvm) fn set_option(module: &Module, name: &str) {
-    set(module, &["compOpt", name], module.int(1).int(1).into());
+pub(in crate::llvm) fn set_option(module: &Module, name: &str, value: bool) {
+    set(module, &["compOpt", name], module.int(1).int(value.into()).into());
 }
 
 /// Sets the value at a path from the root, and keeps all else.

@@ -88,7 +88,7 @@ impl Importer<'_, '_> {
                 self.resource_property(kind, source.operand(0))?
             }
             Callee::InlineSampler if source.argument_count() == 1 => {
-                let sampler = self.inline_sampler(source.operand(0))?;
+                let sampler = self.inline_sampler(source.operand(0).as_int())?;
                 self.resize(sampler, scalar_type(source.ty())?, false)
             }
             _ => return refuse(format!("`{source}`")),
@@ -98,18 +98,31 @@ impl Importer<'_, '_> {
     }
 
     fn gen_isa(&mut self, source: Val, intrinsic: Intrinsic) -> Step {
-        let ty = whole_type(source.ty())?;
+        if self.dialect_intrinsic(source, intrinsic)? {
+            return Ok(());
+        }
         if let Some((kind, first)) = intrinsic.implicit_argument() {
+            let ty = whole_type(source.ty())?;
+            if ty.scalar.is_float() || ty == Type::VOID {
+                return refuse(format!(
+                    "a malformed call of `{}` (its result cannot be {ty})",
+                    intrinsic.signature().name
+                ));
+            }
             let parts = self.implicit_parts(kind, first, ty);
             self.define(source, &parts);
             return Ok(());
         }
         let operands: Parts = source.arguments().map(|argument| self.whole(argument)).collect::<Step<_>>()?;
-        let signature = intrinsic.signature();
-        if let Some(feature) = signature.missing_feature(self.context.platform) {
+        self.checked_intrinsic(source, intrinsic, &operands)
+    }
+
+    pub(super) fn checked_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Value]) -> Step {
+        let (signature, ty) = (intrinsic.signature(), whole_type(source.ty())?);
+        if let Some(feature) = signature.missing_feature(self.context.platform).filter(|_| !self.context.is_survey) {
             let able: Vec<_> = Platform::all().filter(|platform| platform.has(feature)).map(Platform::name).collect();
             return refuse(format!(
-                "`{}`, which needs the feature `{feature}` (of {})",
+                "`{}`, which needs the feature `{feature}` of {},",
                 signature.name,
                 able.join(", ")
             ));
@@ -118,7 +131,15 @@ impl Importer<'_, '_> {
         if let Err(why) = signature.check(&operands.iter().map(describe).collect::<smallvec::SmallVec<[_; 16]>>(), ty) {
             return refuse(format!("a malformed call of `{}` ({why})", signature.name));
         }
-        let result = self.emit(Op::Intrinsic(intrinsic), ty, &operands);
+        if intrinsic == Intrinsic::ThreadgroupnamedbarriersSignal {
+            let last = self.context.platform.named_barrier_counts().last().map_or(0, |count| count - 1);
+            let id = self.function.constant_bits(operands[0]).map_or(last, |id| id as u32);
+            if id > last {
+                return refuse(format!("named barrier {id}"));
+            }
+            self.highest_barrier = self.highest_barrier.max(id);
+        }
+        let result = self.emit(Op::Intrinsic(intrinsic), ty, operands);
         if ty != Type::VOID {
             self.define_whole(source, result);
         }
@@ -127,12 +148,13 @@ impl Importer<'_, '_> {
 
     /// An implicit argument from component `first` on, as a value of `ty`. Components that it lacks are zero.
     pub(super) fn implicit_parts(&mut self, kind: ImplicitArg, first: u32, ty: Type) -> Parts {
-        let component = |component: u32| match component < kind.ty().count.into() {
-            true => {
-                let value = self.function.implicit(kind, component);
-                self.resize(value, ty.element(), false)
+        let component = |component: u32| {
+            if component >= kind.ty().count.into() || self.is_scratch_address(kind, component) {
+                return self.constant(ty.element(), 0);
             }
-            false => self.constant(ty.element(), 0),
+            let refined = (kind == ImplicitArg::LocalId).then(|| self.local_ids[component as usize]).flatten();
+            let value = refined.unwrap_or_else(|| self.function.implicit(kind, component));
+            self.resize(value, ty.element(), false)
         };
         (first..first + u32::from(ty.count)).map(component).collect()
     }
@@ -191,7 +213,9 @@ impl Importer<'_, '_> {
         for (index, parameter) in (0..).zip(source.parameters()) {
             let parts = self.add_parameters(entry, &part_types(parameter.ty())?);
             self.define(parameter, &parts);
-            if let Some(ty) = source.by_value_type(index).filter(|_| parameter.ty().space() == Some(space::PRIVATE)) {
+            // IGC's callers make the copy themselves.
+            let copies = parameter.ty().space() == Some(space::PRIVATE) && !self.context.from_igc;
+            if let Some(ty) = source.by_value_type(index).filter(|_| copies) {
                 let align = source.parameter_number(index, "align").map_or(1, |align| align.min(16) as u32);
                 self.private_copy(parameter, Target::memory(parts[0], space::PRIVATE, align), ty);
             }

@@ -40,10 +40,12 @@ fn phis(block: BasicBlock) -> impl Iterator<Item = Val> {
 }
 
 impl Importer<'_, '_> {
-    pub(super) fn import_body(&mut self, source: Val) -> Result<FxHashMap<BasicBlock, Block>> {
+    pub(super) fn import_body(&mut self, source: Val) -> Result<()> {
         let declared = if source.is_kernel() { self.kernel_arguments(source) } else { self.parameters(source) };
         declared.map_err(|refusal| self.context.error(refusal, Some(source)))?;
 
+        let is_survey = self.context.is_survey;
+        source.parameters().filter(|_| is_survey).for_each(|parameter| self.probe_value(parameter));
         let order = reverse_post_order(source);
         let mut blocks = FxHashMap::from_iter([(order[0], self.block)]);
         blocks.extend(order[1..].iter().map(|&block| (block, self.function.add_block())));
@@ -51,10 +53,17 @@ impl Importer<'_, '_> {
         for &block in &order {
             self.block = blocks[&block];
             let last = block.terminator();
+            if is_survey {
+                self.probe_block(block);
+            }
             for instruction in block.instructions() {
                 self.location = self.context.location(instruction, || instruction.column());
-                let step =
+                let mut step =
                     if instruction == last { self.terminator(last, &blocks) } else { self.instruction(instruction) };
+                if is_survey && instruction != last {
+                    step = step.or_else(|_| self.opaque(instruction));
+                    self.probe_value(instruction);
+                }
                 step.map_err(|refusal| self.context.error(refusal, Some(instruction)))?;
             }
             for (edge, target) in edge_targets(last).enumerate() {
@@ -69,7 +78,7 @@ impl Importer<'_, '_> {
                 passed.map_err(|refusal| self.context.error(refusal, Some(phi)))?;
             }
         }
-        Ok(blocks)
+        Ok(())
     }
 
     fn pass_arguments(&mut self, phi: Val, incoming: &FxHashMap<BasicBlock, Val>, arrivals: &[Arrival]) -> Step {

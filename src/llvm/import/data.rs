@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use super::pointers::constant_offset;
 use super::{Context, Importer, Step, refuse};
 use crate::ir::{AddressSpace, Id, ImplicitArg, Op, Relocation, Segment, Type, Value};
-use crate::llvm::api::{Kind, Layout, Opcode, Shape, Val, space};
+use crate::llvm::api::{Kind, Layout, Module, Opcode, Shape, Val, space};
+use crate::llvm::igc;
 
 /// The most program-scope data of one kind.
 const LARGEST_SEGMENT: u64 = 1 << 30;
@@ -26,6 +27,14 @@ impl LocalMemory {
         self.end
     }
 
+    /// Takes over an offset that IGC has chosen.
+    pub fn pin(&mut self, layout: Layout, variable: Val, offset: u64) {
+        if variable.kind() == Kind::LLVMGlobalVariableValueKind {
+            self.offsets.insert(variable, offset);
+            self.end = self.end.max(offset + layout.stride(variable.value_type()));
+        }
+    }
+
     fn place(&mut self, layout: Layout, variable: Val) -> u64 {
         *self.offsets.entry(variable).or_insert_with(|| {
             let ty = variable.value_type();
@@ -44,8 +53,33 @@ pub(super) struct ProgramData {
     unwritten: Vec<Val>,
 }
 
+impl ProgramData {
+    /// IGC's code may reach a variable by its offset alone, so the variables that it has placed keep their places.
+    pub fn new(module: &Module) -> Self {
+        let (mut data, layout) = (Self::default(), module.layout());
+        let mut placed = igc::module_map(module, "inlineProgramScopeOffsets");
+        placed.retain(|&(variable, offset)| {
+            variable.kind() == Kind::LLVMGlobalVariableValueKind
+                && variable.initializer().is_some()
+                && offset < LARGEST_SEGMENT
+        });
+        // The strings of `printf` count from a segment of their own. Code names them, so they can go anywhere.
+        let is_string = |variable: Val| {
+            variable.name().starts_with(".str")
+                && variable.users().any(|user| user.opcode() != Some(Opcode::LLVMAddrSpaceCast))
+        };
+        for (variable, offset) in placed.into_iter().filter(|&(variable, _)| !is_string(variable)) {
+            let memory =
+                if segment_of(variable) == AddressSpace::Constant { &mut data.constant } else { &mut data.global };
+            memory.pin(layout, variable, offset);
+            data.unwritten.push(variable);
+        }
+        data
+    }
+}
+
 fn segment_of(variable: Val) -> AddressSpace {
-    let constant = variable.ty().space() == Some(space::CONSTANT) || variable.is_read_only();
+    let constant = variable.ty().space() == Some(space::CONSTANT);
     if constant { AddressSpace::Constant } else { AddressSpace::Global }
 }
 

@@ -4,9 +4,10 @@ use super::copies::Source;
 use super::memory::Target;
 use super::pointers::constant_offset;
 use super::values::scalar_type;
-use super::{Importer, Step, refuse};
+use super::{Importer, Step, dialect, refuse};
 use crate::ir::{
-    Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Kernel, Slot, Type, Value,
+    Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Intrinsic, Kernel, Op, Slot, Type,
+    Value,
 };
 use crate::llvm::api::{Meta, Opcode, Shape, Ty, Val, space};
 use crate::tables::Feature;
@@ -72,29 +73,57 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn kernel_arguments(&mut self, source: Val) -> Step {
-        let numbers = |name: &str| -> Vec<u32> {
-            let items = self.context.source.function_metadata(source, name).map(Meta::items).unwrap_or_default();
-            items.into_iter().filter_map(|item| item.int()?.try_into().ok()).collect()
-        };
+        let (module, info) =
+            (self.context.source, self.context.igc_functions.get(&source).copied().unwrap_or_default());
         let mut kernel = Kernel {
-            required_work_group_size: numbers("reqd_work_group_size").try_into().ok(),
-            required_sub_group_size: numbers("intel_reqd_sub_group_size").first().copied(),
+            required_work_group_size: module
+                .function_numbers(source, "reqd_work_group_size")
+                .try_into()
+                .ok()
+                .or(info.work_group_size()),
+            required_sub_group_size: module
+                .function_numbers(source, "intel_reqd_sub_group_size")
+                .first()
+                .copied()
+                .or(info.sub_group_size()),
+            local_bytes: info.number("localSize").unwrap_or(0),
             ..Kernel::default()
         };
-        for (parameter, description) in source.parameters().zip(self.descriptions(source)) {
+        let implicit = info.implicit_parameters(source);
+        let explicit = source.parameter_count() as usize - implicit.len();
+        let is_described = module.function_metadata(source, "kernel_arg_base_type").is_some();
+        let descriptions = if is_described { self.descriptions(source) } else { dialect::descriptions(info, explicit) };
+        for (parameter, description) in source.parameters().zip(descriptions).take(explicit) {
             self.explicit_argument(source, parameter, description, &mut kernel)?;
         }
+        if let Some(sizes) = kernel.required_work_group_size {
+            let widest = self.context.platform.simd_widths().iter().copied().max();
+            let lanes = kernel
+                .required_sub_group_size
+                .or(widest)
+                .filter(|_| self.context.from_igc || source.has_uniform_groups());
+            self.refine_local_ids(sizes, lanes);
+        }
         self.function.kernel = Some(kernel);
-        Ok(())
+        self.bind_payload(source, info, &implicit)
     }
 
-    pub(super) fn explicit_argument(
-        &mut self,
-        source: Val,
-        parameter: Val,
-        mut about: Description,
-        kernel: &mut Kernel,
-    ) -> Step {
+    /// An id is zero along an axis of size 1, and uniform along one whose lower axes fill whole threads of `lanes`.
+    fn refine_local_ids(&mut self, sizes: [u32; 3], lanes: Option<u32>) {
+        for axis in 0..3 {
+            let below: u64 = sizes[..axis].iter().map(|&size| u64::from(size)).product();
+            if sizes[axis] == 1 {
+                self.local_ids[axis] = Some(self.constant(Type::I16, 0));
+            } else if axis > 0 && lanes.is_some_and(|lanes| below.is_multiple_of(lanes.into())) {
+                let (id, zero) =
+                    (self.function.implicit(ImplicitArg::LocalId, axis as u32), self.constant(Type::I32, 0));
+                self.local_ids[axis] =
+                    Some(self.emit(Op::Intrinsic(Intrinsic::WaveBroadcast), Type::I16, &[id, zero, zero]));
+            }
+        }
+    }
+
+    fn explicit_argument(&mut self, source: Val, parameter: Val, mut about: Description, kernel: &mut Kernel) -> Step {
         let (index, ty) = (kernel.arguments.len() as u32, parameter.ty());
         if ty.shape() == Shape::Handle && about.base_type.is_empty() {
             let (name, access) = describe_handle(ty);
@@ -175,7 +204,7 @@ impl Importer<'_, '_> {
         }))
     }
 
-    fn is_bindless(&self) -> bool {
+    pub(super) fn is_bindless(&self) -> bool {
         self.context.platform.has(Feature::BindlessImages)
     }
 
@@ -226,8 +255,8 @@ impl Importer<'_, '_> {
         Some(pointers)
     }
 
-    pub(super) fn inline_sampler(&mut self, bits: Val) -> Step<Value> {
-        let (Some(bits), Some(kernel)) = (bits.as_int(), &mut self.function.kernel) else {
+    pub(super) fn inline_sampler(&mut self, bits: Option<u64>) -> Step<Value> {
+        let (Some(bits), Some(kernel)) = (bits, &mut self.function.kernel) else {
             return refuse("a sampler that is neither a kernel's argument nor its constant");
         };
         let bits = bits as u32;

@@ -73,8 +73,12 @@ impl Importer<'_, '_> {
             return Ok(Target::argument(index, offset));
         }
         match pointer.ty().space() {
+            Some(space::PRIVATE) if self.context.scratch_bytes > 0 => {
+                let offset = self.scalar(pointer)?;
+                Ok(Target::memory(self.in_scratch(offset), space::PRIVATE, align))
+            }
             Some(address_space @ ..=space::GENERIC) => Ok(Target::memory(self.scalar(pointer)?, address_space, align)),
-            _ => refuse(format!("an access through `{}`", pointer.ty())),
+            _ => self.bound_target(pointer, align),
         }
     }
 
@@ -288,13 +292,12 @@ impl Importer<'_, '_> {
     /// LLVM's fences name no kind of memory, so this orders local and global memory for the whole device.
     pub(super) fn fence(&mut self) -> Step {
         const DEVICE_SCOPE: u64 = 3;
-        let Some(fence) = Intrinsic::from_name("memoryfence") else { return refuse("a fence") };
         for global in [0, 1] {
             // Commit; four flushes; global; invalidate and evict the first-level cache.
             let mut operands: Vec<Value> =
                 [1, 0, 0, 0, 0, global, global, 0].map(|flag| self.constant(Type::I1, flag)).into();
             operands.push(self.constant(Type::I32, global * DEVICE_SCOPE));
-            self.emit(Op::Intrinsic(fence), Type::VOID, &operands);
+            self.emit(Op::Intrinsic(Intrinsic::Memoryfence), Type::VOID, &operands);
         }
         Ok(())
     }

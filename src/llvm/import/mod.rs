@@ -10,10 +10,12 @@ mod casts;
 mod control;
 mod copies;
 mod data;
+mod dialect;
 mod intrinsics;
 mod kernel;
 mod memory;
 mod pointers;
+mod survey;
 mod values;
 mod vectors;
 mod wide;
@@ -21,7 +23,10 @@ mod wide;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub(crate) use survey::{Probe, Survey};
+
 use super::api::{self, Layout, Val};
+use super::igc;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Block, Flags, FunctionId, Id, Location, Op, Type, Value};
 use crate::tables::Platform;
@@ -57,6 +62,13 @@ struct Context<'m> {
     platform: Platform,
     /// The module is IGC's input to its emitter, where divisions and square roots are the hardware's.
     from_igc: bool,
+    igc_functions: FxHashMap<Val, igc::FunctionInfo>,
+    /// The private memory of a work-item, where IGC's private pointers are offsets into it; else 0.
+    scratch_bytes: u64,
+    is_survey: bool,
+    definitions: Vec<Val>,
+    /// The highest named barrier that a function other than a kernel signals.
+    shared_barrier: u32,
     assumed: PointerUses,
     found: PointerUses,
     function_ids: FxHashMap<Val, FunctionId>,
@@ -84,30 +96,20 @@ struct Importer<'c, 'm> {
     /// The kernel's images and samplers, by argument number.
     resources: FxHashMap<Val, u32>,
     locals: data::LocalMemory,
+    bindings: dialect::Bindings,
+    /// A kernel's local ids, where its required size says more of them than the payload does.
+    local_ids: [Option<Value>; 3],
+    highest_barrier: u32,
+    probes: Vec<Probe>,
 }
 
-/// An imported module, and where its values came from.
-pub(crate) struct Import {
-    pub module: ir::Module,
-    /// For each function, if asked for.
-    pub(super) origins: Vec<Origins>,
-}
-
-/// What became of one LLVM function.
-pub(super) struct Origins {
-    pub function: Val,
-    /// The first block that each reachable LLVM block became.
-    pub blocks: FxHashMap<api::BasicBlock, Block>,
-    pub values: FxHashMap<Val, Vec<Value>>,
-}
-
-pub(super) fn import(source: &api::Module, platform: Platform, keep_origins: bool) -> Result<Import> {
-    let from_igc = super::igc::is_emitter_input(source);
-    let mut assumed = if from_igc { PointerUses::GENERIC_PRIVATE } else { PointerUses::empty() };
+/// Only with `is_survey` are there probes.
+pub(super) fn import(source: &api::Module, platform: Platform, is_survey: bool) -> Result<Survey> {
+    let mut assumed = if igc::is_from_igc(source) { PointerUses::GENERIC_PRIVATE } else { PointerUses::empty() };
     // Starting over in the rare module that needs it is cheaper than scanning every module first.
     loop {
-        let mut context = Context::new(source, platform, from_igc, assumed);
-        let import = context.import_functions(keep_origins)?;
+        let mut context = Context::new(source, platform, is_survey, assumed);
+        let import = context.import_functions()?;
         if assumed.contains(context.found) {
             return Ok(import);
         }
@@ -116,20 +118,31 @@ pub(super) fn import(source: &api::Module, platform: Platform, keep_origins: boo
 }
 
 impl<'m> Context<'m> {
-    fn new(source: &'m api::Module, platform: Platform, from_igc: bool, assumed: PointerUses) -> Self {
-        let definitions = source.definitions();
+    fn new(source: &'m api::Module, platform: Platform, is_survey: bool, assumed: PointerUses) -> Self {
+        // IGC adds this empty kernel to carry a program's symbols.
+        let mut definitions = source.definitions();
+        definitions.retain(|function| function.name() != "Intel_Symbol_Table_Void_Program");
+        let igc_functions = igc::function_infos(source);
+        let private = igc::private_bytes(source, &igc_functions).into_values().max().unwrap_or(0);
+        let uses_scratch =
+            |function: &Val| igc_functions.get(function).is_none_or(|&info| dialect::uses_scratch(*function, info));
         let is_taken = |&function: &Val| !function.is_kernel() && super::inline::is_address_taken(function);
         Self {
             source,
             layout: source.layout(),
             platform,
-            from_igc,
+            from_igc: igc::is_from_igc(source),
+            scratch_bytes: if private > 0 && definitions.iter().all(uses_scratch) { private } else { 0 },
+            igc_functions,
+            is_survey,
+            shared_barrier: 0,
             assumed,
             found: PointerUses::empty(),
             function_ids: definitions.iter().enumerate().map(|(n, &function)| (function, FunctionId::new(n))).collect(),
-            address_taken: definitions.into_iter().filter(is_taken).collect(),
+            address_taken: definitions.iter().copied().filter(is_taken).collect(),
+            definitions,
             callees: FxHashMap::default(),
-            data: data::ProgramData::default(),
+            data: data::ProgramData::new(source),
             shared_locals: data::LocalMemory::new(assumed.contains(PointerUses::NULL_LOCAL)),
             files: Vec::new(),
             file_ids: FxHashMap::default(),
@@ -137,24 +150,31 @@ impl<'m> Context<'m> {
         }
     }
 
-    fn import_functions(&mut self, keep_origins: bool) -> Result<Import> {
-        let mut order: Vec<_> = self.source.definitions().into_iter().enumerate().collect();
+    fn import_functions(&mut self) -> Result<Survey> {
+        let private = igc::private_bytes(self.source, &self.igc_functions);
+        let mut order: Vec<_> = self.definitions.iter().copied().enumerate().collect();
         order.sort_by_key(|(_, function)| function.is_kernel());
         let mut imported = Vec::new();
         for (position, source) in order {
             let mut importer = Importer::new(self, source);
-            let blocks = importer.import_body(source)?;
-            let origins = keep_origins.then(|| Origins { function: source, blocks, values: importer.origins() });
-            let Importer { mut function, locals, .. } = importer;
+            importer.import_body(source)?;
+            let Importer { mut function, locals, highest_barrier, probes, .. } = importer;
             match &mut function.kernel {
-                Some(kernel) => kernel.local_bytes = kernel.local_bytes.max(locals.bytes()),
-                None => self.shared_locals = locals,
+                Some(kernel) => {
+                    kernel.local_bytes = kernel.local_bytes.max(locals.bytes());
+                    kernel.reserved_private_bytes =
+                        private.get(&source).map_or(0, |&bytes| bytes.max(self.scratch_bytes));
+                    let mut counts = self.platform.named_barrier_counts().iter().copied();
+                    kernel.named_barriers =
+                        counts.find(|&count| highest_barrier > 0 && count > highest_barrier).unwrap_or(0);
+                }
+                None => (self.shared_locals, self.shared_barrier) = (locals, highest_barrier),
             }
-            imported.push((position, function, origins));
+            imported.push((position, function, probes));
         }
         imported.sort_by_key(|(position, ..)| *position);
         let (constant_data, global_data) = self.fill_segments().map_err(|refusal| self.error(refusal, None))?;
-        let (functions, origins): (Vec<_>, Vec<_>) = imported.into_iter().map(|(_, a, b)| (a, b)).unzip();
+        let (functions, probes): (Vec<_>, Vec<_>) = imported.into_iter().map(|(_, a, b)| (a, b)).unzip();
         let module = ir::Module {
             functions: functions.into_iter().collect(),
             files: std::mem::take(&mut self.files),
@@ -162,7 +182,7 @@ impl<'m> Context<'m> {
             global_data,
             ..ir::Module::default()
         };
-        Ok(Import { module, origins: origins.into_iter().flatten().collect() })
+        Ok(Survey { module, probes })
     }
 
     /// `at` is an instruction or a function.
@@ -200,6 +220,10 @@ impl<'c, 'm> Importer<'c, 'm> {
             in_place: FxHashMap::default(),
             resources: FxHashMap::default(),
             locals: context.shared_locals.clone(),
+            bindings: dialect::Bindings::default(),
+            local_ids: [None; 3],
+            highest_barrier: context.shared_barrier,
+            probes: Vec::new(),
             context,
         }
     }

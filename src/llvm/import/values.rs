@@ -1,6 +1,5 @@
 //! The parts of LLVM's types, constants and values.
 
-use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Importer, Parts, PointerUses, Step, refuse};
@@ -121,11 +120,6 @@ impl Importer<'_, '_> {
         self.values.get(&source).filter(|imported| imported.count == 0)?.whole
     }
 
-    pub(super) fn origins(&self) -> FxHashMap<Val, Vec<Value>> {
-        let all = |imported: Imported| imported.whole.map_or_else(|| self.recorded(imported).to_vec(), |v| vec![v]);
-        self.values.iter().map(|(&source, &imported)| (source, all(imported))).collect()
-    }
-
     pub(super) fn split(&mut self, whole: Value) -> Parts {
         match self.ty(whole).count {
             1 => smallvec![whole],
@@ -190,7 +184,14 @@ impl Importer<'_, '_> {
                 if ty.space() == Some(space::LOCAL) && !self.context.from_igc {
                     self.context.found |= PointerUses::NULL_LOCAL;
                 }
-                return self.zeros(ty);
+                match ty
+                    .space()
+                    .filter(|_| ty.lanes().is_none())
+                    .and_then(|address_space| self.bound_handle(address_space))
+                {
+                    Some(handle) => handle,
+                    None => return self.zeros(ty),
+                }
             }
             Kind::LLVMUndefValueValueKind | Kind::LLVMPoisonValueKind => return self.zeros(ty),
             Kind::LLVMConstantVectorValueKind

@@ -3,11 +3,9 @@
 use crate::llvm::api::{Builder, FastMath, Module, Opcode};
 use crate::llvm::builtins::readable;
 use crate::llvm::igc;
-use crate::options::BuildOptions;
 
 /// Runs before the math library is linked, whose `fma` calls must stay.
-pub(in crate::llvm) fn break_down_intrinsics(module: &Module, options: &BuildOptions, sets_mad_enable: bool) {
-    let is_unsafe = options.unsafe_math() || igc::option(module, "UnsafeMathOptimizations");
+pub(in crate::llvm) fn break_down_intrinsics(module: &Module, is_unsafe: bool, sets_mad_enable: bool) {
     let may_split = |name: &str| {
         name.starts_with("llvm.fmuladd.")
             || is_unsafe && (name.starts_with("llvm.fma.") || readable(name).starts_with("fma("))
@@ -17,7 +15,7 @@ pub(in crate::llvm) fn break_down_intrinsics(module: &Module, options: &BuildOpt
     let mut calls: Vec<_> = functions.flat_map(|function| function.calls()).collect();
     calls.retain(|call| call.ty().is_float() && call.arguments().map(|argument| argument.ty()).eq([call.ty(); 3]));
     if sets_mad_enable && !calls.is_empty() {
-        igc::set_option(module, "MadEnable");
+        igc::set_option(module, "MadEnable", true);
     }
     for call in calls {
         let build = Builder::before(module, call);

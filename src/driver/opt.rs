@@ -1,0 +1,52 @@
+//! Runs passes by name, and prints the LLVM IR that results.
+
+use super::{Options, classes, with_deep_stack};
+use crate::error::Result;
+use crate::llvm::{Input, Unit};
+use crate::passes;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Pass {
+    /// Set DisableEUFusion if a matrix product is in divergent control flow.
+    IgcDpasScan,
+    /// Split multiply-adds that need not be fused.
+    BreakdownIntrinsics,
+    /// Lower named barriers to the hardware's, or to a counter in local memory.
+    IgcNamedBarriersResolution,
+    /// Turn the ray-tracing intrinsics into implicit arguments.
+    #[value(alias = "raytracing-intrinsic-resolution")]
+    RaytracingIntrinsicAnalysis,
+    /// Print each value's class and the divergent blocks, as comments.
+    PrintUniformity,
+}
+
+pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> Result<String> {
+    with_deep_stack(|| {
+        let unit = Unit::load(input, options.platform, &options.build)?;
+        // OpenCL C has no intrinsics to scan, and keeps its variables in memory, until it is optimized.
+        let analysed = || match input.is_ir() {
+            true => unit.survey(),
+            false => {
+                let mut optimized = Unit::load(input, options.platform, &options.build)?;
+                optimized.optimize(false)?;
+                optimized.survey()
+            }
+        };
+        let mut comments = String::new();
+        for pass in passes {
+            match pass {
+                Pass::BreakdownIntrinsics => unit.break_down_intrinsics(options.needs_breakdown_mul_add),
+                Pass::IgcNamedBarriersResolution => unit.resolve_named_barriers()?,
+                Pass::RaytracingIntrinsicAnalysis => unit.pass_ray_tracing_arguments(),
+                Pass::IgcDpasScan if unit.module_options().disable_eu_fusion => {}
+                Pass::IgcDpasScan => {
+                    let mut module = analysed()?.module;
+                    passes::scan_dpas(&mut module);
+                    unit.record_option("DisableEUFusion", module.options.disable_eu_fusion);
+                }
+                Pass::PrintUniformity => comments += &classes::describe(analysed()?),
+            }
+        }
+        Ok(if passes == [Pass::PrintUniformity] { comments } else { comments + &unit.print() })
+    })
+}

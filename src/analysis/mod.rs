@@ -3,14 +3,18 @@
 mod cfg;
 mod dominators;
 pub(crate) mod known_bits;
+mod liveness;
 mod loops;
 mod matcher;
+mod pressure;
 mod uniformity;
 mod uses;
 
 pub(crate) use cfg::{Predecessors, reverse_post_order};
 pub(crate) use dominators::Dominators;
+pub(crate) use liveness::{Liveness, Read, Timeline};
 pub(crate) use loops::Loops;
+pub(crate) use pressure::{Demand, Pressure};
 pub(crate) use matcher::Matcher;
 pub(crate) use uniformity::Uniformity;
 pub(crate) use uses::{homes, use_counts};

@@ -1,0 +1,183 @@
+//! Turns descriptions of one lane's work into vISA instructions. Execution sizes, masks, regions, payloads and the
+//! splitting by width are decided here and nowhere else.
+
+mod arg;
+mod issue;
+mod payload;
+
+pub(super) use arg::{Arg, Flag, Reg, natural_type, unsigned_type};
+pub(super) use issue::{Issue, Lanes, Rounding};
+
+use crate::tables::{Feature, Opcode, Platform, Type, build};
+use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Operand, Region, Register, VarId};
+
+pub(super) struct Builder {
+    pub platform: Platform,
+    pub simd: u8,
+    /// The most lanes that one variable holds, and so one instruction runs on.
+    pub chunk: u8,
+    pub code: visa::Function,
+    pub location: Location,
+    /// The rule being emitted, counted from 1.
+    pub origin: u32,
+    /// Why an instruction could not be made, for the emitter to report with its place.
+    pub failure: Option<String>,
+    pub uses_floats: bool,
+    rounding: Rounding,
+    surface: Option<VarId>,
+    sampler: Option<VarId>,
+}
+
+impl Builder {
+    pub fn new(name: &str, platform: Platform, simd: u8) -> Self {
+        Self {
+            platform,
+            simd,
+            chunk: simd.min(platform.send_lanes() as u8),
+            code: visa::Function::new(name, platform),
+            location: Location::default(),
+            origin: 0,
+            failure: None,
+            uses_floats: false,
+            rounding: Rounding::Rte,
+            surface: None,
+            sampler: None,
+        }
+    }
+
+    pub fn fail(&mut self, reason: impl Into<String>) {
+        self.failure.get_or_insert_with(|| reason.into());
+    }
+
+    /// Appends a finished instruction.
+    pub fn push(&mut self, mut instruction: Instruction) {
+        instruction.location = self.location;
+        instruction.origin = self.origin;
+        self.code.instructions.push(instruction);
+    }
+
+    pub fn label(&mut self, label: LabelId) {
+        self.push(build::label(Exec::SCALAR, Operand::Label(label)));
+    }
+
+    /// The first lane of each chunk.
+    pub fn chunks(&self) -> impl Iterator<Item = u8> + use<> {
+        (0..self.simd).step_by(self.chunk.into())
+    }
+
+    pub fn temporary(&mut self, ty: Type, count: u16, is_uniform: bool) -> Arg {
+        let grf = self.platform.grf_bytes();
+        if is_uniform {
+            let align = (ty.bytes() * u32::from(count)).next_power_of_two().min(grf);
+            return Arg::uniform(self.code.new_general(ty, count.into(), align), 0, ty, count);
+        }
+        let var = VarId(self.code.variables.len() as u32);
+        for _ in self.chunks() {
+            self.code.new_general(ty, u32::from(count) * u32::from(self.chunk), grf);
+        }
+        self.varying(var, ty, count)
+    }
+
+    /// The value in `var` and the variables after it.
+    pub fn varying(&self, var: VarId, ty: Type, count: u16) -> Arg {
+        let pitch = u16::from(self.chunk) * ty.bytes() as u16;
+        Arg::Register(Reg { var, offset: 0, ty, stride: 1, count, pitch, modifier: Modifier::None })
+    }
+
+    pub fn flag(&mut self, is_uniform: bool) -> Arg {
+        Arg::Flag(Flag { var: self.code.new_predicate(self.simd.into()), inverted: false, is_uniform })
+    }
+
+    pub fn constant_flag(&mut self, truth: bool) -> Arg {
+        let flag = self.flag(true);
+        let bits = Arg::immediate(if truth { !0 } else { 0 }, unsigned_type(u32::from(self.simd / 8).max(2)));
+        self.issue(Issue::new(Opcode::Setp).lanes(Lanes::Thread(self.simd)), &[flag, bits]);
+        flag
+    }
+
+    /// The operand for the lanes from `lane` on.
+    pub fn operand(&self, arg: Arg, lane: u8) -> Operand {
+        match arg {
+            Arg::Null => Operand::Null,
+            Arg::Fixed(operand) => operand,
+            Arg::Flag(flag) => Operand::Predicate(flag.var),
+            // The hardware has no byte immediates.
+            Arg::Immediate { bits, ty: Type::B } => Operand::immediate(bits as i8 as u64, Type::W),
+            Arg::Immediate { bits, ty: Type::Ub } => Operand::immediate(bits, Type::Uw),
+            Arg::Immediate { bits, ty } => Operand::Immediate { bits, ty },
+            Arg::Register(Reg { var, offset, ty, stride, modifier, .. }) => {
+                let lane = if stride == 0 { 0 } else { u32::from(lane) };
+                let (chunk, within) = (lane / u32::from(self.chunk), lane % u32::from(self.chunk));
+                let offset = offset + within * u32::from(stride) * ty.bytes();
+                Register { var: VarId(var.0 + chunk), offset, ty, region: Region::strided(stride), modifier }.into()
+            }
+        }
+    }
+
+    pub fn op(&mut self, opcode: Opcode, args: &[Arg]) {
+        self.issue(Issue::new(opcode), args);
+    }
+
+    /// Copies the bits of every element. A modifier on `source` applies.
+    pub fn copy(&mut self, target: Arg, source: Arg) {
+        self.copy_as(&Issue::new(Opcode::Mov), target, source);
+    }
+
+    /// As `copy`, with the predicate and the lanes of `how`.
+    pub fn copy_as(&mut self, how: &Issue, target: Arg, source: Arg) {
+        let Some(ty) = source.ty() else { return };
+        let is_raw = !source.is_modified();
+        let in_halves = is_raw && ty.bytes() == 8 && !self.platform.has(Feature::Int64Move);
+        let ty = if is_raw && ty == Type::Df { Type::Q } else { ty };
+        let (target, source) = (target.part(ty, 0), source.part(ty, 0));
+        if target == source {
+            return;
+        }
+        for index in 0..target.count() {
+            let (target, source) = (target.element(index), source.element(index));
+            if in_halves {
+                (0..2).for_each(|half| self.issue(how.clone(), &[target.part(Type::Ud, half), source.part(Type::Ud, half)]));
+            } else {
+                self.issue(how.clone(), &[target, source]);
+            }
+        }
+    }
+
+    /// `arg` in a variable of its own.
+    pub fn copied(&mut self, arg: Arg, is_uniform: bool) -> Arg {
+        let copy = self.temporary(arg.ty().unwrap_or(Type::Ud), arg.count(), is_uniform);
+        self.copy(copy, arg);
+        copy
+    }
+
+    /// `arg` without a modifier or an inversion.
+    pub fn plain(&mut self, arg: Arg) -> Arg {
+        match arg {
+            Arg::Flag(flag) if flag.inverted => {
+                let plain = self.flag(flag.is_uniform);
+                self.op(Opcode::Not, &[plain, arg.inverted()]);
+                plain
+            }
+            _ if arg.is_modified() => self.copied(arg, arg.is_uniform()),
+            _ => arg,
+        }
+    }
+
+    /// The lowest bytes of `arg` as `ty`.
+    pub fn reinterpreted(&mut self, arg: Arg, ty: Type) -> Arg {
+        self.plain(arg).part(ty, 0)
+    }
+
+    pub fn per_lane(&mut self, arg: Arg) -> Arg {
+        if arg.is_uniform() { self.copied(arg, false) } else { arg }
+    }
+
+    /// The mode is the thread's, so it must be the default wherever control flow parts or meets.
+    pub fn set_rounding(&mut self, rounding: Rounding) {
+        let change = std::mem::replace(&mut self.rounding, rounding) as u64 ^ rounding as u64;
+        if change != 0 {
+            let control = Operand::scalar(VarId::CR0, 0, Type::Ud);
+            self.push(build::xor(Exec::SCALAR, control, control, Operand::immediate(change, Type::Ud)));
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Blocks, branches, the copies along edges, and calls of subroutines.
+
+use rustc_hash::FxHashMap;
+
+use super::Fault;
+use super::builder::{Arg, Issue, Rounding};
+use super::emitter::Emitter;
+use super::kernel::Interface;
+use crate::ir::{Block, Edge, Exit, FunctionId, Id, IdMap, Value};
+use crate::tables::{Feature, FiredRules, Opcode, build};
+use crate::visa::{Exec, LabelId, Operand, Predicate, VarId};
+
+/// A copy along an edge, for the lanes where `guard` holds.
+struct Move {
+    target: Arg,
+    source: Arg,
+    guard: Arg,
+}
+
+impl Emitter<'_> {
+    /// `interface` is that of a subroutine; a kernel has none.
+    pub(super) fn body(&mut self, interface: Option<&Interface>, fired: &mut FiredRules) -> Result<(), Fault> {
+        let function = self.function;
+        let labels: IdMap<Block, LabelId> = function.blocks.ids().map(|_| self.code.new_label()).collect();
+        if let Some(interface) = interface {
+            for (&parameter, &source) in function[function.entry()].parameters.iter().zip(&interface.parameters) {
+                self.current = parameter;
+                self.define(source);
+            }
+        }
+        for block in function.blocks.ids() {
+            if block != function.entry() {
+                self.label(labels[block]);
+            }
+            for &value in &function[block].body {
+                self.emit(value, fired)?;
+            }
+            self.origin = 0;
+            self.locate(function[block].terminator.location);
+            self.set_rounding(Rounding::Rte);
+            self.terminator(block, &labels, interface);
+        }
+        let width = if interface.is_some() { self.simd } else { 1 };
+        self.push(build::ret(Exec::masked(width)));
+        Ok(())
+    }
+
+    fn terminator(&mut self, block: Block, labels: &IdMap<Block, LabelId>, interface: Option<&Interface>) {
+        let terminator = &self.function[block].terminator;
+        let next = Block::new(block.index() + 1);
+        let last = match (&terminator.exit, &terminator.edges[..]) {
+            (Exit::Branch, [taken, otherwise]) => {
+                let condition = self.arg(terminator.operands[0]);
+                self.copy_along(taken, Some((condition, otherwise.target)));
+                self.copy_along(otherwise, Some((condition.inverted(), taken.target)));
+                // Lanes wait just after a backward `goto`, so that edge must be the conditional one.
+                let swap = taken.target == next || otherwise.target <= block;
+                let (first, second) = if swap { (otherwise, taken) } else { (taken, otherwise) };
+                self.branch(if swap { condition.inverted() } else { condition }, labels[first.target]);
+                second
+            }
+            (_, [edge]) => {
+                self.copy_along(edge, None);
+                edge
+            }
+            _ => {
+                for (&target, &source) in interface.iter().flat_map(|it| &it.results).zip(&terminator.operands) {
+                    let source = self.arg(source);
+                    self.copy(target, source);
+                }
+                return;
+            }
+        };
+        if last.target != next {
+            self.push(build::goto(Exec::masked(1), Operand::Label(labels[last.target])));
+        }
+    }
+
+    pub(super) fn branch(&mut self, condition: Arg, target: LabelId) {
+        let Arg::Flag(flag) = condition else { return };
+        // Fused threads may disagree on a condition that is uniform in each.
+        let width = if flag.is_uniform && !self.platform.has(Feature::FusedEu) { 1 } else { self.simd };
+        let mut goto = build::goto(Exec::masked(width), Operand::Label(target));
+        goto.predicate = Some(Predicate::new(flag.var, flag.inverted));
+        self.push(goto);
+    }
+
+    /// The copies come before the branch. Lanes that go the other way take part, unless they need the variable.
+    fn copy_along(&mut self, edge: &Edge, fork: Option<(Arg, Block)>) {
+        let mut moves = Vec::new();
+        for (&parameter, &argument) in self.function[edge.target].parameters.iter().zip(&edge.arguments) {
+            let (target, source) = (self.arg(parameter), self.arg(argument));
+            let is_needed = |&(_, other): &(Arg, Block)| self.plan.classes.is_live(parameter, self.plan.timeline.span(other).start);
+            let guard = fork.filter(is_needed).map_or(Arg::Null, |(condition, _)| condition);
+            if target.is_uniform() && !guard.is_uniform() {
+                debug_assert!(target == source, "lanes that wait need a uniform variable that an edge overwrites");
+            }
+            if target != source {
+                moves.push(Move { target, source, guard });
+            }
+        }
+        self.copy_in_parallel(moves);
+    }
+
+    /// Each variable is overwritten only after the copies that read it. A temporary breaks a cycle.
+    fn copy_in_parallel(&mut self, mut moves: Vec<Move>) {
+        let mut readers: FxHashMap<VarId, usize> = FxHashMap::default();
+        for var in moves.iter().filter_map(|it| it.source.variable()) {
+            *readers.entry(var).or_default() += 1;
+        }
+        let writers: FxHashMap<_, _> = moves.iter().enumerate().map(|(index, it)| (it.target.variable(), index)).collect();
+        let is_read = |it: &Move| it.target.variable().is_some_and(|var| readers.contains_key(&var));
+        let mut ready: Vec<_> = (0..moves.len()).rev().filter(|&index| !is_read(&moves[index])).collect();
+        let mut done = vec![false; moves.len()];
+        let mut unfinished = 0..moves.len();
+        loop {
+            let read = if let Some(index) = ready.pop() {
+                let Move { target, source, guard } = moves[index];
+                self.copy_as(&Issue::new(Opcode::Mov).guarded(guard), target, source);
+                done[index] = true;
+                source
+            } else if let Some(index) = unfinished.find(|&index| !done[index]) {
+                let source = moves[index].source;
+                moves[index].source = self.copied(source, source.is_uniform());
+                source
+            } else {
+                return;
+            };
+            if let Some(count) = read.variable().and_then(|var| readers.get_mut(&var)) {
+                *count -= 1;
+                ready.extend(writers.get(&read.variable()).filter(|_| *count == 0));
+            }
+        }
+    }
+
+    fn callee(&self, call: Value) -> FunctionId {
+        FunctionId::new(self.function[call].immediate as usize)
+    }
+
+    pub(super) fn call(&mut self, call: Value) {
+        let interface = &self.context.interfaces[&self.callee(call)];
+        for (&target, &argument) in interface.parameters.iter().zip(self.function.operands(call)) {
+            let source = self.arg(argument);
+            self.copy(target, source);
+        }
+        self.set_rounding(Rounding::Rte);
+        let call = build::call(Exec::masked(self.simd), Operand::Label(interface.label));
+        self.push(call);
+    }
+
+    pub(super) fn call_result(&mut self, value: Value) {
+        let interface = &self.context.interfaces[&self.callee(self.function.operand(value, 0))];
+        let result = self.result();
+        self.copy(result, interface.results[self.function[value].immediate as usize]);
+    }
+}

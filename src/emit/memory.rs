@@ -1,0 +1,165 @@
+//! Loads and stores, split into the messages that the platform has. Accesses are naturally aligned by now, and only
+//! elements of 32 bits or more form vectors.
+
+use super::builder::{Arg, Issue, Lanes, natural_type};
+use super::emitter::Emitter;
+use crate::ir::Value;
+use crate::tables::{BlockAlignment, Channels, Feature, LscDatum, LscUnit, LscWidth, Opcode, Type, op};
+use crate::visa::{Exec, Instruction, VarId};
+
+const OWORD_BYTES: u32 = 16;
+
+/// Part of an access.
+#[derive(Clone, Copy)]
+struct Access {
+    is_store: bool,
+    /// Made once for the thread.
+    is_uniform: bool,
+    address: Arg,
+    offset: i32,
+    /// An element narrower than a dword has a whole one here.
+    data: Arg,
+    element_bytes: u32,
+}
+
+impl Emitter<'_> {
+    pub(super) fn gather(&mut self, address: Value) {
+        self.load(address, 0);
+    }
+
+    pub(super) fn gather_at(&mut self, base: Value, offset: Value) {
+        self.load(base, self.signed(offset) as i32);
+    }
+
+    pub(super) fn scatter(&mut self, address: Value, data: Value) {
+        self.store(address, 0, data);
+    }
+
+    pub(super) fn scatter_at(&mut self, base: Value, offset: Value, data: Value) {
+        self.store(base, self.signed(offset) as i32, data);
+    }
+
+    fn load(&mut self, address: Value, offset: i32) {
+        let (scalar, is_uniform) = (self.function[self.current].ty.scalar, self.is_result_uniform());
+        let is_narrow = scalar.bytes() < 4;
+        let data = if is_narrow { self.temporary(Type::Ud, 1, is_uniform) } else { self.result() };
+        let address = self.arg(address).unsigned();
+        self.transfer(Access { is_store: false, is_uniform, address, offset, data, element_bytes: scalar.bytes() });
+        if is_narrow {
+            self.define(data.part(natural_type(scalar), 0));
+        }
+    }
+
+    fn store(&mut self, address: Value, offset: i32, data: Value) {
+        let (address, data) = (self.arg(address).unsigned(), self.arg(data));
+        let is_uniform = address.is_uniform() && data.is_uniform();
+        let data = if is_uniform || data.count() == 1 { data } else { self.per_lane(data) };
+        self.transfer(Access { is_store: true, is_uniform, address, offset, data, element_bytes: data.bytes() });
+    }
+
+    fn transfer(&mut self, mut access: Access) {
+        let (whole, first_offset) = (access.data, access.offset);
+        let mut done = 0;
+        while done < whole.count() {
+            access.offset = first_offset + (u32::from(done) * access.element_bytes) as i32;
+            access.data = whole.elements(done, whole.count() - done);
+            done += if self.platform.has(Feature::Lsc) { self.lsc(access) } else { self.legacy(access) };
+        }
+    }
+
+    /// Moves as many of the first elements as one message can, and tells how many.
+    fn lsc(&mut self, access: Access) -> u16 {
+        let is_local = access.address.bytes() == 4;
+        let (unit, width) = if is_local { (LscUnit::Slm, LscWidth::A32) } else { (LscUnit::Ugm, LscWidth::A64) };
+        let datum = match access.element_bytes {
+            1 => LscDatum::D8u32,
+            2 => LscDatum::D16u32,
+            4 => LscDatum::D32,
+            _ => LscDatum::D64,
+        };
+        let transposed = access.is_uniform && access.element_bytes >= 4;
+        let has_offset = self.platform.has(Feature::LscImmediateOffset) && (!is_local || access.offset == 0 || self.folds_offset());
+        let (address, offset) = if has_offset { (access.address, access.offset) } else { (self.offset_address(access), 0) };
+        let exec = Exec::masked(if access.is_uniform { 1 } else { self.chunk });
+        let message = |count: u8| {
+            let address = self.operand(address, 0);
+            match access.is_store {
+                true => op::LscStore { unit, width, datum, count, transposed, offset, address, ..Default::default() }.build(exec),
+                false => op::LscLoad { unit, width, datum, count, transposed, offset, address, ..Default::default() }.build(exec),
+            }
+        };
+        let (count, message) = self.longest(access.data.count(), message);
+        let data = access.data.elements(0, count);
+        let args = if access.is_store { [Arg::Null, address, data] } else { [data, Arg::Null, address] };
+        self.send(access, message, &args);
+        count
+    }
+
+    /// Whether the rule that was chosen has shown that the base is inside local memory.
+    fn folds_offset(&self) -> bool {
+        self.plan.reads(self.function, self.current).len() > self.function.operands(self.current).len()
+    }
+
+    /// The legal message with the most elements, up to `most`.
+    fn longest(&self, most: u16, message: impl Fn(u8) -> Instruction) -> (u16, Instruction) {
+        let counts = (2..=most.min(u8::MAX.into())).rev().filter(|count| *count == 3 || count.is_power_of_two());
+        let mut messages = counts.map(|count| (count, message(count as u8)));
+        messages.find(|(_, message)| message.check_form(self.platform).is_ok()).unwrap_or_else(|| (1, message(1)))
+    }
+
+    fn legacy(&mut self, access: Access) -> u16 {
+        let Access { is_store, element_bytes, data, .. } = access;
+        let address = self.offset_address(access);
+        let exec = Exec::SCALAR;
+        if address.bytes() == 4 {
+            let count = if access.is_uniform { 1 } else { data.count().min(4) };
+            let (bytes, channels) = (element_bytes as u8, Channels::ALL[(1 << count) - 2]);
+            let message = match (is_store, access.is_uniform || element_bytes < 4) {
+                (true, true) => op::ScatterScaled { bytes, ..Default::default() }.build(exec),
+                (false, true) => op::GatherScaled { bytes, ..Default::default() }.build(exec),
+                (true, false) => op::Scatter4Scaled { channels, ..Default::default() }.build(exec),
+                (false, false) => op::Gather4Scaled { channels, ..Default::default() }.build(exec),
+            };
+            let args = [Arg::predefined(VarId::SLM), Arg::immediate(0, Type::Ud), address, data.elements(0, count)];
+            self.send(access, message, &args);
+            return count;
+        }
+
+        let owords = u32::from(data.count()) * element_bytes / OWORD_BYTES;
+        if access.is_uniform && !is_store && owords > 0 {
+            let owords = 1 << owords.min(8).ilog2();
+            let count = (owords * OWORD_BYTES / element_bytes) as u16;
+            let message = op::SvmBlockLd { alignment: BlockAlignment::Unaligned, owords: owords as u8, ..Default::default() };
+            self.send(access, message.build(exec), &[address, data.elements(0, count)]);
+            return count;
+        }
+        let count = if access.is_uniform { 1 } else { 1 << data.count().min(4).ilog2() };
+        let (block_bytes, blocks) = if element_bytes < 4 { (1, element_bytes as u8) } else { (element_bytes as u8, count as u8) };
+        let message = match is_store {
+            true => op::SvmScatter { block_bytes, blocks, ..Default::default() }.build(exec),
+            false => op::SvmGather { block_bytes, blocks, ..Default::default() }.build(exec),
+        };
+        self.send(access, message, &[address, data.elements(0, count)]);
+        count
+    }
+
+    fn send(&mut self, access: Access, message: Instruction, args: &[Arg]) {
+        self.issue(Issue::from(message).lanes(if access.is_uniform { Lanes::Thread(1) } else { Lanes::Derived }), args);
+    }
+
+    fn offset_address(&mut self, Access { address, offset, .. }: Access) -> Arg {
+        if offset == 0 {
+            return address;
+        }
+        let sum = self.temporary(address.ty().unwrap_or(Type::Uq), 1, address.is_uniform());
+        let offset = Arg::immediate(offset as u64, Type::Ud);
+        if address.bytes() == 4 || self.platform.has(Feature::Int64Add) {
+            self.op(Opcode::Add, &[sum, address, offset]);
+        } else {
+            let carry = self.temporary(Type::Ud, 1, address.is_uniform());
+            self.op(Opcode::Addc, &[sum.part(Type::Ud, 0), carry, address.part(Type::Ud, 0), offset]);
+            self.op(Opcode::Add, &[sum.part(Type::Ud, 1), address.part(Type::Ud, 1), carry]);
+        }
+        sum
+    }
+}

@@ -1,0 +1,139 @@
+//! Drives the generated selector. Users go before their operands, so a value that they all fold in is never emitted.
+
+use crate::analysis::{Matcher, Uniformity, use_counts};
+use crate::emit::{Fault, generated};
+use crate::ir::{Block, Flags, Function, IdMap, Op, Type, Value};
+use crate::tables::{Effect, Mark, Platform, RULES};
+
+/// How a value comes to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Choice {
+    /// It needs no instruction, because nothing reads it or no block's body holds it.
+    Skip,
+    /// It is its first operand's registers, read another way.
+    View,
+    Structural,
+    Rule { index: u16, first_binding: u32, bindings: u8 },
+}
+
+pub(super) struct Selection {
+    pub choices: IdMap<Value, Choice>,
+    bindings: Vec<Value>,
+}
+
+impl Selection {
+    pub fn reads<'a>(&'a self, function: &'a Function, value: Value) -> &'a [Value] {
+        match self.choices[value] {
+            Choice::Skip => &[],
+            Choice::View | Choice::Structural => function.operands(value),
+            Choice::Rule { first_binding, bindings, .. } => &self.bindings[first_binding as usize..][..bindings.into()],
+        }
+    }
+}
+
+pub(in crate::emit) struct Selector<'a> {
+    function: &'a Function,
+    uniformity: &'a Uniformity,
+    platform: Platform,
+    uses: IdMap<Value, u32>,
+    block: Block,
+    selection: Selection,
+}
+
+pub(super) fn select(function: &Function, uniformity: &Uniformity, platform: Platform) -> Result<Selection, Fault> {
+    let selection = Selection { choices: IdMap::filled(function.nodes.len(), Choice::Skip), bindings: Vec::new() };
+    let (uses, block) = (use_counts(function), function.entry());
+    let mut selector = Selector { function, uniformity, platform, uses, block, selection };
+    let mut needed = IdMap::filled(function.nodes.len(), false);
+    for operand in function.blocks.values().flat_map(|block| block.terminator.uses()) {
+        needed[operand] = true;
+    }
+    for block in function.blocks.ids().rev() {
+        selector.block = block;
+        for &value in function[block].body.iter().rev() {
+            let node = &function[value];
+            if needed[value] || node.op.effect() == Effect::Writes || node.flags.contains(Flags::VOLATILE) {
+                selector.selection.choices[value] = selector.choice(value)?;
+                for &operand in selector.selection.reads(function, value) {
+                    needed[operand] = true;
+                }
+            }
+        }
+    }
+    Ok(selector.selection)
+}
+
+impl Selector<'_> {
+    fn choice(&mut self, value: Value) -> Result<Choice, Fault> {
+        let op = self.function[value].op;
+        if self.is_view(value) {
+            return Ok(Choice::View);
+        }
+        if op.is(Mark::Structural) {
+            return Ok(Choice::Structural);
+        }
+        let choice = generated::select(self, value);
+        let refusal = match choice {
+            Some(choice @ Choice::Rule { index, .. }) => match RULES[usize::from(index)].refusal {
+                None => return Ok(choice),
+                Some(reason) => reason.to_owned(),
+            },
+            _ => self.why_no_rule(value),
+        };
+        Err(Fault::unsupported(self.function, value, refusal))
+    }
+
+    fn why_no_rule(&self, value: Value) -> String {
+        let signature = self.function[value].op.signature();
+        if let Some(feature) = signature.missing_feature(self.platform) {
+            let having: Vec<_> = Platform::all().filter(|it| it.has(feature)).map(Platform::name).collect();
+            return format!("it needs the feature `{feature}`, which is on {}", having.join(", "));
+        }
+        let having: Vec<_> = Platform::all().filter(|it| it.is_among(signature.platforms)).map(Platform::name).collect();
+        match having[..] {
+            [] => "xegen has no lowering for it".to_owned(),
+            _ if self.platform.is_among(signature.platforms) => "no rule takes these operands here".to_owned(),
+            _ => format!("it is lowered only on {}", having.join(", ")),
+        }
+    }
+
+    fn is_view(&self, value: Value) -> bool {
+        let (function, node) = (self.function, &self.function[value]);
+        let source = || function[function.operand(value, 0)].op;
+        match node.op {
+            Op::Fneg | Op::Fabs | Op::Part => true,
+            Op::Bitcast => !matches!(source(), Op::Fneg | Op::Fabs),
+            // These vectors change in place, which a view of an older value would prevent.
+            Op::Extract => self.is_constant(function.operand(value, 1)) && !matches!(source(), Op::Parameter | Op::Insert),
+            Op::Xor => node.ty == Type::I1 && self.is_integer(function.operand(value, 1), 1),
+            _ => false,
+        }
+    }
+
+    pub fn choose(&mut self, rule: usize, bindings: &[Value]) -> Choice {
+        let first_binding = self.selection.bindings.len() as u32;
+        self.selection.bindings.extend_from_slice(bindings);
+        Choice::Rule { index: rule as u16, first_binding, bindings: bindings.len() as u8 }
+    }
+}
+
+impl Matcher for Selector<'_> {
+    fn function(&self) -> &Function {
+        self.function
+    }
+
+    fn platform(&self) -> Platform {
+        self.platform
+    }
+
+    /// After a loop, the operands of a value made in it may belong to a later trip.
+    fn visible_op(&self, value: Value) -> Op {
+        let home = self.uniformity.homes[value];
+        let is_after_loop = home != self.block && self.uniformity.loops.left(home, self.block).next().is_some();
+        if is_after_loop { Op::Parameter } else { self.function[value].op }
+    }
+
+    fn is_used_once(&self, value: Value) -> bool {
+        self.uses[value] == 1 && self.uniformity.homes[value] == self.block
+    }
+}

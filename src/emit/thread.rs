@@ -1,0 +1,61 @@
+//! A thread's own numbers: its lanes', its width and its place on the device.
+
+use super::builder::{Arg, Issue, Lanes};
+use super::emitter::Emitter;
+use crate::tables::{Opcode, Type, build};
+use crate::visa::{Exec, Operand, VarId};
+
+/// The numbers 0 to 7, as a packed immediate.
+const FIRST_EIGHT: u64 = 0x7654_3210;
+
+impl Emitter<'_> {
+    /// Each lane's number, in lanes that are off too.
+    pub(super) fn lane_indices(&mut self) -> Arg {
+        let lanes = self.temporary(Type::Uw, 1, false);
+        let first = self.operand(lanes, 0);
+        self.push(build::mov(Exec::unmasked(8), first, Operand::immediate(FIRST_EIGHT, Type::V)));
+        for done in [8, 16].into_iter().take_while(|&done| done < self.simd).collect::<Vec<_>>() {
+            let (next, step) = (self.operand(lanes, done), Operand::immediate(done.into(), Type::Uw));
+            self.push(build::add(Exec::unmasked(done), next, first, step));
+        }
+        lanes
+    }
+
+    pub(super) fn lane_numbers(&mut self) {
+        let lanes = self.lane_indices();
+        self.define(lanes.part(Type::W, 0));
+    }
+
+    pub(super) fn lane_count(&mut self) {
+        let (result, width) = (self.result(), Arg::immediate(self.simd.into(), Type::D));
+        self.copy(result, width);
+    }
+
+    pub(super) fn thread_number(&mut self) {
+        let registers = [(VarId::SR0, self.platform.thread_id_sr0_fields()), (VarId::MSG0, self.platform.thread_id_msg0_fields())];
+        let number = |number: u32| Arg::immediate(number.into(), Type::Ud);
+        let mut sum = None;
+        for (register, fields) in registers.into_iter().filter(|(_, fields)| !fields.is_empty()) {
+            let state = self.copied(Arg::predefined(register), true);
+            for &field in fields {
+                let &[first, width, weight] = field else { return self.fail("a field of the thread's number needs three numbers") };
+                let term = self.temporary(Type::Ud, 1, true);
+                self.op(Opcode::And, &[term, state, number(((1 << width) - 1) << first)]);
+                // A weight that is a power of two needs just one shift.
+                let shift = first - weight.trailing_zeros().min(first);
+                let factor = weight >> (first - shift);
+                if shift > 0 {
+                    self.op(Opcode::Shr, &[term, term, number(shift)]);
+                }
+                if factor > 1 {
+                    self.op(Opcode::Mul, &[term, term, Arg::immediate(factor.into(), Type::Uw)]);
+                }
+                if let Some(earlier) = sum.replace(term) {
+                    self.issue(Issue::new(Opcode::Add).lanes(Lanes::Thread(1)), &[term, term, earlier]);
+                }
+            }
+        }
+        let (result, number) = (self.result(), sum.unwrap_or(Arg::predefined(VarId::HW_ID)));
+        self.copy(result, number);
+    }
+}

@@ -1,0 +1,115 @@
+//! A compiled kernel's entries in `ze_info`.
+
+use super::{
+    ArgInfo, ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, KernelMiscInfo, MemoryKind,
+    MemoryUsage, Payload, PerThreadMemoryBuffer, PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
+};
+use crate::ir::{self, Access, AddressSpace, ArgumentKind};
+use crate::tables::{Feature, Opcode, Property};
+use crate::visa::Program;
+
+// OpenCL C's `CLK_` bits of a sampler.
+const NORMALIZED: u32 = 0x1;
+const ADDRESS_MODE: u32 = 0xe;
+const FILTER_LINEAR: u32 = 0x20;
+
+/// What only the compiler knows about a kernel.
+pub(crate) struct Facts {
+    pub simd: u32,
+    pub private_bytes: u32,
+    pub has_global_atomics: bool,
+    pub disable_eu_fusion: bool,
+}
+
+pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload, facts: &Facts) -> Kernel {
+    let platform = program.platform;
+    let instructions = || std::iter::once(&program.kernel).chain(&program.functions).flat_map(|it| &it.instructions);
+    let has = |opcodes: &[Opcode]| instructions().any(|instruction| opcodes.contains(&instruction.opcode));
+    let has_argument = |arg_type| payload.arguments.iter().any(|argument| argument.arg_type == arg_type);
+    let execution_env = ExecutionEnv {
+        barrier_count: source.named_barriers.max(has(&[Opcode::Barrier, Opcode::SbarrierSignal]).into()),
+        grf_count: platform.grf_count(),
+        has_4gb_buffers: true,
+        has_dpas: has(&[Opcode::Dpas, Opcode::Dpasw]),
+        has_global_atomics: facts.has_global_atomics,
+        has_stack_calls: !program.functions.is_empty(),
+        has_printf_calls: has_argument(ArgType::PrintfBuffer),
+        require_assert_buffer: has_argument(ArgType::AssertBuffer),
+        require_sync_buffer: has_argument(ArgType::SyncBuffer),
+        has_sample: instructions().any(|instruction| instruction.opcode.is(Property::Sampler)),
+        require_disable_eufusion: facts.disable_eu_fusion && platform.has(Feature::FusedEu),
+        inline_data_payload_size: platform.inline_data_bytes(),
+        required_sub_group_size: source.required_sub_group_size.unwrap_or(0),
+        required_work_group_size: source.required_work_group_size,
+        simd_size: facts.simd,
+        slm_size: source.local_bytes as u32,
+        subgroup_independent_forward_progress: true,
+        ..ExecutionEnv::default()
+    };
+    let binding = |(argument, arg_index): (&ir::Argument, u32)| match argument.kind {
+        ArgumentKind::Image { binding: Some(bti_value), .. } => Some(BindingTableIndex { bti_value, arg_index }),
+        _ => None,
+    };
+    let private = PerThreadMemoryBuffer {
+        kind: MemoryKind::Global,
+        usage: MemoryUsage::PrivateSpace,
+        size: facts.private_bytes,
+        is_simt_thread: true,
+        ..PerThreadMemoryBuffer::default()
+    };
+    let local_ids = PerThreadPayloadArgument { arg_type: ArgType::LocalId, offset: 0, size: payload.per_thread_bytes };
+    Kernel {
+        name: program.kernel.name.clone(),
+        user_attributes: UserAttributes {
+            intel_reqd_sub_group_size: execution_env.required_sub_group_size,
+            reqd_work_group_size: source.required_work_group_size,
+            ..UserAttributes::default()
+        },
+        execution_env,
+        payload_arguments: payload.arguments.clone(),
+        per_thread_payload_arguments: vec![local_ids],
+        binding_table_indices: source.arguments.iter().zip(0..).filter_map(binding).collect(),
+        per_thread_memory_buffers: (facts.private_bytes > 0).then_some(private).into_iter().collect(),
+        inline_samplers: source.inline_samplers.iter().map(inline_sampler).collect(),
+    }
+}
+
+fn inline_sampler(sampler: &ir::InlineSampler) -> InlineSampler {
+    InlineSampler {
+        sampler_index: sampler.index,
+        addrmode: match sampler.bits & ADDRESS_MODE {
+            2 => SamplerAddrMode::ClampEdge,
+            4 => SamplerAddrMode::ClampBorder,
+            6 => SamplerAddrMode::Repeat,
+            8 => SamplerAddrMode::Mirror,
+            _ => SamplerAddrMode::None,
+        },
+        filtermode: if sampler.bits & FILTER_LINEAR == 0 { FilterMode::Nearest } else { FilterMode::Linear },
+        normalized: sampler.bits & NORMALIZED != 0,
+    }
+}
+
+/// The arguments as the source declares them.
+pub(crate) fn describe_arguments(name: &str, source: &ir::Kernel) -> KernelMiscInfo {
+    let describe = |(argument, index): (&ir::Argument, u32)| {
+        let (space, access, bytes) = match argument.kind {
+            ArgumentKind::Value { bytes, .. } => ("__private", "NONE", bytes),
+            ArgumentKind::Sampler { .. } => ("__private", "NONE", 8),
+            ArgumentKind::Pointer { space: AddressSpace::Global, .. } => ("__global", "NONE", 8),
+            ArgumentKind::Pointer { space: AddressSpace::Constant, .. } => ("__constant", "NONE", 8),
+            ArgumentKind::Pointer { space: AddressSpace::Local, .. } => ("__local", "NONE", 8),
+            ArgumentKind::Image { access: Access::ReadOnly, .. } => ("__global", "__read_only", 8),
+            ArgumentKind::Image { access: Access::WriteOnly, .. } => ("__global", "__write_only", 8),
+            ArgumentKind::Image { access: Access::ReadWrite, .. } => ("__global", "__read_write", 8),
+        };
+        ArgInfo {
+            index,
+            name: argument.name.clone(),
+            address_qualifier: space.into(),
+            access_qualifier: access.into(),
+            type_name: format!("{};{bytes}", argument.type_name),
+            type_qualifiers: if argument.type_qualifiers.is_empty() { "NONE" } else { &argument.type_qualifiers }.into(),
+        }
+    };
+    KernelMiscInfo { name: name.to_owned(), args_info: source.arguments.iter().zip(0..).map(describe).collect() }
+}

@@ -1,0 +1,161 @@
+//! Where each argument lies in a thread's payload. One layout gives both the `.input` offsets and `ze_info`'s.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+
+use super::{AccessType, AddrMode, AddrSpace, ArgType, PayloadArgument};
+use crate::ir::{self, Access, AddressSpace, ArgumentKind, ImplicitArg, Input};
+use crate::tables::{Feature, Platform};
+
+/// The driver writes a bindless offset in a field of this size.
+const HANDLE_BYTES: u32 = 8;
+
+/// An argument that the code reads.
+pub(crate) struct Field {
+    /// In bytes from the start of `r0`.
+    pub offset: u32,
+    pub bytes: u32,
+    /// Each input that it holds, with its first byte.
+    pub inputs: Vec<(Input, u32)>,
+}
+
+pub(crate) struct Payload {
+    /// Where the local ids of each dimension start.
+    pub local_id_rows: Vec<u32>,
+    pub per_thread_bytes: u32,
+    pub fields: Vec<Field>,
+    pub arguments: Vec<PayloadArgument>,
+}
+
+struct Entry {
+    argument: PayloadArgument,
+    align: u32,
+    inputs: Vec<(Input, u32)>,
+}
+
+impl Payload {
+    pub fn lay_out(kernel: &ir::Kernel, read: &BTreeSet<Input>, platform: Platform, simd: u32) -> Self {
+        let grf = platform.grf_bytes();
+        let mut entries: Vec<_> = kernel.arguments.iter().zip(0..).map(|(it, index)| explicit(&it.kind, index)).collect();
+        let mut implicits = BTreeMap::new();
+        let mut dimensions = if platform.has(Feature::PartialLocalIds) { 1 } else { 3 };
+        for &input in read {
+            match input {
+                Input::Argument { index, offset } => entries[index as usize].inputs.push((input, offset)),
+                Input::Implicit { kind: ImplicitArg::R0, .. } => {}
+                Input::Implicit { kind: ImplicitArg::LocalId, component, .. } => dimensions = dimensions.max(component + 1),
+                Input::Implicit { kind, index, component } => {
+                    let entry = implicits.entry((kind, index)).or_insert_with(|| implicit(kind, index));
+                    let bytes = kind.ty().scalar.bytes();
+                    entry.argument.size = entry.argument.size.max(bytes * (component + 1));
+                    entry.inputs.push((input, bytes * component));
+                }
+            }
+        }
+        entries.extend(implicits.into_values());
+        // What is not read goes last, where the thread need not load it.
+        entries.sort_by_key(|entry| (entry.inputs.is_empty(), std::cmp::Reverse(entry.align)));
+
+        let row = (2 * simd).next_multiple_of(grf);
+        let first = grf + dimensions * row;
+        // Inline data has a register of its own, whatever its size.
+        let inline = platform.inline_data_bytes();
+        let padding = inline.next_multiple_of(grf) - inline;
+        let mut payload = Self {
+            local_id_rows: (0..dimensions).map(|dimension| grf + dimension * row).collect(),
+            per_thread_bytes: dimensions * row,
+            fields: Vec::new(),
+            arguments: Vec::new(),
+        };
+        let mut end = 0u32;
+        for Entry { mut argument, align, inputs } in entries {
+            if argument.size > 0 {
+                let mut offset = end.next_multiple_of(align);
+                if offset < inline && offset + argument.size > inline {
+                    offset = inline;
+                }
+                let skipped = if offset < inline { 0 } else { padding };
+                // A variable crosses the end of a register only if it starts one.
+                if (offset + skipped) % grf + argument.size > grf {
+                    offset = (offset + skipped).next_multiple_of(grf) - skipped;
+                }
+                argument.offset = offset;
+                end = offset + argument.size;
+                if !inputs.is_empty() {
+                    payload.fields.push(Field { offset: first + offset + skipped, bytes: argument.size, inputs });
+                }
+            }
+            payload.arguments.push(argument);
+        }
+        payload.arguments.sort_by_key(|argument| (argument.arg_index, argument.offset));
+        payload
+    }
+}
+
+/// The value of one of `ze_info`'s enums that is spelled `name`.
+fn spelled<'a, T: Deserialize<'a>>(name: &'a str) -> Option<T> {
+    T::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(name)).ok()
+}
+
+fn explicit(kind: &ArgumentKind, index: u32) -> Entry {
+    let pointer = |size, addrmode, addrspace, access| PayloadArgument {
+        arg_type: ArgType::ArgBypointer,
+        size,
+        arg_index: Some(index),
+        addrmode: Some(addrmode),
+        addrspace: Some(addrspace),
+        access_type: Some(match access {
+            Access::ReadOnly => AccessType::Readonly,
+            Access::WriteOnly => AccessType::Writeonly,
+            Access::ReadWrite => AccessType::Readwrite,
+        }),
+        ..PayloadArgument::default()
+    };
+    let state = |binding: Option<u32>, addrspace, access| match binding {
+        Some(_) => pointer(0, AddrMode::Stateful, addrspace, access),
+        None => pointer(HANDLE_BYTES, AddrMode::Bindless, addrspace, access),
+    };
+    let argument = match *kind {
+        ArgumentKind::Value { bytes, .. } => PayloadArgument { size: bytes, arg_index: Some(index), ..PayloadArgument::default() },
+        ArgumentKind::Pointer { space: AddressSpace::Local, align, access } => {
+            PayloadArgument { slm_alignment: align, ..pointer(8, AddrMode::Slm, AddrSpace::Local, access) }
+        }
+        ArgumentKind::Pointer { space: AddressSpace::Global, access, .. } => pointer(8, AddrMode::Stateless, AddrSpace::Global, access),
+        ArgumentKind::Pointer { access, .. } => pointer(8, AddrMode::Stateless, AddrSpace::Constant, access),
+        ArgumentKind::Image { image_type, access, binding } => {
+            PayloadArgument { image_type: spelled(image_type), ..state(binding, AddrSpace::Image, access) }
+        }
+        ArgumentKind::Sampler { binding } => PayloadArgument {
+            sampler_index: binding,
+            sampler_type: Some("texture".into()),
+            ..state(binding, AddrSpace::Sampler, Access::ReadWrite)
+        },
+    };
+    Entry { align: argument.size.next_power_of_two().min(8), argument, inputs: Vec::new() }
+}
+
+fn implicit(kind: ImplicitArg, index: u32) -> Entry {
+    let arg_type = spelled(kind.name()).unwrap_or(ArgType::ImplicitArgBuffer);
+    let mut argument = PayloadArgument { arg_type, arg_index: kind.describes_argument().then_some(index), ..Default::default() };
+    if kind == ImplicitArg::InlineSampler {
+        (argument.addrmode, argument.addrspace) = (Some(AddrMode::Bindless), Some(AddrSpace::Sampler));
+        (argument.sampler_index, argument.size) = (Some(index), HANDLE_BYTES);
+    }
+    Entry { align: kind.ty().scalar.bytes().max(argument.size), argument, inputs: Vec::new() }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+
+    #[test]
+    fn every_implicit_argument_is_one_that_the_driver_knows() {
+        for kind in ImplicitArg::VARIANTS.iter().filter(|&&kind| kind != ImplicitArg::R0) {
+            assert!(spelled::<ArgType>(kind.name()).is_some(), "{}", kind.name());
+        }
+    }
+}

@@ -7,6 +7,7 @@ pub mod zeinfo;
 mod analysis;
 mod binary;
 mod driver;
+mod emit;
 mod error;
 mod harness;
 mod ir;

@@ -55,6 +55,10 @@ impl Uniformity {
         self.divergent_block[block]
     }
 
+    pub fn has_divergent_loop(&self) -> bool {
+        self.divergent_loop.values().any(|&divergent| divergent)
+    }
+
     /// Whether lanes may enter `block` along different edges.
     pub fn is_divergent_join(&self, block: Block) -> bool {
         self.divergent_join[block]

@@ -1,9 +1,20 @@
-//! From our IR to vISA.
+//! From our IR to vISA: the passes, the choice of a SIMD width and the emitter, for each kernel by itself.
 
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::width::{self, Width};
+use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
-use crate::tables::Platform;
-use crate::{ir, zeinfo};
+use crate::ir::{self, FunctionId, Id, Input, Op, Type};
+use crate::passes::{self, Frame};
+use crate::tables::{FiredRules, Mark, Opcode, Platform};
+use crate::zeinfo::{self, Facts, Payload};
 
+/// Keeps a thread's part of the private buffer within 32 bits.
+const MOST_PRIVATE_BYTES: u64 = 1 << 26;
+
+#[derive(Clone)]
 pub(crate) struct BackendOptions {
     pub platform: Platform,
     pub simd: Option<u32>,
@@ -21,8 +32,153 @@ pub(crate) struct CompiledKernel {
     pub visa_instructions: usize,
     pub barrier_count: u32,
     pub implicit_args: Vec<&'static str>,
+    pub fired: FiredRules,
 }
 
-pub(crate) fn compile_kernels(_: &ir::Module, _: &BackendOptions) -> Result<Vec<CompiledKernel>> {
-    Err(Error::new(ErrorKind::Internal, "the backend is not connected"))
+/// In the module's order, on the current thread pool. The error is that of the first kernel that has one.
+pub(crate) fn compile_kernels(module: &ir::Module, options: &BackendOptions) -> Result<Vec<CompiledKernel>> {
+    let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
+    let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
+    let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
+    let compile = |(id, kernel)| {
+        let job = Job { module, options, id, kernel };
+        let prepared = job.prepare()?;
+        job.emit(&prepared, job.choose_width(&prepared)?)
+    };
+    kernels.into_par_iter().map(compile).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// One kernel to compile.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub module: &'a ir::Module,
+    pub options: &'a BackendOptions,
+    pub id: FunctionId,
+    pub kernel: &'a ir::Kernel,
+}
+
+/// A kernel and what it calls, ready to be emitted at any width.
+pub(crate) struct Prepared {
+    pub routines: Vec<Routine>,
+    private_bytes: u32,
+    fired: FiredRules,
+}
+
+impl Job<'_> {
+    pub fn prepare(self) -> Result<Prepared> {
+        let (platform, functions) = (self.options.platform, &self.module.functions);
+        let reached = self.reached()?;
+        let mut frame = Frame::of(reached.iter().map(|&id| &functions[id]));
+        self.expect_at_most("local memory", self.kernel.local_bytes, platform.max_local_bytes().into())?;
+        self.expect_at_most("private memory for each work-item", frame.bytes, MOST_PRIVATE_BYTES)?;
+
+        let mut fired = FiredRules::default();
+        let mut prepare = |id| {
+            let mut function = functions[id].clone();
+            let uniformity = passes::legalize(&mut function, platform, &mut frame, &mut fired)?;
+            let plan = Plan::of(&function, uniformity, platform).map_err(|fault| self.refuse(fault))?;
+            Ok(Routine { id, function, plan })
+        };
+        let routines = reached.into_iter().map(&mut prepare).collect::<Result<_>>()?;
+        Ok(Prepared { routines, private_bytes: if frame.is_used() { frame.bytes as u32 } else { 0 }, fired })
+    }
+
+    pub fn choose_width(self, prepared: &Prepared) -> Result<Width> {
+        let chosen = width::choose(&prepared.routines, self.kernel, self.options.platform, self.options.simd);
+        chosen.map_err(|reason| self.refuse_kernel(reason))
+    }
+
+    pub fn emit(self, prepared: &Prepared, width: Width) -> Result<CompiledKernel> {
+        let (platform, routines, simd) = (self.options.platform, &prepared.routines, width.lanes);
+        let inputs = emit::inputs_read(routines);
+        let payload = Payload::lay_out(self.kernel, &inputs, platform, simd);
+        let mut fired = prepared.fired.clone();
+        let program = emit::emit(routines, &payload, platform, simd, &self.module.files, &mut fired);
+        let program = program.map_err(|fault| self.refuse(fault))?;
+        let visa = program.print(self.options.debug_lines);
+        if cfg!(debug_assertions)
+            && let Some(violation) = program.verify().first()
+        {
+            let message = format!("xegen made invalid vISA for `{}` on {platform}: {violation}", program.kernel.name);
+            return Err(Error::new(ErrorKind::Internal, message));
+        }
+
+        let has_global_atomics = routines.iter().any(|Routine { function, .. }| {
+            let is_global = |value| function.operands(value).first().is_some_and(|&it| function[it].ty == Type::I64);
+            function.instructions().any(|value| function[value].op.is(Mark::Atomic) && is_global(value))
+        });
+        let disable_eu_fusion = self.module.options.disable_eu_fusion;
+        let facts = Facts { simd, private_bytes: prepared.private_bytes, has_global_atomics, disable_eu_fusion };
+        let info = zeinfo::describe(self.kernel, &program, &payload, &facts);
+        let implicit = |input: &Input| if let Input::Implicit { kind, .. } = input { Some(kind.name()) } else { None };
+        let mut implicit_args: Vec<_> = inputs.iter().filter_map(implicit).collect();
+        implicit_args.dedup();
+        let size = |function: &ir::Function| function.blocks.values().map(|block| block.body.len() + 1).sum::<usize>();
+        let instructions = std::iter::once(&program.kernel).chain(&program.functions).flat_map(|it| &it.instructions);
+        Ok(CompiledKernel {
+            name: info.name.clone(),
+            ir_instructions: routines.iter().map(|routine| size(&self.module.functions[routine.id])).sum(),
+            visa_instructions: instructions.filter(|it| !matches!(it.opcode, Opcode::Label | Opcode::Subroutine)).count(),
+            barrier_count: info.execution_env.barrier_count,
+            simd_reason: width.reason,
+            visa,
+            info,
+            simd,
+            implicit_args,
+            fired,
+        })
+    }
+
+    /// The kernel, then every function that it reaches, each before those that it calls.
+    fn reached(self) -> Result<Vec<FunctionId>> {
+        let calls = |id: FunctionId| {
+            let function = &self.module.functions[id];
+            function.instructions().map(|value| &function[value]).filter(|node| node.op == Op::Call)
+        };
+        let mut is_open = FxHashMap::from_iter([(self.id, true)]);
+        let (mut order, mut stack) = (Vec::new(), vec![(self.id, calls(self.id))]);
+        while let Some((caller, remaining)) = stack.last_mut() {
+            let Some(call) = remaining.next() else {
+                is_open.insert(*caller, false);
+                order.push(*caller);
+                stack.pop();
+                continue;
+            };
+            let callee = FunctionId::new(call.immediate as usize);
+            match is_open.get(&callee) {
+                Some(true) => {
+                    let construct = format!("the recursive call of `{}`", self.module.functions[callee].name);
+                    let reason = "xegen has no stack calls".to_owned();
+                    return Err(self.refuse(Fault { construct, reason, location: call.location }));
+                }
+                Some(false) => {}
+                None => {
+                    is_open.insert(callee, true);
+                    stack.push((callee, calls(callee)));
+                }
+            }
+        }
+        order.reverse();
+        Ok(order)
+    }
+
+    fn expect_at_most(self, what: &str, bytes: u64, most: u64) -> Result<()> {
+        if bytes <= most {
+            return Ok(());
+        }
+        Err(self.refuse_kernel(format!("it needs {bytes} bytes of {what}, and the limit is {most}")))
+    }
+
+    fn refuse_kernel(self, reason: String) -> Error {
+        let function = &self.module.functions[self.id];
+        let message = format!("cannot compile kernel `{}` for {}: {reason}", function.name, self.options.platform);
+        Error::new(ErrorKind::Unsupported, message).at(self.module.place(function.location))
+    }
+
+    fn refuse(self, Fault { construct, reason, location }: Fault) -> Error {
+        let (function, platform) = (&self.module.functions[self.id], self.options.platform);
+        let message = format!("cannot compile {construct} in kernel `{}` for {platform}: {reason}", function.name);
+        let place = self.module.place(location).or_else(|| self.module.place(function.location));
+        Error::new(ErrorKind::Unsupported, message).at(place)
+    }
 }

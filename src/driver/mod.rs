@@ -5,6 +5,7 @@ mod classes;
 mod opt;
 mod options;
 mod program;
+mod width;
 
 use std::time::{Duration, Instant};
 

@@ -151,6 +151,7 @@ impl Emitter<'_> {
     pub(super) fn call_result(&mut self, value: Value) {
         let interface = &self.context.interfaces[&self.callee(self.function.operand(value, 0))];
         let result = self.result();
-        self.copy(result, interface.results[self.function[value].immediate as usize]);
+        let source = interface.results[self.function[value].immediate as usize];
+        self.copy(result, source);
     }
 }

@@ -9,7 +9,7 @@ mod memory;
 mod plan;
 mod thread;
 
-#[allow(unused_variables, unused_imports, clippy::all)]
+#[allow(unused_variables, irrefutable_let_patterns, unused_imports, clippy::all)]
 mod generated {
     use super::builder::{Arg, Issue, Lanes, Rounding};
     use super::emitter::Emitter;

@@ -1,10 +1,10 @@
 //! A compiled kernel's entries in `ze_info`.
 
 use super::{
-    ArgInfo, ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, KernelMiscInfo, MemoryKind,
+    ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, MemoryKind,
     MemoryUsage, Payload, PerThreadMemoryBuffer, PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
 };
-use crate::ir::{self, Access, AddressSpace, ArgumentKind};
+use crate::ir::{self, ArgumentKind};
 use crate::tables::{Feature, Opcode, Property};
 use crate::visa::Program;
 
@@ -87,29 +87,4 @@ fn inline_sampler(sampler: &ir::InlineSampler) -> InlineSampler {
         filtermode: if sampler.bits & FILTER_LINEAR == 0 { FilterMode::Nearest } else { FilterMode::Linear },
         normalized: sampler.bits & NORMALIZED != 0,
     }
-}
-
-/// The arguments as the source declares them.
-pub(crate) fn describe_arguments(name: &str, source: &ir::Kernel) -> KernelMiscInfo {
-    let describe = |(argument, index): (&ir::Argument, u32)| {
-        let (space, access, bytes) = match argument.kind {
-            ArgumentKind::Value { bytes, .. } => ("__private", "NONE", bytes),
-            ArgumentKind::Sampler { .. } => ("__private", "NONE", 8),
-            ArgumentKind::Pointer { space: AddressSpace::Global, .. } => ("__global", "NONE", 8),
-            ArgumentKind::Pointer { space: AddressSpace::Constant, .. } => ("__constant", "NONE", 8),
-            ArgumentKind::Pointer { space: AddressSpace::Local, .. } => ("__local", "NONE", 8),
-            ArgumentKind::Image { access: Access::ReadOnly, .. } => ("__global", "__read_only", 8),
-            ArgumentKind::Image { access: Access::WriteOnly, .. } => ("__global", "__write_only", 8),
-            ArgumentKind::Image { access: Access::ReadWrite, .. } => ("__global", "__read_write", 8),
-        };
-        ArgInfo {
-            index,
-            name: argument.name.clone(),
-            address_qualifier: space.into(),
-            access_qualifier: access.into(),
-            type_name: format!("{};{bytes}", argument.type_name),
-            type_qualifiers: if argument.type_qualifiers.is_empty() { "NONE" } else { &argument.type_qualifiers }.into(),
-        }
-    };
-    KernelMiscInfo { name: name.to_owned(), args_info: source.arguments.iter().zip(0..).map(describe).collect() }
 }

@@ -1,7 +1,11 @@
 //! A kernel's payload layout and its description for the driver.
 
 mod data;
+mod describe;
+mod layout;
 mod model;
 
 pub use data::*;
+pub(crate) use describe::{Facts, describe};
+pub(crate) use layout::Payload;
 pub use model::*;

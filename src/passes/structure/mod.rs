@@ -65,3 +65,8 @@ fn unify_returns(function: &mut Function) {
         }
     }
 }
+
+pub(super) fn has_constant_branch(function: &Function) -> bool {
+    let is_constant = |terminator: &Terminator| function.constant_bits(terminator.operands[0]).is_some();
+    function.blocks.values().any(|block| block.terminator.exit == Exit::Branch && is_constant(&block.terminator))
+}

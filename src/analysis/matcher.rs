@@ -57,6 +57,10 @@ pub(crate) trait Matcher {
         known_bits::significant(self.function(), value) <= 32
     }
 
+    fn is_scalar(&self, value: Value) -> bool {
+        !self.function()[value].ty.is_vector()
+    }
+
     fn long_constant(&self, value: Value) -> bool {
         self.is_constant(value) && !self.is_within(value, i16::MIN.into(), u16::MAX.into())
     }

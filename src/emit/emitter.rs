@@ -109,14 +109,32 @@ impl<'a> Emitter<'a> {
         self.is_uniform(self.current)
     }
 
-    pub fn used_elements(&self) -> u32 {
-        self.plan.packed_elements(self.function, self.current).unwrap_or(!0)
+    pub fn used_elements(&mut self) -> u32 {
+        let used = self.plan.packed_elements(self.function, self.current).unwrap_or(0);
+        if used > 0b1111 {
+            self.fail("only its four channels can be read");
+        }
+        used
+    }
+
+    pub fn nibbles(&self, constants: &[Value]) -> Arg {
+        let bits = constants.iter().fold(0, |bits, &constant| bits << 4 | self.function[constant].immediate & 15);
+        Arg::immediate(bits, crate::tables::Type::Uw)
     }
 
     /// A constant as a number. `true` is 1.
     pub fn signed(&self, constant: Value) -> i64 {
         let node = &self.function[constant];
         if node.ty == Type::I1 { node.immediate as i64 } else { node.ty.scalar.signed(node.immediate) }
+    }
+
+    /// A constant that picks one of `count` forms of a message.
+    pub fn variant(&mut self, constant: Value, count: usize) -> i64 {
+        let index = self.function[constant].immediate;
+        if index >= count as u64 {
+            self.fail(format!("an operand that picks one of {count} forms is {index}"));
+        }
+        index.min(count as u64 - 1) as i64
     }
 
     fn piece_of(&mut self, whole: Value, index: u16) -> Arg {

@@ -47,8 +47,7 @@ impl Emitter<'_> {
             index => {
                 for place in 0..target.count {
                     let is_here = self.flag(false);
-                    let compare = build::cmp(Exec::SCALAR, Condition::Eq, Operand::Null, Operand::Null, Operand::Null);
-                    self.issue(compare.into(), &[is_here, index, Arg::immediate(place.into(), Type::D)]);
+                    self.issue(super::lanes::compare(Condition::Eq), &[is_here, index, Arg::immediate(place.into(), Type::D)]);
                     self.copy_as(&Issue::new(Opcode::Mov).guarded(is_here), result.element(place), element);
                 }
             }

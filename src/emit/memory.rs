@@ -22,6 +22,12 @@ struct Access {
     element_bytes: u32,
 }
 
+impl Access {
+    fn block(is_store: bool, address: Arg, block: Arg) -> Self {
+        Self { is_store, is_uniform: true, address, offset: 0, data: block.as_dwords(), element_bytes: 4 }
+    }
+}
+
 impl Emitter<'_> {
     pub(super) fn gather(&mut self, address: Value) {
         self.load(address, 0);
@@ -55,6 +61,19 @@ impl Emitter<'_> {
         let is_uniform = address.is_uniform() && data.is_uniform();
         let data = if is_uniform || data.count() == 1 { data } else { self.per_lane(data) };
         self.transfer(Access { is_store: true, is_uniform, address, offset, data, element_bytes: data.bytes() });
+    }
+
+    pub(super) fn block_read(&mut self, address: Value) {
+        let (address, result) = (self.arg(address), self.result());
+        let (address, block) = (self.in_first_lane(address).unsigned(), self.block_for(result));
+        self.transfer(Access::block(false, address, block));
+        self.unpack_block(result, block);
+    }
+
+    pub(super) fn block_write(&mut self, address: Value, data: Value) {
+        let (address, data) = (self.arg(address), self.arg(data));
+        let (address, block) = (self.in_first_lane(address).unsigned(), self.block_of(data));
+        self.transfer(Access::block(true, address, block));
     }
 
     fn transfer(&mut self, mut access: Access) {

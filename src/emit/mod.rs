@@ -5,8 +5,10 @@ mod control;
 mod emitter;
 mod indirect;
 mod kernel;
+mod lanes;
 mod memory;
 mod plan;
+mod reduce;
 mod thread;
 
 #[allow(unused_variables, irrefutable_let_patterns, unused_imports, clippy::all)]

@@ -131,6 +131,16 @@ impl Arg {
         }
     }
 
+    /// The bytes of a uniform vector.
+    pub fn as_dwords(self) -> Self {
+        self.map(|reg| Reg { ty: Type::Ud, count: reg.count * reg.pitch / 4, pitch: 4, ..reg })
+    }
+
+    /// A uniform vector from element `first` on, for a whole-thread instruction whose lanes step by `stride`.
+    pub fn run(self, first: u8, stride: u8) -> Self {
+        self.element(first.into()).map(|reg| Reg { stride, ..reg })
+    }
+
     pub fn unsigned(self) -> Self {
         self.part(unsigned_type(self.bytes()), 0)
     }

@@ -2,6 +2,7 @@
 //! splitting by width are decided here and nowhere else.
 
 mod arg;
+mod block;
 mod issue;
 mod payload;
 

@@ -36,6 +36,8 @@ pub(super) enum Source {
     Temporary(usize),
     Predefined(String),
     Literal(Number),
+    /// Four bits of each of these constants, the first highest.
+    Nibbles(Vec<usize>),
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +47,10 @@ pub(super) enum Cast {
     Unsigned,
     /// With a copy for each lane, even where the value is uniform.
     Each,
+    /// As the first live lane has it.
+    First,
+    /// The bytes of all lanes and elements, as one run of dwords.
+    Dwords,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +83,13 @@ impl Scope<'_> {
         let source = match (core.rule(), name.text.as_str()) {
             (Rule::predefined, text) if PREDEFINED.contains(&&text[1..]) => Source::Predefined(text[1..].to_owned()),
             (Rule::predefined, _) => return Err(Diagnostic::unknown("register", &name, PREDEFINED.iter().copied())),
+            (Rule::nibbles, _) => {
+                let constant = |name: Node| match find_binding(self.bindings, &name.name())? {
+                    index if self.bindings[index].is_constant => Ok(index),
+                    _ => Err(name.error("type mismatch: expected a constant")),
+                };
+                Source::Nibbles(core.child(0).children().map(constant).collect::<Result<_, _>>()?)
+            }
             (Rule::name, "null") => Source::Null,
             (Rule::name, "result") => Source::Result,
             (Rule::name, text) => match self.temporaries.iter().position(|it| it.name.text == text) {
@@ -88,6 +101,8 @@ impl Scope<'_> {
         let cast = |cast: Node| match cast.child(0).name() {
             word if word.text == "u" => Ok(Cast::Unsigned),
             word if word.text == "each" => Ok(Cast::Each),
+            word if word.text == "first" => Ok(Cast::First),
+            word if word.text == "dwords" => Ok(Cast::Dwords),
             word => find(self.machine.types(), &word).map(Cast::Type),
         };
         let casts = node.all(Rule::cast).map(cast).collect::<Result<Vec<_>, _>>()?;
@@ -112,11 +127,13 @@ impl Scope<'_> {
             Source::Binding(index) => natural(instance[self.bindings[*index].class]),
             Source::Temporary(index) => self.temporaries[*index].ty.map_or(Value::Flag, Value::Typed),
             Source::Predefined(_) => named("ud"),
+            Source::Nibbles(_) => named("uw"),
         };
         for cast in &operand.casts {
             let bytes = |ty: usize| types[ty].values.first().and_then(|bytes| bytes.number());
             value = match (*cast, value) {
-                (Cast::Each, _) => value,
+                (Cast::Each | Cast::First, _) => value,
+                (Cast::Dwords, Value::Typed(_)) => named("ud"),
                 (Cast::Type(to), Value::Untyped) => Value::Typed(to),
                 (Cast::Type(to), Value::Typed(from)) if bytes(to) <= bytes(from) => Value::Typed(to),
                 (Cast::Unsigned, Value::Typed(from)) if ["b", "w", "d", "q"].contains(&&*types[from].name.text) => {

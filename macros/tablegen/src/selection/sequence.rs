@@ -51,6 +51,8 @@ pub(super) enum FieldValue {
     /// A number, or the index of a variant.
     Fixed(i64),
     Constant(usize),
+    /// The variant whose index a constant gives, of so many.
+    Variant(usize, usize),
     /// The variant, among those of this enum, whose mask is the result's elements that are read.
     Used(usize),
 }
@@ -176,7 +178,10 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
         {
             FieldValue::Used(kind)
         }
-        Some((_, enumeration)) => FieldValue::Fixed(find(&enumeration.variants, &word)? as i64),
+        Some((_, enumeration)) => match scope.bindings.iter().position(|it| it.is_constant && it.name.text == word.text) {
+            Some(binding) => FieldValue::Variant(binding, enumeration.variants.len()),
+            None => FieldValue::Fixed(find(&enumeration.variants, &word)? as i64),
+        },
         None if value.rule() == Rule::integer => FieldValue::Fixed(integer(&value)? as i64),
         None => match find_binding(scope.bindings, &word)? {
             binding if scope.bindings[binding].is_constant => FieldValue::Constant(binding),

@@ -83,6 +83,7 @@ fn instruction(machine: &Machine, instruction: &Instruction) -> TokenStream {
     issue.extend(instruction.fields.iter().map(|(index, value)| match value {
         FieldValue::Fixed(number) => quote!(.field(#index, #number)),
         FieldValue::Constant(binding) => quote!(.field(#index, e.signed(b[#binding]))),
+        FieldValue::Variant(binding, count) => quote!(.field(#index, e.variant(b[#binding], #count))),
         FieldValue::Used(kind) => {
             let variants = &machine.enums[*kind].variants;
             let with_mask = |mask| variants.iter().position(|variant| variant.values[0].number() == Some(mask));
@@ -106,6 +107,7 @@ fn operand(machine: &Machine, operand: &Operand) -> TokenStream {
             let name = format_ident!("{}", name.to_uppercase());
             quote!(Arg::predefined(VarId::#name))
         }
+        Source::Nibbles(bindings) => quote!(e.nibbles(&[#(b[#bindings]),*])),
         Source::Literal(number) => {
             let Some(&Cast::Type(first)) = casts.next() else { unreachable!("a number has a type") };
             let first = ty(first);
@@ -126,6 +128,8 @@ fn operand(machine: &Machine, operand: &Operand) -> TokenStream {
                 quote!({ let arg = #code; e.reinterpreted(arg, Type::#to) })
             }
             Cast::Unsigned => quote!(#code.unsigned()),
+            Cast::First => quote!({ let arg = #code; e.in_first_lane(arg) }),
+            Cast::Dwords => quote!({ let arg = #code; e.dwords(arg) }),
             Cast::Each => quote!({ let arg = #code; e.per_lane(arg) }),
         };
     }

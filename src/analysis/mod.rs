@@ -14,7 +14,7 @@ pub(crate) use cfg::{Predecessors, reverse_post_order};
 pub(crate) use dominators::Dominators;
 pub(crate) use liveness::{Liveness, Read, Timeline};
 pub(crate) use loops::Loops;
-pub(crate) use pressure::{Demand, Pressure};
 pub(crate) use matcher::Matcher;
+pub(crate) use pressure::{Demand, Pressure};
 pub(crate) use uniformity::Uniformity;
 pub(crate) use uses::{homes, use_counts};

@@ -118,7 +118,9 @@ impl Job<'_> {
         Ok(CompiledKernel {
             name: info.name.clone(),
             ir_instructions: routines.iter().map(|routine| size(&self.module.functions[routine.id])).sum(),
-            visa_instructions: instructions.filter(|it| !matches!(it.opcode, Opcode::Label | Opcode::Subroutine)).count(),
+            visa_instructions: instructions
+                .filter(|it| !matches!(it.opcode, Opcode::Label | Opcode::Subroutine))
+                .count(),
             barrier_count: info.execution_env.barrier_count,
             simd_reason: width.reason,
             visa,

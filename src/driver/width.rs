@@ -15,7 +15,12 @@ pub(crate) struct Width {
     pub reason: String,
 }
 
-pub(super) fn choose(routines: &[Routine], kernel: &Kernel, platform: Platform, asked: Option<u32>) -> Result<Width, String> {
+pub(super) fn choose(
+    routines: &[Routine],
+    kernel: &Kernel,
+    platform: Platform,
+    asked: Option<u32>,
+) -> Result<Width, String> {
     let widths = platform.simd_widths();
     let required = kernel.required_sub_group_size.map(|lanes| (lanes, "required by the kernel"));
     if let Some((lanes, reason)) = required.or(asked.map(|lanes| (lanes, "set by --simd"))) {

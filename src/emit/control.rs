@@ -90,7 +90,8 @@ impl Emitter<'_> {
         let mut moves = Vec::new();
         for (&parameter, &argument) in self.function[edge.target].parameters.iter().zip(&edge.arguments) {
             let (target, source) = (self.arg(parameter), self.arg(argument));
-            let is_needed = |&(_, other): &(Arg, Block)| self.plan.classes.is_live(parameter, self.plan.timeline.span(other).start);
+            let is_needed =
+                |&(_, other): &(Arg, Block)| self.plan.classes.is_live(parameter, self.plan.timeline.span(other).start);
             let guard = fork.filter(is_needed).map_or(Arg::Null, |(condition, _)| condition);
             if target.is_uniform() && !guard.is_uniform() {
                 debug_assert!(target == source, "lanes that wait need a uniform variable that an edge overwrites");
@@ -108,7 +109,8 @@ impl Emitter<'_> {
         for var in moves.iter().filter_map(|it| it.source.variable()) {
             *readers.entry(var).or_default() += 1;
         }
-        let writers: FxHashMap<_, _> = moves.iter().enumerate().map(|(index, it)| (it.target.variable(), index)).collect();
+        let writers: FxHashMap<_, _> =
+            moves.iter().enumerate().map(|(index, it)| (it.target.variable(), index)).collect();
         let is_read = |it: &Move| it.target.variable().is_some_and(|var| readers.contains_key(&var));
         let mut ready: Vec<_> = (0..moves.len()).rev().filter(|&index| !is_read(&moves[index])).collect();
         let mut done = vec![false; moves.len()];

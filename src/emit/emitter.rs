@@ -77,7 +77,11 @@ impl<'a> Emitter<'a> {
                 Home::Inside(whole, index) => self.piece_of(whole, index).part(ty, 0),
                 Home::Own | Home::Shared(_) => {
                     let (stored, is_uniform) = (self.plan.stored_type(self.function, value), self.is_uniform(value));
-                    if stored == Type::I1 { self.flag(is_uniform) } else { self.temporary(ty, stored.count, is_uniform) }
+                    if stored == Type::I1 {
+                        self.flag(is_uniform)
+                    } else {
+                        self.temporary(ty, stored.count, is_uniform)
+                    }
                 }
             },
         };

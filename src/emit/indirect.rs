@@ -26,10 +26,18 @@ impl Emitter<'_> {
             let unmasked = |opcode| Issue::new(opcode).lanes(Lanes::Unmasked);
             let last = Arg::immediate(u64::from(self.chunk - 1), Type::Uw);
             self.issue(unmasked(Opcode::And), &[own, lanes, last]);
-            self.issue(unmasked(Opcode::Mad), &[offsets, own, Arg::immediate(source.ty.bytes().into(), Type::Uw), offsets]);
+            self.issue(
+                unmasked(Opcode::Mad),
+                &[offsets, own, Arg::immediate(source.ty.bytes().into(), Type::Uw), offsets],
+            );
         }
         let chunk = self.chunk;
-        self.gather_lanes(result, offsets, |lane| VarId(source.var.0 + u32::from(source.stride.min(1) * lane / chunk)), source.offset);
+        self.gather_lanes(
+            result,
+            offsets,
+            |lane| VarId(source.var.0 + u32::from(source.stride.min(1) * lane / chunk)),
+            source.offset,
+        );
     }
 
     pub(super) fn insert(&mut self, vector: Value, element: Value, index: Value) {
@@ -37,7 +45,9 @@ impl Emitter<'_> {
         self.copy(result, source);
         let Arg::Register(target) = result else { return };
         match self.arg(index) {
-            Arg::Immediate { bits, .. } => self.copy(result.element(bits.min((target.count - 1).into()) as u16), element),
+            Arg::Immediate { bits, .. } => {
+                self.copy(result.element(bits.min((target.count - 1).into()) as u16), element)
+            }
             index if index.is_uniform() => {
                 let offset = self.byte_offsets(index, target.count, target.pitch);
                 let element = self.plain(element);
@@ -47,7 +57,10 @@ impl Emitter<'_> {
             index => {
                 for place in 0..target.count {
                     let is_here = self.flag(false);
-                    self.issue(super::lanes::compare(Condition::Eq), &[is_here, index, Arg::immediate(place.into(), Type::D)]);
+                    self.issue(
+                        super::lanes::compare(Condition::Eq),
+                        &[is_here, index, Arg::immediate(place.into(), Type::D)],
+                    );
                     self.copy_as(&Issue::new(Opcode::Mov).guarded(is_here), result.element(place), element);
                 }
             }
@@ -70,7 +83,10 @@ impl Emitter<'_> {
         let size = if is_uniform { 1 } else { self.indirect_lanes(vector.ty) };
         let mut address = VarId::R0;
         for lane in (0..if is_uniform { 1 } else { self.simd }).step_by(size.into()) {
-            let Operand::Register(Register { var, offset: start, .. }) = self.operand(Arg::Register(vector), lane) else { return };
+            let Operand::Register(Register { var, offset: start, .. }) = self.operand(Arg::Register(vector), lane)
+            else {
+                return;
+            };
             let within = if vector.stride == 0 { 0 } else { u32::from(lane % self.chunk) * vector.ty.bytes() };
             if lane.is_multiple_of(self.chunk) {
                 address = self.address(var, start, self.operand(offset, 0), Exec::SCALAR);

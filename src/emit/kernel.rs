@@ -47,7 +47,9 @@ pub(crate) fn inputs_read(routines: &[Routine]) -> BTreeSet<Input> {
     for Routine { function, plan, .. } in routines {
         let reads = function.instructions().flat_map(|value| plan.reads(function, value).iter().copied());
         let all = reads.chain(function.blocks.values().flat_map(|block| block.terminator.uses()));
-        inputs.extend(all.filter(|&it| function[it].op == Op::Input).map(|it| function.inputs[function[it].immediate as usize]));
+        inputs.extend(
+            all.filter(|&it| function[it].op == Op::Input).map(|it| function.inputs[function[it].immediate as usize]),
+        );
     }
     inputs
 }
@@ -66,7 +68,8 @@ pub(crate) fn emit(
     let size: usize = routines.iter().map(|routine| routine.plan.timeline.reads.len()).sum();
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
     let inputs = declare_inputs(&mut builder, payload);
-    let interfaces = routines[1..].iter().map(|routine| (routine.id, interface(&mut builder, &routine.function))).collect();
+    let interfaces =
+        routines[1..].iter().map(|routine| (routine.id, interface(&mut builder, &routine.function))).collect();
     let context = Context { inputs, interfaces };
 
     for (index, routine) in routines.iter().enumerate() {
@@ -101,7 +104,9 @@ fn declare_inputs(builder: &mut Builder, payload: &Payload) -> FxHashMap<Input, 
     let (grf, chunk) = (builder.platform.grf_bytes(), u32::from(builder.chunk));
     let mut inputs = FxHashMap::default();
     let implicit = |kind, component| Input::Implicit { kind, index: 0, component };
-    inputs.extend((0..ImplicitArg::R0.ty().count.into()).map(|word| (implicit(ImplicitArg::R0, word), (VarId::R0, 4 * word))));
+    inputs.extend(
+        (0..ImplicitArg::R0.ty().count.into()).map(|word| (implicit(ImplicitArg::R0, word), (VarId::R0, 4 * word))),
+    );
     let lanes: Vec<_> = builder.chunks().collect();
     let mut declare = |ty: Type, offset: u32, size: u32| {
         let var = builder.code.new_general(ty, size / ty.bytes(), 1 << offset.trailing_zeros().min(grf.ilog2()));

@@ -15,14 +15,16 @@ impl Emitter<'_> {
     fn live_bits(&mut self, condition: Option<Arg>) -> Arg {
         // A comparison leaves the bits of lanes that are off as they were.
         let Arg::Flag(cleared) = self.constant_flag(false) else { return Arg::Null };
-        let (mut live, header) = (Arg::Flag(super::builder::Flag { is_uniform: false, ..cleared }), Arg::predefined(VarId::R0));
+        let (mut live, header) =
+            (Arg::Flag(super::builder::Flag { is_uniform: false, ..cleared }), Arg::predefined(VarId::R0));
         self.issue(compare(Condition::Eq), &[live, header, header]);
         if let Some(condition) = condition {
             let both = self.flag(false);
             self.op(Opcode::And, &[both, live, condition]);
             live = both;
         }
-        let bits = self.temporary(unsigned_type(u32::from(self.simd / 8).max(2)), 1, true);
+        let ty = unsigned_type(u32::from(self.simd / 8).max(2));
+        let bits = self.temporary(ty, 1, true);
         self.op(Opcode::Mov, &[bits, live]);
         if self.simd == 32 {
             return bits;
@@ -68,14 +70,18 @@ impl Emitter<'_> {
         if let Arg::Immediate { bits, .. } = lane
             && let Operand::Register(register) = self.operand(value, (bits % u64::from(self.simd)) as u8)
         {
-            return self.copy(result, Arg::Register(Reg { var: register.var, offset: register.offset, stride: 0, ..reg }));
+            return self
+                .copy(result, Arg::Register(Reg { var: register.var, offset: register.offset, stride: 0, ..reg }));
         }
         let Arg::Register(block) = self.block_of(value) else { return };
         let offsets = self.temporary(Type::Uw, 1, lane.is_uniform());
         let lanes = if lane.is_uniform() { Lanes::Derived } else { Lanes::Unmasked };
         let word = |number: u32| Arg::immediate(number.into(), Type::Uw);
         // Lanes that are off need valid addresses too.
-        self.issue(Issue::new(Opcode::Shl).lanes(lanes), &[offsets, lane.part(Type::Uw, 0), word(reg.ty.bytes().ilog2())]);
+        self.issue(
+            Issue::new(Opcode::Shl).lanes(lanes),
+            &[offsets, lane.part(Type::Uw, 0), word(reg.ty.bytes().ilog2())],
+        );
         let last = word((u32::from(self.simd) - 1) * reg.ty.bytes());
         self.issue(Issue::new(Opcode::And).lanes(lanes), &[offsets, offsets, last]);
         if lane.is_uniform() {

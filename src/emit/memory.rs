@@ -97,14 +97,18 @@ impl Emitter<'_> {
             _ => LscDatum::D64,
         };
         let transposed = access.is_uniform && access.element_bytes >= 4;
-        let has_offset = self.platform.has(Feature::LscImmediateOffset) && (!is_local || access.offset == 0 || self.folds_offset());
-        let (address, offset) = if has_offset { (access.address, access.offset) } else { (self.offset_address(access), 0) };
+        let has_offset =
+            self.platform.has(Feature::LscImmediateOffset) && (!is_local || access.offset == 0 || self.folds_offset());
+        let (address, offset) =
+            if has_offset { (access.address, access.offset) } else { (self.offset_address(access), 0) };
         let exec = Exec::masked(if access.is_uniform { 1 } else { self.chunk });
         let message = |count: u8| {
             let address = self.operand(address, 0);
             match access.is_store {
-                true => op::LscStore { unit, width, datum, count, transposed, offset, address, ..Default::default() }.build(exec),
-                false => op::LscLoad { unit, width, datum, count, transposed, offset, address, ..Default::default() }.build(exec),
+                true => op::LscStore { unit, width, datum, count, transposed, offset, address, ..Default::default() }
+                    .build(exec),
+                false => op::LscLoad { unit, width, datum, count, transposed, offset, address, ..Default::default() }
+                    .build(exec),
             }
         };
         let (count, message) = self.longest(access.data.count(), message);
@@ -148,12 +152,14 @@ impl Emitter<'_> {
         if access.is_uniform && !is_store && owords > 0 {
             let owords = 1 << owords.min(8).ilog2();
             let count = (owords * OWORD_BYTES / element_bytes) as u16;
-            let message = op::SvmBlockLd { alignment: BlockAlignment::Unaligned, owords: owords as u8, ..Default::default() };
+            let message =
+                op::SvmBlockLd { alignment: BlockAlignment::Unaligned, owords: owords as u8, ..Default::default() };
             self.send(access, message.build(exec), &[address, data.elements(0, count)]);
             return count;
         }
         let count = if access.is_uniform { 1 } else { 1 << data.count().min(4).ilog2() };
-        let (block_bytes, blocks) = if element_bytes < 4 { (1, element_bytes as u8) } else { (element_bytes as u8, count as u8) };
+        let (block_bytes, blocks) =
+            if element_bytes < 4 { (1, element_bytes as u8) } else { (element_bytes as u8, count as u8) };
         let message = match is_store {
             true => op::SvmScatter { block_bytes, blocks, ..Default::default() }.build(exec),
             false => op::SvmGather { block_bytes, blocks, ..Default::default() }.build(exec),

@@ -42,7 +42,8 @@ impl Fault {
     fn unsupported(function: &Function, value: Value, reason: String) -> Self {
         let node = &function[value];
         let prefix = if matches!(node.op, Op::Intrinsic(_)) { "GenISA_" } else { "" };
-        let operands: Vec<_> = function.operands(value).iter().map(|&operand| function[operand].ty.to_string()).collect();
+        let operands: Vec<_> =
+            function.operands(value).iter().map(|&operand| function[operand].ty.to_string()).collect();
         let result = if node.ty == Type::VOID { String::new() } else { format!(" -> {}", node.ty) };
         let construct = format!("`{prefix}{}({}){result}`", node.op.name(), operands.join(", "));
         Self { construct, reason, location: node.location }

@@ -103,8 +103,12 @@ impl Emitter<'_> {
             let shifted = self.planes(combiner, simd);
             for ((target, half), (source, _)) in shifted.each().zip(planes.each()) {
                 self.across(Opcode::Mov, simd, &[target.run(0, 1), source.run(simd - 1, 1)]);
-                let identity = Arg::immediate(combiner.identity, combiner.ty).part(target.ty().unwrap_or(Type::Ud), half);
-                (0..simd).step_by(cluster.into()).skip(1).for_each(|first| self.copy(target.element(first.into()), identity));
+                let identity =
+                    Arg::immediate(combiner.identity, combiner.ty).part(target.ty().unwrap_or(Type::Ud), half);
+                (0..simd)
+                    .step_by(cluster.into())
+                    .skip(1)
+                    .for_each(|first| self.copy(target.element(first.into()), identity));
             }
             planes = shifted;
         }
@@ -151,7 +155,8 @@ impl Emitter<'_> {
         for (plane, half) in planes.each() {
             let ty = plane.ty()?;
             let identity = Arg::immediate(combiner.identity, combiner.ty).part(ty, half);
-            (0..=margin as u8).for_each(|block| self.across(Opcode::Mov, simd, &[plane.run(block * simd, 1), identity]));
+            (0..=margin as u8)
+                .for_each(|block| self.across(Opcode::Mov, simd, &[plane.run(block * simd, 1), identity]));
             self.move_lanes(plane.element(margin * u16::from(simd)), value.part(ty, half), true, false);
         }
         Some((combiner, planes))
@@ -160,8 +165,12 @@ impl Emitter<'_> {
     /// Gives each live lane the element that `region` picks for it.
     fn deal(&mut self, planes: Planes, region: Region) {
         let result = self.result();
-        for ((plane, half), lane) in planes.each().flat_map(|plane| self.chunks().map(move |lane| (plane, lane))).collect::<Vec<_>>() {
-            let Operand::Register(source) = self.operand(plane.element(region.element(lane.into()) as u16), 0) else { continue };
+        for ((plane, half), lane) in
+            planes.each().flat_map(|plane| self.chunks().map(move |lane| (plane, lane))).collect::<Vec<_>>()
+        {
+            let Operand::Register(source) = self.operand(plane.element(region.element(lane.into()) as u16), 0) else {
+                continue;
+            };
             let region = if region.width >= self.chunk { Region::SCALAR } else { region };
             let (target, source) = (self.operand(result.part(source.ty, half), lane), Register { region, ..source });
             let exec = Exec { size: self.chunk, offset: lane, no_mask: false };
@@ -181,7 +190,11 @@ impl Emitter<'_> {
                 self.across(Opcode::Add, size, &[first, a[0], b[0]]);
                 self.issue(less(), &[second, first, b[0]]);
                 self.across(Opcode::Add, size, &[out[1], a[1], b[1]]);
-                self.across(Opcode::Add, size, &[out[1].part(Type::D, 0), out[1].part(Type::D, 0), second.part(Type::D, 0).negated()]);
+                self.across(
+                    Opcode::Add,
+                    size,
+                    &[out[1].part(Type::D, 0), out[1].part(Type::D, 0), second.part(Type::D, 0).negated()],
+                );
                 self.across(Opcode::Mov, size, &[out[0], first]);
             }
             Opcode::Mul => {
@@ -201,7 +214,10 @@ impl Emitter<'_> {
                 self.issue(compare(Condition::Eq).lanes(Lanes::Thread(size)), &[tied, a[1], b[1]]);
                 let select = |flag| Issue::new(Opcode::Sel).guarded(flag).lanes(Lanes::Thread(size));
                 self.issue(select(tied), &[first, first, second]);
-                self.issue(compare(Condition::Ne).lanes(Lanes::Thread(size)), &[is_less, first, Arg::immediate(0, Type::Ud)]);
+                self.issue(
+                    compare(Condition::Ne).lanes(Lanes::Thread(size)),
+                    &[is_less, first, Arg::immediate(0, Type::Ud)],
+                );
                 let takes_a = if opcode == Opcode::Min { is_less } else { is_less.inverted() };
                 (0..2).for_each(|half| self.issue(select(takes_a), &[out[half], a[half], b[half]]));
             }

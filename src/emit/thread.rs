@@ -32,13 +32,16 @@ impl Emitter<'_> {
     }
 
     pub(super) fn thread_number(&mut self) {
-        let registers = [(VarId::SR0, self.platform.thread_id_sr0_fields()), (VarId::MSG0, self.platform.thread_id_msg0_fields())];
+        let registers =
+            [(VarId::SR0, self.platform.thread_id_sr0_fields()), (VarId::MSG0, self.platform.thread_id_msg0_fields())];
         let number = |number: u32| Arg::immediate(number.into(), Type::Ud);
         let mut sum = None;
         for (register, fields) in registers.into_iter().filter(|(_, fields)| !fields.is_empty()) {
             let state = self.copied(Arg::predefined(register), true);
             for &field in fields {
-                let &[first, width, weight] = field else { return self.fail("a field of the thread's number needs three numbers") };
+                let &[first, width, weight] = field else {
+                    return self.fail("a field of the thread's number needs three numbers");
+                };
                 let term = self.temporary(Type::Ud, 1, true);
                 self.op(Opcode::And, &[term, state, number(((1 << width) - 1) << first)]);
                 // A weight that is a power of two needs just one shift.

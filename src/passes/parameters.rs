@@ -36,7 +36,8 @@ pub(super) fn legalize(function: &mut Function, platform: Platform) {
         }
 
         let out = &mut Appender { function, body: &mut body, location: terminator.location };
-        let as_word = |out: &mut Appender, value| if types[value] == Type::I1 { build!(out, sext::<I16>(value)) } else { value };
+        let as_word =
+            |out: &mut Appender, value| if types[value] == Type::I1 { build!(out, sext::<I16>(value)) } else { value };
         for value in data.body {
             match out.function[value].op {
                 Op::Call => {

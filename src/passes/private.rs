@@ -38,7 +38,8 @@ pub(super) fn place(function: &mut Function, frame: &mut Frame) {
         return;
     }
     let uses = use_counts(function);
-    let slots: Vec<_> = function.nodes.ids().filter(|&value| function[value].op == Op::Slot && uses[value] > 0).collect();
+    let slots: Vec<_> =
+        function.nodes.ids().filter(|&value| function[value].op == Op::Slot && uses[value] > 0).collect();
     let (base, location) = (function.implicit(ImplicitArg::PrivateBaseStateless, 0), function.location);
     let (mut prologue, mut substitution) = (Vec::new(), Substitution::default());
     let out = &mut Appender { function, body: &mut prologue, location };

@@ -1,8 +1,8 @@
 //! A compiled kernel's entries in `ze_info`.
 
 use super::{
-    ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, MemoryKind,
-    MemoryUsage, Payload, PerThreadMemoryBuffer, PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
+    ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, MemoryKind, MemoryUsage, Payload,
+    PerThreadMemoryBuffer, PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
 };
 use crate::ir::{self, ArgumentKind};
 use crate::tables::{Feature, Opcode, Property};

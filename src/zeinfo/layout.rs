@@ -38,14 +38,17 @@ struct Entry {
 impl Payload {
     pub fn lay_out(kernel: &ir::Kernel, read: &BTreeSet<Input>, platform: Platform, simd: u32) -> Self {
         let grf = platform.grf_bytes();
-        let mut entries: Vec<_> = kernel.arguments.iter().zip(0..).map(|(it, index)| explicit(&it.kind, index)).collect();
+        let mut entries: Vec<_> =
+            kernel.arguments.iter().zip(0..).map(|(it, index)| explicit(&it.kind, index)).collect();
         let mut implicits = BTreeMap::new();
         let mut dimensions = if platform.has(Feature::PartialLocalIds) { 1 } else { 3 };
         for &input in read {
             match input {
                 Input::Argument { index, offset } => entries[index as usize].inputs.push((input, offset)),
                 Input::Implicit { kind: ImplicitArg::R0, .. } => {}
-                Input::Implicit { kind: ImplicitArg::LocalId, component, .. } => dimensions = dimensions.max(component + 1),
+                Input::Implicit { kind: ImplicitArg::LocalId, component, .. } => {
+                    dimensions = dimensions.max(component + 1)
+                }
                 Input::Implicit { kind, index, component } => {
                     let entry = implicits.entry((kind, index)).or_insert_with(|| implicit(kind, index));
                     let bytes = kind.ty().scalar.bytes();
@@ -118,11 +121,15 @@ fn explicit(kind: &ArgumentKind, index: u32) -> Entry {
         None => pointer(HANDLE_BYTES, AddrMode::Bindless, addrspace, access),
     };
     let argument = match *kind {
-        ArgumentKind::Value { bytes, .. } => PayloadArgument { size: bytes, arg_index: Some(index), ..PayloadArgument::default() },
+        ArgumentKind::Value { bytes, .. } => {
+            PayloadArgument { size: bytes, arg_index: Some(index), ..PayloadArgument::default() }
+        }
         ArgumentKind::Pointer { space: AddressSpace::Local, align, access } => {
             PayloadArgument { slm_alignment: align, ..pointer(8, AddrMode::Slm, AddrSpace::Local, access) }
         }
-        ArgumentKind::Pointer { space: AddressSpace::Global, access, .. } => pointer(8, AddrMode::Stateless, AddrSpace::Global, access),
+        ArgumentKind::Pointer { space: AddressSpace::Global, access, .. } => {
+            pointer(8, AddrMode::Stateless, AddrSpace::Global, access)
+        }
         ArgumentKind::Pointer { access, .. } => pointer(8, AddrMode::Stateless, AddrSpace::Constant, access),
         ArgumentKind::Image { image_type, access, binding } => {
             PayloadArgument { image_type: spelled(image_type), ..state(binding, AddrSpace::Image, access) }
@@ -138,7 +145,8 @@ fn explicit(kind: &ArgumentKind, index: u32) -> Entry {
 
 fn implicit(kind: ImplicitArg, index: u32) -> Entry {
     let arg_type = spelled(kind.name()).unwrap_or(ArgType::ImplicitArgBuffer);
-    let mut argument = PayloadArgument { arg_type, arg_index: kind.describes_argument().then_some(index), ..Default::default() };
+    let mut argument =
+        PayloadArgument { arg_type, arg_index: kind.describes_argument().then_some(index), ..Default::default() };
     if kind == ImplicitArg::InlineSampler {
         (argument.addrmode, argument.addrspace) = (Some(AddrMode::Bindless), Some(AddrSpace::Sampler));
         (argument.sampler_index, argument.size) = (Some(index), HANDLE_BYTES);

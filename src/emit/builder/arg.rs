@@ -8,7 +8,10 @@ use crate::visa::{Modifier, Operand, VarId};
 pub(in crate::emit) enum Arg {
     #[default]
     Null,
-    Immediate { bits: u64, ty: Type },
+    Immediate {
+        bits: u64,
+        ty: Type,
+    },
     Register(Reg),
     Flag(Flag),
     /// The same operand in every instruction that is made from it.

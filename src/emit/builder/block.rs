@@ -42,9 +42,11 @@ impl Builder {
         let in_halves = value.bytes() == 8 && !self.platform.has(Feature::Int64Move);
         let ty = if in_halves { Type::Ud } else { unsigned_type(value.bytes()) };
         for element in 0..value.count() {
-            for (lane, half) in self.chunks().flat_map(|lane| (0..=u32::from(in_halves)).map(move |half| (lane, half))) {
+            for (lane, half) in self.chunks().flat_map(|lane| (0..=u32::from(in_halves)).map(move |half| (lane, half)))
+            {
                 let packed = block.element(element * u16::from(self.simd)).run(lane, 1).part(ty, half);
-                let (packed, own) = (self.operand(packed, 0), self.operand(value.element(element).part(ty, half), lane));
+                let (packed, own) =
+                    (self.operand(packed, 0), self.operand(value.element(element).part(ty, half), lane));
                 let exec = Exec { size: self.chunk, offset: lane, no_mask };
                 self.push(if into_block { build::mov(exec, packed, own) } else { build::mov(exec, own, packed) });
             }

@@ -87,7 +87,8 @@ impl Builder {
             }
             has_floats |= arg.ty().is_some_and(Type::is_float);
         }
-        let is_copy = opcode == Opcode::Mov && args[0].ty() == args[1].ty() && !args[1].is_modified() && !template.saturate;
+        let is_copy =
+            opcode == Opcode::Mov && args[0].ty() == args[1].ty() && !args[1].is_modified() && !template.saturate;
         if has_floats && !info.is_message && !is_copy {
             self.uses_floats = true;
             self.set_rounding(rounding);

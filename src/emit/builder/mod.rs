@@ -137,7 +137,9 @@ impl Builder {
         for index in 0..target.count() {
             let (target, source) = (target.element(index), source.element(index));
             if in_halves {
-                (0..2).for_each(|half| self.issue(how.clone(), &[target.part(Type::Ud, half), source.part(Type::Ud, half)]));
+                (0..2).for_each(|half| {
+                    self.issue(how.clone(), &[target.part(Type::Ud, half), source.part(Type::Ud, half)])
+                });
             } else {
                 self.issue(how.clone(), &[target, source]);
             }

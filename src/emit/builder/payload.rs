@@ -31,15 +31,21 @@ impl Builder {
         let mut unpack = SmallVec::<[_; 1]>::new();
         for (index, &arg) in args.iter().enumerate() {
             let Some(info) = opcode.operand(index) else { break };
-            let is_payload = [OperandKind::Raw, OperandKind::Payload, OperandKind::Cell].iter().any(|&it| info.takes(it));
+            let is_payload =
+                [OperandKind::Raw, OperandKind::Payload, OperandKind::Cell].iter().any(|&it| info.takes(it));
             let operand = match arg {
                 Arg::Null | Arg::Fixed(_) | Arg::Flag(_) => self.operand(arg, 0),
                 _ if is_payload => {
                     let layout = self.layout(&instruction, arg, is_whole);
                     self.in_place(arg, layout, exec, info.is_output).unwrap_or_else(|| {
                         let bytes = (layout.pitch * u32::from(arg.count())).next_multiple_of(layout.slot.bytes());
-                        let var = self.code.new_general(layout.slot, bytes / layout.slot.bytes(), self.platform.grf_bytes());
-                        if info.is_output { unpack.push((arg, var, layout)) } else { self.repack(arg, var, layout, exec, false) }
+                        let var =
+                            self.code.new_general(layout.slot, bytes / layout.slot.bytes(), self.platform.grf_bytes());
+                        if info.is_output {
+                            unpack.push((arg, var, layout))
+                        } else {
+                            self.repack(arg, var, layout, exec, false)
+                        }
                         Operand::vector(var, 0, layout.slot)
                     })
                 }
@@ -75,12 +81,18 @@ impl Builder {
         };
         let lanes = if is_whole { 1 } else { instruction.exec.size.into() };
         let bytes = lanes * slot.bytes();
-        Layout { slot, lanes, pitch: if arg.count() > 1 { bytes.next_multiple_of(self.platform.grf_bytes()) } else { bytes } }
+        Layout {
+            slot,
+            lanes,
+            pitch: if arg.count() > 1 { bytes.next_multiple_of(self.platform.grf_bytes()) } else { bytes },
+        }
     }
 
     /// The operand, if the value's own registers have the layout.
     fn in_place(&mut self, arg: Arg, layout: Layout, exec: Exec, is_output: bool) -> Option<Operand> {
-        let (Arg::Register(reg), Operand::Register(register)) = (arg, self.operand(arg, exec.offset)) else { return None };
+        let (Arg::Register(reg), Operand::Register(register)) = (arg, self.operand(arg, exec.offset)) else {
+            return None;
+        };
         let grf = self.platform.grf_bytes();
         let lane_bytes = u32::from(reg.stride) * reg.ty.bytes();
         let lanes_fit = if reg.stride == 0 { layout.lanes == 1 } else { lane_bytes == layout.slot.bytes() };
@@ -88,7 +100,8 @@ impl Builder {
         let variable = self.code.variable(register.var);
         // A message writes whole registers.
         let spares_neighbours = !is_output || bytes.is_multiple_of(grf) || register.offset + bytes == variable.bytes();
-        let is_movable = register.var.predefined_name().is_none() && self.code.inputs.last().is_none_or(|it| it.var < register.var);
+        let is_movable =
+            register.var.predefined_name().is_none() && self.code.inputs.last().is_none_or(|it| it.var < register.var);
         let fits = lanes_fit
             && layout.lanes <= self.chunk.into()
             && (reg.count == 1 || u32::from(reg.pitch) == layout.pitch)
@@ -125,7 +138,11 @@ impl Builder {
                     // Only a live lane's own slot may change.
                     let no_mask = exec.no_mask && (!is_output || matches!(arg, Arg::Register(Reg { stride: 0, .. })));
                     let exec = Exec { size: size as u8, offset: lane, no_mask };
-                    self.push(if is_output { build::mov(exec, value, packed) } else { build::mov(exec, packed, value) });
+                    self.push(if is_output {
+                        build::mov(exec, value, packed)
+                    } else {
+                        build::mov(exec, packed, value)
+                    });
                 }
             }
         }

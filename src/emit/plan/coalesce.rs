@@ -49,7 +49,9 @@ impl Classes {
         }
         // A uniform variable is written for all lanes, those that wait in another arm of a branch too. They cannot
         // need a value that has no other reader, nor one that a loop replaces on every trip.
-        let is_safe = |wish: &&Wish| wish.closes_loop || !plan.uniformity.is_uniform(wish.source) || reads[&wish.source].len() == 1;
+        let is_safe = |wish: &&Wish| {
+            wish.closes_loop || !plan.uniformity.is_uniform(wish.source) || reads[&wish.source].len() == 1
+        };
         for wish in wishes.iter().filter(is_safe) {
             classes.merge(wish.target, wish.source);
         }
@@ -81,7 +83,8 @@ impl Classes {
         let (a, b) = (self.leader(a), self.leader(b));
         let (small, large) = if self.ranges[&a].len() < self.ranges[&b].len() { (a, b) } else { (b, a) };
         let taken = &self.ranges[&large];
-        let collides = |(&start, &end): (&u32, &u32)| taken.range(..end).next_back().is_some_and(|(_, &last)| start < last);
+        let collides =
+            |(&start, &end): (&u32, &u32)| taken.range(..end).next_back().is_some_and(|(_, &last)| start < last);
         if a == b || self.ranges[&small].iter().any(collides) {
             return;
         }

@@ -37,7 +37,8 @@ impl Plan {
         let mut timeline = Timeline { starts: Vec::new(), written: IdMap::filled(roots.len(), 0), reads: Vec::new() };
         let mut note_read = |value: Value, element: Option<u64>| {
             if function[value].ty.is_vector() {
-                *partly_read.entry(value).or_insert(0) |= element.filter(|&index| index < 32).map_or(!0, |index| 1 << index);
+                *partly_read.entry(value).or_insert(0) |=
+                    element.filter(|&index| index < 32).map_or(!0, |index| 1 << index);
             }
         };
 
@@ -78,7 +79,8 @@ impl Plan {
 
         let ends = timeline.ends(&uniformity.homes, &uniformity.loops);
         let pressure = Pressure::of(0, std::iter::empty());
-        let mut plan = Self { uniformity, selection, roots, partly_read, timeline, ends, classes: Classes::default(), pressure };
+        let mut plan =
+            Self { uniformity, selection, roots, partly_read, timeline, ends, classes: Classes::default(), pressure };
         plan.classes = Classes::of(function, &plan);
         let live = function.nodes.ids().filter(|&value| plan.ends[value] > 0);
         let demands = live.map(|value| (plan.timeline.written[value]..plan.ends[value], plan.demand(function, value)));
@@ -114,6 +116,10 @@ impl Plan {
     pub fn demand(&self, function: &Function, value: Value) -> Demand {
         let ty = self.stored_type(function, value);
         let bytes = if ty == Type::I1 { 0 } else { ty.bytes().into() };
-        if self.uniformity.is_uniform(value) { Demand { per_lane: 0, uniform: bytes } } else { Demand { per_lane: bytes, uniform: 0 } }
+        if self.uniformity.is_uniform(value) {
+            Demand { per_lane: 0, uniform: bytes }
+        } else {
+            Demand { per_lane: bytes, uniform: 0 }
+        }
     }
 }

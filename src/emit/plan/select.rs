@@ -13,7 +13,11 @@ pub(crate) enum Choice {
     /// It is its first operand's registers, read another way.
     View,
     Structural,
-    Rule { index: u16, first_binding: u32, bindings: u8 },
+    Rule {
+        index: u16,
+        first_binding: u32,
+        bindings: u8,
+    },
 }
 
 pub(super) struct Selection {
@@ -89,7 +93,8 @@ impl Selector<'_> {
             let having: Vec<_> = Platform::all().filter(|it| it.has(feature)).map(Platform::name).collect();
             return format!("it needs the feature `{feature}`, which is on {}", having.join(", "));
         }
-        let having: Vec<_> = Platform::all().filter(|it| it.is_among(signature.platforms)).map(Platform::name).collect();
+        let having: Vec<_> =
+            Platform::all().filter(|it| it.is_among(signature.platforms)).map(Platform::name).collect();
         match having[..] {
             [] => "xegen has no lowering for it".to_owned(),
             _ if self.platform.is_among(signature.platforms) => "no rule takes these operands here".to_owned(),
@@ -104,7 +109,9 @@ impl Selector<'_> {
             Op::Fneg | Op::Fabs | Op::Part => true,
             Op::Bitcast => !matches!(source(), Op::Fneg | Op::Fabs),
             // These vectors change in place, which a view of an older value would prevent.
-            Op::Extract => self.is_constant(function.operand(value, 1)) && !matches!(source(), Op::Parameter | Op::Insert),
+            Op::Extract => {
+                self.is_constant(function.operand(value, 1)) && !matches!(source(), Op::Parameter | Op::Insert)
+            }
             Op::Xor => node.ty == Type::I1 && self.is_integer(function.operand(value, 1), 1),
             _ => false,
         }

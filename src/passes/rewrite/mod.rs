@@ -6,7 +6,7 @@ mod divide;
 mod fold;
 mod vectors;
 
-#[allow(unused_variables, clippy::all)]
+#[allow(unused_variables, irrefutable_let_patterns, clippy::all)]
 mod generated {
     use super::Rewriter;
     use crate::analysis::Matcher;

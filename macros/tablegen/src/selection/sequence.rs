@@ -178,10 +178,12 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
         {
             FieldValue::Used(kind)
         }
-        Some((_, enumeration)) => match scope.bindings.iter().position(|it| it.is_constant && it.name.text == word.text) {
-            Some(binding) => FieldValue::Variant(binding, enumeration.variants.len()),
-            None => FieldValue::Fixed(find(&enumeration.variants, &word)? as i64),
-        },
+        Some((_, enumeration)) => {
+            match scope.bindings.iter().position(|it| it.is_constant && it.name.text == word.text) {
+                Some(binding) => FieldValue::Variant(binding, enumeration.variants.len()),
+                None => FieldValue::Fixed(find(&enumeration.variants, &word)? as i64),
+            }
+        }
         None if value.rule() == Rule::integer => FieldValue::Fixed(integer(&value)? as i64),
         None => match find_binding(scope.bindings, &word)? {
             binding if scope.bindings[binding].is_constant => FieldValue::Constant(binding),

@@ -80,7 +80,8 @@ impl Job<'_> {
             Ok(Routine { id, function, plan })
         };
         let routines = reached.into_iter().map(&mut prepare).collect::<Result<_>>()?;
-        Ok(Prepared { routines, private_bytes: if frame.is_used() { frame.bytes as u32 } else { 0 }, fired })
+        let private_bytes = if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
+        Ok(Prepared { routines, private_bytes, fired })
     }
 
     pub fn choose_width(self, prepared: &Prepared) -> Result<Width> {

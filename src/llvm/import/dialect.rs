@@ -245,8 +245,18 @@ impl Importer<'_, '_> {
             self.define(source, &parts);
             return Ok(true);
         }
+        if name == "vectorUniform" {
+            // An undefined vector that IGC will keep in scalar registers.
+            let parts = self.zeros(source.ty())?;
+            self.define(source, &parts);
+            return Ok(true);
+        }
         let is_raw = name.contains("raw") && !name.ends_with("A64") && count >= 4;
-        let Some(buffer) = is_raw.then(|| self.bound_buffer(source.operand(0))).flatten() else { return Ok(false) };
+        let Some(buffer) = is_raw.then(|| self.bound_buffer(source.operand(0))).flatten() else {
+            // The rules take an atomic's offset for a local address.
+            let is_foreign = is_raw && name.contains("atomic") && source.operand(0).ty().space() != Some(space::LOCAL);
+            return if is_foreign { refuse(format!("`{name}` on a buffer that is not the kernel's argument")) } else { Ok(false) };
+        };
         let offset = self.scalar(source.operand(1))?;
         let address = self.offset_into(buffer, offset);
         let target = |align: Val| {

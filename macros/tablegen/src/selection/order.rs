@@ -7,17 +7,27 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 pub(super) fn arrange(rules: &mut [Lowering], diagnostics: &mut Diagnostics) {
     rules.sort_by_key(|rule| (rule.operation, rule.phase, -rule.priority));
     for group in rules.chunk_by_mut(|a, b| (a.operation, a.phase, a.priority) == (b.operation, b.phase, b.priority)) {
-        for (index, a) in group.iter().enumerate() {
-            for b in group[..index].iter().filter(|b| overlap(a, b) && !beats(a, b) && !beats(b, a)) {
-                let error = Diagnostic::new(a.span, "two rules overlap at one priority, and neither is more specific");
-                let help = format!("give `{}` or `{}` a `priority`", a.head, b.head);
-                diagnostics.push(error.label(b.span, "this rule matches some of the same values").help(help));
+        let mut beaten_by = vec![Vec::new(); group.len()];
+        for (later, a) in group.iter().enumerate() {
+            for (earlier, b) in group[..later].iter().enumerate().filter(|(_, b)| overlap(a, b)) {
+                if beats(a, b) {
+                    beaten_by[earlier].push(later);
+                } else if beats(b, a) {
+                    beaten_by[later].push(earlier);
+                } else {
+                    let error = Diagnostic::new(a.span, "two rules overlap at one priority, and neither is more specific");
+                    let help = format!("give `{}` or `{}` a `priority`", a.head, b.head);
+                    diagnostics.push(error.label(b.span, "this rule matches some of the same values").help(help));
+                }
             }
         }
+        let mut places: Vec<_> = (0..group.len()).collect();
         for first in 0..group.len() {
-            let rest = &mut group[first..];
-            let unbeaten = rest.iter().position(|rule| !rest.iter().any(|other| beats(other, rule)));
-            rest[..=unbeaten.unwrap_or(0)].rotate_right(1);
+            let rest = &places[first..];
+            let is_unbeaten = |rule: &usize| !beaten_by[*rule].iter().any(|other| rest.contains(other));
+            let next = first + rest.iter().position(is_unbeaten).unwrap_or(0);
+            group[first..=next].rotate_right(1);
+            places[first..=next].rotate_right(1);
         }
     }
     for group in rules.chunk_by(|a, b| a.operation == b.operation) {
@@ -51,7 +61,7 @@ fn applies_less(a: &Lowering, b: &Lowering) -> bool {
 
 /// Whether `a` demands more of a value than `b`, or the same of fewer types or platforms.
 fn beats(a: &Lowering, b: &Lowering) -> bool {
-    overlap(a, b) && tests_more(a, b) && (!tests_more(b, a) || applies_less(a, b) && !applies_less(b, a))
+    tests_more(a, b) && (!tests_more(b, a) || applies_less(a, b) && !applies_less(b, a))
 }
 
 /// One of the `earlier` rules, if between them they leave nothing to `rule`.

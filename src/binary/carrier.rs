@@ -5,6 +5,8 @@
 
 use std::fmt::Write;
 
+use crate::visa::without_comments;
+
 /// An `asm` statement becomes one SPIR-V string, which holds 256 KiB at most.
 const STATEMENT_BYTES: usize = 32 * 1024;
 const TAG: &str = "//@";
@@ -29,10 +31,9 @@ pub(super) fn source(texts: &[&str]) -> String {
         statement.clear();
     };
     for (index, text) in texts.iter().enumerate() {
-        for (line, number) in text.lines().zip(1..) {
-            let line = if line.contains('"') { line } else { line.split("//").next().unwrap_or_default() }.trim();
-            if line.is_empty()
-                || [".version", "//", ".kernel_attr OutputAsmPath"].iter().any(|start| line.starts_with(start))
+        for (line, number) in without_comments(text).lines().zip(1..) {
+            let line = line.trim();
+            if line.is_empty() || [".version", ".kernel_attr OutputAsmPath"].iter().any(|start| line.starts_with(start))
             {
                 continue;
             }

@@ -6,6 +6,8 @@ mod failure;
 mod finalize;
 mod intrinsics;
 mod opt;
+mod doctor;
+mod reference;
 mod output;
 mod platforms;
 mod run;
@@ -45,6 +47,10 @@ enum Command {
     Run(run::Arguments),
     /// List the GenISA intrinsics, and how each is lowered.
     Intrinsics(intrinsics::Arguments),
+    /// Find the outside programs that xegen uses, and say how to get those that are missing.
+    Doctor(doctor::Arguments),
+    /// Print the reference for platforms, opcodes and messages, as Markdown.
+    Reference(reference::Arguments),
 }
 
 impl Command {
@@ -54,6 +60,8 @@ impl Command {
             Self::Opt(arguments) => opt::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
+            Self::Reference(arguments) => reference::run(arguments),
+            Self::Doctor(arguments) => doctor::run(arguments),
             Self::Intrinsics(arguments) => intrinsics::run(arguments),
             Self::Finalize(arguments) => finalize::run(arguments),
             Self::Test(arguments) => test::run(arguments),

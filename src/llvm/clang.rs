@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
 use crate::tables::{Feature, Platform};
 
-const CLANG: &str = "clang-22";
+pub(crate) const CLANG: &str = "clang-22";
 const INTEL_HEADER: &[u8] = include_bytes!("../../runtime/intel.h");
 const HEADER_PATH: &str = "/dev/stdin";
 

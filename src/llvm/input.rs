@@ -10,6 +10,7 @@ use crate::error::{Error, ErrorKind, Place, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
 
+pub(crate) const SPIRV_TRANSLATOR: &str = "llvm-spirv-15";
 /// The size of the largest input file.
 const LARGEST_INPUT: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -76,7 +77,7 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
         "cl" | "clcpp" => return clang::compile(input, platform, options),
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {
-            let output = run_tool(Command::new("llvm-spirv-15").args(["-r", "-", "-o", "-"]), &bytes)?;
+            let output = run_tool(Command::new(SPIRV_TRANSLATOR).args(["-r", "-", "-o", "-"]), &bytes)?;
             if !output.status.success() {
                 return Err(
                     input.fault(&format!("cannot read this SPIR-V: {}", String::from_utf8_lossy(&output.stderr)))

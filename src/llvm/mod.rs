@@ -11,6 +11,8 @@ mod optimize;
 mod passes;
 
 use api::{Meta, Module};
+pub(crate) use clang::CLANG;
+pub(crate) use input::SPIRV_TRANSLATOR;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;

@@ -3,6 +3,7 @@
 mod builtin;
 mod opcode;
 mod platform;
+pub(crate) mod reference;
 mod signature;
 
 pub(crate) use builtin::*;

@@ -10,7 +10,11 @@ mod verify;
 
 pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMode};
 pub(crate) use operand::{Modifier, Operand, Region, Register};
+pub(crate) use parse::without_comments;
 pub(crate) use print::{ENTRY_LABEL, function_label};
 pub(crate) use program::{Attribute, AttributeValue, Function, Input, LabelId, Program, SymbolId};
 pub(crate) use variable::{VarId, Variable, VariableKind};
 pub(crate) use verify::{Violation, verify_text};
+
+#[cfg(test)]
+mod tests;

@@ -88,7 +88,7 @@ fn version(cursor: &mut Cursor) -> Parsed<(u8, u8)> {
 }
 
 /// Drops comments, and keeps every line where it was.
-fn without_comments(text: &str) -> Cow<'_, str> {
+pub(crate) fn without_comments(text: &str) -> Cow<'_, str> {
     let mut kept = String::new();
     let mut rest = text;
     while let Some(at) = rest.bytes().position(|byte| byte == b'/' || byte == b'"') {

@@ -1,0 +1,111 @@
+//! The reference pages, as Markdown.
+
+use std::fmt::Write;
+
+use strum::{EnumMessage, VariantArray};
+
+use super::{
+    Allow, Feature, FieldInfo, Notation, Opcode, OperandInfo, OperandKind, PARAMETERS, Platform, Type, TypeMap,
+};
+
+const PREFACE: &str = "`xegen reference -o docs/reference` writes this page from `isa-defs/`.";
+
+/// Each page's file name and text.
+pub(crate) fn pages() -> [(&'static str, String); 3] {
+    [
+        ("platforms.md", platforms()),
+        ("opcodes.md", opcodes("Opcodes", false)),
+        ("messages.md", opcodes("Messages", true)),
+    ]
+}
+
+fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+fn table(first: &str, rows: impl Iterator<Item = (String, Vec<String>, &'static str)>) -> String {
+    let mut text = format!("| {first} | {} | Meaning |\n", join(Platform::all(), " | "));
+    text += &"|---".repeat(Platform::all().count() + 2);
+    text += "|\n";
+    for (name, cells, docs) in rows {
+        _ = writeln!(text, "| `{name}` | {} | {} |", cells.join(" | "), join(docs.split_whitespace(), " "));
+    }
+    text
+}
+
+fn platforms() -> String {
+    let list = Platform::all().map(|platform| format!("- `{platform}`: {}\n", platform.info().docs));
+    let parameters = PARAMETERS.iter().map(|parameter| {
+        let cells = Platform::all().map(|platform| (parameter.value)(platform).to_string().replace('"', ""));
+        (parameter.name.to_owned(), cells.collect(), parameter.docs)
+    });
+    let features = Feature::VARIANTS.iter().map(|feature| {
+        let cells = Platform::all().map(|platform| if platform.has(*feature) { "yes" } else { "" }.to_owned());
+        (feature.to_string(), cells.collect(), feature.get_documentation().unwrap_or_default())
+    });
+    let (list, features, parameters) = (join(list, ""), table("Feature", features), table("Parameter", parameters));
+    format!("# Platforms\n\n{PREFACE}\n\n{list}\n## Features\n\n{features}\n## Parameters\n\n{parameters}")
+}
+
+fn opcodes(title: &str, messages: bool) -> String {
+    let mut page =
+        format!("# {title}\n\n{PREFACE} [The definition language](../definitions.md) explains the notation.\n");
+    for &opcode in Opcode::VARIANTS.iter().filter(|opcode| opcode.info().is_message == messages) {
+        let info = opcode.info();
+        _ = write!(page, "\n## {}\n\n{}\n\n    {}\n\n", info.name, info.docs, info.text);
+        let allowed =
+            Allow::VARIANTS.iter().filter(|what| opcode.allows(**what)).map(|what| format!("{what:?}").to_lowercase());
+        let facts = [
+            ("Needs", join(info.needs.iter().map(|feature| format!("`{feature}`")), ", ")),
+            ("Execution sizes", join(info.lanes, ", ")),
+            ("Allows", join(allowed, ", ")),
+        ];
+        let facts =
+            facts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {text}"));
+        let lines = facts
+            .chain(info.operands.iter().filter(|operand| messages || operand.size.is_some()).map(operand))
+            .chain(info.fields.iter().map(field))
+            .chain(info.type_maps.iter().map(|map| type_map(info.operands, map)))
+            .chain(info.requirements.iter().map(|requirement| format!("Rule: {}", requirement.text)));
+        page.extend(lines.map(|line| format!("- {line}\n")));
+        page.truncate(page.trim_end().len() + 1);
+    }
+    page
+}
+
+fn operand(operand: &OperandInfo) -> String {
+    let kinds = join(OperandKind::VARIANTS.iter().filter(|kind| operand.takes(**kind)), " or ");
+    let size = operand.size.as_ref().map(|size| format!(", `{}` bytes", size.text)).unwrap_or_default();
+    format!("`{}`: {kinds}{}{size}", operand.name, if operand.is_output { ", written" } else { "" })
+}
+
+fn field(field: &FieldInfo) -> String {
+    let values = match field.notation {
+        Notation::Words(words) => {
+            let legal =
+                words.iter().zip(0..).filter(|(_, index)| field.choices.is_empty() || field.choices.contains(index));
+            join(legal.map(|(texts, _)| if texts[0].is_empty() { "nothing" } else { texts[0] }), ", ")
+        }
+        Notation::Flag(text) => format!("`{text}` or nothing"),
+        _ if field.choices.is_empty() => format!("a number of {} bits", 8 * field.bytes),
+        _ => join(field.choices, ", "),
+    };
+    format!("`{}`: {values}", field.name)
+}
+
+fn type_map(operands: &[OperandInfo], map: &TypeMap) -> String {
+    let mut groups: Vec<(u32, Vec<&str>)> = Vec::new();
+    for (operand, &types) in operands.iter().zip(map.types) {
+        match groups.iter_mut().find(|(other, _)| *other == types) {
+            Some((_, names)) => names.push(operand.name),
+            None => groups.push((types, vec![operand.name])),
+        }
+    }
+    let describe = |(types, names): &(u32, Vec<&str>)| {
+        let types = join(Type::ALL.iter().filter(|ty| types >> **ty as u32 & 1 != 0), " ");
+        if groups.len() == 1 { format!("`{types}`") } else { format!("`{types}` for {}", names.join(", ")) }
+    };
+    let needs: String = map.needs.iter().map(|feature| format!(", with `{feature}`")).collect();
+    let emulated = if map.emulated { " (or emulated by the finalizer)" } else { "" };
+    format!("Types: {}{needs}{emulated}", join(groups.iter().map(describe), "; "))
+}

@@ -11,7 +11,7 @@ fn ocloc(program: &Program, folder: &Path) -> Command {
     let mut command = Command::new(program.ocloc);
     command.current_dir(program.corpus).args(["compile", "-q", "-file", program.path]);
     command.args(["-device", &program.options.platform, "-options", program.build_options]);
-    command.args(["-output_no_suffix", "-output", "module.bin", "-out_dir"]).arg(folder);
+    command.args(["-output_no_suffix", "-output", "module", "-out_dir"]).arg(folder);
     command
 }
 

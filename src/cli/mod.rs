@@ -2,14 +2,14 @@
 
 mod build_options;
 mod compile;
+mod doctor;
 mod failure;
 mod finalize;
 mod intrinsics;
 mod opt;
-mod doctor;
-mod reference;
 mod output;
 mod platforms;
+mod reference;
 mod run;
 mod simulate;
 mod test;

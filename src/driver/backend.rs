@@ -75,12 +75,13 @@ impl Job<'_> {
         let mut fired = FiredRules::default();
         let mut prepare = |id| {
             let mut function = functions[id].clone();
-            let uniformity = passes::legalize(&mut function, platform, &mut frame, &mut fired)?;
+            let uniformity = passes::legalize(&mut function, platform, self.module.options, &mut frame, &mut fired)?;
             let plan = Plan::of(&function, uniformity, platform).map_err(|fault| self.refuse(fault))?;
             Ok(Routine { id, function, plan })
         };
         let routines = reached.into_iter().map(&mut prepare).collect::<Result<_>>()?;
-        let private_bytes = if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
+        let private_bytes =
+            if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
         Ok(Prepared { routines, private_bytes, fired })
     }
 

@@ -96,7 +96,7 @@ impl Emitter<'_> {
             if target.is_uniform() && !guard.is_uniform() {
                 debug_assert!(target == source, "lanes that wait need a uniform variable that an edge overwrites");
             }
-            if target != source {
+            if target != source && self.function[argument].op != crate::ir::Op::Undefined {
                 moves.push(Move { target, source, guard });
             }
         }

@@ -178,6 +178,7 @@ impl<'a> Emitter<'a> {
             }
             Op::Extract => self.extract(operands[0], operands[1]),
             Op::Insert => self.insert(operands[0], operands[1], operands[2]),
+            Op::Undefined => self.undefined(),
             Op::Call => self.call(value),
             Op::Result => self.call_result(value),
             _ => {

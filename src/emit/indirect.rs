@@ -10,6 +10,15 @@ use crate::visa::{Exec, Modifier, Operand, Region, Register, VarId, Variable, Va
 const ADDRESS_SLOTS: u8 = 16;
 
 impl Emitter<'_> {
+    /// Tells the register allocator that a vector which is written piece by piece held nothing before.
+    pub(super) fn undefined(&mut self) {
+        let result = self.result();
+        for lane in self.chunks().take(if result.is_uniform() { 1 } else { usize::MAX }) {
+            let whole = self.operand(result, lane);
+            self.push(build::lifetime_start(Exec::SCALAR, whole));
+        }
+    }
+
     pub(super) fn extract(&mut self, vector: Value, index: Value) {
         let result = self.result();
         if self.function.constant_bits(index).is_some() {
@@ -42,7 +51,11 @@ impl Emitter<'_> {
 
     pub(super) fn insert(&mut self, vector: Value, element: Value, index: Value) {
         let (result, source, element) = (self.result(), self.arg(vector), self.arg(element));
-        self.copy(result, source);
+        if self.function[vector].op == crate::ir::Op::Undefined {
+            self.undefined();
+        } else {
+            self.copy(result, source);
+        }
         let Arg::Register(target) = result else { return };
         match self.arg(index) {
             Arg::Immediate { bits, .. } => {

@@ -1,10 +1,10 @@
-//! Loads and stores, split into the messages that the platform has. Accesses are naturally aligned by now, and only
-//! elements of 32 bits or more form vectors.
+//! Loads and stores, split into the messages that the platform has. By now only aligned elements of 32 bits
+//! or more form vectors.
 
 use super::builder::{Arg, Issue, Lanes, natural_type};
 use super::emitter::Emitter;
 use crate::ir::Value;
-use crate::tables::{BlockAlignment, Channels, Feature, LscDatum, LscUnit, LscWidth, Opcode, Type, op};
+use crate::tables::{BlockAlignment, Channels, Feature, LscDatum, LscModel, LscUnit, LscWidth, Opcode, Type, op};
 use crate::visa::{Exec, Instruction, VarId};
 
 const OWORD_BYTES: u32 = 16;
@@ -15,6 +15,9 @@ struct Access {
     is_store: bool,
     /// Made once for the thread.
     is_uniform: bool,
+    is_aligned: bool,
+    /// Null for a flat address.
+    surface: Arg,
     address: Arg,
     offset: i32,
     /// An element narrower than a dword has a whole one here.
@@ -24,43 +27,86 @@ struct Access {
 
 impl Access {
     fn block(is_store: bool, address: Arg, block: Arg) -> Self {
-        Self { is_store, is_uniform: true, address, offset: 0, data: block.as_dwords(), element_bytes: 4 }
+        Self {
+            is_store,
+            is_uniform: true,
+            is_aligned: true,
+            surface: Arg::Null,
+            address,
+            offset: 0,
+            data: block.as_dwords(),
+            element_bytes: 4,
+        }
     }
 }
 
 impl Emitter<'_> {
     pub(super) fn gather(&mut self, address: Value) {
-        self.load(address, 0);
+        self.load(Arg::Null, address, 0);
     }
 
     pub(super) fn gather_at(&mut self, base: Value, offset: Value) {
-        self.load(base, self.signed(offset) as i32);
+        self.load(Arg::Null, base, self.signed(offset) as i32);
     }
 
     pub(super) fn scatter(&mut self, address: Value, data: Value) {
-        self.store(address, 0, data);
+        self.store(Arg::Null, address, 0, data);
     }
 
     pub(super) fn scatter_at(&mut self, base: Value, offset: Value, data: Value) {
-        self.store(base, self.signed(offset) as i32, data);
+        self.store(Arg::Null, base, self.signed(offset) as i32, data);
     }
 
-    fn load(&mut self, address: Value, offset: i32) {
+    pub(super) fn gather_buffer(&mut self, surface: Value, offset: Value) {
+        let surface = self.arg(surface).unsigned();
+        self.load(surface, offset, 0);
+    }
+
+    pub(super) fn scatter_buffer(&mut self, surface: Value, offset: Value, data: Value) {
+        let surface = self.arg(surface).unsigned();
+        self.store(surface, offset, 0, data);
+    }
+
+    fn is_aligned(&self) -> bool {
+        self.function[self.current].align_log2 >= 2
+    }
+
+    fn load(&mut self, surface: Arg, address: Value, offset: i32) {
         let (scalar, is_uniform) = (self.function[self.current].ty.scalar, self.is_result_uniform());
         let is_narrow = scalar.bytes() < 4;
         let data = if is_narrow { self.temporary(Type::Ud, 1, is_uniform) } else { self.result() };
         let address = self.arg(address).unsigned();
-        self.transfer(Access { is_store: false, is_uniform, address, offset, data, element_bytes: scalar.bytes() });
+        let is_aligned = self.is_aligned();
+        self.transfer(Access {
+            is_store: false,
+            is_uniform,
+            is_aligned,
+            surface,
+            address,
+            offset,
+            data,
+            element_bytes: scalar.bytes(),
+        });
         if is_narrow {
             self.define(data.part(natural_type(scalar), 0));
         }
     }
 
-    fn store(&mut self, address: Value, offset: i32, data: Value) {
+    fn store(&mut self, surface: Arg, address: Value, offset: i32, data: Value) {
         let (address, data) = (self.arg(address).unsigned(), self.arg(data));
         let is_uniform = address.is_uniform() && data.is_uniform();
         let data = if is_uniform || data.count() == 1 { data } else { self.per_lane(data) };
-        self.transfer(Access { is_store: true, is_uniform, address, offset, data, element_bytes: data.bytes() });
+        let is_aligned = self.is_aligned();
+        self.transfer(Access {
+            is_store: true,
+            is_uniform,
+            is_aligned,
+            surface,
+            address,
+            offset,
+            data,
+            element_bytes: data.bytes(),
+        });
     }
 
     pub(super) fn block_read(&mut self, address: Value) {
@@ -88,32 +134,57 @@ impl Emitter<'_> {
 
     /// Moves as many of the first elements as one message can, and tells how many.
     fn lsc(&mut self, access: Access) -> u16 {
-        let is_local = access.address.bytes() == 4;
-        let (unit, width) = if is_local { (LscUnit::Slm, LscWidth::A32) } else { (LscUnit::Ugm, LscWidth::A64) };
+        let (unit, model, width) = match (access.surface, access.address.bytes()) {
+            (Arg::Null, 4) => (LscUnit::Slm, LscModel::Flat, LscWidth::A32),
+            (Arg::Null, _) => (LscUnit::Ugm, LscModel::Flat, LscWidth::A64),
+            _ => (LscUnit::Ugm, LscModel::Bss, LscWidth::A32),
+        };
         let datum = match access.element_bytes {
             1 => LscDatum::D8u32,
             2 => LscDatum::D16u32,
             4 => LscDatum::D32,
             _ => LscDatum::D64,
         };
-        let transposed = access.is_uniform && access.element_bytes >= 4;
-        let has_offset =
-            self.platform.has(Feature::LscImmediateOffset) && (!is_local || access.offset == 0 || self.folds_offset());
+        let transposed = access.is_uniform && access.is_aligned && access.element_bytes >= 4;
+        let has_offset = self.platform.has(Feature::LscImmediateOffset)
+            && (width == LscWidth::A64 || access.offset == 0 || self.folds_offset());
         let (address, offset) =
             if has_offset { (access.address, access.offset) } else { (self.offset_address(access), 0) };
         let exec = Exec::masked(if access.is_uniform { 1 } else { self.chunk });
         let message = |count: u8| {
-            let address = self.operand(address, 0);
+            let (surface, address) = (self.operand(access.surface, 0), self.operand(address, 0));
             match access.is_store {
-                true => op::LscStore { unit, width, datum, count, transposed, offset, address, ..Default::default() }
-                    .build(exec),
-                false => op::LscLoad { unit, width, datum, count, transposed, offset, address, ..Default::default() }
-                    .build(exec),
+                true => op::LscStore {
+                    unit,
+                    model,
+                    surface,
+                    width,
+                    datum,
+                    count,
+                    transposed,
+                    offset,
+                    address,
+                    ..Default::default()
+                }
+                .build(exec),
+                false => op::LscLoad {
+                    unit,
+                    model,
+                    surface,
+                    width,
+                    datum,
+                    count,
+                    transposed,
+                    offset,
+                    address,
+                    ..Default::default()
+                }
+                .build(exec),
             }
         };
         let (count, message) = self.longest(access.data.count(), message);
         let data = access.data.elements(0, count);
-        let args = if access.is_store { [Arg::Null, address, data] } else { [data, Arg::Null, address] };
+        let args = if access.is_store { [access.surface, address, data] } else { [data, access.surface, address] };
         self.send(access, message, &args);
         count
     }

@@ -241,6 +241,20 @@ impl Function {
         self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
     }
 
+    /// Writes each block's body anew: `visit` appends what stands for each node, which may be the node itself.
+    pub fn rebuild_blocks(&mut self, mut visit: impl FnMut(&mut super::Appender, Value)) {
+        let mut old = Vec::new();
+        for block in self.blocks.ids() {
+            let mut body = std::mem::take(&mut self[block].body);
+            old.append(&mut body);
+            for value in old.drain(..) {
+                let location = self[value].location;
+                visit(&mut super::Appender { function: self, body: &mut body, location }, value);
+            }
+            self[block].body = body;
+        }
+    }
+
     /// Drops the parameters that `keep` refuses, and their arguments. The function's own parameters stay.
     pub fn retain_parameters(&mut self, keep: impl Fn(Value) -> bool) {
         for block in self.blocks.ids() {

@@ -37,6 +37,8 @@ bitflags::bitflags! {
         const INVARIANT = 1 << 9;
         /// The access is known to be to private memory.
         const PRIVATE = 1 << 10;
+        /// The address is an offset into the buffer of the argument that the immediate indexes.
+        const SURFACE = 1 << 11;
     }
 }
 

@@ -12,10 +12,10 @@ mod passes;
 
 use api::{Meta, Module};
 pub(crate) use clang::CLANG;
-pub(crate) use input::SPIRV_TRANSLATOR;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
+pub(crate) use input::SPIRV_TRANSLATOR;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;
@@ -109,6 +109,8 @@ impl Unit {
     pub fn module_options(&self) -> ir::ModuleOptions {
         let is_set = |name| igc::option(&self.module, name);
         ir::ModuleOptions {
+            large_buffers: self.options.has("-cl-intel-greater-than-4GB-buffer-required")
+                || is_set("GreaterThan4GBBufferRequired"),
             disable_eu_fusion: is_set("DisableEUFusion"),
             mad_enable: self.options.mad_enable() || is_set("MadEnable"),
             flush_float_denormals: self.options.has("-cl-denorms-are-zero") || is_set("DenormsAreZero"),

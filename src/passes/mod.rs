@@ -1,37 +1,51 @@
 //! Transformations of our IR, between import and selection.
 
-mod accesses;
 mod dead_code;
 mod dpas_scan;
+mod memory;
 mod parameters;
-mod private;
 mod rewrite;
 mod spread;
 mod structure;
 
 pub(crate) use dpas_scan::scan_dpas;
-pub(crate) use private::Frame;
+pub(crate) use memory::private::Frame;
 use rewrite::Stage;
 pub(crate) use structure::structure;
 
 use crate::analysis::Uniformity;
 use crate::error::Result;
-use crate::ir::Function;
-use crate::tables::{FiredRules, Platform};
+use crate::ir::{Function, ModuleOptions};
+use crate::tables::{Feature, FiredRules, Platform};
 
 /// Brings an imported function into the form that the selector takes. Its private memory is added to `frame`.
 pub(crate) fn legalize(
     function: &mut Function,
     platform: Platform,
+    options: ModuleOptions,
     frame: &mut Frame,
     fired: &mut FiredRules,
 ) -> Result<Uniformity> {
     structure(function);
+    if memory::atomic_loops::expand(function, platform) {
+        structure(function);
+    }
+    let origins = memory::Origins::of(function);
+    let has_new_parameters = memory::arrays::promote(function, &origins);
+    if platform.has(Feature::BufferSurfaces) && !options.large_buffers {
+        memory::surfaces::narrow(function, &origins);
+    }
+    if has_new_parameters {
+        structure(function);
+    }
+    memory::offsets::expose(function);
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
 
-    private::place(function, frame);
-    accesses::legalize(function, platform);
+    memory::merge::merge(function, &Uniformity::of(function));
+    memory::private::place(function, frame);
+    memory::split::legalize(function, platform);
+    memory::surfaces::bind(function);
     parameters::legalize(function, platform);
     rewrite::run(function, platform, Stage::Legalize, fired)?;
     if structure::has_constant_branch(function) {

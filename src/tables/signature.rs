@@ -21,6 +21,8 @@ pub(crate) struct Signature {
     pub lowering: Option<Lowering>,
     /// A bit for each platform where some rule lowers it.
     pub platforms: u128,
+    /// For each rule of an atomic operation: the types of its address and of its result, and its platforms.
+    pub(super) typings: &'static [(u16, u16, u128)],
 }
 
 pub(crate) struct Parameter {
@@ -149,6 +151,12 @@ impl Op {
     #[inline]
     pub fn is(self, mark: Mark) -> bool {
         self.signature().marks >> mark as u32 & 1 != 0
+    }
+
+    /// Whether some rule lowers this atomic operation at these types.
+    pub fn has_rule(self, platform: Platform, address: Scalar, result: Scalar) -> bool {
+        let has = |set: u16, scalar| set >> scalar as u16 & 1 != 0;
+        self.signature().typings.iter().any(|it| has(it.0, address) && has(it.1, result) && platform.is_among(it.2))
     }
 
     /// Whether the result depends on the operands alone, so that it can be moved, shared or dropped.

@@ -50,7 +50,10 @@ impl Payload {
                     dimensions = dimensions.max(component + 1)
                 }
                 Input::Implicit { kind, index, component } => {
-                    let entry = implicits.entry((kind, index)).or_insert_with(|| implicit(kind, index));
+                    let entry = implicits.entry((kind, index)).or_insert_with(|| match kind {
+                        ImplicitArg::BufferSurface => surface_of(&entries[index as usize].argument),
+                        _ => implicit(kind, index),
+                    });
                     let bytes = kind.ty().scalar.bytes();
                     entry.argument.size = entry.argument.size.max(bytes * (component + 1));
                     entry.inputs.push((input, bytes * component));
@@ -143,6 +146,11 @@ fn explicit(kind: &ArgumentKind, index: u32) -> Entry {
     Entry { align: argument.size.next_power_of_two().min(8), argument, inputs: Vec::new() }
 }
 
+fn surface_of(pointer: &PayloadArgument) -> Entry {
+    let argument = PayloadArgument { addrmode: Some(AddrMode::Bindless), size: 4, ..pointer.clone() };
+    Entry { argument, align: 4, inputs: Vec::new() }
+}
+
 fn implicit(kind: ImplicitArg, index: u32) -> Entry {
     let arg_type = spelled(kind.name()).unwrap_or(ArgType::ImplicitArgBuffer);
     let mut argument =
@@ -162,7 +170,9 @@ mod tests {
 
     #[test]
     fn every_implicit_argument_is_one_that_the_driver_knows() {
-        for kind in ImplicitArg::VARIANTS.iter().filter(|&&kind| kind != ImplicitArg::R0) {
+        for kind in
+            ImplicitArg::VARIANTS.iter().filter(|kind| !matches!(kind, ImplicitArg::R0 | ImplicitArg::BufferSurface))
+        {
             assert!(spelled::<ArgType>(kind.name()).is_some(), "{}", kind.name());
         }
     }

@@ -144,7 +144,10 @@ impl Importer<'_, '_> {
             }
             _ if kind.starts_with("const_reg_") => return self.read(Target::argument(subject, offset), value.ty()),
             _ => {
-                return refuse(format!("the implicit argument `{}`", if kind.is_empty() { value.name() } else { kind }));
+                return refuse(format!(
+                    "the implicit argument `{}`",
+                    if kind.is_empty() { value.name() } else { kind }
+                ));
             }
         };
         if ty.scalar.is_float() || implicit.describes_argument() && (ty.is_vector() || subject as usize >= all.len()) {
@@ -255,7 +258,11 @@ impl Importer<'_, '_> {
         let Some(buffer) = is_raw.then(|| self.bound_buffer(source.operand(0))).flatten() else {
             // The rules take an atomic's offset for a local address.
             let is_foreign = is_raw && name.contains("atomic") && source.operand(0).ty().space() != Some(space::LOCAL);
-            return if is_foreign { refuse(format!("`{name}` on a buffer that is not the kernel's argument")) } else { Ok(false) };
+            return if is_foreign {
+                refuse(format!("`{name}` on a buffer that is not the kernel's argument"))
+            } else {
+                Ok(false)
+            };
         };
         let offset = self.scalar(source.operand(1))?;
         let address = self.offset_into(buffer, offset);

@@ -15,7 +15,8 @@ pub(super) fn arrange(rules: &mut [Lowering], diagnostics: &mut Diagnostics) {
                 } else if beats(b, a) {
                     beaten_by[later].push(earlier);
                 } else {
-                    let error = Diagnostic::new(a.span, "two rules overlap at one priority, and neither is more specific");
+                    let error =
+                        Diagnostic::new(a.span, "two rules overlap at one priority, and neither is more specific");
                     let help = format!("give `{}` or `{}` a `priority`", a.head, b.head);
                     diagnostics.push(error.label(b.span, "this rule matches some of the same values").help(help));
                 }

@@ -119,7 +119,15 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
     }
     let lowering = if rules.clone().any(calls_rust) { quote!(Lowering::Emitter) } else { quote!(Lowering::Rule) };
     let lowering = option((platforms != 0).then_some(lowering));
+    // Only for atomics, which a pass emulates where they have no rule.
+    let direct = rules.clone().filter(|_| signature.has("atomic")).flat_map(|rule| &rule.candidates);
+    let typings = direct.filter(|candidate| candidate.tests.len() == 1).map(|candidate| {
+        let (first, result, platforms) =
+            (candidate.types_at(&vec![0]).unwrap_or(0), candidate.types[0], candidate.platforms);
+        quote!((#first, #result, #platforms))
+    });
     quote!(Signature {
+        typings: &[#(#typings),*],
         name: #name, docs: #docs, parameters: &[#(#parameters),*], result: #result, effect: Effect::#effect,
         uniform_if: UniformIf::#uniform_if, commutes: #commutes, marks: #marks, needs: &[#(Feature::#needs),*],
         implicit: #implicit, lowering: #lowering, platforms: #platforms

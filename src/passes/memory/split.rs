@@ -1,39 +1,19 @@
-//! Turns each load and store into ones that messages can make: naturally aligned, and vectors only of dwords or more.
+//! Turns each load and store into ones that messages can make: vectors only of aligned dwords or qwords.
 
 use xegen_macros::build;
 
+use super::{access_like, bitcast, data_type, elements};
 use crate::ir::{Appender, Build, Function, Op, Scalar, Substitution, Type, Value};
 use crate::tables::{Feature, Platform};
 
-pub(super) fn legalize(function: &mut Function, platform: Platform) {
+pub(in crate::passes) fn legalize(function: &mut Function, platform: Platform) {
     let mut substitution = Substitution::default();
-    for block in function.blocks.ids() {
-        let mut body = Vec::with_capacity(function[block].body.len());
-        for value in std::mem::take(&mut function[block].body) {
-            let Some(pieces) = pieces(function, value, platform) else {
-                body.push(value);
-                continue;
-            };
-            let location = function[value].location;
-            let out = &mut Appender { function, body: &mut body, location };
-            if out.function[value].op == Op::Load {
-                substitution.replace(value, load(out, value, &pieces));
-            } else {
-                store(out, value, &pieces);
-            }
-        }
-        function[block].body = body;
-    }
+    function.rebuild_blocks(|out, value| match pieces(out.function, value, platform) {
+        None => out.body.push(value),
+        Some(pieces) if out.function[value].op == Op::Load => substitution.replace(value, load(out, value, &pieces)),
+        Some(pieces) => store(out, value, &pieces),
+    });
     substitution.apply(function);
-}
-
-/// The type of the data that a load or a store moves.
-pub(super) fn data_type(function: &Function, access: Value) -> Option<Type> {
-    match function[access].op {
-        Op::Load => Some(function[access].ty),
-        Op::Store => Some(function[function.operand(access, 1)].ty),
-        _ => None,
-    }
 }
 
 /// The consecutive accesses to make instead of `access`, unless it is legal.
@@ -49,8 +29,10 @@ fn pieces(function: &Function, access: Value, platform: Platform) -> Option<Vec<
         pieces.push(Type::vector(Scalar::I32, (left / 4) as u16));
         left %= 4;
     }
+    // LSC moves a single element at any address.
+    let widest = if platform.has(Feature::Lsc) { 4 } else { align };
     while left > 0 {
-        let bytes = if align >= 2 && left >= 2 { 2 } else { 1 };
+        let bytes = 1 << left.min(widest).ilog2();
         pieces.push(Scalar::int(8 * bytes).into());
         left -= bytes;
     }
@@ -59,15 +41,9 @@ fn pieces(function: &Function, access: Value, platform: Platform) -> Option<Vec<
 
 /// An access like `model`, `offset` bytes on.
 fn access_at(out: &mut Appender, model: Value, offset: u32, ty: Type, data: Option<Value>) -> Value {
-    let (base, node) = (out.function.operand(model, 0), out.function[model]);
+    let (base, align) = (out.function.operand(model, 0), 1 << out.function[model].align_log2.min(2));
     let address = build!(out, add(base, { offset.into() }));
-    let access = match data {
-        Some(data) => build!(out, store::<VOID>(address, data)),
-        None => build!(out, load::<ty>(address)),
-    };
-    out.function[access].flags = node.flags;
-    out.function[access].align_log2 = ty.scalar.bytes().ilog2() as u8;
-    access
+    access_like(out, model, address, ty, data, align.min(ty.scalar.bytes()))
 }
 
 fn load(out: &mut Appender, model: Value, pieces: &[Type]) -> Value {
@@ -92,21 +68,8 @@ fn store(out: &mut Appender, model: Value, pieces: &[Type]) {
     }
 }
 
-pub(super) fn elements(out: &mut Appender, vector: Value) -> Vec<Value> {
-    let ty = out.function[vector].ty;
-    let element = |index: u16| {
-        let index = out.literal(Type::I32, index.into());
-        out.make(Op::Extract, ty.element(), &[vector, index])
-    };
-    if ty.is_vector() { (0..ty.count).map(element).collect() } else { vec![vector] }
-}
-
-pub(super) fn bitcast(out: &mut Appender, value: Value, scalar: Scalar) -> Value {
-    if out.function[value].ty.scalar == scalar { value } else { out.make(Op::Bitcast, scalar.into(), &[value]) }
-}
-
 /// The bytes of `scalars` as values of the `wanted` types. Every scalar of both lists is aligned to its size.
-pub(super) fn regroup(out: &mut Appender, scalars: &[Value], wanted: impl Iterator<Item = Scalar>) -> Vec<Value> {
+fn regroup(out: &mut Appender, scalars: &[Value], wanted: impl Iterator<Item = Scalar>) -> Vec<Value> {
     let mut starts = vec![0];
     for &scalar in scalars {
         starts.push(starts[starts.len() - 1] + out.function[scalar].ty.bytes());

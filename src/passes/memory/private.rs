@@ -33,7 +33,7 @@ fn size(slot: &crate::ir::Slot) -> u64 {
     slot.bytes.clamp(1, 1 << 48).next_multiple_of(slot.align.max(1).into())
 }
 
-pub(super) fn place(function: &mut Function, frame: &mut Frame) {
+pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame) {
     if function.slots.is_empty() {
         return;
     }

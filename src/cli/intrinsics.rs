@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::{Failure, output};
+use crate::tables::example::example;
 use crate::tables::{Intrinsic, Lowering, Platform, Signature};
 
 #[derive(clap::Args)]
@@ -11,9 +12,17 @@ pub(super) struct Arguments {
     /// Print JSON.
     #[arg(long)]
     json: bool,
+    /// Print an LLVM IR kernel that uses this intrinsic on values known only at run time.
+    #[arg(long, value_name = "NAME", conflicts_with = "json")]
+    example: Option<String>,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+    if let Some(name) = arguments.example {
+        let intrinsic = Intrinsic::from_name(name.trim_start_matches("GenISA_"));
+        let unknown = || Failure::Usage(format!("there is no intrinsic `{name}`; `xegen intrinsics` lists them"));
+        return output::print(example(intrinsic.ok_or_else(unknown)?));
+    }
     let mut signatures: Vec<_> = Intrinsic::VARIANTS.iter().map(|intrinsic| intrinsic.signature()).collect();
     signatures.sort_by_key(|signature| signature.name);
     output::print(match arguments.json {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::emit::Routine;
 use crate::ir::{FunctionId, Id, Kernel, Op};
-use crate::tables::Platform;
+use crate::tables::{Mark, Platform};
 
 /// For the thread header, and for what the finalizer adds while it makes instructions legal.
 const RESERVED_REGISTERS: u32 = 8;
@@ -22,7 +22,15 @@ pub(super) fn choose(
     asked: Option<u32>,
 ) -> Result<Width, String> {
     let widths = platform.simd_widths();
-    let required = kernel.required_sub_group_size.map(|lanes| (lanes, "required by the kernel"));
+    let mut required = kernel.required_sub_group_size.map(|lanes| (lanes, "required by the kernel"));
+    let is_systolic = |Routine { function, .. }: &Routine| function.instructions().any(|it| function[it].op.is(Mark::Systolic));
+    if routines.iter().any(is_systolic) {
+        let lanes = platform.dpas_lanes();
+        if let Some((other, _)) = required.filter(|(other, _)| *other != lanes) {
+            return Err(format!("it requires SIMD{other}, and a matrix product needs SIMD{lanes}"));
+        }
+        required = required.or(Some((lanes, "required by its matrix products")));
+    }
     if let Some((lanes, reason)) = required.or(asked.map(|lanes| (lanes, "set by --simd"))) {
         if !widths.contains(&lanes) {
             return Err(format!("SIMD{lanes} is {reason}, and the platform's widths are {widths:?}"));

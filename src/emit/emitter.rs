@@ -141,6 +141,16 @@ impl<'a> Emitter<'a> {
         index.min(count as u64 - 1) as i64
     }
 
+    /// What a constant means, by the entries of a `lookup`.
+    pub fn look_up(&mut self, constant: Value, entries: &[(u32, i64)]) -> i64 {
+        let key = self.function[constant].immediate;
+        entries.iter().find(|(known, _)| u64::from(*known) == key).map(|(_, value)| *value).unwrap_or_else(|| {
+            let known: Vec<_> = entries.iter().map(|(known, _)| known).collect();
+            self.fail(format!("an operand that must be one of {known:?} is {key}"));
+            entries[0].1
+        })
+    }
+
     fn piece_of(&mut self, whole: Value, index: u16) -> Arg {
         let (arg, node) = (self.arg(whole), &self.function[whole]);
         let half = natural_type(self.function[self.function.operand(whole, 0)].ty.scalar);

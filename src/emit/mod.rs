@@ -6,10 +6,15 @@ mod emitter;
 mod indirect;
 mod kernel;
 mod lanes;
+mod media;
 mod memory;
 mod plan;
 mod reduce;
+mod resources;
+mod shared_functions;
+mod storage;
 mod thread;
+mod video;
 
 #[allow(unused_variables, irrefutable_let_patterns, unused_imports, clippy::all)]
 mod generated {

@@ -10,6 +10,8 @@ pub(crate) struct Signature {
     pub docs: &'static str,
     pub parameters: &'static [Parameter],
     pub result: Shape,
+    /// The types and constants of its example, where the usual ones will not do.
+    pub example: &'static str,
     pub effect: Effect,
     pub uniform_if: UniformIf,
     /// Whether the first two operands may change places.

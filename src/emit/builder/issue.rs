@@ -46,6 +46,10 @@ impl Issue {
         Instruction::new(opcode, Exec::SCALAR, &[]).into()
     }
 
+    pub fn opcode(&self) -> Opcode {
+        self.template.opcode
+    }
+
     pub fn field(mut self, index: usize, value: i64) -> Self {
         self.template.set_field(index, value);
         self

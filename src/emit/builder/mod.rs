@@ -24,6 +24,8 @@ pub(super) struct Builder {
     /// Why an instruction could not be made, for the emitter to report with its place.
     pub failure: Option<String>,
     pub uses_floats: bool,
+    /// The variables that handles stand for.
+    pub storages: Vec<VarId>,
     rounding: Rounding,
     surface: Option<VarId>,
     sampler: Option<VarId>,
@@ -40,6 +42,7 @@ impl Builder {
             origin: 0,
             failure: None,
             uses_floats: false,
+            storages: Vec::new(),
             rounding: Rounding::Rte,
             surface: None,
             sampler: None,

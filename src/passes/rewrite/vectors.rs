@@ -1,7 +1,8 @@
 //! Simplifications of vectors, whose operations take any number of operands and so have no patterns.
 
 use super::Rewriter;
-use crate::ir::{Build, Op, Value};
+use crate::ir::{Build, Op, Type, Value};
+use crate::tables::Mark;
 
 impl Rewriter<'_> {
     pub(super) fn simplify_vector(&mut self, value: Value) -> Option<Value> {
@@ -34,7 +35,23 @@ impl Rewriter<'_> {
                 let built = self.make(Op::Build, ty, &elements);
                 Some(built)
             }
+            (op, _) if op.is(Mark::Elementwise) && ty.is_vector() => Some(self.split_elements(value)),
             _ => None,
         }
+    }
+
+    fn split_elements(&mut self, value: Value) -> Value {
+        let (op, ty, operands) = (self.function[value].op, self.function[value].ty, self.function.operands(value).to_vec());
+        let element = |index: u16| {
+            let index = self.constant(Type::I32, index.into());
+            let operand = |&operand: &Value| match self.function[operand].ty {
+                whole if whole.is_vector() => self.make(Op::Extract, whole.element(), &[operand, index]),
+                _ => operand,
+            };
+            let operands: Vec<_> = operands.iter().map(operand).collect();
+            self.make(op, ty.element(), &operands)
+        };
+        let elements: Vec<_> = (0..ty.count).map(element).collect();
+        self.make(Op::Build, ty, &elements)
     }
 }

@@ -1,8 +1,9 @@
-//! Checks enums and type sets.
+//! Checks enums, type sets and lookups.
 
-use super::model::{Enumeration, LiteralKind, Machine, Types, Typeset, Variant, define};
+use super::model::{Enumeration, LiteralKind, Lookup, Machine, Types, Typeset, Variant, define};
 use super::{Node, Rule};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::source::Name;
 
 pub(super) fn check(machine: &mut Machine, enums: &[Node], typesets: &[Node], diagnostics: &mut Diagnostics) {
     for node in enums {
@@ -14,6 +15,23 @@ pub(super) fn check(machine: &mut Machine, enums: &[Node], typesets: &[Node], di
     for node in typesets {
         let typeset = type_union(machine, &node.child(1)).map(|types| Typeset { name: node.child(0).name(), types });
         diagnostics.take(typeset.and_then(|typeset| define(&mut machine.typesets, typeset)));
+    }
+}
+
+pub(super) fn check_lookups(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Diagnostics) {
+    let lookup = |node: &Node| {
+        let mut entries: Vec<(u32, Name)> = Vec::new();
+        for entry in node.all(Rule::entry) {
+            let key = entry.child(0).number()?;
+            if let Some((_, first)) = entries.iter().find(|(other, _)| *other == key) {
+                return Err(Diagnostic::duplicate("the entry", &entry.child(0).name(), first.span));
+            }
+            entries.push((key, entry.child(1).name()));
+        }
+        Ok(Lookup { name: node.child(0).name(), entries })
+    };
+    for node in nodes {
+        diagnostics.take(lookup(node).and_then(|lookup| define(&mut machine.lookups, lookup)));
     }
 }
 

@@ -16,7 +16,7 @@ use crate::item::Item;
 use crate::source::Name;
 
 pub(crate) const KEYWORDS: &[&str] =
-    &["feature", "parameter", "platform", "enum", "typeset", "clauses", "opcode", "message"];
+    &["feature", "parameter", "platform", "enum", "typeset", "lookup", "clauses", "opcode", "message"];
 
 #[derive(pest_derive::Parser)]
 #[grammar = "machine/machine.pest"]
@@ -60,6 +60,7 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     let platforms = parse(&["platform"], Rule::platform);
     let enums = parse(&["enum"], Rule::enumeration);
     let typesets = parse(&["typeset"], Rule::typeset);
+    let lookups = parse(&["lookup"], Rule::lookup);
     let clauses = parse(&["clauses"], Rule::clauses);
     let opcodes = parse(&["opcode", "message"], Rule::opcode);
 
@@ -68,6 +69,7 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     if diagnostics.is_empty() {
         platform::declare(&mut machine, &features, &parameters, diagnostics);
         enumeration::check(&mut machine, &enums, &typesets, diagnostics);
+        enumeration::check_lookups(&mut machine, &lookups, diagnostics);
     }
     if diagnostics.is_empty() {
         platform::check(&mut machine, &platforms, diagnostics);

@@ -14,6 +14,7 @@ pub(crate) struct Machine {
     /// The one named `type` lists vISA's element types.
     pub enums: Vec<Enumeration>,
     pub typesets: Vec<Typeset>,
+    pub lookups: Vec<Lookup>,
     pub opcodes: Vec<Opcode>,
 }
 
@@ -33,7 +34,7 @@ macro_rules! named {
     )*};
 }
 named!(Feature => "feature", Parameter => "parameter", Platform => "platform", Enumeration => "enum",
-    Variant => "value", Typeset => "type set", Opcode => "opcode", Operand => "operand", Field => "field");
+    Variant => "value", Typeset => "type set", Lookup => "lookup", Opcode => "opcode", Operand => "operand", Field => "field");
 
 pub(crate) fn position<T: Named>(among: &[T], name: &str) -> Option<usize> {
     among.iter().position(|thing| thing.name().text == name)
@@ -128,6 +129,13 @@ pub(crate) type Types = u32;
 pub(crate) struct Typeset {
     pub name: Name,
     pub types: Types,
+}
+
+/// What the constants that an intrinsic is given mean in a field.
+pub(crate) struct Lookup {
+    pub name: Name,
+    /// Each constant, with a number or the name of an enum's value.
+    pub entries: Vec<(u32, Name)>,
 }
 
 pub(crate) struct Opcode {

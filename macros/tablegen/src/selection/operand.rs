@@ -51,6 +51,8 @@ pub(super) enum Cast {
     First,
     /// The bytes of all lanes and elements, as one run of dwords.
     Dwords,
+    /// The dwords that a handle stands for.
+    Storage,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,6 +104,7 @@ impl Scope<'_> {
             word if word.text == "u" => Ok(Cast::Unsigned),
             word if word.text == "each" => Ok(Cast::Each),
             word if word.text == "first" => Ok(Cast::First),
+            word if word.text == "storage" => Ok(Cast::Storage),
             word if word.text == "dwords" => Ok(Cast::Dwords),
             word => find(self.machine.types(), &word).map(Cast::Type),
         };
@@ -133,7 +136,7 @@ impl Scope<'_> {
             let bytes = |ty: usize| types[ty].values.first().and_then(|bytes| bytes.number());
             value = match (*cast, value) {
                 (Cast::Each | Cast::First, _) => value,
-                (Cast::Dwords, Value::Typed(_)) => named("ud"),
+                (Cast::Dwords | Cast::Storage, Value::Typed(_)) => named("ud"),
                 (Cast::Type(to), Value::Untyped) => Value::Typed(to),
                 (Cast::Type(to), Value::Typed(from)) if bytes(to) <= bytes(from) => Value::Typed(to),
                 (Cast::Unsigned, Value::Typed(from)) if ["b", "w", "d", "q"].contains(&&*types[from].name.text) => {

@@ -1,6 +1,6 @@
 //! The right side of a `rule`: vISA instructions for one lane, and calls of Rust emitters.
 
-use super::operand::{Operand, Scope, Source, Temporary, Value};
+use super::operand::{Cast, Operand, Scope, Source, Temporary, Value};
 use super::pattern::{Binding, find_binding};
 use super::signature::{Declarations, Kind, length};
 use super::types::{Instance, VOID};
@@ -55,6 +55,8 @@ pub(super) enum FieldValue {
     Variant(usize, usize),
     /// The variant, among those of this enum, whose mask is the result's elements that are read.
     Used(usize),
+    /// What a constant stands for, by pairs of a constant and a value.
+    LookedUp(usize, Vec<(u32, i64)>),
 }
 
 pub(super) fn check(
@@ -112,7 +114,8 @@ fn statement(node: &Node, declarations: &Declarations, scope: &Scope) -> Result<
     }
     let mut writes_result = false;
     for (operand, _) in operands.iter().zip(&opcode.operands).filter(|(_, declared)| declared.is_output) {
-        if matches!(operand.source, Source::Binding(_) | Source::Literal(_)) {
+        let is_storage = operand.casts.iter().any(|cast| matches!(cast, Cast::Storage));
+        if matches!(operand.source, Source::Binding(_) | Source::Literal(_)) && !is_storage {
             return Err(Diagnostic::new(operand.span, "only `result` and temporaries can be written"));
         }
         writes_result |= matches!(operand.source, Source::Result);
@@ -172,7 +175,20 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
     let word = value.name();
     let enumeration =
         if let FieldKind::Enum(kind) = field.kind { Some((kind, &scope.machine.enums[kind])) } else { None };
+    let constant = |word: &Name| match find_binding(scope.bindings, word)? {
+        binding if scope.bindings[binding].is_constant => Ok(binding),
+        _ => Err(value.error(format!("type mismatch: a field needs a constant, as in `const {}`", word.text))),
+    };
     let value = match enumeration {
+        _ if value.rule() == Rule::looked_up => {
+            let lookup = &scope.machine.lookups[find(&scope.machine.lookups, &value.child(0).name())?];
+            let meaning = |word: &Name| match enumeration {
+                Some((_, enumeration)) => find(&enumeration.variants, word).map(|variant| variant as i64),
+                None => word.text.parse().map_err(|_| Diagnostic::new(word.span, "type mismatch: expected a number")),
+            };
+            let entries = lookup.entries.iter().map(|(key, word)| Ok((*key, meaning(word)?)));
+            FieldValue::LookedUp(constant(&value.child(1).name())?, entries.collect::<Result<_, Diagnostic>>()?)
+        }
         Some((kind, it))
             if word.text == "used" && it.attributes.first().is_some_and(|(name, _)| name.text == "mask") =>
         {
@@ -185,14 +201,7 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
             }
         }
         None if value.rule() == Rule::integer => FieldValue::Fixed(integer(&value)? as i64),
-        None => match find_binding(scope.bindings, &word)? {
-            binding if scope.bindings[binding].is_constant => FieldValue::Constant(binding),
-            _ => {
-                return Err(
-                    value.error(format!("type mismatch: a field needs a constant, as in `const {}`", word.text))
-                );
-            }
-        },
+        None => FieldValue::Constant(constant(&word)?),
     };
     if matches!(value, FieldValue::Fixed(number) if !field.choices.is_empty() && !field.choices.contains(&(number as u32)))
     {

@@ -9,7 +9,7 @@ use crate::machine::model::{Machine, find};
 use crate::source::{Name, Span};
 
 /// Words that an operation or an intrinsic may carry, for passes to ask about.
-pub(crate) const MARKS: &[&str] = &["convergent", "structural", "approximate", "systolic", "barrier", "atomic"];
+pub(crate) const MARKS: &[&str] = &["convergent", "structural", "approximate", "systolic", "elementwise", "barrier", "atomic"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -61,6 +61,8 @@ pub(crate) struct Signature {
     pub commutes: bool,
     pub sizing: Option<Sizing>,
     pub marks: Vec<String>,
+    /// What `xegen intrinsics --example` needs to know beyond the signature.
+    pub example: String,
     /// Features.
     pub needs: Vec<usize>,
     /// The implicit argument that it reads, and from which component.
@@ -204,6 +206,7 @@ impl Declarations {
             commutes: false,
             sizing: None,
             marks: Vec::new(),
+            example: String::new(),
             needs: Vec::new(),
             implicit: None,
         };
@@ -239,6 +242,7 @@ impl Declarations {
                 }
                 signature.commutes = true;
             }
+            (Rule::example, _) => signature.example = clause.child(0).string(),
             (Rule::needs, _) => signature.needs.extend(features(clause, machine)?),
             (Rule::reads, _) => {
                 let name = clause.child(0).name();

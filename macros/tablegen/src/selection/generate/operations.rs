@@ -126,7 +126,9 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
             (candidate.types_at(&vec![0]).unwrap_or(0), candidate.types[0], candidate.platforms);
         quote!((#first, #result, #platforms))
     });
+    let example = &signature.example;
     quote!(Signature {
+        example: #example,
         typings: &[#(#typings),*],
         name: #name, docs: #docs, parameters: &[#(#parameters),*], result: #result, effect: Effect::#effect,
         uniform_if: UniformIf::#uniform_if, commutes: #commutes, marks: #marks, needs: &[#(Feature::#needs),*],

@@ -84,6 +84,10 @@ fn instruction(machine: &Machine, instruction: &Instruction) -> TokenStream {
         FieldValue::Fixed(number) => quote!(.field(#index, #number)),
         FieldValue::Constant(binding) => quote!(.field(#index, e.signed(b[#binding]))),
         FieldValue::Variant(binding, count) => quote!(.field(#index, e.variant(b[#binding], #count))),
+        FieldValue::LookedUp(binding, entries) => {
+            let entries = entries.iter().map(|(key, value)| quote!((#key, #value)));
+            quote!(.field(#index, e.look_up(b[#binding], &[#(#entries),*])))
+        }
         FieldValue::Used(kind) => {
             let variants = &machine.enums[*kind].variants;
             let with_mask = |mask| variants.iter().position(|variant| variant.values[0].number() == Some(mask));
@@ -130,6 +134,7 @@ fn operand(machine: &Machine, operand: &Operand) -> TokenStream {
             Cast::Unsigned => quote!(#code.unsigned()),
             Cast::First => quote!({ let arg = #code; e.in_first_lane(arg) }),
             Cast::Dwords => quote!({ let arg = #code; e.dwords(arg) }),
+            Cast::Storage => quote!({ let arg = #code; e.storage(arg) }),
             Cast::Each => quote!({ let arg = #code; e.per_lane(arg) }),
         };
     }

@@ -1,0 +1,174 @@
+//! Messages that take or give lanes in a layout of their own: ray tracing, the pixel interpolator, load status.
+
+use super::builder::{Arg, Issue, Lanes, Reg};
+use super::emitter::Emitter;
+use crate::ir::Value;
+use crate::tables::{Feature, LscDatum, Opcode, Type, build, op};
+use crate::visa::{Exec, Operand, Predicate, Region, Register};
+
+const DISPATCHER: u8 = 7;
+const TRACER: u8 = 8;
+const INTERPOLATOR: u8 = 11;
+/// These units take no more lanes than this at once.
+const MOST_LANES: u8 = 16;
+const RAY_SIMD16: u32 = 1 << 8;
+const DISPATCH_MESSAGE: u32 = 1 << 14;
+const INTERPOLATOR_SIMD16: u32 = 1 << 16;
+const INTERPOLATOR_UPPER_LANES: u32 = 1 << 11;
+
+/// A raw send. Its payloads and its answer are uniform runs of dwords, or null.
+pub(super) struct Send {
+    pub function: u8,
+    /// What the unit reads of the descriptor. The lengths are added.
+    pub descriptor: Arg,
+    pub payloads: [Arg; 2],
+    pub answer: Arg,
+}
+
+impl Emitter<'_> {
+    pub(super) fn raw_send(&mut self, exec: Exec, guard: Arg, Send { function, descriptor, payloads, answer }: Send) {
+        let length = |arg: Arg| if arg == Arg::Null { 0 } else { (u32::from(arg.count()) * 4).div_ceil(self.platform.grf_bytes()) };
+        let [first_length, second_length, data_length] = [payloads[0], payloads[1], answer].map(length);
+        let descriptor = self.with_bits(descriptor, first_length << 25 | data_length << 20);
+        let [first, second, data, descriptor] = [payloads[0], payloads[1], answer, descriptor].map(|arg| self.operand(arg, 0));
+        let extended_descriptor = Operand::immediate(function.into(), Type::Ud);
+        let [first_length, second_length, data_length] = [first_length, second_length, data_length].map(|it| it as u8);
+        let message = op::RawSends { function, first_length, second_length, data_length, extended_descriptor, descriptor, first, second, data };
+        let mut message = message.build(exec);
+        if let Arg::Flag(flag) = guard {
+            message.predicate = Some(Predicate::new(flag.var, flag.inverted));
+        }
+        self.push(message);
+    }
+
+    pub(super) fn with_bits(&mut self, word: Arg, more: u32) -> Arg {
+        if let Arg::Immediate { bits, .. } = word {
+            return Arg::immediate(bits | u64::from(more), Type::Ud);
+        }
+        let both = self.temporary(Type::Ud, 1, true);
+        self.op(Opcode::Or, &[both, word.part(Type::Ud, 0), Arg::immediate(more.into(), Type::Ud)]);
+        both
+    }
+
+    fn lane_groups(&self) -> impl Iterator<Item = Exec> + use<> {
+        let size = self.simd.min(MOST_LANES);
+        (0..self.simd).step_by(size.into()).map(move |offset| Exec { size, offset, no_mask: false })
+    }
+
+    /// The lanes of `exec`, from `byte` of a payload on, `stride` elements apart.
+    fn slots(&self, payload: Arg, byte: u32, ty: Type, stride: u8) -> Operand {
+        let Arg::Register(Reg { var, .. }) = payload else { return Operand::Null };
+        Register::new(var, byte, ty, Region::strided(stride)).into()
+    }
+
+    fn pack(&mut self, exec: Exec, payload: Arg, byte: u32, value: Arg) {
+        let ty = if value.bytes() == 2 { Type::Uw } else { Type::Ud };
+        let pieces = value.bytes() / ty.bytes();
+        for piece in 0..pieces {
+            let target = self.slots(payload, byte + piece * ty.bytes(), ty, pieces as u8);
+            let copy = build::mov(exec, target, self.operand(value.part(ty, piece), exec.offset));
+            self.push(copy);
+        }
+    }
+
+    fn guard(&mut self, condition: Value) -> Arg {
+        if self.function.constant_bits(condition) == Some(1) { Arg::Null } else { self.arg(condition) }
+    }
+
+    /// The finalizer does not know that these messages touch memory.
+    fn fenced(&mut self, send: impl FnOnce(&mut Self)) {
+        self.push(build::fence_sw(Exec::SCALAR));
+        send(self);
+        self.push(build::fence_sw(Exec::SCALAR));
+    }
+
+    pub(super) fn send_to_tracer(&mut self, header: Value, control: Value, condition: Value, answers: Value) {
+        let (words, control, guard, grf) = (self.arg(header), self.arg(control), self.guard(condition), self.platform.grf_bytes());
+        let header = self.registers(grf);
+        self.put_words(header, words);
+        for exec in self.lane_groups() {
+            let (size, pitch) = if self.platform.has(Feature::SparseRayPayload) { (8, grf) } else { (exec.size, 4 * u32::from(exec.size)) };
+            let payload = self.registers(pitch * u32::from(exec.size / size));
+            for part in 0..exec.size / size {
+                self.pack(Exec { size, offset: exec.offset + part * size, ..exec }, payload, u32::from(part) * pitch, control);
+            }
+            let answer = if self.signed(answers) != 0 { self.registers(grf) } else { Arg::Null };
+            let descriptor = Arg::immediate(if exec.size == MOST_LANES { RAY_SIMD16.into() } else { 0 }, Type::Ud);
+            self.fenced(|this| this.raw_send(exec, guard, Send { function: TRACER, descriptor, payloads: [header, payload], answer }));
+            // The answer means nothing. Reading it waits for the trace.
+            let (token, source) = (self.result(), if answer == Arg::Null { Arg::immediate(0, Type::Ud) } else { answer });
+            let copy = build::mov(exec, self.operand(token, exec.offset), self.operand(source, 0));
+            self.push(copy);
+        }
+    }
+
+    pub(super) fn send_to_dispatcher(&mut self, header: Value, stack: Value, record: Value, condition: Value) {
+        let [words, stack, record] = [header, stack, record].map(|value| self.arg(value));
+        let (guard, grf) = (self.guard(condition), self.platform.grf_bytes());
+        for exec in self.lane_groups() {
+            let (header, records) = (self.registers(2 * grf), self.registers(8 * u32::from(exec.size)));
+            self.put_words(header, words);
+            self.pack(exec, header, grf, stack);
+            self.pack(exec, records, 0, record);
+            let descriptor = DISPATCH_MESSAGE | if exec.size == MOST_LANES { RAY_SIMD16 } else { 0 };
+            let descriptor = Arg::immediate(descriptor.into(), Type::Ud);
+            let send = Send { function: DISPATCHER, descriptor, payloads: [header, records], answer: Arg::Null };
+            self.fenced(|this| this.raw_send(exec, guard, send));
+        }
+    }
+
+    pub(super) fn ask_interpolator(&mut self, descriptor: Value, payload: Value) {
+        let (descriptor, values, result) = (self.arg(descriptor), self.arg(payload), self.result());
+        if !descriptor.is_uniform() {
+            return self.fail("its sample differs from lane to lane");
+        }
+        for exec in self.lane_groups() {
+            let row = 4 * u32::from(exec.size);
+            let (payload, answer) = (self.registers(row * u32::from(values.count())), self.registers(2 * row));
+            (0..values.count()).for_each(|index| self.pack(exec, payload, row * u32::from(index), values.element(index)));
+            let width = if exec.size == MOST_LANES { INTERPOLATOR_SIMD16 } else { 0 };
+            let descriptor = self.with_bits(descriptor, width | if exec.offset > 0 { INTERPOLATOR_UPPER_LANES } else { 0 });
+            self.raw_send(exec, Arg::Null, Send { function: INTERPOLATOR, descriptor, payloads: [payload, Arg::Null], answer });
+            // The answer alternates between the two coordinates, a register of each.
+            let size = exec.size.min((self.platform.grf_bytes() / 4) as u8);
+            for (part, coordinate) in (0..exec.size / size).flat_map(|part| [(part, 0), (part, 1)]) {
+                let exec = Exec { size, offset: exec.offset + part * size, ..exec };
+                let source = self.slots(answer, u32::from(2 * part + coordinate) * 4 * u32::from(size), Type::F, 1);
+                let copy = build::mov(exec, self.operand(result.element(coordinate.into()), exec.offset), source);
+                self.push(copy);
+            }
+        }
+    }
+
+    pub(super) fn read_neighbour(&mut self, value: Value, which: Value, run: Value) {
+        let (result, value) = (self.result(), self.arg(value));
+        if value.is_uniform() {
+            return self.copy(result, value);
+        }
+        let (block, which, run) = (self.block_of(value), self.signed(which) as u8, self.signed(run) as u8);
+        for lane in self.chunks() {
+            let Operand::Register(first) = self.operand(block.element((lane + which).into()), 0) else { return };
+            let source = Register { region: Region { vertical: run, width: run, horizontal: 0 }, ..first };
+            let exec = Exec { size: self.chunk, offset: lane, no_mask: false };
+            let copy = build::mov(exec, self.operand(result, lane), source.into());
+            self.push(copy);
+        }
+    }
+
+    pub(super) fn mapped_lanes(&mut self, address: Value, offset: Value, datum: Value, count: Value) {
+        let datum = if self.signed(datum) == 4 { LscDatum::D64 } else { LscDatum::D32 };
+        let count = self.look_up(count, &[(1, 1), (2, 2), (3, 3), (4, 4), (5, 8)]) as u8;
+        let (address, offset, all) = (self.arg(address), self.signed(offset) as i32, self.temporary(Type::Ud, 1, true));
+        self.copy(all, Arg::immediate(0, Type::Ud));
+        for exec in self.lane_groups() {
+            let (addresses, answer) = (self.registers(8 * u32::from(exec.size)), self.registers(4));
+            self.pack(exec, addresses, 0, address);
+            let (data, address) = (self.operand(answer, 0), self.slots(addresses, 0, Type::Uq, 1));
+            let message = op::LscLoadStatus { datum, count, offset, data, address, ..Default::default() }.build(exec);
+            self.push(message);
+            let half = all.part(Type::Uw, (exec.offset / MOST_LANES).into());
+            self.issue(Issue::new(Opcode::Mov).lanes(Lanes::Thread(1)), &[half, answer.element(0).part(Type::Uw, 0)]);
+        }
+        self.define(all.part(Type::D, 0));
+    }
+}

@@ -57,6 +57,20 @@ pub(crate) trait Matcher {
         known_bits::significant(self.function(), value) <= 32
     }
 
+    /// Until the selector runs, no value is taken to be uniform.
+    fn is_uniform(&self, _: Value) -> bool {
+        false
+    }
+
+    fn lone_comparison(&self, value: Value) -> bool {
+        let function = self.function();
+        let compares = function.operands(value).first().is_some_and(|&first| function[first].ty != function[value].ty);
+        compares
+            && !matches!(function[value].op, Op::Intrinsic(_))
+            && self.is_used_once(value)
+            && !self.is_uniform(value)
+    }
+
     fn is_scalar(&self, value: Value) -> bool {
         !self.function()[value].ty.is_vector()
     }

@@ -1,5 +1,6 @@
 //! Facts about a function that passes and the emitter share.
 
+mod call_graph;
 mod cfg;
 mod dominators;
 pub(crate) mod known_bits;
@@ -10,6 +11,7 @@ mod pressure;
 mod uniformity;
 mod uses;
 
+pub(crate) use call_graph::CallGraph;
 pub(crate) use cfg::{Predecessors, reverse_post_order};
 pub(crate) use dominators::Dominators;
 pub(crate) use liveness::{Liveness, Read, Timeline};

@@ -1,12 +1,12 @@
 //! From our IR to vISA: the passes, the choice of a SIMD width and the emitter, for each kernel by itself.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::width::{self, Width};
+use crate::analysis::CallGraph;
 use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{self, FunctionId, Id, Input, Op, Type};
+use crate::ir::{self, FunctionId, Input, Type};
 use crate::passes::{self, Frame};
 use crate::tables::{FiredRules, Mark, Opcode, Platform};
 use crate::zeinfo::{self, Facts, Payload};
@@ -66,20 +66,24 @@ pub(crate) struct Prepared {
 
 impl Job<'_> {
     pub fn prepare(self) -> Result<Prepared> {
-        let (platform, functions) = (self.options.platform, &self.module.functions);
-        let reached = self.reached()?;
-        let mut frame = Frame::of(reached.iter().map(|&id| &functions[id]));
+        let platform = self.options.platform;
+        let CallGraph { reached, on_stack } = CallGraph::of(self.module, self.id);
+        if on_stack.contains(&self.id) {
+            return Err(self.refuse_kernel("it calls itself".to_owned()));
+        }
+        let mut functions: Vec<_> = reached.into_iter().map(|id| (id, self.module.functions[id].clone())).collect();
+        passes::stack::lower(&mut functions, &on_stack, platform);
+        let mut frame = Frame::of(functions.iter().map(|(_, function)| function));
         self.expect_at_most("local memory", self.kernel.local_bytes, platform.max_local_bytes().into())?;
         self.expect_at_most("private memory for each work-item", frame.bytes, MOST_PRIVATE_BYTES)?;
 
         let mut fired = FiredRules::default();
-        let mut prepare = |id| {
-            let mut function = functions[id].clone();
+        let mut prepare = |(id, mut function)| {
             let uniformity = passes::legalize(&mut function, platform, self.module.options, &mut frame, &mut fired)?;
             let plan = Plan::of(&function, uniformity, platform).map_err(|fault| self.refuse(fault))?;
-            Ok(Routine { id, function, plan })
+            Ok(Routine { id, function, plan, is_on_stack: on_stack.contains(&id) })
         };
-        let routines = reached.into_iter().map(&mut prepare).collect::<Result<_>>()?;
+        let routines = functions.into_iter().map(&mut prepare).collect::<Result<_>>()?;
         let private_bytes =
             if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
         Ok(Prepared { routines, private_bytes, fired })
@@ -131,39 +135,6 @@ impl Job<'_> {
             implicit_args,
             fired,
         })
-    }
-
-    /// The kernel, then every function that it reaches, each before those that it calls.
-    fn reached(self) -> Result<Vec<FunctionId>> {
-        let calls = |id: FunctionId| {
-            let function = &self.module.functions[id];
-            function.instructions().map(|value| &function[value]).filter(|node| node.op == Op::Call)
-        };
-        let mut is_open = FxHashMap::from_iter([(self.id, true)]);
-        let (mut order, mut stack) = (Vec::new(), vec![(self.id, calls(self.id))]);
-        while let Some((caller, remaining)) = stack.last_mut() {
-            let Some(call) = remaining.next() else {
-                is_open.insert(*caller, false);
-                order.push(*caller);
-                stack.pop();
-                continue;
-            };
-            let callee = FunctionId::new(call.immediate as usize);
-            match is_open.get(&callee) {
-                Some(true) => {
-                    let construct = format!("the recursive call of `{}`", self.module.functions[callee].name);
-                    let reason = "xegen has no stack calls".to_owned();
-                    return Err(self.refuse(Fault { construct, reason, location: call.location }));
-                }
-                Some(false) => {}
-                None => {
-                    is_open.insert(callee, true);
-                    stack.push((callee, calls(callee)));
-                }
-            }
-        }
-        order.reverse();
-        Ok(order)
     }
 
     fn expect_at_most(self, what: &str, bytes: u64, most: u64) -> Result<()> {

@@ -60,7 +60,7 @@ pub(super) fn choose(
 pub(crate) fn registers(routines: &[Routine], platform: Platform, lanes: u32) -> u32 {
     let mut peaks: FxHashMap<FunctionId, u64> = FxHashMap::default();
     let mut peak = 0;
-    for Routine { id, function, plan } in routines.iter().rev() {
+    for Routine { id, function, plan, .. } in routines.iter().rev() {
         peak = plan.pressure.peak(lanes).0;
         for call in function.instructions().filter(|&value| function[value].op == Op::Call) {
             let callee = peaks.get(&FunctionId::new(function[call].immediate as usize)).copied().unwrap_or(0);

@@ -1,12 +1,12 @@
-//! Blocks, branches, the copies along edges, and calls of subroutines.
+//! Blocks, branches, and the copies along edges.
 
 use rustc_hash::FxHashMap;
 
 use super::Fault;
 use super::builder::{Arg, Issue, Rounding};
+use super::calls::Interface;
 use super::emitter::Emitter;
-use super::kernel::Interface;
-use crate::ir::{Block, Edge, Exit, FunctionId, Id, IdMap, Value};
+use crate::ir::{Block, Edge, Exit, Id, IdMap};
 use crate::tables::{Feature, FiredRules, Opcode, build};
 use crate::visa::{Exec, LabelId, Operand, Predicate, VarId};
 
@@ -18,15 +18,12 @@ struct Move {
 }
 
 impl Emitter<'_> {
-    /// `interface` is that of a subroutine; a kernel has none.
+    /// `interface` is how the function is called; a kernel has none.
     pub(super) fn body(&mut self, interface: Option<&Interface>, fired: &mut FiredRules) -> Result<(), Fault> {
         let function = self.function;
         let labels: IdMap<Block, LabelId> = function.blocks.ids().map(|_| self.code.new_label()).collect();
         if let Some(interface) = interface {
-            for (&parameter, &source) in function[function.entry()].parameters.iter().zip(&interface.parameters) {
-                self.current = parameter;
-                self.define(source);
-            }
+            self.receive_parameters(interface);
         }
         for block in function.blocks.ids() {
             if block != function.entry() {
@@ -40,8 +37,7 @@ impl Emitter<'_> {
             self.set_rounding(Rounding::Rte);
             self.terminator(block, &labels, interface);
         }
-        let width = if interface.is_some() { self.simd } else { 1 };
-        self.push(build::ret(Exec::masked(width)));
+        self.leave(interface);
         Ok(())
     }
 
@@ -64,9 +60,8 @@ impl Emitter<'_> {
                 edge
             }
             _ => {
-                for (&target, &source) in interface.iter().flat_map(|it| &it.results).zip(&terminator.operands) {
-                    let source = self.arg(source);
-                    self.copy(target, source);
+                if let Some(interface) = interface {
+                    self.pass_results(interface, &terminator.operands);
                 }
                 return;
             }
@@ -133,27 +128,5 @@ impl Emitter<'_> {
                 ready.extend(writers.get(&read.variable()).filter(|_| *count == 0));
             }
         }
-    }
-
-    fn callee(&self, call: Value) -> FunctionId {
-        FunctionId::new(self.function[call].immediate as usize)
-    }
-
-    pub(super) fn call(&mut self, call: Value) {
-        let interface = &self.context.interfaces[&self.callee(call)];
-        for (&target, &argument) in interface.parameters.iter().zip(self.function.operands(call)) {
-            let source = self.arg(argument);
-            self.copy(target, source);
-        }
-        self.set_rounding(Rounding::Rte);
-        let call = build::call(Exec::masked(self.simd), Operand::Label(interface.label));
-        self.push(call);
-    }
-
-    pub(super) fn call_result(&mut self, value: Value) {
-        let interface = &self.context.interfaces[&self.callee(self.function.operand(value, 0))];
-        let result = self.result();
-        let source = interface.results[self.function[value].immediate as usize];
-        self.copy(result, source);
     }
 }

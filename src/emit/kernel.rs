@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Arg, Builder, natural_type};
+use super::builder::{Arg, Builder};
+use super::calls::{Interface, Target};
 use super::emitter::Emitter;
 use super::{Fault, Plan};
 use crate::ir::{Function, FunctionId, ImplicitArg, Input, Op};
 use crate::tables::{FiredRules, Platform, Type, build};
-use crate::visa::{self, AttributeValue, Exec, LabelId, Operand, Program, VarId};
+use crate::visa::{self, AttributeValue, Exec, Operand, Program, VarId};
 use crate::zeinfo::Payload;
 
 /// A function that is ready to be emitted.
@@ -17,13 +18,7 @@ pub(crate) struct Routine {
     pub id: FunctionId,
     pub function: Function,
     pub plan: Plan,
-}
-
-/// How a subroutine is called: through variables that it shares with its callers.
-pub(super) struct Interface {
-    pub label: LabelId,
-    pub parameters: Vec<Arg>,
-    pub results: Vec<Arg>,
+    pub is_on_stack: bool,
 }
 
 /// What the functions of one kernel share.
@@ -68,16 +63,32 @@ pub(crate) fn emit(
     let size: usize = routines.iter().map(|routine| routine.plan.timeline.reads.len()).sum();
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
     let inputs = declare_inputs(&mut builder, payload);
-    let interfaces =
-        routines[1..].iter().map(|routine| (routine.id, interface(&mut builder, &routine.function))).collect();
-    let context = Context { inputs, interfaces };
+    let mut interface = |it: &Routine| match it.is_on_stack {
+        true => Interface::stack(&builder, &it.function),
+        false => Interface::subroutine(&mut builder, &it.function),
+    };
+    let context = Context { inputs, interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect() };
 
-    for (index, routine) in routines.iter().enumerate() {
-        let interface = context.interfaces.get(&routine.id).filter(|_| index > 0);
-        if let Some(interface) = interface {
-            builder.push(build::subroutine(Exec::SCALAR, Operand::Label(interface.label)));
+    let mut functions = Vec::new();
+    for Routine { id, function, plan, .. } in routines {
+        let interface = context.interfaces.get(id);
+        let mut emit = |builder: &mut Builder| Emitter::new(builder, &context, function, plan).body(interface, fired);
+        match interface.map(|it| &it.target) {
+            None => emit(&mut builder)?,
+            Some(&Target::Subroutine(label)) => {
+                builder.push(build::subroutine(Exec::SCALAR, Operand::Label(label)));
+                emit(&mut builder)?;
+            }
+            Some(&Target::Stack { argument_registers, result_registers, .. }) => {
+                let mut own = Builder::new(&function.name, platform, simd as u8);
+                own.code.symbols = files.to_vec();
+                emit(&mut own)?;
+                own.code.add_attribute("ArgSize", AttributeValue::Number(argument_registers.into()));
+                own.code.add_attribute("RetValSize", AttributeValue::Number(result_registers.into()));
+                builder.uses_floats |= own.uses_floats;
+                functions.push(own.code);
+            }
         }
-        Emitter::new(&mut builder, &context, &routine.function, &routine.plan).body(interface, fired)?;
     }
 
     let mut kernel = builder.code;
@@ -85,19 +96,14 @@ pub(crate) fn emit(
         let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), platform.float_control().into());
         kernel.instructions.insert(0, build::or(Exec::SCALAR, control, control, Operand::immediate(bits, Type::Ud)));
     }
-    kernel.add_attribute("Target", AttributeValue::Text("3d".into()));
-    kernel.add_attribute("SimdSize", AttributeValue::Number(simd.into()));
+    for function in functions.iter_mut().chain([&mut kernel]) {
+        function.add_attribute("Target", AttributeValue::Text("3d".into()));
+        function.add_attribute("SimdSize", AttributeValue::Number(simd.into()));
+    }
     if platform.has(crate::tables::Feature::PayloadProlog) {
         kernel.add_attribute("PerThreadInputSize", AttributeValue::Number(payload.per_thread_bytes.into()));
     }
-    Ok(Program { platform, kernel, functions: Vec::new(), build_options: platform.finalizer_options().to_owned() })
-}
-
-fn interface(builder: &mut Builder, function: &Function) -> Interface {
-    let mut variable = |ty: crate::ir::Type| builder.temporary(natural_type(ty.scalar), ty.count, false);
-    let parameters = function[function.entry()].parameters.iter().map(|&it| variable(function[it].ty)).collect();
-    let results = function.results.iter().map(|&ty| variable(ty)).collect();
-    Interface { label: builder.code.new_label(), parameters, results }
+    Ok(Program { platform, kernel, functions, build_options: platform.finalizer_options().to_owned() })
 }
 
 fn declare_inputs(builder: &mut Builder, payload: &Payload) -> FxHashMap<Input, (VarId, u32)> {

@@ -1,6 +1,7 @@
 //! From legal IR to vISA: the driver of the generated selector, and the emitters that rules call.
 
 mod builder;
+mod calls;
 mod control;
 mod emitter;
 mod indirect;

@@ -6,6 +6,7 @@ mod memory;
 mod parameters;
 mod rewrite;
 mod spread;
+pub(crate) mod stack;
 mod structure;
 
 pub(crate) use dpas_scan::scan_dpas;

@@ -19,6 +19,8 @@ pub(in crate::emit) struct Issue {
 pub(in crate::emit) enum Lanes {
     /// Once for a uniform destination, else for each live lane.
     Derived,
+    /// The same, for logic on flags too.
+    Masked,
     /// For each lane, live or not.
     Unmasked,
     /// Once for the thread, with this execution size. Operands are passed whole.
@@ -105,7 +107,7 @@ impl Builder {
             (Lanes::Thread(size), _) => return self.issue_piece(template, Exec::unmasked(size), &mut args, true),
             (Lanes::Unmasked, _) => (self.simd, true),
             // Logic on whole flags is one scalar instruction. No flag is written twice, so no lane loses anything.
-            (_, Some(Arg::Flag(_))) if matches!(args[1], Arg::Flag(_)) => {
+            (Lanes::Derived, Some(Arg::Flag(_))) if matches!(args[1], Arg::Flag(_)) => {
                 return self.issue_piece(template, Exec::unmasked(self.simd), &mut args, true);
             }
             (_, Some(Arg::Flag(flag))) => (self.simd, flag.is_uniform),

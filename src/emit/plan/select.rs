@@ -140,6 +140,10 @@ impl Matcher for Selector<'_> {
         if is_after_loop { Op::Parameter } else { self.function[value].op }
     }
 
+    fn is_uniform(&self, value: Value) -> bool {
+        self.uniformity.is_uniform(value)
+    }
+
     fn is_used_once(&self, value: Value) -> bool {
         self.uses[value] == 1 && self.uniformity.homes[value] == self.block
     }

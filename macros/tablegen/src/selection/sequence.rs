@@ -41,6 +41,8 @@ pub(super) struct Instruction {
 pub(super) enum Lanes {
     /// Those of the destination.
     Derived,
+    /// Those too, where flags alone would be taken whole.
+    Masked,
     Unmasked,
     Thread(u8),
     /// A whole-thread instruction whose width is a parameter of the platform.
@@ -146,6 +148,9 @@ fn statement(node: &Node, declarations: &Declarations, scope: &Scope) -> Result<
 
 fn lanes(node: &Node, machine: &Machine) -> Result<Lanes, Diagnostic> {
     let Some(lanes) = node.get(Rule::lanes) else { return Ok(Lanes::Derived) };
+    if lanes.get(Rule::masked).is_some() {
+        return Ok(Lanes::Masked);
+    }
     let Some(thread) = lanes.get(Rule::thread) else { return Ok(Lanes::Unmasked) };
     match thread.children().next() {
         None => Ok(Lanes::Thread(1)),

@@ -73,6 +73,7 @@ fn instruction(machine: &Machine, instruction: &Instruction) -> TokenStream {
     issue.extend(instruction.rounding.iter().map(camel).map(|mode| quote!(.rounding(Rounding::#mode))));
     issue.extend(match instruction.lanes {
         Lanes::Derived => quote!(),
+        Lanes::Masked => quote!(.lanes(Lanes::Masked)),
         Lanes::Unmasked => quote!(.lanes(Lanes::Unmasked)),
         Lanes::Thread(size) => quote!(.lanes(Lanes::Thread(#size))),
         Lanes::ThreadOf(parameter) => {

@@ -28,7 +28,8 @@ fn compile(intrinsic: &Intrinsic) -> Vec<(&str, Result<String, String>)> {
     let (last, tries_all) = (intrinsic.platforms.len() - 1, std::env::var_os("ALL_PLATFORMS").is_some());
     let platforms = intrinsic.platforms.iter().enumerate().filter(|(index, _)| tries_all || [0, last].contains(index));
     let compile = |platform: &str| {
-        let program = xegen::compile(&Input::memory("example.ll", source.clone()), &Options::new(platform.parse().unwrap()));
+        let program =
+            xegen::compile(&Input::memory("example.ll", source.clone()), &Options::new(platform.parse().unwrap()));
         let program = program.map_err(|error| format!("{name} on {platform}: {error}"))?;
         Ok(program.visa(&format!("uses_{name}")).unwrap().to_owned())
     };
@@ -43,7 +44,9 @@ fn examples_compile_and_finalize() {
 
     let folder = tempfile::tempdir().unwrap();
     let (mut files, mut failures) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for (index, (platform, visa)) in intrinsics.par_iter().flat_map_iter(compile).collect::<Vec<_>>().into_iter().enumerate() {
+    for (index, (platform, visa)) in
+        intrinsics.par_iter().flat_map_iter(compile).collect::<Vec<_>>().into_iter().enumerate()
+    {
         let path = folder.path().join(format!("{index}.visaasm")).to_string_lossy().into_owned();
         match visa {
             Ok(text) => {
@@ -54,7 +57,8 @@ fn examples_compile_and_finalize() {
         }
     }
     for (platform, paths) in files {
-        let arguments: Vec<_> = ["finalize", "-p", platform].into_iter().chain(paths.iter().map(String::as_str)).collect();
+        let arguments: Vec<_> =
+            ["finalize", "-p", platform].into_iter().chain(paths.iter().map(String::as_str)).collect();
         failures.extend(xegen(&arguments).err());
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

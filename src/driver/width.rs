@@ -23,7 +23,8 @@ pub(super) fn choose(
 ) -> Result<Width, String> {
     let widths = platform.simd_widths();
     let mut required = kernel.required_sub_group_size.map(|lanes| (lanes, "required by the kernel"));
-    let is_systolic = |Routine { function, .. }: &Routine| function.instructions().any(|it| function[it].op.is(Mark::Systolic));
+    let is_systolic =
+        |Routine { function, .. }: &Routine| function.instructions().any(|it| function[it].op.is(Mark::Systolic));
     if routines.iter().any(is_systolic) {
         let lanes = platform.dpas_lanes();
         if let Some((other, _)) = required.filter(|(other, _)| *other != lanes) {

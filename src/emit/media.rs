@@ -40,13 +40,29 @@ impl Emitter<'_> {
         self.unpack_block(result, block);
     }
 
-    pub(super) fn write_rectangle(&mut self, image: Value, x: Value, y: Value, width: Value, height: Value, data: Value) {
+    pub(super) fn write_rectangle(
+        &mut self,
+        image: Value,
+        x: Value,
+        y: Value,
+        width: Value,
+        height: Value,
+        data: Value,
+    ) {
         let (corner, data) = (self.corner(image, x, y), self.arg(data));
         let block = self.dwords(data);
         self.move_rectangle(corner, self.signed(width) * i64::from(data.bytes()), height, block, true);
     }
 
-    pub(super) fn read_into_phases(&mut self, image: Value, x: Value, y: Value, width: Value, height: Value, phases: Value) {
+    pub(super) fn read_into_phases(
+        &mut self,
+        image: Value,
+        x: Value,
+        y: Value,
+        width: Value,
+        height: Value,
+        phases: Value,
+    ) {
         let (corner, phases) = (self.corner(image, x, y), self.arg(phases));
         let block = self.storage(phases);
         self.move_rectangle(corner, self.signed(width), height, block, false);
@@ -113,8 +129,12 @@ impl Emitter<'_> {
         let message = match (self.platform.has(Feature::MediaBlock), is_write) {
             (true, false) => op::MediaLd { width: narrow[0], height: narrow[1], ..Default::default() }.build(exec),
             (true, true) => op::MediaSt { width: narrow[0], height: narrow[1], ..Default::default() }.build(exec),
-            (false, false) => op::LscTypedLoadBlock2d { width: wide[0], height: wide[1], ..Default::default() }.build(exec),
-            (false, true) => op::LscTypedStoreBlock2d { width: wide[0], height: wide[1], ..Default::default() }.build(exec),
+            (false, false) => {
+                op::LscTypedLoadBlock2d { width: wide[0], height: wide[1], ..Default::default() }.build(exec)
+            }
+            (false, true) => {
+                op::LscTypedStoreBlock2d { width: wide[0], height: wide[1], ..Default::default() }.build(exec)
+            }
         };
         let (x, y) = (x.part(Type::Ud, 0), y.part(Type::Ud, 0));
         let is_data_first = message.opcode == Opcode::LscTypedLoadBlock2d;

@@ -3,8 +3,10 @@
 
 use super::builder::{Arg, Issue, Lanes, natural_type};
 use super::emitter::Emitter;
-use crate::ir::Value;
-use crate::tables::{BlockAlignment, Channels, Feature, LscDatum, LscModel, LscUnit, LscWidth, Opcode, Type, op};
+use crate::ir::{Flags, Value};
+use crate::tables::{
+    BlockAlignment, Channels, Feature, LscCache, LscDatum, LscModel, LscUnit, LscWidth, Opcode, Type, op,
+};
 use crate::visa::{Exec, Instruction, VarId};
 
 const OWORD_BYTES: u32 = 16;
@@ -151,6 +153,11 @@ impl Emitter<'_> {
         let (address, offset) =
             if has_offset { (access.address, access.offset) } else { (self.offset_address(access), 0) };
         let exec = Exec::masked(if access.is_uniform { 1 } else { self.chunk });
+        let is_constant = self.function[self.current].flags.contains(Flags::INVARIANT) && unit == LscUnit::Ugm;
+        let (l1, l3) = match is_constant && self.platform.has(Feature::LscL3ConstantCache) {
+            true => (LscCache::Ca, LscCache::Cc),
+            false => (LscCache::Df, LscCache::Df),
+        };
         let message = |count: u8| {
             let (surface, address) = (self.operand(access.surface, 0), self.operand(address, 0));
             match access.is_store {
@@ -168,6 +175,8 @@ impl Emitter<'_> {
                 }
                 .build(exec),
                 false => op::LscLoad {
+                    l1,
+                    l3,
                     unit,
                     model,
                     surface,

@@ -27,13 +27,26 @@ pub(super) struct Send {
 
 impl Emitter<'_> {
     pub(super) fn raw_send(&mut self, exec: Exec, guard: Arg, Send { function, descriptor, payloads, answer }: Send) {
-        let length = |arg: Arg| if arg == Arg::Null { 0 } else { (u32::from(arg.count()) * 4).div_ceil(self.platform.grf_bytes()) };
+        let length = |arg: Arg| {
+            if arg == Arg::Null { 0 } else { (u32::from(arg.count()) * 4).div_ceil(self.platform.grf_bytes()) }
+        };
         let [first_length, second_length, data_length] = [payloads[0], payloads[1], answer].map(length);
         let descriptor = self.with_bits(descriptor, first_length << 25 | data_length << 20);
-        let [first, second, data, descriptor] = [payloads[0], payloads[1], answer, descriptor].map(|arg| self.operand(arg, 0));
+        let [first, second, data, descriptor] =
+            [payloads[0], payloads[1], answer, descriptor].map(|arg| self.operand(arg, 0));
         let extended_descriptor = Operand::immediate(function.into(), Type::Ud);
         let [first_length, second_length, data_length] = [first_length, second_length, data_length].map(|it| it as u8);
-        let message = op::RawSends { function, first_length, second_length, data_length, extended_descriptor, descriptor, first, second, data };
+        let message = op::RawSends {
+            function,
+            first_length,
+            second_length,
+            data_length,
+            extended_descriptor,
+            descriptor,
+            first,
+            second,
+            data,
+        };
         let mut message = message.build(exec);
         if let Arg::Flag(flag) = guard {
             message.predicate = Some(Predicate::new(flag.var, flag.inverted));
@@ -83,20 +96,33 @@ impl Emitter<'_> {
     }
 
     pub(super) fn send_to_tracer(&mut self, header: Value, control: Value, condition: Value, answers: Value) {
-        let (words, control, guard, grf) = (self.arg(header), self.arg(control), self.guard(condition), self.platform.grf_bytes());
+        let (words, control, guard, grf) =
+            (self.arg(header), self.arg(control), self.guard(condition), self.platform.grf_bytes());
         let header = self.registers(grf);
         self.put_words(header, words);
         for exec in self.lane_groups() {
-            let (size, pitch) = if self.platform.has(Feature::SparseRayPayload) { (8, grf) } else { (exec.size, 4 * u32::from(exec.size)) };
+            let (size, pitch) = if self.platform.has(Feature::SparseRayPayload) {
+                (8, grf)
+            } else {
+                (exec.size, 4 * u32::from(exec.size))
+            };
             let payload = self.registers(pitch * u32::from(exec.size / size));
             for part in 0..exec.size / size {
-                self.pack(Exec { size, offset: exec.offset + part * size, ..exec }, payload, u32::from(part) * pitch, control);
+                self.pack(
+                    Exec { size, offset: exec.offset + part * size, ..exec },
+                    payload,
+                    u32::from(part) * pitch,
+                    control,
+                );
             }
             let answer = if self.signed(answers) != 0 { self.registers(grf) } else { Arg::Null };
             let descriptor = Arg::immediate(if exec.size == MOST_LANES { RAY_SIMD16.into() } else { 0 }, Type::Ud);
-            self.fenced(|this| this.raw_send(exec, guard, Send { function: TRACER, descriptor, payloads: [header, payload], answer }));
+            self.fenced(|this| {
+                this.raw_send(exec, guard, Send { function: TRACER, descriptor, payloads: [header, payload], answer })
+            });
             // The answer means nothing. Reading it waits for the trace.
-            let (token, source) = (self.result(), if answer == Arg::Null { Arg::immediate(0, Type::Ud) } else { answer });
+            let (token, source) =
+                (self.result(), if answer == Arg::Null { Arg::immediate(0, Type::Ud) } else { answer });
             let copy = build::mov(exec, self.operand(token, exec.offset), self.operand(source, 0));
             self.push(copy);
         }
@@ -125,10 +151,16 @@ impl Emitter<'_> {
         for exec in self.lane_groups() {
             let row = 4 * u32::from(exec.size);
             let (payload, answer) = (self.registers(row * u32::from(values.count())), self.registers(2 * row));
-            (0..values.count()).for_each(|index| self.pack(exec, payload, row * u32::from(index), values.element(index)));
+            (0..values.count())
+                .for_each(|index| self.pack(exec, payload, row * u32::from(index), values.element(index)));
             let width = if exec.size == MOST_LANES { INTERPOLATOR_SIMD16 } else { 0 };
-            let descriptor = self.with_bits(descriptor, width | if exec.offset > 0 { INTERPOLATOR_UPPER_LANES } else { 0 });
-            self.raw_send(exec, Arg::Null, Send { function: INTERPOLATOR, descriptor, payloads: [payload, Arg::Null], answer });
+            let descriptor =
+                self.with_bits(descriptor, width | if exec.offset > 0 { INTERPOLATOR_UPPER_LANES } else { 0 });
+            self.raw_send(
+                exec,
+                Arg::Null,
+                Send { function: INTERPOLATOR, descriptor, payloads: [payload, Arg::Null], answer },
+            );
             // The answer alternates between the two coordinates, a register of each.
             let size = exec.size.min((self.platform.grf_bytes() / 4) as u8);
             for (part, coordinate) in (0..exec.size / size).flat_map(|part| [(part, 0), (part, 1)]) {

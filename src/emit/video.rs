@@ -134,9 +134,18 @@ impl Emitter<'_> {
         });
     }
 
-    pub(super) fn set_lanes(&mut self, message: Value, phase: Value, count: Value, element: Value, lanes: Value, value: Value) {
+    pub(super) fn set_lanes(
+        &mut self,
+        message: Value,
+        phase: Value,
+        count: Value,
+        element: Value,
+        lanes: Value,
+        value: Value,
+    ) {
         let (value, lanes) = (self.arg(value), self.look_up(lanes, &[(1, 1), (2, 2), (4, 4), (8, 8), (16, 16)]) as u8);
-        let (start, count) = (self.byte_of(phase, self.signed(element), value.bytes()), self.signed(count).min(MOST_PHASES));
+        let (start, count) =
+            (self.byte_of(phase, self.signed(element), value.bytes()), self.signed(count).min(MOST_PHASES));
         self.update(message, |this, phases| {
             for byte in (0..count).map(|index| index * PHASE_BYTES) {
                 let first = if value.is_uniform() { 0 } else { byte / i64::from(value.bytes()) };
@@ -163,7 +172,12 @@ impl Emitter<'_> {
         let (lanes, stride) = (self.look_up(lanes, &powers) as u8, self.look_up(to_stride, &powers[..3]) as u8);
         let [horizontal, width, vertical, _] = (self.signed(region) as u32).to_le_bytes();
         let region = Region { vertical, width, horizontal };
-        if !width.is_power_of_two() || width > 16 || ![0, 1, 2, 4].contains(&horizontal) || vertical.count_ones() > 1 || vertical > 32 {
+        if !width.is_power_of_two()
+            || width > 16
+            || ![0, 1, 2, 4].contains(&horizontal)
+            || vertical.count_ones() > 1
+            || vertical > 32
+        {
             return self.fail(format!("<{vertical};{width},{horizontal}> is no region"));
         }
         let (to, from, offset) = (self.phases(to), self.phases(source), self.arg(source_offset));
@@ -177,7 +191,8 @@ impl Emitter<'_> {
         } else {
             let (Some(var), offset) = (from.variable(), self.in_first_lane(offset).part(Type::Uw, 0)) else { return };
             let address = self.code.declare(Variable::special(VariableKind::Address, 1));
-            let (slot, base) = (Operand::Address { var: address, slot: 0, width: 1 }, Operand::AddressOf { var, offset: 0 });
+            let (slot, base) =
+                (Operand::Address { var: address, slot: 0, width: 1 }, Operand::AddressOf { var, offset: 0 });
             let sum = build::addr_add(Exec::SCALAR, slot, base, self.operand(offset, 0));
             self.push(sum);
             Operand::Indirect { address, slot: 0, offset: 0, ty, region, modifier: Modifier::None }
@@ -187,7 +202,13 @@ impl Emitter<'_> {
     }
 
     /// Each block has a word of distortion and two dwords of motion vectors.
-    pub(super) fn keep_best(&mut self, vectors: Value, distortions: Value, best_vectors: Value, best_distortions: Value) {
+    pub(super) fn keep_best(
+        &mut self,
+        vectors: Value,
+        distortions: Value,
+        best_vectors: Value,
+        best_distortions: Value,
+    ) {
         let [vectors, distortions, best_vectors, best_distortions] =
             [vectors, distortions, best_vectors, best_distortions].map(|message| self.phases(message));
         let [new, best] = [distortions, best_distortions].map(|phases| self.window(phases, 0, Type::Uw, BLOCKS, 1));
@@ -207,7 +228,14 @@ impl Emitter<'_> {
     }
 
     /// Bit 0 of the mode streams records out and bit 1 in: two phases for each reference image.
-    pub(super) fn search(&mut self, message: Value, source: Value, forward: Value, backward: Value, stream_mode: Value) {
+    pub(super) fn search(
+        &mut self,
+        message: Value,
+        source: Value,
+        forward: Value,
+        backward: Value,
+        stream_mode: Value,
+    ) {
         let mode = self.variant(stream_mode, 4) as u16;
         let records = if forward == backward { 2 } else { 4 };
         let lengths = [6 + (mode >> 1) * records, 7 + (mode & 1) * records];

@@ -5,6 +5,7 @@ mod dpas_scan;
 mod memory;
 mod parameters;
 mod rewrite;
+mod schedule;
 mod spread;
 pub(crate) mod stack;
 mod structure;
@@ -53,5 +54,7 @@ pub(crate) fn legalize(
         structure(function);
     }
     dead_code::remove(function);
-    Ok(spread::across_divergent_exits(function))
+    let uniformity = spread::across_divergent_exits(function);
+    schedule::for_pressure(function, &uniformity);
+    Ok(uniformity)
 }

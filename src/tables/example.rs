@@ -15,7 +15,8 @@ const PART_BYTES: usize = 1 << 16;
 const ADDRESSES: u16 = 1 << Scalar::I32 as u16 | 1 << Scalar::I64 as u16;
 const PREFERRED: [Scalar; 2] = [Scalar::I32, Scalar::F32];
 /// Operands that the whole thread must agree on.
-const SHARED: &[&str] = &["base", "last_byte", "last_row", "pitch", "id", "role", "producers", "consumers", "sample", "source"];
+const SHARED: &[&str] =
+    &["base", "last_byte", "last_row", "pitch", "id", "role", "producers", "consumers", "sample", "source"];
 
 #[derive(Default)]
 struct Kernel {
@@ -31,7 +32,8 @@ pub(crate) fn example(intrinsic: Intrinsic) -> String {
     let mut kernel = Kernel::default();
     let (ty, result) = kernel.call(intrinsic.signature());
     if ty != "void" {
-        let (ty, result) = if ty == "i1" { ("i32".into(), kernel.define(format!("zext i1 {result} to i32"))) } else { (ty, result) };
+        let (ty, result) =
+            if ty == "i1" { ("i32".into(), kernel.define(format!("zext i1 {result} to i32"))) } else { (ty, result) };
         let place = kernel.define(format!("getelementptr {ty}, ptr addrspace(1) %out, i64 %item"));
         _ = writeln!(kernel.body, "  store {ty} {result}, ptr addrspace(1) {place}");
     }
@@ -58,7 +60,8 @@ fn type_of(signature: &Signature, name: &str, shape: Shape) -> Type {
         Some(Type::vector(*Scalar::VARIANTS.iter().find(|known| <&str>::from(*known) == scalar)?, count.parse().ok()?))
     });
     written.filter(|ty| shape.admits(*ty)).unwrap_or_else(|| {
-        let is_texel = name == "result" && shape.length.is_none() && signature.parameters.iter().any(|it| it.name == "u");
+        let is_texel =
+            name == "result" && shape.length.is_none() && signature.parameters.iter().any(|it| it.name == "u");
         let preferred = PREFERRED.iter().skip(is_texel.into());
         let scalar = preferred.chain(Scalar::VARIANTS.iter().rev()).copied().find(admitted).unwrap_or(Scalar::Void);
         Type::vector(scalar, shape.length.unwrap_or(if is_texel { 4 } else { 1 }))

@@ -41,7 +41,8 @@ impl Rewriter<'_> {
     }
 
     fn split_elements(&mut self, value: Value) -> Value {
-        let (op, ty, operands) = (self.function[value].op, self.function[value].ty, self.function.operands(value).to_vec());
+        let (op, ty, operands) =
+            (self.function[value].op, self.function[value].ty, self.function.operands(value).to_vec());
         let element = |index: u16| {
             let index = self.constant(Type::I32, index.into());
             let operand = |&operand: &Value| match self.function[operand].ty {

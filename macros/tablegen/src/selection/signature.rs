@@ -9,7 +9,8 @@ use crate::machine::model::{Machine, find};
 use crate::source::{Name, Span};
 
 /// Words that an operation or an intrinsic may carry, for passes to ask about.
-pub(crate) const MARKS: &[&str] = &["convergent", "structural", "approximate", "systolic", "elementwise", "barrier", "atomic"];
+pub(crate) const MARKS: &[&str] =
+    &["convergent", "structural", "approximate", "systolic", "elementwise", "barrier", "atomic"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {

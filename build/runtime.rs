@@ -13,6 +13,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Of libclc's builds, this one uses no target intrinsic and numbers all but constant memory as SPIR does.
 const LIBCLC: &str = "/usr/lib/clc/nvptx64--.bc";
+/// Starts the name of a function of libclc that a source both replaces and calls.
+const WRAPPED: &str = "__libclc_";
 const INDEX: &str = "runtime.rs";
 
 pub fn build() -> Result<()> {
@@ -64,7 +66,7 @@ struct Library {
 impl Library {
     fn add_source(&mut self, file: &Path) -> Result<()> {
         let options = "-S -emit-llvm -target spir64 -cl-std=CL3.0 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops \
-                       -fno-builtin -fno-ident -Wall -Werror -Wno-unused-function -o -";
+                       -fno-builtin -fno-ident -Wall -Werror -Wno-unused-function -Wno-parentheses -o -";
         let text = run(Command::new("clang-22").args(options.split_whitespace()).arg(file))?;
         // Each call that stays convergent becomes so again when it is resolved.
         self.add(&text.replace(" convergent", ""))
@@ -73,15 +75,16 @@ impl Library {
     /// Adds the scalar functions that `runtime/libclc.txt` names and no source defines, a module for each precision.
     fn add_libclc(&mut self, libclc: &Path) -> Result<()> {
         let names = fs::read_to_string("runtime/libclc.txt")?;
+        let names: Vec<&str> = names.split_whitespace().collect();
+        let is_wrapped = |signature: &Signature| names.contains(&&*format!("{WRAPPED}{}", signature.name));
         let available = exported(libclc)?;
         for bits in [32, 64] {
             let is_wanted = |signature: &Signature| {
                 let is_plain =
                     |parameter: &Parameter| parameter.lanes() == 1 && parameter.space().is_none_or(|space| space == 0);
-                names.split_whitespace().any(|name| name == signature.name)
+                (is_wrapped(signature) || names.contains(&&*signature.name) && !self.functions.contains_key(&signature.to_string()))
                     && signature.parameters[0].float_bits() == Some(bits)
                     && signature.parameters.iter().all(is_plain)
-                    && !self.functions.contains_key(&signature.to_string())
             };
             let symbols: Vec<_> =
                 available.iter().filter(|(signature, _)| is_wanted(signature)).map(|(_, symbol)| &**symbol).collect();
@@ -108,9 +111,14 @@ impl Library {
         let definitions = text.lines().filter(|line| line.starts_with("define ") && !line.contains(" internal "));
         for symbol in definitions.filter_map(|line| line.split(['@', '(']).find(|word| word.starts_with("_Z"))) {
             // A prefix keeps the function apart from the builtin that it defines, whose handles have other types.
-            renamed = renamed.replace(&format!("@{symbol}("), &format!("@xegen.{symbol}("));
-            let signature = Signature::demangle(symbol).ok_or_else(|| format!("cannot read the symbol {symbol}"))?;
-            self.functions.insert(signature.to_string(), (format!("xegen.{symbol}"), self.modules.len()));
+            let mut signature = Signature::demangle(symbol).ok_or_else(|| format!("cannot read the symbol {symbol}"))?;
+            if self.functions.contains_key(&signature.to_string()) {
+                signature.name.insert_str(0, WRAPPED);
+            }
+            let private = format!("xegen{}.{symbol}", self.modules.len());
+            renamed = renamed.replace(&format!("@{symbol}("), &format!("@{private}("));
+            self.functions.insert(signature.to_string(), (private, self.modules.len()));
+
         }
         fs::write(&source, renamed)?;
         run(Command::new("llvm-as-22").arg(&source).arg("-o").arg(&bitcode))?;

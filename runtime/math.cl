@@ -35,3 +35,92 @@ BUILTIN float exp10(float x) {
     float t = x * 0x1.a934f0p+1f;
     return corrected_exp2(t, fma(x, 0x1.2f346ep-24f, fma(x, 0x1.a934f0p+1f, -t)) * LN2_HIGH);
 }
+
+// A positive finite number as 2^exponent (1 + f), with 1 + f within a factor of the square root of 2 from 1.
+typedef struct { float exponent, f; } scaled;
+
+HELPER scaled take_apart(float x) {
+    const int root_of_half = 0x3f3504f3;
+    bool is_tiny = x < FLT_MIN;
+    int bits = as_uint(is_tiny ? x * 0x1p23f : x) - root_of_half;
+    return (scaled){(bits >> 23) - (is_tiny ? 23 : 0), as_float((bits & 0x7fffff) + root_of_half) - 1};
+}
+
+// The hardware's logarithm is too rough near 1, but right for zero, infinity, NaN and negative numbers.
+HELPER float or_special(float x, float logarithm) { return x > 0 && x < INFINITY ? logarithm : native_log2(x); }
+
+HELPER float log_near_one(float f) {
+    return fma(f * POLYNOMIAL(f, 0x1.66032ap-4f, -0x1.25112cp-3f, 0x1.317ee8p-3f, -0x1.535aaap-3f, 0x1.98d33p-3f,
+                              -0x1.0004aep-2f, 0x1.5556f2p-2f, -0x1.fffffap-2f), f, f);
+}
+
+BUILTIN float log(float x) {
+    scaled s = take_apart(x);
+    return or_special(x, fma(s.exponent, LN2_HIGH, log_near_one(s.f)));
+}
+
+BUILTIN float log2(float x) {
+    scaled s = take_apart(x);
+    return or_special(x, fma(log_near_one(s.f), M_LOG2E_F, s.exponent));
+}
+
+BUILTIN float log10(float x) {
+    scaled s = take_apart(x);
+    float fraction = fma(log_near_one(s.f), M_LOG10E_F, s.exponent * -0x1.ec10cp-27f);
+    return or_special(x, fma(s.exponent, 0x1.344136p-2f, fraction));
+}
+
+// x to the power y + y_rest, with the logarithm as the sum of two floats: log2(1 + f) is (2 / ln 2) atanh(f / (2 + f)).
+HELPER float power(float x, float y, float y_rest) {
+    const float factor = 0x1.715476p+1f, factor_rest = 0x1.4ae0cp-25f;
+    scaled m = take_apart(x);
+    float inverse = native_recip(m.f + 2), s = m.f * inverse, z = s * s;
+    float s_rest = fma(-s, m.f, fma(-2.0f, s, m.f)) * inverse;
+    float tail = s * fma(z, POLYNOMIAL(z, 0x1.58915cp-2f, 0x1.a5d04p-2f, 0x1.2776ep-1f, 0x1.ec709ep-1f), factor_rest);
+    float head = fma(s, factor, m.exponent);
+    float rest = fma(s_rest, fma(z, factor, factor), fma(s, factor, m.exponent - head)) + tail;
+    float high = head + rest, low = rest - (high - head);
+    float t = y * or_special(x, high), t_rest = fma(y, low, fma(y, high, -t));
+    if (y_rest != 0)
+        t_rest = fma(y_rest, high, t_rest);
+    // A t that rounds up to 128 may stand for a finite result.
+    float lowered = t > 127 ? 1 : 0, result = corrected_exp2(t - lowered, t_rest * LN2_HIGH);
+    return t > 127 ? result + result : result;
+}
+
+BUILTIN float powr(float x, float y) { return power(x, y, 0); }
+
+BUILTIN float pow(float x, float y) {
+    bool is_whole = trunc(y) == y, is_odd = is_whole && trunc(y * 0.5f) != y * 0.5f;
+    float size = y == 0 || x == 1 || (x == -1 && is_whole) ? 1 : power(fabs(x), y, 0);
+    return x < 0 && x > -INFINITY && !is_whole ? NAN : is_odd ? copysign(size, x) : size;
+}
+
+BUILTIN float pown(float x, int n) {
+    int rest = abs(n) < 1 << 24 ? 0 : n % 256;
+    float size = n == 0 ? 1 : power(fabs(x), n - rest, rest);
+    return n & 1 ? copysign(size, x) : size;
+}
+
+// One Newton step from the hardware's estimate.
+BUILTIN float cbrt(float x) {
+    bool is_tiny = fabs(x) < FLT_MIN;
+    float size = fabs(is_tiny ? x * 0x1p24f : x), root = exp2(native_log2(size) * (1.0f / 3));
+    root = fma(fma(size, native_recip(root * root), -root), 1.0f / 3, root);
+    return root == root ? copysign(is_tiny ? root * 0x1p-8f : root, x) : x;
+}
+
+BUILTIN float hypot(float x, float y) {
+    float larger = fmax(fabs(x), fabs(y));
+    float scale = larger > 0x1p60f ? 0x1p-70f : larger < 0x1p-50f ? 0x1p100f : 1;
+    float restore = larger > 0x1p60f ? 0x1p70f : larger < 0x1p-50f ? 0x1p-100f : 1;
+    x *= scale, y *= scale;
+    return larger == INFINITY ? INFINITY : sqrt(fma(x, x, y * y)) * restore;
+}
+
+BUILTIN float tanh(float x) {
+    float size = fabs(x), z = x * x;
+    float small = fma(size * z, POLYNOMIAL(z, 0x1.0042a8p-6f, -0x1.abe132p-5f, 0x1.10a93ap-3f, -0x1.555378p-2f), size);
+    float large = fma(-2.0f, native_recip(exp2(size * (2 * M_LOG2E_F)) + 1), 1.0f);
+    return copysign(size < 0.6f ? small : large, x);
+}

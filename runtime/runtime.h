@@ -20,3 +20,11 @@
 #define EACH_NUMBER(F) EACH_INT(F) EACH_FLOAT(F)
 
 #define AS(T, x) __builtin_astype(x, T)
+
+// The coefficients come highest first.
+#define POLYNOMIAL(x, ...) ({ \
+    const __typeof__(x) at_ = (x), terms_[] = {__VA_ARGS__}; \
+    __typeof__(x) sum_ = terms_[0]; \
+    _Pragma("unroll") for (uint n_ = 1; n_ < sizeof terms_ / sizeof *terms_; n_++) sum_ = fma(sum_, at_, terms_[n_]); \
+    sum_; \
+})

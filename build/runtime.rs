@@ -82,7 +82,8 @@ impl Library {
             let is_wanted = |signature: &Signature| {
                 let is_plain =
                     |parameter: &Parameter| parameter.lanes() == 1 && parameter.space().is_none_or(|space| space == 0);
-                (is_wrapped(signature) || names.contains(&&*signature.name) && !self.functions.contains_key(&signature.to_string()))
+                (is_wrapped(signature)
+                    || names.contains(&&*signature.name) && !self.functions.contains_key(&signature.to_string()))
                     && signature.parameters[0].float_bits() == Some(bits)
                     && signature.parameters.iter().all(is_plain)
             };
@@ -111,14 +112,14 @@ impl Library {
         let definitions = text.lines().filter(|line| line.starts_with("define ") && !line.contains(" internal "));
         for symbol in definitions.filter_map(|line| line.split(['@', '(']).find(|word| word.starts_with("_Z"))) {
             // A prefix keeps the function apart from the builtin that it defines, whose handles have other types.
-            let mut signature = Signature::demangle(symbol).ok_or_else(|| format!("cannot read the symbol {symbol}"))?;
+            let mut signature =
+                Signature::demangle(symbol).ok_or_else(|| format!("cannot read the symbol {symbol}"))?;
             if self.functions.contains_key(&signature.to_string()) {
                 signature.name.insert_str(0, WRAPPED);
             }
             let private = format!("xegen{}.{symbol}", self.modules.len());
             renamed = renamed.replace(&format!("@{symbol}("), &format!("@{private}("));
             self.functions.insert(signature.to_string(), (private, self.modules.len()));
-
         }
         fs::write(&source, renamed)?;
         run(Command::new("llvm-as-22").arg(&source).arg("-o").arg(&bitcode))?;

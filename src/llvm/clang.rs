@@ -1,9 +1,10 @@
 //! OpenCL C to LLVM IR, by running clang.
 
+use std::io::Write;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
-use super::input::{Input, Loaded, diagnostic, parse, run_tool};
+use super::input::{Input, Loaded, diagnostic, parse};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
 use crate::tables::{Feature, Platform};
@@ -147,4 +148,17 @@ fn merge(errors: Vec<Error>, platform: Platform) -> Option<Error> {
     let mut first = errors.next()?;
     errors.for_each(|error| first.message += &format!("\n{error}"));
     Some(first)
+}
+
+/// Runs a program that reads all of its input before it writes much.
+fn run_tool(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let failed = |error| {
+        Error::new(ErrorKind::Tool, format!("cannot run {program}: {error}; `xegen doctor` says how to install it"))
+    };
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+    // A program that stops reading says why through its status.
+    let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
+    child.wait_with_output().map_err(failed)
 }

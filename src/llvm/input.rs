@@ -1,11 +1,9 @@
 //! Reads OpenCL C, SPIR-V and LLVM IR into a verified module.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
 
 use super::api::Module;
-use super::clang;
+use super::{clang, spirv};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
@@ -77,13 +75,9 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
         "cl" | "clcpp" => return clang::compile(input, platform, options),
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {
-            let output = run_tool(Command::new(SPIRV_TRANSLATOR).args(["-r", "-", "-o", "-"]), &bytes)?;
-            if !output.status.success() {
-                return Err(
-                    input.fault(&format!("cannot read this SPIR-V: {}", String::from_utf8_lossy(&output.stderr)))
-                );
-            }
-            parse(input, &output.stdout)?
+            let unreadable = |why: &str| input.fault(&format!("cannot read this SPIR-V: {why}"));
+            let text = spirv::translate(&bytes, options.correctly_rounded()).map_err(|why| unreadable(&why))?;
+            parse(input, text.as_bytes()).map_err(|error| unreadable(&error.message))?
         }
         _ => return Err(input.fault("unknown kind of input; the name must end in .cl, .spv, .ll or .bc")),
     };
@@ -124,17 +118,4 @@ pub(super) fn diagnostic(line: &str) -> Option<(&'static str, Error)> {
         })
     };
     Some((severity, Error::new(ErrorKind::Input, message).at(place())))
-}
-
-/// Runs a program that reads all of its input before it writes much.
-pub(super) fn run_tool(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let failed = |error| {
-        Error::new(ErrorKind::Tool, format!("cannot run {program}: {error}; `xegen doctor` says how to install it"))
-    };
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
-    // A program that stops reading says why through its status.
-    let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
-    child.wait_with_output().map_err(failed)
 }

@@ -9,6 +9,7 @@ mod inline;
 mod input;
 mod optimize;
 mod passes;
+mod spirv;
 
 use api::{Meta, Module};
 pub(crate) use clang::CLANG;

@@ -32,7 +32,10 @@ fn conversions(format: &[u8]) -> Vec<u8> {
 
 /// The text of the variable that a constant pointer leads to.
 fn literal<'a>(mut pointer: Val) -> Option<&'a [u8]> {
-    while pointer.is_constant() && pointer.opcode().is_some() {
+    let is_start = |pointer: Val| pointer.operands().skip(1).all(|index| index.as_int() == Some(0));
+    while matches!(pointer.opcode(), Some(Opcode::LLVMGetElementPtr | Opcode::LLVMBitCast | Opcode::LLVMAddrSpaceCast))
+        && is_start(pointer)
+    {
         pointer = pointer.operand(0);
     }
     let contents = (pointer.kind() == Kind::LLVMGlobalVariableValueKind).then(|| pointer.initializer())??;

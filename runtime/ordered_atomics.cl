@@ -29,26 +29,26 @@ HELPER void after(ORDERED) {
 
 // `Bits` is the integer type of the same size.
 #define MOVES(T, Bits) \
-    BUILTIN void atomic_init(volatile T *p, T value) { *p = value; } \
-    BUILTIN T atomic_load_explicit(volatile T *p, ORDERED) { \
-        T value = AS(T, __atomic_load_n((volatile Bits *)p, __ATOMIC_RELAXED)); \
+    BUILTIN void atomic_init(T *p, T value) { *p = value; } \
+    BUILTIN T atomic_load_explicit(T *p, ORDERED) { \
+        T value = AS(T, __atomic_load_n((Bits *)p, __ATOMIC_RELAXED)); \
         after(order, scope); \
         return value; \
     } \
-    BUILTIN void atomic_store_explicit(volatile T *p, T value, ORDERED) { \
+    BUILTIN void atomic_store_explicit(T *p, T value, ORDERED) { \
         before(order, scope); \
-        __atomic_store_n((volatile Bits *)p, AS(Bits, value), __ATOMIC_RELAXED); \
+        __atomic_store_n((Bits *)p, AS(Bits, value), __ATOMIC_RELAXED); \
     } \
-    BUILTIN T atomic_exchange_explicit(volatile T *p, T value, ORDERED) { \
-        FENCED(T, AS(T, __atomic_exchange_n((volatile Bits *)p, AS(Bits, value), __ATOMIC_RELAXED))) \
+    BUILTIN T atomic_exchange_explicit(T *p, T value, ORDERED) { \
+        FENCED(T, AS(T, __atomic_exchange_n((Bits *)p, AS(Bits, value), __ATOMIC_RELAXED))) \
     } \
-    BUILTIN bool atomic_compare_exchange_strong_explicit(volatile T *p, T *expected, T value, memory_order order, \
+    BUILTIN bool atomic_compare_exchange_strong_explicit(T *p, T *expected, T value, memory_order order, \
                                                          memory_order on_failure, memory_scope scope) { \
-        FENCED(bool, RELAXED_EXCHANGE((volatile Bits *)p, (Bits *)expected, AS(Bits, value))) \
+        FENCED(bool, RELAXED_EXCHANGE((Bits *)p, (Bits *)expected, AS(Bits, value))) \
     }
 
 #define FETCH(T, Operand, name) \
-    BUILTIN T atomic_fetch_##name##_explicit(volatile T *p, Operand value, ORDERED) { \
+    BUILTIN T atomic_fetch_##name##_explicit(T *p, Operand value, ORDERED) { \
         FENCED(T, __atomic_fetch_##name(p, value, __ATOMIC_RELAXED)) \
     }
 
@@ -60,15 +60,15 @@ FETCH(ulong, long, add) FETCH(ulong, long, sub)
 
 // Where the hardware has no such operation, retry until no other work-item came between.
 #define FLOAT_FETCH(T, Bits, name, updated, is_native) \
-    HELPER T retry_##name(volatile T *p, T value) { \
-        Bits seen = __atomic_load_n((volatile Bits *)p, __ATOMIC_RELAXED); \
+    HELPER T retry_##name(T *p, T value) { \
+        Bits seen = __atomic_load_n((Bits *)p, __ATOMIC_RELAXED); \
         T old; \
         do old = AS(T, seen); \
-        while (!RELAXED_EXCHANGE((volatile Bits *)p, &seen, AS(Bits, (T)(updated)))); \
+        while (!RELAXED_EXCHANGE((Bits *)p, &seen, AS(Bits, (T)(updated)))); \
         return old; \
     } \
-    BUILTIN T atomic_fetch_##name##_explicit(volatile T *p, T value, ORDERED) { FENCED(T, retry_##name(p, value)) } \
-    BUILTIN T atomic_fetch_##name##_explicit(volatile global T *p, T value, ORDERED) { \
+    BUILTIN T atomic_fetch_##name##_explicit(T *p, T value, ORDERED) { FENCED(T, retry_##name(p, value)) } \
+    BUILTIN T atomic_fetch_##name##_explicit(global T *p, T value, ORDERED) { \
         FENCED(T, (is_native) ? __atomic_fetch_##name(p, value, __ATOMIC_RELAXED) : retry_##name(p, value)) \
     }
 
@@ -82,5 +82,5 @@ FLOAT(half, short, false, false)
 FLOAT(float, int, __has_atomic_float_add(), true)
 FLOAT(double, long, __has_atomic_double_add(), false)
 
-BUILTIN bool atomic_flag_test_and_set_explicit(volatile int *p, ORDERED) { return atomic_exchange_explicit(p, 1, order, scope); }
-BUILTIN void atomic_flag_clear_explicit(volatile int *p, ORDERED) { atomic_store_explicit(p, 0, order, scope); }
+BUILTIN bool atomic_flag_test_and_set_explicit(int *p, ORDERED) { return atomic_exchange_explicit(p, 1, order, scope); }
+BUILTIN void atomic_flag_clear_explicit(int *p, ORDERED) { atomic_store_explicit(p, 0, order, scope); }

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use super::{Failure, output};
 use crate::binary::{ocloc, ocloc_path};
-use crate::llvm::{CLANG, SPIRV_TRANSLATOR};
+use crate::llvm::CLANG;
 
 const FETCH_SCRIPT: &str = include_str!("../../tools/current-igc");
 /// The smallest kernel, which only a finalizer that is recent enough for every platform takes.
@@ -32,7 +32,6 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     });
     let programs = [
         package(CLANG, "OpenCL C input"),
-        package(SPIRV_TRANSLATOR, "SPIR-V input"),
         (
             ocloc_path().display().to_string(),
             "--emit asm and --emit zebin",

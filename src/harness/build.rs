@@ -14,6 +14,12 @@ pub(crate) enum Compiler {
     Xegen,
     /// Intel's, through `ocloc`.
     Igc,
+    /// This one, on the IR that Intel's gives its emitter.
+    IgcIr,
+    /// This one, on the SPIR-V that `ocloc` writes.
+    IgcSpirv,
+    /// This one, on the SPIR-V that clang writes.
+    ClangSpirv,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +66,7 @@ impl Module {
     ) -> Result<Self, BuildError> {
         match target.compiler {
             Compiler::Igc => super::igc::build(source, options, target),
-            Compiler::Xegen => Self::compile(source, options, kernel, target).map_err(|error| match error.kind {
+            _ => Self::compile(source, options, kernel, target).map_err(|error| match error.kind {
                 ErrorKind::Input | ErrorKind::Usage => BuildError::Rejected(error.to_string()),
                 _ => BuildError::Other(error.to_string()),
             }),
@@ -74,6 +80,8 @@ impl Module {
         // The lines of the source go in the vISA, so that a fault can name them.
         options.add_build_options(["-g"])?;
         let input = match source {
+            _ if target.compiler != Compiler::Xegen => super::detour::translate(source, words, target)
+                .map_err(|error| Error::new(ErrorKind::Input, error.to_string()))?,
             Source::File(path) => Input::file(path),
             Source::Text { path, line, text } => Input::memory(
                 path.with_extension("cl"),

@@ -2,6 +2,7 @@
 
 mod argument;
 mod build;
+mod detour;
 mod element;
 mod header;
 mod igc;

@@ -8,7 +8,6 @@ use crate::error::{Error, ErrorKind, Place, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
 
-pub(crate) const SPIRV_TRANSLATOR: &str = "llvm-spirv-15";
 /// The size of the largest input file.
 const LARGEST_INPUT: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -16,7 +16,6 @@ pub(crate) use clang::CLANG;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
-pub(crate) use input::SPIRV_TRANSLATOR;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;

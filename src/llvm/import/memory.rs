@@ -8,7 +8,7 @@ use super::casts::bit_layout;
 use super::values::{part_count, part_types, scalar_type, whole_type};
 use super::{Importer, Parts, Step, refuse};
 use crate::ir::{Flags, Input, Intrinsic, Op, Scalar, Type, Value};
-use crate::llvm::api::{AtomicOp, Shape, Ty, Val, space};
+use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val, space};
 
 /// Where an access goes.
 #[derive(Clone, Copy)]
@@ -68,7 +68,11 @@ impl Target {
 }
 
 impl Importer<'_, '_> {
-    pub(super) fn target(&mut self, pointer: Val, align: u32) -> Step<Target> {
+    pub(super) fn target(&mut self, mut pointer: Val, align: u32) -> Step<Target> {
+        // LLVM leaves a volatile access generic even where it knows better.
+        if pointer.ty().space() == Some(space::GENERIC) && pointer.opcode() == Some(Opcode::LLVMAddrSpaceCast) {
+            pointer = pointer.operand(0);
+        }
         if let Some(&(index, offset)) = self.in_place.get(&pointer) {
             return Ok(Target::argument(index, offset));
         }

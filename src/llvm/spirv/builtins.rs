@@ -1,6 +1,6 @@
 //! What becomes a call of an OpenCL builtin: extended instructions, built-in variables and some operations.
 
-use spirv::{BuiltIn, CLOp, Decoration, Op};
+use spirv::{BuiltIn, Decoration, Op, OpenclStd100Op};
 
 use super::instructions::copy;
 use super::types::Kind;
@@ -153,7 +153,11 @@ impl Translator<'_> {
             (ExtInst, &[set, number, ref rest @ ..])
                 if self.sets.get(&set).is_some_and(|name| name == "OpenCL.std") =>
             {
-                return self.extended(CLOp::from_u32(number).ok_or("the extended instruction is unknown")?, ty, rest);
+                return self.extended(
+                    OpenclStd100Op::from_u32(number).ok_or("the extended instruction is unknown")?,
+                    ty,
+                    rest,
+                );
             }
             (IsNan | IsInf | IsFinite | IsNormal | SignBitSet, &[x]) => {
                 let name = format!("{op:?}").to_lowercase().replace("set", "");
@@ -210,8 +214,8 @@ impl Translator<'_> {
         self.construct(ty, vec![format!("{half} {low}"), format!("{half} {high}")])
     }
 
-    fn extended(&mut self, op: CLOp, ty: Id, operands: &[u32]) -> Result<String> {
-        use CLOp::*;
+    fn extended(&mut self, op: OpenclStd100Op, ty: Id, operands: &[u32]) -> Result<String> {
+        use OpenclStd100Op::*;
         let (full, result) = (format!("{op:?}"), self.spelling(ty)?);
         let name = full.trim_start_matches("s_").trim_start_matches("u_");
         let call = match (op, operands) {
@@ -234,13 +238,13 @@ impl Translator<'_> {
                     operands.split_at(operands.len().min(if name.starts_with("vload") { 2 } else { 3 }));
                 let rounding =
                     literal.first().filter(|_| name.ends_with("_r")).map_or("", |&mode| rounding_suffix(mode));
-                let length = values
+                let lanes = values
                     .first()
                     .filter(|_| name.starts_with("vstore"))
                     .map_or(Ok(ty), |&data| self.value(data).map(|it| it.ty))?;
-                let length =
-                    if let Kind::Vector(_, count) = self.ty(length)?.kind { count.to_string() } else { String::new() };
-                let name = format!("{}{length}{rounding}", name.trim_end_matches("_r").trim_end_matches('n'));
+                let lanes =
+                    if let Kind::Vector(_, count) = self.ty(lanes)?.kind { count.to_string() } else { String::new() };
+                let name = format!("{}{lanes}{rounding}", name.trim_end_matches("_r").trim_end_matches('n'));
                 return self.builtin(Call::of(&name, values), &result);
             }
             _ => Call { signed: !full.starts_with("u_"), ..Call::of(name, operands) },

@@ -77,7 +77,7 @@ impl Translator<'_> {
         use Op::*;
         let ([pointer, scope, semantics], rest) = take(operands)?;
         let (result, pointer) = (self.spelling(ty)?, self.typed(pointer)?);
-        let update = |name: &str, value: String| format!("atomicrmw {name} {pointer}, {value} monotonic");
+        let update = |name: &str, value: std::string::String| format!("atomicrmw {name} {pointer}, {value} monotonic");
         self.order(scope, semantics, RELEASES)?;
         let instruction = match (op, rest) {
             (AtomicLoad, _) => format!("load atomic {result}, {pointer} monotonic, align {}", self.bits(ty)? / 8),

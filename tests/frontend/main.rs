@@ -1,0 +1,9 @@
+//! The front end through the `xegen` binary. Expected values are computed here, and kernels run on the simulator.
+
+mod builtins;
+mod collectives;
+mod command_line;
+mod igc;
+mod llvm_ir;
+mod math;
+mod support;

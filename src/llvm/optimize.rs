@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use super::api::Module;
+use super::api::{FastMath, Module, Val};
 use super::{builtins, inline, passes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
@@ -41,5 +41,15 @@ pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -
         resolve_and_inline()?;
     }
     passes::fold_launch_sizes(module);
+    keep_accuracy(module);
     run(SIMPLIFY)
+}
+
+/// LLVM drops `!fpmath` from what it moves or rebuilds, but keeps the flag `afn`, which the importer reads the same way.
+fn keep_accuracy(module: &Module) {
+    let accuracy = module.metadata_kind("fpmath");
+    let instructions = module.definitions().into_iter().flat_map(Val::instructions);
+    for relaxed in instructions.filter(|instruction| instruction.metadata(accuracy).is_some()) {
+        relaxed.set_fast_math(relaxed.fast_math() | FastMath::APPROXIMATE);
+    }
 }

@@ -1,6 +1,7 @@
 //! Metadata.
 
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::{LLVMMetadataRef, LLVMNamedMDNodeRef};
 
 use super::value::optional;
 use super::{Kind, Module, Val, borrowed, c_string};
@@ -17,7 +18,16 @@ impl From<Val> for Meta {
 
 impl Meta {
     fn is_node(self) -> bool {
-        unsafe { !LLVMIsAMDNode(self.0.0).is_null() && LLVMIsAValueAsMetadata(self.0.0).is_null() }
+        unsafe { !LLVMIsAMDNode(self.0.0).is_null() }
+    }
+
+    /// As a value, a node of one constant is only that constant, so this makes the node again.
+    fn raw(self) -> LLVMMetadataRef {
+        unsafe {
+            let mut raw = LLVMValueAsMetadata(self.0.0);
+            let is_collapsed = !LLVMIsAValueAsMetadata(self.0.0).is_null();
+            if is_collapsed { LLVMMDNodeInContext2(LLVMGetTypeContext(self.0.ty().0), &mut raw, 1) } else { raw }
+        }
     }
 
     /// A node's operands, where `None` is null. Other metadata has none.
@@ -62,7 +72,7 @@ impl Module {
     }
 
     pub fn node<T: Into<Option<Meta>>>(&self, items: impl IntoIterator<Item = T>) -> Meta {
-        let raw = |item: T| item.into().map_or(std::ptr::null_mut(), |item| unsafe { LLVMValueAsMetadata(item.0.0) });
+        let raw = |item: T| item.into().map_or(std::ptr::null_mut(), Meta::raw);
         let mut items: Vec<_> = items.into_iter().map(raw).collect();
         Meta(Val(unsafe {
             LLVMMetadataAsValue(self.context, LLVMMDNodeInContext2(self.context, items.as_mut_ptr(), items.len()))
@@ -85,7 +95,7 @@ impl Module {
     pub fn set_named_metadata(&self, name: &str, nodes: &[Meta]) {
         unsafe extern "C" {
             #[link_name = "_ZN4llvm11NamedMDNode13clearOperandsEv"]
-            fn clear_operands(list: inkwell::llvm_sys::prelude::LLVMNamedMDNodeRef);
+            fn clear_operands(list: LLVMNamedMDNodeRef);
         }
         unsafe { clear_operands(LLVMGetOrInsertNamedMetadata(self.raw, name.as_ptr().cast(), name.len())) };
         nodes.iter().for_each(|&node| self.add_named_metadata(name, node));
@@ -110,13 +120,7 @@ impl Val {
         optional(unsafe { LLVMGetMetadata(self.0, kind) }).map(Meta)
     }
 
-    pub fn set_metadata(self, kind: u32, node: Meta) {
-        if self.kind() == Kind::LLVMInstructionValueKind {
-            unsafe { LLVMSetMetadata(self.0, kind, node.0.0) }
-        }
-    }
-
-    fn attachments(self) -> Vec<(u32, inkwell::llvm_sys::prelude::LLVMMetadataRef)> {
+    fn attachments(self) -> Vec<(u32, LLVMMetadataRef)> {
         let mut count = 0;
         unsafe {
             let entries = LLVMGlobalCopyAllMetadata(self.0, &mut count);

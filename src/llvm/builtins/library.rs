@@ -2,7 +2,7 @@
 
 use super::Call;
 use super::signature::{Number, Parameter, Signature};
-use crate::llvm::api::{FastMath, IntTest, Meta, Module, Ty, Val, space};
+use crate::llvm::api::{FastMath, IntTest, Module, Ty, Val, space};
 use crate::llvm::igc;
 use crate::tables::{BUILTINS, Builtin, BuiltinClass, BuiltinOperand, BuiltinTarget};
 
@@ -201,9 +201,9 @@ impl Call<'_> {
             BuiltinTarget::Llvm => build.intrinsic(builtin.operation, &operands),
         };
         if builtin.native {
+            value.set_fast_math(FastMath::APPROXIMATE | FastMath::RECIPROCAL);
+        } else if builtin.relaxed && result.element_bits() == 32 && !self.options.correctly_rounded() {
             value.set_fast_math(FastMath::APPROXIMATE);
-        } else if builtin.relaxed && result.element_bits() < 64 && !self.options.correctly_rounded() {
-            value.set_metadata(module.metadata_kind("fpmath"), module.node([Meta::from(module.float(32).float(3.0))]));
         }
         value
     }

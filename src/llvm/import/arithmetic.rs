@@ -71,8 +71,9 @@ impl Importer<'_, '_> {
             | flag_if(math.contains(FastMath::NO_NANS), Flags::NNAN)
             | flag_if(math.contains(FastMath::NO_SIGNED_ZEROS), Flags::NSZ);
         if matches!(op, Op::Fdiv | Op::Sqrt) && source.ty().element_bits() < 64 {
-            let native = self.context.from_igc || math.intersects(FastMath::APPROXIMATE | FastMath::RECIPROCAL);
-            let relaxed = native || source.metadata(self.context.accuracy_kind).is_some();
+            let native = self.context.from_igc || math.contains(FastMath::RECIPROCAL);
+            let relaxed =
+                native || math.contains(FastMath::APPROXIMATE) || source.metadata(self.context.accuracy_kind).is_some();
             flags |= flag_if(native, Flags::NATIVE) | flag_if(relaxed, Flags::RELAXED);
         }
         flags

@@ -9,7 +9,7 @@ use super::arithmetic::flag_if;
 use super::values::scalar_type;
 use super::{Importer, Parts, PointerUses, Step, refuse};
 use crate::ir::{Flags, Op, Slot, Type, Value};
-use crate::llvm::api::{Layout, Shape, Val, space};
+use crate::llvm::api::{Kind, Layout, Shape, Val, space};
 
 const TAG_SHIFT: u64 = 61;
 const PRIVATE_TAG: u64 = 1;
@@ -89,6 +89,10 @@ impl Importer<'_, '_> {
         let (Some(from), Some(to)) = (source.operand(0).ty().space(), source.ty().space()) else {
             return refuse(format!("`{source}`"));
         };
+        // This is how clang spells a null local pointer.
+        if to == space::LOCAL && source.operand(0).kind() == Kind::LLVMConstantPointerNullValueKind {
+            self.context.found |= PointerUses::NULL_LOCAL;
+        }
         let ty = scalar_type(source.ty().element())?;
         self.elementwise(source, 1, |this, operands| match (from, to) {
             (_, space::GENERIC) => this.make_generic(operands[0], from),

@@ -32,6 +32,23 @@ __XE_NARROW(char) __XE_NARROW(uchar) __XE_NARROW(short) __XE_NARROW(ushort)
 __XE_BLOCKS(uint, ) __XE_BLOCKS(uint, _ui) __XE_BLOCKS(ulong, _ul)
 __XE_BLOCKS(ushort, _us) __XE_BLOCK(ushort, _us, 16) __XE_BLOCKS(uchar, _uc) __XE_BLOCK(uchar, _uc, 16)
 
+#ifdef __IMAGE_SUPPORT__
+#define __XE_IMAGE_BLOCK(T, suffix, n) \
+    __XE_CALL T##n intel_sub_group_block_read##suffix##n(__read_only image2d_t, int2); \
+    __XE_CALL void intel_sub_group_block_write##suffix##n(__write_only image2d_t, int2, T##n); \
+    __XE_IF_READ_WRITE(__XE_CALL T##n intel_sub_group_block_read##suffix##n(__read_write image2d_t, int2); \
+                       __XE_CALL void intel_sub_group_block_write##suffix##n(__read_write image2d_t, int2, T##n);)
+#if __OPENCL_C_VERSION__ >= 200
+#define __XE_IF_READ_WRITE(x) x
+#else
+#define __XE_IF_READ_WRITE(x)
+#endif
+#define __XE_IMAGE_BLOCKS(T, suffix) \
+    __XE_IMAGE_BLOCK(T, suffix, ) __XE_IMAGE_BLOCK(T, suffix, 2) __XE_IMAGE_BLOCK(T, suffix, 4) __XE_IMAGE_BLOCK(T, suffix, 8)
+__XE_IMAGE_BLOCKS(uint, ) __XE_IMAGE_BLOCKS(uint, _ui) __XE_IMAGE_BLOCKS(ulong, _ul)
+__XE_IMAGE_BLOCKS(ushort, _us) __XE_IMAGE_BLOCK(ushort, _us, 16) __XE_IMAGE_BLOCKS(uchar, _uc) __XE_IMAGE_BLOCK(uchar, _uc, 16)
+#endif
+
 #define __XE_BFLOAT(n) \
     __XE_CALL ushort##n intel_convert_bfloat16##n##_as_ushort##n(float##n); \
     __XE_CALL float##n intel_convert_as_bfloat16##n##_float##n(ushort##n), intel_convert_tfloat32##n##_as_float##n(float##n);

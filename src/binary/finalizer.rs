@@ -7,7 +7,7 @@ use std::process::Output;
 
 use rayon::prelude::*;
 
-use super::{Native, carrier, ocloc, ocloc_path};
+use super::{Native, carrier, ocloc, ocloc_path, typed_blocks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tables::Platform;
 
@@ -18,6 +18,8 @@ const NOISE: &[&str] = &["Command was", "Build failed", "error: backend compiler
 
 /// Turns each text, one `.kernel` and the `.global_function`s after it, into machine code.
 pub(crate) fn finalize(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
+    let texts: Vec<_> = texts.iter().map(|text| typed_blocks::as_raw_sends(text, platform)).collect();
+    let texts: &[&str] = &texts.iter().map(AsRef::as_ref).collect::<Vec<_>>();
     let batches = batches(texts).into_par_iter().map(|batch| {
         let texts: Vec<_> = batch.iter().map(|index| texts[*index]).collect();
         Ok(batch.into_iter().zip(finalize_batch(&texts, platform)?).collect())

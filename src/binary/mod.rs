@@ -4,6 +4,7 @@ mod carrier;
 mod finalizer;
 mod listing;
 mod ocloc;
+mod typed_blocks;
 mod zebin;
 
 pub(crate) use finalizer::finalize;

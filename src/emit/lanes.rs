@@ -52,6 +52,13 @@ impl Emitter<'_> {
         result
     }
 
+    pub(super) fn in_first_lanes<const N: usize>(&mut self, values: [Value; N]) -> [Arg; N] {
+        values.map(|value| {
+            let arg = self.arg(value);
+            self.in_first_lane(arg)
+        })
+    }
+
     pub(super) fn shuffle(&mut self, value: Value, lane: Value) {
         let (result, value, lane) = (self.result(), self.arg(value), self.arg(lane));
         self.read_lane(result, value, lane);

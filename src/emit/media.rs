@@ -69,10 +69,7 @@ impl Emitter<'_> {
     }
 
     fn corner(&mut self, image: Value, x: Value, y: Value) -> Corner {
-        let [image, x, y] = [image, x, y].map(|value| {
-            let arg = self.arg(value);
-            self.in_first_lane(arg)
-        });
+        let [image, x, y] = self.in_first_lanes([image, x, y]);
         Corner { image: image.part(Type::Ud, 0), x, y }
     }
 

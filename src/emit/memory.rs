@@ -124,6 +124,19 @@ impl Emitter<'_> {
         self.transfer(Access::block(true, address, block));
     }
 
+    pub(super) fn buffer_block_read(&mut self, buffer: Value, offset: Value) {
+        let ([buffer, offset], result) = (self.in_first_lanes([buffer, offset]), self.result());
+        let block = self.block_for(result);
+        self.transfer(Access { surface: buffer.part(Type::Ud, 0), ..Access::block(false, offset.unsigned(), block) });
+        self.unpack_block(result, block);
+    }
+
+    pub(super) fn buffer_block_write(&mut self, buffer: Value, offset: Value, data: Value) {
+        let ([buffer, offset], data) = (self.in_first_lanes([buffer, offset]), self.arg(data));
+        let block = self.block_of(data);
+        self.transfer(Access { surface: buffer.part(Type::Ud, 0), ..Access::block(true, offset.unsigned(), block) });
+    }
+
     fn transfer(&mut self, mut access: Access) {
         let (whole, first_offset) = (access.data, access.offset);
         let mut done = 0;

@@ -2,7 +2,8 @@
 
 use super::builder::{Arg, Issue, Lanes};
 use super::emitter::Emitter;
-use crate::tables::{Opcode, Type, build};
+use crate::ir::Value;
+use crate::tables::{Opcode, Type, build, op};
 use crate::visa::{Exec, Operand, VarId};
 
 /// The numbers 0 to 7, as a packed immediate.
@@ -29,6 +30,48 @@ impl Emitter<'_> {
     pub(super) fn lane_count(&mut self) {
         let (result, width) = (self.result(), Arg::immediate(self.simd.into(), Type::D));
         self.copy(result, width);
+    }
+
+    /// The bits of the state register that one of the platform's `place_masks` names, packed together.
+    pub(super) fn place_number(&mut self, which: Value) {
+        let mut mask = self.platform.place_masks().get(self.signed(which) as usize).copied().unwrap_or(0);
+        let number = |number: u32| Arg::immediate(number.into(), Type::Ud);
+        let (state, packed) = (self.copied(Arg::predefined(VarId::SR0), true), self.copied(number(0), true));
+        let mut taken = 0;
+        while mask != 0 {
+            let first = mask.trailing_zeros();
+            let width = (mask >> first).trailing_ones();
+            let (run, field) = (u32::MAX >> (32 - width) << first, self.temporary(Type::Ud, 1, true));
+            self.op(Opcode::And, &[field, state, number(run)]);
+            self.op(Opcode::Shr, &[field, field, number(first - taken)]);
+            self.op(Opcode::Or, &[packed, packed, field]);
+            (mask, taken) = (mask & !run, taken + width);
+        }
+        self.define(packed.part(Type::D, 0));
+    }
+
+    pub(super) fn read_time_stamp(&mut self) {
+        let halves = self.temporary(Type::D, 2, true);
+        self.across(Opcode::Mov, 2, &[halves.unsigned().run(0, 1), Arg::predefined(VarId::TSC).run(0, 1)]);
+        self.define(halves);
+    }
+
+    /// Sends the thread header to the gateway, with the end-of-thread bit.
+    pub(super) fn end_thread(&mut self) {
+        const GATEWAY: u8 = 3;
+        const END_OF_THREAD: u64 = 1 << 5;
+        const DESCRIPTOR: u64 = 0x0200_0010;
+        let header = self.registers(32);
+        self.copy_dwords(header, Arg::uniform(VarId::R0, 0, Type::Ud, 8));
+        let message = op::RawSendsEot {
+            function: GATEWAY,
+            first_length: 1,
+            extended_descriptor: Operand::immediate(END_OF_THREAD | u64::from(GATEWAY), Type::Ud),
+            descriptor: Operand::immediate(DESCRIPTOR, Type::Ud),
+            first: self.operand(header, 0),
+            ..Default::default()
+        };
+        self.push(message.build(Exec::SCALAR));
     }
 
     pub(super) fn thread_number(&mut self) {

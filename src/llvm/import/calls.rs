@@ -98,7 +98,7 @@ impl Importer<'_, '_> {
     }
 
     fn gen_isa(&mut self, source: Val, intrinsic: Intrinsic) -> Step {
-        if self.dialect_intrinsic(source, intrinsic)? {
+        if self.dialect_intrinsic(source, intrinsic)? || self.guarded_access(source, intrinsic)? {
             return Ok(());
         }
         if let Some((kind, first)) = intrinsic.implicit_argument() {

@@ -11,6 +11,7 @@ mod control;
 mod copies;
 mod data;
 mod dialect;
+mod guarded;
 mod intrinsics;
 mod kernel;
 mod memory;

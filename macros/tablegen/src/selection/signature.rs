@@ -10,7 +10,7 @@ use crate::source::{Name, Span};
 
 /// Words that an operation or an intrinsic may carry, for passes to ask about.
 pub(crate) const MARKS: &[&str] =
-    &["convergent", "structural", "approximate", "systolic", "elementwise", "barrier", "atomic"];
+    &["convergent", "structural", "approximate", "systolic", "elementwise", "imported", "marker", "barrier", "atomic"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {

@@ -114,10 +114,11 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
         rule.callees().iter().map(kind).any(|kind| matches!(kind, Kind::Emitter | Kind::Helper))
     };
     let mut platforms = rules.clone().fold(0, |all, rule| all | rule.platforms());
-    if signature.implicit.is_some() {
+    if signature.implicit.is_some() || signature.has("imported") {
         platforms = crate::selection::platforms_with(machine, &signature.needs);
     }
-    let lowering = if rules.clone().any(calls_rust) { quote!(Lowering::Emitter) } else { quote!(Lowering::Rule) };
+    let is_rust = signature.has("imported") || rules.clone().any(calls_rust);
+    let lowering = if is_rust { quote!(Lowering::Emitter) } else { quote!(Lowering::Rule) };
     let lowering = option((platforms != 0).then_some(lowering));
     // Only for atomics, which a pass emulates where they have no rule.
     let direct = rules.clone().filter(|_| signature.has("atomic")).flat_map(|rule| &rule.candidates);

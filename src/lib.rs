@@ -18,7 +18,7 @@ mod sim;
 mod tables;
 mod visa;
 
-pub use driver::{Options, Program, compile};
+pub use driver::{Options, Program, Registers, compile};
 pub use error::{Error, ErrorKind, Place};
 pub use llvm::Input;
 pub use tables::Platform;

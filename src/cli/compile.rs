@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::build_options::BuildArguments;
 use super::{Failure, failure, output};
-use crate::driver::{self, Goal, Program};
+use crate::driver::{self, Goal, Options, Program, Registers};
 use crate::llvm::Input;
 use crate::tables::Platform;
 
@@ -27,52 +27,75 @@ enum Emit {
 pub(super) struct Arguments {
     /// OpenCL C (.cl), SPIR-V (.spv) or LLVM IR (.ll, .bc).
     input: PathBuf,
-    /// The GPU to compile for.
-    #[arg(short, long)]
-    platform: Platform,
+    #[command(flatten)]
+    target: Target,
     /// Where to write. Without it, text goes to standard output.
     #[arg(short, long, value_name = "PATH", required_if_eq("emit", "zebin"))]
     output: Option<PathBuf>,
     /// What to write.
     #[arg(long, value_enum, default_value_t = Emit::Visa)]
     emit: Emit,
-    /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
-    #[arg(long, value_name = "N")]
-    simd: Option<u32>,
-    /// Compile only this kernel.
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
     /// Write timings and each kernel's figures as JSON.
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// How many kernels to compile at once.
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
     /// Write the files that were read as a Make rule, to PATH with the extension .d. Also spelled -MD.
     #[arg(long, requires = "output")]
     depfile: bool,
+}
+
+/// What to compile for, and how.
+#[derive(clap::Args)]
+pub(super) struct Target {
+    /// The GPU to compile for.
+    #[arg(short, long)]
+    pub platform: Platform,
+    /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
+    #[arg(long, value_name = "N")]
+    simd: Option<u32>,
+    /// The registers of a thread: 128, 256, or auto for 256 where a kernel would spill.
+    #[arg(long, value_name = "N|auto", value_parser = registers)]
+    grf: Option<Registers>,
+    /// Compile only this kernel.
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// How many kernels to compile at once.
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     build: BuildArguments,
+}
+
+fn registers(text: &str) -> Result<Registers, std::num::ParseIntError> {
+    if text == "auto" { Ok(Registers::Auto) } else { text.parse().map(Registers::Exactly) }
+}
+
+impl Target {
+    pub fn options(&self) -> Result<Options, Failure> {
+        let mut options = self.build.options(self.platform)?;
+        (options.simd, options.kernel, options.jobs) = (self.simd, self.kernel.clone(), self.jobs);
+        options.registers = self.grf.unwrap_or_default();
+        Ok(options)
+    }
 }
 
 /// An output: its name within the output folder, or none if it is the output itself; and its contents.
 type Output = (Option<String>, Vec<u8>);
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let mut options = arguments.build.options(arguments.platform)?;
-    (options.simd, options.kernel, options.jobs) = (arguments.simd, arguments.kernel, arguments.jobs);
+    let options = arguments.target.options()?;
     let goal = match arguments.emit {
         Emit::Llvm => Goal::Llvm,
         Emit::Ir => Goal::Ir,
         _ => Goal::Visa,
     };
     let mut program = driver::compile_to(goal, &Input::file(&arguments.input), &options)?;
+    let outputs = outputs(&mut program, arguments.emit, arguments.output.is_some());
     program.warnings().iter().for_each(failure::warn);
-    let outputs = outputs(&mut program, arguments.emit, arguments.output.is_some())?;
+    let outputs = outputs?;
 
     let mut files = output::Files::default();
     if let Some(report) = &arguments.report {
-        files.add(report, format!("{:#}\n", program.report()))?;
+        files.add(report, program.report_json())?;
     }
     let Some(path) = &arguments.output else {
         output::print(outputs.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<u8>>())?;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Place};
 
 /// Why a command did not succeed.
 pub(super) enum Failure {
@@ -55,11 +55,8 @@ pub(super) fn warn(warning: &Error) {
 fn show(level: Level<'_>, error: &Error) {
     let (title, notes) = error.message.split_once('\n').unwrap_or((&error.message, ""));
     let mut group = Group::with_title(level.primary_title(title));
-    let source = error.place.as_ref().and_then(|place| {
-        std::fs::metadata(&place.file).ok().filter(std::fs::Metadata::is_file)?;
-        let bytes = std::fs::read(&place.file).ok()?;
-        Some(String::from_utf8_lossy(&bytes).lines().nth((place.line as usize).checked_sub(1)?)?.to_owned())
-    });
+    let line = |place: &Place| source_lines(&place.file)?.into_iter().nth((place.line as usize).checked_sub(1)?);
+    let source = error.place.as_ref().and_then(line);
     match (&error.place, &source) {
         (Some(place), Some(line)) => {
             let start = line.floor_char_boundary((place.column as usize).saturating_sub(1));
@@ -71,6 +68,12 @@ fn show(level: Level<'_>, error: &Error) {
         (None, _) => {}
     }
     print(group.elements(notes.lines().map(|note| Level::NOTE.message(note))));
+}
+
+/// Only a regular file is read: debug information can name anything.
+pub(super) fn source_lines(file: &str) -> Option<Vec<String>> {
+    std::fs::metadata(file).ok().filter(std::fs::Metadata::is_file)?;
+    Some(String::from_utf8_lossy(&std::fs::read(file).ok()?).lines().map(str::to_owned).collect())
 }
 
 /// Prints a diagnostic to standard error, in colour only on a terminal.

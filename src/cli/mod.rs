@@ -3,6 +3,7 @@
 mod build_options;
 mod compile;
 mod doctor;
+mod explain;
 mod failure;
 mod finalize;
 mod intrinsics;
@@ -33,6 +34,8 @@ struct Cli {
 enum Command {
     /// Compile OpenCL C, SPIR-V or LLVM IR.
     Compile(compile::Arguments),
+    /// Show why each kernel came out as it did: its width, its registers, and the rule behind each instruction.
+    Explain(explain::Arguments),
     /// Run some of IGC's passes alone and print the LLVM IR.
     Opt(opt::Arguments),
     /// Check vISA text against the rules of vISA and what a platform has.
@@ -57,6 +60,7 @@ impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
             Self::Compile(arguments) => compile::run(arguments),
+            Self::Explain(arguments) => explain::run(arguments),
             Self::Opt(arguments) => opt::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),

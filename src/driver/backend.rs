@@ -1,14 +1,19 @@
 //! From our IR to vISA: the passes, the choice of a SIMD width and the emitter, for each kernel by itself.
 
+use std::time::{Duration, Instant};
+
 use rayon::prelude::*;
 
+use super::explain::{Explanation, explain};
 use super::width::{self, Width};
+use super::{Registers, timed};
 use crate::analysis::CallGraph;
 use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
 use crate::passes::{self, Frame};
 use crate::tables::{FiredRules, Mark, Opcode, Platform};
+use crate::visa::AttributeValue;
 use crate::zeinfo::{self, Facts, Payload};
 
 /// Keeps a thread's part of the private buffer within 32 bits.
@@ -20,19 +25,41 @@ pub(crate) struct BackendOptions {
     pub simd: Option<u32>,
     pub kernel: Option<String>,
     pub debug_lines: bool,
+    pub registers: Registers,
+    pub explains: bool,
+    pub warns: bool,
+}
+
+impl BackendOptions {
+    pub fn new(platform: Platform) -> Self {
+        let registers = Registers::Usual;
+        Self { platform, simd: None, kernel: None, debug_lines: false, registers, explains: false, warns: false }
+    }
+}
+
+/// What each stage of the backend took for one kernel.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Stages {
+    pub passes: Duration,
+    pub select: Duration,
+    pub emit: Duration,
+    pub print: Duration,
 }
 
 pub(crate) struct CompiledKernel {
     pub name: String,
     pub visa: String,
     pub info: zeinfo::Kernel,
-    pub simd: u32,
-    pub simd_reason: String,
+    pub id: FunctionId,
+    pub width: Width,
     pub ir_instructions: usize,
     pub visa_instructions: usize,
     pub barrier_count: u32,
     pub implicit_args: Vec<&'static str>,
     pub fired: FiredRules,
+    pub stages: Stages,
+    pub warnings: Vec<Error>,
+    pub explanation: Option<Explanation>,
 }
 
 /// In the module's order, on the current thread pool. The error is that of the first kernel that has one.
@@ -40,11 +67,7 @@ pub(crate) fn compile_kernels(module: &ir::Module, options: &BackendOptions) -> 
     let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
     let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
     let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
-    let compile = |(id, kernel)| {
-        let job = Job { module, options, id, kernel };
-        let prepared = job.prepare()?;
-        job.emit(&prepared, job.choose_width(&prepared)?)
-    };
+    let compile = |(id, kernel)| Job { module, options, id, kernel }.compile(u32::MAX);
     kernels.into_par_iter().map(compile).collect::<Vec<_>>().into_iter().collect()
 }
 
@@ -62,11 +85,20 @@ pub(crate) struct Prepared {
     pub routines: Vec<Routine>,
     private_bytes: u32,
     fired: FiredRules,
+    stages: Stages,
 }
 
 impl Job<'_> {
+    /// Unless a width is demanded, it is at most `widest`.
+    pub fn compile(self, widest: u32) -> Result<CompiledKernel> {
+        let mut prepared = self.prepare()?;
+        let width =
+            timed(&mut prepared.stages.select, || width::choose(&prepared.routines, self.kernel, self.options, widest));
+        self.emit(&prepared, width.map_err(|reason| self.refuse_kernel(reason))?)
+    }
+
     pub fn prepare(self) -> Result<Prepared> {
-        let platform = self.options.platform;
+        let (platform, start, mut stages) = (self.options.platform, Instant::now(), Stages::default());
         let CallGraph { reached, on_stack } = CallGraph::of(self.module, self.id);
         if on_stack.contains(&self.id) {
             return Err(self.refuse_kernel("it calls itself".to_owned()));
@@ -80,28 +112,38 @@ impl Job<'_> {
         let mut fired = FiredRules::default();
         let mut prepare = |(id, mut function)| {
             let uniformity = passes::legalize(&mut function, platform, self.module.options, &mut frame, &mut fired)?;
-            let plan = Plan::of(&function, uniformity, platform).map_err(|fault| self.refuse(fault))?;
+            let mut plan_of = |function: &ir::Function, uniformity| {
+                timed(&mut stages.select, || Plan::of(function, uniformity, platform))
+                    .map_err(|fault| self.refuse(fault))
+            };
+            let mut plan = plan_of(&function, uniformity)?;
+            if width::is_crowded(&plan, self.kernel, self.options) {
+                let mut uniformity = plan.uniformity;
+                passes::relieve_pressure(&mut function, &mut uniformity);
+                plan = plan_of(&function, uniformity)?;
+            }
             Ok(Routine { id, function, plan, is_on_stack: on_stack.contains(&id) })
         };
         let routines = functions.into_iter().map(&mut prepare).collect::<Result<_>>()?;
         let private_bytes =
             if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
-        Ok(Prepared { routines, private_bytes, fired })
+        stages.passes = start.elapsed().saturating_sub(stages.select);
+        Ok(Prepared { routines, private_bytes, fired, stages })
     }
 
-    pub fn choose_width(self, prepared: &Prepared) -> Result<Width> {
-        let chosen = width::choose(&prepared.routines, self.kernel, self.options.platform, self.options.simd);
-        chosen.map_err(|reason| self.refuse_kernel(reason))
-    }
-
-    pub fn emit(self, prepared: &Prepared, width: Width) -> Result<CompiledKernel> {
+    fn emit(self, prepared: &Prepared, width: Width) -> Result<CompiledKernel> {
         let (platform, routines, simd) = (self.options.platform, &prepared.routines, width.lanes);
+        let (start, mut stages) = (Instant::now(), prepared.stages);
         let inputs = emit::inputs_read(routines);
         let payload = Payload::lay_out(self.kernel, &inputs, platform, simd);
         let mut fired = prepared.fired.clone();
         let program = emit::emit(routines, &payload, platform, simd, &self.module.files, &mut fired);
-        let program = program.map_err(|fault| self.refuse(fault))?;
-        let visa = program.print(self.options.debug_lines);
+        let mut program = program.map_err(|fault| self.refuse(fault))?;
+        if width.registers != platform.grf_count() {
+            program.kernel.add_attribute("NumGRF", AttributeValue::Number(width.registers.into()));
+        }
+        stages.emit = start.elapsed();
+        let visa = timed(&mut stages.print, || program.print(self.options.debug_lines));
         if cfg!(debug_assertions)
             && let Some(violation) = program.verify().first()
         {
@@ -114,7 +156,13 @@ impl Job<'_> {
             function.instructions().any(|value| function[value].op.is(Mark::Atomic) && is_global(value))
         });
         let disable_eu_fusion = self.module.options.disable_eu_fusion;
-        let facts = Facts { simd, private_bytes: prepared.private_bytes, has_global_atomics, disable_eu_fusion };
+        let facts = Facts {
+            simd,
+            registers: width.registers,
+            private_bytes: prepared.private_bytes,
+            has_global_atomics,
+            disable_eu_fusion,
+        };
         let info = zeinfo::describe(self.kernel, &program, &payload, &facts);
         let implicit = |input: &Input| if let Input::Implicit { kind, .. } = input { Some(kind.name()) } else { None };
         let mut implicit_args: Vec<_> = inputs.iter().filter_map(implicit).collect();
@@ -128,10 +176,13 @@ impl Job<'_> {
                 .filter(|it| !matches!(it.opcode, Opcode::Label | Opcode::Subroutine))
                 .count(),
             barrier_count: info.execution_env.barrier_count,
-            simd_reason: width.reason,
+            warnings: if self.options.warns { self.warnings(prepared) } else { Vec::new() },
+            explanation: self.options.explains.then(|| explain(self.module, routines, &program, &width)),
+            id: self.id,
+            width,
+            stages,
             visa,
             info,
-            simd,
             implicit_args,
             fired,
         })

@@ -2,16 +2,19 @@
 
 mod backend;
 mod classes;
+mod explain;
 mod opt;
 mod options;
 mod program;
+mod warnings;
 mod width;
 
 use std::time::{Duration, Instant};
 
 use backend::BackendOptions;
+pub(crate) use explain::{Explanation, Row};
 pub(crate) use opt::{Pass, run_passes};
-pub use options::Options;
+pub use options::{Options, Registers};
 pub use program::Program;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -28,6 +31,8 @@ pub(crate) enum Goal {
     /// Our IR as it is imported, as text.
     Ir,
     Visa,
+    /// vISA, and why it is as it is.
+    Explanation,
 }
 
 /// Compiles a program to vISA.
@@ -88,6 +93,7 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     }
     let mut module = timed(&mut program.timings.backend, || unit.import())?;
     timed(&mut program.timings.backend, || crate::passes::scan_dpas(&mut module));
+    program.timings.import = program.timings.backend;
     if goal == Goal::Ir {
         program.listing = module.functions.values().map(|function| format!("{function}\n")).collect();
         return Ok(program);
@@ -95,6 +101,9 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     let backend = BackendOptions {
         platform: options.platform,
         simd: options.simd,
+        registers: options.registers,
+        explains: goal == Goal::Explanation,
+        warns: !unit.options.has("-w"),
         kernel: options.kernel.clone(),
         debug_lines: unit.options.has("-g"),
     };
@@ -107,6 +116,6 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
         }
         None => compile(),
     })?;
-    program.fill(module, kernels);
+    program.fill(module, backend, kernels);
     Ok(program)
 }

@@ -6,6 +6,19 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
 
+/// How many general registers a thread gets. With more than the usual number, fewer threads run at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Registers {
+    /// The platform's usual number.
+    #[default]
+    Usual,
+    /// The usual number or the platform's largest.
+    Exactly(u32),
+    /// The largest number for a kernel that would otherwise spill.
+    Auto,
+}
+
 /// How to compile.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -13,6 +26,7 @@ pub struct Options {
     pub platform: Platform,
     /// The SIMD width of every kernel. By default each gets the widest that fits.
     pub simd: Option<u32>,
+    pub registers: Registers,
     /// Compile only this kernel.
     pub kernel: Option<String>,
     /// How many kernels to compile at once. By default, one for each core.
@@ -28,6 +42,7 @@ impl Options {
         Self {
             platform,
             simd: None,
+            registers: Registers::Usual,
             kernel: None,
             jobs: None,
             needs_breakdown_mul_add: false,
@@ -44,6 +59,13 @@ impl Options {
     }
 
     pub(super) fn check(&self) -> Result<()> {
+        let counts = std::collections::BTreeSet::from([self.platform.grf_count(), self.platform.max_grf_count()]);
+        if let Registers::Exactly(count) = self.registers
+            && !counts.contains(&count)
+        {
+            let message = format!("a thread on {} has {counts:?} registers, not {count}", self.platform);
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
         let widths = self.platform.simd_widths();
         match self.simd.filter(|simd| !widths.contains(simd)) {
             Some(simd) => Err(Error::new(

@@ -1,10 +1,12 @@
 //! What a compilation gives.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::backend::CompiledKernel;
+use super::Registers;
+use super::backend::{BackendOptions, CompiledKernel, Job, Stages};
 use crate::binary::{self, Native};
 use crate::error::{Error, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
@@ -16,6 +18,8 @@ pub(super) struct Timings {
     pub frontend: Duration,
     pub optimize: Duration,
     pub backend: Duration,
+    /// The first part of the backend's time.
+    pub import: Duration,
     pub finalize: Duration,
 }
 
@@ -33,6 +37,9 @@ pub struct Program {
     pub(super) timings: Timings,
     /// For each kernel, once the finalizer has run.
     natives: Vec<Native>,
+    /// What the kernels were compiled from, for another try at one that spills.
+    module: ir::Module,
+    backend: BackendOptions,
 }
 
 impl Program {
@@ -48,10 +55,13 @@ impl Program {
             dependencies: Vec::new(),
             timings: Timings::default(),
             natives: Vec::new(),
+            module: ir::Module::default(),
+            backend: BackendOptions::new(platform),
         }
     }
 
-    pub(super) fn fill(&mut self, module: ir::Module, kernels: Vec<CompiledKernel>) {
+    pub(super) fn fill(&mut self, mut module: ir::Module, backend: BackendOptions, mut kernels: Vec<CompiledKernel>) {
+        self.warnings.extend(kernels.iter_mut().flat_map(|kernel| std::mem::take(&mut kernel.warnings)));
         self.options = module.options;
         self.info.kernels = kernels.iter().map(|kernel| kernel.info.clone()).collect();
         self.info.kernels_misc_info = module.functions.values().filter_map(describe_arguments).collect();
@@ -66,7 +76,9 @@ impl Program {
                     contents.bytes[relocation.offset as usize..].first_chunk().copied().map_or(0, u64::from_le_bytes),
             }));
         }
-        (self.data.constants, self.data.globals) = (module.constant_data.bytes, module.global_data.bytes);
+        self.data.constants = std::mem::take(&mut module.constant_data.bytes);
+        self.data.globals = std::mem::take(&mut module.global_data.bytes);
+        (self.module, self.backend) = (module, backend);
     }
 
     /// The names of the kernels, in the order of the source.
@@ -94,7 +106,8 @@ impl Program {
         &self.dependencies
     }
 
-    /// Runs Intel's finalizer and packs the binary that Intel's driver loads.
+    /// Runs Intel's finalizer and packs the binary that Intel's driver loads. A kernel that spills is compiled again
+    /// at a narrower width, or adds a warning.
     ///
     /// # Errors
     /// The finalizer is missing, or refuses a kernel.
@@ -103,18 +116,62 @@ impl Program {
         binary::zebin(self.platform, &self.info, &self.natives, &self.data)
     }
 
+    /// A kernel that spills is compiled again at the next narrower width, if it has one.
     pub(crate) fn finalize(&mut self) -> Result<&[Native]> {
-        if self.natives.len() != self.kernels.len() {
-            let texts: Vec<&str> = self.kernels.iter().map(|kernel| kernel.visa.as_str()).collect();
-            self.natives = super::timed(&mut self.timings.finalize, || binary::finalize(&texts, self.platform))?;
+        if self.natives.len() == self.kernels.len() {
+            return Ok(&self.natives);
         }
+        let mut natives = BTreeMap::new();
+        let mut pending: Vec<_> = (0..self.kernels.len()).collect();
+        while !pending.is_empty() {
+            let texts: Vec<&str> = pending.iter().map(|&index| self.kernels[index].visa.as_str()).collect();
+            let finalized = super::timed(&mut self.timings.finalize, || binary::finalize(&texts, self.platform))?;
+            for (index, native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
+                if native.spill_bytes > 0 && self.answer_spill(index, &native)? {
+                    pending.push(index);
+                }
+                natives.insert(index, native);
+            }
+        }
+        self.natives = natives.into_values().collect();
         Ok(&self.natives)
     }
 
-    pub(crate) fn report(&self) -> Value {
+    /// Narrows the kernel or gives it more registers, or else warns. Returns whether the kernel changed.
+    fn answer_spill(&mut self, index: usize, native: &Native) -> Result<bool> {
+        let (id, width) = (self.kernels[index].id, self.kernels[index].width.clone());
+        let Some(kernel) = &self.module.functions[id].kernel else { return Ok(false) };
+        let (mut options, most) = (self.backend.clone(), self.platform.max_grf_count());
+        let grows = width.narrower.is_none() && options.registers == Registers::Auto && width.registers < most;
+        if grows {
+            options.registers = Registers::Exactly(most);
+        }
+        let job = Job { module: &self.module, options: &options, id, kernel };
+        let Some(widest) = width.narrower.or(grows.then_some(width.lanes)) else {
+            if options.warns {
+                self.warnings.push(job.spill_warning(
+                    &job.prepare()?,
+                    width.lanes,
+                    native.spill_bytes.into(),
+                    width.registers,
+                ));
+            }
+            return Ok(false);
+        };
+        self.kernels[index] = super::timed(&mut self.timings.backend, || job.compile(widest))?;
+        self.info.kernels[index] = self.kernels[index].info.clone();
+        Ok(true)
+    }
+
+    /// The timings and each kernel's figures, as the JSON that `xegen compile --report` writes.
+    pub fn report_json(&self) -> String {
+        format!("{:#}\n", self.report())
+    }
+
+    fn report(&self) -> Value {
         let describe = |(index, kernel): (usize, &CompiledKernel)| {
             let mut entry = json!({
-                "name": kernel.name, "simd": kernel.simd, "simd_reason": kernel.simd_reason,
+                "name": kernel.name, "simd": kernel.width.lanes, "simd_reason": kernel.width.reason,
                 "ir_instructions": kernel.ir_instructions, "visa_instructions": kernel.visa_instructions,
                 "barrier_count": kernel.barrier_count, "implicit_args": kernel.implicit_args,
             });
@@ -124,12 +181,20 @@ impl Program {
             }
             entry
         };
-        let Timings { frontend, optimize, backend, finalize } = self.timings;
-        let [frontend, optimize, backend, finalize] =
-            [frontend, optimize, backend, finalize].map(|time| time.as_micros() as f64 / 1e3);
+        let milliseconds = |time: Duration| time.as_nanos() as f64 / 1e6;
+        let Timings { frontend, optimize, backend, import, finalize } = self.timings;
+        let [frontend, optimize, backend, import, finalize] =
+            [frontend, optimize, backend, import, finalize].map(milliseconds);
+        let sum = |stage: fn(&Stages) -> Duration| {
+            milliseconds(self.kernels.iter().map(|kernel| stage(&kernel.stages)).sum())
+        };
         json!({
             "platform": self.platform.name(),
             "timings_ms": {"frontend": frontend, "optimize": optimize, "backend": backend, "finalize": finalize},
+            "backend_ms": {
+                "import": import, "passes": sum(|it| it.passes), "select": sum(|it| it.select),
+                "emit": sum(|it| it.emit), "print": sum(|it| it.print),
+            },
             "options": {"DisableEUFusion": self.options.disable_eu_fusion, "MadEnable": self.options.mad_enable},
             "kernels": self.kernels.iter().enumerate().map(describe).collect::<Vec<_>>(),
         })

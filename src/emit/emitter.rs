@@ -46,14 +46,13 @@ impl<'a> Emitter<'a> {
 
     pub fn emit(&mut self, value: Value, fired: &mut FiredRules) -> Result<(), Fault> {
         self.current = value;
-        self.origin = 0;
+        self.origin = crate::ir::Id::index(value) as u32 + 1;
         self.locate(self.function[value].location);
         match self.plan.choice(value) {
             Choice::Skip => {}
             Choice::View => self.args[value] = self.view(value),
             Choice::Structural => self.structural(value),
             Choice::Rule { index, .. } => {
-                self.origin = u32::from(index) + 1;
                 fired.insert(index.into());
                 generated::emit(self, index.into(), self.plan.reads(self.function, value));
             }

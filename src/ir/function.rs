@@ -151,6 +151,7 @@ impl Function {
             ty,
             flags: Flags::empty(),
             align_log2: 0,
+            rewritten_by: 0,
             location: Location::default(),
             immediate: 0,
             first_operand,

@@ -50,6 +50,8 @@ pub(crate) struct Node {
     /// The alignment of a memory access, as a power of two.
     pub align_log2: u8,
     pub location: Location,
+    /// The `rewrite` or `expand` that made it, counted from 1; else 0.
+    pub rewritten_by: u16,
     /// A constant's bits, zero-extended; or the index of an input, a slot, a callee or a call's result.
     pub immediate: u64,
     pub(super) first_operand: u32,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Exit, Function, Id, Input, Op, Scalar, Type, Value};
+use super::{Block, Exit, Function, Id, Input, Op, Scalar, Type, Value};
 
 impl Function {
     /// How a listing refers to `value`.
@@ -44,6 +44,20 @@ impl Function {
         }
         line
     }
+
+    /// The line of a listing that ends `block`.
+    pub fn exit_of(&self, block: Block) -> String {
+        let terminator = &self[block].terminator;
+        let mut words = vec![match &terminator.exit {
+            Exit::Switch(cases) => format!("switch {cases:?}"),
+            exit => format!("{exit:?}").to_lowercase(),
+        }];
+        words.extend((!terminator.operands.is_empty()).then(|| self.names_of(&terminator.operands)));
+        words.extend(
+            terminator.edges.iter().map(|edge| format!("b{}({})", edge.target.index(), self.names_of(&edge.arguments))),
+        );
+        words.join(" ")
+    }
 }
 
 impl fmt::Display for Function {
@@ -55,15 +69,7 @@ impl fmt::Display for Function {
             for &value in &data.body {
                 writeln!(f, "    {}", self.definition_of(value))?;
             }
-            let exit = match &data.terminator.exit {
-                Exit::Switch(cases) => format!("switch {cases:?}"),
-                exit => format!("{exit:?}").to_lowercase(),
-            };
-            write!(f, "    {exit} {}", self.names_of(&data.terminator.operands))?;
-            for edge in &data.terminator.edges {
-                write!(f, " b{}({})", edge.target.index(), self.names_of(&edge.arguments))?;
-            }
-            writeln!(f)?;
+            writeln!(f, "    {}", self.exit_of(block))?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ mod memory;
 mod parameters;
 mod rewrite;
 mod schedule;
+mod sink;
 mod spread;
 pub(crate) mod stack;
 mod structure;
@@ -54,7 +55,11 @@ pub(crate) fn legalize(
         structure(function);
     }
     dead_code::remove(function);
-    let uniformity = spread::across_divergent_exits(function);
-    schedule::for_pressure(function, &uniformity);
-    Ok(uniformity)
+    Ok(spread::across_divergent_exits(function))
+}
+
+/// Reorders a legal function so that it needs fewer registers, at some cost in the latency that it hides.
+pub(crate) fn relieve_pressure(function: &mut Function, uniformity: &mut Uniformity) {
+    sink::toward_uses(function, uniformity);
+    schedule::for_pressure(function, uniformity);
 }

@@ -1,7 +1,7 @@
 //! Orders each block's arithmetic so that few values are live at once. The finalizer reorders for latency afterwards.
 //!
 //! What frees at least the registers that it takes is done as soon as it can be. What takes more than it frees waits
-//! until something needs it. Messages and whatever else has an effect keep their order.
+//! until something needs it. Whatever touches memory or other lanes keeps its order.
 
 use crate::analysis::{Uniformity, use_counts};
 use crate::ir::{Block, Function, IdMap, Op, Type, Value};
@@ -34,11 +34,16 @@ struct Scheduler<'a> {
     ready: Vec<Value>,
 }
 
+/// What a value takes of each lane's registers.
+pub(super) fn weight(function: &Function, uniformity: &Uniformity, value: Value) -> u32 {
+    let ty = function[value].ty;
+    if ty == Type::I1 { FLAG_WEIGHT } else { ty.bytes() * u32::from(!uniformity.is_uniform(value)) }
+}
+
 pub(super) fn for_pressure(function: &mut Function, uniformity: &Uniformity) {
     let uses = use_counts(function);
     let state = |value: Value| {
-        let ty = function[value].ty;
-        let weight = if ty == Type::I1 { FLAG_WEIGHT } else { ty.bytes() * u32::from(!uniformity.is_uniform(value)) };
+        let weight = weight(function, uniformity, value);
         State { weight, uses: uses[value], waits_for: 0, is_pending: false, first_link: NO_LINK }
     };
     let (states, block) = (function.nodes.ids().map(state).collect(), function.entry());
@@ -87,8 +92,7 @@ impl Scheduler<'_> {
     }
 
     fn is_free(&self, value: Value) -> bool {
-        let op = self.function[value].op;
-        op.is_movable() && !matches!(op, Op::Intrinsic(_))
+        self.function[value].op.is_movable()
     }
 
     /// The weight of the placed operands that nothing else needs.

@@ -17,7 +17,7 @@ pub(crate) struct Instruction {
     /// Its line in the text that it was parsed from, or 0.
     pub line: u32,
     pub location: Location,
-    /// The rule that made it, or 0.
+    /// The IR value that it was made for, counted from 1; else 0.
     pub origin: u32,
 }
 

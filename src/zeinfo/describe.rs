@@ -16,6 +16,7 @@ const FILTER_LINEAR: u32 = 0x20;
 /// What only the compiler knows about a kernel.
 pub(crate) struct Facts {
     pub simd: u32,
+    pub registers: u32,
     pub private_bytes: u32,
     pub has_global_atomics: bool,
     pub disable_eu_fusion: bool,
@@ -28,7 +29,7 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
     let has_argument = |arg_type| payload.arguments.iter().any(|argument| argument.arg_type == arg_type);
     let execution_env = ExecutionEnv {
         barrier_count: source.named_barriers.max(has(&[Opcode::Barrier, Opcode::SbarrierSignal]).into()),
-        grf_count: platform.grf_count(),
+        grf_count: facts.registers,
         has_4gb_buffers: true,
         has_dpas: has(&[Opcode::Dpas, Opcode::Dpasw]),
         has_global_atomics: facts.has_global_atomics,

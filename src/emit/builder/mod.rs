@@ -19,7 +19,7 @@ pub(super) struct Builder {
     pub chunk: u8,
     pub code: visa::Function,
     pub location: Location,
-    /// The rule being emitted, counted from 1.
+    /// The IR value being emitted, counted from 1; else 0.
     pub origin: u32,
     /// Why an instruction could not be made, for the emitter to report with its place.
     pub failure: Option<String>,

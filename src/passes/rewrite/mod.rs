@@ -134,6 +134,7 @@ impl Rewriter<'_> {
             self.circular = Some(value);
         }
         self.nesting += 1;
+        let placed = self.body.len();
         let mut replaced = if self.circular.is_none() { generated::rewrite(self, value) } else { None };
         if replaced.is_none() && self.stage == Stage::Legalize && self.circular.is_none() {
             replaced = generated::expand(self, value);
@@ -145,6 +146,9 @@ impl Rewriter<'_> {
         };
         debug_assert_eq!(self.function[result].ty, self.function[value].ty, "{}", RULES[rule].head);
         self.fired.insert(rule);
+        for &made in &self.body[if self.nesting == 0 { placed } else { self.body.len() }..] {
+            self.function[made].rewritten_by = rule as u16 + 1;
+        }
         result
     }
 

@@ -1,0 +1,105 @@
+//! What compiles, but is probably not what its author meant.
+
+use super::backend::{Job, Prepared};
+use super::explain::live_at_peak;
+use super::width;
+use crate::analysis::Uniformity;
+use crate::emit::Routine;
+use crate::error::{Error, ErrorKind};
+use crate::ir::{Function, Location, Op, Value};
+use crate::tables::{Mark, Spread};
+
+/// Private memory beyond this many bytes a work-item takes gigabytes on a large device.
+const LARGE_PRIVATE_BYTES: u64 = 8 << 10;
+/// How many of the live values a warning about a spill lists.
+const VALUES_SHOWN: usize = 6;
+
+impl Job<'_> {
+    fn warning(self, location: Location, message: String) -> Error {
+        let place = self.module.place(location).or_else(|| self.module.place(self.module.functions[self.id].location));
+        Error::new(ErrorKind::Input, message).at(place)
+    }
+
+    pub(super) fn warnings(self, prepared: &Prepared) -> Vec<Error> {
+        let name = &self.module.functions[self.id].name;
+        let mut warnings = Vec::new();
+        for Routine { function, .. } in &prepared.routines {
+            for barrier in divergent_barriers(function) {
+                let message = format!(
+                    "in kernel `{name}`, whether this barrier is reached may differ between work-items\n\
+                     unless all of a work-group reach it, or none, the kernel can hang"
+                );
+                warnings.push(self.warning(function[barrier].location, message));
+            }
+            for value in function.instructions().filter(|&value| matches!(function[value].op, Op::Intrinsic(_))) {
+                warnings.extend(forbidden_matrix(function, value).map(|it| self.warning(function[value].location, it)));
+            }
+            if let Some(bytes) =
+                function.slots.iter().map(|slot| slot.bytes).max().filter(|&it| it > LARGE_PRIVATE_BYTES)
+            {
+                let message = format!(
+                    "in kernel `{name}`, a private array takes {bytes} bytes for each work-item\n\
+                     the driver reserves that for every lane of every hardware thread"
+                );
+                warnings.push(self.warning(function.location, message));
+            }
+        }
+        warnings.dedup_by(|a, b| (&a.message, &a.place) == (&b.message, &b.place));
+        warnings
+    }
+
+    pub(super) fn spill_warning(self, prepared: &Prepared, lanes: u32, spilled: u64, registers: u32) -> Error {
+        let (platform, name) = (self.options.platform, &self.module.functions[self.id].name);
+        let mut message = format!("kernel `{name}` spills {spilled} bytes at SIMD{lanes} with {registers} registers");
+        let (location, live) = live_at_peak(self.module, &prepared.routines, lanes);
+        for value in live.iter().take(VALUES_SHOWN) {
+            let place = value.place.as_ref().map(|place| format!(", made at {place}")).unwrap_or_default();
+            message += &format!("\nlive here: {} ({} bytes){place}", value.what, value.bytes);
+        }
+        if live.len() > VALUES_SHOWN {
+            message += &format!("\nand {} more values; `xegen explain` lists them", live.len() - VALUES_SHOWN);
+        }
+        let (needed, most) = (width::registers(&prepared.routines, platform, lanes), platform.max_grf_count());
+        if registers < most {
+            let verdict = if needed <= most { "should cure it" } else { "would not cure it" };
+            message += &format!("\nit needs about {needed} registers, so `--grf {most}` {verdict}");
+        }
+        self.warning(location, message)
+    }
+}
+
+/// The work-group barriers that are under a condition which may differ within a work-group.
+fn divergent_barriers(function: &Function) -> Vec<Value> {
+    let is_barrier = |&value: &Value| function[value].op.is(Mark::Barrier) && function.operands(value).is_empty();
+    let mut barriers: Vec<_> = function.instructions().filter(is_barrier).collect();
+    if !barriers.is_empty() && function.kernel.is_some() {
+        let uniformity = Uniformity::within(function, Spread::Group);
+        barriers.retain(|&barrier| uniformity.is_divergent(uniformity.homes[barrier]));
+        return barriers;
+    }
+    Vec::new()
+}
+
+/// What is wrong with the constant width or pitch of a 2D block message's matrix.
+fn forbidden_matrix(function: &Function, value: Value) -> Option<String> {
+    let parameters = function[value].op.signature().parameters;
+    // Both are given less one.
+    let bytes = |name| {
+        let place = parameters.iter().position(|parameter| parameter.name == name)?;
+        function.constant_bits(function.operand(value, place)).map(|bits| (bits as u32).wrapping_add(1))
+    };
+    let (width, pitch) = (bytes("last_byte"), bytes("pitch"));
+    let reason = match (width, pitch) {
+        (Some(width), _) if !(64..=1 << 24).contains(&width) || width % 4 != 0 => {
+            format!("is {width} bytes wide; the hardware needs a multiple of 4 from 64 to 2^24")
+        }
+        (_, Some(pitch)) if !(64..=1 << 24).contains(&pitch) || pitch % 16 != 0 => {
+            format!("has a pitch of {pitch} bytes; the hardware needs a multiple of 16 from 64 to 2^24")
+        }
+        (Some(width), Some(pitch)) if pitch < width => {
+            format!("has a pitch of {pitch} bytes, less than its width of {width}")
+        }
+        _ => return None,
+    };
+    Some(format!("the matrix of this 2D block message {reason}"))
+}

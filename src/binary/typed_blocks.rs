@@ -23,10 +23,24 @@ pub(super) fn as_raw_sends(text: &str, platform: Platform) -> Cow<'_, str> {
         for instruction in std::mem::take(&mut function.instructions) {
             match instruction.view() {
                 View::LscTypedLoadBlock2d(it) if it.model == LscModel::Bss => {
-                    send(function, platform, &instruction, [it.surface, it.x, it.y, it.data], [it.width, it.height], LOAD);
+                    send(
+                        function,
+                        platform,
+                        &instruction,
+                        [it.surface, it.x, it.y, it.data],
+                        [it.width, it.height],
+                        LOAD,
+                    );
                 }
                 View::LscTypedStoreBlock2d(it) if it.model == LscModel::Bss => {
-                    send(function, platform, &instruction, [it.surface, it.x, it.y, it.data], [it.width, it.height], STORE);
+                    send(
+                        function,
+                        platform,
+                        &instruction,
+                        [it.surface, it.x, it.y, it.data],
+                        [it.width, it.height],
+                        STORE,
+                    );
                 }
                 _ => function.instructions.push(instruction),
             }
@@ -35,7 +49,14 @@ pub(super) fn as_raw_sends(text: &str, platform: Platform) -> Cow<'_, str> {
     program.print(true).into()
 }
 
-fn send(function: &mut Function, platform: Platform, original: &Instruction, operands: [Operand; 4], shape: [u16; 2], kind: u32) {
+fn send(
+    function: &mut Function,
+    platform: Platform,
+    original: &Instruction,
+    operands: [Operand; 4],
+    shape: [u16; 2],
+    kind: u32,
+) {
     let ([surface, x, y, data], [width, height], grf) = (operands, shape.map(u32::from), platform.grf_bytes());
     let header = function.new_general(Type::Ud, grf / 4, grf);
     let number = |number: u32| Operand::immediate(number.into(), Type::Ud);

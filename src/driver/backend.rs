@@ -118,9 +118,12 @@ impl Job<'_> {
             };
             let mut plan = plan_of(&function, uniformity)?;
             if width::is_crowded(&plan, self.kernel, self.options) {
-                let mut uniformity = plan.uniformity;
-                passes::relieve_pressure(&mut function, &mut uniformity);
-                plan = plan_of(&function, uniformity)?;
+                passes::relieve_pressure(&mut function, &mut plan.uniformity);
+                plan = plan_of(&function, plan.uniformity)?;
+            }
+            if width::overflows(&plan, self.kernel, self.options) {
+                passes::recompute_values(&mut function, &mut plan.uniformity);
+                plan = plan_of(&function, plan.uniformity)?;
             }
             Ok(Routine { id, function, plan, is_on_stack: on_stack.contains(&id) })
         };

@@ -70,6 +70,15 @@ pub(super) fn is_crowded(plan: &Plan, kernel: &Kernel, options: &BackendOptions)
     registers_for(plan.pressure.peak(lanes).0, platform) > platform.grf_count() * 3 / 4
 }
 
+/// Whether it would take more than there are at the narrowest.
+pub(super) fn overflows(plan: &Plan, kernel: &Kernel, options: &BackendOptions) -> bool {
+    let platform = options.platform;
+    let lanes =
+        kernel.required_sub_group_size.or(options.simd).or(platform.simd_widths().first().copied()).unwrap_or(1);
+    let available = if let Registers::Exactly(count) = options.registers { count } else { platform.grf_count() };
+    registers_for(plan.pressure.peak(lanes).0, platform) > available
+}
+
 /// The width that the kernel or the user asks for, and which of them it is.
 fn demanded(
     routines: &[Routine],

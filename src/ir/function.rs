@@ -159,6 +159,14 @@ impl Function {
         })
     }
 
+    /// A new node like `value`, that no block holds yet.
+    pub fn duplicate(&mut self, value: Value) -> Value {
+        let (node, first_operand) = (self[value], self.operands.len() as u32);
+        self.operands
+            .extend_from_within(node.first_operand as usize..(node.first_operand + node.operand_count) as usize);
+        self.nodes.push(Node { first_operand, ..node })
+    }
+
     /// A new node at the end of `block`.
     pub fn append(&mut self, block: Block, op: Op, ty: Type, operands: &[Value]) -> Value {
         let value = self.create(op, ty, operands);

@@ -63,3 +63,11 @@ pub(crate) fn relieve_pressure(function: &mut Function, uniformity: &mut Uniform
     sink::toward_uses(function, uniformity);
     schedule::for_pressure(function, uniformity);
 }
+
+/// For a function that would spill at any width: computes some values twice instead.
+pub(crate) fn recompute_values(function: &mut Function, uniformity: &mut Uniformity) {
+    sink::repeat_vectors(function, uniformity);
+    dead_code::remove(function);
+    *uniformity = Uniformity::of(function);
+    relieve_pressure(function, uniformity);
+}

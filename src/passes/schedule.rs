@@ -18,6 +18,8 @@ struct State {
     /// Operands in the same block that have not been placed.
     waits_for: u32,
     is_pending: bool,
+    /// The longest chain of the block's values that ends in it.
+    depth: u32,
     /// The start of the list of its users in the block.
     first_link: u32,
 }
@@ -44,7 +46,7 @@ pub(super) fn for_pressure(function: &mut Function, uniformity: &Uniformity) {
     let uses = use_counts(function);
     let state = |value: Value| {
         let weight = weight(function, uniformity, value);
-        State { weight, uses: uses[value], waits_for: 0, is_pending: false, first_link: NO_LINK }
+        State { weight, uses: uses[value], waits_for: 0, is_pending: false, depth: 0, first_link: NO_LINK }
     };
     let (states, block) = (function.nodes.ids().map(state).collect(), function.entry());
     let (links, order, needed, ready) = Default::default();
@@ -65,6 +67,7 @@ impl Scheduler<'_> {
             for &operand in function.operands(value) {
                 if self.states[operand].is_pending {
                     self.states[value].waits_for += 1;
+                    self.states[value].depth = self.states[value].depth.max(self.states[operand].depth + 1);
                     self.links.push((value, self.states[operand].first_link));
                     self.states[operand].first_link = self.links.len() as u32 - 1;
                 }
@@ -109,14 +112,15 @@ impl Scheduler<'_> {
         operands.iter().enumerate().filter(dies).map(|(_, &operand)| self.states[operand].weight).sum()
     }
 
-    /// Places `value`, after whatever it needs.
+    /// Places `value`, after whatever it needs. The longest chain goes first, so that little waits for it.
     fn demand(&mut self, value: Value) {
         self.needed.push(value);
         while let Some(&next) = self.needed.last() {
             let state = self.states[next];
             if state.is_pending && state.waits_for > 0 {
-                let operands = self.function.operands(next).iter().rev();
+                let (operands, first) = (self.function.operands(next).iter().rev(), self.needed.len());
                 self.needed.extend(operands.filter(|&&operand| self.states[operand].is_pending));
+                self.needed[first..].sort_by_key(|&operand| self.states[operand].depth);
             } else {
                 self.needed.pop();
                 self.place_with_followers(next);

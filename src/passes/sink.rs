@@ -1,6 +1,9 @@
 //! Moves a value down to the block where it is first needed, if it takes at least the registers that its operands do.
 //! Nothing enters or leaves a loop.
 
+use rustc_hash::FxHashMap;
+use xegen_macros::pattern;
+
 use super::schedule::weight;
 use crate::analysis::{Dominators, Predecessors, Uniformity};
 use crate::ir::{Block, Function, IdMap, Op, Value};
@@ -34,4 +37,30 @@ fn pays(function: &Function, uniformity: &Uniformity, value: Value) -> bool {
     let (op, own) = (function[value].op, weight(function, uniformity, value));
     let operands: u32 = function.operands(value).iter().map(|&operand| weight(function, uniformity, operand)).sum();
     op.is_movable() && op != Op::Spread && (op == Op::Extract || own > 0 && own >= operands)
+}
+
+/// Makes a vector anew in each block that reads its elements, where its operands take fewer registers than it does.
+/// That is a message sent twice, which is still much cheaper than a spill.
+pub(super) fn repeat_vectors(function: &mut Function, uniformity: &Uniformity) {
+    for block in function.blocks.ids() {
+        let (mut body, mut repeats) = (Vec::new(), FxHashMap::default());
+        for user in std::mem::take(&mut function[block].body) {
+            for place in 0..function.operands(user).len() {
+                let element = function.operand(user, place);
+                let Some((vector, _)) = pattern!(function, element, extract(vector, { index })) else { continue };
+                let home = uniformity.homes[vector];
+                let is_nearby = home == block || uniformity.loops.innermost(home) != uniformity.loops.innermost(block);
+                if !is_nearby && matches!(function[vector].op, Op::Intrinsic(_)) && pays(function, uniformity, vector) {
+                    let mut repeat = |function: &mut Function, value| {
+                        *repeats.entry(value).or_insert_with(|| *body.push_mut(function.duplicate(value)))
+                    };
+                    let (vector, element) = (repeat(function, vector), repeat(function, element));
+                    function.operands_mut(element)[0] = vector;
+                    function.operands_mut(user)[place] = element;
+                }
+            }
+            body.push(user);
+        }
+        function[block].body = body;
+    }
 }

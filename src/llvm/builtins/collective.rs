@@ -28,7 +28,8 @@ impl Call<'_> {
     /// `sub_group_block_read(image, corner)` or `sub_group_block_write(image, corner, rows)`.
     pub(super) fn image_block(&self) -> Option<Val> {
         let (build, &[image, corner, ref rows @ ..]) = (&self.build, &self.arguments[..]) else { return None };
-        let mut operands = vec![self.as_resource(image, "image"), build.lane(corner, 0), build.lane(corner, 1), build.i32(0)];
+        let mut operands =
+            vec![self.as_resource(image, "image"), build.lane(corner, 0), build.lane(corner, 1), build.i32(0)];
         operands.extend(rows);
         let name = if rows.is_empty() { "simdMediaBlockRead" } else { "simdMediaBlockWrite" };
         Some(igc::call_intrinsic(build, name, self.result, &operands))

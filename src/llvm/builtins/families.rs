@@ -62,7 +62,9 @@ impl Call<'_> {
             _ if name.starts_with("vload") => self.vector_load(),
             _ if name.starts_with("vstore") => self.vector_store(),
             _ if name.starts_with("atomic_") => self.ordered_atomic(),
-            _ if name.starts_with("sub_group_block_") && matches!(self.signature.parameters[..], [Parameter::Named(_), _, ..]) => {
+            _ if name.starts_with("sub_group_block_")
+                && matches!(self.signature.parameters[..], [Parameter::Named(_), _, ..]) =>
+            {
                 self.image_block()
             }
             _ if name.contains("_matrix_mad_k") => self.matrix_product(),

@@ -25,9 +25,13 @@ impl Importer<'_, '_> {
             {
                 let target = self.target(pointer, alignment(align))?;
                 let (condition, otherwise) = (self.scalar(condition)?, self.whole(otherwise)?);
-                self.either(condition, |this, holds| smallvec![if holds { this.access(target, Op::Load, ty, &[]) } else { otherwise }])[0]
+                self.either(condition, |this, holds| {
+                    smallvec![if holds { this.access(target, Op::Load, ty, &[]) } else { otherwise }]
+                })[0]
             }
-            (Intrinsic::PredicatedStore, &[pointer, data, align, condition]) if is_pointer(pointer) && is_flag(condition) => {
+            (Intrinsic::PredicatedStore, &[pointer, data, align, condition])
+                if is_pointer(pointer) && is_flag(condition) =>
+            {
                 let target = self.target(pointer, alignment(align))?;
                 let (condition, data) = (self.scalar(condition)?, self.whole(data)?);
                 self.either(condition, |this, holds| {
@@ -57,13 +61,18 @@ impl Importer<'_, '_> {
     /// The first live lane makes the call, and all lanes get its result.
     fn in_one_lane(&mut self, intrinsic: Intrinsic, ty: Type, operands: &[Value]) -> Step<Value> {
         let types: Vec<_> = operands.iter().map(|&it| (self.ty(it), self.function[it].op == Op::Constant)).collect();
-        intrinsic.signature().check(&types, ty).or_else(|why| refuse(format!("a malformed atomic operation ({why})")))?;
+        intrinsic
+            .signature()
+            .check(&types, ty)
+            .or_else(|why| refuse(format!("a malformed atomic operation ({why})")))?;
         let [yes, zero, nothing] = [(Type::I1, 1), (Type::I32, 0), (ty, 0)].map(|(ty, bits)| self.constant(ty, bits));
         let live = self.emit(Op::Intrinsic(Intrinsic::WaveBallot), Type::I32, &[yes, zero]);
         let (first, lane) = (self.emit(Op::Cttz, Type::I32, &[live]), self.emit(Op::LaneId, Type::I16, &[]));
         let lane = self.resize(lane, Type::I32, false);
         let is_first = self.emit(Op::Ieq, Type::I1, &[lane, first]);
-        let call = |this: &mut Self, holds| smallvec![if holds { this.emit(Op::Intrinsic(intrinsic), ty, operands) } else { nothing }];
+        let call = |this: &mut Self, holds| {
+            smallvec![if holds { this.emit(Op::Intrinsic(intrinsic), ty, operands) } else { nothing }]
+        };
         let result = self.either(is_first, call)[0];
         Ok(self.emit(Op::Intrinsic(Intrinsic::WaveBroadcast), ty, &[result, first, zero]))
     }
@@ -77,7 +86,9 @@ impl Importer<'_, '_> {
         values[0] = self.resize(values[0], Type::I32, false);
         let types: Vec<_> = values.iter().map(|&value| (self.ty(value), false)).collect();
         let data = types.get(2).map_or(ty, |(data, _)| *data);
-        if op.signature().check(&types, ty).is_err() || data.is_vector() && data.scalar.bytes().min(alignment(align)) < 4 {
+        if op.signature().check(&types, ty).is_err()
+            || data.is_vector() && data.scalar.bytes().min(alignment(align)) < 4
+        {
             return refuse(format!("an access of {data} to a bindless buffer at this alignment"));
         }
         let value = self.emit(op, ty, &values);

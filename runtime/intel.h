@@ -32,7 +32,7 @@ __XE_NARROW(char) __XE_NARROW(uchar) __XE_NARROW(short) __XE_NARROW(ushort)
 __XE_BLOCKS(uint, ) __XE_BLOCKS(uint, _ui) __XE_BLOCKS(ulong, _ul)
 __XE_BLOCKS(ushort, _us) __XE_BLOCK(ushort, _us, 16) __XE_BLOCKS(uchar, _uc) __XE_BLOCK(uchar, _uc, 16)
 
-#ifdef __IMAGE_SUPPORT__
+#ifdef cl_khr_3d_image_writes
 #define __XE_IMAGE_BLOCK(T, suffix, n) \
     __XE_CALL T##n intel_sub_group_block_read##suffix##n(__read_only image2d_t, int2); \
     __XE_CALL void intel_sub_group_block_write##suffix##n(__write_only image2d_t, int2, T##n); \

@@ -72,7 +72,7 @@ impl<'a> Emitter<'a> {
             Op::Constant => Arg::immediate(node.immediate, ty),
             Op::Input => self.context.input(self.builder, self.function.inputs[node.immediate as usize], ty),
             _ => match self.plan.classes.home(value) {
-                Home::Shared(leader) if leader != value => self.arg(leader),
+                Home::Shared(leader) if leader != value => self.arg(leader).part(ty, 0),
                 Home::Inside(whole, index) => self.piece_of(whole, index).part(ty, 0),
                 Home::Own | Home::Shared(_) => {
                     let (stored, is_uniform) = (self.plan.stored_type(self.function, value), self.is_uniform(value));
@@ -163,6 +163,7 @@ impl<'a> Emitter<'a> {
             Op::Fneg => source.negated(),
             Op::Fabs => source.absolute(),
             Op::Xor => source.inverted(),
+            Op::Build => source.elements(0, function[value].ty.count),
             Op::Part => source.part(ty, function[operands[1]].immediate as u32),
             Op::Extract => self.constant_element(operands[0], operands[1]),
             _ => source.part(ty, 0),

@@ -4,6 +4,7 @@ mod data;
 mod describe;
 mod layout;
 mod model;
+mod yaml;
 
 pub use data::*;
 pub(crate) use describe::{Facts, describe};

@@ -30,7 +30,7 @@ impl ZeInfo {
     /// The YAML text of the section.
     pub fn to_yaml(&self) -> String {
         let body = serde_norway::to_string(self).expect("the model holds only strings, numbers and lists");
-        format!("---\n{body}...\n")
+        format!("---\n{}...\n", super::yaml::for_driver(&body))
     }
 
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {

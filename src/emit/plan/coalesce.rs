@@ -136,7 +136,7 @@ fn wishes(function: &Function, plan: &Plan) -> Vec<Wish> {
         let inserts = inserts.map(|&target| Wish { target, source: function.operand(target, 0), closes_loop: false });
         let edges = function[block].terminator.edges.iter().flat_map(|edge| {
             let pairs = function[edge.target].parameters.iter().zip(&edge.arguments);
-            pairs.map(move |(&target, &source)| Wish { target, source, closes_loop: edge.target <= block })
+            pairs.map(move |(&target, &source)| Wish { target, source: whole_behind(function, plan, source), closes_loop: edge.target <= block })
         });
         let can_share = |Wish { target, source, .. }: &Wish| {
             plan.roots[*source] == *source
@@ -150,4 +150,12 @@ fn wishes(function: &Function, plan: &Plan) -> Vec<Wish> {
     }
     wishes.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
     wishes.into_iter().map(|(_, wish)| wish).collect()
+}
+
+/// The vector that `value` is all of, read as another type; or else `value`.
+fn whole_behind(function: &Function, plan: &Plan, value: Value) -> Value {
+    let (root, ty) = (plan.roots[value], function[value].ty);
+    let held = plan.stored_type(function, root);
+    let is_whole = function[value].op == Op::Build && held == function[root].ty && held.count == ty.count;
+    if is_whole && held.bytes() == ty.bytes() { root } else { value }
 }

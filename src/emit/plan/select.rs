@@ -112,9 +112,24 @@ impl Selector<'_> {
             Op::Extract => {
                 self.is_constant(function.operand(value, 1)) && !matches!(source(), Op::Parameter | Op::Insert)
             }
+            Op::Build => self.is_slice(function.operands(value)),
             Op::Xor => node.ty == Type::I1 && self.is_integer(function.operand(value, 1), 1),
             _ => false,
         }
+    }
+
+    /// Whether these are consecutive elements of one vector, perhaps read as another type.
+    fn is_slice(&self, elements: &[Value]) -> bool {
+        let function = self.function;
+        let place = |element: Value| {
+            let element = if function[element].op == Op::Bitcast { function.operand(element, 0) } else { element };
+            let &[vector, index] = function.operands(element) else { return None };
+            let index = function.constant_bits(index).filter(|&index| index < function[vector].ty.count.into())?;
+            (function[element].op == Op::Extract && self.is_view(element)).then_some((vector, index))
+        };
+        place(elements[0]).is_some_and(|(vector, first)| {
+            elements.iter().zip(first..).all(|(&element, index)| place(element) == Some((vector, index)))
+        })
     }
 
     pub fn choose(&mut self, rule: usize, bindings: &[Value]) -> Choice {

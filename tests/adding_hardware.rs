@@ -1,0 +1,110 @@
+//! Follows `docs/adding-hardware.md` in a copy of the tree, editing definitions alone.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const GUIDE: &str = include_str!("../docs/adding-hardware.md");
+
+/// Whether it succeeded, and all that it printed.
+fn run(command: &mut Command) -> (bool, String) {
+    let output = command.output().unwrap();
+    (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+fn copy_tree(copy: &Path) {
+    _ = fs::remove_dir_all(copy);
+    let is_source = |entry: &walkdir::DirEntry| {
+        entry.depth() != 1 || !["target", ".git"].contains(&&*entry.file_name().to_string_lossy())
+    };
+    for entry in walkdir::WalkDir::new(ROOT).into_iter().filter_entry(is_source).map(Result::unwrap) {
+        let target = copy.join(entry.path().strip_prefix(ROOT).unwrap());
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(target).unwrap()
+        } else {
+            _ = fs::copy(entry.path(), target).unwrap()
+        }
+    }
+}
+
+/// A block marked `def PATH` is a new file. One marked `diff PATH` adds lines after a line.
+fn follow_guide(copy: &Path) {
+    for (mark, text) in GUIDE.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        match mark.split_once(' ') {
+            Some(("def", path)) => fs::write(copy.join(path), text).unwrap(),
+            Some(("diff", path)) => {
+                let (old, lines) = (
+                    fs::read_to_string(copy.join(path)).unwrap(),
+                    text.lines().map(|line| &line[1..]).collect::<Vec<_>>(),
+                );
+                fs::write(copy.join(path), old.replacen(lines[0], &lines.join("\n"), 1)).unwrap();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Shares this build's compiled dependencies. A setting of their own keeps the copy's crates apart from ours.
+fn build(copy: &Path, target: &Path) -> (bool, String) {
+    let own_build = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--no-run", "--offline", "--workspace", "--test", "adding_hardware"]).current_dir(copy);
+    for package in ["xegen", "xegen-macros", "xegen-tablegen"] {
+        cargo.arg("--config").arg(format!("profile.dev.package.{package}.codegen-units=17"));
+    }
+    run(cargo.env("CARGO_BUILD_BUILD_DIR", own_build).env("CARGO_TARGET_DIR", target))
+}
+
+#[test]
+fn the_guide_works() {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("adding-hardware");
+    let (copy, target) = (folder.join("tree"), folder.join("target"));
+    copy_tree(&copy);
+    follow_guide(&copy);
+    let (built, said) = build(&copy, &target);
+    assert!(built, "{said}");
+    let xegen = |line: &str| run(Command::new(target.join("debug/xegen")).args(line.split(' ')).current_dir(&copy));
+    let expect = |line: &str, succeeds: bool, text: &str| {
+        let (succeeded, said) = xegen(line);
+        assert!(succeeded == succeeds && said.contains(text), "xegen {line}\n{said}");
+    };
+
+    expect("platforms bmg demo", true, "dpas_tf32");
+    expect("compile examples/saxpy.cl -p demo --emit asm", true, "store.ugm");
+    fs::write(copy.join("dpas.ll"), xegen("intrinsics --example sub_group_dpas").1).unwrap();
+    expect("compile dpas.ll -p bmg", true, "dpas.bf.bf.8.8");
+    expect("compile dpas.ll -p demo", false, "`dpas`");
+    expect("compile examples/gemm.cl -p demo", false, "`dpas`");
+
+    let case = "tests/cases/int64-carries-and-addresses.cl";
+    expect(&format!("test {case} tests/cases/odd-integer-widths-from-optimiser.cl -p narrow"), true, "2 passed");
+    expect(&format!("compile {case} -p narrow"), true, "addc");
+
+    fs::write(copy.join("tanh.ll"), xegen("intrinsics --example tanh").1).unwrap();
+    expect("compile tanh.ll -p next", true, "    tanh (M1, ");
+    expect("compile tanh.ll -p ptl", false, "`native_tanh`");
+
+    for (dwords, is_enough) in [(32, true), (16, false)] {
+        let text = format!(
+            ".kernel k\n.decl V v_type=G type=ud num_elts={dwords}\n.decl A v_type=G type=uq num_elts=16\n\
+             lsc_load.ugm (M1, 16) V:d32u64 flat[A]:a64\nret (M1, 1)\n"
+        );
+        fs::write(copy.join("k.visaasm"), text).unwrap();
+        expect("verify k.visaasm -p bmg", is_enough, if is_enough { "" } else { "reaches byte 128" });
+    }
+
+    let mistakes = [
+        ("isa-defs/platforms/demo.def", "without dpas", "without dpaz", "2:13"),
+        ("isa-defs/opcodes/hyperbolic.def", "types float", "types flaot", "7:71"),
+        ("intrinsics-defs/hyperbolic.def", "pure; ", "", "2:11"),
+        ("intrinsics-defs/hyperbolic.def", "(result, x)", "(result)", "4:17"),
+    ];
+    for (path, right, wrong, place) in mistakes {
+        let text = fs::read_to_string(copy.join(path)).unwrap();
+        fs::write(copy.join(path), text.replace(right, wrong)).unwrap();
+        let (built, said) = build(&copy, &target);
+        assert!(!built && said.contains(&format!("{path}:{place}")), "{said}");
+        fs::write(copy.join(path), text).unwrap();
+    }
+}

@@ -1,0 +1,47 @@
+//! Blocks of images, and images that differ from lane to lane.
+
+use crate::case::{Case, list, random_words};
+
+fn image(direction: &str, index: usize, width: usize, texels: &[u32]) -> String {
+    let shape = format!("image_type 2d image_width {width} image_height {}", texels.len() / width);
+    format!(
+        "arg_{direction}: {index} image uint {} {shape} image_channel_order R image_channel_data_type UNSIGNED_INT32",
+        list(texels)
+    )
+}
+
+#[test]
+fn blocks_of_an_image_are_read_and_written() {
+    for lanes in [16, 32] {
+        let (texels, width) = (random_words(1, 9 * (lanes + 2)), lanes + 2);
+        let block: Vec<u32> = texels.chunks(width).skip(1).flat_map(|row| row[2..].to_vec()).collect();
+        let body = "uint8 rows = intel_sub_group_block_read8(from, (int2)(8, in[0]));
+            intel_sub_group_block_write8(to, (int2)(0), rows);
+            out[i] = rows.s7;";
+        let more = vec![
+            ("read_only image2d_t from", image("in", 2, width, &texels)),
+            ("write_only image2d_t to", image("out", 3, lanes, &block)),
+        ];
+        let case = Case { more, ..Case::new("", body, lanes, vec![1], block[7 * lanes..].to_vec()) }
+            .in_sub_groups_of(lanes as u32);
+        case.check(&["tgllp", "dg2", "bmg"]);
+        if lanes == 16 {
+            case.check_with_igc("tgllp");
+        }
+    }
+}
+
+/// OpenCL C has no variables of image type, so `launder` turns each into a plain handle.
+#[test]
+fn each_lane_reads_its_own_image() {
+    let prelude = "typedef __attribute__((address_space(393468))) void *surface;
+        G surface __genisa_launder(read_only image2d_t);
+        G float4 __genisa_ldptr(int, int, int, int, surface, surface, int, int, int);";
+    let body = "surface first = __genisa_launder(a), second = __genisa_launder(b);
+        out[i] = as_uint(__genisa_ldptr(i, 0, 0, 0, 0, in[i] & 1 ? first : second, 0, 0, 0).x);";
+    let [input, a, b] = [2, 3, 4].map(|seed| random_words(seed, 40));
+    let expected = (0..40).map(|i| if input[i] & 1 == 1 { a[i] } else { b[i] }).collect();
+    let more =
+        vec![("read_only image2d_t a", image("in", 2, 40, &a)), ("read_only image2d_t b", image("in", 3, 40, &b))];
+    Case { more, ..Case::new(prelude, body, 40, input, expected) }.check(&["tgllp", "dg2", "bmg"]);
+}

@@ -1,0 +1,8 @@
+//! Intrinsics and Intel's builtins give, on the simulator, the values that the host computes for them.
+
+mod bits;
+mod case;
+mod floats;
+mod images;
+mod matrix;
+mod memory;

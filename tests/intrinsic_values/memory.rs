@@ -1,0 +1,70 @@
+//! Messages that the source asks for by name, and accesses that only some lanes make.
+
+use crate::case::{Case, random_words};
+
+#[test]
+fn lsc_messages_move_what_they_name() {
+    let prelude = "G uint3 __genisa_LSCLoad(global const uint *, int, int, int, int);
+        G uchar __genisa_LSCLoadWithSideEffects(global const uint *, int, int, int, int);
+        G uint2 __genisa_LSCLoadCmask(global const uint *, int, int, int, int);
+        G void __genisa_LSCStore(global uint *, int, uint4, int, int, int), __genisa_LSCStoreCmask(global uint *, int, uint2, int, int, int),
+            __genisa_LSCPrefetch(global const uint *, int, int, int, int);";
+    let body = "global const uint *x = in + 4 * i;
+        __genisa_LSCPrefetch(x, 0, 3, 4, 4);
+        uint4 first = (uint4)(__genisa_LSCLoad(x, 4, 3, 3, 4), __genisa_LSCLoadWithSideEffects(x + 1, -3, 5, 1, 1));
+        __genisa_LSCStore(out + 6 * i, 0, first, 3, 4, 7);
+        __genisa_LSCStoreCmask(out + 6 * i, 16, __genisa_LSCLoadCmask(x, 0, 3, 10, 0), 3, 3, 0);";
+    let input = random_words(1, 4 * 40);
+    let expected = input.chunks(4).flat_map(|x| [x[1], x[2], x[3], x[0] >> 8 & 0xff, x[1], x[3]]).collect();
+    Case::new(prelude, body, 40, input, expected).check(&["dg2", "bmg"]);
+}
+
+#[test]
+fn lsc_atomics_take_an_offset_and_an_operation() {
+    let prelude = "G uint __genisa_LSCAtomicInts(global uint *, int, uint, uint, int, int);";
+    let body = "out[2 * i] = out[2 * i + 1] = in[i];
+        __genisa_LSCAtomicInts(out + 2 * i, 4, 7u, 0u, 10, 0);
+        __genisa_LSCAtomicInts(out + 2 * i, 0, in[i] | 1, 5u, 7, 0);";
+    let input = random_words(2, 24);
+    let expected = input.iter().flat_map(|&x| [if x & 1 == 1 { 5 } else { x }, x ^ 7]).collect();
+    Case::new(prelude, body, 24, input, expected).check(&["dg2", "bmg"]);
+}
+
+/// The lanes that do not take part have addresses that the simulator would refuse.
+#[test]
+fn predicated_accesses_leave_other_lanes_alone() {
+    let prelude = "G uint __genisa_PredicatedLoad(global const uint *, long, bool, uint); G void __genisa_PredicatedStore(global uint *, uint, long, bool);";
+    let body = "bool odd = in[i] & 1;
+        out[i] = __genisa_PredicatedLoad(in + (odd ? 0 : 1 << 20), 4l, odd, 9u);
+        bool third = i % 3 == 0;
+        __genisa_PredicatedStore(out + (third ? i : 1 << 20), 3u, 4l, third);";
+    let input = random_words(3, 40);
+    let expected = input
+        .iter()
+        .enumerate()
+        .map(|(i, x)| {
+            if i % 3 == 0 {
+                3
+            } else if x & 1 == 1 {
+                input[0]
+            } else {
+                9
+            }
+        })
+        .collect();
+    Case::new(prelude, body, 40, input, expected).check(&["tgllp", "bmg"]);
+}
+
+#[test]
+fn message_phases_are_set_and_read() {
+    let prelude = "G uint __genisa_createMessagePhases(int), __genisa_setMessagePhaseX(uint, int, int, ushort),
+            __genisa_setMessagePhase(uint, int, uint), __genisa_getMessagePhaseX(uint, int, int), __genisa_getMessagePhase(uint, int);";
+    let body = "uint empty = __genisa_createMessagePhases(3);
+        uint filled = __genisa_setMessagePhaseX(__genisa_setMessagePhase(empty, 1, in[i]), 1, 5, (ushort)0xabcd);
+        out[i] = __genisa_getMessagePhase(filled, 1);
+        out[8 + i] = __genisa_getMessagePhaseX(filled, 1, 7) + __genisa_getMessagePhaseX(empty, 1, 7);";
+    let input = random_words(4, 8);
+    let mut expected = [input.clone(), vec![input[7]; 8]].concat();
+    expected[2] = expected[2] & 0xffff | 0xabcd << 16;
+    Case::new(prelude, body, 8, input, expected).in_sub_groups_of(8).check(&["tgllp"]);
+}

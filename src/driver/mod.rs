@@ -58,6 +58,19 @@ pub(crate) fn compile_to(goal: Goal, input: &Input, options: &Options) -> Result
     with_deep_stack(|| run_stages(goal, input, options))
 }
 
+/// Runs the backend alone, for tests that build our IR themselves.
+#[cfg(test)]
+pub(crate) fn compile_module(
+    module: crate::ir::Module,
+    platform: crate::Platform,
+    simd: Option<u32>,
+) -> Result<Program> {
+    let options = BackendOptions { platform, simd, kernel: None, debug_lines: false };
+    let (mut program, kernels) = (Program::new(platform), backend::compile_kernels(&module, &options)?);
+    program.fill(module, kernels);
+    Ok(program)
+}
+
 fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let thread =

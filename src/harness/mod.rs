@@ -8,6 +8,8 @@ mod header;
 mod igc;
 mod launch;
 mod npy;
+#[cfg(test)]
+mod rule_tests;
 mod suite;
 
 pub(crate) use build::{Compiler, Module, Source, Target};

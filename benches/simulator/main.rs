@@ -1,0 +1,68 @@
+//! Times `xegen run` against Oclgrind on the same kernels, as whole processes, and checks that their results agree.
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::process::Command;
+use std::time::Instant;
+
+const SOURCE: &str = include_str!("kernels.cl");
+const SIDE: u32 = 256;
+const WORDS: u32 = SIDE * SIDE;
+const PLATFORMS: [&str; 2] = ["bmg", "tgllp"];
+const REPEATS: usize = 3;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn best_seconds(command: &mut Command) -> Result<f64> {
+    (0..REPEATS).try_fold(f64::INFINITY, |best, _| {
+        let start = Instant::now();
+        output(command)?;
+        Ok(best.min(start.elapsed().as_secs_f64()))
+    })
+}
+
+fn oclgrind(kernel: &str, dump: &str) -> Result<Command> {
+    let (bytes, last) = (4 * WORDS, WORDS - 1);
+    let arguments = format!("<size={bytes} range=0:1:{last}>\n<size={bytes} fill=0 {dump}>");
+    fs::write("run.sim", format!("kernels.cl\n{kernel}\n{SIDE} {SIDE} 1\n16 16 1\n{arguments}\n"))?;
+    let mut command = Command::new("oclgrind-kernel");
+    command.arg("run.sim");
+    Ok(command)
+}
+
+fn xegen(kernel: &str, platform: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
+    command.args(["run", "kernels.cl", "-p", platform, "--kernel", kernel, "--global", &format!("{SIDE},{SIDE}")]);
+    command.args(["--local", "16,16", "--arg", "in=in.npy", "--arg", &format!("out=zeros:uint:{WORDS}")]);
+    command.args(["--save", "out=out.npy"]);
+    command
+}
+
+fn main() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    std::env::set_current_dir(&folder)?;
+    fs::write("kernels.cl", SOURCE)?;
+    npyz::to_file_1d("in.npy", 0..WORDS)?;
+    println!("| Kernel | Platform | Oclgrind (s) | xegen (s) | Ratio |\n|---|---|--:|--:|--:|");
+    for kernel in SOURCE.split("kernel void ").skip(1).filter_map(|rest| rest.split('(').next()) {
+        let dump = output(&mut oclgrind(kernel, "dump")?)?;
+        let expected: Vec<u32> = dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse().ok()).collect();
+        let theirs = best_seconds(&mut oclgrind(kernel, "")?)?;
+        for platform in PLATFORMS {
+            let ours = best_seconds(&mut xegen(kernel, platform))?;
+            if npyz::NpyFile::new(File::open("out.npy")?)?.into_vec::<u32>()? != expected {
+                return Err(format!("{kernel} on {platform} differs from Oclgrind").into());
+            }
+            println!("| `{kernel}` | {platform} | {theirs:.2} | {ours:.2} | {:.1} |", theirs / ours);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! `xegen test` and `xegen run`, as a user drives them.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use npyz::WriterBuilder;
+use tempfile::TempDir;
+
+struct Outcome {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+fn xegen(folder: &Path, arguments: &str) -> Outcome {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
+    let output = command.current_dir(folder).args(arguments.split_whitespace()).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+fn folder_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    folder
+}
+
+#[track_caller]
+fn assert_mentions(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
+}
+
+#[test]
+fn the_cases_pass_on_every_platform() {
+    for platform in xegen::Platform::all() {
+        let outcome = xegen(Path::new(env!("CARGO_MANIFEST_DIR")), &format!("test tests/cases -p {platform}"));
+        assert_eq!(outcome.status, Some(0), "{platform}: {}{}", outcome.stdout, outcome.stderr);
+    }
+}
+
+fn doubling_test(requirement: &str, expected: &str) -> String {
+    format!(
+        "/*!\n[config]\n{requirement}\n[test]\nkernel_name: twice\nglobal_size: 3 0 0\n\
+         arg_in: 0 buffer int[3] 1 2 3\narg_out: 0 buffer int[3] {expected}\n!*/\n\
+         kernel void twice(global int *x) {{ x[get_global_id(0)] *= 2; }}\n"
+    )
+}
+
+#[test]
+fn files_are_counted_and_a_mismatch_is_shown() {
+    let as_saved_on_windows = format!("\u{feff}// Größe\n{}", doubling_test("", "2 4 6")).replace('\n', "\r\n");
+    let folder = folder_with(&[
+        ("a b.cl", &as_saved_on_windows),
+        ("wrong.cl", &doubling_test("", "2 5 6")),
+        ("double.cl", &doubling_test("require_device_extensions: cl_khr_fp64", "0 0 0")),
+        ("broken.program_test", "[config]\nexpect_build_fail: true\n[program source]\nkernel void k( {}\n"),
+    ]);
+    let outcome = xegen(folder.path(), "test . -p tgllp");
+    assert_eq!(outcome.status, Some(1));
+    assert_mentions(
+        &outcome.stdout,
+        &["FAIL ./wrong.cl", "index 1: expected 5 (0x5), actual 4 (0x4)", "needs cl_khr_fp64"],
+    );
+    assert_eq!(outcome.stdout.lines().last(), Some("2 passed, 1 failed, 1 skipped"));
+}
+
+const KERNELS: &str = "\
+kernel void saxpy(float a, global const float *x, global float *y) {
+    y[get_global_id(0)] += a * x[get_global_id(0)];
+}
+kernel void race(global int *out, local int *shared) {
+    shared[get_local_id(0)] = get_local_id(0);
+    out[get_local_id(0)] = shared[63 - get_local_id(0)];
+}
+kernel void skip(global int *out) {
+    if (get_local_id(0) < 40) barrier(CLK_GLOBAL_MEM_FENCE);
+}
+kernel void spin(volatile global int *out) {
+    while (!*out);
+}
+kernel void blur(read_only image2d_t image, sampler_t sampler, global float *out) {
+    out[get_global_id(0)] = read_imagef(image, sampler, (float2)(get_global_id(0), 1)).x;
+}
+";
+
+/// The array `[[0, 1, 2], [3, 4, 5]]`, stored by columns.
+fn folder_with_kernels() -> TempDir {
+    let folder = folder_with(&[("k.cl", KERNELS)]);
+    let options = npyz::WriteOptions::new().default_dtype().order(npyz::Order::Fortran).shape(&[2, 3]);
+    let mut writer = options.writer(File::create(folder.path().join("x.npy")).unwrap()).begin_nd().unwrap();
+    writer.extend([0f32, 3.0, 1.0, 4.0, 2.0, 5.0]).unwrap();
+    writer.finish().unwrap();
+    folder
+}
+
+fn saved(folder: &TempDir) -> (Vec<u64>, Vec<f32>) {
+    let file = npyz::NpyFile::new(File::open(folder.path().join("out.npy")).unwrap()).unwrap();
+    (file.shape().to_vec(), file.into_vec().unwrap())
+}
+
+#[test]
+fn run_reads_and_writes_arrays() {
+    let folder = folder_with_kernels();
+    let outcome = xegen(
+        folder.path(),
+        "run k.cl -p bmg --kernel saxpy --global 6 --arg a=-2 --arg x=x.npy --arg y=x.npy --save y=out.npy",
+    );
+    assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+    assert_eq!(saved(&folder), (vec![2, 3], vec![0.0, -1.0, -2.0, -3.0, -4.0, -5.0]));
+
+    let arguments = "--arg image=x.npy --arg sampler=linear,clamp_to_edge --arg out=zeros:float:4 --save out=out.npy";
+    let outcome = xegen(folder.path(), &format!("run k.cl -p dg2 --kernel blur --global 4 {arguments}"));
+    assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+    assert_eq!(saved(&folder), (vec![4], vec![1.5, 2.0, 3.0, 3.5]));
+}
+
+#[test]
+fn run_reports_what_is_wrong_and_saves_nothing() {
+    let folder = folder_with_kernels();
+    let saxpy = "saxpy --arg x=x.npy --save y=out.npy";
+    for (arguments, parts) in [
+        (
+            format!("{saxpy} --arg a=1 --arg y=zeros:float:4"),
+            &["k.cl:2: out-of-bounds", "(`y`), which has 16", "vISA line"][..],
+        ),
+        (
+            format!("{saxpy} --arg a=1 --arg y=zeros:double:64"),
+            &["the array holds double, and the kernel takes float*"],
+        ),
+        (format!("{saxpy} --arg a=one --arg y=zeros:float:64"), &["argument `a`: `one` is not a value of type float"]),
+        (format!("{saxpy} --arg y=zeros:float:64"), &["argument `a` is missing"]),
+        ("race --arg out=zeros:int:64 --arg shared=zeros:int:64".into(), &["k.cl:5: race on local memory"]),
+        ("skip --arg out=zeros:int:1".into(), &["k.cl:9: not all", "reach this barrier"]),
+        ("spin --arg out=zeros:int:1 --max-steps 5000".into(), &["k.cl:12: ", "after 5000 steps"]),
+    ] {
+        let outcome = xegen(folder.path(), &format!("run k.cl -p bmg --global 64 --local 64 --kernel {arguments}"));
+        assert_eq!(outcome.status, Some(1), "{arguments}");
+        assert_mentions(&outcome.stderr, parts);
+    }
+    assert!(!folder.path().join("out.npy").exists());
+}

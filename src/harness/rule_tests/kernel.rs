@@ -11,7 +11,7 @@ use crate::ir::{
     self, Access, AddressSpace, ArgumentKind, Block, Flags, Function, Input, Op, Scalar, Terminator, Type, Value,
 };
 use crate::sim::{Argument, DEFAULT_STEP_LIMIT, Launch, Range};
-use crate::tables::{ImplicitArg, Mark};
+use crate::tables::{ImplicitArg, Intrinsic, Mark};
 
 pub(super) const NAME: &str = "sample";
 
@@ -132,7 +132,9 @@ struct Demand {
 impl Demand {
     fn of(expression: &Expression) -> Self {
         let any = |test: &dyn Fn(Op, Flags) -> bool| expression.operations().any(|(op, flags)| test(op, flags));
-        let rough = any(&|op, flags| op.is(Mark::Approximate) || flags.contains(Flags::NATIVE));
+        let rough = any(&|op, flags| {
+            op.is(Mark::Approximate) || op == Op::Intrinsic(Intrinsic::Rsq) || flags.contains(Flags::NATIVE)
+        });
         let fuses = any(&|_, flags| flags.contains(Flags::CONTRACT));
         Self {
             floats: if rough {
@@ -144,7 +146,8 @@ impl Demand {
             },
             ulps: if rough || any(&|_, flags| flags.contains(Flags::RELAXED)) { 3 } else { 0 },
             ignores_zero_sign: any(&|op, flags| {
-                matches!(op, Op::Fmin | Op::Fmax | Op::Saturate) || flags.contains(Flags::NSZ)
+                matches!(op, Op::Fmin | Op::Fmax | Op::Saturate | Op::Intrinsic(Intrinsic::Fsat))
+                    || flags.contains(Flags::NSZ)
             }),
             mask: if expression.operations().last().is_some_and(|(op, _)| op == Op::Widen) {
                 0xff

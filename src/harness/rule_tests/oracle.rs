@@ -88,8 +88,81 @@ pub(super) fn meaning(name: &str) -> Option<String> {
         "high" => "%h = lshr $A %a, 32; %r = trunc $A %h to $R".into(),
         "part" => "%v = bitcast $A %a to $PARTS; %r = extractelement $PARTS %v, i32 %b".into(),
         "join" => "%x = zext $A %a to $W; %y = zext $A %b to $W; %h = shl $W %y, $N; %r = or $W %x, %h".into(),
-        _ => return None,
+        _ => return intrinsic_meaning(name),
     })
+}
+
+fn intrinsic_meaning(name: &str) -> Option<String> {
+    let field = "%w = and i32 %a, 31; %o = and i32 %b, 31; %one = shl i32 1, %w; %m = sub i32 %one, 1";
+    let or_none = |count: &str, of: &str| {
+        format!(
+            "%n = call i32 @llvm.{count}(i32 {of}, i1 false); %z = icmp eq i32 {of}, 0; %r = select i1 %z, i32 -1, i32 %n"
+        )
+    };
+    Some(match name {
+        "IEEE_Divide" => meaning("fdiv")?,
+        "IEEE_Sqrt" => meaning("sqrt")?,
+        "inv" => meaning("rcp")?,
+        "rsq" => meaning("rsqrt")?,
+        "ROUNDNE" => meaning("rint")?,
+        "fsat" => meaning("saturate")?,
+        "imulH" => meaning("smulh")?,
+        "umulH" => meaning("umulh")?,
+        "bfrev" => meaning("bitreverse")?,
+        "frc" => "%f = call $A @llvm.floor($A %a); ".to_owned() + &rounded("rtz", "fsub($A %a, $A %f")?,
+        "firstbitLo" => or_none("cttz", "%a"),
+        "firstbitHi" => or_none("ctlz", "%a"),
+        "firstbitShi" => "%s = ashr i32 %a, 31; %x = xor i32 %a, %s; ".to_owned() + &or_none("ctlz", "%x"),
+        "ubfe" => format!("{field}; %s = lshr i32 %c, %o; %r = and i32 %s, %m"),
+        "ibfe" => format!(
+            "{field}; %s = ashr i32 %c, %o; %x = and i32 %s, %m; %top = lshr i32 %one, 1; %y = xor i32 %x, %top; %r = sub i32 %y, %top"
+        ),
+        "bfi" => format!(
+            "{field}; %at = shl i32 %m, %o; %s = shl i32 %c, %o; %x = xor i32 %s, %d; %y = and i32 %x, %at; %r = xor i32 %y, %d"
+        ),
+        "pair_to_ptr" => "%x = zext i32 %a to i128; %y = zext i32 %b to i128; %h = shl i128 %y, 32; %p = or i128 %x, %h; %r = trunc i128 %p to $R".into(),
+        "bfn" => "%x = bitcast $A %a to <$N x i1>; %y = bitcast $A %b to <$N x i1>; %z = bitcast $A %c to <$N x i1>; \
+                  %p = zext <$N x i1> %x to <$N x i8>; %q = select <$N x i1> %y, <$N x i8> splat (i8 2), <$N x i8> splat (i8 0); \
+                  %s = select <$N x i1> %z, <$N x i8> splat (i8 4), <$N x i8> splat (i8 0); %pq = or <$N x i8> %p, %q; \
+                  %row = or <$N x i8> %pq, %s; %first = insertelement <$N x i8> poison, i8 %d, i32 0; \
+                  %table = shufflevector <$N x i8> %first, <$N x i8> poison, <$N x i32> zeroinitializer; \
+                  %moved = lshr <$N x i8> %table, %row; %bit = trunc <$N x i8> %moved to <$N x i1>; %r = bitcast <$N x i1> %bit to $R"
+            .into(),
+        "bftof" => "%x = zext i16 %a to i32; %h = shl i32 %x, 16; %r = bitcast i32 %h to float".into(),
+        "dp4a_ss" | "dp4a_su" | "dp4a_us" | "dp4a_uu" => {
+            let [first, second] = [5, 6].map(|at| if name[at..].starts_with('s') { "sext" } else { "zext" });
+            let clamp = if name == "dp4a_uu" { "uadd" } else { "sadd" };
+            format!(
+                "%p = bitcast i32 %b to <4 x i8>; %q = bitcast i32 %c to <4 x i8>; %x = {first} <4 x i8> %p to <4 x i32>; \
+                 %y = {second} <4 x i8> %q to <4 x i32>; %m = mul <4 x i32> %x, %y; %dot = call i32 @llvm.vector.reduce.add(<4 x i32> %m); \
+                 %wrapped = add i32 %a, %dot; %clamped = call i32 @llvm.{clamp}.sat(i32 %a, i32 %dot); \
+                 %r = select i1 %d, i32 %clamped, i32 %wrapped"
+            )
+        }
+        _ => match name.rsplit_once('_')? {
+            (operation @ ("add" | "mul"), mode) => rounded(mode, &format!("f{operation}($*"))?,
+            ("fma", mode) => rounded(mode, "fma($*")?,
+            ("itof", mode) => rounded(mode, "sitofp($*")?,
+            ("uitof", mode) => rounded(mode, "uitofp($*")?,
+            ("ftof", mode) => "%q = fpext $A %a to fp128; ".to_owned() + &rounded(mode, "fptrunc(fp128 %q")?,
+            (operation @ ("ftoi" | "ftoui"), mode) => {
+                let (_, round) = [("rte", "roundeven"), ("rtp", "ceil"), ("rtn", "floor")].into_iter().find(|(known, _)| *known == mode)?;
+                let convert = if operation == "ftoi" { "fptosi" } else { "fptoui" };
+                format!("%w = call $A @llvm.{round}($*); %r = call $R @llvm.{convert}.sat($A %w)")
+            }
+            _ => return None,
+        },
+    })
+}
+
+/// A constrained operation, given up to its last operand, with the CPU in another rounding mode.
+fn rounded(mode: &str, operation: &str) -> Option<String> {
+    let mode = ["rtz", "rte", "rtp", "rtn"].iter().position(|known| *known == mode)?;
+    Some(format!(
+        "call void @llvm.set.rounding(i32 {mode}) strictfp; \
+         %r = call $R @llvm.experimental.constrained.{operation}, metadata !\"round.dynamic\", metadata !\"fpexcept.strict\") strictfp; \
+         call void @llvm.set.rounding(i32 1) strictfp"
+    ))
 }
 
 fn definition(index: usize, (op, result, operands): &Key) -> String {

@@ -142,8 +142,11 @@ impl Instantiation<'_> {
                 for (operand, parameter) in operands.iter().zip(op.signature().parameters) {
                     let is_open = matches!(operand.form, Form::Any | Form::Constant { range: None });
                     terms.push(match parameter.is_constant && is_open {
-                        // An immediate operand is an index or a mode, so it is small.
-                        true => out.push(scalar(&operand.ty)?, Term::Constant(self.random.u64(..2))),
+                        // An immediate operand is a table of eight bits, or else an index or a mode, which is small.
+                        true => {
+                            let ty = scalar(&operand.ty)?;
+                            out.push(ty, Term::Constant(self.random.u64(..if ty == Scalar::I8 { 256 } else { 2 })))
+                        }
                         false => self.term(operand, out, bound)?,
                     });
                 }

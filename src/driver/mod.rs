@@ -65,9 +65,17 @@ pub(crate) fn compile_module(
     platform: crate::Platform,
     simd: Option<u32>,
 ) -> Result<Program> {
-    let options = BackendOptions { platform, simd, kernel: None, debug_lines: false };
+    let options = BackendOptions {
+        platform,
+        simd,
+        kernel: None,
+        debug_lines: false,
+        registers: Default::default(),
+        explains: false,
+        warns: false,
+    };
     let (mut program, kernels) = (Program::new(platform), backend::compile_kernels(&module, &options)?);
-    program.fill(module, kernels);
+    program.fill(module, options, kernels);
     Ok(program)
 }
 

@@ -47,8 +47,10 @@ impl Emitter<'_> {
         let last = match (&terminator.exit, &terminator.edges[..]) {
             (Exit::Branch, [taken, otherwise]) => {
                 let condition = self.arg(terminator.operands[0]);
-                self.copy_along(taken, Some((condition, otherwise.target)));
-                self.copy_along(otherwise, Some((condition.inverted(), taken.target)));
+                // One edge's copies may overwrite what the other's read, so they are one parallel copy.
+                let mut moves = self.moves_along(taken, Some((condition, otherwise.target)));
+                moves.extend(self.moves_along(otherwise, Some((condition.inverted(), taken.target))));
+                self.copy_in_parallel(moves);
                 // Lanes wait just after a backward `goto`, so that edge must be the conditional one.
                 let swap = taken.target == next || otherwise.target <= block;
                 let (first, second) = if swap { (otherwise, taken) } else { (taken, otherwise) };
@@ -56,7 +58,8 @@ impl Emitter<'_> {
                 second
             }
             (_, [edge]) => {
-                self.copy_along(edge, None);
+                let moves = self.moves_along(edge, None);
+                self.copy_in_parallel(moves);
                 edge
             }
             _ => {
@@ -81,7 +84,7 @@ impl Emitter<'_> {
     }
 
     /// The copies come before the branch. Lanes that go the other way take part, unless they need the variable.
-    fn copy_along(&mut self, edge: &Edge, fork: Option<(Arg, Block)>) {
+    fn moves_along(&mut self, edge: &Edge, fork: Option<(Arg, Block)>) -> Vec<Move> {
         let mut moves = Vec::new();
         for (&parameter, &argument) in self.function[edge.target].parameters.iter().zip(&edge.arguments) {
             let (target, source) = (self.arg(parameter), self.arg(argument));
@@ -95,7 +98,7 @@ impl Emitter<'_> {
                 moves.push(Move { target, source, guard });
             }
         }
-        self.copy_in_parallel(moves);
+        moves
     }
 
     /// Each variable is overwritten only after the copies that read it. A temporary breaks a cycle.
@@ -104,8 +107,10 @@ impl Emitter<'_> {
         for var in moves.iter().filter_map(|it| it.source.variable()) {
             *readers.entry(var).or_default() += 1;
         }
-        let writers: FxHashMap<_, _> =
-            moves.iter().enumerate().map(|(index, it)| (it.target.variable(), index)).collect();
+        let mut writers: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+        for (index, it) in moves.iter().enumerate() {
+            writers.entry(it.target.variable()).or_default().push(index);
+        }
         let is_read = |it: &Move| it.target.variable().is_some_and(|var| readers.contains_key(&var));
         let mut ready: Vec<_> = (0..moves.len()).rev().filter(|&index| !is_read(&moves[index])).collect();
         let mut done = vec![false; moves.len()];
@@ -125,7 +130,7 @@ impl Emitter<'_> {
             };
             if let Some(count) = read.variable().and_then(|var| readers.get_mut(&var)) {
                 *count -= 1;
-                ready.extend(writers.get(&read.variable()).filter(|_| *count == 0));
+                ready.extend(writers.get(&read.variable()).filter(|_| *count == 0).into_iter().flatten());
             }
         }
     }

@@ -191,6 +191,9 @@ impl<'a> Machine<'a> {
                         self.store(location, datum, data, lane, Use::Write)?;
                     }
                     Action::Atomic { op, result, operands } => {
+                        if let Location::Local(at) = location {
+                            self.barriers.pass_through(at, self.thread.index);
+                        }
                         let (old, undefined) = self.load(location, datum, Use::Atomic)?;
                         if undefined != 0 && op != AtomicOp::Exchange {
                             return Err(never_written("an atomic operation", 1 << lane));

@@ -1,5 +1,7 @@
 //! The barriers of a work-group. The plain and the split barrier are a named barrier that all threads take part in.
 
+use rustc_hash::FxHashMap;
+
 /// The named barriers, then the one for the whole group.
 pub(super) const WHOLE_GROUP: usize = 32;
 
@@ -35,6 +37,8 @@ pub(super) struct Barriers {
     phases: Vec<Phase>,
     /// By barrier, then by thread. A barrier gets its row when it is first signalled.
     tickets: Vec<Vec<Ticket>>,
+    /// By address in local memory, the join of the clocks of the atomic operations there.
+    atomics: FxHashMap<usize, Vec<u32>>,
     /// Each thread's vector clock.
     pub clocks: Vec<Vec<u32>>,
 }
@@ -43,6 +47,7 @@ impl Barriers {
     pub fn reset(&mut self, threads: usize) {
         self.phases.clear();
         self.tickets.clear();
+        self.atomics.clear();
         self.clocks.resize(threads, Vec::new());
         for (thread, clock) in self.clocks.iter_mut().enumerate() {
             clock.clear();
@@ -86,6 +91,15 @@ impl Barriers {
             }
         }
         Ok(())
+    }
+
+    /// An atomic operation acquires and releases, which is what locks and barriers in software are built from.
+    pub fn pass_through(&mut self, address: usize, thread: usize) {
+        let own = &mut self.clocks[thread];
+        let shared = self.atomics.entry(address).or_insert_with(|| own.clone());
+        join(own, shared);
+        shared.copy_from_slice(own);
+        own[thread] += 1;
     }
 
     /// Whether the thread may go on.

@@ -46,7 +46,7 @@ fn run(items: u64, lines: &str) -> Result<Vec<u32>, Error> {
     let kernel = Kernel::decode(&program, &ZeInfo::parse(INFO).unwrap(), &data).unwrap();
     let range = Range { dimensions: 1, global: [items; 3], local: Some([items; 3]), offset: [0; 3] };
     let mut arguments = [Argument::Buffer((0..62u32).flat_map(u32::to_le_bytes).collect())];
-    kernel.run(&Launch { range, step_limit: 1000, progress: &|_| {} }, &mut arguments, &mut data)?;
+    kernel.run(&Launch { range, step_limit: 50_000, progress: &|_| {} }, &mut arguments, &mut data)?;
     let words = arguments[0].contents().unwrap().as_chunks().0;
     Ok(words.iter().take(items as usize).map(|bytes| u32::from_le_bytes(*bytes)).collect())
 }
@@ -121,6 +121,15 @@ fn every_kind_of_barrier_orders_local_memory() {
 }
 
 #[test]
+fn atomics_order_local_memory() {
+    let arrive = "mov (M1_NM, 1) M(0,0)<1> 0xfc:ud | lsc_atomic_iinc.slm (M1_NM, 1) %null:d32 flat[M]:a32 %null %null";
+    // Local memory starts as 0xcdcdcdcd.
+    let wait = "again: | lsc_atomic_load.slm (M1_NM, 1) N:d32 flat[M]:a32 %null %null | \
+                cmp.ne (M1_NM, 1) P1 N(0,0)<0;1,0> 0xcdcdcdcf:ud | (P1) goto (M1, 1) again";
+    assert_gives(32, &format!("{PUBLISH} | {arrive} | {wait} | {READ_OTHER}"), |id| 4 * (id ^ 16));
+}
+
+#[test]
 fn races_on_local_memory_are_found() {
     assert_faults(32, &format!("{PUBLISH} | {READ_OTHER}"), 1, "race on local memory");
     assert_faults(
@@ -144,7 +153,7 @@ fn barriers_that_some_do_not_reach_are_found() {
 
 #[test]
 fn an_endless_loop_is_stopped() {
-    assert_faults(1, "again: | goto (M1, 1) again", 2, "after 1000 steps");
+    assert_faults(1, "again: | goto (M1, 1) again", 2, "after 50000 steps");
 }
 
 #[test]

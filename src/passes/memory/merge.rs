@@ -74,10 +74,9 @@ pub(in crate::passes) fn merge(function: &mut Function, uniformity: &Uniformity)
 impl Merger<'_> {
     fn visit(&mut self, access: Value, place: usize) {
         let (function, node) = (self.function, &self.function[access]);
-        let Some(ty) = data_type(function, access).filter(|_| !node.flags.contains(Flags::VOLATILE)) else {
+        let Some(ty) = data_type(function, access) else {
             if node.op.effect() != Effect::Pure {
-                let writes = node.op.effect() == Effect::Writes || node.flags.contains(Flags::VOLATILE);
-                (1..3).for_each(|space| self.close(space, writes, true));
+                (1..3).for_each(|space| self.close(space, node.op.effect() == Effect::Writes, true));
             }
             return;
         };
@@ -90,6 +89,10 @@ impl Merger<'_> {
         let key = Key { base, flags: node.flags, surface: node.immediate, element_bytes: ty.scalar.bytes(), is_local };
         let part = Part { access, place, offset: offset.clamp(-1 << 62, 1 << 62), bytes: ty.bytes().into() };
         let space = if node.flags.contains(Flags::INVARIANT) { 0 } else { 2 - usize::from(is_local) };
+        if node.flags.contains(Flags::VOLATILE) {
+            self.close_loads_that_alias(space, node.flags);
+            return self.close(space, false, true);
+        }
         if node.op == Op::Load {
             self.close(space, false, true);
             return self.loads[space].entry(key).or_default().push(part);
@@ -99,8 +102,21 @@ impl Merger<'_> {
         let joins = |(other, parts): &(Key, Vec<Part>)| {
             *other == key && parts.len() < VARYING_REACH && !parts.iter().any(overlaps)
         };
-        self.close(space, true, !self.stores[space].as_ref().is_some_and(joins));
+        self.close_loads_that_alias(space, node.flags);
+        self.close(space, false, !self.stores[space].as_ref().is_some_and(joins));
         self.stores[space].get_or_insert((key, Vec::new())).1.push(part);
+    }
+
+    /// Private memory is never the buffer that a kernel's argument points to.
+    fn close_loads_that_alias(&mut self, space: usize, flags: Flags) {
+        let function = self.function;
+        let is_input = |base: Value| function[base].op == Op::Input;
+        let is_argument = |key: &Key| {
+            key.flags.contains(Flags::SURFACE) || key.base.is_some_and(is_input) && !key.flags.contains(Flags::PRIVATE)
+        };
+        let apart = self.loads[space].extract_if(|key, _| flags.contains(Flags::PRIVATE) && is_argument(key)).collect();
+        self.close(space, true, false);
+        self.loads[space] = apart;
     }
 
     fn close(&mut self, space: usize, loads: bool, stores: bool) {

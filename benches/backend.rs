@@ -12,6 +12,10 @@ use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_
 use serde_json::Value;
 use xegen::{Input, Options, Platform};
 
+/// As in the `xegen` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const STAGES: [(&str, &str); 6] = [
     ("whole", "/timings_ms/backend"),
     ("import", "/backend_ms/import"),

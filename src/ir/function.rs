@@ -122,8 +122,8 @@ impl Function {
             inputs: Vec::new(),
             slots: Vec::new(),
             nodes: IdMap::default(),
-            operands: Vec::new(),
-            constants: FxHashMap::default(),
+            operands: Vec::with_capacity(512),
+            constants: FxHashMap::with_capacity_and_hasher(48, Default::default()),
             input_values: FxHashMap::default(),
         }
     }
@@ -143,6 +143,7 @@ impl Function {
     }
 
     /// A new node that no block holds yet.
+    #[inline]
     pub fn create(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
         let first_operand = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);

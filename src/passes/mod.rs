@@ -7,6 +7,7 @@ mod parameters;
 mod rewrite;
 mod schedule;
 mod sink;
+mod spin_locks;
 mod spread;
 pub(crate) mod stack;
 mod structure;
@@ -30,7 +31,7 @@ pub(crate) fn legalize(
     fired: &mut FiredRules,
 ) -> Result<Uniformity> {
     structure(function);
-    if memory::atomic_loops::expand(function, platform) {
+    if spin_locks::enclose(function) | memory::atomic_loops::expand(function, platform) {
         structure(function);
     }
     let origins = memory::Origins::of(function);
@@ -45,7 +46,7 @@ pub(crate) fn legalize(
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
 
-    memory::merge::merge(function, &Uniformity::of(function));
+    memory::merge::merge(function);
     memory::private::place(function, frame);
     memory::split::legalize(function, platform);
     memory::surfaces::bind(function);

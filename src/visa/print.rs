@@ -66,7 +66,7 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, text: &str) -> &mut Self {
         self.text.push_str(text);
         self
@@ -76,6 +76,11 @@ impl Printer<'_> {
     fn number(&mut self, number: impl Into<i64>) -> &mut Self {
         match number.into() {
             digit @ 0..10 => self.text.push(char::from(b'0' + digit as u8)),
+            // Short numbers are the rule, and a call to copy a few bytes costs more than the bytes do.
+            number @ 10..10_000 => {
+                let digits = [1000, 100, 10, 1].into_iter().filter(|&unit| number >= unit);
+                digits.for_each(|unit| self.text.push(char::from(b'0' + (number as u32 / unit as u32 % 10) as u8)));
+            }
             number => self.text.push_str(itoa::Buffer::new().format(number)),
         }
         self
@@ -108,6 +113,7 @@ impl Printer<'_> {
     fn variable(&mut self, var: VarId) -> &mut Self {
         match var.predefined_name() {
             Some(name) => self.put(name),
+            None if self.function.variable(var).kind == VariableKind::General => self.put("V").number(var.0),
             None => self.put(prefix(self.function.variable(var).kind)).number(var.0),
         }
     }
@@ -231,8 +237,13 @@ impl Printer<'_> {
         let info = instruction.opcode.info();
         for piece in pieces {
             match *piece {
+                Piece::Text(" ") => self.text.push(' '),
                 Piece::Text(text) => self.text.push_str(text),
-                Piece::Saturate => self.text.push_str(if instruction.saturate { ".sat" } else { "" }),
+                Piece::Saturate if instruction.saturate => self.text.push_str(".sat"),
+                Piece::Saturate => {}
+                Piece::Exec if instruction.exec == Exec::SCALAR => self.text.push_str("(M1_NM, 1)"),
+                Piece::Exec if instruction.exec == Exec::masked(32) => self.text.push_str("(M1, 32)"),
+                Piece::Exec if instruction.exec == Exec::masked(16) => self.text.push_str("(M1, 16)"),
                 Piece::Exec => {
                     let Exec { size, offset, no_mask } = instruction.exec;
                     self.put("(M")
@@ -315,7 +326,18 @@ impl Printer<'_> {
         if info.takes(OperandKind::Variable) {
             return self.variable(var);
         }
-        self.put(modifier.text()).typed(var, ty);
+        if modifier != super::Modifier::None {
+            self.put(modifier.text());
+        }
+        self.typed(var, ty);
+        if offset == 0 && info.takes(OperandKind::Vector) {
+            match (region, info.is_output) {
+                (Region::CONTIGUOUS | Region::SCALAR, true) => return self.put("(0,0)<1>"),
+                (Region::CONTIGUOUS, _) => return self.put("(0,0)<1;1,0>"),
+                (Region::SCALAR, _) => return self.put("(0,0)<0;1,0>"),
+                _ => {}
+            }
+        }
         let has_region = info.takes(OperandKind::Vector)
             || info.takes(OperandKind::Scalar) && (region == Region::SCALAR || !info.takes(OperandKind::Raw));
         if !has_region {

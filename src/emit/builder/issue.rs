@@ -155,7 +155,9 @@ impl Builder {
         if instruction.opcode.info().is_message || instruction.opcode.is(Property::Unsplittable) {
             return self.issue_message(instruction, args, is_whole);
         }
-        instruction.operands.extend(args.iter().map(|&arg| self.operand(arg, exec.offset)));
+        for &arg in &*args {
+ instruction.operands.push(self.operand(arg, exec.offset));
+ }
         self.push(instruction);
     }
 }

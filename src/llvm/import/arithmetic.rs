@@ -108,8 +108,13 @@ impl Importer<'_, '_> {
         if operands.iter().any(|parts| parts.is_empty() || count % parts.len() != 0) {
             return refuse(format!("`{source}`"));
         }
-        let like = |n: usize| operands.iter().map(|parts| parts[n * parts.len() / count]).collect::<Parts>();
-        let parts: Parts = (0..count).map(|n| each(self, &like(n))).collect();
+        let (mut parts, mut like) = (Parts::new(), [Value::default(); 3]);
+        for n in 0..count {
+            for (own, all) in like.iter_mut().zip(operands) {
+                *own = all[if all.len() == count { n } else { n * all.len() / count }];
+            }
+            parts.push(each(self, &like[..operands.len()]));
+        }
         self.define(source, &parts);
         Ok(())
     }

@@ -144,7 +144,13 @@ impl Importer<'_, '_> {
         match self.values.get(&source) {
             Some(&Imported { count: 0, whole: Some(whole), .. }) => Ok(self.split(whole)),
             Some(&imported) => Ok(Parts::from_slice(self.recorded(imported))),
-            None => self.constant_parts(source),
+            None => {
+                let parts = self.constant_parts(source)?;
+                if parts.iter().all(|&part| self.function[part].op == Op::Constant) {
+                    self.define(source, &parts);
+                }
+                Ok(parts)
+            }
         }
     }
 

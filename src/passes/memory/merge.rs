@@ -1,6 +1,8 @@
 //! Makes one access of those in a block that touch neighbouring bytes. A merged load stands where its first part did,
 //! and a merged store where its last did.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 use xegen_macros::{build, pattern};
 
@@ -35,7 +37,8 @@ struct Part {
 
 struct Merger<'a> {
     function: &'a Function,
-    uniformity: &'a Uniformity,
+    /// Found only if some loads may merge.
+    uniformity: OnceCell<Uniformity>,
     /// Loads that nothing has overwritten since, of memory that cannot change, of local memory and of the rest.
     loads: [FxHashMap<Key, Vec<Part>>; 3],
     /// Stores that nothing has looked at since, in the same order.
@@ -43,9 +46,9 @@ struct Merger<'a> {
     runs: Vec<(Key, Vec<Part>)>,
 }
 
-pub(in crate::passes) fn merge(function: &mut Function, uniformity: &Uniformity) {
+pub(in crate::passes) fn merge(function: &mut Function) {
     let mut merger =
-        Merger { function, uniformity, loads: Default::default(), stores: Default::default(), runs: Vec::new() };
+        Merger { function, uniformity: OnceCell::new(), loads: Default::default(), stores: Default::default(), runs: Vec::new() };
     for block in function.blocks.values() {
         for (place, &value) in block.body.iter().enumerate() {
             merger.visit(value, place);
@@ -121,8 +124,8 @@ impl Merger<'_> {
 
     fn close(&mut self, space: usize, loads: bool, stores: bool) {
         if loads && !self.loads[space].is_empty() {
-            for (key, parts) in std::mem::take(&mut self.loads[space]) {
-                let is_uniform = self.uniformity.is_uniform(parts[0].access);
+            for (key, parts) in std::mem::take(&mut self.loads[space]).into_iter().filter(|(_, parts)| parts.len() > 1) {
+                let is_uniform = self.uniformity.get_or_init(|| Uniformity::of(self.function)).is_uniform(parts[0].access);
                 self.find_runs(key, parts, is_uniform);
             }
         }

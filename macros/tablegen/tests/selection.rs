@@ -1,0 +1,85 @@
+//! Mistakes in operations and rules are reported where they are written.
+
+use xegen_tablegen::{Sources, compile};
+
+const BASE: &str = "\
+feature wide
+feature triple
+platform new { has wide, triple }
+platform old : new { without wide, triple }
+enum type(bytes) { d(4) ud(4) q(8) uq(8) f(4) }
+opcode plus(out dst, a, b) {
+    allows negate
+    types d | ud
+    types q | uq if wide
+}
+opcode plus3(out dst, a, b, c) { needs triple; types d }
+types int = i32 | i64
+operation add(a: T, b: T) -> T where T: int { pure; uniform if operands; commutes a, b }
+operation half(a: i64) -> i32 { pure; uniform if operands; structural }
+operation zext(a: S) -> T where S: int, T: int { pure; uniform if operands; widens; structural }
+operation load(address: i32) -> i32 { reads memory; varying; structural }
+rule add(a, b) => plus(result, a, b)
+unsupported add<i64>(_, _) if not wide because \"it is narrow\"
+";
+
+fn outcome(text: &str) -> Result<String, String> {
+    let mut sources = Sources::default();
+    sources.add("base.def", BASE);
+    sources.add("new.def", text);
+    compile(&sources).map(|files| files.into_iter().map(|(_, code)| code).collect())
+}
+
+/// Each definition has a `^` before the place that must be blamed.
+#[test]
+fn mistakes_are_reported_at_their_line_and_column() {
+    let cases = [
+        ("rule ^ad(a, 0) => plus(result, a, a)", "did you mean `add`?"),
+        ("rule add(a, 0) => ^plos(result, a, a)", "did you mean `plus`?"),
+        ("rule add(a, 0) => plus(result, a, ^b)", "unknown value `b`"),
+        ("rule add(a, 0) if ^wyde => plus(result, a, a)", "unknown feature"),
+        ("rule ^nws add(a, 0) => plus(result, a, a)", "unknown flag"),
+        ("rule ^add(a) => plus(result, a, a)", "takes 2 operands, not 1"),
+        ("rule add(a, 0) => ^plus(result, a)", "takes 3 operands, not 2"),
+        ("rule add(a, ^1.5) => plus(result, a, a)", "type mismatch"),
+        ("rule add<i32>(a, 0) => ^plus(result, a:f, a)", "there is no `plus` of d, f, d"),
+        ("rule add<i32>(a, 0) => plus(result, ^a:q, a)", "cannot be read as that type"),
+        ("rule add<i32>(a, 0) => ^plus3(result, -a, a, a)", "does not allow `negate`"),
+        ("rule add(a, 0) => plus(^a, a, a)", "only `result` and temporaries"),
+        ("rule ^add<i32>(a, 0) => {\n    let t: d\n    plus(t, a, a)\n}", "never writes `result`"),
+        ("rewrite add<i64>(a, 0) => ^half(a)", "type mismatch"),
+        ("rewrite add(a, 0) => ^zext(half(a))", "the pattern also matches i32"),
+        ("rewrite add<i32>(a, 0) => half(zext(^zext(a)))", "cannot tell the type"),
+        ("rule add(^load(p), b) => plus(result, p, b)", "cannot be folded"),
+        ("rule add(a, 0) priority 1 => plus(result, a, a)\nrule ^add(0, 0) => plus(result, 0:d, 0:d)", "can never fire"),
+        ("expand add<i32>(a, _) => a\nrule ^add<i32>(a, 1) => plus(result, a, a)", "can never fire"),
+        ("rule ^add(a, 1) if wide, not wide => plus(result, a, a)", "can never fire"),
+        ("rewrite add(a, const c ^in 5..=1) => a", "can never fire"),
+        ("rewrite add(a, 0) => a\nrewrite ^add(add(a, b), c) => a", "overlap at one priority"),
+        ("rewrite add(a, const c in 0..=9) => a\nrewrite ^add(a, const c in 9..=20) => c", "overlap at one priority"),
+        ("rule add<i64>(a, 1) if not wide priority 1 => ^plus(result, a, a)", "which old cannot run"),
+        ("platform odd : old { has wide }\nrule add<i32>(a, 1) if wide => ^plus3(result, a, a, a)", "which odd cannot run"),
+        ("operation ^twice(a: int) -> i32 { pure; uniform }\nrule twice(a: i32) => plus(result, a, a)", "no lowering on new, old"),
+        ("intrinsic ^peek() -> i32 { pure }", "must state its effect and its uniformity"),
+        ("emitter ^unused(a: int)", "no rule uses `unused`"),
+    ];
+    for (marked, words) in cases {
+        let (before, _) = marked.split_once('^').unwrap();
+        let place = format!("new.def:{}:{}", before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().len() + 1);
+        let message = outcome(&marked.replace('^', "")).expect_err(marked);
+        assert!(message.contains(words) && message.contains(&place), "{marked}: expected `{words}` at {place} in\n{message}");
+    }
+}
+
+#[test]
+fn overlaps_that_are_decided_are_accepted() {
+    let decided = [
+        "rewrite add(a, 0) priority 1 => a\nrewrite add(add(a, b), c) => a",
+        "rewrite add(a, const c in 0..=8) => a\nrewrite add(a, const c in 9..=20) => c\nrewrite add(a, 3) => a",
+        "rewrite add(a, 0) if wide => a\nrewrite add(add(a, b), c) if not wide => a",
+        "rule add<i32>(once add(a, b), c) => plus3(result, a, b, c)",
+    ];
+    for text in decided {
+        assert_eq!(outcome(text).err(), None, "{text}");
+    }
+}

@@ -1,0 +1,87 @@
+//! Operations across lanes, with some lanes off.
+
+use crate::TARGETS;
+use crate::support::{Element, Program, random};
+
+const ITEMS: usize = 64;
+
+fn is_live(item: usize) -> bool {
+    item % 7 != 0 && item % 16 != 9
+}
+
+/// `operators` are each a name, the identity, and the operation.
+fn check_reductions<T: Element + Copy + Default>(make: fn(u64) -> T, operators: &[(&str, T, fn(T, T) -> T)]) {
+    let values: Vec<T> = random(11).take(ITEMS).map(make).collect();
+    let calls = operators.iter().map(|(name, ..)| {
+        format!(
+            "*out++ = sub_group_non_uniform_reduce_{name}(x); *out++ = sub_group_clustered_reduce_{name}(x, 4);
+            *out++ = sub_group_non_uniform_scan_inclusive_{name}(x); *out++ = sub_group_non_uniform_scan_exclusive_{name}(x);"
+        )
+    });
+    let source = format!(
+        "kernel void k(global {ty} *in, global {ty} *out) {{
+            int i = get_global_id(0);
+            {ty} x = in[i];
+            out += i * {count};
+            if (i % 7 != 0 && i % 16 != 9) {{ {calls} }} else for (int k = 0; k < {count}; k++) out[k] = 0;
+        }}",
+        ty = T::NAME,
+        count = 4 * operators.len(),
+        calls = calls.collect::<String>(),
+    );
+    for target in TARGETS {
+        let simd: usize = target.rsplit(' ').next().unwrap().parse().unwrap();
+        let (values, mut expected) = (&values, Vec::new());
+        for (item, &(_, identity, combine)) in (0..ITEMS).flat_map(|item| operators.iter().map(move |it| (item, it))) {
+            let (first, cluster) = (item / simd * simd, item / 4 * 4);
+            expected.extend([first..first + simd, cluster..cluster + 4, first..item + 1, first..item].map(|range| {
+                let total = range.filter(|&other| is_live(other)).map(|other| values[other]).fold(identity, combine);
+                if is_live(item) { total } else { T::default() }
+            }));
+        }
+        Program::opencl(&source).launch("k", ITEMS, ITEMS).input(values.clone()).expect(expected).passes_on(&[target]);
+    }
+}
+
+macro_rules! integer_reductions {
+    ($($test:ident: $ty:ty),*) => {$(
+        #[test]
+        fn $test() {
+            check_reductions::<$ty>(|bits| (bits | 1) as $ty, &[
+                ("add", 0, <$ty>::wrapping_add),
+                ("mul", 1, <$ty>::wrapping_mul),
+                ("min", <$ty>::MAX, <$ty>::min),
+                ("max", <$ty>::MIN, <$ty>::max),
+                ("xor", 0, |a, b| a ^ b),
+            ]);
+        }
+    )*};
+}
+integer_reductions!(chars_reduce: i8, ushorts_reduce: u16, ints_reduce: i32, longs_reduce: i64, ulongs_reduce: u64);
+
+#[test]
+fn floats_reduce() {
+    // Whole numbers add exactly in any order.
+    check_reductions::<f32>(|bits| (bits % 201) as f32 - 100.0, &[("add", 0.0, |a, b| a + b), ("min", f32::INFINITY, f32::min)]);
+}
+
+#[test]
+fn shuffles_read_any_lane_of_the_thread() {
+    let values: Vec<u64> = random(5).take(ITEMS).collect();
+    for target in TARGETS {
+        let simd: usize = target.rsplit(' ').next().unwrap().parse().unwrap();
+        let from = |item: usize, lane: usize| values[item / simd * simd + lane % simd];
+        Program::opencl(
+            "kernel void k(global ulong *in, global ulong4 *out) {
+                uint i = get_global_id(0), width = get_max_sub_group_size();
+                ulong x = in[i];
+                out[i] = (ulong4)(sub_group_shuffle(x, (i * 5 + 3) % width), sub_group_shuffle((uchar)x, (i + 17) % width),
+                    sub_group_broadcast((ushort)x, (get_num_groups(0) + 21) % width), sub_group_broadcast(x, 7));
+            }",
+        )
+        .launch("k", ITEMS, ITEMS)
+        .input(values.clone())
+        .expect((0..ITEMS).flat_map(|i| [from(i, i * 5 + 3), from(i, i + 17) & 0xff, from(i, 22) & 0xffff, from(i, 7)]))
+        .passes_on(&[target]);
+    }
+}

@@ -49,7 +49,7 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("rule ^add<i32>(a, 0) => {\n    let t: d\n    plus(t, a, a)\n}", "never writes `result`"),
         ("rewrite add<i64>(a, 0) => ^half(a)", "type mismatch"),
         ("rewrite add(a, 0) => ^zext(half(a))", "the pattern also matches i32"),
-        ("rewrite add<i32>(a, 0) => half(zext(^zext(a)))", "cannot tell the type"),
+        ("rewrite add<i32>(a, 0) => half(^zext(zext(a)))", "cannot tell the type"),
         ("rule add(^load(p), b) => plus(result, p, b)", "cannot be folded"),
         ("rule add(a, 0) priority 1 => plus(result, a, a)\nrule ^add(0, 0) => plus(result, 0:d, 0:d)", "can never fire"),
         ("expand add<i32>(a, _) => a\nrule ^add<i32>(a, 1) => plus(result, a, a)", "can never fire"),

@@ -1,10 +1,12 @@
 //! Keeps small private arrays in registers, as vectors that are indexed at run time.
 
 use std::collections::BTreeMap;
+use std::iter::repeat_n;
 
 use xegen_macros::build;
 
-use super::{Origins, bitcast, data_type, elements};
+use super::split::regroup;
+use super::{Origins, data_type, elements};
 use crate::analysis::{Dominators, Predecessors, Uniformity};
 use crate::ir::{Appender, Block, Build, Flags, Function, IdMap, Op, Scalar, Substitution, Type, Value};
 
@@ -15,7 +17,9 @@ const MOST_SCATTERED_ELEMENTS: u64 = 16;
 
 #[derive(Clone, Copy)]
 struct Array {
+    /// The narrowest that is accessed. A wider access takes several elements.
     scalar: Option<Scalar>,
+    align: u32,
     is_scattered: bool,
     escapes: bool,
     /// The block that dominates all its accesses.
@@ -37,7 +41,7 @@ pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins) -> 
     for (slot, array) in arrays {
         let (Some(scalar), Some(top), size) = (array.scalar, array.top, bytes(function, slot)) else { continue };
         let count = size.div_ceil(scalar.bytes().into()).max(1);
-        if taken + size <= MOST_BYTES && (!array.is_scattered || count <= MOST_SCATTERED_ELEMENTS) {
+        if taken + size <= MOST_BYTES && array.align >= scalar.bytes() && (!array.is_scattered || count <= MOST_SCATTERED_ELEMENTS) {
             taken += size.max(1);
             let mover = Mover { origins, predecessors: &predecessors, dominators: &dominators, slot };
             mover.run(function, Type::vector(scalar, count as u16), top);
@@ -53,7 +57,7 @@ fn survey(function: &mut Function, origins: &Origins, dominators: &Dominators) -
     let uniformity = Uniformity::of(function);
     slots.iter().for_each(|&slot| function[slot].op = Op::Slot);
 
-    let fresh = Array { scalar: None, is_scattered: false, escapes: false, top: None };
+    let fresh = Array { scalar: None, align: u32::MAX, is_scattered: false, escapes: false, top: None };
     let mut arrays: BTreeMap<_, _> = slots.into_iter().map(|slot| (slot, fresh)).collect();
     for block in function.blocks.ids() {
         let terminator = &function[block].terminator;
@@ -71,8 +75,8 @@ fn survey(function: &mut Function, origins: &Origins, dominators: &Dominators) -
                 let node = &function[user];
                 match data_type(function, user).filter(|_| place == 0 && !node.flags.contains(Flags::VOLATILE)) {
                     Some(ty) => {
-                        let bytes = array.scalar.get_or_insert(ty.scalar).bytes();
-                        array.escapes |= bytes != ty.scalar.bytes() || 1 << node.align_log2 < u64::from(bytes);
+                        array.scalar = array.scalar.into_iter().chain([ty.scalar]).min_by_key(|scalar| scalar.bytes());
+                        array.align = array.align.min(1 << node.align_log2.min(3));
                         array.is_scattered |= node.op == Op::Store && !uniformity.is_uniform(address);
                         array.top = Some(array.top.map_or(block, |top| dominators.common(top, block)));
                     }
@@ -143,16 +147,15 @@ fn access(out: &mut Appender, access: Value, mut vector: Value, substitution: &m
     let first = build!(out, lshr(low::<I32>(offset), { scalar.bytes().ilog2().into() }));
     if node.op == Op::Load {
         let ty = Type::from(scalar);
-        let element = |index: u16| {
-            let element = build!(out, extract::<ty>(vector, add(first, { index.into() })));
-            bitcast(out, element, node.ty.scalar)
-        };
-        let loaded: Vec<_> = (0..node.ty.count).map(element).collect();
+        let element = |index: u32| build!(out, extract::<ty>(vector, add(first, { index.into() })));
+        let pieces: Vec<_> = (0..node.ty.bytes() / scalar.bytes()).map(element).collect();
+        let loaded = regroup(out, &pieces, repeat_n(node.ty.scalar, node.ty.count.into()));
         substitution.replace(access, out.make(Op::Build, node.ty, &loaded));
         return vector;
     }
-    for (element, index) in elements(out, out.function.operand(access, 1)).into_iter().zip(0..) {
-        let element = bitcast(out, element, scalar);
+    let data = out.function.operand(access, 1);
+    let (stored, count) = (elements(out, data), out.function[data].ty.bytes() / scalar.bytes());
+    for (element, index) in regroup(out, &stored, repeat_n(scalar, count as usize)).into_iter().zip(0..) {
         vector = build!(out, insert(vector, element, add(first, { index })));
     }
     vector

@@ -69,7 +69,7 @@ fn store(out: &mut Appender, model: Value, pieces: &[Type]) {
 }
 
 /// The bytes of `scalars` as values of the `wanted` types. Every scalar of both lists is aligned to its size.
-fn regroup(out: &mut Appender, scalars: &[Value], wanted: impl Iterator<Item = Scalar>) -> Vec<Value> {
+pub(super) fn regroup(out: &mut Appender, scalars: &[Value], wanted: impl Iterator<Item = Scalar>) -> Vec<Value> {
     let mut starts = vec![0];
     for &scalar in scalars {
         starts.push(starts[starts.len() - 1] + out.function[scalar].ty.bytes());

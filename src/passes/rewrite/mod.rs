@@ -27,6 +27,9 @@ use crate::tables::{FiredRules, Platform, RULES};
 /// Rules that nest deeper than this are taken to go round in a circle.
 const MOST_NESTING: u32 = 100;
 
+/// Nodes that differ only in these are equal, once both keep just what they share.
+const PROMISES: Flags = Flags::NSW.union(Flags::NUW).union(Flags::EXACT);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
     Simplify,
@@ -120,7 +123,10 @@ impl Rewriter<'_> {
         if let Some(known) = self.known.get(&hash).copied()
             && self.dominators.dominates(known.block, self.block)
             && self.same(known.node, value)
+            && (known.result == known.node || self.has_flags(value, self.function[known.node].flags))
         {
+            let flags = self.function[value].flags;
+            self.function[known.node].flags &= flags;
             self.uses[known.result] += 1;
             return known.result;
         }
@@ -154,14 +160,14 @@ impl Rewriter<'_> {
 
     fn hash(&self, value: Value) -> u64 {
         let (node, mut hasher) = (&self.function[value], FxHasher::default());
-        (node.op, node.ty, node.flags, self.function.operands(value)).hash(&mut hasher);
+        (node.op, node.ty, node.flags - PROMISES, self.function.operands(value)).hash(&mut hasher);
         hasher.finish()
     }
 
     fn same(&self, a: Value, b: Value) -> bool {
         let key = |value: Value| {
             let node = &self.function[value];
-            (node.op, node.ty, node.flags, self.function.operands(value))
+            (node.op, node.ty, node.flags - PROMISES, self.function.operands(value))
         };
         key(a) == key(b)
     }

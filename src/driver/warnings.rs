@@ -6,7 +6,7 @@ use super::width;
 use crate::analysis::Uniformity;
 use crate::emit::Routine;
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Function, Location, Op, Value};
+use crate::ir::{Flags, Function, Location, Op, Value};
 use crate::tables::{Mark, Spread};
 
 /// Private memory beyond this many bytes a work-item takes gigabytes on a large device.
@@ -72,12 +72,18 @@ impl Job<'_> {
 fn divergent_barriers(function: &Function) -> Vec<Value> {
     let is_barrier = |&value: &Value| function[value].op.is(Mark::Barrier) && function.operands(value).is_empty();
     let mut barriers: Vec<_> = function.instructions().filter(is_barrier).collect();
-    if !barriers.is_empty() && function.kernel.is_some() {
-        let uniformity = Uniformity::within(function, Spread::Group);
-        barriers.retain(|&barrier| uniformity.is_divergent(uniformity.homes[barrier]));
-        return barriers;
+    if barriers.is_empty() || function.kernel.is_none() {
+        return Vec::new();
     }
-    Vec::new()
+    // A program without races reads the same at one address in all its work-items.
+    let mut trusted = function.clone();
+    for load in function.instructions().filter(|&value| matches!(function[value].op, Op::Load | Op::LoadBuffer)) {
+        trusted[load].op = Op::Load;
+        trusted[load].flags |= Flags::INVARIANT;
+    }
+    let uniformity = Uniformity::within(&trusted, Spread::Group);
+    barriers.retain(|&barrier| uniformity.is_divergent(uniformity.homes[barrier]));
+    barriers
 }
 
 /// What is wrong with the constant width or pitch of a 2D block message's matrix.

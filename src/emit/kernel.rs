@@ -62,6 +62,7 @@ pub(crate) fn emit(
     builder.code.symbols = files.to_vec();
     let size: usize = routines.iter().map(|routine| routine.plan.timeline.reads.len()).sum();
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
+    builder.code.variables.reserve(size * usize::from(builder.simd / builder.chunk));
     let inputs = declare_inputs(&mut builder, payload);
     let mut interface = |it: &Routine| match it.is_on_stack {
         true => Interface::stack(&builder, &it.function),

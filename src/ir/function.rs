@@ -121,7 +121,7 @@ impl Function {
             blocks: IdMap::filled(1, BlockData::default()),
             inputs: Vec::new(),
             slots: Vec::new(),
-            nodes: IdMap::default(),
+            nodes: IdMap::with_capacity(256),
             operands: Vec::with_capacity(512),
             constants: FxHashMap::with_capacity_and_hasher(48, Default::default()),
             input_values: FxHashMap::default(),

@@ -45,13 +45,14 @@ pub(crate) fn legalize(
     memory::offsets::expose(function);
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
+    let simplified = function.nodes.len();
 
     memory::merge::merge(function);
     memory::private::place(function, frame);
     memory::split::legalize(function, platform);
     memory::surfaces::bind(function);
     parameters::legalize(function, platform);
-    rewrite::run(function, platform, Stage::Legalize, fired)?;
+    rewrite::run(function, platform, Stage::Legalize(simplified), fired)?;
     if structure::has_constant_branch(function) {
         structure(function);
     }

@@ -23,6 +23,8 @@ pub(crate) struct Signature {
     pub lowering: Option<Lowering>,
     /// A bit for each platform where some rule lowers it.
     pub platforms: u128,
+    /// The types of result for which it has an `expand`.
+    pub(super) expanded: u16,
     /// For each rule of an atomic operation: the types of its address and of its result, and its platforms.
     pub(super) typings: &'static [(u16, u16, u128)],
 }
@@ -153,6 +155,11 @@ impl Op {
     #[inline]
     pub fn is(self, mark: Mark) -> bool {
         self.signature().marks >> mark as u32 & 1 != 0
+    }
+
+    #[inline]
+    pub fn may_expand(self, result: Scalar) -> bool {
+        self.signature().expanded >> result as u16 & 1 != 0
     }
 
     /// Whether some rule lowers this atomic operation at these types.

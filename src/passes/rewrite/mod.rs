@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::analysis::{Dominators, Matcher, Predecessors, use_counts};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Block, Flags, Function, Id, IdMap, Location, Op, Scalar, Type, Value};
+use crate::ir::{Block, Flags, Function, Id, IdMap, Location, Node, Op, Scalar, Type, Value};
 use crate::tables::{FiredRules, Platform, RULES};
 
 /// Rules that nest deeper than this are taken to go round in a circle.
@@ -33,8 +33,8 @@ const PROMISES: Flags = Flags::NSW.union(Flags::NUW).union(Flags::EXACT);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
     Simplify,
-    /// Also expands what the platform has no instruction for.
-    Legalize,
+    /// Also expands what the platform has no instruction for. So many nodes have been simplified before.
+    Legalize(usize),
 }
 
 /// A movable node that was seen before, what it came to, and where.
@@ -82,11 +82,20 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
         let old = std::mem::take(&mut rewriter.function[block].body);
         rewriter.body.reserve(old.len());
         for value in old {
+            let mut newest = value;
             for operand in rewriter.function.operands_mut(value) {
-                *operand = results[*operand];
+                let old = std::mem::replace(operand, results[*operand]);
+                newest = if old == *operand { newest.max(old) } else { Value::new(u32::MAX as usize) };
             }
             rewriter.location = rewriter.function[value].location;
             let first_new = rewriter.function.nodes.len();
+            // Dead code may have hidden that the product in a sum has one use.
+            let Node { op, ty, .. } = rewriter.function[value];
+            let is_settled = matches!(stage, Stage::Legalize(count) if newest.index() < count) && op != Op::Fadd;
+            if is_settled && !op.may_expand(ty.scalar) {
+                rewriter.body.push(value);
+                continue;
+            }
             let result = rewriter.finish(value);
             results[value] = result;
             if result.index() >= first_new {
@@ -142,7 +151,7 @@ impl Rewriter<'_> {
         self.nesting += 1;
         let placed = self.body.len();
         let mut replaced = if self.circular.is_none() { generated::rewrite(self, value) } else { None };
-        if replaced.is_none() && self.stage == Stage::Legalize && self.circular.is_none() {
+        if replaced.is_none() && self.stage != Stage::Simplify && self.circular.is_none() {
             replaced = generated::expand(self, value);
         }
         self.nesting -= 1;

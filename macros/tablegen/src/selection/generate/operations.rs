@@ -8,7 +8,7 @@ use super::{option, scalar, variant};
 use crate::machine::generate::{camel, snake};
 use crate::machine::model::Machine;
 use crate::selection::Selection;
-use crate::selection::rule::{Body, Lowering};
+use crate::selection::rule::{Body, Lowering, Phase};
 use crate::selection::signature::{Implicit, Kind, MARKS, Shape, Signature, Uniformity};
 use crate::source::Sources;
 
@@ -24,7 +24,8 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
     let (operation_infos, intrinsic_infos) = (infos(Kind::Operation), infos(Kind::Intrinsic));
     let indices = of_kind(Kind::Operation).enumerate().map(|(index, (_, signature))| {
         let variant = variant(signature);
-        quote!(Self::#variant => &OPERATIONS[#index])
+        let index = of_kind(Kind::Intrinsic).count() + index;
+        quote!(Self::#variant => #index)
     });
     let operation_variants = of_kind(Kind::Operation).map(|(_, signature)| variant(signature));
     let by_name = of_kind(Kind::Intrinsic).map(|(_, signature)| {
@@ -32,6 +33,7 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
         quote!(#name => Self::#variant)
     });
     let accessors = signatures.iter().filter(|signature| signature.is_node()).map(accessor);
+    let count = signatures.iter().filter(|signature| signature.is_node()).count();
     let marks = MARKS.iter().map(|mark| format_ident!("{}", mark.to_upper_camel_case()));
     let implicits = implicits(&selection.declarations.implicits);
     let rules = selection.rules.iter().map(|rule| rule_info(rule, sources));
@@ -45,17 +47,17 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Mark { #(#marks),* }
 
-        static OPERATIONS: &[Signature] = &[#(#operation_infos),*];
-        static INTRINSICS: &[Signature] = &[#(#intrinsic_infos),*];
+        /// In the order of the numbers that stand for an `Op` in memory, so that finding one takes no branch.
+        static SIGNATURES: [Signature; #count] = [#(#intrinsic_infos,)* #(#operation_infos),*];
         pub static RULES: &[RuleInfo] = &[#(#rules),*];
 
         impl Op {
             /// Every operation that is not an intrinsic.
             pub const CORE: &[Self] = &[#(Self::#operation_variants),*];
 
-            #[inline]
+            #[inline(always)]
             pub fn signature(self) -> &'static Signature {
-                match self { #(#indices,)* Self::Intrinsic(intrinsic) => &INTRINSICS[intrinsic as usize] }
+                &SIGNATURES[match self { #(#indices,)* Self::Intrinsic(intrinsic) => intrinsic as usize }]
             }
         }
 
@@ -128,7 +130,10 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
         quote!((#first, #result, #platforms))
     });
     let example = &signature.example;
+    let expansions = rules.clone().filter(|rule| rule.phase == Phase::Expand).flat_map(|rule| &rule.candidates);
+    let expanded = expansions.fold(0, |all, candidate| all | candidate.types[0]);
     quote!(Signature {
+        expanded: #expanded,
         example: #example,
         typings: &[#(#typings),*],
         name: #name, docs: #docs, parameters: &[#(#parameters),*], result: #result, effect: Effect::#effect,

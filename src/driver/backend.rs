@@ -11,7 +11,7 @@ use crate::analysis::CallGraph;
 use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
-use crate::passes::{self, Frame};
+use crate::passes::{self, Frame, locks};
 use crate::tables::{FiredRules, Mark, Opcode, Platform};
 use crate::visa::AttributeValue;
 use crate::zeinfo::{self, Facts, Payload};
@@ -83,6 +83,7 @@ pub(crate) struct Job<'a> {
 /// A kernel and what it calls, ready to be emitted at any width.
 pub(crate) struct Prepared {
     pub routines: Vec<Routine>,
+    local_bytes: u32,
     private_bytes: u32,
     fired: FiredRules,
     stages: Stages,
@@ -104,9 +105,12 @@ impl Job<'_> {
             return Err(self.refuse_kernel("it calls itself".to_owned()));
         }
         let mut functions: Vec<_> = reached.into_iter().map(|id| (id, self.module.functions[id].clone())).collect();
+        let lock = self.kernel.local_bytes.next_multiple_of(locks::LOCK_BYTES);
+        let has_lock = locks::serialize(functions.iter_mut().map(|(_, function)| function), lock, platform);
+        let local_bytes = if has_lock { lock + locks::LOCK_BYTES } else { self.kernel.local_bytes };
         passes::stack::lower(&mut functions, &on_stack, platform);
         let mut frame = Frame::of(functions.iter().map(|(_, function)| function));
-        self.expect_at_most("local memory", self.kernel.local_bytes, platform.max_local_bytes().into())?;
+        self.expect_at_most("local memory", local_bytes, platform.max_local_bytes().into())?;
         self.expect_at_most("private memory for each work-item", frame.bytes, MOST_PRIVATE_BYTES)?;
 
         let mut fired = FiredRules::default();
@@ -131,7 +135,7 @@ impl Job<'_> {
         let private_bytes =
             if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
         stages.passes = start.elapsed().saturating_sub(stages.select);
-        Ok(Prepared { routines, private_bytes, fired, stages })
+        Ok(Prepared { routines, local_bytes: local_bytes as u32, private_bytes, fired, stages })
     }
 
     fn emit(self, prepared: &Prepared, width: Width) -> Result<CompiledKernel> {
@@ -162,6 +166,7 @@ impl Job<'_> {
         let facts = Facts {
             simd,
             registers: width.registers,
+            local_bytes: prepared.local_bytes,
             private_bytes: prepared.private_bytes,
             has_global_atomics,
             disable_eu_fusion,

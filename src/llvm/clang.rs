@@ -70,7 +70,8 @@ fn platform_options(platform: Platform) -> Vec<String> {
     // clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
     let macros = names.iter().filter(|name| name.starts_with("cl_")).map(|name| format!("-D{name}=1"));
     // Clang defines it for any SPIR target.
-    let images = Some(if platform.has(Feature::Images) { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.to_owned());
+    let images =
+        Some(if platform.has(Feature::Images) { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.to_owned());
     ["-Xclang".to_owned(), format!("-cl-ext=-all,+{}", names.join(",+"))]
         .into_iter()
         .chain(macros)

@@ -13,6 +13,7 @@ pub(crate) mod stack;
 mod structure;
 
 pub(crate) use dpas_scan::scan_dpas;
+pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
 pub(crate) use structure::structure;

@@ -12,7 +12,8 @@ pub(super) fn legalize(function: &mut Function, platform: Platform) {
     let splits = !platform.has(Feature::Int64Move);
     let copies_badly = |ty| ty == Type::I1 || splits && ty == Type::I64;
     let calls = function.nodes.values().any(|node| node.op == Op::Call) || function.results.contains(&Type::I1);
-    if !calls && !function.blocks.values().flat_map(|block| &block.parameters).any(|&it| copies_badly(function[it].ty)) {
+    if !calls && !function.blocks.values().flat_map(|block| &block.parameters).any(|&it| copies_badly(function[it].ty))
+    {
         return;
     }
     let types: IdMap<Value, Type> = function.nodes.values().map(|node| node.ty).collect();

@@ -41,7 +41,9 @@ fn releases(function: &Function) -> Vec<(Block, usize, Block)> {
             let is_atomic = node.op.is(Mark::Atomic);
             let is_signal = is_atomic || node.op == Op::Store && node.flags.contains(Flags::VOLATILE);
             let Some(address) = address.filter(|_| is_signal) else { continue };
-            let follows = |&header: &Block| dominators.dominates(header, block) && loops.around(header).nth(1) == loops.innermost(block);
+            let follows = |&header: &Block| {
+                dominators.dominates(header, block) && loops.around(header).nth(1) == loops.innermost(block)
+            };
             if let Some(header) = waits.remove(&address).filter(follows) {
                 releases.push((block, place, header));
             } else if let Some(header) = loops.innermost(block).filter(|_| is_atomic) {

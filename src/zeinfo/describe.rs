@@ -17,6 +17,7 @@ const FILTER_LINEAR: u32 = 0x20;
 pub(crate) struct Facts {
     pub simd: u32,
     pub registers: u32,
+    pub local_bytes: u32,
     pub private_bytes: u32,
     pub has_global_atomics: bool,
     pub disable_eu_fusion: bool,
@@ -43,7 +44,7 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
         required_sub_group_size: source.required_sub_group_size.unwrap_or(0),
         required_work_group_size: source.required_work_group_size,
         simd_size: facts.simd,
-        slm_size: source.local_bytes as u32,
+        slm_size: facts.local_bytes,
         subgroup_independent_forward_progress: true,
         ..ExecutionEnv::default()
     };

@@ -63,7 +63,9 @@ fn a_spill_is_explained_and_more_registers_cure_it() {
 
 #[test]
 fn likely_faults_are_warned_of() {
-    let barrier = |condition| format!("kernel void k(global int *p) {{\n if ({condition} < p[0]) barrier(CLK_GLOBAL_MEM_FENCE);\n}}");
+    let barrier = |condition| {
+        format!("kernel void k(global int *p) {{\n if ({condition} < p[0]) barrier(CLK_GLOBAL_MEM_FENCE);\n}}")
+    };
     let messages = compiled(&barrier("get_local_id(0)"), "-p bmg").1;
     assert!(messages.contains("this barrier") && messages.contains("k.cl:2"), "{messages}");
     assert_eq!(compiled(&barrier("get_group_id(0)"), "-p bmg").1, "");
@@ -88,7 +90,9 @@ fn likely_faults_are_warned_of() {
 #[test]
 fn the_text_names_reasons_and_rules_that_exist() {
     let text = xegen_on("k.cl", SOURCE, "explain k.cl -p bmg").succeeded();
-    for words in ["SIMD32, widest that fits", "live at the peak", "local_id.0 is the work-item's own", "k.cl:4  out[i] = sum;"] {
+    for words in
+        ["SIMD32, widest that fits", "live at the peak", "local_id.0 is the work-item's own", "k.cl:4  out[i] = sum;"]
+    {
         assert!(text.contains(words), "no `{words}` in {text}");
     }
     let division = text.lines().find(|line| line.contains("umulh(")).unwrap();
@@ -117,7 +121,13 @@ fn the_page_links_its_columns_in_a_browser() {
     std::fs::write(&page, std::fs::read_to_string(&page).unwrap().replace("</body>", probe)).unwrap();
 
     let mut browser = Command::new("chromium");
-    browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]);
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]);
     browser.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
     browser.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
     // Chromium's sandbox does not start for root.

@@ -29,7 +29,9 @@ fn corpus() -> String {
 
 #[test]
 fn output_is_the_same_for_any_number_of_threads() {
-    let compile = |jobs| xegen_in(Path::new(&corpus()), &format!("compile darktable/demosaic_rcd.cl -w -p dg2 -j {jobs}")).succeeded();
+    let compile = |jobs| {
+        xegen_in(Path::new(&corpus()), &format!("compile darktable/demosaic_rcd.cl -w -p dg2 -j {jobs}")).succeeded()
+    };
     let alone = compile(1);
     assert!(alone.matches(".kernel ").count() > 10);
     assert!(alone == compile(5));
@@ -40,7 +42,8 @@ fn the_finalizer_accepts_a_real_program() {
     let folder = tempfile::tempdir().unwrap();
     let line = format!("compile {}/darktable/basic.cl -w -p bmg --emit asm -o out --report report.json", corpus());
     xegen_in(folder.path(), &line).succeeded();
-    let report: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.path().join("report.json")).unwrap()).unwrap();
+    let report: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("report.json")).unwrap()).unwrap();
     let kernels = report["kernels"].as_array().unwrap();
     assert!(kernels.len() > 40);
     for kernel in kernels {

@@ -62,7 +62,10 @@ integer_reductions!(chars_reduce: i8, ushorts_reduce: u16, ints_reduce: i32, lon
 #[test]
 fn floats_reduce() {
     // Whole numbers add exactly in any order.
-    check_reductions::<f32>(|bits| (bits % 201) as f32 - 100.0, &[("add", 0.0, |a, b| a + b), ("min", f32::INFINITY, f32::min)]);
+    check_reductions::<f32>(
+        |bits| (bits % 201) as f32 - 100.0,
+        &[("add", 0.0, |a, b| a + b), ("min", f32::INFINITY, f32::min)],
+    );
 }
 
 #[test]

@@ -139,3 +139,22 @@ fn the_lane_that_holds_a_lock_gets_to_release_it() {
     .expect([80; 40])
     .passes_on(TARGETS);
 }
+
+#[test]
+fn wide_atomics_work_in_local_memory() {
+    Program::opencl(
+        "kernel void k(global long *out) {
+            local long totals[2];
+            long i = get_global_id(0);
+            if (i < 2) totals[i] = i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            atom_add(&totals[0], i << 30);
+            atom_max(&totals[1], (i % 7) << 33);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = totals[0] + totals[1];
+        }",
+    )
+    .launch("k", 40, 40)
+    .expect([(780i64 << 30) + (6 << 33); 40])
+    .passes_on(TARGETS);
+}

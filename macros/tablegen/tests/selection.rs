@@ -51,23 +51,36 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("rewrite add(a, 0) => ^zext(half(a))", "the pattern also matches i32"),
         ("rewrite add<i32>(a, 0) => half(^zext(zext(a)))", "cannot tell the type"),
         ("rule add(^load(p), b) => plus(result, p, b)", "cannot be folded"),
-        ("rule add(a, 0) priority 1 => plus(result, a, a)\nrule ^add(0, 0) => plus(result, 0:d, 0:d)", "can never fire"),
+        (
+            "rule add(a, 0) priority 1 => plus(result, a, a)\nrule ^add(0, 0) => plus(result, 0:d, 0:d)",
+            "can never fire",
+        ),
         ("expand add<i32>(a, _) => a\nrule ^add<i32>(a, 1) => plus(result, a, a)", "can never fire"),
         ("rule ^add(a, 1) if wide, not wide => plus(result, a, a)", "can never fire"),
         ("rewrite add(a, const c ^in 5..=1) => a", "can never fire"),
         ("rewrite add(a, 0) => a\nrewrite ^add(add(a, b), c) => a", "overlap at one priority"),
         ("rewrite add(a, const c in 0..=9) => a\nrewrite ^add(a, const c in 9..=20) => c", "overlap at one priority"),
         ("rule add<i64>(a, 1) if not wide priority 1 => ^plus(result, a, a)", "which old cannot run"),
-        ("platform odd : old { has wide }\nrule add<i32>(a, 1) if wide => ^plus3(result, a, a, a)", "which odd cannot run"),
-        ("operation ^twice(a: int) -> i32 { pure; uniform }\nrule twice(a: i32) => plus(result, a, a)", "no lowering on new, old"),
+        (
+            "platform odd : old { has wide }\nrule add<i32>(a, 1) if wide => ^plus3(result, a, a, a)",
+            "which odd cannot run",
+        ),
+        (
+            "operation ^twice(a: int) -> i32 { pure; uniform }\nrule twice(a: i32) => plus(result, a, a)",
+            "no lowering on new, old",
+        ),
         ("intrinsic ^peek() -> i32 { pure }", "must state its effect and its uniformity"),
         ("emitter ^unused(a: int)", "no rule uses `unused`"),
     ];
     for (marked, words) in cases {
         let (before, _) = marked.split_once('^').unwrap();
-        let place = format!("new.def:{}:{}", before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().len() + 1);
+        let place =
+            format!("new.def:{}:{}", before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().len() + 1);
         let message = outcome(&marked.replace('^', "")).expect_err(marked);
-        assert!(message.contains(words) && message.contains(&place), "{marked}: expected `{words}` at {place} in\n{message}");
+        assert!(
+            message.contains(words) && message.contains(&place),
+            "{marked}: expected `{words}` at {place} in\n{message}"
+        );
     }
 }
 

@@ -156,8 +156,8 @@ impl Builder {
             return self.issue_message(instruction, args, is_whole);
         }
         for &arg in &*args {
- instruction.operands.push(self.operand(arg, exec.offset));
- }
+            instruction.operands.push(self.operand(arg, exec.offset));
+        }
         self.push(instruction);
     }
 }

@@ -136,7 +136,11 @@ fn wishes(function: &Function, plan: &Plan) -> Vec<Wish> {
         let inserts = inserts.map(|&target| Wish { target, source: function.operand(target, 0), closes_loop: false });
         let edges = function[block].terminator.edges.iter().flat_map(|edge| {
             let pairs = function[edge.target].parameters.iter().zip(&edge.arguments);
-            pairs.map(move |(&target, &source)| Wish { target, source: whole_behind(function, plan, source), closes_loop: edge.target <= block })
+            pairs.map(move |(&target, &source)| Wish {
+                target,
+                source: whole_behind(function, plan, source),
+                closes_loop: edge.target <= block,
+            })
         });
         let can_share = |Wish { target, source, .. }: &Wish| {
             plan.roots[*source] == *source

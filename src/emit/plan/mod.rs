@@ -34,7 +34,11 @@ impl Plan {
         let selection = select::select(function, &uniformity, platform)?;
         let mut roots: IdMap<Value, Value> = function.nodes.ids().collect();
         let mut partly_read = FxHashMap::default();
-        let mut timeline = Timeline { starts: Vec::new(), written: IdMap::filled(roots.len(), 0), reads: Vec::with_capacity(roots.len()) };
+        let mut timeline = Timeline {
+            starts: Vec::new(),
+            written: IdMap::filled(roots.len(), 0),
+            reads: Vec::with_capacity(roots.len()),
+        };
         let mut note_read = |value: Value, element: Option<u64>| {
             if function[value].ty.is_vector() {
                 *partly_read.entry(value).or_insert(0) |=

@@ -45,7 +45,10 @@ pub(in crate::emit) struct Selector<'a> {
 }
 
 pub(super) fn select(function: &Function, uniformity: &Uniformity, platform: Platform) -> Result<Selection, Fault> {
-    let selection = Selection { choices: IdMap::filled(function.nodes.len(), Choice::Skip), bindings: Vec::with_capacity(function.nodes.len()) };
+    let selection = Selection {
+        choices: IdMap::filled(function.nodes.len(), Choice::Skip),
+        bindings: Vec::with_capacity(function.nodes.len()),
+    };
     let (uses, block) = (use_counts(function), function.entry());
     let mut selector = Selector { function, uniformity, platform, uses, block, selection };
     let mut needed = IdMap::filled(function.nodes.len(), false);

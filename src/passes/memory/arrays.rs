@@ -41,7 +41,10 @@ pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins) -> 
     for (slot, array) in arrays {
         let (Some(scalar), Some(top), size) = (array.scalar, array.top, bytes(function, slot)) else { continue };
         let count = size.div_ceil(scalar.bytes().into()).max(1);
-        if taken + size <= MOST_BYTES && array.align >= scalar.bytes() && (!array.is_scattered || count <= MOST_SCATTERED_ELEMENTS) {
+        if taken + size <= MOST_BYTES
+            && array.align >= scalar.bytes()
+            && (!array.is_scattered || count <= MOST_SCATTERED_ELEMENTS)
+        {
             taken += size.max(1);
             let mover = Mover { origins, predecessors: &predecessors, dominators: &dominators, slot };
             mover.run(function, Type::vector(scalar, count as u16), top);

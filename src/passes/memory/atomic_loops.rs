@@ -7,7 +7,7 @@ use crate::ir::{Appender, Block, Build, Edge, Function, Op, Scalar, Substitution
 use crate::tables::Platform;
 
 /// The operation that an atomic one applies to the old value and its operand.
-fn arithmetic(op: Op) -> Option<Op> {
+pub(super) fn arithmetic(op: Op) -> Option<Op> {
     let name = op.name().strip_prefix("atomic_")?;
     Op::CORE.iter().copied().find(|other| other.name() == name && other.is_movable())
 }

@@ -47,8 +47,13 @@ struct Merger<'a> {
 }
 
 pub(in crate::passes) fn merge(function: &mut Function) {
-    let mut merger =
-        Merger { function, uniformity: OnceCell::new(), loads: Default::default(), stores: Default::default(), runs: Vec::new() };
+    let mut merger = Merger {
+        function,
+        uniformity: OnceCell::new(),
+        loads: Default::default(),
+        stores: Default::default(),
+        runs: Vec::new(),
+    };
     for block in function.blocks.values() {
         for (place, &value) in block.body.iter().enumerate() {
             merger.visit(value, place);
@@ -124,8 +129,10 @@ impl Merger<'_> {
 
     fn close(&mut self, space: usize, loads: bool, stores: bool) {
         if loads && !self.loads[space].is_empty() {
-            for (key, parts) in std::mem::take(&mut self.loads[space]).into_iter().filter(|(_, parts)| parts.len() > 1) {
-                let is_uniform = self.uniformity.get_or_init(|| Uniformity::of(self.function)).is_uniform(parts[0].access);
+            for (key, parts) in std::mem::take(&mut self.loads[space]).into_iter().filter(|(_, parts)| parts.len() > 1)
+            {
+                let is_uniform =
+                    self.uniformity.get_or_init(|| Uniformity::of(self.function)).is_uniform(parts[0].access);
                 self.find_runs(key, parts, is_uniform);
             }
         }

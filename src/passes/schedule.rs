@@ -75,7 +75,9 @@ impl Scheduler<'_> {
             self.states[value].is_pending = true;
         }
         for &value in body {
-            if self.states[value].is_pending && (!self.is_free(value) || self.pays_with_operands(value)) {
+            if self.states[value].is_pending
+                && (!self.is_free(value) || !self.is_view(value) && self.pays_with_operands(value))
+            {
                 self.demand(value);
             }
         }
@@ -149,10 +151,15 @@ impl Scheduler<'_> {
         }
     }
 
+    /// It takes no instruction, and follows its operand at once.
+    fn is_view(&self, value: Value) -> bool {
+        let op = self.function[value].op;
+        matches!(op, Op::Part | Op::Bitcast | Op::Fneg | Op::Fabs)
+            || op == Op::Extract && self.function[self.function.operand(value, 1)].op == Op::Constant
+    }
+
     fn pays_now(&self, value: Value) -> bool {
-        let (node, weight) = (&self.function[value], self.states[value].weight);
-        let is_view = matches!(node.op, Op::Part | Op::Bitcast | Op::Fneg | Op::Fabs)
-            || node.op == Op::Extract && self.function[self.function.operand(value, 1)].op == Op::Constant;
-        is_view || self.is_free(value) && node.ty != Type::I1 && self.freed(value) >= weight.max(1)
+        let frees_enough = || self.freed(value) >= self.states[value].weight.max(1);
+        self.is_view(value) || self.is_free(value) && self.function[value].ty != Type::I1 && frees_enough()
     }
 }

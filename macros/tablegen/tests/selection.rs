@@ -52,7 +52,7 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("rewrite add<i32>(a, 0) => half(^zext(zext(a)))", "cannot tell the type"),
         ("rule add(^load(p), b) => plus(result, p, b)", "cannot be folded"),
         (
-            "rule add(a, 0) priority 1 => plus(result, a, a)\nrule ^add(0, 0) => plus(result, 0:d, 0:d)",
+            "rule add(a, 0) priority 1 => plus(result, a, a)\nrule ^add(add(a, b), 0) => plus(result, a, b)",
             "can never fire",
         ),
         ("expand add<i32>(a, _) => a\nrule ^add<i32>(a, 1) => plus(result, a, a)", "can never fire"),

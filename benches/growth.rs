@@ -1,0 +1,113 @@
+//! How the backend's time grows with a kernel's size: `cargo bench --bench growth`.
+//!
+//! Each shape is compiled at one size and at ten times that size, from LLVM IR that skips the optimizer.
+
+use std::fmt::Write;
+use std::num::NonZeroUsize;
+
+use serde_json::Value;
+use xegen::{Input, Options, Platform};
+
+/// As in the `xegen` program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const RUNS: usize = 5;
+
+fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
+    (0..count).map(piece).collect()
+}
+
+/// `body` starts from `%v0`, which varies, and leaves `%result`.
+fn kernel(name: usize, body: &str) -> String {
+    format!(
+        "define spir_kernel void @k{name}(ptr addrspace(1) %p, i32 %n) {{
+        entry:
+          %id = call i16 @llvm.genx.GenISA.getLocalID.X.i16()
+          %v0 = zext i16 %id to i32
+          {body}
+          %own = getelementptr i32, ptr addrspace(1) %p, i32 %v0
+          store i32 %result, ptr addrspace(1) %own
+          ret void
+        }}\n"
+    )
+}
+
+fn statements(count: usize) -> String {
+    let step = |k| format!("%t{k} = mul i32 %v{k}, %n\n%v{} = xor i32 %t{k}, {k}\n", k + 1);
+    each(count, step) + &format!("%result = add i32 %v{count}, 1")
+}
+
+fn branches(count: usize) -> String {
+    let step = |k| {
+        format!(
+            "br label %a{k}\na{k}:\n%c{k} = icmp ult i32 %v{k}, {k}\nbr i1 %c{k}, label %b{k}, label %j{k}
+            b{k}:\n%t{k} = mul i32 %v{k}, %n\nbr label %j{k}\nj{k}:\n%v{} = phi i32 [%v{k}, %a{k}], [%t{k}, %b{k}]\n",
+            k + 1
+        )
+    };
+    each(count, step) + &format!("%result = add i32 %v{count}, 1")
+}
+
+/// Loops within loops, each of which lanes leave on different trips.
+fn nesting(depth: usize) -> String {
+    let before = |k: usize| k.checked_sub(1).map_or("entry".to_owned(), |outer| format!("h{outer}"));
+    let open = |k| format!("br label %h{k}\nh{k}:\n%v{} = phi i32 [%v{k}, %{}], [%w{k}, %l{k}]\n", k + 1, before(k));
+    let close = |step| {
+        let k = depth - 1 - step;
+        format!(
+            "br label %l{k}\nl{k}:\n%w{k} = add i32 %w{}, 3\n%c{k} = icmp ult i32 %w{k}, %n
+            br i1 %c{k}, label %h{k}, label %x{k}\nx{k}:\n",
+            k + 1
+        )
+    };
+    format!("{}%w{depth} = mul i32 %v{depth}, 5\n{}%result = add i32 %w0, 1", each(depth, open), each(depth, close))
+}
+
+fn live_values(count: usize) -> String {
+    let mut body = String::from("br label %again\nagain:\n");
+    body += &each(count, |k| format!("%x{k} = phi i32 [%v0, %entry], [%y{k}, %again]\n"));
+    body += &each(count, |k| format!("%y{k} = mul i32 %x{k}, %x{}\n", (k + 1) % count));
+    body += "%c = icmp ult i32 %y0, %n\nbr i1 %c, label %again, label %done\ndone:\n";
+    body += &each(count, |k| format!("%v{} = xor i32 %v{k}, %y{k}\n", k + 1));
+    body + &format!("%result = add i32 %v{count}, 1")
+}
+
+fn switch_cases(count: usize) -> String {
+    let mut body =
+        format!("switch i32 %v0, label %done [{}]\n", each(count, |k| format!("i32 {}, label %c{k} ", 3 * k)));
+    body += &each(count, |k| format!("c{k}:\n%t{k} = mul i32 %n, {k}\nbr label %done\n"));
+    write!(body, "done:\n%result = phi i32 [0, %entry]{}", each(count, |k| format!(", [%t{k}, %c{k}]"))).unwrap();
+    body
+}
+
+/// The least time of several runs, in milliseconds.
+fn backend_time(kernels: &str) -> f64 {
+    let module = format!(
+        "target triple = \"spir64\"\ndeclare i16 @llvm.genx.GenISA.getLocalID.X.i16()\n{kernels}
+        !xegen.optimized = !{{!0}}\n!0 = !{{!\"bmg\"}}\n"
+    );
+    let mut options = Options::new(Platform::from_name("bmg").expect("a known platform"));
+    options.jobs = NonZeroUsize::new(1);
+    let once = |_| {
+        let program = xegen::compile(&Input::memory("shape.ll", module.clone()), &options).expect("the shape compiles");
+        let report: Value = serde_json::from_str(&program.report_json()).expect("a report is JSON");
+        report["timings_ms"]["backend"].as_f64().expect("it has the backend's time")
+    };
+    (0..RUNS).map(once).fold(f64::INFINITY, f64::min)
+}
+
+fn main() {
+    let shapes: [(&str, usize, &dyn Fn(usize) -> String); 6] = [
+        ("statements", 5000, &|size| kernel(0, &statements(size))),
+        ("branches", 1000, &|size| kernel(0, &branches(size))),
+        ("nesting depth", 50, &|size| kernel(0, &nesting(size))),
+        ("live values", 500, &|size| kernel(0, &live_values(size))),
+        ("switch cases", 1000, &|size| kernel(0, &switch_cases(size))),
+        ("kernels", 100, &|size| each(size, |name| kernel(name, &statements(50)))),
+    ];
+    for (name, size, shape) in shapes {
+        let [small, large] = [size, 10 * size].map(|size| backend_time(&shape(size)));
+        println!("{name:14} {size:5}: {small:7.2} ms   {:6}: {large:8.2} ms   {:5.1} times", 10 * size, large / small);
+    }
+}

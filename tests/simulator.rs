@@ -122,7 +122,7 @@ fn run_reports_what_is_wrong_and_saves_nothing() {
     for (arguments, parts) in [
         (
             format!("{saxpy} --arg a=1 --arg y=zeros:float:4"),
-            &["k.cl:2: out-of-bounds", "(`y`), which has 16", "vISA line"][..],
+            &["k.cl:2: out-of-bounds", "(`x`), which has 24", "vISA line"][..],
         ),
         (
             format!("{saxpy} --arg a=1 --arg y=zeros:double:64"),

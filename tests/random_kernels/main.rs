@@ -61,6 +61,7 @@ fn input(seed: u64) -> Vec<u64> {
 /// Generates the kernels, and runs them unoptimized on the CPU.
 fn cases(seeds: Range<u64>) -> Vec<Case> {
     let functions: Vec<_> = seeds.clone().map(generate::function).collect();
+    Target::initialize_native(&InitializationConfig::default()).unwrap();
     let context = Context::create();
     let text = functions.concat() + "\0";
     let module = context.create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "random"));
@@ -141,7 +142,6 @@ fn isolate(cases: &[Case], folder: &Path, target: &(String, u64), failures: &mut
 
 #[test]
 fn random_kernels_match_the_cpu() {
-    Target::initialize_native(&InitializationConfig::default()).unwrap();
     let (first, count) = (setting("XEGEN_RANDOM_SEED", 0), setting("XEGEN_RANDOM_KERNELS", 102));
     let (targets, folder) = (targets(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("random_kernels"));
     let batch = count.div_ceil(targets.len() as u64).clamp(1, LARGEST_BATCH);
@@ -155,4 +155,12 @@ fn random_kernels_match_the_cpu() {
         failures.len(),
         folder.display()
     );
+}
+
+/// In each of these, the copies along one edge of a branch overwrite what those along the other edge read.
+#[test]
+fn both_edges_of_a_branch_copy_at_once() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("edge_copies");
+    let cases: Vec<_> = [1317, 2450, 3556].into_iter().flat_map(|seed| cases(seed..seed + 1)).collect();
+    assert_eq!(failure(&cases, &folder, "edge_copies", &("bmg".into(), 16)), None);
 }

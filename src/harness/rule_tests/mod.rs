@@ -40,6 +40,8 @@ struct Trial<'a> {
 #[derive(Default)]
 struct Tally {
     kernels: usize,
+    /// By any kernel, whichever rule it was made from.
+    fired: BTreeSet<usize>,
     /// By rule, the results compared in the kernels made from it that fired it.
     compared: BTreeMap<usize, usize>,
     /// The first of each rule.
@@ -79,10 +81,12 @@ impl Trial<'_> {
             if !program.kernels[0].fired.contains(self.rule) {
                 continue;
             }
+            let fired: Vec<_> = (0..RULES.len()).filter(|&rule| program.kernels[0].fired.contains(rule)).collect();
             let mut module = runnable(program, self.platform, |text| text);
             let compared = kernel::check(&mut module, &expression, oracle, groups, &mut random).map_err(context)?;
             let mut tally = tally.lock().unwrap();
             tally.kernels += 1;
+            tally.fired.extend(fired);
             *tally.compared.entry(self.rule).or_default() += compared;
             checked += usize::from(compared > 0);
             if checked == CONSTANT_VARIANTS || checked > 0 && !expression.has_constants() {
@@ -139,9 +143,14 @@ fn every_arithmetic_rule_agrees_with_llvm() {
         }
     });
 
-    let Tally { kernels, compared, failures } = tally.into_inner().unwrap();
+    let Tally { kernels, fired, compared, failures } = tally.into_inner().unwrap();
     let rules: BTreeSet<_> = trials.iter().map(|trial| trial.rule).collect();
     println!("{} rules, {kernels} kernels, {} results compared", rules.len(), compared.values().sum::<usize>());
+    for rule in
+        (0..RULES.len()).filter(|rule| filter.is_empty() && !fired.contains(rule) && RULES[*rule].refusal.is_none())
+    {
+        println!("not fired here: {}", describe(rule));
+    }
     let unfired =
         rules.iter().filter(|rule| compared.get(rule).is_none_or(|count| *count == 0) && !failures.contains_key(rule));
     let mut problems: Vec<_> =

@@ -35,9 +35,16 @@ fn check(kernel: &str, platforms: &[&str], options: &str, arrays: &[(&str, &Arra
     let folder = tempfile::tempdir().unwrap();
     let (output, Array(ty, ..)) = arrays[arrays.len() - 1];
     for platform in platforms {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-        command.arg("run").arg(format!("{}/examples/{kernel}.cl", env!("CARGO_MANIFEST_DIR"))).current_dir(&folder);
-        command.args(["-cl-std=CL3.0", "-p", platform, "--kernel", kernel, "--save", &format!("{output}=saved.npy")]);
+        let xegen = |words: &[&str]| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
+            command.args(words).args(["-p", platform]).current_dir(&folder);
+            command
+        };
+        let source = format!("{}/examples/{kernel}.cl", env!("CARGO_MANIFEST_DIR"));
+        assert!(
+            xegen(&["compile", &source, "-cl-std=CL3.0", "--emit", "llvm", "-o", "k.ll"]).status().unwrap().success()
+        );
+        let mut command = xegen(&["run", "k.ll", "--kernel", kernel, "--save", &format!("{output}=saved.npy")]);
         for (name, array) in arrays {
             fs::write(folder.path().join(format!("{name}.npy")), npy(array)).unwrap();
             command.args(["--arg", &format!("{name}={name}.npy")]);

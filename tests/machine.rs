@@ -118,7 +118,7 @@ fn a_missing_or_crashing_finalizer_is_named() {
 #[test]
 fn doctor_finds_what_is_there_and_names_what_is_not() {
     let (status, said) = run(xegen().arg("doctor"));
-    assert!(status == 0 && said.matches("found ").count() == 3, "{said}");
+    assert!(status == 0 && said.matches("found ").count() == 2, "{said}");
     let (status, said) = run(xegen().arg("doctor").env("PATH", "").env("XEGEN_OCLOC", "/nowhere/ocloc"));
     assert!(status == 1 && said.contains("apt-get install clang-22") && said.contains("doctor --fetch"), "{said}");
 }

@@ -67,10 +67,9 @@ fn finalize_batch(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
 }
 
 fn run(folder: &Path, options: &str, platform: Platform, dump: bool) -> Result<Output> {
-    let own = platform.finalizer_options();
     let mut command = ocloc();
     command.args(["compile", "-q", "-file", "carrier.cl", "-device", platform.device()]).current_dir(folder);
-    command.env("IGC_VISAOptions", format!("{options}{own} -output -binary -dumpVISAJsonStats -printInstOffsetInAsm"));
+    command.env("IGC_VISAOptions", format!("{options}-output -binary -dumpVISAJsonStats -printInstOffsetInAsm"));
     command.env("IGC_DumpToCustomDir", folder).env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
     command.envs(dump.then_some(("IGC_ShaderDumpEnable", "1"))).output().map_err(|error| {
         let path = ocloc_path();

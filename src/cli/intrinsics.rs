@@ -41,6 +41,7 @@ fn describe(signature: &Signature) -> Value {
         "lowering": signature.lowering,
         "platforms": platforms(signature),
         "signature": signature.to_string(),
+        "is_marker": signature.is_marker(),
         "description": signature.docs,
     })
 }

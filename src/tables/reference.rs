@@ -58,6 +58,7 @@ fn opcodes(title: &str, messages: bool) -> String {
         let facts = [
             ("Needs", join(info.needs.iter().map(|feature| format!("`{feature}`")), ", ")),
             ("Execution sizes", join(info.lanes, ", ")),
+            ("Commutes", join(info.commutes.iter().map(|at| format!("`{}`", info.operands[*at].name)), ", ")),
             ("Allows", join(allowed, ", ")),
         ];
         let facts =

@@ -131,6 +131,11 @@ impl Signature {
         if fits(self.result, result) { Ok(()) } else { Err(format!("its result cannot be {result}")) }
     }
 
+    /// Whether it needs no instruction.
+    pub fn is_marker(&self) -> bool {
+        self.marks >> Mark::Marker as u32 & 1 != 0
+    }
+
     /// A feature that it needs and the platform lacks.
     pub fn missing_feature(&self, platform: Platform) -> Option<Feature> {
         self.needs.iter().copied().find(|&feature| !platform.has(feature))

@@ -12,7 +12,7 @@ pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMo
 pub(crate) use operand::{Modifier, Operand, Region, Register};
 pub(crate) use parse::without_comments;
 pub(crate) use print::{ENTRY_LABEL, function_label};
-pub(crate) use program::{Attribute, AttributeValue, Function, Input, LabelId, Program, SymbolId};
+pub(crate) use program::{AttributeValue, Function, Input, LabelId, Program, SymbolId};
 pub(crate) use variable::{VarId, Variable, VariableKind};
 pub(crate) use verify::{Violation, verify_text};
 

@@ -284,7 +284,7 @@ impl Verifier<'_> {
         let mut bytes = ty.bytes();
         if (info.takes(OperandKind::Raw) || info.takes(OperandKind::Payload)) && !is_scalar {
             let start = self.input_offsets[var.index()] + offset;
-            ensure(start % self.platform.grf_bytes() == 0, || "must start a register".to_owned())?;
+            ensure(start.is_multiple_of(self.platform.grf_bytes()), || "must start a register".to_owned())?;
             if instruction.opcode.is(Property::Sampler) && info.variadic {
                 bytes *= u32::from(instruction.exec.size);
             }

@@ -24,7 +24,7 @@ fn convert<From: FloatConvert<To>, To: Float>(x: From, mode: Round) -> u32 {
 /// Floats between 2^-15 and 2^17, every fourth with its low bits on a tie of the narrow formats.
 fn floats(seed: u64, count: usize) -> Vec<u32> {
     let float =
-        |(index, word): (usize, u32)| (word & 0x8fff_ffff) + 0x3800_0000 & if index % 4 == 0 { !0x7fff } else { !0 };
+        |(index, word): (usize, u32)| ((word & 0x8fff_ffff) + 0x3800_0000) & if index % 4 == 0 { !0x7fff } else { !0 };
     random_words(seed, count).into_iter().enumerate().map(float).collect()
 }
 

@@ -5,8 +5,6 @@ mod directive;
 mod instruction;
 mod operand;
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashMap;
 
 use super::{Exec, Function, Instruction, LabelId, Location, Operand, Program, SymbolId, VarId, Violation};
@@ -88,7 +86,7 @@ fn version(cursor: &mut Cursor) -> Parsed<(u8, u8)> {
 }
 
 /// Drops comments, and keeps every line where it was.
-pub(crate) fn without_comments(text: &str) -> Cow<'_, str> {
+pub(crate) fn without_comments(text: &str) -> String {
     let mut kept = String::new();
     let mut rest = text;
     while let Some(at) = rest.bytes().position(|byte| byte == b'/' || byte == b'"') {
@@ -102,23 +100,25 @@ pub(crate) fn without_comments(text: &str) -> Cow<'_, str> {
             kept.extend(rest[..length].matches('\n'));
             length
         } else {
-            let mut escaped = false;
-            let mut ends = |c| {
-                c == '\n'
-                    || !std::mem::replace(&mut escaped, false)
-                        && (c == '"' || {
-                            escaped = c == '\\';
-                            false
-                        })
-            };
-            let length =
-                if rest.starts_with('"') { rest[1..].find(&mut ends).map_or(rest.len(), |end| end + 2) } else { 1 };
+            let length = rest.strip_prefix('"').map_or(0, string_length) + 1;
             kept.push_str(&rest[..length]);
             length
         };
         rest = &rest[length..];
     }
-    if rest.len() == text.len() { Cow::Borrowed(text) } else { Cow::Owned(kept + rest) }
+    kept + rest
+}
+
+/// The bytes up to and with the quote that closes a string, or the end of its line.
+fn string_length(text: &str) -> usize {
+    let mut is_escaped = false;
+    for (at, byte) in text.bytes().enumerate() {
+        if byte == b'\n' || byte == b'"' && !is_escaped {
+            return at + 1;
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    text.len()
 }
 
 impl<'a> Parser<'a> {

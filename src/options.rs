@@ -25,7 +25,6 @@ const OWN: &[&str] = &[
     "-cl-strict-aliasing",
     "-cl-no-subgroup-ifp",
     "-cl-intel-greater-than-4GB-buffer-required",
-    "-cl-intel-256-GRF-per-thread",
 ];
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];

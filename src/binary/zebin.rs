@@ -128,7 +128,10 @@ impl File {
     }
 
     fn add_data(&mut self, data: &ProgramData) {
+        let prints = data.relocations.iter().any(|relocation| relocation.target == Segment::Strings);
+        let strings = if prints { data.constants.clone() } else { Vec::new() };
         let segments = [
+            (Segment::Strings, ".data.const.string", elf::SHF_ALLOC, &strings),
             (Segment::Constant, ".data.const", elf::SHF_ALLOC, &data.constants),
             (Segment::Global, ".data.global", elf::SHF_ALLOC | elf::SHF_WRITE, &data.globals),
         ];

@@ -75,7 +75,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let launch = Launch { range, step_limit: simulation.max_steps, progress: &|total| progress.advance(total) };
     let result = module.run(&kernel, &launch, &mut inputs.arguments);
     progress.0.finish_and_clear();
-    result.map_err(Failure::Message)?;
+    output::print(result.map_err(Failure::Message)?)?;
 
     let mut files = output::Files::default();
     for (name, path) in &save {

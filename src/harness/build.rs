@@ -101,8 +101,8 @@ impl Module {
         Err(format!("the program has no kernel `{name}`; it has: {}", names.join(", ")))
     }
 
-    /// A fault's message ends with the instruction that caused it.
-    pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<(), String> {
+    /// Gives what the kernel printed. A fault's message ends with the instruction that caused it.
+    pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<Vec<u8>, String> {
         self.check_kernel(name)?;
         let text = &self.texts[name];
         let quote = |message: String, line: u32| match text.lines().nth((line as usize).wrapping_sub(1)) {

@@ -127,6 +127,7 @@ fn program_data(binary: &object::File) -> Result<ProgramData> {
     let mut starts = Vec::new();
     for (name, segment) in [
         (".data.const", Segment::Constant),
+        (".data.const.string", Segment::Constant),
         (".bss.const", Segment::Constant),
         (".data.global", Segment::Global),
         (".bss.global", Segment::Global),

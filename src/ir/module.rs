@@ -17,6 +17,8 @@ pub(crate) struct Module {
     pub constant_data: Segment,
     /// Addressed from the implicit argument `global_base`.
     pub global_data: Segment,
+    /// Where in `constant_data` the loader is to store the address of the host's copy of it, which `printf` needs.
+    pub host_copy_pointer: Option<u64>,
     pub options: ModuleOptions,
 }
 

@@ -11,12 +11,16 @@ use crate::tables::{Feature, Platform};
 
 pub(crate) const CLANG: &str = "clang-22";
 const INTEL_HEADER: &[u8] = include_bytes!("../../runtime/intel.h");
+/// Each name that the header declares has one of these in it.
+const HEADER_WORDS: [&str; 5] =
+    ["intel_sub_group", "intel_work_group", "intel_convert", "named_barrier", "NamedBarrier"];
 const HEADER_PATH: &str = "/dev/stdin";
 
 /// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
 const FIXED_OPTIONS: &str = "-c -target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
     -gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics -fno-color-diagnostics -fno-ident \
-    -fno-crash-diagnostics -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1 -o -";
+    -fno-crash-diagnostics -fno-math-errno -Xclang -no-emit-llvm-uselists \
+    -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1 -o -";
 
 /// Errors of this clang that are warnings to Intel's compiler.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int \
@@ -79,7 +83,20 @@ fn platform_options(platform: Platform) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn compile(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
+/// Intel's header takes longer to read than a small program, so it is read only for a program that names something of
+/// it: in its own text, or else in an error about what it includes.
+pub(super) fn compile(input: &Input, source: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
+    let names_header = |text: &str| HEADER_WORDS.iter().any(|word| text.contains(word));
+    if !names_header(&String::from_utf8_lossy(source)) {
+        match run_clang(input, b"", platform, options) {
+            Err(error) if names_header(&error.message) => {}
+            result => return result,
+        }
+    }
+    run_clang(input, INTEL_HEADER, platform, options)
+}
+
+fn run_clang(input: &Input, header: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
     let io_error = |error| Error::new(ErrorKind::Io, format!("cannot write a temporary file: {error}"));
     let scratch = tempfile::tempdir().map_err(io_error)?;
     let listing = scratch.path().join("included");
@@ -105,7 +122,7 @@ pub(super) fn compile(input: &Input, platform: Platform, options: &BuildOptions)
         }
     };
 
-    let output = run_tool(&mut command, INTEL_HEADER)?;
+    let output = run_tool(&mut command, header)?;
     let messages = String::from_utf8_lossy(&output.stderr);
     let (errors, warnings) = sort_messages(&messages);
     if !output.status.success() {

@@ -71,7 +71,7 @@ pub(super) struct Loaded {
 pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
     let bytes = input.read()?;
     let module = match input.extension().as_str() {
-        "cl" | "clcpp" => return clang::compile(input, platform, options),
+        "cl" | "clcpp" => return clang::compile(input, &bytes, platform, options),
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {
             let unreadable = |why: &str| input.fault(&format!("cannot read this SPIR-V: {why}"));

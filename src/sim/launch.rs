@@ -35,6 +35,7 @@ pub(super) struct Dispatch<'a> {
     pub step_limit: u64,
     /// The address of the structure from which functions read the launch's sizes.
     pub implicit_arguments: u64,
+    printf_buffer: Option<u64>,
     platform: Platform,
     info: &'a zeinfo::Kernel,
     /// The address of each argument in its own kind of memory.
@@ -58,7 +59,7 @@ fn dwords(values: &[u32]) -> Vec<u8> {
 
 fn segment_address(data: &ProgramData, segment: Segment) -> u64 {
     match segment {
-        Segment::Constant => place(window::CONSTANTS, data.constants.len()),
+        Segment::Constant | Segment::Strings => place(window::CONSTANTS, data.constants.len()),
         Segment::Global => place(window::GLOBALS, data.globals.len()),
     }
 }
@@ -104,6 +105,7 @@ impl<'a> Dispatch<'a> {
             local_bytes: info.execution_env.slm_size as usize,
             step_limit: launch.step_limit,
             implicit_arguments: 0,
+            printf_buffer: None,
             platform: kernel.platform,
             info,
             addresses: Vec::new(),
@@ -371,7 +373,10 @@ impl<'a> Dispatch<'a> {
                 let mut buffer = vec![0; PRINTF_BUFFER_BYTES];
                 // The first dword is the offset of the next record.
                 buffer[0] = 4;
-                self.memory.allocate("the printf buffer".into(), &buffer, None).to_le_bytes().into()
+                self.printf_buffer
+                    .insert(self.memory.allocate("the printf buffer".into(), &buffer, None))
+                    .to_le_bytes()
+                    .into()
             }
             ArgType::SyncBuffer | ArgType::AssertBuffer => {
                 self.memory.allocate(format!("the {}", entry.arg_type), &[0; 4096], None).to_le_bytes().into()
@@ -429,6 +434,14 @@ impl<'a> Dispatch<'a> {
         thread.private_base = self.private_origin() + u64::from(id) * self.private_bytes as u64;
         thread.scratch.reset(self.scratch_bytes, false);
         thread.start(index, mask);
+    }
+
+    pub fn printed(&self, data: &ProgramData) -> Vec<u8> {
+        let buffer = self.printf_buffer.and_then(|address| self.memory.near(address)).map(Allocation::contents);
+        let start = segment_address(data, Segment::Strings);
+        super::printf::render(&buffer.unwrap_or_default(), |address| {
+            data.constants.get(address.checked_sub(start)? as usize..)
+        })
     }
 
     pub fn copy_back(&self, arguments: &mut [Argument], data: &mut ProgramData) {

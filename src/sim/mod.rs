@@ -11,6 +11,7 @@ mod image;
 mod launch;
 mod local;
 mod memory;
+mod printf;
 mod program;
 mod range;
 mod registers;
@@ -102,7 +103,8 @@ pub(crate) struct Launch<'a> {
 
 impl Kernel {
     /// Runs the kernel. Buffers, images and program-scope variables are updated in place.
-    pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<(), Error> {
+    /// Gives what the kernel printed.
+    pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Vec<u8>, Error> {
         let dispatch = launch::Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
         let groups = dispatch.grid.group_total();
         // The fault of the first work-group wins, so the report does not depend on the schedule.
@@ -116,7 +118,7 @@ impl Kernel {
             Some(error) => Err(error),
             None => {
                 dispatch.copy_back(arguments, data);
-                Ok(())
+                Ok(dispatch.printed(data))
             }
         }
     }

@@ -1,12 +1,14 @@
 //! Program-scope variables: the data sections of a zebin.
 
-/// One of the two program-scope segments.
+/// A program-scope segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Segment {
     /// Reached through the `const_base` payload argument.
     Constant,
     /// Reached through the `global_base` payload argument.
     Global,
+    /// A copy of the constant segment in the host's memory, where the driver reads the strings of `printf`.
+    Strings,
 }
 
 /// An eight-byte pointer inside the data: the loader stores the address of `target` plus `addend` at `offset`.

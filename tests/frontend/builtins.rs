@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::support::{Program, random};
+use crate::support::{Program, random, xegen_on};
 
 const MODES: [&str; 3] = ["rtz", "rtp", "rtn"];
 
@@ -230,4 +230,20 @@ fn program_scope_data_holds_pointers() {
     .launch("k", 2, 2)
     .expect([1721, 2211])
     .passes();
+}
+
+#[test]
+fn printf_prints_what_intels_does() {
+    let source = r#"kernel void k(int n) {
+        printf("%5d|%-4x|%c|%%|%ld|%.2f|%s|", -n, n * 37, 'a' + n, 1L << 40, n / 4.0f, n > 2 ? "more" : "less");
+        printf("%v2hhd %.1v3hlf %v2lu\n", (char2)(-1, n), (float3)(0.5f, n, -2), (ulong2)(n, ULONG_MAX));
+    }"#;
+    let expected = "   -7|103 |h|%|1099511627776|1.75|more|-1,7 0.5,7.0,-2.0 7,18446744073709551615\n";
+    for target in ["bmg", "tgllp", "bmg --compiler igc", "bmg --compiler igc-spirv"] {
+        assert_eq!(
+            xegen_on("k.cl", source, &format!("run k.cl --kernel k --global 1 --arg 0=7 -p {target}")).succeeded(),
+            expected,
+            "{target}"
+        );
+    }
 }

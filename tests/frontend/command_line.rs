@@ -116,3 +116,12 @@ fn damaged_spirv_is_compiled_or_refused() {
         assert!(outcome.status <= 1, "{}", outcome.messages);
     }
 }
+
+#[test]
+fn an_included_file_may_use_intels_extensions() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("swap.h"), "int swap(int x) { return intel_sub_group_shuffle_xor(x, 1); }").unwrap();
+    fs::write(folder.path().join("k.cl"), "#include \"swap.h\"\nkernel void k(global int *x) { *x = swap(*x); }")
+        .unwrap();
+    xegen_in(folder.path(), "compile k.cl -p bmg").succeeded();
+}

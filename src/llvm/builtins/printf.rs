@@ -47,7 +47,7 @@ impl Call<'_> {
         let module = self.build.module;
         let (&format, arguments) = self.arguments.split_first().filter(|(format, _)| format.ty().space().is_some())?;
         let letters = literal(format).map(conversions);
-        let mut fields = vec![self.build.cast(Opcode::LLVMPtrToInt, format, module.int(64))];
+        let mut fields = vec![self.host_address(format)];
         for (position, &argument) in arguments.iter().enumerate() {
             let is_string = match &letters {
                 Some(letters) => letters.get(position) == Some(&b's'),
@@ -78,15 +78,22 @@ impl Call<'_> {
         Some(status)
     }
 
+    /// The driver reads strings on the host.
+    fn host_address(&self, string: Val) -> Val {
+        self.build.call_named(
+            "llvm.xegen.host.address",
+            self.build.module.int(64),
+            &[self.build.to_space(string, space::CONSTANT)],
+        )
+    }
+
     /// An argument's fields, each of 32 or 64 bits.
     fn printed(&self, argument: Val, is_string: bool) -> Option<Vec<Val>> {
         let (build, module, ty) = (&self.build, self.build.module, argument.ty());
         let pick = |scalar: u32, vector: u32| if ty.lanes().is_some() { vector } else { scalar };
         let (code, value) = match ty.element().shape() {
-            Shape::Pointer(_) => (
-                if is_string { code::STRING } else { code::POINTER },
-                build.cast(Opcode::LLVMPtrToInt, argument, module.int(64)),
-            ),
+            Shape::Pointer(_) if is_string => (code::STRING, self.host_address(argument)),
+            Shape::Pointer(_) => (code::POINTER, build.cast(Opcode::LLVMPtrToInt, argument, module.int(64))),
             Shape::Float(64) => (pick(code::DOUBLE, code::DOUBLE_VECTOR), argument),
             Shape::Float(_) => {
                 (pick(code::FLOAT, code::FLOAT_VECTOR), build.resize_float(argument, ty.with_element(module.float(32))))

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::memory::Target;
 use super::pointers::constant_offset;
 use super::{Context, Importer, Step, refuse};
 use crate::ir::{AddressSpace, Id, ImplicitArg, Op, Relocation, Segment, Type, Value};
@@ -51,6 +52,7 @@ pub(super) struct ProgramData {
     global: LocalMemory,
     /// Variables that have a place and whose contents are still to be written.
     unwritten: Vec<Val>,
+    pub host_copy_pointer: Option<u64>,
 }
 
 impl ProgramData {
@@ -121,6 +123,7 @@ impl Context<'_> {
             segment.bytes.resize(end.next_multiple_of(4) as usize, 0);
             variable.initializer().map_or(Ok(()), |contents| self.write_constant(segment, offset, contents))?;
         }
+        constant.bytes.resize(self.data.constant.end.next_multiple_of(4) as usize, 0);
         Ok((constant, global))
     }
 
@@ -191,6 +194,19 @@ impl Context<'_> {
 }
 
 impl Importer<'_, '_> {
+    /// Where the host finds what a constant pointer points to.
+    pub(super) fn host_address(&mut self, pointer: Value) -> Value {
+        let data = &mut self.context.data;
+        let slot = *data.host_copy_pointer.get_or_insert_with(|| {
+            data.constant.end = data.constant.end.next_multiple_of(8) + 8;
+            data.constant.end - 8
+        });
+        let base = self.function.implicit(ImplicitArg::ConstBase, 0);
+        let target = self.advance(Target::memory(base, space::CONSTANT, 8), slot);
+        let (copy, offset) = (self.access(target, Op::Load, Type::I64, &[]), self.apply(Op::Sub, pointer, base));
+        self.apply(Op::Add, copy, offset)
+    }
+
     pub(super) fn variable_address(&mut self, variable: Val) -> Step<Value> {
         match variable.ty().space() {
             Some(space::LOCAL) => {

@@ -34,6 +34,7 @@ pub(super) enum LlvmIntrinsic {
     Ldexp,
     Class,
     PointerMask,
+    HostAddress,
     PointsTo {
         private: bool,
     },
@@ -134,6 +135,7 @@ impl LlvmIntrinsic {
             "vector.reduce.fmin" => Self::Reduce(Op::Fmin),
             "vector.reduce.fmax" => Self::Reduce(Op::Fmax),
             "ptrmask" => Self::PointerMask,
+            "xegen.host.address" => Self::HostAddress,
             "xegen.is.private" => Self::PointsTo { private: true },
             "xegen.is.local" => Self::PointsTo { private: false },
             "memcpy" => Self::Copy { may_overlap: false },
@@ -211,6 +213,7 @@ impl Importer<'_, '_> {
                 let mask = this.resize(x[1], this.ty(x[0]), true);
                 this.apply(Op::And, x[0], mask)
             }),
+            HostAddress => self.elementwise(source, 1, |this, x| this.host_address(x[0])),
             PointsTo { private } => self.points_to(source, private),
             Copy { may_overlap } => self.memory_copy(source, may_overlap),
             Set => self.memory_set(source),

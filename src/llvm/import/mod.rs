@@ -180,6 +180,7 @@ impl<'m> Context<'m> {
             functions: functions.into_iter().collect(),
             files: std::mem::take(&mut self.files),
             constant_data,
+            host_copy_pointer: self.data.host_copy_pointer,
             global_data,
             ..ir::Module::default()
         };

@@ -36,6 +36,10 @@ pub(super) fn describe(Survey { mut module, probes }: Survey) -> String {
                 }
             };
         }
+        let is_broadcast = |&value: &Value| function[value].op == Op::Intrinsic(Intrinsic::WaveBroadcast);
+        if function.instructions().filter(is_broadcast).any(|value| !lanes.is_uniform(function.operand(value, 1))) {
+            let _ = writeln!(text, "; warning: a WaveBroadcast in @{} names a lane that may vary", function.name);
+        }
     }
     text
 }

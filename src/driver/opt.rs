@@ -24,13 +24,13 @@ pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> R
     with_deep_stack(|| {
         let unit = Unit::load(input, options.platform, &options.build)?;
         // OpenCL C has no intrinsics to scan, and keeps its variables in memory, until it is optimized.
-        let analysed = || match input.is_ir() {
-            true => unit.survey(),
-            false => {
-                let mut optimized = Unit::load(input, options.platform, &options.build)?;
-                optimized.optimize(false)?;
-                optimized.survey()
+        let analysed = || {
+            if input.is_ir() && !unit.calls_builtins() {
+                return unit.survey();
             }
+            let mut copy = Unit::load(input, options.platform, &options.build)?;
+            if input.is_ir() { copy.flatten() } else { copy.optimize(false) }?;
+            copy.survey()
         };
         let mut comments = String::new();
         for pass in passes {

@@ -76,6 +76,9 @@ impl Program {
                     contents.bytes[relocation.offset as usize..].first_chunk().copied().map_or(0, u64::from_le_bytes),
             }));
         }
+        let to_strings =
+            |offset| DataRelocation { segment: Segment::Constant, offset, target: Segment::Strings, addend: 0 };
+        self.data.relocations.extend(module.host_copy_pointer.map(to_strings));
         self.data.constants = std::mem::take(&mut module.constant_data.bytes);
         self.data.globals = std::mem::take(&mut module.global_data.bytes);
         (self.module, self.backend) = (module, backend);

@@ -18,7 +18,7 @@ pub(super) fn translate(source: &Source, options: &[String], target: Target) -> 
     let mut command = if target.compiler == Compiler::ClangSpirv { Command::new(CLANG) } else { ocloc() };
     if target.compiler == Compiler::ClangSpirv {
         command
-            .args(["-c", "-target", "spirv64", "-w"])
+            .args(["-c", "-target", "spirv64", "-Wno-incompatible-pointer-types"])
             .args(options)
             .arg("-I")
             .arg(folder)

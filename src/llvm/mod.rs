@@ -102,6 +102,14 @@ impl Unit {
         Ok(ir::Module { options: self.module_options(), ..import::import(&self.module, self.platform, false)?.module })
     }
 
+    pub fn calls_builtins(&self) -> bool {
+        builtins::has_builtin_calls(&self.module)
+    }
+
+    pub fn flatten(&self) -> Result<()> {
+        optimize::flatten(&self.module, self.platform, &self.options)
+    }
+
     pub fn survey(&self) -> Result<Survey> {
         import::import(&self.module, self.platform, true)
     }

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::api::{FastMath, Module, Val};
-use super::{builtins, inline, passes};
+use super::{builtins, igc, inline, passes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
@@ -25,24 +25,31 @@ const SIMPLIFY: &str = "function(\
     loop-unroll<O2;no-partial;no-peeling>,sroa,infer-address-spaces,early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
 
-pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
-    let run =
-        |pipeline| module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message));
+fn run_passes(module: &Module, pipeline: &str) -> Result<()> {
+    module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message))
+}
+
+/// Resolves the builtins, and inlines them and the program's own functions.
+pub(super) fn flatten(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
     module.set_target(TRIPLE, LAYOUT);
-    let resolve_and_inline = || {
-        builtins::resolve(module, platform, options)?;
-        inline::mark(module);
-        run(INLINE)
-    };
-    resolve_and_inline()?;
+    builtins::resolve(module, platform, options)?;
+    inline::mark(module);
+    run_passes(module, INLINE)
+}
+
+pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
+    if !igc::is_from_igc(module) {
+        builtins::adopt_llvm_math(module);
+    }
+    flatten(module, platform, options)?;
     // Each inlined copy of a function makes barriers of its own.
     if passes::uses_named_barriers(module) {
         passes::resolve_named_barriers(module, platform)?;
-        resolve_and_inline()?;
+        flatten(module, platform, options)?;
     }
     passes::fold_launch_sizes(module);
     keep_accuracy(module);
-    run(SIMPLIFY)
+    run_passes(module, SIMPLIFY)
 }
 
 /// LLVM drops `!fpmath` from what it moves or rebuilds, but keeps the flag `afn`, which the importer reads the same way.

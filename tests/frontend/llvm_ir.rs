@@ -184,3 +184,17 @@ fn functions_are_called_through_pointers_and_recursively() {
         .expect(expected)
         .passes();
 }
+
+#[test]
+fn llvms_math_is_as_accurate_as_opencls() {
+    let body = "%x = load float, ptr addrspace(1) %in\n%cube = call float @llvm.pow.f32(float %x, float 3.0)\n%rest = frem float %cube, 7.0
+        store float %rest, ptr addrspace(1) %out";
+    Program::llvm(
+        kernel("k", "ptr addrspace(1) %in, ptr addrspace(1) %out", body)
+            + "declare i16 @llvm.genx.GenISA.getLocalID.X()",
+    )
+    .launch("k", 1, 1)
+    .input([-4.0f32])
+    .expect([-1.0f32])
+    .passes();
+}

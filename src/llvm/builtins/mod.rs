@@ -7,12 +7,14 @@ mod collective;
 mod conversions;
 mod families;
 mod library;
+mod llvm_math;
 mod printf;
 mod signature;
 mod vector_memory;
 
 use std::collections::BTreeSet;
 
+pub(super) use llvm_math::adopt_llvm_math;
 use signature::Signature;
 
 use super::api::{Builder, Module, Ty, Val};

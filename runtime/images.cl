@@ -12,6 +12,9 @@ typedef SAMPLER struct ocl_sampler *sampler;
 #define READS __attribute__((overloadable, pure))
 READS float4 __genisa_sampleLptr(float lod, float u, float v, float r, float layer, surface paired, surface image, sampler,
                                  int offset_u, int offset_v, int offset_r);
+READS float4 __genisa_sampleDptr(float u, float du_dx, float du_dy, float v, float dv_dx, float dv_dy, float r, float dr_dx,
+                                 float dr_dy, float layer, float least_lod, surface paired, surface image, sampler,
+                                 int offset_u, int offset_v, int offset_r);
 READS float4 __genisa_ldptr(int u, int v, int r, int lod, surface paired, surface image, int offset_u, int offset_v, int offset_r);
 READS float4 __genisa_typedread(surface, int u, int v, int r, int lod);
 BUILTIN void __genisa_typedwrite(surface, int u, int v, int r, int lod, float, float, float, float);
@@ -26,6 +29,10 @@ HELPER float3 padded(float4 at) { return at.xyz; }
 
 HELPER float4 sample(surface image, sampler with, float3 at, float lod) {
     return __genisa_sampleLptr(lod, at.x, at.y, at.z, 0, 0, image, with, 0, 0, 0);
+}
+
+HELPER float4 sample(surface image, sampler with, float3 at, float3 dx, float3 dy) {
+    return __genisa_sampleDptr(at.x, dx.x, dy.x, at.y, dx.y, dy.y, at.z, dx.z, dy.z, 0, 0, 0, image, with, 0, 0, 0);
 }
 
 // With nearest filtering, the hardware takes a coordinate just below zero for texel 0 and not for the border.
@@ -44,7 +51,10 @@ HELPER void store(surface image, int3 at, int lod, float4 texel) {
 #define IMAGE(kind, access) SURFACE struct ocl_##kind##_##access *
 
 // `from` turns the hardware's four words into a `Texel`, and `to` turns one back.
-#define TEXEL_ACCESS(kind, Int, Float, suffix, Texel, from, to) \
+#define TEXEL_ACCESS(kind, Int, Float, Slope, suffix, Texel, from, to) \
+    BUILTIN Texel read_image##suffix(IMAGE(kind, ro) image, sampler with, Float at, Slope dx, Slope dy) { \
+        return from(sample(image, with, padded(at), padded(dx), padded(dy))); \
+    } \
     BUILTIN Texel read_image##suffix(IMAGE(kind, ro) image, sampler with, Int at) { \
         return from(sample(image, with, convert_float3(padded(at)), 0)); \
     } \
@@ -63,22 +73,22 @@ HELPER void store(surface image, int3 at, int lod, float4 texel) {
 
 #define DECLARE(kind) struct ocl_##kind##_ro; struct ocl_##kind##_wo; struct ocl_##kind##_rw;
 
-#define COLOUR(kind, Int, Float) \
+#define COLOUR(kind, Int, Float, Slope) \
     DECLARE(kind) \
-    TEXEL_ACCESS(kind, Int, Float, f, float4, as_float4, as_float4) \
-    TEXEL_ACCESS(kind, Int, Float, i, int4, as_int4, as_float4) \
-    TEXEL_ACCESS(kind, Int, Float, ui, uint4, as_uint4, as_float4) \
-    TEXEL_ACCESS(kind, Int, Float, h, half4, convert_half4, convert_float4)
+    TEXEL_ACCESS(kind, Int, Float, Slope, f, float4, as_float4, as_float4) \
+    TEXEL_ACCESS(kind, Int, Float, Slope, i, int4, as_int4, as_float4) \
+    TEXEL_ACCESS(kind, Int, Float, Slope, ui, uint4, as_uint4, as_float4) \
+    TEXEL_ACCESS(kind, Int, Float, Slope, h, half4, convert_half4, convert_float4)
 
 HELPER float first(float4 words) { return words.x; }
 HELPER float4 repeated(float depth) { return depth; }
-#define DEPTH(kind, Int, Float) DECLARE(kind) TEXEL_ACCESS(kind, Int, Float, f, float, first, repeated)
+#define DEPTH(kind, Int, Float, Slope) DECLARE(kind) TEXEL_ACCESS(kind, Int, Float, Slope, f, float, first, repeated)
 
-COLOUR(image1d, int, float)
-COLOUR(image1d_buffer, int, float)
-COLOUR(image1d_array, int2, float2)
-COLOUR(image2d, int2, float2)
-COLOUR(image2d_array, int4, float4)
-COLOUR(image3d, int4, float4)
-DEPTH(image2d_depth, int2, float2)
-DEPTH(image2d_array_depth, int4, float4)
+COLOUR(image1d, int, float, float)
+COLOUR(image1d_buffer, int, float, float)
+COLOUR(image1d_array, int2, float2, float)
+COLOUR(image2d, int2, float2, float2)
+COLOUR(image2d_array, int4, float4, float2)
+COLOUR(image3d, int4, float4, float4)
+DEPTH(image2d_depth, int2, float2, float2)
+DEPTH(image2d_array_depth, int4, float4, float2)

@@ -2,8 +2,8 @@
 
 use std::ffi::CString;
 
-/// The codes of the arguments whose values take eight bytes, and the first code of a vector.
-const WIDE: [u32; 6] = [5, 6, 7, 8, 12, 14];
+/// The size of an element for each code of an argument's type.
+const SIZES: [usize; 15] = [0, 1, 2, 4, 4, 8, 8, 8, 8, 1, 2, 4, 8, 4, 8];
 const FIRST_VECTOR: u32 = 9;
 const CONVERSIONS: &[u8] = b"%diouxXfFeEgGaAcsp";
 /// The longest text of one value.
@@ -22,11 +22,12 @@ impl Records<'_> {
     fn argument(&mut self) -> Option<(bool, Vec<u64>)> {
         let code = u32::from_le_bytes(self.take()?);
         let count = if code >= FIRST_VECTOR { u32::from_le_bytes(self.take()?) } else { 1 };
-        let is_wide = WIDE.contains(&code);
-        let mut element = || {
-            if is_wide { self.take().map(u64::from_le_bytes) } else { Some(u32::from_le_bytes(self.take()?).into()) }
-        };
-        Some((is_wide, (0..count).map(|_| element()).collect::<Option<_>>()?))
+        let size = *SIZES.get(code as usize).filter(|&&size| size > 0)?;
+        // Narrow elements are packed, and then padded to a word for each.
+        let own;
+        (own, self.0) = self.0.split_at_checked(count as usize * size.max(4))?;
+        let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &low| high << 8 | u64::from(low));
+        Some((size == 8, own.chunks(size).take(count as usize).map(bits).collect()))
     }
 }
 

@@ -1,6 +1,7 @@
-//! Matrix products and 2D block transfers, whose names spell their parameters.
+//! Matrix products and block transfers, whose names spell their parameters.
 
 use super::Call;
+use super::signature::Parameter;
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
 

@@ -1,7 +1,7 @@
 //! `printf`: appends a record to the driver's buffer.
 //!
 //! A record is the format's address, then for each argument a word that names its type, for a vector a word with its
-//! length, and its value in whole words.
+//! length, and its value. Elements narrower than a word are packed, and then padded to a word for each.
 
 use super::Call;
 use super::signature::{Number, Parameter};
@@ -100,8 +100,10 @@ impl Call<'_> {
             }
             Shape::Int(64) => (pick(code::LONG, code::BYTE_VECTOR + 3), argument),
             Shape::Int(bits @ (8 | 16 | 32)) => {
-                let code = pick(code::BYTE, code::BYTE_VECTOR) + (bits / 8).ilog2();
-                (code, build.resize_int(argument, ty.with_element(module.int(32)), false))
+                let (code, lanes) = (pick(code::BYTE, code::BYTE_VECTOR) + (bits / 8).ilog2(), ty.lanes().unwrap_or(1));
+                let element = |lane| if lane < lanes { build.lane(argument, lane) } else { ty.element().zero() };
+                let padded = build.assemble(ty.element().vector(lanes * 32 / bits), element);
+                (code, build.bitcast(padded, ty.with_element(module.int(32))))
             }
             _ => return None,
         };

@@ -68,7 +68,9 @@ impl Translator<'_> {
                 format!("atomicrmw xchg {}, {value} monotonic", self.typed(pointer)?)
             }
             (ImageWrite, &[image, place, texel, ref rest @ ..]) => self.write_image([image, place, texel], rest)?,
-            (SubgroupBlockWriteINTEL, [_, _]) => self.builtin(Call::of("sub_group_block_write", words), "void")?,
+            (SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL, _) => {
+                self.builtin(Call::of("sub_group_block_write", words), "void")?
+            }
             _ => return Ok(None),
         }))
     }
@@ -109,7 +111,8 @@ impl Translator<'_> {
             return self.atomic(op, ty, operands);
         } else if let Some(name) = full.strip_prefix("Subgroup").and_then(|name| name.strip_suffix("INTEL")) {
             let length = self.ty(ty)?.lanes().filter(|_| name == "BlockRead").map(|count| count.to_string());
-            let name = format!("sub_group_{}{}", name.to_snake_case(), length.unwrap_or_default());
+            let name =
+                format!("sub_group_{}{}", name.trim_start_matches("Image").to_snake_case(), length.unwrap_or_default());
             return self.builtin(Call { signed: false, ..Call::of(&name, operands) }, &result);
         }
         let name = full

@@ -18,7 +18,8 @@ fn integers_round_to_float_in_each_mode() {
     let edges =
         [0, 1, -1, i64::MAX, i64::MIN, i64::MIN + 1, (1 << 24) + 1, -(1 << 24) - 1, i32::MAX.into(), u32::MAX.into()];
     let values: Vec<i64> = edges.into_iter().chain(random(1).take(54).map(|bits| bits as i64 >> (bits % 40))).collect();
-    let casts: [(&str, fn(i64) -> i128); 4] = [
+    type Cast = fn(i64) -> i128;
+    let casts: [(&str, Cast); 4] = [
         ("long", |x| x.into()),
         ("ulong", |x| (x as u64).into()),
         ("int", |x| (x as i32).into()),

@@ -21,8 +21,10 @@ fn words(number: u128) -> [u64; 2] {
     [number as u64, (number >> 64) as u64]
 }
 
+type Exact<'a> = &'a dyn Fn(u128, u128) -> u128;
+
 /// Checks instructions on `%a` and `%b` of one width. `T` stands for their type, and each leaves its result in `%r`.
-fn check_width(bits: u32, cases: &[(&str, &dyn Fn(u128, u128) -> u128)]) {
+fn check_width(bits: u32, cases: &[(&str, Exact)]) {
     let mask = u128::MAX >> (128 - bits);
     let number = |seed| {
         random(seed)

@@ -41,7 +41,8 @@ fn ieee_remainder(x: f64, y: f64) -> f64 {
 
 #[test]
 fn functions_stay_within_their_bounds() {
-    let functions: [(&str, u32, fn(f64, f64) -> f64); 17] = [
+    type Reference = fn(f64, f64) -> f64;
+    let functions: [(&str, u32, Reference); 17] = [
         ("exp(x)", 2, |x, _| x.exp()),
         ("exp10(x)", 2, |x, _| 10f64.powf(x)),
         ("log(x)", 2, |x, _| x.ln()),

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex};
 
@@ -259,10 +258,6 @@ impl Val {
         }
     }
 
-    pub fn copy_location(self, from: Self) {
-        unsafe { LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(from.0)) }
-    }
-
     /// The source file of an instruction, a function or a variable. Equal names have equal addresses.
     pub fn file<'a>(self) -> &'a [u8] {
         let mut length = 0;
@@ -293,7 +288,6 @@ impl Val {
         /// The type of a function, or of a variable's contents.
         value_type -> Ty = LLVMGlobalGetValueType then Ty;
         initializer -> Option<Self> = LLVMGetInitializer then optional;
-        is_read_only -> bool = LLVMIsGlobalConstant then truth;
         linkage -> Linkage = LLVMGetLinkage;
         parameter_count -> u32 = LLVMCountParams;
         entry -> BasicBlock = LLVMGetEntryBasicBlock then BasicBlock;

@@ -1,7 +1,6 @@
 //! Matrix products and block transfers, whose names spell their parameters.
 
 use super::Call;
-use super::signature::Parameter;
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
 

@@ -92,7 +92,8 @@ impl<'a> Translator<'a> {
             }
             (CopyMemorySized, &[to, from, size, ref access @ ..]) => self.copy_memory([to, from], size, access)?,
             (SampledImage, &[_, id, image, sampler]) => {
-                return Ok(drop(self.sampled_images.insert(id, [image, sampler])));
+                self.sampled_images.insert(id, [image, sampler]);
+                return Ok(());
             }
             (ExtInst, &[_, _, set, ..])
                 if self

@@ -29,7 +29,7 @@ impl Timeline {
     pub fn ends(&self, homes: &IdMap<Value, Block>, loops: &Loops) -> IdMap<Value, u32> {
         let mut ends = IdMap::filled(self.written.len(), 0);
         for read in &self.reads {
-            let repeating = loops.left(read.block, homes[read.value]).last().and_then(|header| loops.latch(header));
+            let repeating = loops.outermost_left(read.block, homes[read.value]).and_then(|header| loops.latch(header));
             let end = repeating.map_or(read.time + 1, |latch| self.span(latch).end);
             ends[read.value] = ends[read.value].max(end);
         }

@@ -4,6 +4,7 @@ use crate::ir::{Block, Function, IdMap};
 
 pub(crate) struct Loops {
     innermost: IdMap<Block, Option<Block>>,
+    outermost: IdMap<Block, Option<Block>>,
     /// For a header: its latch, and the header of the loop around it.
     headers: IdMap<Block, Option<(Block, Option<Block>)>>,
 }
@@ -17,17 +18,19 @@ impl Loops {
             }
         }
         let mut innermost = IdMap::filled(function.blocks.len(), None);
-        let mut current = None;
+        let (mut outermost, mut current) = (innermost.clone(), None);
         for block in function.blocks.ids() {
             if let Some((_, outer)) = &mut headers[block] {
                 *outer = current.replace(block);
             }
             innermost[block] = current;
+            let outer = if current == Some(block) { headers[block].and_then(|(_, outer)| outer) } else { current };
+            outermost[block] = outer.map_or(current, |header| outermost[header]);
             if let Some((_, outer)) = current.and_then(|header| headers[header]).filter(|&(latch, _)| latch == block) {
                 current = outer;
             }
         }
-        Self { innermost, headers }
+        Self { innermost, outermost, headers }
     }
 
     /// The header of the innermost loop that holds `block`.
@@ -47,6 +50,11 @@ impl Loops {
     /// The headers of the loops that hold `block`, from the inside out.
     pub fn around(&self, block: Block) -> impl Iterator<Item = Block> {
         std::iter::successors(self.innermost[block], |&header| self.headers[header].and_then(|(_, outer)| outer))
+    }
+
+    /// The last of `left`.
+    pub fn outermost_left(&self, from: Block, to: Block) -> Option<Block> {
+        self.outermost[from].filter(|&header| !self.contains(header, to)).or_else(|| self.left(from, to).last())
     }
 
     /// The headers of the loops that hold `from` but not `to`, from the inside out.

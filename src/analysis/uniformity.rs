@@ -4,7 +4,7 @@
 //! varying branch split meet again, or if it reads a value from a loop that lanes leave on different trips.
 
 use super::{Dominators, Loops, Predecessors, homes};
-use crate::ir::{Block, Exit, Flags, Function, Id, IdMap, ImplicitArg, Input, Op, Value};
+use crate::ir::{Block, Edge, Exit, Flags, Function, Id, IdMap, ImplicitArg, Input, Op, Value};
 use crate::tables::{Effect, Mark, Spread, UniformIf};
 
 pub(crate) struct Uniformity {
@@ -80,13 +80,19 @@ impl Uniformity {
 
     /// One sweep in block order, which goes round a loop again while that changes something.
     fn propagate(&mut self, function: &Function) {
-        let dominators = Dominators::of(function, &Predecessors::of(function));
+        let predecessors = Predecessors::of(function);
+        let dominators = Dominators::of(function, &predecessors);
         let meetings = meeting_points(function, &self.loops);
         let mut splits: Vec<Split> = Vec::new();
-        let mut stale = IdMap::filled(function.blocks.len(), false);
         let mut block = function.entry();
         while block.index() < function.blocks.len() {
             self.visit_start(function, block, dominators.parent(block), &mut splits);
+            // The edge into a loop may leave another, whose lanes had not been seen to part when it was passed.
+            if self.loops.latch(block).is_some() {
+                for edge in function[predecessors[block][0]].terminator.edges.iter().filter(|edge| edge.target == block) {
+                    self.follow(function, edge);
+                }
+            }
             for &value in &function[block].body {
                 if !self.varying[value] && self.operands_make_varying(function, value, block) {
                     self.varying[value] = true;
@@ -97,24 +103,33 @@ impl Uniformity {
             if terminator.exit == Exit::Branch && self.varies_in(terminator.operands[0], block) {
                 splits.push(Split { branch: block, meeting: meetings[block] });
                 for header in self.loops.left(block, meetings[block]) {
-                    stale[header] |= !std::mem::replace(&mut self.divergent_loop[header], true);
+                    self.divergent_loop[header] = true;
                 }
             }
             let mut next = Block::new(block.index() + 1);
             for edge in &terminator.edges {
-                for (&parameter, &argument) in function[edge.target].parameters.iter().zip(&edge.arguments) {
-                    if !self.varying[parameter] && self.varies_in(argument, edge.target) {
-                        self.varying[parameter] = true;
-                        stale[edge.target] |= edge.target <= block;
-                    }
-                }
-                if edge.target <= block && std::mem::take(&mut stale[edge.target]) {
+                if self.follow(function, edge) && edge.target <= block {
                     next = edge.target;
                     splits.truncate(splits.partition_point(|split| split.branch < next));
                 }
             }
             block = next;
         }
+        for block in function.blocks.ids() {
+            let outer = self.loops.around(block).find(|&header| header != block);
+            self.divergent_block[block] |= self.divergent_loop[block] || outer.is_some_and(|it| self.divergent_block[it]);
+        }
+    }
+
+    /// Returns whether some parameter of the target became varying.
+    fn follow(&mut self, function: &Function, edge: &Edge) -> bool {
+        let mut has_changed = false;
+        for (&parameter, &argument) in function[edge.target].parameters.iter().zip(&edge.arguments) {
+            if !self.varying[parameter] && self.varies_in(argument, edge.target) {
+                (self.varying[parameter], has_changed) = (true, true);
+            }
+        }
+        has_changed
     }
 
     fn visit_start(&mut self, function: &Function, block: Block, dominator: Block, splits: &mut Vec<Split>) {
@@ -129,9 +144,7 @@ impl Uniformity {
             }
         }
         while splits.pop_if(|split| split.meeting <= block).is_some() {}
-        let outer = self.loops.around(block).find(|&header| header != block);
-        let in_divergent_loop = outer.is_some_and(|header| self.divergent_block[header]);
-        self.divergent_block[block] = !splits.is_empty() || self.divergent_loop[block] || in_divergent_loop;
+        self.divergent_block[block] = !splits.is_empty();
     }
 
     fn operands_make_varying(&self, function: &Function, value: Value, block: Block) -> bool {

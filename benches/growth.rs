@@ -98,13 +98,14 @@ fn backend_time(kernels: &str) -> f64 {
 }
 
 fn main() {
-    let shapes: [(&str, usize, &dyn Fn(usize) -> String); 6] = [
-        ("statements", 5000, &|size| kernel(0, &statements(size))),
-        ("branches", 1000, &|size| kernel(0, &branches(size))),
-        ("nesting depth", 50, &|size| kernel(0, &nesting(size))),
-        ("live values", 500, &|size| kernel(0, &live_values(size))),
-        ("switch cases", 1000, &|size| kernel(0, &switch_cases(size))),
-        ("kernels", 100, &|size| each(size, |name| kernel(name, &statements(50)))),
+    type Shape = fn(usize) -> String;
+    let shapes: [(&str, usize, Shape); 6] = [
+        ("statements", 5000, |size| kernel(0, &statements(size))),
+        ("branches", 1000, |size| kernel(0, &branches(size))),
+        ("nesting depth", 50, |size| kernel(0, &nesting(size))),
+        ("live values", 500, |size| kernel(0, &live_values(size))),
+        ("switch cases", 1000, |size| kernel(0, &switch_cases(size))),
+        ("kernels", 100, |size| each(size, |name| kernel(name, &statements(50)))),
     ];
     for (name, size, shape) in shapes {
         let [small, large] = [size, 10 * size].map(|size| backend_time(&shape(size)));

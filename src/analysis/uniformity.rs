@@ -89,7 +89,8 @@ impl Uniformity {
             self.visit_start(function, block, dominators.parent(block), &mut splits);
             // The edge into a loop may leave another, whose lanes had not been seen to part when it was passed.
             if self.loops.latch(block).is_some() {
-                for edge in function[predecessors[block][0]].terminator.edges.iter().filter(|edge| edge.target == block) {
+                for edge in function[predecessors[block][0]].terminator.edges.iter().filter(|edge| edge.target == block)
+                {
                     self.follow(function, edge);
                 }
             }
@@ -117,7 +118,8 @@ impl Uniformity {
         }
         for block in function.blocks.ids() {
             let outer = self.loops.around(block).find(|&header| header != block);
-            self.divergent_block[block] |= self.divergent_loop[block] || outer.is_some_and(|it| self.divergent_block[it]);
+            self.divergent_block[block] |=
+                self.divergent_loop[block] || outer.is_some_and(|it| self.divergent_block[it]);
         }
     }
 

@@ -132,8 +132,7 @@ impl Job<'_> {
             Ok(Routine { id, function, plan, is_on_stack: on_stack.contains(&id) })
         };
         let routines = functions.into_iter().map(&mut prepare).collect::<Result<_>>()?;
-        let private_bytes =
-            if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes.into() } as u32;
+        let private_bytes = if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes } as u32;
         stages.passes = start.elapsed().saturating_sub(stages.select);
         Ok(Prepared { routines, local_bytes: local_bytes as u32, private_bytes, fired, stages })
     }

@@ -34,7 +34,6 @@ impl Module {
 pub(crate) struct ModuleOptions {
     pub disable_eu_fusion: bool,
     pub mad_enable: bool,
-    pub flush_float_denormals: bool,
     /// A buffer may be too large for 32-bit offsets.
     pub large_buffers: bool,
 }

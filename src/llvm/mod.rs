@@ -121,7 +121,6 @@ impl Unit {
                 || is_set("GreaterThan4GBBufferRequired"),
             disable_eu_fusion: is_set("DisableEUFusion"),
             mad_enable: self.options.mad_enable() || is_set("MadEnable"),
-            flush_float_denormals: self.options.has("-cl-denorms-are-zero") || is_set("DenormsAreZero"),
         }
     }
 

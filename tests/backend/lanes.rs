@@ -6,11 +6,13 @@ use crate::support::{Element, Program, random};
 const ITEMS: usize = 64;
 
 fn is_live(item: usize) -> bool {
-    item % 7 != 0 && item % 16 != 9
+    !item.is_multiple_of(7) && item % 16 != 9
 }
 
-/// `operators` are each a name, the identity, and the operation.
-fn check_reductions<T: Element + Copy + Default>(make: fn(u64) -> T, operators: &[(&str, T, fn(T, T) -> T)]) {
+/// A name, the identity, and the operation.
+type Operator<T> = (&'static str, T, fn(T, T) -> T);
+
+fn check_reductions<T: Element + Copy + Default>(make: fn(u64) -> T, operators: &[Operator<T>]) {
     let values: Vec<T> = random(11).take(ITEMS).map(make).collect();
     let calls = operators.iter().map(|(name, ..)| {
         format!(

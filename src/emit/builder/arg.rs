@@ -69,6 +69,7 @@ impl Arg {
         Self::Immediate { bits: bits & u64::MAX >> (64 - 8 * ty.bytes()), ty }
     }
 
+    #[allow(dead_code, reason = "only a rule with a float literal calls it")]
     pub fn float(number: f64, ty: Type) -> Self {
         let scalar = [Scalar::F16, Scalar::F32].into_iter().find(|it| it.bytes() == ty.bytes()).unwrap_or(Scalar::F64);
         Self::immediate(scalar.float_bits(number), ty)

@@ -313,7 +313,7 @@ impl Unit<'_> {
             Max => {
                 self.map_math(format, |a, b| if b.is_nan() || !a.is_nan() && a.total_cmp(&b).is_gt() { a } else { b })
             }
-            Frc => self.map_float(|a, _, _| format.fused(a.floor(), -1.0, a, Round::TowardZero)),
+            Frc => self.map_float(|a, _, _| format.fused(a.floor(), -1.0, a, round)),
             Rndd => self.map_math(format, |a, _| a.floor()),
             Rndu => self.map_math(format, |a, _| a.ceil()),
             Rnde => self.map_math(format, |a, _| a.round_ties_even()),

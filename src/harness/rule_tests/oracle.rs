@@ -109,7 +109,7 @@ fn intrinsic_meaning(name: &str) -> Option<String> {
         "imulH" => meaning("smulh")?,
         "umulH" => meaning("umulh")?,
         "bfrev" => meaning("bitreverse")?,
-        "frc" => "%f = call $A @llvm.floor($A %a); ".to_owned() + &rounded("rtz", "fsub($A %a, $A %f")?,
+        "frc" => "%f = call $A @llvm.floor($A %a); %r = fsub $A %a, %f".into(),
         "firstbitLo" => or_none("cttz", "%a"),
         "firstbitHi" => or_none("ctlz", "%a"),
         "firstbitShi" => "%s = ashr i32 %a, 31; %x = xor i32 %a, %s; ".to_owned() + &or_none("ctlz", "%x"),
@@ -200,9 +200,10 @@ fn key(expression: &Expression, ty: Scalar, op: Op, operands: &[usize]) -> Key {
 impl Oracle {
     /// Compiles the operations of these expressions. The code stays for the rest of the process.
     pub fn new<'a>(expressions: impl Iterator<Item = &'a Expression>) -> Self {
-        // Any integer operand may be masked.
+        // Any integer operand may be masked, and any condition may be a comparison.
         let masks = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64].map(|ty| (Op::And, ty, vec![ty; 2]));
         let mut keys = rustc_hash::FxHashSet::from_iter(masks);
+        keys.insert((Op::Ult, Scalar::I1, vec![Scalar::I32; 2]));
         for expression in expressions {
             for (ty, term) in &expression.terms {
                 if let Term::Operation(op, _, operands) = term {

@@ -104,7 +104,7 @@ impl std::fmt::Display for Expression {
 
 pub(super) struct Instantiation<'a> {
     pub random: &'a mut Rng,
-    /// Whether free operands may be masked values or constants, which is what the conditions of rules ask about.
+    /// Whether free operands may be masked, compared or constant, which is what the conditions of rules ask about.
     pub shaped: bool,
 }
 
@@ -160,7 +160,11 @@ impl Instantiation<'_> {
     fn free(&mut self, ty: Scalar, out: &mut Expression) -> usize {
         match self.random.u8(..4) {
             0 if self.shaped => out.push(ty, Term::Constant(values::constant(ty, self.random))),
-            1 | 2 if self.shaped && !ty.is_float() && ty != Scalar::I1 => {
+            1 | 2 if self.shaped && ty == Scalar::I1 => {
+                let operands = vec![out.input(Scalar::I32), out.input(Scalar::I32)];
+                out.push(ty, Term::Operation(Op::Ult, Flags::empty(), operands))
+            }
+            1 | 2 if self.shaped && !ty.is_float() => {
                 let bits = self.random.choice([ty.bits() - 1, ty.bits() / 2]).unwrap();
                 let operands = vec![out.input(ty), out.push(ty, Term::Constant((1 << bits) - 1))];
                 out.push(ty, Term::Operation(Op::And, Flags::empty(), operands))

@@ -53,8 +53,11 @@ pub(super) fn translate(source: &Source, options: &[String], target: Target) -> 
     if target.compiler != Compiler::IgcIr {
         return Ok(Input::memory(path.with_extension("spv"), fs::read(spirv)?));
     }
+    // A dump with a number in its name holds only the kernels that IGC compiled again.
     let files = fs::read_dir(work.path())?.filter_map(|entry| Some(entry.ok()?.path()));
-    let dump =
-        files.filter(|file| file.to_string_lossy().ends_with("_codegen.ll")).min().ok_or("IGC wrote no _codegen.ll")?;
+    let dump = files
+        .filter(|file| file.to_string_lossy().ends_with("_codegen.ll"))
+        .min_by_key(|file| file.as_os_str().len())
+        .ok_or("IGC wrote no _codegen.ll")?;
     Ok(Input::memory(path.with_extension("ll"), fs::read(dump)?))
 }

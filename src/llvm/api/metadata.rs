@@ -30,6 +30,12 @@ impl Meta {
         }
     }
 
+    /// A node's first operand, without fetching the others.
+    pub fn first(self) -> Option<Self> {
+        let has_one = self.is_node() && unsafe { LLVMGetMDNodeNumOperands(self.0.0) } > 0;
+        optional(has_one.then(|| unsafe { LLVMGetOperand(self.0.0, 0) })?).map(Self)
+    }
+
     /// A node's operands, where `None` is null. Other metadata has none.
     pub fn slots(self) -> Vec<Option<Self>> {
         if !self.is_node() {

@@ -6,7 +6,7 @@ const TREE: &str = "IGCMetadata";
 pub(super) const FUNCTIONS: &str = "igc.functions";
 
 fn name_of<'a>(node: Meta) -> Option<&'a str> {
-    node.items().first()?.text()
+    node.first()?.text()
 }
 
 /// What follows a node's name.

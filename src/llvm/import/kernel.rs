@@ -91,7 +91,7 @@ impl Importer<'_, '_> {
         };
         let implicit = info.implicit_parameters(source);
         let explicit = source.parameter_count() as usize - implicit.len();
-        let is_described = module.function_metadata(source, "kernel_arg_base_type").is_some();
+        let is_described = module.function_metadata(source, "kernel_arg_type").is_some();
         let descriptions = if is_described { self.descriptions(source) } else { dialect::descriptions(info, explicit) };
         for (parameter, description) in source.parameters().zip(descriptions).take(explicit) {
             self.explicit_argument(source, parameter, description, &mut kernel)?;

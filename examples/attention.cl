@@ -14,14 +14,14 @@ kernel void attention(global half *q, global half *k, global half *v, global flo
     short8 query[HEAD / 16];
     float8 sums[HEAD / 16] = {0}, largest = -INFINITY, total = 0;
     for (int part = 0; part < HEAD / 16; part++)
-        intel_sub_group_2d_block_read_16b_8r16x1c(q, ROW, queries, ROW, (int2)(16 * part, row), (ushort *)&query[part]);
+        intel_sub_group_2d_block_read_16b_8r16x1c(q, ROW, queries, ROW, (int2)(16 * part, row), (private ushort *)&query[part]);
 
     for (int key = 0; key < keys; key += 16) {
         // A lane holds one key's score for each of the 8 queries.
         float8 scores = 0;
         int8 block;
         for (int part = 0; part < HEAD / 16; part++) {
-            intel_sub_group_2d_block_read_transpose_32b_16r8x1c(k, ROW, keys, ROW, (int2)(8 * part, key), (uint *)&block);
+            intel_sub_group_2d_block_read_transpose_32b_16r8x1c(k, ROW, keys, ROW, (int2)(8 * part, key), (private uint *)&block);
             scores = intel_sub_group_f16_f16_matrix_mad_k16(query[part], block, scores);
         }
         scores = key + get_sub_group_local_id() < keys ? scores * scale : -INFINITY;
@@ -31,7 +31,7 @@ kernel void attention(global half *q, global half *k, global half *v, global flo
         largest = grown;
         total = total * shrink + weights;
         for (int part = 0; part < HEAD / 16; part++) {
-            intel_sub_group_2d_block_read_transform_16b_16r16x1c(v, ROW, keys, ROW, (int2)(16 * part, key), (uint *)&block);
+            intel_sub_group_2d_block_read_transform_16b_16r16x1c(v, ROW, keys, ROW, (int2)(16 * part, key), (private uint *)&block);
             sums[part] = intel_sub_group_f16_f16_matrix_mad_k16(as_short8(convert_half8(weights)), block, sums[part] * shrink);
         }
     }
@@ -39,6 +39,6 @@ kernel void attention(global half *q, global half *k, global half *v, global flo
     total = EACH_ROW(sub_group_reduce_add, total);
     for (int part = 0; part < HEAD / 16; part++) {
         float8 rows = sums[part] / total;
-        intel_sub_group_2d_block_write_32b_8r16x1c(out, 2 * ROW, queries, 2 * ROW, (int2)(16 * part, row), (uint *)&rows);
+        intel_sub_group_2d_block_write_32b_8r16x1c(out, 2 * ROW, queries, 2 * ROW, (int2)(16 * part, row), (private uint *)&rows);
     }
 }

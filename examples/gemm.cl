@@ -10,8 +10,8 @@ kernel void gemm(global half *a, global half *b, global float *c, int m, int n, 
     for (int depth = 0; depth < k; depth += 16) {
         short8 left[4];
         int8 right[2];
-        intel_sub_group_2d_block_read_16b_32r16x1c(a, 2 * k, m, 2 * k, (int2)(depth, row), (ushort *)left);
-        intel_sub_group_2d_block_read_transform_16b_16r16x2c(b, 2 * n, k, 2 * n, (int2)(column, depth), (uint *)right);
+        intel_sub_group_2d_block_read_16b_32r16x1c(a, 2 * k, m, 2 * k, (int2)(depth, row), (private ushort *)left);
+        intel_sub_group_2d_block_read_transform_16b_16r16x2c(b, 2 * n, k, 2 * n, (int2)(column, depth), (private uint *)right);
         intel_sub_group_2d_block_prefetch_16b_32r16x1c(a, 2 * k, m, 2 * k, (int2)(depth + 32, row));
         #pragma unroll
         for (int tile = 0; tile < 8; tile++)
@@ -20,6 +20,6 @@ kernel void gemm(global half *a, global half *b, global float *c, int m, int n, 
     #pragma unroll
     for (int tile = 0; tile < 8; tile++) {
         int2 corner = (int2)(column + tile / 4 * 16, row + tile % 4 * 8);
-        intel_sub_group_2d_block_write_32b_8r16x1c(c, 4 * n, m, 4 * n, corner, (uint *)&sums[tile % 4][tile / 4]);
+        intel_sub_group_2d_block_write_32b_8r16x1c(c, 4 * n, m, 4 * n, corner, (private uint *)&sums[tile % 4][tile / 4]);
     }
 }

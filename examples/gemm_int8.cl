@@ -9,9 +9,9 @@ kernel void gemm_int8(global char *a, global char *b, global int *c, int m, int 
     for (int depth = 0; depth < k; depth += 32) {
         short8 left;
         int8 right;
-        intel_sub_group_2d_block_read_8b_8r32x1c(a, k, m, k, (int2)(depth, corner.y), (ushort *)&left);
-        intel_sub_group_2d_block_read_transform_8b_32r16x1c(b, n, k, n, (int2)(corner.x, depth), (uint *)&right);
+        intel_sub_group_2d_block_read_8b_8r32x1c(a, k, m, k, (int2)(depth, corner.y), (private ushort *)&left);
+        intel_sub_group_2d_block_read_transform_8b_32r16x1c(b, n, k, n, (int2)(corner.x, depth), (private uint *)&right);
         sum = intel_sub_group_i8_i8_matrix_mad_k32(left, right, sum);
     }
-    intel_sub_group_2d_block_write_32b_8r16x1c(c, 4 * n, m, 4 * n, corner, (uint *)&sum);
+    intel_sub_group_2d_block_write_32b_8r16x1c(c, 4 * n, m, 4 * n, corner, (private uint *)&sum);
 }

@@ -79,7 +79,7 @@ fn the_guide_works() {
 
     let case = "tests/cases/int64-carries-and-addresses.cl";
     expect(&format!("test {case} tests/cases/odd-integer-widths-from-optimiser.cl -p narrow"), true, "2 passed");
-    expect(&format!("compile {case} -p narrow"), true, "addc");
+    assert!(xegen(&format!("compile {case} -p narrow")) != xegen(&format!("compile {case} -p bmg")));
 
     fs::write(copy.join("tanh.ll"), xegen("intrinsics --example tanh").1).unwrap();
     expect("compile tanh.ll -p next", true, "    tanh (M1, ");

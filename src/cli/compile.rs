@@ -1,5 +1,7 @@
 //! `xegen compile`.
 
+use std::collections::BTreeMap;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -25,8 +27,12 @@ enum Emit {
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// OpenCL C (.cl), SPIR-V (.spv) or LLVM IR (.ll, .bc).
-    input: PathBuf,
+    /// OpenCL C (.cl), SPIR-V (.spv) or LLVM IR (.ll, .bc); - is standard input. With several, PATH is a folder.
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The language of standard input.
+    #[arg(short = 'x', long, value_parser = ["cl", "spv", "ll", "bc"], default_value = "cl")]
+    language: String,
     #[command(flatten)]
     target: Target,
     /// Where to write. Without it, text goes to standard output.
@@ -82,34 +88,79 @@ impl Target {
 type Output = (Option<String>, Vec<u8>);
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+    let mut files = output::Files::default();
+    if let [input] = &arguments.inputs[..] {
+        compile(&arguments, input, arguments.output.as_deref(), &mut files)?;
+        return files.commit();
+    }
+    let (Some(folder), None) = (&arguments.output, &arguments.report) else {
+        return Err(Failure::Usage("several inputs need -o FOLDER, and cannot share a --report".into()));
+    };
+    let mut names = BTreeMap::new();
+    for input in &arguments.inputs {
+        let mut name = input.file_stem().unwrap_or_default().to_owned();
+        name.push(match arguments.emit {
+            Emit::Visa | Emit::Asm => "",
+            Emit::Llvm | Emit::Ir => ".ll",
+            Emit::Zebin => ".bin",
+        });
+        if let Some(other) = names.insert(name, input) {
+            return Err(Failure::Usage(format!(
+                "{} and {} would have the same output",
+                other.display(),
+                input.display()
+            )));
+        }
+    }
+    for (name, input) in names {
+        compile(&arguments, input, Some(&folder.join(name)), &mut files)?;
+    }
+    files.commit()
+}
+
+fn read(input: &Path, language: &str) -> Result<Input, Failure> {
+    if input != Path::new("-") {
+        return Ok(Input::file(input));
+    }
+    let mut bytes = Vec::new();
+    // One byte more than the library takes, so that it refuses.
+    let reading = std::io::stdin().take(crate::llvm::LARGEST_INPUT + 1).read_to_end(&mut bytes);
+    reading.map_err(|error| Failure::Message(format!("cannot read standard input: {error}")))?;
+    Ok(Input::memory(format!("stdin.{language}"), bytes))
+}
+
+fn compile(
+    arguments: &Arguments,
+    input: &Path,
+    output: Option<&Path>,
+    files: &mut output::Files,
+) -> Result<(), Failure> {
     let options = arguments.target.options()?;
     let goal = match arguments.emit {
         Emit::Llvm => Goal::Llvm,
         Emit::Ir => Goal::Ir,
         _ => Goal::Visa,
     };
-    let mut program = driver::compile_to(goal, &Input::file(&arguments.input), &options)?;
-    let outputs = outputs(&mut program, arguments.emit, arguments.output.is_some());
+    let mut program = driver::compile_to(goal, &read(input, &arguments.language)?, &options)?;
+    let outputs = outputs(&mut program, arguments.emit, output.is_some());
     program.warnings().iter().for_each(failure::warn);
     let outputs = outputs?;
 
-    let mut files = output::Files::default();
     if let Some(report) = &arguments.report {
         files.add(report, program.report_json())?;
     }
-    let Some(path) = &arguments.output else {
-        output::print(outputs.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<u8>>())?;
-        return files.commit();
+    let Some(path) = output else {
+        return output::print(outputs.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<u8>>());
     };
     let mut written = Vec::new();
     for (name, bytes) in outputs {
-        written.push(name.map_or_else(|| path.clone(), |name| path.join(name)));
+        written.push(name.map_or_else(|| path.to_owned(), |name| path.join(name)));
         files.add(&written[written.len() - 1], bytes)?;
     }
     if arguments.depfile {
         files.add(&path.with_extension("d"), make_rule(&written, program.dependencies()))?;
     }
-    files.commit()
+    Ok(())
 }
 
 fn outputs(program: &mut Program, emit: Emit, to_files: bool) -> Result<Vec<Output>, Failure> {

@@ -7,6 +7,7 @@ mod explain;
 mod failure;
 mod finalize;
 mod intrinsics;
+mod ocloc;
 mod opt;
 mod output;
 mod platforms;
@@ -18,7 +19,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use failure::Failure;
 
@@ -36,6 +37,10 @@ enum Command {
     Compile(compile::Arguments),
     /// Show why each kernel came out as it did: its width, its registers, and the rule behind each instruction.
     Explain(explain::Arguments),
+    /// Take the common command line of Intel's ocloc, and write the binary that it would.
+    Ocloc(ocloc::Arguments),
+    /// Print completions for a shell.
+    Completions { shell: clap_complete::Shell },
     /// Run some of IGC's passes alone and print the LLVM IR.
     Opt(opt::Arguments),
     /// Check vISA text against the rules of vISA and what a platform has.
@@ -61,6 +66,12 @@ impl Command {
         match self {
             Self::Compile(arguments) => compile::run(arguments),
             Self::Explain(arguments) => explain::run(arguments),
+            Self::Ocloc(arguments) => ocloc::run(arguments),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "xegen", &mut script);
+                output::print(script)
+            }
             Self::Opt(arguments) => opt::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),

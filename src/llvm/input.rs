@@ -9,7 +9,7 @@ use crate::options::BuildOptions;
 use crate::tables::Platform;
 
 /// The size of the largest input file.
-const LARGEST_INPUT: u64 = 256 << 20;
+pub(crate) const LARGEST_INPUT: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A program to compile. The extension of its name tells its language: `.cl`, `.spv`, `.ll` or `.bc`.

@@ -16,6 +16,7 @@ pub(crate) use clang::CLANG;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
+pub(crate) use input::LARGEST_INPUT;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;

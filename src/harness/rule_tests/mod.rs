@@ -67,9 +67,9 @@ impl Trial<'_> {
     }
 
     fn run(&self, oracle: &Oracle, groups: usize, tally: &Mutex<Tally>) -> Result<(), String> {
-        let (mut random, mut checked, mut tried_plain) = (Rng::with_seed(!self.seed), 0, false);
+        let (mut random, mut checked, mut tried) = (Rng::with_seed(!self.seed), 0, BTreeSet::new());
         for expression in self.expressions() {
-            if !expression.has_constants() && std::mem::replace(&mut tried_plain, true) {
+            if !tried.insert(expression.to_string()) {
                 continue;
             }
             let simd = random.choice(self.platform.simd_widths()).copied();

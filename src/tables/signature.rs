@@ -222,6 +222,7 @@ impl FiredRules {
         self.0[rule / 64] |= 1 << (rule % 64);
     }
 
+    #[cfg(test)]
     pub fn contains(&self, rule: usize) -> bool {
         self.0.get(rule / 64).is_some_and(|word| word >> (rule % 64) & 1 == 1)
     }

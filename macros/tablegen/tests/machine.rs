@@ -1,6 +1,8 @@
 //! Mistakes in platforms, opcodes and messages are reported where they are written.
 
-use xegen_tablegen::{Sources, compile};
+mod support;
+
+use support::{assert_blamed, outcome};
 
 const BASE: &str = "\
 feature fast
@@ -12,14 +14,6 @@ enum unit(far) { near(false) remote(true) }
 clauses usual { allows predicate }
 ";
 
-fn outcome(text: &str) -> Result<String, String> {
-    let mut sources = Sources::default();
-    sources.add("base.def", BASE);
-    sources.add("new.def", text);
-    compile(&sources).map(|files| files.into_iter().map(|(_, code)| code).collect())
-}
-
-/// Each definition has a `^` before the place that must be blamed.
 #[test]
 fn mistakes_are_reported_at_their_line_and_column() {
     let cases = [
@@ -62,19 +56,16 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("message new(a: raw) { to: unit; size a = ^to.far }", "expected a number, found a condition"),
         ("message new(a: raw) { size a = lanes * ^height }", "unknown field, feature or number"),
     ];
-    for (marked, message) in cases {
-        let before = &marked[..marked.find('^').unwrap()];
-        let place =
-            format!("new.def:{}:{}\n", before.split('\n').count(), before.split('\n').next_back().unwrap().len() + 1);
-        let error = outcome(&marked.replace('^', "")).expect_err(marked);
-        assert!(error.contains(message) && error.contains(&place), "{marked}\n{error}");
+    for (marked, words) in cases {
+        assert_blamed(BASE, marked, words);
     }
 }
 
 #[test]
 fn families_multiply_and_fill_in_docs() {
-    let code = outcome("/// Goes {way}.\nopcode {verb}_{way}(a) {} for verb in [shift, turn] for way in [left, right]")
-        .unwrap();
+    let code =
+        outcome(BASE, "/// Goes {way}.\nopcode {verb}_{way}(a) {} for verb in [shift, turn] for way in [left, right]")
+            .unwrap();
     for name in ["shift_left", "shift_right", "turn_left", "turn_right"] {
         assert!(code.contains(&format!("pub fn {name}(")), "{name}");
     }
@@ -83,14 +74,18 @@ fn families_multiply_and_fill_in_docs() {
 
 #[test]
 fn a_platform_loses_what_needs_a_feature_that_it_lacks() {
-    let error = outcome("platform new : old { without fast }\nplatform newer : new { without faster }").unwrap_err();
+    let error =
+        outcome(BASE, "platform new : old { without fast }\nplatform newer : new { without faster }").unwrap_err();
     assert!(error.contains("does not inherit `faster`"), "{error}");
 }
 
 #[test]
 fn line_endings_and_byte_order_marks_change_nothing() {
     let text = "/// Café.\nplatform new : old {\n    width = 8\n}\n";
-    assert_eq!(outcome(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(), outcome(text).unwrap());
+    assert_eq!(
+        outcome(BASE, &format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(),
+        outcome(BASE, text).unwrap()
+    );
 }
 
 #[test]
@@ -108,7 +103,7 @@ message {name}(out data: raw | value, rest?: raw...) for (name, what) in [(get, 
 enum mode(a, b) { x(1, true) "X" | "x", y(2, false) }
 platform new : old { width = 0x10; aliases "n"; without faster }
 "#;
-    outcome(seed).unwrap();
+    outcome(BASE, seed).unwrap();
     let words = [
         "",
         " ",
@@ -138,7 +133,7 @@ platform new : old { width = 0x10; aliases "n"; without faster }
             let end = text.floor_char_boundary(start + rng.usize(..6));
             text.replace_range(start..end, words[rng.usize(..words.len())]);
         }
-        outcome(&text).is_ok()
+        outcome(BASE, &text).is_ok()
     });
     assert!((1..rounds).contains(&accepted.count()));
 }
@@ -146,7 +141,7 @@ platform new : old { width = 0x10; aliases "n"; without faster }
 #[test]
 fn deep_nesting_is_refused() {
     let brackets = format!("opcode new(a) {{ require {}fast{} }}", "(".repeat(10_000), ")".repeat(10_000));
-    assert!(outcome(&brackets).unwrap_err().contains("nest more than"));
+    assert!(outcome(BASE, &brackets).unwrap_err().contains("nest more than"));
     let conditions = format!("opcode new(a) {{ size a = {}1 }}", "if fast then 1 else ".repeat(10_000));
-    assert!(outcome(&conditions).is_err());
+    assert!(outcome(BASE, &conditions).is_err());
 }

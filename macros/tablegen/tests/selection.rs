@@ -1,6 +1,8 @@
 //! Mistakes in operations and rules are reported where they are written.
 
-use xegen_tablegen::{Sources, compile};
+mod support;
+
+use support::{assert_blamed, outcome};
 
 const BASE: &str = "\
 feature wide
@@ -23,14 +25,6 @@ rule add(a, b) => plus(result, a, b)
 unsupported add<i64>(_, _) if not wide because \"it is narrow\"
 ";
 
-fn outcome(text: &str) -> Result<String, String> {
-    let mut sources = Sources::default();
-    sources.add("base.def", BASE);
-    sources.add("new.def", text);
-    compile(&sources).map(|files| files.into_iter().map(|(_, code)| code).collect())
-}
-
-/// Each definition has a `^` before the place that must be blamed.
 #[test]
 fn mistakes_are_reported_at_their_line_and_column() {
     let cases = [
@@ -73,14 +67,7 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("emitter ^unused(a: int)", "no rule uses `unused`"),
     ];
     for (marked, words) in cases {
-        let (before, _) = marked.split_once('^').unwrap();
-        let place =
-            format!("new.def:{}:{}", before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().len() + 1);
-        let message = outcome(&marked.replace('^', "")).expect_err(marked);
-        assert!(
-            message.contains(words) && message.contains(&place),
-            "{marked}: expected `{words}` at {place} in\n{message}"
-        );
+        assert_blamed(BASE, marked, words);
     }
 }
 
@@ -93,6 +80,6 @@ fn overlaps_that_are_decided_are_accepted() {
         "rule add<i32>(once add(a, b), c) => plus3(result, a, b, c)",
     ];
     for text in decided {
-        assert_eq!(outcome(text).err(), None, "{text}");
+        assert_eq!(outcome(BASE, text).err(), None, "{text}");
     }
 }

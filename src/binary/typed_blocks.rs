@@ -21,29 +21,19 @@ pub(super) fn as_raw_sends(text: &str, platform: Platform) -> Cow<'_, str> {
     };
     for function in std::iter::once(&mut program.kernel).chain(&mut program.functions) {
         for instruction in std::mem::take(&mut function.instructions) {
-            match instruction.view() {
+            let (operands, size, operation) = match instruction.view() {
                 View::LscTypedLoadBlock2d(it) if it.model == LscModel::Bss => {
-                    send(
-                        function,
-                        platform,
-                        &instruction,
-                        [it.surface, it.x, it.y, it.data],
-                        [it.width, it.height],
-                        LOAD,
-                    );
+                    ([it.surface, it.x, it.y, it.data], [it.width, it.height], LOAD)
                 }
                 View::LscTypedStoreBlock2d(it) if it.model == LscModel::Bss => {
-                    send(
-                        function,
-                        platform,
-                        &instruction,
-                        [it.surface, it.x, it.y, it.data],
-                        [it.width, it.height],
-                        STORE,
-                    );
+                    ([it.surface, it.x, it.y, it.data], [it.width, it.height], STORE)
                 }
-                _ => function.instructions.push(instruction),
-            }
+                _ => {
+                    function.instructions.push(instruction);
+                    continue;
+                }
+            };
+            send(function, platform, &instruction, operands, size, operation);
         }
     }
     program.print(true).into()

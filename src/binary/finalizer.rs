@@ -11,8 +11,8 @@ use super::{Native, carrier, ocloc, ocloc_path, typed_blocks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tables::Platform;
 
-/// Starting `ocloc` takes about as long as finalizing this much text, so less is not worth a process of its own.
-const BATCH_BYTES: usize = 512 * 1024;
+/// Starting `ocloc` takes a fifth of the time that this much text does, so less is not worth a process of its own.
+const BATCH_BYTES: usize = 256 * 1024;
 /// Lines of `ocloc`'s output that say nothing about the cause.
 const NOISE: &[&str] = &["Command was", "Build failed", "error: backend compiler", "error: parsing vISA inline"];
 
@@ -51,7 +51,8 @@ fn finalize_batch(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
     let io = |error| Error::new(ErrorKind::Io, format!("cannot write the finalizer's input: {error}"));
     let folder = tempfile::Builder::new().prefix("xegen-").tempdir().map_err(io)?;
     let folder = folder.path();
-    fs::write(folder.join("carrier.cl"), carrier::source(texts)).map_err(io)?;
+    let too_long = || Error::new(ErrorKind::Unsupported, "the finalizer takes no line of vISA longer than 255 KiB");
+    fs::write(folder.join("carrier.spv"), carrier::module(texts).ok_or_else(too_long)?).map_err(io)?;
     let options = carrier::options(texts[0]);
     let output = run(folder, &options, platform, false)?;
     let natives: Option<Vec<_>> = (0..texts.len()).map(|index| Native::read(folder, index)).collect();
@@ -68,7 +69,7 @@ fn finalize_batch(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
 
 fn run(folder: &Path, options: &str, platform: Platform, dump: bool) -> Result<Output> {
     let mut command = ocloc();
-    command.args(["compile", "-q", "-file", "carrier.cl", "-device", platform.device()]).current_dir(folder);
+    command.args(["compile", "-q", "-spirv_input", "-file", "carrier.spv", "-device", platform.device()]).current_dir(folder);
     command.env("IGC_VISAOptions", format!("{options}-output -binary -dumpVISAJsonStats -printInstOffsetInAsm"));
     command.env("IGC_DumpToCustomDir", folder).env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
     command.envs(dump.then_some(("IGC_ShaderDumpEnable", "1"))).output().map_err(|error| {

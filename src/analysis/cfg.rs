@@ -44,7 +44,8 @@ impl Index<Block> for Predecessors {
 pub(crate) fn reverse_post_order(function: &Function) -> Vec<Block> {
     let mut order = Vec::with_capacity(function.blocks.len());
     let mut seen = IdMap::filled(function.blocks.len(), false);
-    let mut stack = vec![(function.entry(), function.successors(function.entry()))];
+    let mut stack = Vec::with_capacity(function.blocks.len());
+    stack.push((function.entry(), function.successors(function.entry())));
     seen[function.entry()] = true;
     while let Some((block, successors)) = stack.last_mut() {
         match successors.next_back() {

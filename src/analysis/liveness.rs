@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{Loops, Predecessors};
 use crate::ir::{Block, Id, IdMap, Value};
 
@@ -29,7 +31,9 @@ impl Timeline {
     pub fn ends(&self, homes: &IdMap<Value, Block>, loops: &Loops) -> IdMap<Value, u32> {
         let mut ends = IdMap::filled(self.written.len(), 0);
         for read in &self.reads {
-            let repeating = loops.outermost_left(read.block, homes[read.value]).and_then(|header| loops.latch(header));
+            let may_repeat = loops.innermost(read.block).is_some() && homes[read.value] != read.block;
+            let header = if may_repeat { loops.outermost_left(read.block, homes[read.value]) } else { None };
+            let repeating = header.and_then(|header| loops.latch(header));
             let end = repeating.map_or(read.time + 1, |latch| self.span(latch).end);
             ends[read.value] = ends[read.value].max(end);
         }
@@ -37,43 +41,52 @@ impl Timeline {
     }
 }
 
+/// Sorted and disjoint ranges of time.
+pub(crate) type Ranges = SmallVec<[(u32, u32); 4]>;
+
 /// Finds the exact times at which single values are live.
 pub(crate) struct Liveness<'a> {
     timeline: &'a Timeline,
     predecessors: Predecessors,
     /// The last value that was found live out of each block.
     live_out: IdMap<Block, Option<Value>>,
+    pending: Vec<(Block, u32)>,
+    found: Vec<(u32, u32)>,
 }
 
 impl<'a> Liveness<'a> {
     pub fn new(timeline: &'a Timeline, predecessors: Predecessors) -> Self {
-        Self { timeline, predecessors, live_out: IdMap::filled(timeline.starts.len(), None) }
+        let live_out = IdMap::filled(timeline.starts.len(), None);
+        Self { timeline, predecessors, live_out, pending: Vec::with_capacity(64), found: Vec::with_capacity(64) }
     }
 
-    /// Sorted and disjoint. `reads` are all those of `value`, which `home` defines.
-    pub fn ranges(&mut self, value: Value, home: Block, reads: &[Read]) -> Vec<Range<u32>> {
+    /// `reads` are all those of `value`, which `home` defines.
+    pub fn ranges(&mut self, value: Value, home: Block, reads: impl Iterator<Item = Read>) -> Ranges {
         let written = self.timeline.written[value];
-        let mut ranges = Vec::with_capacity(reads.len() + 1);
-        ranges.push(written..written + 1);
-        let mut pending: Vec<_> = reads.iter().map(|read| (read.block, read.time + 1)).collect();
-        while let Some((block, end)) = pending.pop() {
+        let mut first_end = written + 1;
+        self.found.clear();
+        self.pending.extend(reads.map(|read| (read.block, read.time + 1)));
+        while let Some((block, end)) = self.pending.pop() {
             if block == home {
-                ranges.push(written..end);
+                first_end = first_end.max(end);
                 continue;
             }
-            ranges.push(self.timeline.span(block).start..end);
+            self.found.push((self.timeline.starts[block.index()], end));
             for &source in &self.predecessors[block] {
                 if self.live_out[source].replace(value) != Some(value) {
-                    pending.push((source, self.timeline.span(source).end));
+                    self.pending.push((source, self.timeline.starts[source.index() + 1]));
                 }
             }
         }
-        ranges.sort_unstable_by_key(|range| range.start);
-        ranges.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-            touches
-        });
+        self.found.push((written, first_end));
+        self.found.sort_unstable_by_key(|&(start, _)| start);
+        let mut ranges = Ranges::new();
+        for &(start, end) in &self.found {
+            match ranges.last_mut() {
+                Some((_, last)) if start <= *last => *last = end.max(*last),
+                _ => ranges.push((start, end)),
+            }
+        }
         ranges
     }
 }

@@ -14,6 +14,7 @@ pub(crate) trait Matcher {
     /// Whether folding `value` into its user makes it unnecessary.
     fn is_used_once(&self, value: Value) -> bool;
 
+    #[inline]
     fn has_type(&self, value: Value, scalars: u16) -> bool {
         scalars >> self.function()[value].ty.scalar as u16 & 1 != 0
     }
@@ -22,6 +23,7 @@ pub(crate) trait Matcher {
         self.function()[value].flags.contains(flags)
     }
 
+    #[inline]
     fn is_constant(&self, value: Value) -> bool {
         self.function()[value].op == Op::Constant
     }

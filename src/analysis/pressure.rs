@@ -15,7 +15,12 @@ impl Demand {
     }
 }
 
-pub(crate) struct Pressure(Vec<Demand>);
+#[derive(Default)]
+pub(crate) struct Pressure {
+    demands: Vec<Demand>,
+    /// The times that may be the peak at some width.
+    summits: Vec<u32>,
+}
 
 impl Pressure {
     /// From the time that each value holds its registers, up to `end`.
@@ -27,21 +32,25 @@ impl Pressure {
                 demands[time as usize].uniform += sign * demand.uniform;
             }
         }
-        let mut total = Demand::default();
-        for demand in &mut demands {
+        let (mut total, mut highest, mut summits) = (Demand::default(), Demand::default(), vec![0]);
+        for (time, demand) in demands.iter_mut().enumerate() {
             total = Demand { per_lane: total.per_lane + demand.per_lane, uniform: total.uniform + demand.uniform };
             *demand = total;
+            if total.per_lane > highest.per_lane || total.uniform > highest.uniform {
+                summits.push(time as u32);
+                highest = if total.per_lane >= highest.per_lane { total } else { highest };
+            }
         }
-        Self(demands)
+        Self { demands, summits }
     }
 
     pub fn at(&self, time: u32) -> Demand {
-        self.0[time as usize]
+        self.demands[time as usize]
     }
 
     /// The most bytes at this width, and the first time that they are needed.
     pub fn peak(&self, simd: u32) -> (u64, u32) {
-        let demands = self.0.iter().enumerate().rev().map(|(time, demand)| (demand.bytes(simd), time as u32));
+        let demands = self.summits.iter().rev().map(|&time| (self.at(time).bytes(simd), time));
         demands.max_by_key(|&(bytes, _)| bytes).unwrap_or_default()
     }
 }

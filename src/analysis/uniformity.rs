@@ -4,7 +4,7 @@
 //! varying branch split meet again, or if it reads a value from a loop that lanes leave on different trips.
 
 use super::{Dominators, Loops, Predecessors, homes};
-use crate::ir::{Block, Edge, Exit, Flags, Function, Id, IdMap, ImplicitArg, Input, Op, Value};
+use crate::ir::{Block, Edge, Exit, Flags, Function, Id, IdMap, ImplicitArg, Input, Node, Op, Value};
 use crate::tables::{Effect, Mark, Spread, UniformIf};
 
 pub(crate) struct Uniformity {
@@ -12,6 +12,7 @@ pub(crate) struct Uniformity {
     divergent_block: IdMap<Block, bool>,
     divergent_loop: IdMap<Block, bool>,
     divergent_join: IdMap<Block, bool>,
+    has_divergent_loop: bool,
     pub homes: IdMap<Value, Block>,
     pub loops: Loops,
 }
@@ -31,11 +32,14 @@ impl Uniformity {
     /// Takes for uniform only what all the work-items of `scope` share.
     pub fn within(function: &Function, scope: Spread) -> Self {
         let blocks = function.blocks.len();
+        let may_start = |node: &Node| scope != Spread::Thread || matches!(node.op, Op::Slot | Op::Input);
+        let starts = |node| may_start(node) && varies_from_the_start(function, node, scope);
         let mut this = Self {
-            varying: function.nodes.ids().map(|value| varies_from_the_start(function, value, scope)).collect(),
+            varying: function.nodes.values().map(starts).collect(),
             divergent_block: IdMap::filled(blocks, false),
             divergent_loop: IdMap::filled(blocks, false),
             divergent_join: IdMap::filled(blocks, false),
+            has_divergent_loop: false,
             homes: homes(function),
             loops: Loops::of(function),
         };
@@ -56,7 +60,7 @@ impl Uniformity {
     }
 
     pub fn has_divergent_loop(&self) -> bool {
-        self.divergent_loop.values().any(|&divergent| divergent)
+        self.has_divergent_loop
     }
 
     /// Whether lanes may enter `block` along different edges.
@@ -75,7 +79,7 @@ impl Uniformity {
     }
 
     fn varies_in(&self, value: Value, block: Block) -> bool {
-        self.varying[value] || self.crosses_divergent_exit(value, block)
+        self.varying[value] || self.has_divergent_loop && self.crosses_divergent_exit(value, block)
     }
 
     /// One sweep in block order, which goes round a loop again while that changes something.
@@ -104,7 +108,7 @@ impl Uniformity {
             if terminator.exit == Exit::Branch && self.varies_in(terminator.operands[0], block) {
                 splits.push(Split { branch: block, meeting: meetings[block] });
                 for header in self.loops.left(block, meetings[block]) {
-                    self.divergent_loop[header] = true;
+                    (self.divergent_loop[header], self.has_divergent_loop) = (true, true);
                 }
             }
             let mut next = Block::new(block.index() + 1);
@@ -161,8 +165,8 @@ impl Uniformity {
     }
 }
 
-fn varies_from_the_start(function: &Function, value: Value, scope: Spread) -> bool {
-    let node = &function[value];
+#[inline(never)]
+fn varies_from_the_start(function: &Function, node: &Node, scope: Spread) -> bool {
     match node.op {
         Op::Slot => true,
         Op::Input => match function.inputs[node.immediate as usize] {

@@ -6,9 +6,7 @@ use crate::ir::{Block, Function, IdMap, Value};
 pub(crate) fn homes(function: &Function) -> IdMap<Value, Block> {
     let mut homes = IdMap::filled(function.nodes.len(), function.entry());
     for block in function.blocks.ids() {
-        for &value in function[block].parameters.iter().chain(&function[block].body) {
-            homes[value] = block;
-        }
+        function[block].parameters.iter().chain(&function[block].body).for_each(|&value| homes[value] = block);
     }
     homes
 }
@@ -21,9 +19,7 @@ pub(crate) fn use_counts(function: &Function) -> IdMap<Value, u32> {
                 counts[operand] += 1;
             }
         }
-        for operand in block.terminator.uses() {
-            counts[operand] += 1;
-        }
+        block.terminator.uses().for_each(|operand| counts[operand] += 1);
     }
     counts
 }

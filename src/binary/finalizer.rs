@@ -69,7 +69,9 @@ fn finalize_batch(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
 
 fn run(folder: &Path, options: &str, platform: Platform, dump: bool) -> Result<Output> {
     let mut command = ocloc();
-    command.args(["compile", "-q", "-spirv_input", "-file", "carrier.spv", "-device", platform.device()]).current_dir(folder);
+    command
+        .args(["compile", "-q", "-spirv_input", "-file", "carrier.spv", "-device", platform.device()])
+        .current_dir(folder);
     command.env("IGC_VISAOptions", format!("{options}-output -binary -dumpVISAJsonStats -printInstOffsetInAsm"));
     command.env("IGC_DumpToCustomDir", folder).env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
     command.envs(dump.then_some(("IGC_ShaderDumpEnable", "1"))).output().map_err(|error| {

@@ -10,6 +10,9 @@ use crate::ir::{Block, Edge, Exit, Id, IdMap};
 use crate::tables::{Feature, FiredRules, Opcode, build};
 use crate::visa::{Exec, LabelId, Operand, Predicate, VarId};
 
+/// Up to this many, comparing each copy with all the others is quicker than making tables.
+const FEW_MOVES: usize = 12;
+
 /// A copy along an edge, for the lanes where `guard` holds.
 struct Move {
     target: Arg,
@@ -103,6 +106,13 @@ impl Emitter<'_> {
 
     /// Each variable is overwritten only after the copies that read it. A temporary breaks a cycle.
     fn copy_in_parallel(&mut self, mut moves: Vec<Move>) {
+        let is_read = |it: &Move| moves.iter().any(|other| other.source.variable() == it.target.variable());
+        if moves.len() <= FEW_MOVES && !moves.iter().any(is_read) {
+            for Move { target, source, guard } in moves {
+                self.copy_as(&Issue::new(Opcode::Mov).guarded(guard), target, source);
+            }
+            return;
+        }
         let mut readers: FxHashMap<VarId, usize> = FxHashMap::default();
         for var in moves.iter().filter_map(|it| it.source.variable()) {
             *readers.entry(var).or_default() += 1;

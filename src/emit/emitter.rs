@@ -45,10 +45,14 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn emit(&mut self, value: Value, fired: &mut FiredRules) -> Result<(), Fault> {
+        let choice = self.plan.choice(value);
+        if choice == Choice::Skip {
+            return Ok(());
+        }
         self.current = value;
         self.origin = crate::ir::Id::index(value) as u32 + 1;
         self.locate(self.function[value].location);
-        match self.plan.choice(value) {
+        match choice {
             Choice::Skip => {}
             Choice::View => self.args[value] = self.view(value),
             Choice::Structural => self.structural(value),
@@ -57,14 +61,17 @@ impl<'a> Emitter<'a> {
                 generated::emit(self, index.into(), self.plan.reads(self.function, value));
             }
         }
-        self.failure.take().map_or(Ok(()), |reason| Err(Fault::unsupported(self.function, value, reason)))
+        self.failure.clone().map_or(Ok(()), |reason| Err(Fault::unsupported(self.function, value, reason)))
     }
 
     /// Where `value` is. Gives it a variable the first time.
+    #[inline]
     pub fn arg(&mut self, value: Value) -> Arg {
-        if !matches!(self.args[value], Arg::Null) {
-            return self.args[value];
-        }
+        if matches!(self.args[value], Arg::Null) { self.place(value) } else { self.args[value] }
+    }
+
+    #[inline(never)]
+    fn place(&mut self, value: Value) -> Arg {
         let node = &self.function[value];
         let ty = natural_type(node.ty.scalar);
         self.args[value] = match node.op {

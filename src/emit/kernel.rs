@@ -8,7 +8,7 @@ use super::builder::{Arg, Builder};
 use super::calls::{Interface, Target};
 use super::emitter::Emitter;
 use super::{Fault, Plan};
-use crate::ir::{Function, FunctionId, ImplicitArg, Input, Op};
+use crate::ir::{Function, FunctionId, ImplicitArg, Input};
 use crate::tables::{FiredRules, Platform, Type, build};
 use crate::visa::{self, AttributeValue, Exec, Operand, Program, VarId};
 use crate::zeinfo::Payload;
@@ -38,15 +38,10 @@ impl Context {
 
 /// The inputs that the emitted code will read.
 pub(crate) fn inputs_read(routines: &[Routine]) -> BTreeSet<Input> {
-    let mut inputs = BTreeSet::new();
-    for Routine { function, plan, .. } in routines {
-        let reads = function.instructions().flat_map(|value| plan.reads(function, value).iter().copied());
-        let all = reads.chain(function.blocks.values().flat_map(|block| block.terminator.uses()));
-        inputs.extend(
-            all.filter(|&it| function[it].op == Op::Input).map(|it| function.inputs[function[it].immediate as usize]),
-        );
-    }
-    inputs
+    let read_by = |Routine { function, plan, .. }: &'_ Routine| {
+        function.input_values().filter(|&(_, value)| plan.is_read(value)).map(|(input, _)| input).collect::<Vec<_>>()
+    };
+    routines.iter().flat_map(read_by).collect()
 }
 
 /// The first routine is the kernel. `files` are the names that locations refer to.
@@ -60,7 +55,7 @@ pub(crate) fn emit(
 ) -> Result<Program, Fault> {
     let mut builder = Builder::new(&routines[0].function.name, platform, simd as u8);
     builder.code.symbols = files.to_vec();
-    let size: usize = routines.iter().map(|routine| routine.plan.timeline.reads.len()).sum();
+    let size: usize = routines.iter().map(|routine| routine.function.nodes.len() * 3 / 2).sum();
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
     builder.code.variables.reserve(size * usize::from(builder.simd / builder.chunk));
     let inputs = declare_inputs(&mut builder, payload);
@@ -109,7 +104,7 @@ pub(crate) fn emit(
 
 fn declare_inputs(builder: &mut Builder, payload: &Payload) -> FxHashMap<Input, (VarId, u32)> {
     let (grf, chunk) = (builder.platform.grf_bytes(), u32::from(builder.chunk));
-    let mut inputs = FxHashMap::default();
+    let mut inputs = FxHashMap::with_capacity_and_hasher(16 + payload.fields.len(), Default::default());
     let implicit = |kind, component| Input::Implicit { kind, index: 0, component };
     inputs.extend(
         (0..ImplicitArg::R0.ty().count.into()).map(|word| (implicit(ImplicitArg::R0, word), (VarId::R0, 4 * word))),

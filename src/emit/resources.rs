@@ -8,10 +8,19 @@ use crate::visa::{Exec, LabelId, Operand, Predicate};
 
 impl Emitter<'_> {
     /// As the builder's. A message names one resource, so it is sent once for each that some lane asks for.
+    #[inline]
     pub(super) fn issue(&mut self, issue: Issue, args: &[Arg]) {
+        if issue.opcode().info().is_message {
+            self.issue_for_each(issue, args)
+        } else {
+            Builder::issue(self, issue, args)
+        }
+    }
+
+    fn issue_for_each(&mut self, issue: Issue, args: &[Arg]) {
         let info = issue.opcode().info();
         let varies = |&at: &usize| !args[at].is_uniform() && matches!(info.operands[at].name, "surface" | "sampler");
-        let Some(at) = (0..args.len().min(info.operands.len())).take_while(|_| info.is_message).find(varies) else {
+        let Some(at) = (0..args.len().min(info.operands.len())).find(varies) else {
             return Builder::issue(self, issue, args);
         };
         let [again, others, done] = [(); 3].map(|()| self.code.new_label());

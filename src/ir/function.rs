@@ -119,13 +119,35 @@ impl Function {
             kernel: None,
             results: Vec::new(),
             blocks: IdMap::filled(1, BlockData::default()),
-            inputs: Vec::new(),
+            inputs: Vec::with_capacity(32),
             slots: Vec::new(),
             nodes: IdMap::with_capacity(256),
             operands: Vec::with_capacity(512),
             constants: FxHashMap::with_capacity_and_hasher(48, Default::default()),
-            input_values: FxHashMap::default(),
+            input_values: FxHashMap::with_capacity_and_hasher(28, Default::default()),
         }
+    }
+
+    /// A copy with room for what the passes add.
+    pub fn working_copy(&self) -> Self {
+        let Self { name, location, kernel, results, blocks, inputs, slots, nodes, operands, constants, input_values } =
+            self;
+        let mut copy = Self {
+            name: name.clone(),
+            location: *location,
+            kernel: kernel.clone(),
+            results: results.clone(),
+            blocks: blocks.clone(),
+            inputs: inputs.clone(),
+            slots: slots.clone(),
+            nodes: IdMap::with_capacity(2 * nodes.len()),
+            operands: Vec::with_capacity(2 * operands.len()),
+            constants: constants.clone(),
+            input_values: input_values.clone(),
+        };
+        copy.nodes.extend_from(nodes);
+        copy.operands.extend_from_slice(operands);
+        copy
     }
 
     pub fn entry(&self) -> Block {
@@ -146,7 +168,7 @@ impl Function {
     #[inline]
     pub fn create(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
         let first_operand = self.operands.len() as u32;
-        self.operands.extend_from_slice(operands);
+        extend_short(&mut self.operands, operands);
         self.nodes.push(Node {
             op,
             ty,
@@ -163,12 +185,12 @@ impl Function {
     /// A new node like `value`, that no block holds yet.
     pub fn duplicate(&mut self, value: Value) -> Value {
         let (node, first_operand) = (self[value], self.operands.len() as u32);
-        self.operands
-            .extend_from_within(node.first_operand as usize..(node.first_operand + node.operand_count) as usize);
+        self.operands.extend_from_within(node.operand_range());
         self.nodes.push(Node { first_operand, ..node })
     }
 
     /// A new node at the end of `block`.
+    #[inline]
     pub fn append(&mut self, block: Block, op: Op, ty: Type, operands: &[Value]) -> Value {
         let value = self.create(op, ty, operands);
         self.blocks[block].body.push(value);
@@ -202,6 +224,12 @@ impl Function {
         value
     }
 
+    /// Each input that has a value, in no order.
+    pub fn input_values(&self) -> impl Iterator<Item = (Input, Value)> {
+        let values = self.input_values.iter().map(|(&(_, input), &value)| (input, value));
+        values.filter(|&(_, value)| self[value].op == Op::Input)
+    }
+
     /// One component of an implicit argument that describes the whole launch.
     pub fn implicit(&mut self, kind: ImplicitArg, component: u32) -> Value {
         self.input(Input::Implicit { kind, index: 0, component }, kind.ty().element())
@@ -219,14 +247,15 @@ impl Function {
         value
     }
 
+    #[inline(always)]
     pub fn operands(&self, value: Value) -> &[Value] {
         let node = &self.nodes[value];
-        &self.operands[node.first_operand as usize..][..node.operand_count as usize]
+        &self.operands[node.operand_range()]
     }
 
     pub fn operands_mut(&mut self, value: Value) -> &mut [Value] {
         let node = &self.nodes[value];
-        &mut self.operands[node.first_operand as usize..][..node.operand_count as usize]
+        &mut self.operands[node.operand_range()]
     }
 
     pub fn operand(&self, value: Value, index: usize) -> Value {
@@ -252,14 +281,29 @@ impl Function {
     }
 
     /// Writes each block's body anew: `visit` appends what stands for each node, which may be the node itself.
-    pub fn rebuild_blocks(&mut self, mut visit: impl FnMut(&mut super::Appender, Value)) {
-        let mut old = Vec::new();
+    pub fn rebuild_blocks(&mut self, visit: impl FnMut(&mut super::Appender, Value)) {
+        self.rebuild_around(|_| true, visit);
+    }
+
+    /// As `rebuild_blocks`, but `visit` sees only the nodes that `picks`, and a block without any is left alone.
+    pub fn rebuild_around(
+        &mut self,
+        picks: impl Fn(&Node) -> bool,
+        mut visit: impl FnMut(&mut super::Appender, Value),
+    ) {
+        let mut rest = Vec::new();
         for block in self.blocks.ids() {
+            let Some(first) = self[block].body.iter().position(|&value| picks(&self[value])) else { continue };
             let mut body = std::mem::take(&mut self[block].body);
-            old.append(&mut body);
-            for value in old.drain(..) {
-                let location = self[value].location;
-                visit(&mut super::Appender { function: self, body: &mut body, location }, value);
+            rest.clear();
+            rest.extend(body.drain(first..));
+            for &value in &rest {
+                if picks(&self[value]) {
+                    let location = self[value].location;
+                    visit(&mut super::Appender { function: self, body: &mut body, location }, value);
+                } else {
+                    body.push(value);
+                }
             }
             self[block].body = body;
         }
@@ -267,6 +311,9 @@ impl Function {
 
     /// Drops the parameters that `keep` refuses, and their arguments. The function's own parameters stay.
     pub fn retain_parameters(&mut self, keep: impl Fn(Value) -> bool) {
+        if self.blocks.values().skip(1).all(|block| block.parameters.iter().all(|&parameter| keep(parameter))) {
+            return;
+        }
         for block in self.blocks.ids() {
             let mut edges = std::mem::take(&mut self[block].terminator.edges);
             for edge in &mut edges {
@@ -283,6 +330,17 @@ impl Function {
     /// Every node that a block's body holds.
     pub fn instructions(&self) -> impl Iterator<Item = Value> {
         self.blocks.values().flat_map(|block| block.body.iter().copied())
+    }
+}
+
+/// As `extend_from_slice`, without a call for the usual few values.
+#[inline(always)]
+pub(crate) fn extend_short(list: &mut Vec<Value>, values: &[Value]) {
+    match *values {
+        [a] => list.push(a),
+        [a, b] => list.extend_from_slice(&[a, b]),
+        [a, b, c] => list.extend_from_slice(&[a, b, c]),
+        _ => list.extend_from_slice(values),
     }
 }
 

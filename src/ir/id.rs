@@ -54,6 +54,17 @@ impl<K: Id, V> IdMap<K, V> {
         K::new(self.0.len() - 1)
     }
 
+    pub fn extend_from(&mut self, other: &Self)
+    where
+        V: Clone,
+    {
+        self.0.extend_from_slice(&other.0);
+    }
+
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

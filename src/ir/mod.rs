@@ -11,7 +11,7 @@ mod types;
 
 pub(crate) use crate::tables::{ImplicitArg, Intrinsic, Op};
 pub(crate) use build::{Appender, Build};
-pub(crate) use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, Terminator};
+pub(crate) use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, Terminator, extend_short};
 pub(crate) use id::{Id, IdMap};
 pub(crate) use module::*;
 pub(crate) use node::{Flags, Location, Node, Value};

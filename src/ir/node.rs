@@ -57,3 +57,14 @@ pub(crate) struct Node {
     pub(super) first_operand: u32,
     pub(super) operand_count: u32,
 }
+
+impl Node {
+    #[inline(always)]
+    pub(super) fn operand_range(&self) -> std::ops::Range<usize> {
+        self.first_operand as usize..self.first_operand as usize + self.operand_count as usize
+    }
+
+    pub fn is_access(&self) -> bool {
+        matches!(self.op, Op::Load | Op::Store)
+    }
+}

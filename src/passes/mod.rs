@@ -21,7 +21,7 @@ pub(crate) use structure::structure;
 use crate::analysis::Uniformity;
 use crate::error::Result;
 use crate::ir::{Function, ModuleOptions};
-use crate::tables::{Feature, FiredRules, Platform};
+use crate::tables::{Feature, FiredRules, Mark, Platform};
 
 /// Brings an imported function into the form that the selector takes. Its private memory is added to `frame`.
 pub(crate) fn legalize(
@@ -32,16 +32,20 @@ pub(crate) fn legalize(
     fired: &mut FiredRules,
 ) -> Result<Uniformity> {
     structure(function);
-    if spin_locks::enclose(function) | memory::atomic_loops::expand(function, platform) {
+    let has_atomics = function.nodes.values().any(|node| node.op.is(Mark::Atomic));
+    if has_atomics && spin_locks::enclose(function) | memory::atomic_loops::expand(function, platform) {
         structure(function);
     }
-    let origins = memory::Origins::of(function);
-    let has_new_parameters = memory::arrays::promote(function, &origins);
-    if platform.has(Feature::BufferSurfaces) && !options.large_buffers {
-        memory::surfaces::narrow(function, &origins);
-    }
-    if has_new_parameters {
-        structure(function);
+    let has_surfaces = platform.has(Feature::BufferSurfaces) && !options.large_buffers;
+    if has_surfaces || !function.slots.is_empty() {
+        let origins = memory::Origins::of(function);
+        let has_new_parameters = memory::arrays::promote(function, &origins);
+        if has_surfaces {
+            memory::surfaces::narrow(function, &origins);
+        }
+        if has_new_parameters {
+            structure(function);
+        }
     }
     memory::offsets::expose(function);
     rewrite::run(function, platform, Stage::Simplify, fired)?;
@@ -51,7 +55,9 @@ pub(crate) fn legalize(
     memory::merge::merge(function);
     memory::private::place(function, frame);
     memory::split::legalize(function, platform);
-    memory::surfaces::bind(function);
+    if has_surfaces {
+        memory::surfaces::bind(function);
+    }
     parameters::legalize(function, platform);
     rewrite::run(function, platform, Stage::Legalize(simplified), fired)?;
     if structure::has_constant_branch(function) {

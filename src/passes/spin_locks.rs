@@ -11,9 +11,6 @@ use crate::tables::{Effect, Mark};
 
 /// Needs a structured function. Returns whether it changed it.
 pub(super) fn enclose(function: &mut Function) -> bool {
-    if !function.instructions().any(|value| function[value].op.is(Mark::Atomic)) {
-        return false;
-    }
     let releases = releases(function);
     for &(block, place, header) in releases.iter().rev() {
         let rest = function.add_block();

@@ -9,6 +9,7 @@ pub(crate) struct OpcodeInfo {
     pub is_message: bool,
     pub operands: &'static [OperandInfo],
     pub fields: &'static [FieldInfo],
+    pub defaults: Fields,
     pub needs: &'static [Feature],
     pub(super) allows: u16,
     pub(super) properties: u16,
@@ -96,6 +97,27 @@ pub(crate) struct FieldInfo {
     /// The legal values; empty when all are.
     pub choices: &'static [u32],
     pub notation: Notation,
+}
+
+/// The values of an instruction's fields, packed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Fields(pub(super) [u8; 16]);
+
+impl Fields {
+    #[inline]
+    pub fn get(self, field: &FieldInfo) -> i64 {
+        let unused = 128 - 8 * field.bytes;
+        let top = u128::from_le_bytes(self.0) << (unused - 8 * field.offset);
+        match field.notation {
+            Notation::Signed => (top as i128 >> unused) as i64,
+            _ => (top >> unused) as i64,
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, field: &FieldInfo, value: i64) {
+        self.0[field.offset..][..field.bytes].copy_from_slice(&value.to_le_bytes()[..field.bytes]);
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Operand, SymbolId, VarId};
-use crate::tables::{Notation, Opcode, Platform};
+use crate::tables::{Fields, Opcode, Platform};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Instruction {
@@ -13,7 +13,7 @@ pub(crate) struct Instruction {
     pub predicate: Option<Predicate>,
     /// In the order of the opcode's definition.
     pub operands: SmallVec<[Operand; 4]>,
-    fields: [u8; 16],
+    pub fields: Fields,
     /// Its line in the text that it was parsed from, or 0.
     pub line: u32,
     pub location: Location,
@@ -72,22 +72,19 @@ impl Predicate {
 
 impl Instruction {
     /// An instruction whose fields have their defaults.
+    #[inline]
     pub fn new(opcode: Opcode, exec: Exec, operands: &[Operand]) -> Self {
-        let mut instruction = Self {
+        Self {
             opcode,
             exec,
             saturate: false,
             predicate: None,
             operands: SmallVec::from_slice(operands),
-            fields: [0; 16],
+            fields: opcode.info().defaults,
             line: 0,
             location: Location::default(),
             origin: 0,
-        };
-        for (index, field) in opcode.info().fields.iter().enumerate() {
-            instruction.set_field(index, field.default.into());
         }
-        instruction
     }
 
     /// The operand at `index`, or null if it is left out.
@@ -99,19 +96,12 @@ impl Instruction {
     /// The field at `index` of the opcode's definition: a number, or the index of an enum's value.
     #[inline]
     pub fn field(&self, index: usize) -> i64 {
-        let field = &self.opcode.info().fields[index];
-        let unused = 128 - 8 * field.bytes;
-        let top = u128::from_le_bytes(self.fields) << (unused - 8 * field.offset);
-        match field.notation {
-            Notation::Signed => (top as i128 >> unused) as i64,
-            _ => (top >> unused) as i64,
-        }
+        self.fields.get(&self.opcode.info().fields[index])
     }
 
     #[inline]
     pub fn set_field(&mut self, index: usize, value: i64) {
-        let field = &self.opcode.info().fields[index];
-        self.fields[field.offset..][..field.bytes].copy_from_slice(&value.to_le_bytes()[..field.bytes]);
+        self.fields.set(&self.opcode.info().fields[index], value);
     }
 
     /// The bytes that move through an operand, where its definition says.

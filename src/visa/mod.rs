@@ -5,6 +5,7 @@ mod operand;
 mod parse;
 mod print;
 mod program;
+mod text;
 mod variable;
 mod verify;
 

@@ -1,8 +1,13 @@
-//! Writes a program as text. It is on the compiler's hot path, so it appends to one string and never formats.
+//! Writes a program as text. It is on the compiler's hot path, so it appends to one buffer and never formats.
 
+use std::sync::LazyLock;
+
+use strum::VariantArray;
+
+use super::text::{Text, Word};
 use super::{
-    AttributeValue, Exec, Function, Instruction, Location, Operand, Predicate, PredicateMode, Program, Region,
-    Register, VarId, Variable, VariableKind,
+    AttributeValue, Exec, Function, Instruction, Location, Modifier, Operand, Predicate, PredicateMode, Program,
+    Region, Register, VarId, Variable, VariableKind,
 };
 use crate::tables::{Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
 
@@ -30,101 +35,164 @@ pub(super) fn prefix(kind: VariableKind) -> &'static str {
     }
 }
 
+/// What the tables spell, as words.
+struct Spellings {
+    types: Vec<Word>,
+    alignments: [Word; 8],
+    /// For each opcode: the pieces of its syntax, each with the short text before it.
+    syntaxes: Vec<Vec<(Word, Step)>>,
+}
+
+enum Step {
+    Nothing,
+    Exec,
+    Saturate,
+    /// An operand that may be a region.
+    Vector(usize, &'static OperandInfo),
+    Other(&'static Piece),
+}
+
+static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Spellings {
+    types: Type::SPELLINGS.iter().map(|spellings| Word::of(spellings[0])).collect(),
+    alignments: ALIGNMENTS.map(Word::of),
+    syntaxes: Opcode::VARIANTS.iter().copied().map(steps).collect(),
+});
+
+fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
+    let is_region =
+        |info: &OperandInfo| info.takes(OperandKind::Vector) && !info.takes(OperandKind::Variable) && !info.variadic;
+    let mut steps = Vec::with_capacity(opcode.info().syntax.len());
+    for piece in opcode.info().syntax {
+        let step = match *piece {
+            Piece::Text(text) if text.len() <= Word::LONGEST => {
+                steps.push((Word::of(text), Step::Nothing));
+                continue;
+            }
+            Piece::Exec => Step::Exec,
+            Piece::Saturate => Step::Saturate,
+            Piece::Operand(index) if is_region(&opcode.info().operands[index]) => {
+                Step::Vector(index, &opcode.info().operands[index])
+            }
+            _ => Step::Other(piece),
+        };
+        let before = steps.pop_if(|(_, step)| matches!(step, Step::Nothing)).map_or(Word::default(), |(word, _)| word);
+        steps.push((before, step));
+    }
+    steps
+}
+
 impl Program {
     /// The vISA text. With `locations`, `.file` and `.loc` lines tie it to the source.
     pub fn print(&self, locations: bool) -> String {
         let functions = || std::iter::once(&self.kernel).chain(&self.functions);
-        let size: usize = functions().map(|f| 80 * f.instructions.len() + 64 * f.variables.len()).sum();
-        let mut text = String::with_capacity(size);
-        text.push_str(".version 4.2\n");
+        let mut text =
+            Text::with_capacity(functions().map(|f| 72 * f.instructions.len() + 72 * f.variables.len()).sum());
+        text.put(".version 4.2\n");
         for (index, function) in functions().enumerate() {
-            let mut printer = Printer { text: &mut text, function, grf_bytes: self.platform.grf_bytes() };
-            printer.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");
+            text.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");
+            let names: Vec<_> = function.variables.iter().zip(0..).map(|(it, var)| name(it, VarId(var))).collect();
+            let mut printer = Printer::new(text, function, &names, self.platform);
             printer.header();
             printer.body(&if index == 0 { ENTRY_LABEL.to_owned() } else { function_label(&function.name) }, locations);
+            text = printer.text;
         }
         if !self.build_options.is_empty() {
-            text.extend(["\n//Build option: \"", &self.build_options, "\"\n"]);
+            text.put("\n//Build option: \"").put(&self.build_options).put("\"\n");
         }
-        text
+        text.finish()
     }
 }
 
 impl Function {
     /// One of its instructions as text.
     pub fn print_instruction(&self, instruction: &Instruction, platform: Platform) -> String {
-        let mut text = String::new();
-        Printer { text: &mut text, function: self, grf_bytes: platform.grf_bytes() }.instruction(instruction);
-        text
+        let mut printer = Printer::new(Text::with_capacity(128), self, &[], platform);
+        printer.instruction(instruction);
+        printer.text.finish()
+    }
+}
+
+/// The name by number, which a predefined variable has only in its aliases.
+#[inline]
+fn name(variable: &Variable, var: VarId) -> Word {
+    match variable.kind {
+        VariableKind::General => Word::numbered("V", var.0),
+        kind => Word::numbered(prefix(kind), var.0),
     }
 }
 
 struct Printer<'a> {
-    text: &'a mut String,
+    text: Text,
     function: &'a Function,
+    /// The variables' names, as far as they are worked out in advance.
+    names: &'a [Word],
+    spellings: &'static Spellings,
     grf_bytes: u32,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(text: Text, function: &'a Function, names: &'a [Word], platform: Platform) -> Self {
+        Self { text, function, names, spellings: &SPELLINGS, grf_bytes: platform.grf_bytes() }
+    }
+
     #[inline(always)]
     fn put(&mut self, text: &str) -> &mut Self {
-        self.text.push_str(text);
+        self.text.put(text);
+        self
+    }
+
+    #[inline(always)]
+    fn word(&mut self, word: Word) -> &mut Self {
+        self.text.word(word);
         self
     }
 
     #[inline]
     fn number(&mut self, number: impl Into<i64>) -> &mut Self {
-        match number.into() {
-            digit @ 0..10 => self.text.push(char::from(b'0' + digit as u8)),
-            // Short numbers are the rule, and a call to copy a few bytes costs more than the bytes do.
-            number @ 10..10_000 => {
-                let digits = [1000, 100, 10, 1].into_iter().filter(|&unit| number >= unit);
-                digits.for_each(|unit| self.text.push(char::from(b'0' + (number as u32 / unit as u32 % 10) as u8)));
-            }
-            number => self.text.push_str(itoa::Buffer::new().format(number)),
-        }
+        self.text.number(number);
         self
     }
 
     fn hex(&mut self, number: u64) -> &mut Self {
-        for digit in (0..=number.max(1).ilog2() / 4).rev() {
-            self.text.push(char::from(b"0123456789abcdef"[(number >> (4 * digit) & 15) as usize]));
-        }
+        self.text.hex(number);
         self
     }
 
-    fn ty(&mut self, ty: Type) -> &mut Self {
-        self.put(Type::SPELLINGS[ty as usize][0])
-    }
-
-    /// Octal escapes keep a name from ending the string, or from meaning something to inline assembly.
     fn quoted(&mut self, text: &str) -> &mut Self {
-        self.put("\"");
-        for byte in text.bytes() {
-            if byte.is_ascii_alphanumeric() || b" _-./+:,()".contains(&byte) {
-                self.text.push(byte.into());
-            } else {
-                self.put("\\").number(byte >> 6).number(byte >> 3 & 7).number(byte & 7);
-            }
-        }
-        self.put("\"")
+        self.text.quoted(text);
+        self
     }
 
+    #[inline(always)]
+    fn ty(&mut self, ty: Type) -> &mut Self {
+        self.word(self.spellings.types[ty as usize])
+    }
+
+    #[inline(always)]
+    fn numbered(&mut self, var: VarId) -> &mut Self {
+        match self.names.get(var.index()) {
+            Some(&name) => self.word(name),
+            None => self.unprepared_name(var),
+        }
+    }
+
+    #[cold]
+    fn unprepared_name(&mut self, var: VarId) -> &mut Self {
+        self.word(name(self.function.variable(var), var))
+    }
+
+    #[inline(always)]
     fn variable(&mut self, var: VarId) -> &mut Self {
         match var.predefined_name() {
             Some(name) => self.put(name),
-            None if self.function.variable(var).kind == VariableKind::General => self.put("V").number(var.0),
-            None => self.put(prefix(self.function.variable(var).kind)).number(var.0),
+            None => self.numbered(var),
         }
     }
 
     /// The variable, or its alias of this type.
+    #[inline(always)]
     fn typed(&mut self, var: VarId, ty: Type) -> &mut Self {
-        if self.function.variable(var).ty == ty {
-            self.variable(var)
-        } else {
-            self.put("V").number(var.0).put("_").ty(ty)
-        }
+        if self.function.variable(var).ty == ty { self.variable(var) } else { self.numbered(var).put("_").ty(ty) }
     }
 
     fn header(&mut self) {
@@ -139,11 +207,12 @@ impl Printer<'_> {
                 uses[predicate.var.index()] |= USED;
             }
             for operand in &instruction.operands {
-                match (operand, operand.variable()) {
-                    (Operand::Register(register), _) => uses[register.var.index()] |= USED | 1 << register.ty as u32,
-                    (Operand::Symbol(symbol), _) => callees[symbol.0 as usize] = true,
-                    (_, Some(var)) => uses[var.index()] |= USED,
-                    (_, None) => {}
+                if let Operand::Register(register) = operand {
+                    uses[register.var.index()] |= USED | 1 << register.ty as u32;
+                } else if let Some(var) = operand.variable() {
+                    uses[var.index()] |= USED;
+                } else if let Operand::Symbol(symbol) = operand {
+                    callees[symbol.0 as usize] = true;
                 }
             }
         }
@@ -171,12 +240,12 @@ impl Printer<'_> {
     }
 
     fn declaration(&mut self, var: VarId, variable: &Variable, mut aliases: u32) {
-        let align = ALIGNMENTS[variable.align.max(variable.ty.bytes()).ilog2().min(7) as usize];
+        let align = self.spellings.alignments[variable.align.max(variable.ty.bytes()).ilog2().min(7) as usize];
         if var.predefined_name().is_none() {
             self.put(".decl ").variable(var);
             if variable.kind == VariableKind::General {
                 self.put(" v_type=G type=").ty(variable.ty).put(" num_elts=").number(variable.count);
-                self.put(" align=").put(align).put("\n");
+                self.put(" align=").word(align).put("\n");
             } else {
                 self.put(" v_type=")
                     .put(&prefix(variable.kind)[..1])
@@ -189,7 +258,7 @@ impl Printer<'_> {
             let ty = Type::ALL[aliases.trailing_zeros() as usize];
             aliases &= aliases - 1;
             self.put(".decl ").typed(var, ty).put(" v_type=G type=").ty(ty);
-            self.put(" num_elts=").number((variable.bytes() / ty.bytes()).max(1)).put(" align=").put(align);
+            self.put(" num_elts=").number((variable.bytes() >> ty.bytes().ilog2()).max(1)).put(" align=").word(align);
             self.put(" alias=<").variable(var).put(", 0>\n");
         }
     }
@@ -201,11 +270,11 @@ impl Printer<'_> {
         }
         let mut last = Location::default();
         for instruction in &function.instructions {
-            match (instruction.opcode, instruction.operand(0)) {
-                (Opcode::Subroutine, Operand::Label(label)) => {
+            match instruction.opcode {
+                Opcode::Subroutine if let Operand::Label(label) = instruction.operand(0) => {
                     self.put(".function \"L").number(label.0).put("\"\nL").number(label.0).put(":");
                 }
-                (Opcode::Label, _) => self.instruction(instruction),
+                Opcode::Label => self.instruction(instruction),
                 _ => {
                     let location = instruction.location;
                     if locations && location.line != 0 && location != last {
@@ -230,28 +299,42 @@ impl Printer<'_> {
                 PredicateMode::All => ".all) ",
             });
         }
-        self.pieces(instruction, instruction.opcode.info().syntax);
+        for (before, step) in &self.spellings.syntaxes[instruction.opcode as usize] {
+            self.word(*before);
+            match *step {
+                Step::Exec => self.exec(instruction.exec),
+                Step::Saturate if instruction.saturate => _ = self.put(".sat"),
+                Step::Nothing | Step::Saturate => {}
+                Step::Vector(index, info) => match instruction.operands.get(index) {
+                    Some(&Operand::Register(Register { var, offset: 0, ty, region, modifier: Modifier::None }))
+                        if region == Region::CONTIGUOUS || region == Region::SCALAR =>
+                    {
+                        self.typed(var, ty).word(match (info.is_output, region.vertical) {
+                            (true, _) => const { Word::of("(0,0)<1>") },
+                            (false, 0) => const { Word::of("(0,0)<0;1,0>") },
+                            (false, _) => const { Word::of("(0,0)<1;1,0>") },
+                        });
+                    }
+                    _ => self.operand(info, instruction.operand(index)),
+                },
+                Step::Other(piece) => self.pieces(instruction, std::slice::from_ref(piece)),
+            }
+        }
+    }
+
+    #[inline]
+    fn exec(&mut self, Exec { size, offset, no_mask }: Exec) {
+        let rest = if no_mask { const { Word::of("_NM, ") } } else { const { Word::of(", ") } };
+        self.put("(M").number(offset / 4 + 1).word(rest).number(size).put(")");
     }
 
     fn pieces(&mut self, instruction: &Instruction, pieces: &[Piece]) {
         let info = instruction.opcode.info();
         for piece in pieces {
             match *piece {
-                Piece::Text(" ") => self.text.push(' '),
-                Piece::Text(text) => self.text.push_str(text),
-                Piece::Saturate if instruction.saturate => self.text.push_str(".sat"),
-                Piece::Saturate => {}
-                Piece::Exec if instruction.exec == Exec::SCALAR => self.text.push_str("(M1_NM, 1)"),
-                Piece::Exec if instruction.exec == Exec::masked(32) => self.text.push_str("(M1, 32)"),
-                Piece::Exec if instruction.exec == Exec::masked(16) => self.text.push_str("(M1, 16)"),
-                Piece::Exec => {
-                    let Exec { size, offset, no_mask } = instruction.exec;
-                    self.put("(M")
-                        .number(offset / 4 + 1)
-                        .put(if no_mask { "_NM, " } else { ", " })
-                        .number(size)
-                        .put(")");
-                }
+                Piece::Text(text) => _ = self.put(text),
+                Piece::Saturate => _ = self.put(if instruction.saturate { ".sat" } else { "" }),
+                Piece::Exec => self.exec(instruction.exec),
                 Piece::Field(index) => self.field(info.fields[index].notation, instruction.field(index)),
                 Piece::Operand(index) if info.operands[index].variadic => {
                     let separator = if info.operands[index].takes(OperandKind::Label) { ", " } else { " " };
@@ -281,7 +364,7 @@ impl Printer<'_> {
             Notation::Decimal => self.number(value),
             Notation::Hex => self.hex(value as u64),
             // The grammar has no unary plus.
-            Notation::Signed if self.text.ends_with(['(', ',']) => self.number(value),
+            Notation::Signed if matches!(self.text.last(), Some(b'(' | b',')) => self.number(value),
             Notation::Signed => self.put(if value < 0 { "-0x" } else { "+0x" }).hex(value.unsigned_abs()),
         };
     }
@@ -326,18 +409,10 @@ impl Printer<'_> {
         if info.takes(OperandKind::Variable) {
             return self.variable(var);
         }
-        if modifier != super::Modifier::None {
+        if modifier != Modifier::None {
             self.put(modifier.text());
         }
         self.typed(var, ty);
-        if offset == 0 && info.takes(OperandKind::Vector) {
-            match (region, info.is_output) {
-                (Region::CONTIGUOUS | Region::SCALAR, true) => return self.put("(0,0)<1>"),
-                (Region::CONTIGUOUS, _) => return self.put("(0,0)<1;1,0>"),
-                (Region::SCALAR, _) => return self.put("(0,0)<0;1,0>"),
-                _ => {}
-            }
-        }
         let has_region = info.takes(OperandKind::Vector)
             || info.takes(OperandKind::Scalar) && (region == Region::SCALAR || !info.takes(OperandKind::Raw));
         if !has_region {
@@ -347,7 +422,7 @@ impl Printer<'_> {
                 return self.put(".").number(offset);
             }
         }
-        let (row, column) = (offset / self.grf_bytes, offset % self.grf_bytes / ty.bytes());
+        let (row, column) = (offset / self.grf_bytes, (offset % self.grf_bytes) >> ty.bytes().ilog2());
         self.put("(").number(row).put(",").number(column).put(")");
         if has_region { self.region(info, region) } else { self }
     }

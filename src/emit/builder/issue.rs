@@ -3,14 +3,15 @@
 use smallvec::SmallVec;
 
 use super::{Arg, Builder};
-use crate::tables::{Allow, Opcode, OperandKind, Property, Type};
-use crate::visa::{Exec, Instruction, Modifier, Predicate};
+use crate::tables::{Allow, Fields, Opcode, OperandKind, Property, Type};
+use crate::visa::{Exec, Instruction, Modifier, Operand, Predicate};
 
 #[derive(Clone)]
 pub(in crate::emit) struct Issue {
-    /// The opcode and its fields.
-    template: Instruction,
-    guard: Arg,
+    opcode: Opcode,
+    fields: Fields,
+    saturate: bool,
+    predicate: Option<Predicate>,
     lanes: Lanes,
     rounding: Rounding,
 }
@@ -37,33 +38,37 @@ pub(in crate::emit) enum Rounding {
 }
 
 impl From<Instruction> for Issue {
-    fn from(mut template: Instruction) -> Self {
-        template.operands.clear();
-        Self { template, guard: Arg::Null, lanes: Lanes::Derived, rounding: Rounding::Rte }
+    /// Takes all but its operands and its lanes.
+    fn from(Instruction { opcode, fields, saturate, predicate, .. }: Instruction) -> Self {
+        Self { fields, saturate, predicate, ..Self::new(opcode) }
     }
 }
 
 impl Issue {
+    #[inline]
     pub fn new(opcode: Opcode) -> Self {
-        Instruction::new(opcode, Exec::SCALAR, &[]).into()
+        let (fields, lanes, rounding) = (opcode.info().defaults, Lanes::Derived, Rounding::Rte);
+        Self { opcode, fields, saturate: false, predicate: None, lanes, rounding }
     }
 
     pub fn opcode(&self) -> Opcode {
-        self.template.opcode
+        self.opcode
     }
 
+    #[inline]
     pub fn field(mut self, index: usize, value: i64) -> Self {
-        self.template.set_field(index, value);
+        self.fields.set(&self.opcode.info().fields[index], value);
         self
     }
 
-    pub fn saturated(mut self) -> Self {
-        self.template.saturate = true;
-        self
+    pub fn saturated(self) -> Self {
+        Self { saturate: true, ..self }
     }
 
+    /// Only a flag guards.
     pub fn guarded(self, guard: Arg) -> Self {
-        Self { guard, ..self }
+        let Arg::Flag(flag) = guard else { return self };
+        Self { predicate: Some(Predicate::new(flag.var, flag.inverted)), ..self }
     }
 
     pub fn lanes(self, lanes: Lanes) -> Self {
@@ -73,66 +78,85 @@ impl Issue {
     pub fn rounding(self, rounding: Rounding) -> Self {
         Self { rounding, ..self }
     }
+
+    fn is_message(&self) -> bool {
+        self.opcode.info().is_message || self.opcode.is(Property::Unsplittable)
+    }
+
+    /// Without operands.
+    #[inline]
+    fn instruction(&self, exec: Exec) -> Instruction {
+        let Self { opcode, fields, saturate, predicate, .. } = *self;
+        Instruction { fields, saturate, predicate, ..Instruction::new(opcode, exec, &[]) }
+    }
+
+    #[inline]
+    fn takes_as_it_is(&self, arg: &Arg) -> bool {
+        match arg {
+            Arg::Register(reg) if reg.modifier == Modifier::None => true,
+            Arg::Register(reg) if reg.modifier == Modifier::Invert => self.opcode.allows(Allow::Invert),
+            Arg::Register(_) => self.opcode.allows(Allow::Negate),
+            Arg::Flag(flag) => !flag.inverted,
+            _ => true,
+        }
+    }
 }
 
 impl Builder {
     pub fn issue(&mut self, issue: Issue, args: &[Arg]) {
-        let Issue { mut template, guard, lanes, rounding } = issue;
-        let (opcode, info) = (template.opcode, template.opcode.info());
-        let mut args: SmallVec<[Arg; 8]> = SmallVec::from_slice(args);
-        let mut has_floats = false;
-        for arg in &mut args {
-            let is_allowed = match *arg {
-                Arg::Register(reg) if reg.modifier == Modifier::Invert => opcode.allows(Allow::Invert),
-                Arg::Register(reg) => reg.modifier == Modifier::None || opcode.allows(Allow::Negate),
-                Arg::Flag(flag) => !flag.inverted,
-                _ => true,
-            };
-            if !is_allowed {
-                *arg = self.plain(*arg);
+        if !args.iter().all(|arg| issue.takes_as_it_is(arg)) {
+            return self.issue_without_modifiers(issue, args);
+        }
+        let (opcode, info) = (issue.opcode, issue.opcode.info());
+        let is_prepared = self.uses_floats && self.rounding == issue.rounding;
+        if !is_prepared && !info.is_message && args.iter().any(|arg| arg.ty().is_some_and(Type::is_float)) {
+            let is_copy =
+                opcode == Opcode::Mov && args[0].ty() == args[1].ty() && !args[1].is_modified() && !issue.saturate;
+            if !is_copy {
+                self.uses_floats = true;
+                self.set_rounding(issue.rounding);
             }
-            has_floats |= arg.ty().is_some_and(Type::is_float);
-        }
-        let is_copy =
-            opcode == Opcode::Mov && args[0].ty() == args[1].ty() && !args[1].is_modified() && !template.saturate;
-        if has_floats && !info.is_message && !is_copy {
-            self.uses_floats = true;
-            self.set_rounding(rounding);
-        }
-        if let Arg::Flag(flag) = guard {
-            template.predicate = Some(Predicate::new(flag.var, flag.inverted));
         }
 
-        let (total, no_mask) = match (lanes, info.operands.iter().position(|it| it.is_output).map(|at| args[at])) {
-            (Lanes::Thread(size), _) => return self.issue_piece(template, Exec::unmasked(size), &mut args, true),
+        let output = info.operands.iter().position(|it| it.is_output).map(|at| &args[at]);
+        let (total, no_mask) = match (issue.lanes, output) {
+            (Lanes::Thread(size), _) => return self.issue_piece(&issue, Exec::unmasked(size), args, true),
             (Lanes::Unmasked, _) => (self.simd, true),
             // Logic on whole flags is one scalar instruction. No flag is written twice, so no lane loses anything.
             (Lanes::Derived, Some(Arg::Flag(_))) if matches!(args[1], Arg::Flag(_)) => {
-                return self.issue_piece(template, Exec::unmasked(self.simd), &mut args, true);
+                return self.issue_piece(&issue, Exec::unmasked(self.simd), args, true);
             }
             (_, Some(Arg::Flag(flag))) => (self.simd, flag.is_uniform),
             (_, Some(Arg::Register(reg))) if reg.stride == 0 => (1, true),
             _ => (self.simd, false),
         };
-        let size = self.widest(&mut template, &args, total.min(self.chunk));
-        if size == total {
-            return self.issue_piece(template, Exec { size, offset: 0, no_mask }, &mut args, false);
-        }
-        for offset in (0..total).step_by(size.into()) {
-            self.issue_piece(template.clone(), Exec { size, offset, no_mask }, &mut args.clone(), false);
+        let (size, mut offset) = (self.widest(&issue, args, total.min(self.chunk)), 0);
+        while offset < total {
+            self.issue_piece(&issue, Exec { size, offset, no_mask }, args, false);
+            offset += size;
         }
     }
 
+    #[cold]
+    fn issue_without_modifiers(&mut self, issue: Issue, args: &[Arg]) {
+        let args: Vec<_> =
+            args.iter().map(|arg| if issue.takes_as_it_is(arg) { *arg } else { self.plain(*arg) }).collect();
+        self.issue(issue, &args);
+    }
+
     /// The largest execution size up to `size` that the instruction can have.
-    fn widest(&self, template: &mut Instruction, args: &[Arg], mut size: u8) -> u8 {
-        let info = template.opcode.info();
+    #[inline]
+    fn widest(&self, issue: &Issue, args: &[Arg], size: u8) -> u8 {
+        let info = issue.opcode.info();
         // A carry goes through the accumulator, which holds one register.
         if info.operands.get(1).is_some_and(|it| it.is_output && it.takes(OperandKind::Vector)) {
             return size.min((self.platform.grf_bytes() / 4) as u8);
         }
-        if !info.is_message && !template.opcode.is(Property::Unsplittable) {
-            return size;
-        }
+        if issue.is_message() && size > 1 { self.widest_message(issue, args, size) } else { size }
+    }
+
+    fn widest_message(&self, issue: &Issue, args: &[Arg], mut size: u8) -> u8 {
+        let (info, mut template) = (issue.opcode.info(), issue.instruction(Exec::unmasked(size)));
         template.operands = args.iter().map(|&arg| self.operand(arg, 0)).collect();
         let asked = size;
         let fits = |template: &Instruction| {
@@ -141,23 +165,26 @@ impl Builder {
         };
         while size > 0 {
             template.exec.size = size;
-            if fits(template) {
+            if fits(&template) {
                 break;
             }
             size /= 2;
         }
-        template.operands.clear();
         if size == 0 { asked } else { size }
     }
 
-    fn issue_piece(&mut self, mut instruction: Instruction, exec: Exec, args: &mut [Arg], is_whole: bool) {
-        instruction.exec = exec;
-        if instruction.opcode.info().is_message || instruction.opcode.is(Property::Unsplittable) {
-            return self.issue_message(instruction, args, is_whole);
+    fn issue_piece(&mut self, issue: &Issue, exec: Exec, args: &[Arg], is_whole: bool) {
+        if issue.is_message() {
+            return self.issue_message(issue.instruction(exec), args, is_whole);
         }
-        for &arg in &*args {
-            instruction.operands.push(self.operand(arg, exec.offset));
-        }
-        self.push(instruction);
+        let mut inline = [Operand::Null; 4];
+        let operands = if args.len() <= inline.len() {
+            inline.iter_mut().zip(args).for_each(|(operand, arg)| *operand = self.operand(*arg, exec.offset));
+            SmallVec::from_buf_and_len(inline, args.len())
+        } else {
+            args.iter().map(|arg| self.operand(*arg, exec.offset)).collect()
+        };
+        let (location, origin) = (self.location, self.origin);
+        self.code.instructions.push(Instruction { operands, location, origin, ..issue.instruction(exec) });
     }
 }

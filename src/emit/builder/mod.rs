@@ -76,7 +76,7 @@ impl Builder {
             return Arg::uniform(self.code.new_general(ty, count.into(), align), 0, ty, count);
         }
         let var = VarId(self.code.variables.len() as u32);
-        for _ in self.chunks() {
+        for _ in 0..self.simd / self.chunk {
             self.code.new_general(ty, u32::from(count) * u32::from(self.chunk), grf);
         }
         self.varying(var, ty, count)
@@ -100,8 +100,12 @@ impl Builder {
     }
 
     /// The operand for the lanes from `lane` on.
+    #[inline(always)]
     pub fn operand(&self, arg: Arg, lane: u8) -> Operand {
         match arg {
+            Arg::Register(Reg { var, offset, ty, stride, modifier, .. }) if lane == 0 || stride == 0 => {
+                Register { var, offset, ty, region: Region::strided(stride), modifier }.into()
+            }
             Arg::Null => Operand::Null,
             Arg::Fixed(operand) => operand,
             Arg::Flag(flag) => Operand::Predicate(flag.var),
@@ -110,8 +114,7 @@ impl Builder {
             Arg::Immediate { bits, ty: Type::Ub } => Operand::immediate(bits, Type::Uw),
             Arg::Immediate { bits, ty } => Operand::Immediate { bits, ty },
             Arg::Register(Reg { var, offset, ty, stride, modifier, .. }) => {
-                let lane = if stride == 0 { 0 } else { u32::from(lane) };
-                let (chunk, within) = (lane / u32::from(self.chunk), lane % u32::from(self.chunk));
+                let (chunk, within) = (u32::from(lane / self.chunk), u32::from(lane % self.chunk));
                 let offset = offset + within * u32::from(stride) * ty.bytes();
                 Register { var: VarId(var.0 + chunk), offset, ty, region: Region::strided(stride), modifier }.into()
             }

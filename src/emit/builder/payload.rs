@@ -21,6 +21,7 @@ struct Layout {
 
 impl Builder {
     /// With `is_whole`, a payload is all of a value's bytes as they lie.
+    #[inline(never)]
     pub(super) fn issue_message(&mut self, mut instruction: Instruction, mut args: &[Arg], is_whole: bool) {
         let (opcode, exec) = (instruction.opcode, instruction.exec);
         let required = opcode.info().operands.len();

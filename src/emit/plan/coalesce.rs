@@ -1,13 +1,9 @@
 //! Lets values share a variable, so that the copies between them vanish: a block's parameter with its arguments, a
 //! changed vector with the original, and a vector with its elements.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
-
 use super::{Choice, Plan};
-use crate::analysis::{Liveness, Predecessors, Read};
-use crate::ir::{Function, Op, Value};
+use crate::analysis::{Liveness, Predecessors, Ranges};
+use crate::ir::{Function, IdMap, Op, Value};
 
 /// Where a value is kept.
 #[derive(Clone, Copy)]
@@ -21,59 +17,81 @@ pub(in crate::emit) enum Home {
 
 #[derive(Default)]
 pub(in crate::emit) struct Classes {
-    /// For each value that may share: another of its class, nearer to the leader.
-    parents: FxHashMap<Value, Value>,
-    /// For each leader, the end of each range of time in which its class is live, by the range's start.
-    ranges: FxHashMap<Value, BTreeMap<u32, u32>>,
-    inside: FxHashMap<Value, (Value, u16)>,
+    /// A shared value's names another of its class, nearer to the leader.
+    homes: IdMap<Value, Home>,
+    /// For each value that may share: its place in `ranges`, counted from 1.
+    numbers: IdMap<Value, u32>,
+    /// For each leader, when its class is live.
+    ranges: Vec<Ranges>,
 }
 
 impl Classes {
+    #[inline(never)]
     pub(super) fn of(function: &Function, plan: &Plan) -> Self {
-        let mut classes = Self::default();
         let wishes = wishes(function, plan);
+        let (mut numbers, mut sharers) = (IdMap::filled(function.nodes.len(), 0), Vec::with_capacity(2 * wishes.len()));
         let parameters = function.blocks.values().skip(1).flat_map(|block| &block.parameters);
-        let sharers = wishes.iter().flat_map(|wish| [wish.target, wish.source]).chain(parameters.copied());
-        let mut reads: FxHashMap<Value, Vec<Read>> = sharers.map(|value| (value, Vec::new())).collect();
-        if !reads.is_empty() {
-            for read in &plan.timeline.reads {
-                if let Some(list) = reads.get_mut(&read.value) {
-                    list.push(*read);
-                }
+        wishes.iter().flat_map(|wish| [wish.target, wish.source]).chain(parameters.copied()).for_each(|value| {
+            if numbers[value] == 0 {
+                sharers.push(value);
+                numbers[value] = sharers.len() as u32;
             }
-            let mut liveness = Liveness::new(&plan.timeline, Predecessors::of(function));
-            for (&value, reads) in &reads {
-                let ranges = liveness.ranges(value, plan.uniformity.homes[value], reads);
-                classes.ranges.insert(value, ranges.into_iter().map(|range| (range.start, range.end)).collect());
-            }
-        }
-        // A uniform variable is written for all lanes, those that wait in another arm of a branch too. They cannot
-        // need a value that has no other reader, nor one that a loop replaces on every trip.
-        let is_safe = |wish: &&Wish| {
-            wish.closes_loop || !plan.uniformity.is_uniform(wish.source) || reads[&wish.source].len() == 1
-        };
-        for wish in wishes.iter().filter(is_safe) {
-            classes.merge(wish.target, wish.source);
+        });
+        let mut classes = Self { homes: IdMap::filled(numbers.len(), Home::Own), numbers, ranges: Vec::new() };
+        if !sharers.is_empty() {
+            classes.share(function, plan, &sharers, &wishes);
         }
         classes.place_pieces(function, plan);
         classes
     }
 
-    pub fn home(&self, value: Value) -> Home {
-        match self.inside.get(&value) {
-            Some(&(whole, index)) => Home::Inside(whole, index),
-            None if self.parents.contains_key(&value) => Home::Shared(self.leader(value)),
-            None => Home::Own,
+    fn share(&mut self, function: &Function, plan: &Plan, sharers: &[Value], wishes: &[Wish]) {
+        // A list of reads for each sharer: its last one, and for each read the one before.
+        let (mut last, mut links) = (vec![u32::MAX; sharers.len()], Vec::with_capacity(4 * sharers.len()));
+        for read in plan.timeline.reads.iter().filter(|read| self.numbers[read.value] != 0) {
+            let before = std::mem::replace(&mut last[self.number(read.value)], links.len() as u32);
+            links.push((*read, before));
         }
+        let link = |index: u32| links.get(index as usize);
+        let reads = |number: usize| std::iter::successors(link(last[number]), |it| link(it.1)).map(|it| it.0);
+        let mut liveness = Liveness::new(&plan.timeline, Predecessors::of(function));
+        let ranges = |(number, &value)| liveness.ranges(value, plan.uniformity.homes[value], reads(number));
+        self.ranges = sharers.iter().enumerate().map(ranges).collect();
+        for wish in wishes {
+            // A uniform variable is written for all lanes, those that wait in another arm of a branch too. They cannot
+            // need a value that has no other reader, nor one that a loop replaces on every trip.
+            let has_one_reader = || reads(self.number(wish.source)).take(2).count() == 1;
+            if wish.closes_loop || !plan.uniformity.is_uniform(wish.source) || has_one_reader() {
+                self.merge(wish.target, wish.source);
+            }
+        }
+    }
+
+    fn number(&self, sharer: Value) -> usize {
+        self.numbers[sharer] as usize - 1
+    }
+
+    #[inline]
+    pub fn home(&self, value: Value) -> Home {
+        match self.homes[value] {
+            Home::Shared(_) => Home::Shared(self.leader(value)),
+            home => home,
+        }
+    }
+
+    fn is_shared(&self, value: Value) -> bool {
+        matches!(self.homes[value], Home::Shared(_))
     }
 
     /// Whether the variable of a block's parameter holds anything that is needed at `time`.
     pub fn is_live(&self, parameter: Value, time: u32) -> bool {
-        self.ranges[&self.leader(parameter)].range(..=time).next_back().is_some_and(|(_, &end)| time < end)
+        overlaps(&self.ranges[self.number(self.leader(parameter))], (time, time + 1))
     }
 
     fn leader(&self, mut value: Value) -> Value {
-        while let Some(&parent) = self.parents.get(&value).filter(|&&parent| parent != value) {
+        while let Home::Shared(parent) = self.homes[value]
+            && parent != value
+        {
             value = parent;
         }
         value
@@ -81,25 +99,27 @@ impl Classes {
 
     fn merge(&mut self, a: Value, b: Value) {
         let (a, b) = (self.leader(a), self.leader(b));
-        let (small, large) = if self.ranges[&a].len() < self.ranges[&b].len() { (a, b) } else { (b, a) };
-        let taken = &self.ranges[&large];
-        let collides =
-            |(&start, &end): (&u32, &u32)| taken.range(..end).next_back().is_some_and(|(_, &last)| start < last);
-        if a == b || self.ranges[&small].iter().any(collides) {
+        let ranges = |leader| &self.ranges[self.number(leader)];
+        let (small, large) = if ranges(a).len() < ranges(b).len() { (a, b) } else { (b, a) };
+        if a == b || ranges(small).iter().any(|&range| overlaps(ranges(large), range)) {
             return;
         }
-        let moved = self.ranges.remove(&small).unwrap_or_default();
-        self.ranges.entry(large).or_default().extend(moved);
-        self.parents.extend([(small, large), (large, large)]);
+        let (from, to) = (self.number(small), self.number(large));
+        for range in std::mem::take(&mut self.ranges[from]) {
+            let place = self.ranges[to].partition_point(|other| other.0 < range.0);
+            self.ranges[to].insert(place, range);
+        }
+        (self.homes[small], self.homes[large]) = (Home::Shared(large), Home::Shared(large));
     }
 
     /// A piece that is made in the same block as its whole, and is not needed later, is written where it belongs.
     fn place_pieces(&mut self, function: &Function, plan: &Plan) {
         let uniformity = &plan.uniformity;
-        for whole in function.instructions().filter(|&value| plan.choice(value) == Choice::Structural) {
+        let is_whole = |&value: &Value| matches!(function[value].op, Op::Build | Op::Join);
+        function.instructions().filter(is_whole).for_each(|whole| {
             let op = function[whole].op;
-            if !matches!(op, Op::Build | Op::Join) || self.parents.contains_key(&whole) {
-                continue;
+            if plan.choice(whole) != Choice::Structural || self.is_shared(whole) {
+                return;
             }
             for (index, &operand) in function.operands(whole).iter().enumerate() {
                 let piece = if function[operand].op == Op::Bitcast { function.operand(operand, 0) } else { operand };
@@ -112,13 +132,17 @@ impl Classes {
                     && uniformity.homes[piece] == uniformity.homes[whole]
                     && uniformity.is_uniform(piece) == uniformity.is_uniform(whole)
                     && plan.ends[piece] <= plan.timeline.written[whole] + 1
-                    && !self.parents.contains_key(&piece)
+                    && matches!(self.homes[piece], Home::Own)
                 {
-                    self.inside.entry(piece).or_insert((whole, index as u16));
+                    self.homes[piece] = Home::Inside(whole, index as u16);
                 }
             }
-        }
+        });
     }
+}
+
+fn overlaps(ranges: &Ranges, (start, end): (u32, u32)) -> bool {
+    ranges[..ranges.partition_point(|range| range.0 < end)].last().is_some_and(|range| start < range.1)
 }
 
 /// A copy that sharing would save.
@@ -148,9 +172,9 @@ fn wishes(function: &Function, plan: &Plan) -> Vec<Wish> {
                 && plan.uniformity.is_uniform(*source) == plan.uniformity.is_uniform(*target)
         };
         let mut depth = None;
-        for wish in inserts.chain(edges).filter(can_share) {
+        inserts.chain(edges).filter(can_share).for_each(|wish| {
             wishes.push((*depth.get_or_insert_with(|| plan.uniformity.loops.around(block).take(8).count()), wish));
-        }
+        });
     }
     wishes.sort_by_key(|&(depth, _)| std::cmp::Reverse(depth));
     wishes.into_iter().map(|(_, wish)| wish).collect()
@@ -158,8 +182,11 @@ fn wishes(function: &Function, plan: &Plan) -> Vec<Wish> {
 
 /// The vector that `value` is all of, read as another type; or else `value`.
 fn whole_behind(function: &Function, plan: &Plan, value: Value) -> Value {
+    if function[value].op != Op::Build {
+        return value;
+    }
     let (root, ty) = (plan.roots[value], function[value].ty);
     let held = plan.stored_type(function, root);
-    let is_whole = function[value].op == Op::Build && held == function[root].ty && held.count == ty.count;
+    let is_whole = held == function[root].ty && held.count == ty.count;
     if is_whole && held.bytes() == ty.bytes() { root } else { value }
 }

@@ -4,8 +4,6 @@
 mod coalesce;
 pub(super) mod select;
 
-use rustc_hash::FxHashMap;
-
 pub(super) use coalesce::{Classes, Home};
 pub(crate) use select::Choice;
 use select::Selection;
@@ -21,7 +19,7 @@ pub(crate) struct Plan {
     /// The value whose registers each one reads: itself, unless it is a view.
     pub(super) roots: IdMap<Value, Value>,
     /// For a vector of which only some elements are read, a bit for each of those.
-    partly_read: FxHashMap<Value, u32>,
+    partly_read: IdMap<Value, u32>,
     pub timeline: Timeline,
     /// When each value's registers are free again.
     pub ends: IdMap<Value, u32>,
@@ -30,19 +28,19 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    #[inline(never)]
     pub(crate) fn of(function: &Function, uniformity: Uniformity, platform: Platform) -> Result<Self, Fault> {
         let selection = select::select(function, &uniformity, platform)?;
         let mut roots: IdMap<Value, Value> = function.nodes.ids().collect();
-        let mut partly_read = FxHashMap::default();
+        let mut partly_read = IdMap::filled(roots.len(), 0);
         let mut timeline = Timeline {
-            starts: Vec::new(),
+            starts: Vec::with_capacity(function.blocks.len() + 1),
             written: IdMap::filled(roots.len(), 0),
-            reads: Vec::with_capacity(roots.len()),
+            reads: Vec::with_capacity(2 * roots.len()),
         };
-        let mut note_read = |value: Value, element: Option<u64>| {
-            if function[value].ty.is_vector() {
-                *partly_read.entry(value).or_insert(0) |=
-                    element.filter(|&index| index < 32).map_or(!0, |index| 1 << index);
+        let note_read = |reads: &mut Vec<Read>, read: Read| {
+            if function[read.value].op != Op::Constant {
+                reads.push(read);
             }
         };
 
@@ -54,9 +52,10 @@ impl Plan {
             }
             for &value in &function[block].body {
                 let (choice, operands) = (selection.choices[value], selection.reads(function, value));
-                let is_extract = function[value].op == Op::Extract;
-                for &operand in operands {
-                    note_read(operand, if is_extract { function.constant_bits(operands[1]) } else { None });
+                if let (Op::Extract, &[vector, index]) = (function[value].op, operands) {
+                    partly_read[vector] |= function.constant_bits(index).filter(|&it| it < 32).map_or(!0, |it| 1 << it);
+                } else {
+                    operands.iter().for_each(|&operand| partly_read[operand] = !0);
                 }
                 let writes_early = match choice {
                     Choice::Skip => continue,
@@ -69,20 +68,21 @@ impl Plan {
                 };
                 time += 2;
                 timeline.written[value] = time + u32::from(!writes_early);
-                timeline.reads.extend(operands.iter().map(|&operand| Read { value: roots[operand], block, time }));
+                for &operand in operands {
+                    note_read(&mut timeline.reads, Read { value: roots[operand], block, time });
+                }
             }
             time += 2;
-            for operand in function[block].terminator.uses() {
-                note_read(operand, None);
-                timeline.reads.push(Read { value: roots[operand], block, time });
-            }
+            function[block].terminator.uses().for_each(|operand| {
+                partly_read[operand] = !0;
+                note_read(&mut timeline.reads, Read { value: roots[operand], block, time });
+            });
             time += 1;
         }
         timeline.starts.push(time);
-        timeline.reads.retain(|read| function[read.value].op != Op::Constant);
 
         let ends = timeline.ends(&uniformity.homes, &uniformity.loops);
-        let pressure = Pressure::of(0, std::iter::empty());
+        let pressure = Pressure::default();
         let mut plan =
             Self { uniformity, selection, roots, partly_read, timeline, ends, classes: Classes::default(), pressure };
         plan.classes = Classes::of(function, &plan);
@@ -108,15 +108,21 @@ impl Plan {
     /// A bit for each element that the registers of `value` hold, if its rule leaves the others out.
     pub(super) fn packed_elements(&self, function: &Function, value: Value) -> Option<u32> {
         let packs = matches!(self.choice(value), Choice::Rule { index, .. } if RULES[usize::from(index)].packs_used);
-        packs.then(|| self.partly_read.get(&value).map_or(1, |read| read & !(!0 << function[value].ty.count.min(31))))
+        let count = function[value].ty.count;
+        packs.then(|| if count > 1 { (self.partly_read[value] & !(!0 << count.min(31))).max(1) } else { 1 })
     }
 
     /// The type of what the registers of `value` hold.
+    #[inline]
     pub(super) fn stored_type(&self, function: &Function, value: Value) -> Type {
         let ty = function[value].ty;
+        if !ty.is_vector() {
+            return ty;
+        }
         Type::vector(ty.scalar, self.packed_elements(function, value).map_or(ty.count, |mask| mask.count_ones() as u16))
     }
 
+    #[inline]
     pub fn demand(&self, function: &Function, value: Value) -> Demand {
         let ty = self.stored_type(function, value);
         let bytes = if ty == Type::I1 { 0 } else { ty.bytes().into() };

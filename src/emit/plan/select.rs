@@ -2,7 +2,7 @@
 
 use crate::analysis::{Matcher, Uniformity, use_counts};
 use crate::emit::{Fault, generated};
-use crate::ir::{Block, Flags, Function, IdMap, Op, Type, Value};
+use crate::ir::{Block, Flags, Function, IdMap, Op, Type, Value, extend_short};
 use crate::tables::{Effect, Mark, Platform, RULES};
 
 /// How a value comes to be.
@@ -26,6 +26,7 @@ pub(super) struct Selection {
 }
 
 impl Selection {
+    #[inline(always)]
     pub fn reads<'a>(&'a self, function: &'a Function, value: Value) -> &'a [Value] {
         match self.choices[value] {
             Choice::Skip => &[],
@@ -47,14 +48,12 @@ pub(in crate::emit) struct Selector<'a> {
 pub(super) fn select(function: &Function, uniformity: &Uniformity, platform: Platform) -> Result<Selection, Fault> {
     let selection = Selection {
         choices: IdMap::filled(function.nodes.len(), Choice::Skip),
-        bindings: Vec::with_capacity(function.nodes.len()),
+        bindings: Vec::with_capacity(2 * function.nodes.len()),
     };
     let (uses, block) = (use_counts(function), function.entry());
     let mut selector = Selector { function, uniformity, platform, uses, block, selection };
     let mut needed = IdMap::filled(function.nodes.len(), false);
-    for operand in function.blocks.values().flat_map(|block| block.terminator.uses()) {
-        needed[operand] = true;
-    }
+    function.blocks.values().flat_map(|block| block.terminator.uses()).for_each(|operand| needed[operand] = true);
     for block in function.blocks.ids().rev() {
         selector.block = block;
         for &value in function[block].body.iter().rev() {
@@ -73,7 +72,9 @@ pub(super) fn select(function: &Function, uniformity: &Uniformity, platform: Pla
 impl Selector<'_> {
     fn choice(&mut self, value: Value) -> Result<Choice, Fault> {
         let op = self.function[value].op;
-        if self.is_view(value) {
+        let may_be_view =
+            matches!(op, Op::Fneg | Op::Fabs | Op::Part | Op::Bitcast | Op::Extract | Op::Build | Op::Xor);
+        if may_be_view && self.is_view(value) {
             return Ok(Choice::View);
         }
         if op.is(Mark::Structural) {
@@ -90,6 +91,7 @@ impl Selector<'_> {
         Err(Fault::unsupported(self.function, value, refusal))
     }
 
+    #[cold]
     fn why_no_rule(&self, value: Value) -> String {
         let signature = self.function[value].op.signature();
         if let Some(feature) = signature.missing_feature(self.platform) {
@@ -135,9 +137,10 @@ impl Selector<'_> {
         })
     }
 
+    #[inline(never)]
     pub fn choose(&mut self, rule: usize, bindings: &[Value]) -> Choice {
         let first_binding = self.selection.bindings.len() as u32;
-        self.selection.bindings.extend_from_slice(bindings);
+        extend_short(&mut self.selection.bindings, bindings);
         Choice::Rule { index: rule as u16, first_binding, bindings: bindings.len() as u8 }
     }
 }

@@ -23,7 +23,7 @@ pub(super) use inkwell::llvm_sys::{
 pub(super) use metadata::Meta;
 pub(super) use module::{Layout, Module};
 pub(super) use types::{Shape, Ty};
-pub(super) use value::{BasicBlock, FastMath, Val};
+pub(super) use value::{BasicBlock, FastMath, Scope, Val};
 
 /// The address spaces of SPIR.
 pub(super) mod space {

@@ -31,6 +31,7 @@ pub(crate) enum Shape {
 }
 
 impl Ty {
+    #[inline]
     pub fn shape(self) -> Shape {
         unsafe {
             match LLVMGetTypeKind(self.0) {

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::{
+    LLVMDILocationGetColumn, LLVMDILocationGetLine, LLVMDILocationGetScope, LLVMInstructionGetDebugLoc,
+};
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex};
 
@@ -20,6 +23,10 @@ pub(crate) struct Val(pub(super) LLVMValueRef);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub(crate) struct BasicBlock(pub(super) LLVMBasicBlockRef);
+
+/// A function or a block of the source. All that is in one comes from one file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Scope(LLVMMetadataRef);
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -264,6 +271,16 @@ impl Val {
         unsafe { borrowed(LLVMGetDebugLocFilename(self.0, &mut length), length as usize) }
     }
 
+    /// An instruction's line, column and scope.
+    #[inline]
+    pub fn debug_location(self) -> Option<(u32, u32, Scope)> {
+        unsafe {
+            let at = LLVMInstructionGetDebugLoc(self.0);
+            (!at.is_null())
+                .then(|| (LLVMDILocationGetLine(at), LLVMDILocationGetColumn(at), Scope(LLVMDILocationGetScope(at))))
+        }
+    }
+
     pub fn place(self) -> Option<Place> {
         let instruction = self.kind() == Kind::LLVMInstructionValueKind;
         let located = instruction || self.kind() == Kind::LLVMFunctionValueKind;
@@ -289,6 +306,7 @@ impl Val {
         value_type -> Ty = LLVMGlobalGetValueType then Ty;
         initializer -> Option<Self> = LLVMGetInitializer then optional;
         linkage -> Linkage = LLVMGetLinkage;
+        block_count -> u32 = LLVMCountBasicBlocks;
         parameter_count -> u32 = LLVMCountParams;
         entry -> BasicBlock = LLVMGetEntryBasicBlock then BasicBlock;
         delete_function -> () = LLVMDeleteFunction;

@@ -43,8 +43,15 @@ impl Importer<'_, '_> {
 
     /// Applies `op` to the first two operands of an instruction or a call.
     pub(super) fn integer_binary(&mut self, source: Val, op: Op, flags: Flags) -> Step {
-        let (a, b) = (self.parts(source.operand(0))?, self.parts(source.operand(1))?);
         let bits = source.ty().element_bits();
+        if is_plain(bits)
+            && let (Some(a), Some(b)) = (self.known_scalar(source.operand(0)), self.known_scalar(source.operand(1)))
+        {
+            let result = self.flagged(op, self.ty(a), &[a, b], flags);
+            self.define(source, &[result]);
+            return Ok(());
+        }
+        let (a, b) = (self.parts(source.operand(0))?, self.parts(source.operand(1))?);
         let mut parts = Parts::new();
         if is_plain(bits) || matches!(op, Op::And | Op::Or | Op::Xor) {
             parts.extend(a.iter().zip(&b).map(|(&a, &b)| self.flagged(op, self.ty(a), &[a, b], flags)));
@@ -99,6 +106,17 @@ impl Importer<'_, '_> {
         arity: u32,
         mut each: impl FnMut(&mut Self, &[Value]) -> Value,
     ) -> Step {
+        let mut like = [Value::default(); 3];
+        let mut scalars = like.iter_mut().zip(0..arity);
+        if scalars.all(|(own, index)| self.known_scalar(source.operand(index)).map(|only| *own = only).is_some()) {
+            let result = each(self, &like[..arity as usize]);
+            self.define(source, &[result]);
+            return Ok(());
+        }
+        self.each_part(source, arity, &mut each)
+    }
+
+    fn each_part(&mut self, source: Val, arity: u32, each: &mut dyn FnMut(&mut Self, &[Value]) -> Value) -> Step {
         let mut operands: [Parts; 3] = Default::default();
         for index in 0..arity {
             operands[index as usize] = self.parts(source.operand(index))?;

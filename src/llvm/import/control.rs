@@ -1,12 +1,12 @@
 //! Blocks, phis and terminators, and the dispatch on an instruction's opcode.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::values::{part_types, whole_type};
 use super::{Importer, Parts, Step, refuse};
 use crate::error::Result;
-use crate::ir::{Block, Edge, Exit, Op, Terminator, Type, Value};
+use crate::ir::{Block, Edge, Exit, IdMap, Op, Terminator, Type, Value};
 use crate::llvm::api::{BasicBlock, Opcode, Val};
 use crate::llvm::igc::GENISA_PREFIX;
 
@@ -15,10 +15,12 @@ type Arrival = (BasicBlock, Block, usize);
 
 /// The reachable blocks, each after all that dominate it.
 fn reverse_post_order(function: Val) -> Vec<BasicBlock> {
-    let mut seen = FxHashSet::from_iter([function.entry()]);
-    let mut order = Vec::new();
+    let count = function.block_count() as usize;
+    let mut seen = FxHashSet::with_capacity_and_hasher(count, Default::default());
+    seen.insert(function.entry());
+    let (mut order, mut stack) = (Vec::with_capacity(count), Vec::with_capacity(count));
     let visit = |block: BasicBlock| (block, block.terminator().successor_count());
-    let mut stack = vec![visit(function.entry())];
+    stack.push(visit(function.entry()));
     while let Some((block, left)) = stack.last_mut() {
         if *left == 0 {
             order.push(*block);
@@ -47,9 +49,12 @@ impl Importer<'_, '_> {
         let is_survey = self.context.is_survey;
         source.parameters().filter(|_| is_survey).for_each(|parameter| self.probe_value(parameter));
         let order = reverse_post_order(source);
-        let mut blocks = FxHashMap::from_iter([(order[0], self.block)]);
+        self.function.blocks.reserve(order.len() + 2);
+        let mut blocks = FxHashMap::with_capacity_and_hasher(order.len(), Default::default());
+        blocks.insert(order[0], self.block);
         blocks.extend(order[1..].iter().map(|&block| (block, self.function.add_block())));
-        let mut arrivals: FxHashMap<BasicBlock, Vec<Arrival>> = FxHashMap::default();
+        let mut arrivals: IdMap<Block, SmallVec<[Arrival; 2]>> =
+            IdMap::filled(self.function.blocks.len(), SmallVec::new());
         for &block in &order {
             self.block = blocks[&block];
             let last = block.terminator();
@@ -57,7 +62,7 @@ impl Importer<'_, '_> {
                 self.probe_block(block);
             }
             for instruction in block.instructions() {
-                self.location = self.context.location(instruction, || instruction.column());
+                self.location = self.context.instruction_location(instruction);
                 let mut step =
                     if instruction == last { self.terminator(last, &blocks) } else { self.instruction(instruction) };
                 if is_survey && instruction != last {
@@ -66,15 +71,15 @@ impl Importer<'_, '_> {
                 }
                 step.map_err(|refusal| self.context.error(refusal, Some(instruction)))?;
             }
-            for (edge, target) in edge_targets(last).enumerate() {
-                arrivals.entry(target).or_default().push((block, self.block, edge));
+            for (edge, target) in self.function.successors(self.block).enumerate() {
+                arrivals[target].push((block, self.block, edge));
             }
         }
         let mut incoming = FxHashMap::default();
         for &block in &order[1..] {
             for phi in phis(block) {
                 incoming.extend(phi.incoming());
-                let passed = self.pass_arguments(phi, &incoming, &arrivals[&block]);
+                let passed = self.pass_arguments(phi, &incoming, &arrivals[blocks[&block]]);
                 passed.map_err(|refusal| self.context.error(refusal, Some(phi)))?;
             }
         }

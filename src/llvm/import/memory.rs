@@ -121,6 +121,9 @@ impl Importer<'_, '_> {
 
     fn read_argument(&mut self, index: u32, offset: u32, ty: Type) -> Value {
         let unit = aligned_at(ty.scalar.bytes(), offset.into());
+        if unit == ty.bytes() {
+            return self.function.input(Input::Argument { index, offset }, ty);
+        }
         let read = if unit == ty.scalar.bytes() { ty.element() } else { Scalar::int(unit * 8).into() };
         let piece = |n| (self.function.input(Input::Argument { index, offset: offset + n * unit }, read), unit * 8);
         let pieces: SmallVec<[Piece; 4]> = (0..ty.bytes() / unit).map(piece).collect();
@@ -161,6 +164,9 @@ impl Importer<'_, '_> {
 
     /// Reads a value of any type.
     pub(super) fn read(&mut self, target: Target, ty: Ty) -> Step<Parts> {
+        if let Shape::Float(_) | Shape::Int(8 | 16 | 32 | 64) = ty.shape() {
+            return Ok(Parts::from_slice(&[self.access(target, Op::Load, scalar_type(ty)?, &[])]));
+        }
         let mut parts = Parts::with_capacity(part_types(ty)?.len());
         self.for_each_leaf(ty, 0, &mut |this, offset, leaf| {
             let (stored, _) = this.stored_type(leaf)?;

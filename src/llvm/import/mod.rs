@@ -32,6 +32,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Block, Flags, FunctionId, Id, Location, Op, Type, Value};
 use crate::tables::Platform;
 
+/// Enough for most functions. A larger table takes too long to clear for each small one.
+const SPARE_VALUES: usize = 1500;
+
 type Parts = SmallVec<[Value; 4]>;
 
 /// What cannot be imported. The caller adds the place.
@@ -81,6 +84,10 @@ struct Context<'m> {
     shared_locals: data::LocalMemory,
     files: Vec<String>,
     file_ids: FxHashMap<*const u8, u16>,
+    /// The scope of the last instruction that had one, and its file.
+    last_scope: Option<(api::Scope, u16)>,
+    /// A function's table of values, kept for its capacity.
+    spare_values: FxHashMap<Val, values::Imported>,
     accuracy_kind: u32,
 }
 
@@ -147,6 +154,8 @@ impl<'m> Context<'m> {
             shared_locals: data::LocalMemory::new(assumed.contains(PointerUses::NULL_LOCAL)),
             files: Vec::new(),
             file_ids: FxHashMap::default(),
+            last_scope: None,
+            spare_values: FxHashMap::with_capacity_and_hasher(SPARE_VALUES, Default::default()),
             accuracy_kind: source.metadata_kind("fpmath"),
         }
     }
@@ -159,7 +168,10 @@ impl<'m> Context<'m> {
         for (position, source) in order {
             let mut importer = Importer::new(self, source);
             importer.import_body(source)?;
-            let Importer { mut function, locals, highest_barrier, probes, .. } = importer;
+            let Importer { mut function, locals, highest_barrier, probes, mut values, .. } = importer;
+            values.clear();
+            values.shrink_to(SPARE_VALUES);
+            self.spare_values = values;
             match &mut function.kernel {
                 Some(kernel) => {
                     kernel.local_bytes = kernel.local_bytes.max(locals.bytes());
@@ -195,29 +207,40 @@ impl<'m> Context<'m> {
         Error::new(ErrorKind::Unsupported, message).at(at.and_then(Val::place).or_else(|| function?.place()))
     }
 
-    fn location(&mut self, at: Val, column: impl FnOnce() -> u32) -> Location {
+    #[inline]
+    fn instruction_location(&mut self, at: Val) -> Location {
+        let Some((line @ 1.., column, scope)) = at.debug_location() else { return Location::default() };
+        let file = match self.last_scope {
+            Some((last, file)) if last == scope => file,
+            _ => self.file_of(at),
+        };
+        self.last_scope = Some((scope, file));
+        Location { line, column: column.try_into().unwrap_or(0), file }
+    }
+
+    fn function_location(&mut self, at: Val) -> Location {
         let line = at.line();
-        if line == 0 {
-            return Location::default();
-        }
+        if line == 0 { Location::default() } else { Location { line, column: 0, file: self.file_of(at) } }
+    }
+
+    fn file_of(&mut self, at: Val) -> u16 {
         let name = at.file();
-        let file = *self.file_ids.entry(name.as_ptr()).or_insert_with(|| {
+        *self.file_ids.entry(name.as_ptr()).or_insert_with(|| {
             self.files.push(String::from_utf8_lossy(name).into_owned());
             u16::try_from(self.files.len() - 1).unwrap_or(u16::MAX)
-        });
-        Location { line, column: column().try_into().unwrap_or(0), file }
+        })
     }
 }
 
 impl<'c, 'm> Importer<'c, 'm> {
     fn new(context: &'c mut Context<'m>, source: Val) -> Self {
         let mut function = ir::Function::new(source.name());
-        function.location = context.location(source, || 0);
+        function.location = context.function_location(source);
         Self {
             block: function.entry(),
             location: function.location,
             function,
-            values: FxHashMap::with_capacity_and_hasher(256, Default::default()),
+            values: std::mem::take(&mut context.spare_values),
             parts: Vec::with_capacity(512),
             in_place: FxHashMap::default(),
             resources: FxHashMap::default(),
@@ -231,14 +254,19 @@ impl<'c, 'm> Importer<'c, 'm> {
     }
 
     fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        let value = self.function.append(self.block, op, ty, operands);
-        self.function[value].location = self.location;
-        value
+        self.flagged(op, ty, operands, Flags::empty())
     }
 
+    #[inline(never)]
     fn flagged(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
-        let value = self.emit(op, ty, operands);
-        self.function[value].flags = flags;
+        let value = self.function.create(op, ty, operands);
+        let node = &mut self.function[value];
+        (node.location, node.flags) = (self.location, flags);
+        let body = &mut self.function[self.block].body;
+        if body.capacity() == 0 {
+            body.reserve(32);
+        }
+        body.push(value);
         value
     }
 

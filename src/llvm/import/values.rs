@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Importer, Parts, PointerUses, Step, refuse};
-use crate::ir::{Op, Scalar, Type, Value};
+use crate::ir::{Op, Scalar, Type, Value, extend_short};
 use crate::llvm::api::{Kind, Shape, Ty, Val, space};
 
 /// The most scalars that one value may hold.
@@ -64,6 +64,9 @@ pub(super) fn part_types(ty: Ty) -> Step<Types> {
         }
         Ok(())
     }
+    if let Shape::Int(..=64) | Shape::Float(_) | Shape::Pointer(_) = ty.shape() {
+        return Ok(smallvec![scalar_type(ty)?]);
+    }
     if part_count(ty) > MOST_PARTS {
         return refuse(format!("a value of more than {MOST_PARTS} elements"));
     }
@@ -74,6 +77,13 @@ pub(super) fn part_types(ty: Ty) -> Step<Types> {
 
 /// The type that holds all of a vector, or of a struct of like fields. It may have one element.
 pub(super) fn whole_type(ty: Ty) -> Step<Type> {
+    let (element, count) = match ty.shape() {
+        Shape::Vector(element, count) if u64::from(count) <= MOST_PARTS => (element, count as u16),
+        _ => (ty, 1),
+    };
+    if let Shape::Int(8..=64) | Shape::Float(_) | Shape::Pointer(_) | Shape::Handle = element.shape() {
+        return Ok(Type::vector(scalar_type(element)?.scalar, count));
+    }
     let types = part_types(ty)?;
     match types[..] {
         [] => Ok(Type::VOID),
@@ -86,6 +96,7 @@ pub(super) fn whole_type(ty: Ty) -> Step<Type> {
 }
 
 impl Importer<'_, '_> {
+    #[inline]
     pub(super) fn define(&mut self, source: Val, parts: &[Value]) {
         self.record(source, parts, None);
     }
@@ -108,7 +119,7 @@ impl Importer<'_, '_> {
 
     fn record(&mut self, source: Val, parts: &[Value], whole: Option<Value>) {
         self.values.insert(source, Imported { start: self.parts.len() as u32, count: parts.len() as u32, whole });
-        self.parts.extend_from_slice(parts);
+        extend_short(&mut self.parts, parts);
     }
 
     fn recorded(&self, imported: Imported) -> &[Value] {
@@ -143,7 +154,10 @@ impl Importer<'_, '_> {
     pub(super) fn parts(&mut self, source: Val) -> Step<Parts> {
         match self.values.get(&source) {
             Some(&Imported { count: 0, whole: Some(whole), .. }) => Ok(self.split(whole)),
-            Some(&imported) => Ok(Parts::from_slice(self.recorded(imported))),
+            Some(&imported) => Ok(match *self.recorded(imported) {
+                [only] => Parts::from_buf_and_len([only; 4], 1),
+                ref parts => Parts::from_slice(parts),
+            }),
             None => {
                 let parts = self.constant_parts(source)?;
                 if parts.iter().all(|&part| self.function[part].op == Op::Constant) {
@@ -154,7 +168,16 @@ impl Importer<'_, '_> {
         }
     }
 
+    /// The part of a value that is known and has only one.
+    #[inline]
+    pub(super) fn known_scalar(&self, source: Val) -> Option<Value> {
+        self.values.get(&source).filter(|imported| imported.count == 1).map(|it| self.parts[it.start as usize])
+    }
+
     pub(super) fn scalar(&mut self, source: Val) -> Step<Value> {
+        if let Some(only) = self.known_scalar(source) {
+            return Ok(only);
+        }
         match self.parts(source)?[..] {
             [only] => Ok(only),
             _ => refuse(format!("this use of the type `{}`", source.ty())),
@@ -162,8 +185,10 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn whole(&mut self, source: Val) -> Step<Value> {
-        if let Some(whole) = self.values.get(&source).and_then(|imported| imported.whole) {
-            return Ok(whole);
+        match self.values.get(&source) {
+            Some(&Imported { whole: Some(whole), .. }) => return Ok(whole),
+            Some(&Imported { start, count: 1, .. }) => return Ok(self.parts[start as usize]),
+            _ => {}
         }
         let parts = self.parts(source)?;
         if parts.len() != 1 && whole_type(source.ty())? == Type::VOID {
@@ -173,6 +198,7 @@ impl Importer<'_, '_> {
     }
 
     /// Addresses take instructions, so constants are made anew where they are used.
+    #[inline(never)]
     fn constant_parts(&mut self, source: Val) -> Step<Parts> {
         let ty = source.ty();
         let value = match source.kind() {
@@ -222,7 +248,8 @@ impl Importer<'_, '_> {
     }
 
     fn member_parts(&mut self, source: Val) -> Step<Parts> {
-        let count = part_types(source.ty())?.len();
+        let count = source.ty().lanes().filter(|&lanes| lanes <= 16).map(|_| part_count(source.ty()) as usize);
+        let count = if let Some(count) = count { count } else { part_types(source.ty())?.len() };
         let mut parts = Parts::new();
         for member in (0..).map_while(|index| source.member(index)) {
             if parts.len() == count {

@@ -18,6 +18,9 @@ impl Importer<'_, '_> {
     }
 
     fn index(&mut self, source: Val) -> Step<Value> {
+        if let Some(position) = source.as_int() {
+            return Ok(self.constant(Type::I32, position));
+        }
         let lowest = self.parts(source)?[0];
         Ok(self.resize(lowest, Type::I32, false))
     }

@@ -8,7 +8,7 @@ use xegen_macros::{build, pattern};
 
 use super::{access_like, bitcast, data_type, elements, is_local};
 use crate::analysis::Uniformity;
-use crate::ir::{Appender, Build, Flags, Function, Op, Substitution, Type, Value};
+use crate::ir::{Appender, Build, Flags, Function, Node, Op, Substitution, Type, Value};
 use crate::tables::Effect;
 
 /// The most bytes in a merged access, for each lane or for the whole thread.
@@ -56,7 +56,9 @@ pub(in crate::passes) fn merge(function: &mut Function) {
     };
     for block in function.blocks.values() {
         for (place, &value) in block.body.iter().enumerate() {
-            merger.visit(value, place);
+            if function[value].op.effect() != Effect::Pure {
+                merger.visit(value, place);
+            }
         }
         (0..3).for_each(|space| merger.close(space, true, true));
     }
@@ -67,7 +69,7 @@ pub(in crate::passes) fn merge(function: &mut Function) {
     let run_of: FxHashMap<_, _> =
         runs.iter().flat_map(|run| run.1.iter().map(move |part| (part.access, run))).collect();
     let mut substitution = Substitution::default();
-    function.rebuild_blocks(|out, value| {
+    function.rebuild_around(Node::is_access, |out, value| {
         let Some((key, parts)) = run_of.get(&value) else { return out.body.push(value) };
         let in_order = parts.iter().map(|part| (part.place, part.access));
         if out.function[value].op == Op::Load && in_order.clone().min().is_some_and(|(_, first)| first == value) {
@@ -83,10 +85,7 @@ impl Merger<'_> {
     fn visit(&mut self, access: Value, place: usize) {
         let (function, node) = (self.function, &self.function[access]);
         let Some(ty) = data_type(function, access) else {
-            if node.op.effect() != Effect::Pure {
-                (1..3).for_each(|space| self.close(space, node.op.effect() == Effect::Writes, true));
-            }
-            return;
+            return (1..3).for_each(|space| self.close(space, node.op.effect() == Effect::Writes, true));
         };
         let address = function.operand(access, 0);
         let (base, offset) = match pattern!(function, address, add(base, { offset })) {
@@ -127,7 +126,14 @@ impl Merger<'_> {
         self.loads[space] = apart;
     }
 
+    #[inline]
     fn close(&mut self, space: usize, loads: bool, stores: bool) {
+        if loads && !self.loads[space].is_empty() || stores && self.stores[space].is_some() {
+            self.finish(space, loads, stores);
+        }
+    }
+
+    fn finish(&mut self, space: usize, loads: bool, stores: bool) {
         if loads && !self.loads[space].is_empty() {
             for (key, parts) in std::mem::take(&mut self.loads[space]).into_iter().filter(|(_, parts)| parts.len() > 1)
             {

@@ -2,15 +2,13 @@
 
 use xegen_macros::build;
 
-use crate::ir::{Appender, Build, Flags, Function, Op, Value};
+use crate::ir::{Appender, Build, Flags, Function, Node, Op, Value};
 
 const DEPTH: u32 = 7;
 
 pub(in crate::passes) fn expose(function: &mut Function) {
-    function.rebuild_blocks(|out, access| {
-        if matches!(out.function[access].op, Op::Load | Op::Store)
-            && let Some((base, offset)) = peel(out, out.function.operand(access, 0), DEPTH)
-        {
+    function.rebuild_around(Node::is_access, |out, access| {
+        if let Some((base, offset)) = peel(out, out.function.operand(access, 0), DEPTH) {
             out.function.operands_mut(access)[0] = build!(out, add(base, { offset }));
         }
         out.body.push(access);

@@ -3,12 +3,12 @@
 use xegen_macros::build;
 
 use super::{access_like, bitcast, data_type, elements};
-use crate::ir::{Appender, Build, Function, Op, Scalar, Substitution, Type, Value};
+use crate::ir::{Appender, Build, Function, Node, Op, Scalar, Substitution, Type, Value};
 use crate::tables::{Feature, Platform};
 
 pub(in crate::passes) fn legalize(function: &mut Function, platform: Platform) {
     let mut substitution = Substitution::default();
-    function.rebuild_blocks(|out, value| match pieces(out.function, value, platform) {
+    function.rebuild_around(Node::is_access, |out, value| match pieces(out.function, value, platform) {
         None => out.body.push(value),
         Some(pieces) if out.function[value].op == Op::Load => substitution.replace(value, load(out, value, &pieces)),
         Some(pieces) => store(out, value, &pieces),

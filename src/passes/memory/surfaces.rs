@@ -4,19 +4,17 @@ use xegen_macros::build;
 
 use super::Origins;
 use super::origins::buffer_index;
-use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Op, Type, Value};
+use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Node, Op, Type, Value};
 
 /// How far into an address its 64-bit operations are made again in 32 bits. The rest is cut short afterwards.
 const DEPTH: u32 = 6;
 
 /// Gives such accesses an offset for an address, the flag `SURFACE`, and the argument's index as their immediate.
 pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins) {
-    function.rebuild_blocks(|out, access| {
+    function.rebuild_around(Node::is_access, |out, access| {
         let function = &*out.function;
-        if matches!(function[access].op, Op::Load | Op::Store)
-            && let address = function.operand(access, 0)
-            && let Some((base, index)) =
-                origins.base(address).and_then(|base| Some((base, buffer_index(function, base)?)))
+        let address = function.operand(access, 0);
+        if let Some((base, index)) = origins.base(address).and_then(|base| Some((base, buffer_index(function, base)?)))
         {
             // A surface may start before its buffer.
             let start =

@@ -3,6 +3,7 @@
 use crate::ir::{Function, Op, Scalar, Value};
 
 /// The bits of `value`, if all its operands are constants and its result is certain.
+#[inline(never)]
 pub(super) fn evaluate(function: &Function, value: Value) -> Option<u64> {
     let (node, operands) = (&function[value], function.operands(value));
     let first = *operands.first()?;

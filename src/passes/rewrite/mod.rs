@@ -4,6 +4,7 @@
 
 mod divide;
 mod fold;
+mod known;
 mod vectors;
 
 #[allow(unused_variables, irrefutable_let_patterns, clippy::all)]
@@ -15,9 +16,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/rewrites.rs"));
 }
 
-use std::hash::{Hash, Hasher};
-
-use rustc_hash::{FxHashMap, FxHasher};
+use known::Known;
 
 use crate::analysis::{Dominators, Matcher, Predecessors, use_counts};
 use crate::error::{Error, ErrorKind, Result};
@@ -27,22 +26,11 @@ use crate::tables::{FiredRules, Platform, RULES};
 /// Rules that nest deeper than this are taken to go round in a circle.
 const MOST_NESTING: u32 = 100;
 
-/// Nodes that differ only in these are equal, once both keep just what they share.
-const PROMISES: Flags = Flags::NSW.union(Flags::NUW).union(Flags::EXACT);
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
     Simplify,
     /// Also expands what the platform has no instruction for. So many nodes have been simplified before.
     Legalize(usize),
-}
-
-/// A movable node that was seen before, what it came to, and where.
-#[derive(Clone, Copy)]
-struct Known {
-    node: Value,
-    result: Value,
-    block: Block,
 }
 
 pub(super) struct Rewriter<'a> {
@@ -52,7 +40,7 @@ pub(super) struct Rewriter<'a> {
     dominators: Dominators,
     /// Estimates, which only decide whether a rule pays.
     uses: IdMap<Value, u32>,
-    known: FxHashMap<u64, Known>,
+    known: known::Table,
     block: Block,
     body: Vec<Value>,
     location: Location,
@@ -66,7 +54,7 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
     let mut rewriter = Rewriter {
         dominators: Dominators::of(function, &Predecessors::of(function)),
         uses: use_counts(function),
-        known: FxHashMap::with_capacity_and_hasher(function.nodes.len(), Default::default()),
+        known: known::Table::with_capacity(function.nodes.len()),
         block: function.entry(),
         body: Vec::new(),
         location: Location::default(),
@@ -79,23 +67,27 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
     };
     for block in rewriter.function.blocks.ids() {
         rewriter.block = block;
-        let old = std::mem::take(&mut rewriter.function[block].body);
-        rewriter.body.reserve(old.len());
-        for value in old {
+        let mut old = std::mem::take(&mut rewriter.function[block].body);
+        rewriter.body.reserve(old.len() + old.len() / 2);
+        for &value in &old {
             let mut newest = value;
             for operand in rewriter.function.operands_mut(value) {
                 let old = std::mem::replace(operand, results[*operand]);
                 newest = if old == *operand { newest.max(old) } else { Value::new(u32::MAX as usize) };
             }
-            rewriter.location = rewriter.function[value].location;
-            let first_new = rewriter.function.nodes.len();
-            // Dead code may have hidden that the product in a sum has one use.
             let Node { op, ty, .. } = rewriter.function[value];
-            let is_settled = matches!(stage, Stage::Legalize(count) if newest.index() < count) && op != Op::Fadd;
-            if is_settled && !op.may_expand(ty.scalar) {
+            // Dead code may have hidden that the product in a sum has one use.
+            let may_fuse = |function: &Function| {
+                op == Op::Fadd
+                    && function.operands(value).iter().any(|&it| matches!(function[it].op, Op::Fmul | Op::Fneg))
+            };
+            let is_settled = matches!(stage, Stage::Legalize(count) if newest.index() < count);
+            if is_settled && !op.may_expand(ty.scalar) && !may_fuse(rewriter.function) {
                 rewriter.body.push(value);
                 continue;
             }
+            rewriter.location = rewriter.function[value].location;
+            let first_new = rewriter.function.nodes.len();
             let result = rewriter.finish(value);
             results[value] = result;
             if result.index() >= first_new {
@@ -104,7 +96,8 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
                 rewriter.uses[result] += rewriter.uses[value].saturating_sub(1);
             }
         }
-        rewriter.function[block].body = std::mem::take(&mut rewriter.body);
+        old.clear();
+        rewriter.function[block].body = std::mem::replace(&mut rewriter.body, old);
         for operand in rewriter.function[block].terminator.uses_mut() {
             *operand = results[*operand];
         }
@@ -119,19 +112,19 @@ impl Rewriter<'_> {
     /// The value that stands for a node whose operands are finished. Places the node, unless something replaces it.
     fn finish(&mut self, value: Value) -> Value {
         let op = self.function[value].op;
-        if op.signature().commutes && self.is_constant(self.function.operand(value, 0)) {
+        let starts_constant = self.function.operands(value).first().is_some_and(|&first| self.is_constant(first));
+        if starts_constant && op.signature().commutes {
             self.function.operands_mut(value).swap(0, 1);
         }
         if !op.is_movable() {
             return self.apply_rules(value);
         }
-        if let Some(bits) = fold::evaluate(self.function, value) {
+        if starts_constant && let Some(bits) = fold::evaluate(self.function, value) {
             return self.constant(self.function[value].ty, bits);
         }
-        let hash = self.hash(value);
-        if let Some(known) = self.known.get(&hash).copied()
+        let hash = known::hash(self.function, value);
+        if let Some(known) = self.known.find(self.function, value, hash)
             && self.dominators.dominates(known.block, self.block)
-            && self.same(known.node, value)
             && (known.result == known.node || self.has_flags(value, self.function[known.node].flags))
         {
             let flags = self.function[value].flags;
@@ -139,11 +132,14 @@ impl Rewriter<'_> {
             self.uses[known.result] += 1;
             return known.result;
         }
-        let result = self.simplify_vector(value).unwrap_or_else(|| self.apply_rules(value));
+        let has_vector = matches!(op, Op::Build | Op::Extract | Op::Insert) || self.function[value].ty.is_vector();
+        let simplified = if has_vector { self.simplify_vector(value) } else { None };
+        let result = simplified.unwrap_or_else(|| self.apply_rules(value));
         self.known.insert(hash, Known { node: value, result, block: self.block });
         result
     }
 
+    #[inline(always)]
     fn apply_rules(&mut self, value: Value) -> Value {
         if self.nesting == MOST_NESTING {
             self.circular = Some(value);
@@ -151,7 +147,8 @@ impl Rewriter<'_> {
         self.nesting += 1;
         let placed = self.body.len();
         let mut replaced = if self.circular.is_none() { generated::rewrite(self, value) } else { None };
-        if replaced.is_none() && self.stage != Stage::Simplify && self.circular.is_none() {
+        let Node { op, ty, .. } = self.function[value];
+        if replaced.is_none() && self.stage != Stage::Simplify && op.may_expand(ty.scalar) && self.circular.is_none() {
             replaced = generated::expand(self, value);
         }
         self.nesting -= 1;
@@ -167,24 +164,11 @@ impl Rewriter<'_> {
         result
     }
 
-    fn hash(&self, value: Value) -> u64 {
-        let (node, mut hasher) = (&self.function[value], FxHasher::default());
-        (node.op, node.ty, node.flags - PROMISES, self.function.operands(value)).hash(&mut hasher);
-        hasher.finish()
-    }
-
-    fn same(&self, a: Value, b: Value) -> bool {
-        let key = |value: Value| {
-            let node = &self.function[value];
-            (node.op, node.ty, node.flags - PROMISES, self.function.operands(value))
-        };
-        key(a) == key(b)
-    }
-
+    #[inline(never)]
     fn make_with(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
         let value = self.function.create(op, ty, operands);
-        self.function[value].flags = flags;
-        self.function[value].location = self.location;
+        let node = &mut self.function[value];
+        (node.flags, node.location) = (flags, self.location);
         self.count_new_nodes();
         self.finish(value)
     }

@@ -5,6 +5,7 @@ use crate::ir::{Build, Op, Type, Value};
 use crate::tables::Mark;
 
 impl Rewriter<'_> {
+    #[inline(never)]
     pub(super) fn simplify_vector(&mut self, value: Value) -> Option<Value> {
         let function = &*self.function;
         let ty = function[value].ty;

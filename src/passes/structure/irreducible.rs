@@ -10,6 +10,9 @@ use crate::ir::{Block, Edge, Exit, Function, Terminator, Type};
 
 /// Needs the blocks in reverse post-order, and leaves them so.
 pub(super) fn repair(function: &mut Function) {
+    if function.blocks.ids().all(|block| function.successors(block).all(|next| next > block)) {
+        return;
+    }
     let predecessors = Predecessors::of(function);
     let dominators = Dominators::of(function, &predecessors);
     let reducible = |block| function.successors(block).all(|next| next > block || dominators.dominates(next, block));

@@ -9,7 +9,6 @@ mod layout;
 mod switch;
 mod tidy;
 
-use crate::analysis::reverse_post_order;
 use crate::ir::{Block, Edge, Exit, Function, IdMap, Terminator};
 
 pub(crate) fn structure(function: &mut Function) {
@@ -17,7 +16,6 @@ pub(crate) fn structure(function: &mut Function) {
     tidy::tidy(function);
     unify_returns(function);
     if function.blocks.len() > 1 {
-        renumber(function, &reverse_post_order(function));
         irreducible::repair(function);
         layout::lay_out(function);
     }
@@ -25,8 +23,11 @@ pub(crate) fn structure(function: &mut Function) {
 
 /// Keeps the blocks of `order`, numbered in that order.
 fn renumber(function: &mut Function, order: &[Block]) {
+    if order.iter().copied().eq(function.blocks.ids()) {
+        return;
+    }
     let mut numbers = IdMap::filled(function.blocks.len(), function.entry());
-    let mut blocks = IdMap::default();
+    let mut blocks = IdMap::with_capacity(order.len() + 2);
     for &block in order {
         numbers[block] = blocks.push(std::mem::take(&mut function[block]));
     }

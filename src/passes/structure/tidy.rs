@@ -2,8 +2,9 @@
 
 use super::renumber;
 use crate::analysis::{Predecessors, reverse_post_order};
-use crate::ir::{Exit, Function, IdMap, Substitution, Terminator, Value};
+use crate::ir::{BlockData, Exit, Function, IdMap, Substitution, Terminator, Value};
 
+/// Leaves the blocks in reverse post-order.
 pub(super) fn tidy(function: &mut Function) {
     if function.blocks.len() == 1 {
         return;
@@ -12,17 +13,26 @@ pub(super) fn tidy(function: &mut Function) {
     fold_branches(function);
     renumber(function, &reverse_post_order(function));
     let mut substitution = Substitution::default();
-    drop_constant_parameters(function, &mut substitution);
-    merge_straight_lines(function);
-    renumber(function, &reverse_post_order(function));
+    let predecessors = Predecessors::of(function);
+    drop_constant_parameters(function, &predecessors, &mut substitution);
+    if merge_straight_lines(function, &predecessors) {
+        renumber(function, &reverse_post_order(function));
+    }
     substitution.apply(function);
 }
 
+fn is_empty(block: &BlockData) -> bool {
+    block.parameters.is_empty() && block.body.is_empty() && block.terminator.exit == Exit::Jump
+}
+
 fn skip_empty_blocks(function: &mut Function) {
+    if !function.blocks.values().any(is_empty) {
+        return;
+    }
     for block in reverse_post_order(function).into_iter().rev() {
         for index in 0..function[block].terminator.edges.len() {
             let target = &function[function[block].terminator.edges[index].target];
-            if target.parameters.is_empty() && target.body.is_empty() && target.terminator.exit == Exit::Jump {
+            if is_empty(target) {
                 function[block].terminator.edges[index] = target.terminator.edges[0].clone();
             }
         }
@@ -46,8 +56,7 @@ fn fold_branches(function: &mut Function) {
 }
 
 /// Replaces each parameter that only ever gets one value, or itself.
-fn drop_constant_parameters(function: &mut Function, substitution: &mut Substitution) {
-    let predecessors = Predecessors::of(function);
+fn drop_constant_parameters(function: &mut Function, predecessors: &Predecessors, substitution: &mut Substitution) {
     let mut keep = IdMap::filled(function.nodes.len(), true);
     for block in function.blocks.ids().skip(1) {
         for (index, &parameter) in function[block].parameters.iter().enumerate() {
@@ -65,8 +74,9 @@ fn drop_constant_parameters(function: &mut Function, substitution: &mut Substitu
     function.retain_parameters(|parameter| keep[parameter]);
 }
 
-fn merge_straight_lines(function: &mut Function) {
-    let predecessors = Predecessors::of(function);
+/// Returns whether it merged any.
+fn merge_straight_lines(function: &mut Function, predecessors: &Predecessors) -> bool {
+    let mut has_merged = false;
     for block in function.blocks.ids() {
         while function[block].terminator.exit == Exit::Jump {
             let next = function[block].terminator.edges[0].target;
@@ -76,6 +86,8 @@ fn merge_straight_lines(function: &mut Function) {
             let next = std::mem::take(&mut function[next]);
             function[block].body.extend(next.body);
             function[block].terminator = next.terminator;
+            has_merged = true;
         }
     }
+    has_merged
 }

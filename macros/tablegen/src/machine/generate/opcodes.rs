@@ -55,7 +55,10 @@ fn info(machine: &Machine, opcode: &Opcode) -> TokenStream {
     let requirements = opcode.requirements.iter().map(|(condition, reason)| formula(condition, reason));
     let (needs, syntax) = (features(machine, &opcode.needs), pieces(&opcode.syntax));
     let (allows, properties) = (set("Allow", &opcode.allows), set("Property", &opcode.properties));
+    let default = |field: &Field| u128::from(field.default) << (8 * field.offset);
+    let defaults = opcode.fields.iter().map(default).sum::<u128>().to_le_bytes();
     quote!(OpcodeInfo {
+        defaults: Fields([#(#defaults),*]),
         name: #name, docs: #docs, is_message: #is_message, operands: &[#(#operands),*], fields: &[#(#fields),*],
         needs: #needs, allows: #allows, properties: #properties, commutes: &[#(#commutes),*], lanes: &[#(#lanes),*],
         type_maps: &[#(#type_maps),*], requirements: &[#(#requirements),*], text: #text, syntax: #syntax

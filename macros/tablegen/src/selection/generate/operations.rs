@@ -56,8 +56,13 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
             pub const CORE: &[Self] = &[#(Self::#operation_variants),*];
 
             #[inline(always)]
+            pub fn index(self) -> usize {
+                match self { #(#indices,)* Self::Intrinsic(intrinsic) => intrinsic as usize }
+            }
+
+            #[inline(always)]
             pub fn signature(self) -> &'static Signature {
-                &SIGNATURES[match self { #(#indices,)* Self::Intrinsic(intrinsic) => intrinsic as usize }]
+                &SIGNATURES[self.index()]
             }
         }
 

@@ -2,7 +2,9 @@
 
 use std::ffi::CStr;
 
-use super::api::{FastMath, Module, Val};
+use rustc_hash::FxHashSet;
+
+use super::api::{FastMath, Module, Opcode, Val};
 use super::{builtins, igc, inline, passes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
@@ -48,15 +50,36 @@ pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -
         flatten(module, platform, options)?;
     }
     passes::fold_launch_sizes(module);
-    keep_accuracy(module);
-    run_passes(module, SIMPLIFY)
+    let relaxed = keep_accuracy(module);
+    run_passes(module, SIMPLIFY)?;
+    module.definitions().into_iter().filter(|function| relaxed.contains(function)).for_each(relax_divisions);
+    Ok(())
 }
 
 /// LLVM drops `!fpmath` from what it moves or rebuilds, but keeps the flag `afn`, which the importer reads the same way.
-fn keep_accuracy(module: &Module) {
+/// Gives the functions whose divisions of floats all have it.
+fn keep_accuracy(module: &Module) -> FxHashSet<Val> {
     let accuracy = module.metadata_kind("fpmath");
-    let instructions = module.definitions().into_iter().flat_map(Val::instructions);
-    for relaxed in instructions.filter(|instruction| instruction.metadata(accuracy).is_some()) {
-        relaxed.set_fast_math(relaxed.fast_math() | FastMath::APPROXIMATE);
+    let has_only_relaxed = |function: &Val| {
+        let mut all = true;
+        for instruction in function.instructions() {
+            if instruction.metadata(accuracy).is_some() {
+                instruction.set_fast_math(instruction.fast_math() | FastMath::APPROXIMATE);
+            }
+            all &= !divides_floats(instruction) || instruction.fast_math().contains(FastMath::APPROXIMATE);
+        }
+        all
+    };
+    module.definitions().into_iter().filter(has_only_relaxed).collect()
+}
+
+/// A division that LLVM folds a negation into loses even the flag.
+fn relax_divisions(function: Val) {
+    for division in function.instructions().filter(|&instruction| divides_floats(instruction)) {
+        division.set_fast_math(division.fast_math() | FastMath::APPROXIMATE);
     }
+}
+
+fn divides_floats(instruction: Val) -> bool {
+    instruction.opcode() == Some(Opcode::LLVMFDiv) && instruction.ty().element_bits() == 32
 }

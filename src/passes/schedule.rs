@@ -49,7 +49,7 @@ pub(super) fn for_pressure(function: &mut Function, uniformity: &Uniformity) {
         State { weight, uses: uses[value], waits_for: 0, is_pending: false, depth: 0, first_link: NO_LINK }
     };
     let (states, block) = (function.nodes.ids().map(state).collect(), function.entry());
-    let (links, order, needed, ready) = Default::default();
+    let (links, (order, needed, ready)) = (Vec::with_capacity(2 * function.nodes.len()), Default::default());
     let mut scheduler = Scheduler { function, uniformity, block, states, links, order, needed, ready };
     let orders: Vec<_> = function.blocks.ids().map(|block| scheduler.order_of(block)).collect();
     for (block, order) in function.blocks.values_mut().zip(orders) {
@@ -61,7 +61,6 @@ impl Scheduler<'_> {
     fn order_of(&mut self, block: Block) -> Vec<Value> {
         let (function, body) = (self.function, &self.function[block].body);
         self.block = block;
-        self.links.clear();
         self.order.reserve(body.len());
         for &value in body {
             for &operand in function.operands(value) {
@@ -83,7 +82,7 @@ impl Scheduler<'_> {
         }
         // What is left leads to values that only other blocks read. Flags go last, next to the branch that reads one.
         let mut results: Vec<_> =
-            body.iter().copied().filter(|&value| self.states[value].first_link == NO_LINK).collect();
+            body.iter().copied().filter(|&value| self.states[value].is_pending && self.states[value].first_link == NO_LINK).collect();
         results.sort_by_key(|&value| function[value].ty == Type::I1);
         results.into_iter().for_each(|value| self.demand(value));
         std::mem::take(&mut self.order)
@@ -138,8 +137,16 @@ impl Scheduler<'_> {
             self.order.push(value);
             for &operand in self.function.operands(value) {
                 self.states[operand].uses -= 1;
+                // Its last user now frees it.
+                if self.states[operand].uses == 1
+                    && let Some(user) = self.pending_user(operand)
+                    && self.states[user].waits_for == 0
+                    && self.pays_now(user)
+                {
+                    self.ready.push(user);
+                }
             }
-            let mut link = std::mem::replace(&mut self.states[value].first_link, NO_LINK);
+            let mut link = self.states[value].first_link;
             while let Some(&(user, next)) = self.links.get(link as usize) {
                 self.states[user].waits_for -= 1;
                 if self.states[user].waits_for == 0 && self.pays_now(user) {
@@ -148,6 +155,13 @@ impl Scheduler<'_> {
                 link = next;
             }
         }
+    }
+
+    /// One in the block that defines `value`.
+    fn pending_user(&self, value: Value) -> Option<Value> {
+        let link = |index: u32| self.links.get(index as usize);
+        let mut users = std::iter::successors(link(self.states[value].first_link), |it| link(it.1)).map(|it| it.0);
+        users.find(|&user| self.states[user].is_pending)
     }
 
     /// It takes no instruction, and follows its operand at once.

@@ -9,7 +9,7 @@ use super::{
     AttributeValue, Exec, Function, Instruction, Location, Modifier, Operand, Predicate, PredicateMode, Program,
     Region, Register, VarId, Variable, VariableKind,
 };
-use crate::tables::{Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
+use crate::tables::{FieldInfo, Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
 
 /// The names of alignments, by the logarithm of their bytes.
 pub(super) const ALIGNMENTS: [&str; 8] = ["byte", "word", "dword", "qword", "oword", "hword", "wordx32", "wordx64"];
@@ -39,6 +39,8 @@ pub(super) fn prefix(kind: VariableKind) -> &'static str {
 struct Spellings {
     types: Vec<Word>,
     alignments: [Word; 8],
+    /// By [`exec_number`].
+    execs: Vec<Word>,
     /// For each opcode: the pieces of its syntax, each with the short text before it.
     syntaxes: Vec<Vec<(Word, Step)>>,
 }
@@ -49,14 +51,20 @@ enum Step {
     Saturate,
     /// An operand that may be a region.
     Vector(usize, &'static OperandInfo),
+    Field(&'static FieldInfo),
     Other(&'static Piece),
 }
 
 static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Spellings {
     types: Type::SPELLINGS.iter().map(|spellings| Word::of(spellings[0])).collect(),
     alignments: ALIGNMENTS.map(Word::of),
+    execs: (0..96).map(|n| Word::of(&format!("(M{}{}, {})", n % 8 + 1, ["", "_NM"][n / 8 % 2], 1 << (n / 16)))).collect(),
     syntaxes: Opcode::VARIANTS.iter().copied().map(steps).collect(),
 });
+
+fn exec_number(Exec { size, offset, no_mask }: Exec) -> usize {
+    16 * size.trailing_zeros() as usize + 8 * usize::from(no_mask) + usize::from(offset / 4)
+}
 
 fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
     let is_region =
@@ -70,6 +78,7 @@ fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
             }
             Piece::Exec => Step::Exec,
             Piece::Saturate => Step::Saturate,
+            Piece::Field(index) => Step::Field(&opcode.info().fields[index]),
             Piece::Operand(index) if is_region(&opcode.info().operands[index]) => {
                 Step::Vector(index, &opcode.info().operands[index])
             }
@@ -315,17 +324,20 @@ impl<'a> Printer<'a> {
                             (false, _) => const { Word::of("(0,0)<1;1,0>") },
                         });
                     }
+                    Some(&Operand::Immediate { bits, ty }) if !info.takes(OperandKind::Value) => {
+                        self.put("0x").hex(bits).put(":").ty(ty);
+                    }
                     _ => self.operand(info, instruction.operand(index)),
                 },
+                Step::Field(field) => self.field(field.notation, instruction.fields.get(field)),
                 Step::Other(piece) => self.pieces(instruction, std::slice::from_ref(piece)),
             }
         }
     }
 
-    #[inline]
-    fn exec(&mut self, Exec { size, offset, no_mask }: Exec) {
-        let rest = if no_mask { const { Word::of("_NM, ") } } else { const { Word::of(", ") } };
-        self.put("(M").number(offset / 4 + 1).word(rest).number(size).put(")");
+    #[inline(always)]
+    fn exec(&mut self, exec: Exec) {
+        self.word(self.spellings.execs[exec_number(exec)]);
     }
 
     fn pieces(&mut self, instruction: &Instruction, pieces: &[Piece]) {
@@ -430,6 +442,9 @@ impl<'a> Printer<'a> {
     fn region(&mut self, info: &OperandInfo, region: Region) -> &mut Self {
         if info.is_output {
             return self.put("<").number(region.destination_stride()).put(">");
+        }
+        if region == Region::SCALAR || region == Region::CONTIGUOUS {
+            return self.put(if region == Region::SCALAR { "<0;1,0>" } else { "<1;1,0>" });
         }
         self.put("<");
         if region.vertical != Region::ADDRESS_PER_ROW {

@@ -16,7 +16,7 @@ impl Word {
     }
 
     /// `prefix`, of at most 5 bytes, and then a number.
-    #[inline]
+    #[inline(always)]
     pub fn numbered(prefix: &str, mut number: u32) -> Self {
         let (mut packed, mut length) = (0u128, prefix.len());
         loop {
@@ -80,12 +80,12 @@ impl Text {
 
     #[inline(always)]
     fn digit(&mut self, digit: u8) -> &mut Self {
-        self.room(1)[0] = b"0123456789abcdef"[usize::from(digit & 15)];
+        self.room(1)[0] = b'0' + digit;
         self.len += 1;
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, number: impl Into<i64>) -> &mut Self {
         match number.into() {
             number @ 0..10 => self.digit(number as u8),
@@ -100,9 +100,11 @@ impl Text {
     }
 
     pub fn hex(&mut self, number: u64) -> &mut Self {
-        for place in (0..=number.max(1).ilog2() / 4).rev() {
-            self.digit((number >> (4 * place)) as u8);
+        let count = number.max(1).ilog2() / 4 + 1;
+        for (place, byte) in self.room(count as usize).iter_mut().rev().enumerate() {
+            *byte = b"0123456789abcdef"[(number >> (4 * place) & 15) as usize];
         }
+        self.len += count;
         self
     }
 

@@ -1,5 +1,7 @@
 //! Runs Intel's finalizer.
 
+mod standalone;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -9,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{Native, carrier, ocloc, ocloc_path, typed_blocks};
 use crate::error::{Error, ErrorKind, Result};
-use crate::tables::Platform;
+use crate::tables::{Feature, Platform};
 
 /// Starting `ocloc` takes a fifth of the time that this much text does, so less is not worth a process of its own.
 const BATCH_BYTES: usize = 256 * 1024;
@@ -18,6 +20,10 @@ const NOISE: &[&str] = &["Command was", "Build failed", "error: backend compiler
 
 /// Turns each text, one `.kernel` and the `.global_function`s after it, into machine code.
 pub(crate) fn finalize(texts: &[&str], platform: Platform) -> Result<Vec<Native>> {
+    if platform.has(Feature::StandaloneFinalizer) {
+        let natives: Vec<_> = texts.par_iter().map(|text| standalone::finalize(text, platform)).collect();
+        return natives.into_iter().collect();
+    }
     let texts: Vec<_> = texts.iter().map(|text| typed_blocks::as_raw_sends(text, platform)).collect();
     let texts: &[&str] = &texts.iter().map(AsRef::as_ref).collect::<Vec<_>>();
     let batches = batches(texts).into_par_iter().map(|batch| {

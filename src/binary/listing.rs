@@ -46,7 +46,7 @@ fn offset(line: &str) -> Option<u32> {
 }
 
 /// The messages in a listing, which spells most LSC sends as load, store or atomic.
-fn count_sends(assembly: &str) -> u32 {
+pub(super) fn count_sends(assembly: &str) -> u32 {
     let is_send = |line: &&str| {
         let line = line.trim_start();
         let line = line.strip_prefix('(').and_then(|line| line.split_once(')')).map_or(line, |(_, rest)| rest);

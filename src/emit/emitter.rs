@@ -121,8 +121,8 @@ impl<'a> Emitter<'a> {
 
     pub fn used_elements(&mut self) -> u32 {
         let used = self.plan.packed_elements(self.function, self.current).unwrap_or(0);
-        if used > 0b1111 {
-            self.fail("only its four channels can be read");
+        if used > 0b11111 {
+            self.fail("only its four channels and their feedback can be read");
         }
         used
     }

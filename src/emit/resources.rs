@@ -19,19 +19,31 @@ impl Emitter<'_> {
 
     fn issue_for_each(&mut self, issue: Issue, args: &[Arg]) {
         let info = issue.opcode().info();
-        let varies = |&at: &usize| !args[at].is_uniform() && matches!(info.operands[at].name, "surface" | "sampler");
-        let Some(at) = (0..args.len().min(info.operands.len())).find(varies) else {
+        let is_resource = |at: usize| matches!(info.operands[at].name, "surface" | "sampler" | "paired");
+        let Some(at) = (0..args.len().min(info.operands.len())).find(|&at| !args[at].is_uniform() && is_resource(at))
+        else {
             return Builder::issue(self, issue, args);
         };
+        self.for_each_value(args[at], |this, resource| {
+            let mut args = args.to_vec();
+            args[at] = resource;
+            this.issue(issue, &args);
+        });
+    }
+
+    /// Emits `body` as a loop that takes a trip for each dword that some lane holds, with only those lanes on.
+    pub(super) fn for_each_value(&mut self, value: Arg, body: impl FnOnce(&mut Self, Arg)) {
+        if value.is_uniform() {
+            return body(self, value);
+        }
         let [again, others, done] = [(); 3].map(|()| self.code.new_label());
         self.set_rounding(super::builder::Rounding::Rte);
         self.label(again);
-        let mut args = args.to_vec();
-        let (asked, is_served) = (args[at].part(Type::Ud, 0), self.flag(false));
-        args[at] = self.in_first_lane(asked);
-        self.issue(compare(Condition::Eq), &[is_served, asked, args[at]]);
+        let (asked, is_served) = (value.part(Type::Ud, 0), self.flag(false));
+        let first = self.in_first_lane(asked);
+        self.issue(compare(Condition::Eq), &[is_served, asked, first]);
         self.go_to(others, is_served.inverted());
-        self.issue(issue, &args);
+        body(self, first);
         self.go_to(done, Arg::Null);
         self.label(others);
         self.go_to(again, Arg::Null);

@@ -4,8 +4,9 @@ use super::builder::{Arg, Issue, Lanes, Reg};
 use super::emitter::Emitter;
 use crate::ir::Value;
 use crate::tables::{Feature, LscDatum, Opcode, Type, build, op};
-use crate::visa::{Exec, Operand, Predicate, Region, Register};
+use crate::visa::{Exec, Operand, Predicate, Region, Register, VarId};
 
+const SAMPLER: u8 = 2;
 const DISPATCHER: u8 = 7;
 const TRACER: u8 = 8;
 const INTERPOLATOR: u8 = 11;
@@ -63,7 +64,7 @@ impl Emitter<'_> {
         both
     }
 
-    fn lane_groups(&self) -> impl Iterator<Item = Exec> + use<> {
+    pub(super) fn lane_groups(&self) -> impl Iterator<Item = Exec> + use<> {
         let size = self.simd.min(MOST_LANES);
         (0..self.simd).step_by(size.into()).map(move |offset| Exec { size, offset, no_mask: false })
     }
@@ -84,7 +85,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn guard(&mut self, condition: Value) -> Arg {
+    pub(super) fn guard(&mut self, condition: Value) -> Arg {
         if self.function.constant_bits(condition) == Some(1) { Arg::Null } else { self.arg(condition) }
     }
 
@@ -95,9 +96,8 @@ impl Emitter<'_> {
         self.push(build::fence_sw(Exec::SCALAR));
     }
 
-    pub(super) fn send_to_tracer(&mut self, header: Value, control: Value, condition: Value, answers: Value) {
-        let (words, control, guard, grf) =
-            (self.arg(header), self.arg(control), self.guard(condition), self.platform.grf_bytes());
+    pub(super) fn send_to_tracer(&mut self, header: Value, control: Value, answers: Value) {
+        let (words, control, grf) = (self.arg(header), self.arg(control), self.platform.grf_bytes());
         let header = self.registers(grf);
         self.put_words(header, words);
         for exec in self.lane_groups() {
@@ -118,13 +118,32 @@ impl Emitter<'_> {
             let answer = if self.signed(answers) != 0 { self.registers(grf) } else { Arg::Null };
             let descriptor = Arg::immediate(if exec.size == MOST_LANES { RAY_SIMD16.into() } else { 0 }, Type::Ud);
             self.fenced(|this| {
-                this.raw_send(exec, guard, Send { function: TRACER, descriptor, payloads: [header, payload], answer })
+                this.raw_send(
+                    exec,
+                    Arg::Null,
+                    Send { function: TRACER, descriptor, payloads: [header, payload], answer },
+                )
             });
             // The answer means nothing. Reading it waits for the trace.
             let (token, source) =
                 (self.result(), if answer == Arg::Null { Arg::immediate(0, Type::Ud) } else { answer });
             let copy = build::mov(exec, self.operand(token, exec.offset), self.operand(source, 0));
             self.push(copy);
+        }
+    }
+
+    /// The unit wants a second payload of one register, and reads nothing of it.
+    pub(super) fn send_header_to_tracer(&mut self, header: Value, condition: Value) {
+        let (words, guard, grf) = (self.arg(header), self.guard(condition), self.platform.grf_bytes());
+        let payloads = [self.registers(grf), self.registers(grf)];
+        self.put_words(payloads[0], words);
+        self.copy(payloads[1].element(0), Arg::immediate(0, Type::Ud));
+        let descriptor = Arg::immediate(if self.simd >= MOST_LANES { RAY_SIMD16.into() } else { 0 }, Type::Ud);
+        for offset in self.chunks() {
+            let exec = Exec { size: self.chunk, offset, no_mask: false };
+            self.fenced(|this| {
+                this.raw_send(exec, guard, Send { function: TRACER, descriptor, payloads, answer: Arg::Null })
+            });
         }
     }
 
@@ -145,14 +164,19 @@ impl Emitter<'_> {
 
     pub(super) fn ask_interpolator(&mut self, descriptor: Value, payload: Value) {
         let (descriptor, values, result) = (self.arg(descriptor), self.arg(payload), self.result());
-        if !descriptor.is_uniform() {
-            return self.fail("its sample differs from lane to lane");
-        }
+        self.for_each_value(descriptor, |this, descriptor| this.interpolate(descriptor, values, result));
+    }
+
+    fn interpolate(&mut self, descriptor: Arg, values: Arg, result: Arg) {
         for exec in self.lane_groups() {
             let row = 4 * u32::from(exec.size);
-            let (payload, answer) = (self.registers(row * u32::from(values.count())), self.registers(2 * row));
-            (0..values.count())
-                .for_each(|index| self.pack(exec, payload, row * u32::from(index), values.element(index)));
+            // Without a pair of offsets for each lane, the payload is one register that nothing reads.
+            let has_offsets = values.count() == 2;
+            let (payload, answer) = (self.registers(if has_offsets { 2 * row } else { 4 }), self.registers(2 * row));
+            match has_offsets {
+                true => (0..2).for_each(|axis| self.pack(exec, payload, row * u32::from(axis), values.element(axis))),
+                false => self.copy(payload.element(0), values),
+            }
             let width = if exec.size == MOST_LANES { INTERPOLATOR_SIMD16 } else { 0 };
             let descriptor =
                 self.with_bits(descriptor, width | if exec.offset > 0 { INTERPOLATOR_UPPER_LANES } else { 0 });
@@ -170,6 +194,34 @@ impl Emitter<'_> {
                 self.push(copy);
             }
         }
+    }
+
+    /// Eight lanes at a time. The answer has a register for each channel, then one with a bit for each lane.
+    pub(super) fn sample_with_key(&mut self, descriptor: Value, header: Value, point: Value) {
+        let [descriptor, words, point] = [descriptor, header, point].map(|value| self.arg(value));
+        let (result, grf) = (self.result(), self.platform.grf_bytes());
+        self.for_each_value(descriptor, |this, descriptor| {
+            for offset in (0..this.simd).step_by(8) {
+                let exec = Exec { size: 8, offset, no_mask: false };
+                let (payload, answer) = (this.registers(4 * grf), this.registers(5 * grf));
+                this.copy_dwords(payload, Arg::uniform(VarId::R0, 0, Type::Ud, 8));
+                let [offsets, skipped] = [0, 1].map(|index| this.in_first_lane(words.element(index)));
+                this.copy(payload.element(2), offsets);
+                this.op(Opcode::Add, &[payload.element(3), payload.element(3), skipped]);
+                // The level depends on neighbours that may be off.
+                for axis in 0..3 {
+                    this.pack(Exec { no_mask: true, ..exec }, payload, grf * u32::from(axis + 1), point.element(axis));
+                }
+                let send = Send { function: SAMPLER, descriptor, payloads: [payload, Arg::Null], answer };
+                this.raw_send(exec, Arg::Null, send);
+                let rows: Vec<_> = (0..5).map(|row| this.slots(answer, row * grf, Type::D, 1)).collect();
+                this.spread_bits(exec, rows[4]);
+                for (channel, row) in (0..result.count()).zip(rows) {
+                    let copy = build::mov(exec, this.operand(result.element(channel).part(Type::D, 0), offset), row);
+                    this.push(copy);
+                }
+            }
+        });
     }
 
     pub(super) fn read_neighbour(&mut self, value: Value, which: Value, run: Value) {

@@ -10,10 +10,6 @@ use crate::visa::{Exec, Modifier, Operand, Region, Register, Variable, VariableK
 
 const PHASE_BYTES: i64 = 32;
 const MOST_PHASES: i64 = 64;
-const SEARCH_UNIT: u8 = 8;
-const REFINEMENT_UNIT: u8 = 13;
-const SEARCH: u32 = 2;
-const HAS_HEADER: u32 = 1 << 19;
 /// A macroblock has this many 4 by 4 blocks.
 const BLOCKS: u8 = 16;
 
@@ -33,6 +29,11 @@ impl Emitter<'_> {
         }
         let offset = reg.offset + if is_inside { byte as u32 } else { 0 };
         Arg::Register(Reg { offset, ty, stride, count: 1, ..reg })
+    }
+
+    /// The register that starts at a byte of a message.
+    pub(super) fn registers_at(&mut self, phases: Arg, byte: i64) -> Arg {
+        self.window(phases, byte, Type::Ud, (PHASE_BYTES / 4) as u8, 1)
     }
 
     fn byte_of(&self, phase: Value, element: i64, bytes: u32) -> i64 {
@@ -77,21 +78,13 @@ impl Emitter<'_> {
         });
     }
 
-    fn deal_out(&mut self, message: Value, phase: Value, count: i64) {
-        let (phases, result) = (self.phases(message), self.result());
+    pub(super) fn get_phases(&mut self, message: Value, phase: Value, count: Value) {
+        let (phases, result, count) = (self.phases(message), self.result(), self.signed(count));
         let block = self.new_block(result.ty().unwrap_or(Type::Ud), 1);
         let dwords = (8 * count).clamp(1, block.as_dwords().count().into());
         let source = self.window(phases, self.byte_of(phase, 0, 0), Type::Ud, dwords as u8, 1);
         self.copy_dwords(block.as_dwords(), source.run(0, 0).elements(0, dwords as u16));
         self.unpack_block(result, block);
-    }
-
-    pub(super) fn get_phase(&mut self, message: Value, phase: Value) {
-        self.deal_out(message, phase, 1);
-    }
-
-    pub(super) fn get_phases(&mut self, message: Value, phase: Value, count: Value) {
-        self.deal_out(message, phase, self.signed(count));
     }
 
     pub(super) fn get_elements(&mut self, message: Value, phase: Value, element: Value) {
@@ -112,17 +105,6 @@ impl Emitter<'_> {
         let source = self.window(all, first * i64::from(bytes), piece, lanes, 1);
         let target = self.window(phases, byte, piece, lanes, 1);
         self.across(Opcode::Mov, lanes, &[target, source]);
-    }
-
-    pub(super) fn set_phase(&mut self, message: Value, phase: Value, value: Value) {
-        let (byte, value) = (self.byte_of(phase, 0, 0), self.arg(value));
-        self.update(message, |this, phases| this.put_lanes(phases, byte, value, 0, 8));
-    }
-
-    pub(super) fn fill_phase(&mut self, message: Value, phase: i64, value: Value) {
-        let (phases, value) = (self.phases(message), self.arg(value));
-        let value = self.in_first_lane(value);
-        self.put_lanes(phases, phase * PHASE_BYTES, value, 0, 8);
     }
 
     pub(super) fn set_element(&mut self, message: Value, phase: Value, element: Value, value: Value) {
@@ -223,31 +205,19 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn estimate(&mut self, kind: u32, message: Value, source: Value) {
-        self.send_phases(REFINEMENT_UNIT, kind << 13, message, source, [8, 7]);
-    }
-
-    /// Bit 0 of the mode streams records out and bit 1 in: two phases for each reference image.
-    pub(super) fn search(
+    pub(super) fn exchange_phases(
         &mut self,
+        unit: Value,
+        descriptor: Value,
         message: Value,
-        source: Value,
-        forward: Value,
-        backward: Value,
-        stream_mode: Value,
+        sent: Value,
+        received: Value,
     ) {
-        let mode = self.variant(stream_mode, 4) as u16;
-        let records = if forward == backward { 2 } else { 4 };
-        let lengths = [6 + (mode >> 1) * records, 7 + (mode & 1) * records];
-        self.send_phases(SEARCH_UNIT, SEARCH << 13 | u32::from(mode) << 15, message, source, lengths);
-    }
-
-    fn send_phases(&mut self, function: u8, kind: u32, message: Value, source: Value, lengths: [u16; 2]) {
-        let (phases, surface) = (self.phases(message), self.arg(source));
-        let [payload, answer] = lengths.map(|length| self.registers(PHASE_BYTES as u32 * u32::from(length)));
+        let (phases, descriptor, function) = (self.phases(message), self.arg(descriptor), self.signed(unit) as u8);
+        let [payload, answer] =
+            [sent, received].map(|length| self.registers((PHASE_BYTES * self.signed(length)) as u32));
         self.copy_dwords(payload, phases);
-        let surface = self.in_first_lane(surface);
-        let descriptor = self.with_bits(surface, kind | HAS_HEADER);
+        let descriptor = self.in_first_lane(descriptor);
         let send = Send { function, descriptor, payloads: [payload, Arg::Null], answer };
         self.raw_send(Exec::unmasked(self.simd.min(16)), Arg::Null, send);
         self.give_phases(answer.count(), |this, result| this.copy_dwords(result, answer));

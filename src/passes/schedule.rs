@@ -81,8 +81,11 @@ impl Scheduler<'_> {
             }
         }
         // What is left leads to values that only other blocks read. Flags go last, next to the branch that reads one.
-        let mut results: Vec<_> =
-            body.iter().copied().filter(|&value| self.states[value].is_pending && self.states[value].first_link == NO_LINK).collect();
+        let mut results: Vec<_> = body
+            .iter()
+            .copied()
+            .filter(|&value| self.states[value].is_pending && self.states[value].first_link == NO_LINK)
+            .collect();
         results.sort_by_key(|&value| function[value].ty == Type::I1);
         results.into_iter().for_each(|value| self.demand(value));
         std::mem::take(&mut self.order)

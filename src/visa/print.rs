@@ -9,7 +9,7 @@ use super::{
     AttributeValue, Exec, Function, Instruction, Location, Modifier, Operand, Predicate, PredicateMode, Program,
     Region, Register, VarId, Variable, VariableKind,
 };
-use crate::tables::{FieldInfo, Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
+use crate::tables::{Feature, FieldInfo, Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
 
 /// The names of alignments, by the logarithm of their bytes.
 pub(super) const ALIGNMENTS: [&str; 8] = ["byte", "word", "dword", "qword", "oword", "hword", "wordx32", "wordx64"];
@@ -58,7 +58,9 @@ enum Step {
 static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Spellings {
     types: Type::SPELLINGS.iter().map(|spellings| Word::of(spellings[0])).collect(),
     alignments: ALIGNMENTS.map(Word::of),
-    execs: (0..96).map(|n| Word::of(&format!("(M{}{}, {})", n % 8 + 1, ["", "_NM"][n / 8 % 2], 1 << (n / 16)))).collect(),
+    execs: (0..96)
+        .map(|n| Word::of(&format!("(M{}{}, {})", n % 8 + 1, ["", "_NM"][n / 8 % 2], 1 << (n / 16))))
+        .collect(),
     syntaxes: Opcode::VARIANTS.iter().copied().map(steps).collect(),
 });
 
@@ -96,7 +98,7 @@ impl Program {
         let functions = || std::iter::once(&self.kernel).chain(&self.functions);
         let mut text =
             Text::with_capacity(functions().map(|f| 72 * f.instructions.len() + 72 * f.variables.len()).sum());
-        text.put(".version 4.2\n");
+        text.put(if self.platform.has(Feature::StandaloneFinalizer) { ".version 4.1\n" } else { ".version 4.2\n" });
         for (index, function) in functions().enumerate() {
             text.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");
             let names: Vec<_> = function.variables.iter().zip(0..).map(|(it, var)| name(it, VarId(var))).collect();
@@ -137,11 +139,19 @@ struct Printer<'a> {
     names: &'a [Word],
     spellings: &'static Spellings,
     grf_bytes: u32,
+    is_old: bool,
 }
 
 impl<'a> Printer<'a> {
     fn new(text: Text, function: &'a Function, names: &'a [Word], platform: Platform) -> Self {
-        Self { text, function, names, spellings: &SPELLINGS, grf_bytes: platform.grf_bytes() }
+        Self {
+            text,
+            function,
+            names,
+            spellings: &SPELLINGS,
+            grf_bytes: platform.grf_bytes(),
+            is_old: platform.has(Feature::StandaloneFinalizer),
+        }
     }
 
     #[inline(always)]
@@ -354,6 +364,7 @@ impl<'a> Printer<'a> {
                         self.put(if count == 0 { "" } else { separator }).operand(&info.operands[index], *operand);
                     }
                 }
+                Piece::Operand(index) if self.is_old && info.operands[index].takes(OperandKind::Recent) => {}
                 Piece::Operand(index) => self.operand(&info.operands[index], instruction.operand(index)),
                 Piece::Optional(group) => {
                     let is_set = |piece: &Piece| match *piece {

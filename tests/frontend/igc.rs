@@ -1,6 +1,6 @@
 //! IGC's passes, metadata and dialect.
 
-use crate::support::{Program, xegen_on};
+use crate::support::{Program, xegen_in, xegen_on};
 
 fn opt(text: &str, arguments: &str) -> String {
     xegen_on("m.ll", text, &format!("opt m.ll -p {arguments}")).succeeded()
@@ -60,6 +60,31 @@ fn only_what_may_be_split_is_broken_down() {
             && loose.contains(", null, "),
         "{loose}"
     );
+}
+
+#[test]
+fn a_split_keeps_its_place_in_the_source() {
+    let text = xegen_on(
+        "k.cl",
+        "kernel void k(global float *x) {\n x[0] = x[1] * x[2] + x[3];\n}",
+        "opt k.cl -p bmg -g --passes breakdown-intrinsics",
+    )
+    .succeeded();
+    let place =
+        |opcode| text.lines().find(|line| line.contains(opcode)).and_then(|line| line.split_once("!dbg ")).unwrap().1;
+    assert_eq!(place("fmul contract"), place("fadd contract"));
+    assert!(text.contains(&format!("{} = !DILocation(line: 2,", place("fmul contract"))), "{text}");
+}
+
+#[test]
+fn disabled_fusion_reaches_the_driver_and_the_finalizer_where_threads_are_fused() {
+    for (platform, lanes, is_fused) in [("dg2", 8, true), ("pvc", 16, false)] {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("m.ll"), matrix_kernel("%id")).unwrap();
+        xegen_in(folder.path(), &format!("compile m.ll -p {platform} --simd {lanes} -o out")).succeeded();
+        let read = |name| std::fs::read_to_string(folder.path().join("out").join(name)).unwrap();
+        assert_eq!(read("module.zeinfo").contains("require_disable_eufusion: true"), is_fused);
+    }
 }
 
 #[test]

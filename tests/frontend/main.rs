@@ -4,6 +4,7 @@ mod builtins;
 mod collectives;
 mod command_line;
 mod igc;
+mod igc_suites;
 mod llvm_ir;
 mod math;
 mod support;

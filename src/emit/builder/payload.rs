@@ -3,11 +3,14 @@
 use smallvec::SmallVec;
 
 use super::{Arg, Builder, Reg, unsigned_type};
-use crate::tables::{Feature, OperandKind, Property, Type, build};
-use crate::visa::{Exec, Instruction, Operand, Region, Register, VarId, Variable, VariableKind};
+use crate::tables::{Feature, Opcode, OperandKind, Property, Type, build};
+use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId, Variable, VariableKind};
 
 /// Makes a bindless sampler's offset count from the bindless heap.
 const BINDLESS_SAMPLER_HEAP: u64 = 1;
+
+/// The element of a sampler's result that says whether all its texels were resident.
+const FEEDBACK: u16 = 4;
 
 /// How a message wants a payload.
 #[derive(Clone, Copy)]
@@ -29,16 +32,29 @@ impl Builder {
             args = &args[..args.len() - 1];
         }
 
-        let mut unpack = SmallVec::<[_; 1]>::new();
+        let (mut unpack, mut null_mask) = (SmallVec::<[_; 1]>::new(), None);
         for (index, &arg) in args.iter().enumerate() {
             let Some(info) = opcode.operand(index) else { break };
             let is_payload =
                 [OperandKind::Raw, OperandKind::Payload, OperandKind::Cell].iter().any(|&it| info.takes(it));
             let operand = match arg {
                 Arg::Null | Arg::Fixed(_) | Arg::Flag(_) => self.operand(arg, 0),
+                // No surface records feedback.
+                Arg::Immediate { bits: 0, .. } if info.name == "paired" => Operand::Null,
+                _ if info.name == "paired" && !self.platform.has(Feature::BindlessImages) => {
+                    return self.fail("only a bindless surface can record a sampler's feedback");
+                }
                 _ if is_payload => {
-                    let layout = self.layout(&instruction, arg, is_whole);
-                    self.in_place(arg, layout, exec, info.is_output).unwrap_or_else(|| {
+                    let is_paired = info.name == "paired";
+                    let arg = if is_paired { arg.part(Type::Ud, 0) } else { arg };
+                    let layout = self.layout(&instruction, arg, is_whole || is_paired);
+                    let exec = if is_paired { Exec::SCALAR } else { exec };
+                    if info.is_output && arg.count() == FEEDBACK + 1 {
+                        null_mask = opcode.info().fields.iter().position(|field| field.name == "null_mask");
+                    }
+                    let own = (null_mask.is_none() || !info.is_output)
+                        .then(|| self.in_place(arg, layout, exec, info.is_output));
+                    own.flatten().unwrap_or_else(|| {
                         let bytes = (layout.pitch * u32::from(arg.count())).next_multiple_of(layout.slot.bytes());
                         let var =
                             self.code.new_general(layout.slot, bytes / layout.slot.bytes(), self.platform.grf_bytes());
@@ -55,17 +71,43 @@ impl Builder {
                 }
                 _ if info.takes(OperandKind::Surface) => self.bind_surface(arg),
                 _ if info.takes(OperandKind::Sampler) => self.bind_sampler(arg),
+                // The text has no place for a 64-bit number without a type.
+                Arg::Immediate { .. } if arg.bytes() == 8 && info.takes(OperandKind::Value) => {
+                    let address = self.copied(arg, true);
+                    self.operand(address, 0)
+                }
                 _ => self.operand(arg, exec.offset),
             };
             instruction.operands.push(operand);
         }
+        null_mask.into_iter().for_each(|field| instruction.set_field(field, 1));
         if let Err(reason) = instruction.check_form(self.platform) {
             self.fail(format!("its message `{}` is not legal: {reason}", opcode.name()));
         }
         self.push(instruction);
         for (arg, var, layout) in unpack {
+            if null_mask.is_some() {
+                self.spread_bits(exec, Operand::vector(var, u32::from(FEEDBACK) * layout.pitch, layout.slot));
+            }
             self.repack(arg, var, layout, exec, true);
         }
+    }
+
+    /// Turns the bits that start `row`, one for each lane of `exec`, into elements of all ones or all zeros.
+    pub fn spread_bits(&mut self, exec: Exec, row: Operand) {
+        let Operand::Register(Register { var, offset, ty, .. }) = row else { return };
+        let (word, flag) = (self.temporary(Type::Ud, 1, true), self.code.new_predicate(self.simd.into()));
+        self.op(
+            Opcode::Shl,
+            &[word, Arg::uniform(var, offset, Type::Ud, 1), Arg::immediate(exec.offset.into(), Type::Ud)],
+        );
+        let bits = self.operand(word.part(unsigned_type(u32::from(self.simd / 8).max(2)), 0), 0);
+        self.push(build::setp(Exec::unmasked(self.simd), Operand::Predicate(flag), bits));
+        let ty = if ty.bytes() == 2 { Type::W } else { Type::D };
+        let [ones, zeros] = [!0, 0].map(|bits| self.operand(Arg::immediate(bits, ty), 0));
+        let mut choice = build::sel(exec, Operand::vector(var, offset, ty), ones, zeros);
+        choice.predicate = Some(Predicate::new(flag, false));
+        self.push(choice);
     }
 
     fn layout(&self, instruction: &Instruction, arg: Arg, is_whole: bool) -> Layout {
@@ -162,7 +204,7 @@ impl Builder {
         if self.platform.has(Feature::BindlessImages) {
             let marked = self.temporary(Type::Ud, 1, true);
             let (handle, heap) = (handle.part(Type::Ud, 0), Arg::immediate(BINDLESS_SAMPLER_HEAP, Type::Ud));
-            self.op(crate::tables::Opcode::Or, &[marked, handle, heap]);
+            self.op(Opcode::Or, &[marked, handle, heap]);
             return self.bind(VarId::BINDLESS_SAMPLER, marked);
         }
         let var = *self.sampler.get_or_insert_with(|| self.code.declare(Variable::special(VariableKind::Sampler, 1)));

@@ -109,7 +109,10 @@ impl Plan {
     pub(super) fn packed_elements(&self, function: &Function, value: Value) -> Option<u32> {
         let packs = matches!(self.choice(value), Choice::Rule { index, .. } if RULES[usize::from(index)].packs_used);
         let count = function[value].ty.count;
-        packs.then(|| if count > 1 { (self.partly_read[value] & !(!0 << count.min(31))).max(1) } else { 1 })
+        let read =
+            packs.then(|| if count > 1 { (self.partly_read[value] & !(!0 << count.min(31))).max(1) } else { 1 })?;
+        // A sampler's feedback follows all four channels.
+        Some(if read > 0b1111 { read | 0b1111 } else { read })
     }
 
     /// The type of what the registers of `value` hold.

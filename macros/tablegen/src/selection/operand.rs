@@ -53,6 +53,10 @@ pub(super) enum Cast {
     Dwords,
     /// The dwords that a handle stands for.
     Storage,
+    /// A uniform vector's elements, one for each lane of a whole-thread instruction.
+    Run,
+    /// The registers from so many bytes on, perhaps times a constant.
+    At(i64, Option<usize>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +82,13 @@ impl Scope<'_> {
         Ok(())
     }
 
+    fn constant(&self, name: &Node) -> Result<usize, Diagnostic> {
+        match find_binding(self.bindings, &name.name())? {
+            index if self.bindings[index].is_constant => Ok(index),
+            _ => Err(name.error("type mismatch: expected a constant")),
+        }
+    }
+
     pub fn operand(&self, node: &Node) -> Result<Operand, Diagnostic> {
         let modifier = node.get(Rule::modifier).and_then(|modifier| modifier.pair.as_str().chars().next());
         let core = node.child(usize::from(modifier.is_some()));
@@ -86,11 +97,7 @@ impl Scope<'_> {
             (Rule::predefined, text) if PREDEFINED.contains(&&text[1..]) => Source::Predefined(text[1..].to_owned()),
             (Rule::predefined, _) => return Err(Diagnostic::unknown("register", &name, PREDEFINED.iter().copied())),
             (Rule::nibbles, _) => {
-                let constant = |name: Node| match find_binding(self.bindings, &name.name())? {
-                    index if self.bindings[index].is_constant => Ok(index),
-                    _ => Err(name.error("type mismatch: expected a constant")),
-                };
-                Source::Nibbles(core.child(0).children().map(constant).collect::<Result<_, _>>()?)
+                Source::Nibbles(core.child(0).children().map(|name| self.constant(&name)).collect::<Result<_, _>>()?)
             }
             (Rule::name, "null") => Source::Null,
             (Rule::name, "result") => Source::Result,
@@ -101,6 +108,11 @@ impl Scope<'_> {
             _ => Source::Literal(Number::of(&core)?),
         };
         let cast = |cast: Node| match cast.child(0).name() {
+            _ if cast.child(0).rule() == Rule::window => {
+                let factor = cast.child(0).get(Rule::name).map(|name| self.constant(&name)).transpose()?;
+                Ok(Cast::At(integer(&cast.child(0).child(0))? as i64, factor))
+            }
+            word if word.text == "run" => Ok(Cast::Run),
             word if word.text == "u" => Ok(Cast::Unsigned),
             word if word.text == "each" => Ok(Cast::Each),
             word if word.text == "first" => Ok(Cast::First),
@@ -135,7 +147,7 @@ impl Scope<'_> {
         for cast in &operand.casts {
             let bytes = |ty: usize| types[ty].values.first().and_then(|bytes| bytes.number());
             value = match (*cast, value) {
-                (Cast::Each | Cast::First, _) => value,
+                (Cast::Each | Cast::First | Cast::Run | Cast::At(..), _) => value,
                 (Cast::Dwords | Cast::Storage, Value::Typed(_)) => named("ud"),
                 (Cast::Type(to), Value::Untyped) => Value::Typed(to),
                 (Cast::Type(to), Value::Typed(from)) if bytes(to) <= bytes(from) => Value::Typed(to),

@@ -136,6 +136,11 @@ fn operand(machine: &Machine, operand: &Operand) -> TokenStream {
             Cast::First => quote!({ let arg = #code; e.in_first_lane(arg) }),
             Cast::Dwords => quote!({ let arg = #code; e.dwords(arg) }),
             Cast::Storage => quote!({ let arg = #code; e.storage(arg) }),
+            Cast::Run => quote!(#code.run(0, 1)),
+            Cast::At(bytes, factor) => {
+                let factor = factor.map_or(quote!(1), |index| quote!(e.signed(b[#index])));
+                quote!({ let (arg, byte) = (#code, #bytes.saturating_mul(#factor)); e.registers_at(arg, byte) })
+            }
             Cast::Each => quote!({ let arg = #code; e.per_lane(arg) }),
         };
     }

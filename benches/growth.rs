@@ -1,4 +1,4 @@
-//! How the backend's time grows with a kernel's size: `cargo bench --bench growth`.
+//! How the backend's time and memory grow with a kernel's size: `cargo bench --bench growth`.
 //!
 //! Each shape is compiled at one size and at ten times that size, from LLVM IR that skips the optimizer.
 

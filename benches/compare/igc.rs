@@ -1,15 +1,15 @@
 //! Intel's side of the comparison.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Program;
-use crate::measure::{self, Cost, Kernel, Result};
+use crate::measure::{self, Cost, Kernel, Result, Timers};
 
 fn ocloc(program: &Program, folder: &Path) -> Command {
     let mut command = Command::new(program.ocloc);
-    command.current_dir(program.corpus).args(["compile", "-q", "-file", program.path]);
+    command.current_dir(program.root).args(["compile", "-q", "-file", program.path]);
     command.args(["-device", &program.options.platform, "-options", program.build_options]);
     command.args(["-output_no_suffix", "-output", "module", "-out_dir"]).arg(folder);
     command
@@ -17,7 +17,35 @@ fn ocloc(program: &Program, folder: &Path) -> Command {
 
 pub fn cost(program: &Program) -> Result<Cost> {
     let folder = tempfile::tempdir()?;
-    measure::cost(&mut ocloc(program, folder.path()))
+    measure::quickest(program, |cost| cost.seconds, || measure::cost(&mut ocloc(program, folder.path())))
+}
+
+pub fn accepts(program: &Program) -> Result<bool> {
+    let folder = tempfile::tempdir()?;
+    Ok(ocloc(program, folder.path()).output()?.status.success())
+}
+
+/// From runs of their own, so that keeping them slows no timed run.
+pub fn timers(program: &Program) -> Result<Timers> {
+    let run = || {
+        let folder = tempfile::tempdir()?;
+        let mut command = ocloc(program, folder.path());
+        measure::output(command.env("IGC_DumpTimeStats", "1").env("IGC_DumpToCustomDir", folder.path()))?;
+        let table = fs::read_to_string(folder.path().join("TimeStat_Shaders.csv"))?;
+        let seconds = |name: &str| -> Result<f64> {
+            let mut rows = table.lines().map(|row| row.split(',').map(str::trim));
+            let column = rows.next().and_then(|mut names| names.position(|it| it == name));
+            let column = column.ok_or(format!("IGC has no timer `{name}`"))?;
+            rows.filter_map(|mut row| row.nth(column)).map(|cell| Ok(cell.parse::<f64>()? / 1e9)).sum()
+        };
+        Ok(Timers { finalizer: seconds("vISACompile (by IGC)")?, emitter: seconds("CodeGen Unaccounted")? })
+    };
+    measure::quickest(program, |timers| timers.emitter, run)
+}
+
+/// The module that IGC's emitter was given, which [`kernels`] keeps.
+pub fn dump(program: &Program) -> PathBuf {
+    program.folder.join("igc/codegen.ll")
 }
 
 pub fn kernels(program: &Program) -> Result<Vec<Kernel>> {
@@ -29,15 +57,20 @@ pub fn kernels(program: &Program) -> Result<Vec<Kernel>> {
     let dumps = tempfile::tempdir()?;
     let mut command = ocloc(program, dumps.path());
     command.env("IGC_ShaderDumpEnable", "1").env("IGC_DumpToCustomDir", dumps.path());
-    command.env("IGC_ShaderDumpRegexFilter", r"isaasm|\.dat").env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
+    command
+        .env("IGC_ShaderDumpRegexFilter", r"isaasm|\.dat|codegen")
+        .env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
     measure::output(&mut command)?;
 
     // IGC dumps every attempt. The one that it kept is the one whose code is in the binary.
     let binary = fs::read(dumps.path().join("module.bin"))?;
     let mut kept = std::collections::BTreeMap::new();
     fs::create_dir_all(&folder)?;
-    for entry in fs::read_dir(dumps.path())? {
-        let path = entry?.path();
+    let paths = fs::read_dir(dumps.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    // A dump with a longer name holds only the kernels that IGC compiled again.
+    let modules = paths.iter().filter(|path| path.to_string_lossy().ends_with("_codegen.ll"));
+    fs::copy(modules.min_by_key(|path| path.as_os_str().len()).ok_or("IGC wrote no _codegen.ll")?, dump(program))?;
+    for path in paths {
         let is_kept = |code: Vec<u8>| memchr::memmem::find(&binary, &code).is_some();
         if path.extension().is_some_and(|ending| ending == "isaasm")
             && fs::read(path.with_extension("dat")).is_ok_and(is_kept)

@@ -20,6 +20,44 @@ pub struct Cost {
     pub peak_bytes: u64,
 }
 
+/// What a program takes each compiler. Each time is the least of the runs.
+pub struct Costs {
+    pub igc: Cost,
+    pub igc_timers: Timers,
+    pub to_binary: Cost,
+    pub to_visa: Cost,
+    /// Seconds in each of [`STAGES`], on one thread.
+    pub stages: Vec<f64>,
+    /// Seconds of our backend on IGC's `_codegen.ll`, on one thread.
+    pub backend_on_dump: f64,
+}
+
+/// Each stage's name, and where a report has its milliseconds.
+pub const STAGES: [(&str, &str); 8] = [
+    ("clang", "/timings_ms/frontend"),
+    ("LLVM's passes", "/timings_ms/optimize"),
+    ("import", "/backend_ms/import"),
+    ("passes", "/backend_ms/passes"),
+    ("selection", "/backend_ms/select"),
+    ("emission", "/backend_ms/emit"),
+    ("printing", "/backend_ms/print"),
+    ("finalizer", "/timings_ms/finalize"),
+];
+
+/// IGC's own timers, in seconds.
+#[derive(Clone, Copy)]
+pub struct Timers {
+    pub finalizer: f64,
+    /// Code generation after the passes whose result `_codegen.ll` is, without the finalizer.
+    pub emitter: f64,
+}
+
+/// Of as many runs as were asked for, the one with the least `time`.
+pub fn quickest<T>(program: &Program, time: fn(&T) -> f64, run: impl Fn() -> Result<T>) -> Result<T> {
+    let runs = (0..program.options.runs.get()).map(|_| run()).collect::<Result<Vec<_>>>()?;
+    Ok(runs.into_iter().min_by(|a, b| time(a).total_cmp(&time(b))).ok_or("there was no run")?)
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Native {
     pub instructions: u64,

@@ -1,6 +1,6 @@
 //! Prints the comparison. A ratio is xegen's figure over IGC's, so less than 1 is better.
 
-use crate::measure::{Cost, Kernel, Native};
+use crate::measure::{Costs, Kernel, Native};
 
 /// IGC's kernel, and ours.
 type Pair = (Kernel, Kernel);
@@ -8,11 +8,17 @@ type Pair = (Kernel, Kernel);
 pub struct Outcome {
     pub program: String,
     pub kernels: Vec<Pair>,
-    /// IGC to a binary, xegen to a binary, and xegen to vISA.
-    pub costs: Option<[Cost; 3]>,
+    pub costs: Option<Costs>,
 }
 
 const FIGURES: [fn(&Native) -> u64; 3] = [|n| n.instructions, |n| n.sends, |n| n.spill_bytes];
+
+const WORST_SHOWN: usize = 10;
+
+pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
+}
 
 pub fn header() {
     println!("{:52} {:>21} {:>21} {:>21}", "xegen / IGC", "instructions", "sends", "spill bytes");
@@ -29,7 +35,7 @@ fn row(name: &str, kernels: &[&Pair], tail: &str) {
 }
 
 pub fn program(outcome: &Outcome, with_kernels: bool) {
-    let time = outcome.costs.map(|[theirs, ours, _]| format!("{:.2}/{:.2} s", ours.seconds, theirs.seconds));
+    let time = outcome.costs.as_ref().map(|it| format!("{:.2}/{:.2} s", it.to_binary.seconds, it.igc.seconds));
     row(&outcome.program, &outcome.kernels.iter().collect::<Vec<_>>(), &time.unwrap_or_default());
     for pair @ (theirs, ours) in outcome.kernels.iter().filter(|_| with_kernels) {
         let own = if ours.simd == theirs.simd { String::new() } else { format!(" (xegen would choose {})", ours.simd) };
@@ -47,7 +53,7 @@ pub fn summary(platform: &str, outcomes: &[Outcome]) {
     let ratio = |(theirs, ours): &&Pair| ours.native.instructions as f64 / theirs.native.instructions as f64;
     let mut ratios: Vec<_> = kernels.iter().map(ratio).collect();
     ratios.sort_by(f64::total_cmp);
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let mean = geometric_mean(ratios.iter().copied());
     let (best, median, worst) = (ratios[0], ratios[ratios.len() / 2], ratios[ratios.len() - 1]);
     println!(
         "instructions for each kernel: geometric mean {mean:.3}, median {median:.3}, from {best:.2} to {worst:.2}"
@@ -60,18 +66,8 @@ pub fn summary(platform: &str, outcomes: &[Outcome]) {
         (count(|theirs, ours| ours.simd > theirs.simd), count(|theirs, ours| ours.simd < theirs.simd));
     println!("left to itself, xegen is wider than IGC on {wider} kernels and narrower on {narrower}");
 
-    let costs: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.costs).collect();
-    let total = |side: usize| {
-        let sum = |figure: fn(&Cost) -> f64| costs.iter().map(|costs| figure(&costs[side])).sum::<f64>();
-        let peak = costs.iter().map(|costs| costs[side].peak_bytes).max().unwrap_or(0);
-        [sum(|cost| cost.seconds), sum(|cost| cost.cpu_seconds), peak as f64 / f64::from(1 << 20)]
-    };
-    if !costs.is_empty() {
-        println!("\n{:18} {:>16} {:>16} {:>16}", "", "wall seconds", "CPU seconds", "peak MiB");
-        for (side, name) in ["IGC to a binary", "xegen to a binary", "xegen to vISA"].into_iter().enumerate() {
-            let cells =
-                total(side).into_iter().zip(total(0)).map(|(own, igc)| format!(" {own:>9.1} ({:.2})", own / igc));
-            println!("{name:18}{}", cells.collect::<String>());
-        }
-    }
+    println!("\nthe kernels on which xegen does worst");
+    let mut worst = kernels;
+    worst.sort_by(|a, b| ratio(b).total_cmp(&ratio(a)));
+    worst.iter().take(WORST_SHOWN).for_each(|&pair| row(&format!("  {}", pair.0.name), &[pair], ""));
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::Program;
-use crate::measure::{self, Cost, Kernel, Result};
+use crate::measure::{self, Cost, Kernel, Result, STAGES};
 
 #[derive(Deserialize)]
 struct Report {
@@ -22,7 +23,7 @@ struct Choice {
 
 fn compile(program: &Program, output: &Path) -> Command {
     let mut command = Command::new(&program.options.xegen);
-    command.current_dir(program.corpus).env("XEGEN_OCLOC", program.ocloc);
+    command.current_dir(program.root).env("XEGEN_OCLOC", program.ocloc);
     command.args(["compile", program.path, "-p", &program.options.platform]);
     command.args(program.build_options.split_whitespace()).arg("-o").arg(output);
     command
@@ -30,7 +31,30 @@ fn compile(program: &Program, output: &Path) -> Command {
 
 pub fn cost(program: &Program, emit: &str) -> Result<Cost> {
     let folder = tempfile::tempdir()?;
-    measure::cost(compile(program, &folder.path().join("module")).args(["--emit", emit]))
+    let run = || measure::cost(compile(program, &folder.path().join("module")).args(["--emit", emit]));
+    measure::quickest(program, |cost| cost.seconds, run)
+}
+
+/// The seconds at each of `pointers` in the report of a compilation on one thread.
+fn times(program: &Program, emit: &str, pointers: &[&str]) -> Result<Vec<f64>> {
+    let folder = tempfile::tempdir()?;
+    let report = folder.path().join("report.json");
+    let mut command = compile(program, &folder.path().join("module"));
+    measure::output(command.env("RAYON_NUM_THREADS", "1").args(["--emit", emit, "-j1", "--report"]).arg(&report))?;
+    let report: Value = serde_json::from_slice(&fs::read(report)?)?;
+    let seconds =
+        |pointer: &&str| Ok(report.pointer(pointer).and_then(Value::as_f64).ok_or("a time is missing")? / 1e3);
+    pointers.iter().map(seconds).collect()
+}
+
+pub fn stages(program: &Program) -> Result<Vec<f64>> {
+    times(program, "zebin", &STAGES.map(|(_, pointer)| pointer))
+}
+
+pub fn backend_seconds(program: &Program, module: &Path) -> Result<f64> {
+    let path = module.to_str().ok_or("the folder's name is not UTF-8")?;
+    let dump = Program { path, folder: program.folder.clone(), ..*program };
+    measure::quickest(program, |seconds| *seconds, || Ok(times(&dump, "visa", &["/timings_ms/backend"])?[0]))
 }
 
 /// Our code for each of `theirs`, at the same width.

@@ -1,5 +1,6 @@
 //! Writes a program as text. It is on the compiler's hot path, so it appends to one buffer and never formats.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use strum::VariantArray;
@@ -15,6 +16,12 @@ use crate::tables::{Feature, FieldInfo, Notation, Opcode, OperandInfo, OperandKi
 pub(super) const ALIGNMENTS: [&str; 8] = ["byte", "word", "dword", "qword", "oword", "hword", "wordx32", "wordx64"];
 /// In a variable's set of the types that it is used with: it is used at all.
 const USED: u32 = 1 << 31;
+
+macro_rules! word {
+    ($text:literal) => {
+        const { Word::of($text) }
+    };
+}
 
 /// The label that a kernel starts with.
 pub(crate) const ENTRY_LABEL: &str = "entry";
@@ -69,8 +76,11 @@ fn exec_number(Exec { size, offset, no_mask }: Exec) -> usize {
 }
 
 fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
-    let is_region =
-        |info: &OperandInfo| info.takes(OperandKind::Vector) && !info.takes(OperandKind::Variable) && !info.variadic;
+    let is_region = |info: &OperandInfo| {
+        info.takes(OperandKind::Vector)
+            && ![OperandKind::Variable, OperandKind::Recent].iter().any(|&it| info.takes(it))
+            && !info.variadic
+    };
     let mut steps = Vec::with_capacity(opcode.info().syntax.len());
     for piece in opcode.info().syntax {
         let step = match *piece {
@@ -97,7 +107,7 @@ impl Program {
     pub fn print(&self, locations: bool) -> String {
         let functions = || std::iter::once(&self.kernel).chain(&self.functions);
         let mut text =
-            Text::with_capacity(functions().map(|f| 72 * f.instructions.len() + 72 * f.variables.len()).sum());
+            Text::with_capacity(functions().map(|f| 72 * f.instructions.len() + 60 * f.variables.len()).sum());
         text.put(if self.platform.has(Feature::StandaloneFinalizer) { ".version 4.1\n" } else { ".version 4.2\n" });
         for (index, function) in functions().enumerate() {
             text.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");
@@ -214,6 +224,7 @@ impl<'a> Printer<'a> {
         if self.function.variable(var).ty == ty { self.variable(var) } else { self.numbered(var).put("_").ty(ty) }
     }
 
+    #[inline(never)]
     fn header(&mut self) {
         let function = self.function;
         let mut uses = vec![0; function.variables.len()];
@@ -239,9 +250,25 @@ impl<'a> Printer<'a> {
         for (symbol, _) in function.symbols.iter().zip(callees).filter(|(_, is_called)| *is_called) {
             self.put(".funcdecl ").quoted(symbol).put("\n");
         }
-        for (index, (variable, uses)) in function.variables.iter().zip(uses).enumerate() {
-            if uses != 0 {
-                self.declaration(VarId(index as u32), variable, uses & !USED & !(1 << variable.ty as u32));
+        // For each type, the last variable declared with it and the text after its name. The next is often alike.
+        let mut last: Vec<Option<(&Variable, Range<usize>)>> = vec![None; Type::ALL.len()];
+        for ((variable, uses), var) in function.variables.iter().zip(uses).zip((0..).map(VarId)) {
+            if uses != 0 && var.predefined_name().is_none() {
+                self.put(".decl ").numbered(var);
+                let shape = |it: &Variable| (it.kind, it.count, it.align);
+                match &mut last[variable.ty as usize] {
+                    Some((other, text)) if shape(other) == shape(variable) => self.text.repeat(text.clone()),
+                    slot => {
+                        let start = self.text.position();
+                        self.declaration(variable);
+                        *slot = Some((variable, start..self.text.position()));
+                    }
+                }
+            }
+            let mut aliases = uses & !USED & !(1 << variable.ty as u32);
+            while aliases != 0 {
+                self.alias(var, variable, Type::ALL[aliases.trailing_zeros() as usize]);
+                aliases &= aliases - 1;
             }
         }
         for input in &function.inputs {
@@ -258,30 +285,28 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn declaration(&mut self, var: VarId, variable: &Variable, mut aliases: u32) {
-        let align = self.spellings.alignments[variable.align.max(variable.ty.bytes()).ilog2().min(7) as usize];
-        if var.predefined_name().is_none() {
-            self.put(".decl ").variable(var);
-            if variable.kind == VariableKind::General {
-                self.put(" v_type=G type=").ty(variable.ty).put(" num_elts=").number(variable.count);
-                self.put(" align=").word(align).put("\n");
-            } else {
-                self.put(" v_type=")
-                    .put(&prefix(variable.kind)[..1])
-                    .put(" num_elts=")
-                    .number(variable.count)
-                    .put("\n");
-            }
-        }
-        while aliases != 0 {
-            let ty = Type::ALL[aliases.trailing_zeros() as usize];
-            aliases &= aliases - 1;
-            self.put(".decl ").typed(var, ty).put(" v_type=G type=").ty(ty);
-            self.put(" num_elts=").number((variable.bytes() >> ty.bytes().ilog2()).max(1)).put(" align=").word(align);
-            self.put(" alias=<").variable(var).put(", 0>\n");
-        }
+    fn alignment(&mut self, variable: &Variable) -> &mut Self {
+        let log = variable.align.max(variable.ty.bytes()).ilog2().min(7);
+        let alignment = self.spellings.alignments[log as usize];
+        self.put(" align=").word(alignment)
     }
 
+    fn declaration(&mut self, variable: &Variable) {
+        if variable.kind == VariableKind::General {
+            self.put(" v_type=G type=").ty(variable.ty).put(" num_elts=").number(variable.count).alignment(variable);
+        } else {
+            self.put(" v_type=").put(&prefix(variable.kind)[..1]).put(" num_elts=").number(variable.count);
+        }
+        self.put("\n");
+    }
+
+    fn alias(&mut self, var: VarId, variable: &Variable, ty: Type) {
+        self.put(".decl ").numbered(var).put("_").ty(ty).put(" v_type=G type=").ty(ty).put(" num_elts=");
+        self.number((variable.bytes() >> ty.bytes().ilog2()).max(1)).alignment(variable);
+        self.put(" alias=<").variable(var).put(", 0>\n");
+    }
+
+    #[inline(never)]
     fn body(&mut self, entry: &str, locations: bool) {
         let function = self.function;
         if function.instructions.first().is_none_or(|first| first.opcode != Opcode::Subroutine) {
@@ -312,10 +337,10 @@ impl<'a> Printer<'a> {
 
     fn instruction(&mut self, instruction: &Instruction) {
         if let Some(Predicate { var, inverted, mode }) = instruction.predicate {
-            self.put(if inverted { "(!" } else { "(" }).variable(var).put(match mode {
-                PredicateMode::EachLane => ") ",
-                PredicateMode::Any => ".any) ",
-                PredicateMode::All => ".all) ",
+            self.word(if inverted { word!("(!") } else { word!("(") }).variable(var).word(match mode {
+                PredicateMode::EachLane => word!(") "),
+                PredicateMode::Any => word!(".any) "),
+                PredicateMode::All => word!(".all) "),
             });
         }
         for (before, step) in &self.spellings.syntaxes[instruction.opcode as usize] {
@@ -329,9 +354,9 @@ impl<'a> Printer<'a> {
                         if region == Region::CONTIGUOUS || region == Region::SCALAR =>
                     {
                         self.typed(var, ty).word(match (info.is_output, region.vertical) {
-                            (true, _) => const { Word::of("(0,0)<1>") },
-                            (false, 0) => const { Word::of("(0,0)<0;1,0>") },
-                            (false, _) => const { Word::of("(0,0)<1;1,0>") },
+                            (true, _) => word!("(0,0)<1>"),
+                            (false, 0) => word!("(0,0)<0;1,0>"),
+                            (false, _) => word!("(0,0)<1;1,0>"),
                         });
                     }
                     Some(&Operand::Immediate { bits, ty }) if !info.takes(OperandKind::Value) => {
@@ -455,7 +480,7 @@ impl<'a> Printer<'a> {
             return self.put("<").number(region.destination_stride()).put(">");
         }
         if region == Region::SCALAR || region == Region::CONTIGUOUS {
-            return self.put(if region == Region::SCALAR { "<0;1,0>" } else { "<1;1,0>" });
+            return self.word(if region == Region::SCALAR { word!("<0;1,0>") } else { word!("<1;1,0>") });
         }
         self.put("<");
         if region.vertical != Region::ADDRESS_PER_ROW {

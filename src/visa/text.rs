@@ -1,9 +1,11 @@
 //! The printer's buffer. Most of what it appends is a few bytes long, where a call to copy costs more than the bytes do,
 //! so those travel as fixed-size words.
 
-/// Up to 15 bytes of text.
+use std::ops::Range;
+
+/// Up to 15 bytes of text, and their count in the top byte.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Word([u8; 16]);
+pub(super) struct Word(u128);
 
 impl Word {
     pub const LONGEST: usize = 15;
@@ -12,7 +14,7 @@ impl Word {
         let mut bytes = [0; 16];
         bytes.split_at_mut(Self::LONGEST).0.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
         bytes[Self::LONGEST] = text.len() as u8;
-        Self(bytes)
+        Self(u128::from_le_bytes(bytes))
     }
 
     /// `prefix`, of at most 5 bytes, and then a number.
@@ -27,12 +29,12 @@ impl Word {
             }
         }
         let packed = prefix.bytes().rev().fold(packed, |packed, byte| packed << 8 | u128::from(byte));
-        Self((packed | (length as u128) << (8 * Self::LONGEST)).to_le_bytes())
+        Self(packed | (length as u128) << (8 * Self::LONGEST))
     }
 
     #[inline(always)]
-    fn len(self) -> usize {
-        (self.0[Self::LONGEST] & 15).into()
+    fn len(self) -> u32 {
+        (self.0 >> (8 * Self::LONGEST)) as u32
     }
 }
 
@@ -47,42 +49,47 @@ impl Text {
         Self { bytes: vec![0; capacity], len: 0 }
     }
 
-    #[inline(always)]
-    fn room(&mut self, bytes: usize) -> &mut [u8] {
-        let start = self.len as usize;
-        if start + bytes > self.bytes.len() {
-            return self.grow(bytes);
-        }
-        &mut self.bytes[start..start + bytes]
-    }
-
+    /// Writes `bytes` after the text.
     #[cold]
-    fn grow(&mut self, bytes: usize) -> &mut [u8] {
-        let end = self.len as usize + bytes;
-        assert!(end <= u32::MAX as usize / 2, "the vISA text of one kernel is over 2 GiB");
-        self.bytes.resize(end + end / 2, 0);
-        &mut self.bytes[end - bytes..end]
+    #[inline(never)]
+    fn grow(&mut self, bytes: &[u8]) {
+        self.bytes.truncate(self.len as usize);
+        self.bytes.extend_from_slice(bytes);
+        assert!(self.bytes.len() <= u32::MAX as usize / 2, "the vISA text of one kernel is over 2 GiB");
+        self.bytes.resize(self.bytes.len() * 5 / 4, 0);
     }
 
     #[inline(always)]
     pub fn put(&mut self, text: &str) -> &mut Self {
-        self.room(text.len()).copy_from_slice(text.as_bytes());
-        self.len += text.len() as u32;
+        let start = self.len as usize;
+        match self.bytes.get_mut(start..start + text.len()) {
+            Some(room) => room.copy_from_slice(text.as_bytes()),
+            None => self.grow(text.as_bytes()),
+        }
+        self.len = (start + text.len()) as u32;
         self
     }
 
     #[inline(always)]
     pub fn word(&mut self, word: Word) -> &mut Self {
-        self.room(word.0.len()).copy_from_slice(&word.0);
-        self.len += word.len() as u32;
+        let start = self.len as usize;
+        match self.bytes.get_mut(start..start + 16) {
+            Some(room) => room.copy_from_slice(&word.0.to_le_bytes()),
+            None => self.grow_by_word(word),
+        }
+        self.len = start as u32 + word.len();
         self
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_by_word(&mut self, word: Word) {
+        self.grow(&word.0.to_le_bytes());
     }
 
     #[inline(always)]
     fn digit(&mut self, digit: u8) -> &mut Self {
-        self.room(1)[0] = b'0' + digit;
-        self.len += 1;
-        self
+        self.word(Word(1 << (8 * Word::LONGEST) | u128::from(b'0' + digit)))
     }
 
     #[inline(always)]
@@ -100,12 +107,15 @@ impl Text {
     }
 
     pub fn hex(&mut self, number: u64) -> &mut Self {
-        let count = number.max(1).ilog2() / 4 + 1;
-        for (place, byte) in self.room(count as usize).iter_mut().rev().enumerate() {
-            *byte = b"0123456789abcdef"[(number >> (4 * place) & 15) as usize];
+        let (mut packed, mut count) = (0u64, (number as u32).max(1).ilog2() / 4 + 1);
+        if number >> 32 != 0 {
+            self.hex(number >> 32);
+            count = 8;
         }
-        self.len += count;
-        self
+        for place in 0..count {
+            packed = packed << 8 | u64::from(b"0123456789abcdef"[(number >> (4 * place) & 15) as usize]);
+        }
+        self.word(Word(u128::from(packed) | u128::from(count) << (8 * Word::LONGEST)))
     }
 
     /// Octal escapes keep a name from ending the string, or from meaning something to inline assembly.
@@ -119,6 +129,20 @@ impl Text {
             }
         }
         self.put("\"")
+    }
+
+    pub fn position(&self) -> usize {
+        self.len as usize
+    }
+
+    /// Appends an earlier part of the text again.
+    #[inline]
+    pub fn repeat(&mut self, part: Range<usize>) {
+        if self.bytes.len() < self.position() + part.len() {
+            self.grow(&vec![0; part.len()]);
+        }
+        self.bytes.copy_within(part.clone(), self.len as usize);
+        self.len += part.len() as u32;
     }
 
     pub fn last(&self) -> Option<u8> {

@@ -2,7 +2,7 @@
 
 use crate::ir::Scalar;
 use crate::tables::Type;
-use crate::visa::{Modifier, Operand, VarId};
+use crate::visa::{Modifier, Operand, Region, Register, VarId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(in crate::emit) enum Arg {
@@ -82,6 +82,27 @@ impl Arg {
 
     pub fn predefined(var: VarId) -> Self {
         if var == VarId::SLM { Self::Fixed(Operand::state(var)) } else { Self::uniform(var, 0, Type::Ud, 1) }
+    }
+
+    /// The operand for the lanes from `lane` on, where a variable holds `chunk` lanes.
+    #[inline(always)]
+    pub fn operand(&self, lane: u8, chunk: u8) -> Operand {
+        match *self {
+            Self::Register(Reg { mut var, mut offset, ty, stride, modifier, .. }) => {
+                if lane != 0 && stride != 0 {
+                    var.0 += u32::from(lane / chunk);
+                    offset += u32::from(lane % chunk) * u32::from(stride) * ty.bytes();
+                }
+                Register { var, offset, ty, region: Region::strided(stride), modifier }.into()
+            }
+            Self::Null => Operand::Null,
+            Self::Fixed(operand) => operand,
+            Self::Flag(flag) => Operand::Predicate(flag.var),
+            // The hardware has no byte immediates.
+            Self::Immediate { bits, ty: Type::B } => Operand::immediate(bits as i8 as u64, Type::W),
+            Self::Immediate { bits, ty: Type::Ub } => Operand::immediate(bits, Type::Uw),
+            Self::Immediate { bits, ty } => Operand::Immediate { bits, ty },
+        }
     }
 
     pub fn ty(self) -> Option<Type> {

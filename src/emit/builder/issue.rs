@@ -1,10 +1,8 @@
 //! One instruction of a rule, as many vISA instructions as its lanes need.
 
-use smallvec::SmallVec;
-
 use super::{Arg, Builder};
 use crate::tables::{Allow, Fields, Opcode, OperandKind, Property, Type};
-use crate::visa::{Exec, Instruction, Modifier, Operand, Predicate};
+use crate::visa::{Exec, Instruction, Modifier, Predicate};
 
 #[derive(Clone)]
 pub(in crate::emit) struct Issue {
@@ -177,14 +175,10 @@ impl Builder {
         if issue.is_message() {
             return self.issue_message(issue.instruction(exec), args, is_whole);
         }
-        let mut inline = [Operand::Null; 4];
-        let operands = if args.len() <= inline.len() {
-            inline.iter_mut().zip(args).for_each(|(operand, arg)| *operand = self.operand(*arg, exec.offset));
-            SmallVec::from_buf_and_len(inline, args.len())
-        } else {
-            args.iter().map(|arg| self.operand(*arg, exec.offset)).collect()
-        };
-        let (location, origin) = (self.location, self.origin);
-        self.code.instructions.push(Instruction { operands, location, origin, ..issue.instruction(exec) });
+        let (location, origin, chunk) = (self.location, self.origin, self.chunk);
+        let made = self.code.instructions.push_mut(Instruction { location, origin, ..issue.instruction(exec) });
+        for arg in args {
+            made.operands.push(arg.operand(exec.offset, chunk));
+        }
     }
 }

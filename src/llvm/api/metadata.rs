@@ -48,7 +48,10 @@ impl Meta {
 
     /// A node's operands that are not null.
     pub fn items(self) -> Vec<Self> {
-        self.slots().into_iter().flatten().collect()
+        let slots = self.slots();
+        let mut items = Vec::with_capacity(slots.len());
+        items.extend(slots.into_iter().flatten());
+        items
     }
 
     pub fn text<'a>(self) -> Option<&'a str> {

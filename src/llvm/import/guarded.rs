@@ -1,6 +1,6 @@
 //! GenISA's memory accesses that only some lanes make, and those on a surface that is no argument of the kernel.
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::values::whole_type;
 use super::{Importer, Step, refuse};
@@ -15,7 +15,7 @@ fn alignment(operand: Val) -> u32 {
 impl Importer<'_, '_> {
     /// Gives whether the call was one of these.
     pub(super) fn guarded_access(&mut self, source: Val, intrinsic: Intrinsic) -> Step<bool> {
-        let operands: Vec<Val> = source.arguments().collect();
+        let operands: SmallVec<[Val; 16]> = source.arguments().collect();
         let ty = whole_type(source.ty())?;
         let is_pointer = |value: Val| value.ty().space().is_some();
         let is_flag = |value: Val| whole_type(value.ty()).is_ok_and(|ty| ty == Type::I1);

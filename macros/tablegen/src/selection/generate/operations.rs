@@ -22,11 +22,11 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
     let (operations, intrinsics) = (variants(Kind::Operation), variants(Kind::Intrinsic));
     let infos = |kind| of_kind(kind).map(|(index, signature)| info(selection, machine, index, signature));
     let (operation_infos, intrinsic_infos) = (infos(Kind::Operation), infos(Kind::Intrinsic));
-    let indices = of_kind(Kind::Operation).enumerate().map(|(index, (_, signature))| {
+    let places = of_kind(Kind::Operation).zip(0u16..).map(|((_, signature), place)| {
         let variant = variant(signature);
-        let index = of_kind(Kind::Intrinsic).count() + index;
-        quote!(Self::#variant => #index)
+        quote!(Self::#variant => #place)
     });
+    let (last_place, intrinsic_count) = (of_kind(Kind::Operation).count() as u16, of_kind(Kind::Intrinsic).count());
     let operation_variants = of_kind(Kind::Operation).map(|(_, signature)| variant(signature));
     let by_name = of_kind(Kind::Intrinsic).map(|(_, signature)| {
         let (name, variant) = (&signature.name.text, variant(signature));
@@ -57,7 +57,14 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
 
             #[inline(always)]
             pub fn index(self) -> usize {
-                match self { #(#indices,)* Self::Intrinsic(intrinsic) => intrinsic as usize }
+                let core = #intrinsic_count + usize::from(self.place());
+                if let Self::Intrinsic(intrinsic) = self { intrinsic as usize } else { core }
+            }
+
+            /// A match that only numbers the variants compiles to arithmetic. Any other becomes a jump table.
+            #[inline]
+            fn place(self) -> u16 {
+                match self { #(#places,)* Self::Intrinsic(_) => #last_place }
             }
 
             #[inline(always)]

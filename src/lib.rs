@@ -15,6 +15,7 @@ mod llvm;
 mod options;
 mod passes;
 mod sim;
+mod source;
 mod tables;
 mod visa;
 

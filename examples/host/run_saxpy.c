@@ -40,7 +40,7 @@ static int run(cl_context context, cl_device_id device, cl_program program) {
     for (cl_uint index = 1; index <= 2; index++) {
         buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof x, index == 1 ? x : y, &status);
         check("clCreateBuffer");
-        status = clSetKernelArg(kernel, index, sizeof buffer, &buffer);
+        status = clSetKernelArg(kernel, index, sizeof(cl_mem), (const void *)&buffer);
         check("clSetKernelArg");
     }
     cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, &status);

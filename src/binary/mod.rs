@@ -1,12 +1,15 @@
 //! From vISA to what a GPU runs: Intel's finalizer, and the zebin container.
 
+mod archive;
 mod carrier;
+mod elf;
 mod finalizer;
 mod listing;
 mod ocloc;
 mod typed_blocks;
 mod zebin;
 
+pub(crate) use archive::{archive, ip_version};
 pub(crate) use finalizer::finalize;
 pub(crate) use listing::Native;
 pub(crate) use ocloc::{ocloc, ocloc_path};

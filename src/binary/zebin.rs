@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use object::build::elf::{Builder, Relocation, SectionData, SectionId, SymbolId};
 use object::elf;
 
+use super::elf::{Relocation, SymbolId, Writer};
 use super::{Native, listing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tables::Platform;
@@ -19,31 +19,30 @@ const NOTE_IP_VERSION: u32 = 6;
 const R_ADDRESS: u32 = 1;
 const R_ADDRESS_LOW: u32 = 2;
 const R_ADDRESS_HIGH: u32 = 3;
-/// Symbols that the driver defines start with this.
-const DRIVER_SYMBOL: &str = "__INTEL_";
+const DRIVER_SYMBOLS: [&str; 2] = ["__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0", "__INTEL_PER_THREAD_OFF"];
 /// The hardware fetches instructions past the last one.
 const PREFETCH_BYTES: usize = 128;
 const SMALLEST_SCRATCH: u32 = 1024;
 
 /// `natives` is the code of each of `ze_info.kernels`.
 pub(crate) fn zebin(platform: Platform, ze_info: &ZeInfo, natives: &[Native], data: &ProgramData) -> Result<Vec<u8>> {
-    let mut file = File::new();
+    let mut file = File { writer: Writer::new(), symbols: BTreeMap::new() };
     file.add_data(data);
     let mut ze_info = ze_info.clone();
+    ze_info.fit_names_to_driver().map_err(|message| Error::new(ErrorKind::Unsupported, message))?;
     for (kernel, native) in ze_info.kernels.iter_mut().zip(natives) {
         describe(kernel, native);
         file.add_kernel(&kernel.name, native)?;
     }
-    file.bytes(".ze_info", SHT_ZE_INFO, 0, ze_info.to_yaml().into_bytes());
+    file.writer.section(".ze_info", SHT_ZE_INFO, 0, ze_info.to_yaml().as_bytes());
     let notes = [
         note(NOTE_PRODUCT_FAMILY, &platform.product_family().to_le_bytes()),
         note(NOTE_VERSION, format!("{}\0", ze_info.version).as_bytes()),
         note(NOTE_IP_VERSION, &platform.ip_version().to_le_bytes()),
     ];
-    file.section(".note.intelgt.compat", elf::SHT_NOTE, 0, SectionData::Note(notes.concat().into()));
-    let mut bytes = Vec::new();
-    let written = file.builder.write(&mut bytes);
-    written.map(|()| bytes).map_err(|error| Error::new(ErrorKind::Internal, format!("cannot pack the zebin: {error}")))
+    file.writer.section(".note.intelgt.compat", elf::SHT_NOTE, 0, &notes.concat());
+    let too_many = || Error::new(ErrorKind::Unsupported, format!("{} kernels do not fit in a zebin", natives.len()));
+    file.writer.finish(EM_INTELGT).ok_or_else(too_many)
 }
 
 /// Adds what only the finalizer knows.
@@ -77,56 +76,12 @@ fn note(kind: u32, value: &[u8]) -> Vec<u8> {
 }
 
 struct File {
-    builder: Builder<'static>,
-    symbol_table: SectionId,
+    writer: Writer,
     /// What code can refer to by name, its own functions aside.
     symbols: BTreeMap<String, SymbolId>,
 }
 
 impl File {
-    fn new() -> Self {
-        let mut builder = Builder::new(object::Endianness::Little, true);
-        (builder.header.e_type, builder.header.e_machine) = (elf::ET_REL, EM_INTELGT);
-        let symbol_table = builder.sections.add().id();
-        let mut file = Self { builder, symbol_table, symbols: BTreeMap::new() };
-        let table = file.builder.sections.get_mut(symbol_table);
-        (table.name, table.sh_type, table.data) = (".symtab".into(), elf::SHT_SYMTAB, SectionData::Symbol);
-        table.sh_addralign = 8;
-        file.section(".strtab", elf::SHT_STRTAB, 0, SectionData::String);
-        file.section(".shstrtab", elf::SHT_STRTAB, 0, SectionData::SectionString);
-        file
-    }
-
-    fn section(&mut self, name: &str, kind: u32, flags: u32, data: SectionData<'static>) -> SectionId {
-        let section = self.builder.sections.add();
-        section.name = name.as_bytes().to_vec().into();
-        (section.sh_type, section.sh_flags, section.data) = (kind, flags.into(), data);
-        section.sh_addralign = if kind == elf::SHT_NOTE { 4 } else { 8 };
-        section.id()
-    }
-
-    fn bytes(&mut self, name: &str, kind: u32, flags: u32, bytes: Vec<u8>) -> SectionId {
-        self.section(name, kind, flags, SectionData::Data(bytes.into()))
-    }
-
-    /// A local symbol, or with no section one that the driver defines.
-    fn symbol(&mut self, name: &str, kind: u8, section: Option<SectionId>, offset: u64, size: u64) -> SymbolId {
-        let symbol = self.builder.symbols.add();
-        symbol.name = name.as_bytes().to_vec().into();
-        (symbol.section, symbol.st_value, symbol.st_size) = (section, offset, size);
-        symbol.set_st_info(if section.is_some() { elf::STB_LOCAL } else { elf::STB_GLOBAL }, kind);
-        symbol.id()
-    }
-
-    fn relocate(&mut self, name: &str, target: SectionId, relocations: Vec<Relocation>) {
-        if !relocations.is_empty() {
-            let id = self.section(&format!(".rela{name}"), elf::SHT_RELA, 0, SectionData::Relocation(relocations));
-            let section = self.builder.sections.get_mut(id);
-            (section.sh_link_section, section.sh_info_section) = (Some(self.symbol_table), Some(target));
-            section.sh_entsize = 24;
-        }
-    }
-
     fn add_data(&mut self, data: &ProgramData) {
         let prints = data.relocations.iter().any(|relocation| relocation.target == Segment::Strings);
         let strings = if prints { data.constants.clone() } else { Vec::new() };
@@ -136,33 +91,30 @@ impl File {
             (Segment::Global, ".data.global", elf::SHF_ALLOC | elf::SHF_WRITE, &data.globals),
         ];
         let mut placed = Vec::new();
-        for (segment, name, flags, bytes) in segments.into_iter().filter(|(.., bytes)| !bytes.is_empty()) {
+        // A pointer may lead to an empty variable, and then the segment needs a symbol all the same.
+        let is_needed =
+            |segment, bytes: &[u8]| !bytes.is_empty() || data.relocations.iter().any(|it| it.target == segment);
+        for (segment, name, flags, bytes) in segments.into_iter().filter(|it| is_needed(it.0, it.3)) {
             let mut bytes = bytes.clone();
+            bytes.resize(bytes.len().max(1), 0);
             // The driver adds to what is there.
             for relocation in data.relocations.iter().filter(|relocation| relocation.segment == segment) {
                 bytes[relocation.offset as usize..][..8].fill(0);
             }
-            let size = bytes.len() as u64;
-            let section = self.bytes(name, elf::SHT_PROGBITS, flags, bytes);
-            placed.push((segment, name, section, self.symbol(name, elf::STT_OBJECT, Some(section), 0, size)));
+            let section = self.writer.section(name, elf::SHT_PROGBITS, flags, &bytes);
+            let start = self.writer.local_symbol(name, elf::STT_OBJECT, section, 0, bytes.len() as u64);
+            placed.push((segment, name, section, start));
             for symbol in data.symbols.iter().filter(|symbol| symbol.segment == segment) {
-                let id = self.symbol(&symbol.name, elf::STT_OBJECT, Some(section), symbol.offset, 0);
+                let id = self.writer.local_symbol(&symbol.name, elf::STT_OBJECT, section, symbol.offset, 0);
                 self.symbols.insert(symbol.name.clone(), id);
             }
         }
         for &(segment, name, section, _) in &placed {
-            let relocations =
-                data.relocations.iter().filter(|relocation| relocation.segment == segment).map(|relocation| {
-                    let symbol =
-                        placed.iter().find(|(target, ..)| *target == relocation.target).map(|(.., symbol)| *symbol);
-                    Relocation {
-                        r_offset: relocation.offset,
-                        symbol,
-                        r_type: R_ADDRESS,
-                        r_addend: relocation.addend as i64,
-                    }
-                });
-            self.relocate(name, section, relocations.collect());
+            let relocations = data.relocations.iter().filter(|it| it.segment == segment).filter_map(|it| {
+                let &(.., symbol) = placed.iter().find(|(target, ..)| *target == it.target)?;
+                Some(Relocation { offset: it.offset, symbol, kind: R_ADDRESS, addend: it.addend as i64 })
+            });
+            self.writer.relocate(name, section, relocations.collect());
         }
     }
 
@@ -170,9 +122,9 @@ impl File {
         let name = format!(".text.{kernel}");
         let mut code = native.code.clone();
         code.resize(code.len().next_multiple_of(64) + PREFETCH_BYTES, 0);
-        let section = self.bytes(&name, elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, code);
-        self.symbol(kernel, elf::STT_FUNC, Some(section), 0, native.code.len() as u64);
-        self.symbol("_entry", elf::STT_NOTYPE, Some(section), native.label(ENTRY_LABEL).unwrap_or(0).into(), 0);
+        let section = self.writer.section(&name, elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, &code);
+        self.writer.local_symbol(kernel, elf::STT_FUNC, section, 0, native.code.len() as u64);
+        self.writer.local_symbol("_entry", elf::STT_NOTYPE, section, native.label(ENTRY_LABEL).unwrap_or(0).into(), 0);
 
         let mut relocations = Vec::new();
         for listing::Relocation { kind, symbol, instruction, is_wide } in native.relocations() {
@@ -180,7 +132,7 @@ impl File {
                 Error::new(ErrorKind::Unsupported, format!("kernel `{kernel}` refers to `{symbol}`, which {why}"))
             };
             // An instruction's immediate is its last dword. Of a 64-bit one, the high half comes before that.
-            let (r_type, inside, instruction) = match (kind, instruction) {
+            let (kind, inside, instruction) = match (kind, instruction) {
                 ("R_SYM_ADDR_32", Some(instruction)) => (R_ADDRESS_LOW, 12, instruction),
                 ("R_SYM_ADDR_32_HI", Some(instruction)) => (R_ADDRESS_HIGH, if is_wide { 8 } else { 12 }, instruction),
                 _ => return Err(unlinkable(&format!("needs a relocation that xegen cannot write ({kind})"))),
@@ -189,21 +141,34 @@ impl File {
                 *id
             } else if let Some(offset) = native.label(&function_label(symbol)) {
                 // The driver looks symbols up by name, and each kernel has its own copy of the function.
-                self.symbol(&format!("{kernel}.{symbol}"), elf::STT_FUNC, Some(section), offset.into(), 0)
-            } else if symbol.starts_with(DRIVER_SYMBOL) {
-                let id = self.symbol(symbol, elf::STT_NOTYPE, None, 0, 0);
+                self.writer.local_symbol(&format!("{kernel}.{symbol}"), elf::STT_FUNC, section, offset.into(), 0)
+            } else if DRIVER_SYMBOLS.contains(&symbol) {
+                let id = self.writer.undefined_symbol(symbol);
                 *self.symbols.entry(symbol.to_owned()).or_insert(id)
             } else {
                 return Err(unlinkable("is not defined"));
             };
-            relocations.push(Relocation {
-                r_offset: (instruction + inside).into(),
-                symbol: Some(symbol),
-                r_type,
-                r_addend: 0,
-            });
+            relocations.push(Relocation { offset: (instruction + inside).into(), symbol, kind, addend: 0 });
         }
-        self.relocate(&name, section, relocations);
+        self.writer.relocate(&name, section, relocations);
         Ok(())
+    }
+}
+
+#[test]
+fn a_reference_that_cannot_be_linked_is_refused() {
+    let info = ZeInfo { kernels: vec![Kernel { name: "k".into(), ..Kernel::default() }], ..ZeInfo::default() };
+    let pack = |remark: &str| {
+        let assembly = format!("mov (1|M0) r2.0<1>:ud 0x0:ud // {remark} ; inst_offset=0");
+        let native = Native { code: vec![0; 16], assembly, ..Native::default() };
+        zebin(Platform::all().next().unwrap(), &info, &[native], &ProgramData::default())
+    };
+    pack("R_SYM_ADDR_32: __INTEL_PER_THREAD_OFF").unwrap();
+    for (remark, words) in [
+        ("R_SYM_ADDR_32: elsewhere", "`elsewhere`, which is not defined"),
+        ("R_SYM_ADDR_32: __INTEL_UNHEARD_OF", "is not defined"),
+        ("R_GLOBAL_IMM_32: __INTEL_PER_THREAD_OFF", "cannot write (R_GLOBAL_IMM_32)"),
+    ] {
+        assert!(pack(remark).unwrap_err().message.contains(words), "{remark}");
     }
 }

@@ -124,9 +124,13 @@ fn read(input: &Path, language: &str) -> Result<Input, Failure> {
     }
     let mut bytes = Vec::new();
     // One byte more than the library takes, so that it refuses.
-    let reading = std::io::stdin().take(crate::llvm::LARGEST_INPUT + 1).read_to_end(&mut bytes);
+    let reading = std::io::stdin().take(crate::source::LARGEST_INPUT + 1).read_to_end(&mut bytes);
     reading.map_err(|error| Failure::Message(format!("cannot read standard input: {error}")))?;
-    Ok(Input::memory(format!("stdin.{language}"), bytes))
+    let name = format!("stdin.{language}");
+    if matches!(language, "cl" | "ll") && bytes.len() as u64 <= crate::source::LARGEST_INPUT {
+        failure::remember_source(&name, &bytes);
+    }
+    Ok(Input::memory(name, bytes))
 }
 
 fn compile(
@@ -143,11 +147,11 @@ fn compile(
     };
     let mut program = driver::compile_to(goal, &read(input, &arguments.language)?, &options)?;
     let outputs = outputs(&mut program, arguments.emit, output.is_some());
-    program.warnings().iter().for_each(failure::warn);
+    failure::warn(program.warnings());
     let outputs = outputs?;
 
     if let Some(report) = &arguments.report {
-        files.add(report, program.report_json())?;
+        files.add(report, program.report_json());
     }
     let Some(path) = output else {
         return output::print(outputs.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<u8>>());
@@ -155,10 +159,10 @@ fn compile(
     let mut written = Vec::new();
     for (name, bytes) in outputs {
         written.push(name.map_or_else(|| path.to_owned(), |name| path.join(name)));
-        files.add(&written[written.len() - 1], bytes)?;
+        files.add(&written[written.len() - 1], bytes);
     }
     if arguments.depfile {
-        files.add(&path.with_extension("d"), make_rule(&written, program.dependencies()))?;
+        files.add(&path.with_extension("d"), make_rule(&written, program.dependencies()));
     }
     Ok(())
 }

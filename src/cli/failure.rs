@@ -1,10 +1,19 @@
 //! How a command ends badly: its message and its exit status.
 
 use std::process::ExitCode;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::error::{Error, ErrorKind, Place};
+use crate::error::{Error, ErrorKind};
+use crate::source::Sources;
+
+static SOURCES: LazyLock<Mutex<Sources>> = LazyLock::new(Mutex::default);
+
+/// Lets messages quote a source that is no file.
+pub(super) fn remember_source(name: &str, bytes: &[u8]) {
+    SOURCES.lock().unwrap_or_else(PoisonError::into_inner).add(name, bytes);
+}
 
 /// Why a command did not succeed.
 pub(super) enum Failure {
@@ -47,17 +56,17 @@ impl From<Error> for Failure {
     }
 }
 
-pub(super) fn warn(warning: &Error) {
-    show(Level::WARNING, warning);
+pub(super) fn warn(warnings: &[Error]) {
+    warnings.iter().for_each(|warning| show(Level::WARNING, warning));
 }
 
 /// Prints a message with its source line. Further lines of the message become notes.
 fn show(level: Level<'_>, error: &Error) {
     let (title, notes) = error.message.split_once('\n').unwrap_or((&error.message, ""));
     let mut group = Group::with_title(level.primary_title(title));
-    let line = |place: &Place| source_lines(&place.file)?.into_iter().nth((place.line as usize).checked_sub(1)?);
-    let source = error.place.as_ref().and_then(line);
-    match (&error.place, &source) {
+    let mut sources = SOURCES.lock().unwrap_or_else(PoisonError::into_inner);
+    let source = error.place.as_ref().and_then(|place| sources.line(place));
+    match (&error.place, source) {
         (Some(place), Some(line)) => {
             let start = line.floor_char_boundary((place.column as usize).saturating_sub(1));
             let word = line[start..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len() - start);
@@ -68,12 +77,6 @@ fn show(level: Level<'_>, error: &Error) {
         (None, _) => {}
     }
     print(group.elements(notes.lines().map(|note| Level::NOTE.message(note))));
-}
-
-/// Only a regular file is read: debug information can name anything.
-pub(super) fn source_lines(file: &str) -> Option<Vec<String>> {
-    std::fs::metadata(file).ok().filter(std::fs::Metadata::is_file)?;
-    Some(String::from_utf8_lossy(&std::fs::read(file).ok()?).lines().map(str::to_owned).collect())
 }
 
 /// Prints a diagnostic to standard error, in colour only on a terminal.

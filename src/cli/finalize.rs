@@ -33,7 +33,7 @@ pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<()
     let mut figures = String::new();
     for (path, native) in files.iter().zip(natives) {
         if let Some(folder) = &output {
-            listings.add(&folder.join(path.file_name().unwrap_or_default()).with_extension("asm"), &native.assembly)?;
+            listings.add(&folder.join(path.file_name().unwrap_or_default()).with_extension("asm"), native.assembly);
         }
         let line = json!({
             "file": path.to_string_lossy(),

@@ -27,5 +27,5 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { input, platform, passes, output, build }: Arguments) -> Result<(), Failure> {
     let text = run_passes(&passes, &Input::file(input), &build.options(platform)?)?;
-    output.map_or_else(|| output::print(&text), |path| output::write_file(&path, &text))
+    output.map_or_else(|| output::print(&text), |path| output::write_file(&path, text.as_str()))
 }

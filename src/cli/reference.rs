@@ -16,7 +16,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let Some(folder) = arguments.output else { return output::print(pages().map(|(_, text)| text).join("\n")) };
     let mut files = output::Files::default();
     for (name, text) in pages() {
-        files.add(&folder.join(name), text)?;
+        files.add(&folder.join(name), text);
     }
     files.commit()
 }

@@ -79,7 +79,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
 
     let mut files = output::Files::default();
     for (name, path) in &save {
-        files.add(Path::new(path), inputs.save(name).map_err(Failure::Message)?)?;
+        files.add(Path::new(path), inputs.save(name).map_err(Failure::Message)?);
     }
     files.commit()
 }

@@ -19,6 +19,9 @@ pub(super) struct Simulation {
     /// Whose vISA to run.
     #[arg(long, value_enum, default_value = "xegen")]
     compiler: Compiler,
+    /// Run the binary on a real GPU, through OpenCL, in place of the simulator.
+    #[arg(long, conflicts_with_all = ["compiler", "max_steps"])]
+    gpu: bool,
     /// The instructions that a work-group may execute before it is stopped.
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
     pub max_steps: u64,
@@ -36,7 +39,7 @@ impl Simulation {
                 "{platform} has no SIMD{simd}; its widths are {:?}",
                 platform.simd_widths()
             ))),
-            None => Ok(Target { platform, simd, compiler }),
+            None => Ok(Target { platform, simd, compiler, on_gpu: self.gpu }),
         }
     }
 }

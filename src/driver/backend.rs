@@ -143,6 +143,14 @@ impl Job<'_> {
         let (start, mut stages) = (Instant::now(), prepared.stages);
         let inputs = emit::inputs_read(routines);
         let payload = Payload::lay_out(self.kernel, &inputs, platform, simd);
+        let passed = payload.arguments.iter().map(|it| it.offset + it.size).max().unwrap_or(0);
+        self.expect_at_most("arguments", passed.into(), Payload::MOST_BYTES)?;
+        let loaded = payload.fields.iter().map(|it| it.offset + it.bytes).max().unwrap_or(0);
+        self.expect_at_most(
+            "registers for its arguments",
+            loaded.into(),
+            (width.registers * platform.grf_bytes()).into(),
+        )?;
         let mut fired = prepared.fired.clone();
         let program = emit::emit(routines, &payload, platform, simd, &self.module.files, &mut fired);
         let mut program = program.map_err(|fault| self.refuse(fault))?;

@@ -6,6 +6,7 @@ use super::width::{self, Width};
 use crate::emit::{Choice, Routine};
 use crate::error::Place;
 use crate::ir::{self, Function, Id, IdMap, Location, Op, Type, Value};
+use crate::source::Sources;
 use crate::tables::{Opcode, Platform, RULES, RuleInfo, UniformIf};
 use crate::visa;
 
@@ -21,6 +22,8 @@ pub(crate) struct Explanation {
 
 pub(crate) struct LiveValue {
     pub what: String,
+    /// The variable that the statement which makes it assigns to.
+    pub variable: Option<String>,
     pub place: Option<Place>,
     pub bytes: u64,
 }
@@ -69,14 +72,26 @@ pub(super) fn live_at_peak(module: &ir::Module, routines: &[Routine], lanes: u32
     };
     let time = plan.pressure.peak(lanes).1;
     let is_live = |&value: &Value| (plan.timeline.written[value]..plan.ends[value]).contains(&time);
+    // What a branch carries was made where one of its values was.
+    let mut locations: FxHashMap<Value, Location> = FxHashMap::default();
+    for edge in function.blocks.values().flat_map(|block| &block.terminator.edges) {
+        for (&parameter, argument) in function[edge.target].parameters.iter().zip(&edge.arguments) {
+            let location = locations.get(argument).copied().unwrap_or(function[*argument].location);
+            locations.extend((location.line > 0).then_some((parameter, location)));
+        }
+    }
+    let mut sources = Sources::default();
     let describe = |value: Value| {
         let node = &function[value];
-        let what = match node.op {
+        let mut what = match node.op {
             Op::Input => function.name_of(value),
             Op::Parameter => format!("{} {}, which a branch carries", node.ty, function.name_of(value)),
             op => format!("{} {} from `{}`", node.ty, function.name_of(value), op.name()),
         };
-        LiveValue { what, place: module.place(node.location), bytes: plan.demand(function, value).bytes(lanes) }
+        let place = module.place(locations.get(&value).copied().unwrap_or(node.location));
+        let variable = place.as_ref().and_then(|place| sources.variable(place));
+        what.extend(variable.as_ref().map(|variable| format!(", for `{variable}`")));
+        LiveValue { what, variable, place, bytes: plan.demand(function, value).bytes(lanes) }
     };
     let mut live: Vec<_> = function.nodes.ids().filter(is_live).map(describe).filter(|it| it.bytes > 0).collect();
     live.sort_by_key(|value| std::cmp::Reverse(value.bytes));

@@ -1,7 +1,9 @@
 //! What compiles, but is probably not what its author meant.
 
+use std::collections::BTreeMap;
+
 use super::backend::{Job, Prepared};
-use super::explain::live_at_peak;
+use super::explain::{LiveValue, live_at_peak};
 use super::width;
 use crate::analysis::Uniformity;
 use crate::emit::Routine;
@@ -11,8 +13,8 @@ use crate::tables::{Mark, Spread};
 
 /// Private memory beyond this many bytes a work-item takes gigabytes on a large device.
 const LARGE_PRIVATE_BYTES: u64 = 8 << 10;
-/// How many of the live values a warning about a spill lists.
-const VALUES_SHOWN: usize = 6;
+/// A warning about a spill lists the live values of this many statements.
+const STATEMENTS_SHOWN: usize = 6;
 
 impl Job<'_> {
     fn warning(self, location: Location, message: String) -> Error {
@@ -23,7 +25,7 @@ impl Job<'_> {
     pub(super) fn warnings(self, prepared: &Prepared) -> Vec<Error> {
         let name = &self.module.functions[self.id].name;
         let mut warnings = Vec::new();
-        for Routine { function, .. } in &prepared.routines {
+        for Routine { function, id, .. } in &prepared.routines {
             for barrier in divergent_barriers(function) {
                 let message = format!(
                     "in kernel `{name}`, whether this barrier is reached may differ between work-items\n\
@@ -41,8 +43,19 @@ impl Job<'_> {
                     "in kernel `{name}`, a private array takes {bytes} bytes for each work-item\n\
                      the driver reserves that for every lane of every hardware thread"
                 );
-                warnings.push(self.warning(function.location, message));
+                let location = largest_array_use(&self.module.functions[*id]).unwrap_or(function.location);
+                warnings.push(self.warning(location, message));
             }
+        }
+        let (items, most) = (self.kernel.required_work_group_size, self.options.platform.max_work_group_size());
+        let items = items.into_iter().flatten().fold(1u64, |items, size| items.saturating_mul(size.into()));
+        if items > most.into() {
+            let message = format!(
+                "kernel `{name}` requires work-groups of {items} work-items, and those of {} have at most {most}\n\
+                 the driver will refuse to launch it",
+                self.options.platform
+            );
+            warnings.push(self.warning(self.module.functions[self.id].location, message));
         }
         warnings.dedup_by(|a, b| (&a.message, &a.place) == (&b.message, &b.place));
         warnings
@@ -52,12 +65,19 @@ impl Job<'_> {
         let (platform, name) = (self.options.platform, &self.module.functions[self.id].name);
         let mut message = format!("kernel `{name}` spills {spilled} bytes at SIMD{lanes} with {registers} registers");
         let (location, live) = live_at_peak(self.module, &prepared.routines, lanes);
-        for value in live.iter().take(VALUES_SHOWN) {
-            let place = value.place.as_ref().map(|place| format!(", made at {place}")).unwrap_or_default();
-            message += &format!("\nlive here: {} ({} bytes){place}", value.what, value.bytes);
+        let groups = by_statement(&live);
+        for values in groups.iter().take(STATEMENTS_SHOWN) {
+            let (first, bytes) = (values[0], values.iter().map(|value| value.bytes).sum::<u64>());
+            let what = match (values.len(), &first.variable) {
+                (1, _) => first.what.clone(),
+                (count, Some(variable)) => format!("{count} values for `{variable}`"),
+                (count, None) => format!("{count} values"),
+            };
+            let place = first.place.as_ref().map(|it| format!(", made at {}:{}", it.file, it.line)).unwrap_or_default();
+            message += &format!("\nlive here: {what} ({bytes} bytes){place}");
         }
-        if live.len() > VALUES_SHOWN {
-            message += &format!("\nand {} more values; `xegen explain` lists them", live.len() - VALUES_SHOWN);
+        if let others @ 1.. = groups.iter().skip(STATEMENTS_SHOWN).map(Vec::len).sum::<usize>() {
+            message += &format!("\nand {others} more values; `xegen explain` lists them");
         }
         let (needed, most) = (width::registers(&prepared.routines, platform, lanes), platform.max_grf_count());
         if registers < most {
@@ -66,6 +86,26 @@ impl Job<'_> {
         }
         self.warning(location, message)
     }
+}
+
+/// The values that one line makes for one variable, those with the most bytes first.
+fn by_statement(live: &[LiveValue]) -> Vec<Vec<&LiveValue>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for value in live {
+        let line = value.place.as_ref().map(|place| (&place.file, place.line)).ok_or(&value.what);
+        groups.entry((line, &value.variable)).or_default().push(value);
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_cached_key(|values| std::cmp::Reverse(values.iter().map(|value| value.bytes).sum::<u64>()));
+    groups
+}
+
+/// Where a function first uses its largest private array.
+fn largest_array_use(function: &Function) -> Option<Location> {
+    let slots = function.nodes.ids().filter(|&value| function[value].op == Op::Slot);
+    let largest = slots.max_by_key(|&value| function.slots[function[value].immediate as usize].bytes)?;
+    let users = function.instructions().filter(|&value| function.operands(value).contains(&largest));
+    users.map(|value| function[value].location).find(|location| location.line > 0)
 }
 
 /// The work-group barriers that are under a condition which may differ within a work-group.

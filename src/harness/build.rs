@@ -27,6 +27,8 @@ pub(crate) struct Target {
     pub platform: Platform,
     pub simd: Option<u32>,
     pub compiler: Compiler,
+    /// Kernels run on a real GPU, not on the simulator.
+    pub on_gpu: bool,
 }
 
 pub(crate) enum Source {
@@ -49,12 +51,13 @@ pub(crate) struct Module {
     data: ProgramData,
     texts: BTreeMap<String, String>,
     decoded: BTreeMap<String, sim::Kernel>,
+    gpu: Option<super::gpu::Loaded>,
 }
 
 impl Module {
     /// `texts` has the vISA of each kernel, by name.
     pub fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
-        Self { info, platform, data, texts, decoded: BTreeMap::new() }
+        Self { info, platform, data, texts, decoded: BTreeMap::new(), gpu: None }
     }
 
     /// With `kernel`, the others may be left out.
@@ -78,7 +81,7 @@ impl Module {
         (options.simd, options.kernel) = (target.simd, kernel.map(str::to_owned));
         options.add_build_options(words)?;
         // The lines of the source go in the vISA, so that a fault can name them.
-        options.add_build_options(["-g"])?;
+        options.add_build_options((!target.on_gpu).then_some("-g"))?;
         let input = match source {
             _ if target.compiler != Compiler::Xegen => super::detour::translate(source, words, target)
                 .map_err(|error| Error::new(ErrorKind::Input, error.to_string()))?,
@@ -88,9 +91,13 @@ impl Module {
                 format!("#line {line} {:?}\n{text}", path.display().to_string()),
             ),
         };
-        let program = crate::compile(&input, &options)?;
+        let mut program = crate::compile(&input, &options)?;
+        let load = |binary: Vec<u8>| {
+            super::gpu::Loaded::new(&binary, target.platform).map_err(|why| Error::new(ErrorKind::Tool, why))
+        };
+        let gpu = (target.on_gpu && !program.kernels.is_empty()).then(|| load(program.zebin()?)).transpose()?;
         let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
-        Ok(Self::new(target.platform, program.info, program.data, texts))
+        Ok(Self { gpu, ..Self::new(target.platform, program.info, program.data, texts) })
     }
 
     pub fn check_kernel(&self, name: &str) -> Result<(), String> {
@@ -104,6 +111,10 @@ impl Module {
     /// Gives what the kernel printed. A fault's message ends with the instruction that caused it.
     pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<Vec<u8>, String> {
         self.check_kernel(name)?;
+        if let Some((gpu, kernel)) = self.gpu.as_ref().zip(self.info.kernel(name)) {
+            // The driver prints for itself.
+            return gpu.run(kernel, launch.range, arguments).map(|()| Vec::new());
+        }
         let text = &self.texts[name];
         let quote = |message: String, line: u32| match text.lines().nth((line as usize).wrapping_sub(1)) {
             Some(instruction) => {

@@ -4,6 +4,7 @@ mod argument;
 mod build;
 mod detour;
 mod element;
+mod gpu;
 mod header;
 mod igc;
 mod launch;

@@ -19,7 +19,7 @@ const HEADER_PATH: &str = "/dev/stdin";
 /// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
 const FIXED_OPTIONS: &str = "-c -target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
     -gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics -fno-color-diagnostics -fno-ident \
-    -fno-crash-diagnostics -fno-math-errno -Xclang -no-emit-llvm-uselists \
+    -fno-crash-diagnostics -fbracket-depth=256 -fno-math-errno -Xclang -no-emit-llvm-uselists \
     -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1 -o -";
 
 /// Errors of this clang that are warnings to Intel's compiler.

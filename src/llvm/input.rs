@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::api::Module;
-use super::{clang, spirv};
+use super::{clang, limits, spirv};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::options::BuildOptions;
+use crate::source::LARGEST_INPUT;
 use crate::tables::Platform;
 
-/// The size of the largest input file.
-pub(crate) const LARGEST_INPUT: u64 = 256 << 20;
+/// Plain, and in a wrapper.
+const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A program to compile. The extension of its name tells its language: `.cl`, `.spv`, `.ll` or `.bc`.
@@ -17,17 +18,29 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub struct Input {
     pub(super) path: PathBuf,
     pub(super) contents: Option<Vec<u8>>,
+    /// The extension that counts, in place of the name's.
+    language: Option<&'static str>,
 }
 
 impl Input {
     /// A file, which is read when it is compiled.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), contents: None }
+        Self { path: path.into(), contents: None, language: None }
     }
 
     /// A program in memory. Messages call it `name`, and its `#include "..."` lines look beside that.
     pub fn memory(name: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) -> Self {
-        Self { path: name.into(), contents: Some(contents.into()) }
+        Self { path: name.into(), contents: Some(contents.into()), language: None }
+    }
+
+    /// Without a language, a name with an unknown extension stands for OpenCL C.
+    pub(crate) fn or_language(self, language: Option<&'static str>) -> Self {
+        let is_known = self.is_ir() || self.extension() == "spv";
+        Self { language: language.or((!is_known).then_some("cl")), ..self }
+    }
+
+    pub(crate) fn is_opencl(&self) -> bool {
+        matches!(self.extension().as_str(), "cl" | "clcpp")
     }
 
     pub(crate) fn name(&self) -> String {
@@ -39,7 +52,8 @@ impl Input {
     }
 
     fn extension(&self) -> String {
-        self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+        let own = || self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        self.language.map_or_else(own, str::to_owned)
     }
 
     fn read(&self) -> Result<Vec<u8>> {
@@ -71,7 +85,11 @@ pub(super) struct Loaded {
 pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
     let bytes = input.read()?;
     let module = match input.extension().as_str() {
-        "cl" | "clcpp" => return clang::compile(input, &bytes, platform, options),
+        _ if input.is_opencl() => {
+            let loaded = clang::compile(input, &bytes, platform, options)?;
+            return limits::check_types(&loaded.module).map(|()| loaded).map_err(|why| input.fault(&why));
+        }
+        "bc" if bytes.is_empty() => return Err(input.fault("the bitcode is empty")),
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {
             let unreadable = |why: &str| input.fault(&format!("cannot read this SPIR-V: {why}"));
@@ -87,13 +105,25 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
     } else if !module.layout().is_little_endian() {
         return Err(input.fault("this IR is big-endian"));
     }
-    module.verify().map_err(|message| input.fault(&format!("invalid IR: {message}")))?;
+    limits::reading(|| {
+        limits::check_types(&module)?;
+        module.verify().map_err(|message| format!("invalid IR: {message}"))
+    })
+    .map_err(|why| input.fault(&why))?;
+    // LLVM numbers those that would share the name.
+    let nameless = module.definitions().into_iter().filter(|function| function.name().is_empty());
+    nameless.for_each(|function| function.set_name("unnamed"));
     Ok(Loaded { module, warnings: Vec::new(), dependencies: vec![input.name()] })
 }
 
 pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
     let name = input.name();
-    let module = Module::parse(bytes, &name).map_err(|message| {
+    if !BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+        limits::check_text(bytes).map_err(|(line, why)| {
+            Error::new(ErrorKind::Input, why).at(Some(Place { file: name.clone(), line, column: 0 }))
+        })?;
+    }
+    let module = limits::reading(|| Module::parse(bytes, &name)).map_err(|message| {
         match diagnostic(message.lines().next().unwrap_or_default()) {
             Some((_, error)) if error.place.is_some() => error,
             _ => input.fault(message.rsplit("error: ").next().unwrap_or_default()),

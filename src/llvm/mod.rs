@@ -7,6 +7,7 @@ mod igc;
 mod import;
 mod inline;
 mod input;
+mod limits;
 mod optimize;
 mod passes;
 mod spirv;
@@ -16,7 +17,7 @@ pub(crate) use clang::CLANG;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
-pub(crate) use input::LARGEST_INPUT;
+pub(crate) use limits::is_reading;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;

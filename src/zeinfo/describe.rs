@@ -30,6 +30,8 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
     let has_argument = |arg_type| payload.arguments.iter().any(|argument| argument.arg_type == arg_type);
     let execution_env = ExecutionEnv {
         barrier_count: source.named_barriers.max(has(&[Opcode::Barrier, Opcode::SbarrierSignal]).into()),
+        // As in IGC, which has seen preemption corrupt the results of these macros.
+        disable_mid_thread_preemption: has(&[Opcode::Divm, Opcode::Sqrtm]),
         grf_count: facts.registers,
         has_4gb_buffers: true,
         has_dpas: has(&[Opcode::Dpas, Opcode::Dpasw]),
@@ -64,6 +66,8 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
         name: program.kernel.name.clone(),
         user_attributes: UserAttributes {
             intel_reqd_sub_group_size: execution_env.required_sub_group_size,
+            // The code counts on lanes that run along X first. Without this, the driver may choose another order.
+            intel_reqd_workgroup_walk_order: Some([0, 1, 2]),
             reqd_work_group_size: source.required_work_group_size,
             ..UserAttributes::default()
         },

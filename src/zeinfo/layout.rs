@@ -36,6 +36,9 @@ struct Entry {
 }
 
 impl Payload {
+    /// The driver counts in 16 bits, and rounds up to a register.
+    pub const MOST_BYTES: u64 = (1 << 16) - 64;
+
     pub fn lay_out(kernel: &ir::Kernel, read: &BTreeSet<Input>, platform: Platform, simd: u32) -> Self {
         let grf = platform.grf_bytes();
         let mut entries: Vec<_> =

@@ -11,7 +11,7 @@ use crate::error::Place;
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
-pub(super) fn render(title: &str, kernels: &[(&str, &Explanation)], sources: &Sources) -> String {
+pub(super) fn render(title: &str, kernels: &[(&str, &Explanation)], sources: &mut Sources) -> String {
     let title = encode_safe(title);
     let link = |(index, (name, _)): (usize, &(&str, _))| format!("<a href=\"#k{index}\">{}</a> ", encode_safe(name));
     let links: String = kernels.iter().enumerate().map(link).collect();
@@ -23,7 +23,7 @@ pub(super) fn render(title: &str, kernels: &[(&str, &Explanation)], sources: &So
     )
 }
 
-fn section(index: usize, name: &str, kernel: &Explanation, sources: &Sources) -> String {
+fn section(index: usize, name: &str, kernel: &Explanation, sources: &mut Sources) -> String {
     let places = kernel.rows.iter().filter_map(|row| row.place.as_ref());
     let lines: BTreeMap<_, _> = places.map(|place| ((&place.file, place.line), place)).collect();
     let numbers: BTreeMap<_, _> = lines.keys().copied().zip(0..).collect();
@@ -42,7 +42,7 @@ fn section(index: usize, name: &str, kernel: &Explanation, sources: &Sources) ->
             "<tr{}><td>{}</td><td>{}</td></tr>\n",
             key(Some(place)),
             place.line,
-            encode_safe(sources.line(place))
+            encode_safe(sources.line(place).unwrap_or_default().trim())
         );
     }
     let rows: String =

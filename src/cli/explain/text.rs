@@ -5,7 +5,7 @@ use crate::driver::Explanation;
 
 const IR_COLUMNS: usize = 52;
 
-pub(super) fn render(kernels: &[(&str, &Explanation)], sources: &Sources) -> String {
+pub(super) fn render(kernels: &[(&str, &Explanation)], sources: &mut Sources) -> String {
     let mut lines = Vec::new();
     for &(name, Explanation { width, needs, peak, live, rows }) in kernels {
         lines.push(format!("kernel {name}: SIMD{}, {}", width.lanes, width.reason));
@@ -22,7 +22,12 @@ pub(super) fn render(kernels: &[(&str, &Explanation)], sources: &Sources) -> Str
             if let Some(place) =
                 row.place.as_ref().filter(|it| shown.replace((&it.file, it.line)) != Some((&it.file, it.line)))
             {
-                lines.push(format!("      // {}:{}  {}", place.file, place.line, sources.line(place)));
+                lines.push(format!(
+                    "      // {}:{}  {}",
+                    place.file,
+                    place.line,
+                    sources.line(place).unwrap_or_default().trim()
+                ));
             }
             let rules: String = row.rules.iter().map(|rule| format!(" [{}:{}]", rule.file, rule.line)).collect();
             lines.push(format!(

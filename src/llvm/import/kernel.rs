@@ -57,6 +57,13 @@ fn describe_handle(ty: Ty) -> (String, &'static str) {
     }
 }
 
+/// Intel's driver may give each thread a tile of the work-group, not a row, if the kernel takes images and no buffer.
+fn may_be_tiled(kernel: &Kernel) -> bool {
+    let kinds = || kernel.arguments.iter().map(|argument| &argument.kind);
+    kinds().any(|kind| matches!(kind, ArgumentKind::Image { .. }))
+        && !kinds().any(|kind| matches!(kind, ArgumentKind::Pointer { space, .. } if *space != AddressSpace::Local))
+}
+
 impl Importer<'_, '_> {
     fn descriptions(&self, source: Val) -> Vec<Description> {
         let column =
@@ -101,7 +108,7 @@ impl Importer<'_, '_> {
             let lanes = kernel
                 .required_sub_group_size
                 .or(widest)
-                .filter(|_| self.context.from_igc || source.has_uniform_groups());
+                .filter(|_| (self.context.from_igc || source.has_uniform_groups()) && !may_be_tiled(&kernel));
             self.refine_local_ids(sizes, lanes);
         }
         self.function.kernel = Some(kernel);

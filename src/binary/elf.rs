@@ -15,7 +15,7 @@ pub(super) struct SectionId(u32);
 #[derive(Clone, Copy)]
 pub(super) enum SymbolId {
     Local(usize),
-    Undefined(usize),
+    Global(usize),
 }
 
 pub(super) struct Relocation {
@@ -30,7 +30,7 @@ pub(super) struct Writer {
     names: Vec<u8>,
     sections: Vec<SectionHeader64<LittleEndian>>,
     locals: Vec<Sym64<LittleEndian>>,
-    undefined: Vec<Sym64<LittleEndian>>,
+    globals: Vec<Sym64<LittleEndian>>,
     relocations: Vec<(String, SectionId, Vec<Relocation>)>,
 }
 
@@ -41,7 +41,7 @@ impl Writer {
             names: vec![0],
             sections: Vec::new(),
             locals: vec![Sym64::default()],
-            undefined: Vec::new(),
+            globals: Vec::new(),
             relocations: Vec::new(),
         };
         writer.section("", elf::SHT_NULL, 0, &[]);
@@ -74,23 +74,30 @@ impl Writer {
         SectionId(self.sections.len() as u32 - 1)
     }
 
-    pub fn local_symbol(&mut self, name: &str, kind: u8, section: SectionId, offset: u64, size: u64) -> SymbolId {
-        let symbol = Sym64 {
+    fn symbol(&mut self, name: &str, info: u8, section: SectionId, offset: u64, size: u64) -> Sym64<LittleEndian> {
+        Sym64 {
             st_name: self.name(name),
-            st_info: elf::STB_LOCAL << 4 | kind,
+            st_info: info,
             st_other: 0,
             st_shndx: U16::new(LE, section.0 as u16),
             st_value: U64::new(LE, offset),
             st_size: U64::new(LE, size),
-        };
+        }
+    }
+
+    pub fn local_symbol(&mut self, name: &str, kind: u8, section: SectionId, offset: u64, size: u64) -> SymbolId {
+        let symbol = self.symbol(name, elf::STB_LOCAL << 4 | kind, section, offset, size);
         self.locals.push(symbol);
         SymbolId::Local(self.locals.len() - 1)
     }
 
-    pub fn undefined_symbol(&mut self, name: &str) -> SymbolId {
-        let symbol = Sym64 { st_name: self.name(name), st_info: elf::STB_GLOBAL << 4, ..Sym64::default() };
-        self.undefined.push(symbol);
-        SymbolId::Undefined(self.undefined.len() - 1)
+    /// A whole section of data, or with no section a symbol that the loader defines.
+    pub fn global_symbol(&mut self, name: &str, section: Option<SectionId>) -> SymbolId {
+        let (kind, section) = section.map_or((elf::STT_NOTYPE, SectionId(0)), |section| (elf::STT_OBJECT, section));
+        let size = self.sections[section.0 as usize].sh_size.get(LE);
+        let symbol = self.symbol(name, elf::STB_GLOBAL << 4 | kind, section, 0, size);
+        self.globals.push(symbol);
+        SymbolId::Global(self.globals.len() - 1)
     }
 
     pub fn relocate(&mut self, name: &str, section: SectionId, relocations: Vec<Relocation>) {
@@ -111,13 +118,13 @@ impl Writer {
     pub fn finish(mut self, machine: u16) -> Option<Vec<u8>> {
         let names = self.sections.len() + 1 + self.relocations.len();
         let names = u16::try_from(names).ok().filter(|&index| index + 1 < elf::SHN_LORESERVE)?;
-        let (symbols, locals) = ([&self.locals[..], &self.undefined].concat(), self.locals.len());
+        let (symbols, locals) = ([&self.locals[..], &self.globals].concat(), self.locals.len());
         let symbol_table = self.table(".symtab", elf::SHT_SYMTAB, &symbols, names.into(), locals as u32);
         for (name, section, relocations) in std::mem::take(&mut self.relocations) {
             let entry = |Relocation { offset, symbol, kind, addend }| {
                 let index = match symbol {
                     SymbolId::Local(index) => index,
-                    SymbolId::Undefined(index) => locals + index,
+                    SymbolId::Global(index) => locals + index,
                 };
                 let r_info = Rela64::r_info(LE, false, index as u32, kind);
                 Rela64 { r_offset: U64::new(LE, offset), r_info, r_addend: I64::new(LE, addend) }

@@ -102,7 +102,8 @@ impl File {
                 bytes[relocation.offset as usize..][..8].fill(0);
             }
             let section = self.writer.section(name, elf::SHT_PROGBITS, flags, &bytes);
-            let start = self.writer.local_symbol(name, elf::STT_OBJECT, section, 0, bytes.len() as u64);
+            // Older drivers link data only through global symbols.
+            let start = self.writer.global_symbol(name, Some(section));
             placed.push((segment, name, section, start));
             for symbol in data.symbols.iter().filter(|symbol| symbol.segment == segment) {
                 let id = self.writer.local_symbol(&symbol.name, elf::STT_OBJECT, section, symbol.offset, 0);
@@ -143,7 +144,7 @@ impl File {
                 // The driver looks symbols up by name, and each kernel has its own copy of the function.
                 self.writer.local_symbol(&format!("{kernel}.{symbol}"), elf::STT_FUNC, section, offset.into(), 0)
             } else if DRIVER_SYMBOLS.contains(&symbol) {
-                let id = self.writer.undefined_symbol(symbol);
+                let id = self.writer.global_symbol(symbol, None);
                 *self.symbols.entry(symbol.to_owned()).or_insert(id)
             } else {
                 return Err(unlinkable("is not defined"));

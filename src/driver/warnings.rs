@@ -80,7 +80,9 @@ impl Job<'_> {
             message += &format!("\nand {others} more values; `xegen explain` lists them");
         }
         let (needed, most) = (width::registers(&prepared.routines, platform, lanes), platform.max_grf_count());
-        if registers < most {
+        if prepared.routines.iter().any(|routine| routine.is_on_stack) {
+            message += "\na recursive or indirect call saves registers in memory, however many there are";
+        } else if registers < most {
             let verdict = if needed <= most { "should cure it" } else { "would not cure it" };
             message += &format!("\nit needs about {needed} registers, so `--grf {most}` {verdict}");
         }

@@ -53,7 +53,7 @@ fn the_width_follows_the_register_pressure() {
 fn a_spill_is_explained_and_more_registers_cure_it() {
     let (kernel, messages) = compiled(&crowded(150), "-p bmg --emit asm");
     assert!(kernel["native"]["spill_bytes"].as_u64().unwrap() > 0);
-    for words in ["spills", "live here: f32", "k.cl:", "`--grf 256` should cure it"] {
+    for words in ["spills", "values for `x`", "made at k.cl:", "`--grf 256` should cure it"] {
         assert!(messages.contains(words), "no `{words}` in {messages}");
     }
     let (kernel, messages) = compiled(&crowded(150), "-p bmg --emit asm --grf auto");
@@ -73,6 +73,8 @@ fn likely_faults_are_warned_of() {
 
     let array = "kernel void k(global int *p) { int big[5000]; big[p[0]] = 1; big[p[1]] = 2; p[2] = big[p[3]]; }";
     assert!(compiled(array, "-p bmg").1.contains("20000 bytes for each work-item"));
+    let large = "__attribute__((reqd_work_group_size(64, 64, 1))) kernel void k() {}";
+    assert!(compiled(large, "-p bmg").1.contains("work-groups of 4096 work-items"));
 
     let block = |pitch| {
         format!(
@@ -84,6 +86,7 @@ fn likely_faults_are_warned_of() {
         )
     };
     assert!(compiled(&block(72), "-p bmg").1.contains("a pitch of 72 bytes"));
+    assert!(compiled(&block(80).replace("p, 64,", "p, 30,"), "-p bmg").1.contains("is 30 bytes wide"));
     assert_eq!(compiled(&block(80), "-p bmg").1, "");
 }
 

@@ -13,6 +13,8 @@ use crate::source::Name;
 /// The room in an instruction.
 const FIELD_BYTES: usize = 16;
 
+const MOST_CLAUSE_LISTS: usize = 64;
+
 pub(super) fn check(machine: &mut Machine, opcodes: &[Node], shared: &[Node], diagnostics: &mut Diagnostics) {
     for (index, node) in shared.iter().enumerate() {
         let name = node.child(0).name();
@@ -39,6 +41,12 @@ fn gather<'a>(body: &Node<'a>, shared: &[Node<'a>], used: &mut Vec<usize>) -> Re
             let index = index.ok_or_else(|| Diagnostic::unknown("clause list", &name, &mut known))?;
             if used.contains(&index) {
                 return Err(Diagnostic::new(name.span, format!("`{}` is taken in twice", name.text)));
+            }
+            if used.len() == MOST_CLAUSE_LISTS {
+                return Err(Diagnostic::new(
+                    name.span,
+                    format!("an opcode takes in at most {MOST_CLAUSE_LISTS} lists"),
+                ));
             }
             used.push(index);
             clauses.extend(gather(&shared[index].child(1), shared, used)?);

@@ -6,7 +6,9 @@ use super::model::{Feature, LiteralKind, Machine, Parameter, Platform, define, f
 use super::{Node, Rule};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 
+/// A set of either is the bits of a `u128`.
 const MOST_FEATURES: usize = 128;
+const MOST_PLATFORMS: usize = 128;
 const PARAMETER_KINDS: [(&str, LiteralKind); 4] = [
     ("number", LiteralKind::Number),
     ("text", LiteralKind::Text),
@@ -45,6 +47,9 @@ fn parameter(node: &Node) -> Result<Parameter, Diagnostic> {
 }
 
 pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Diagnostics) {
+    if let Some(node) = nodes.get(MOST_PLATFORMS) {
+        return diagnostics.push(node.child(0).error(format!("there can be at most {MOST_PLATFORMS} platforms")));
+    }
     let parent = |node: &Node| node.get(Rule::parent).map(|parent| parent.child(0).name());
     let mut waiting: Vec<_> = nodes.iter().collect();
     loop {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
 use serde_norway::Value;
+
+use crate::{XEGEN, ocloc, run};
 
 const SOURCE: &str = r#"
 constant int primes[] = {2, 3, 5, 7};
@@ -33,13 +33,6 @@ __attribute__((intel_reqd_sub_group_size(32))) kernel void spills(volatile globa
 }
 "#;
 
-fn run(folder: &Path, program: impl AsRef<Path>, line: &str) -> String {
-    let output = Command::new(program.as_ref()).args(line.split(' ')).current_dir(folder).output().unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{line}\n{said}");
-    said
-}
-
 fn section<'a>(file: &ElfFile64<'a>, name: &str) -> &'a [u8] {
     file.section_by_name(name).expect(name).data().unwrap()
 }
@@ -64,16 +57,12 @@ fn relocations(file: &ElfFile64, name: &str) -> Vec<(usize, u32, String, i64)> {
 
 #[test]
 fn binaries_decode_and_agree_with_igc() {
-    let ocloc = dirs::cache_dir().unwrap().join("current-igc/bin/ocloc");
+    let ocloc = ocloc();
     for platform in ["tgllp", "dg2", "bmg"] {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
         fs::write(folder.join("k.cl"), SOURCE).unwrap();
-        run(
-            folder,
-            env!("CARGO_BIN_EXE_xegen"),
-            &format!("compile k.cl -cl-std=CL3.0 -p {platform} --emit zebin -o ours.bin"),
-        );
+        run(folder, XEGEN, &format!("compile k.cl -cl-std=CL3.0 -p {platform} --emit zebin -o ours.bin"));
         let said = run(folder, &ocloc, "validate -file ours.bin");
         assert!(
             said.contains("Binary is VALID") && said.contains("contains 3 kernels") && !said.contains("arning"),

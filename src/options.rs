@@ -1,6 +1,7 @@
 //! Build options, spelled as for `clBuildProgram`.
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::tables::{Feature, Platform};
 
 /// Options that clang takes as they are.
 const FOR_CLANG: &[&str] = &[
@@ -25,7 +26,13 @@ const OWN: &[&str] = &[
     "-cl-strict-aliasing",
     "-cl-no-subgroup-ifp",
     "-cl-intel-greater-than-4GB-buffer-required",
+    "-cl-intel-disable-a64WA",
+    "-cl-xegen-stack-check",
+    EMULATE_DOUBLES,
 ];
+
+pub(crate) const EMULATE_DOUBLES: &str = "-cl-fp64-gen-emu";
+const STACK_SIZE: &str = "-cl-xegen-stack-size=";
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
 
@@ -56,6 +63,9 @@ impl BuildOptions {
                         STANDARDS.join(", ")
                     )));
                 }
+                None if word.starts_with(STACK_SIZE) => {
+                    stack_size(&word).ok_or_else(|| usage(format!("`{word}` needs a positive number of bytes")))?;
+                }
                 None if is_for_clang(&word) || OWN.contains(&word.as_str()) => {}
                 None => return Err(usage(format!("unknown build option `{word}`"))),
             }
@@ -85,9 +95,21 @@ impl BuildOptions {
         self.has("-cl-mad-enable") || self.unsafe_math()
     }
 
+    pub fn emulates_doubles(&self, platform: Platform) -> bool {
+        self.has(EMULATE_DOUBLES) && !platform.has(Feature::Fp64)
+    }
+
+    pub fn stack_bytes(&self) -> Option<u64> {
+        self.words.iter().rev().find_map(|word| stack_size(word)).map(u64::from)
+    }
+
     pub fn correctly_rounded(&self) -> bool {
         self.has("-cl-fp32-correctly-rounded-divide-sqrt")
     }
+}
+
+fn stack_size(word: &str) -> Option<u32> {
+    word.strip_prefix(STACK_SIZE)?.parse().ok().filter(|&bytes| bytes > 0)
 }
 
 fn is_for_clang(word: &str) -> bool {

@@ -39,7 +39,12 @@ pub(super) struct Relocation<'a> {
     pub symbol: &'a str,
     pub instruction: Option<u32>,
     pub is_wide: bool,
+    /// An `faddr` asked for it, and not the finalizer's own prolog.
+    pub is_requested: bool,
 }
+
+/// What the finalizer puts where an `faddr` is to be patched.
+const PLACEHOLDER: &str = "0x6E10CA2E";
 
 fn offset(line: &str) -> Option<u32> {
     line.rsplit_once("inst_offset=")?.1.trim().parse().ok()
@@ -87,7 +92,8 @@ impl Native {
                 let (kind, rest) = remark.split_once(": ")?;
                 let kind = kind.split_whitespace().last().filter(|kind| kind.starts_with("R_"))?;
                 let is_wide = code.split_whitespace().any(|word| word.starts_with("0x") && word.ends_with('q'));
-                Some(Relocation { kind, symbol: rest.split_whitespace().next()?, instruction: offset(line), is_wide })
+                let (symbol, is_requested) = (rest.split_whitespace().next()?, code.contains(PLACEHOLDER));
+                Some(Relocation { kind, symbol, instruction: offset(line), is_wide, is_requested })
             })
         })
     }

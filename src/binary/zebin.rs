@@ -128,7 +128,7 @@ impl File {
         self.writer.local_symbol("_entry", elf::STT_NOTYPE, section, native.label(ENTRY_LABEL).unwrap_or(0).into(), 0);
 
         let mut relocations = Vec::new();
-        for listing::Relocation { kind, symbol, instruction, is_wide } in native.relocations() {
+        for listing::Relocation { kind, symbol, instruction, is_wide, is_requested } in native.relocations() {
             let unlinkable = |why: &str| {
                 Error::new(ErrorKind::Unsupported, format!("kernel `{kernel}` refers to `{symbol}`, which {why}"))
             };
@@ -143,7 +143,7 @@ impl File {
             } else if let Some(offset) = native.label(&function_label(symbol)) {
                 // The driver looks symbols up by name, and each kernel has its own copy of the function.
                 self.writer.local_symbol(&format!("{kernel}.{symbol}"), elf::STT_FUNC, section, offset.into(), 0)
-            } else if DRIVER_SYMBOLS.contains(&symbol) {
+            } else if DRIVER_SYMBOLS.contains(&symbol) || is_requested {
                 let id = self.writer.global_symbol(symbol, None);
                 *self.symbols.entry(symbol.to_owned()).or_insert(id)
             } else {

@@ -16,12 +16,17 @@ pub(super) struct Arguments {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     simulation: Simulation,
+    /// Build options for every test, after its own.
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
+    options: String,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let (target, step_limit) = (arguments.simulation.target()?, arguments.simulation.max_steps);
     let files = arguments.paths.iter().map(|path| find_tests(path)).collect::<Result<Vec<_>, _>>();
     let files = files.map_err(Failure::Message)?.concat();
+    let options = shlex::split(&arguments.options);
+    let options = &options.ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
     let progress = Progress::new("files");
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
     let next = AtomicUsize::new(0);
@@ -34,7 +39,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
                 let indices =
                     std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|index| *index < files.len());
                 indices
-                    .map(|index| (index, run_file(&files[index], target, step_limit)))
+                    .map(|index| (index, run_file(&files[index], options, target, step_limit)))
                     .try_for_each(|result| sender.send(result).ok())
             };
             let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);

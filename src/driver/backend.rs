@@ -109,7 +109,7 @@ impl Job<'_> {
         let lock = self.kernel.local_bytes.next_multiple_of(locks::LOCK_BYTES);
         let has_lock = locks::serialize(functions.iter_mut().map(|(_, function)| function), lock, platform);
         let local_bytes = if has_lock { lock + locks::LOCK_BYTES } else { self.kernel.local_bytes };
-        passes::stack::lower(&mut functions, &on_stack, platform);
+        passes::stack::lower(&mut functions, &on_stack, platform, self.module.options);
         let mut frame = Frame::of(functions.iter().map(|(_, function)| function));
         self.expect_at_most("local memory", local_bytes, platform.max_local_bytes().into())?;
         self.expect_at_most("private memory for each work-item", frame.bytes, MOST_PRIVATE_BYTES)?;
@@ -152,13 +152,20 @@ impl Job<'_> {
             (width.registers * platform.grf_bytes()).into(),
         )?;
         let mut fired = prepared.fired.clone();
-        let program = emit::emit(routines, &payload, platform, simd, &self.module.files, &mut fired);
+        let mut options = self.module.options;
+        options.disable_eu_fusion |= width::must_run_unfused(routines, platform, simd);
+        let program = emit::emit(routines, &payload, platform, simd, &self.module.files, options, &mut fired);
         let mut program = program.map_err(|fault| self.refuse(fault))?;
         if width.registers != platform.grf_count() {
             program.kernel.add_attribute("NumGRF", AttributeValue::Number(width.registers.into()));
         }
         stages.emit = start.elapsed();
         let visa = timed(&mut stages.print, || program.print(self.options.debug_lines));
+        if routines.iter().any(|routine| !routine.function.assemblies.is_empty())
+            && let Some(violation) = program.verify().first()
+        {
+            return Err(self.refuse_kernel(format!("its inline assembly is not valid: {violation}")));
+        }
         if cfg!(debug_assertions)
             && let Some(violation) = program.verify().first()
         {
@@ -170,7 +177,7 @@ impl Job<'_> {
             let is_global = |value| function.operands(value).first().is_some_and(|&it| function[it].ty == Type::I64);
             function.instructions().any(|value| function[value].op.is(Mark::Atomic) && is_global(value))
         });
-        let disable_eu_fusion = self.module.options.disable_eu_fusion;
+        let disable_eu_fusion = options.disable_eu_fusion;
         let facts = Facts {
             simd,
             registers: width.registers,

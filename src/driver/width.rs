@@ -6,7 +6,7 @@ use super::backend::BackendOptions;
 use super::options::Registers;
 use crate::emit::{Plan, Routine};
 use crate::ir::{FunctionId, Id, Kernel, Op};
-use crate::tables::{Mark, Platform};
+use crate::tables::{Feature, Mark, Platform};
 
 /// For the thread header, and for what the finalizer adds while it makes instructions legal.
 const RESERVED_REGISTERS: u32 = 6;
@@ -44,6 +44,8 @@ pub(super) fn choose(
         let needed = registers(routines, platform, lanes);
         wider = if lanes > widest {
             format!("; SIMD{lanes} spilled")
+        } else if must_run_unfused(routines, platform, lanes) {
+            format!("; fused threads cannot nest calls at SIMD{lanes}")
         } else if group <= lanes / 2 {
             format!("; a work-group of {group} would leave SIMD{lanes} half empty")
         } else if needed > budget {
@@ -61,6 +63,12 @@ pub(super) fn choose(
     width.reason =
         format!("narrowest: {} of {} registers{wider}", registers(routines, platform, lanes), width.registers);
     Ok(width)
+}
+
+/// Whether the finalizer cannot make a kernel's nested stack calls safe for fused threads.
+pub(super) fn must_run_unfused(routines: &[Routine], platform: Platform, lanes: u32) -> bool {
+    // A function is on the stack only where there is recursion.
+    lanes > platform.send_lanes() && platform.has(Feature::WaWideFusedCalls) && routines.iter().any(|it| it.is_on_stack)
 }
 
 /// Whether a function would take most of the registers at the widest SIMD that it may get.

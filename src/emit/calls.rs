@@ -2,8 +2,8 @@
 
 use super::builder::{Arg, Builder, Rounding, natural_type};
 use super::emitter::Emitter;
-use crate::ir::{self, Function, FunctionId, Id, Value};
-use crate::tables::{build, op};
+use crate::ir::{self, Function, FunctionId, Id, KEPT_SLOTS, Value};
+use crate::tables::{Type, build, op};
 use crate::visa::{Exec, LabelId, Operand, VarId};
 
 /// How a function is called.
@@ -12,6 +12,8 @@ pub(super) struct Interface {
     /// Variables of a subroutine, or blocks of `%arg` and `%retval`.
     parameters: Vec<Arg>,
     results: Vec<Arg>,
+    /// The part of `%arg` that carries what the thread keeps.
+    kept: Option<Arg>,
 }
 
 pub(super) enum Target {
@@ -27,10 +29,10 @@ impl Interface {
     pub fn subroutine(builder: &mut Builder, function: &Function) -> Self {
         let [parameters, results] = [&parameter_types(function), &function.results]
             .map(|types| types.iter().map(|ty| builder.temporary(natural_type(ty.scalar), ty.count, false)).collect());
-        Self { target: Target::Subroutine(builder.code.new_label()), parameters, results }
+        Self { target: Target::Subroutine(builder.code.new_label()), parameters, results, kept: None }
     }
 
-    pub fn stack(builder: &Builder, function: &Function) -> Self {
+    pub fn stack(builder: &Builder, function: &Function, keeps: bool) -> Self {
         let (simd, grf) = (u32::from(builder.simd), builder.platform.grf_bytes());
         let blocks = |var, types: &[ir::Type]| {
             let mut end = 0;
@@ -41,12 +43,15 @@ impl Interface {
             };
             (types.iter().map(block).collect(), (end / grf) as u8)
         };
-        let (parameters, argument_registers) = blocks(VarId::ARG, &parameter_types(function));
+        let (parameters, mut argument_registers) = blocks(VarId::ARG, &parameter_types(function));
+        let kept = keeps.then(|| Arg::uniform(VarId::ARG, u32::from(argument_registers) * grf, Type::Q, KEPT_SLOTS));
+        argument_registers += kept.map_or(0, |kept| (u32::from(kept.count()) * kept.bytes()).div_ceil(grf) as u8);
         let (results, result_registers) = blocks(VarId::RETVAL, &function.results);
         Self {
             target: Target::Stack { name: function.name.clone(), argument_registers, result_registers },
             parameters,
             results,
+            kept,
         }
     }
 }
@@ -73,7 +78,26 @@ impl Emitter<'_> {
         }
     }
 
+    fn all_kept(&mut self) -> Arg {
+        let kept = self.kept.unwrap_or_else(|| self.temporary(Type::Q, KEPT_SLOTS, true));
+        *self.kept.insert(kept)
+    }
+
+    pub(super) fn read_kept(&mut self, slot: Value) {
+        let (result, kept) = (self.result(), self.all_kept().element(self.signed(slot) as u16));
+        self.copy(result, kept);
+    }
+
+    pub(super) fn write_kept(&mut self, slot: Value, value: Value) {
+        let (kept, [value]) = (self.all_kept().element(self.signed(slot) as u16), self.in_first_lanes([value]));
+        self.copy(kept, value);
+    }
+
     pub(super) fn receive_parameters(&mut self, interface: &Interface) {
+        if let Some(passed) = interface.kept {
+            let own = self.all_kept();
+            self.copy_dwords(own.as_dwords(), passed.as_dwords());
+        }
         for (&parameter, &place) in self.function[self.function.entry()].parameters.iter().zip(&interface.parameters) {
             self.receive(interface, place, parameter);
         }
@@ -92,6 +116,10 @@ impl Emitter<'_> {
     pub(super) fn call(&mut self, call: Value) {
         let interface = &self.context.interfaces[&FunctionId::new(self.function[call].immediate as usize)];
         self.pass(interface, &interface.parameters, self.function.operands(call));
+        if let Some(passed) = interface.kept {
+            let own = self.all_kept();
+            self.copy_dwords(passed.as_dwords(), own.as_dwords());
+        }
         self.set_rounding(Rounding::Rte);
         let exec = Exec::masked(self.simd);
         let call = match interface.target {

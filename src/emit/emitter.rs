@@ -196,6 +196,8 @@ impl<'a> Emitter<'a> {
             Op::Extract => self.extract(operands[0], operands[1]),
             Op::Insert => self.insert(operands[0], operands[1], operands[2]),
             Op::Undefined => self.undefined(),
+            Op::Assembly => self.assembly(value),
+            Op::AssemblyOutput => self.assembly_output(value),
             Op::Call => self.call(value),
             Op::Result => self.call_result(value),
             _ => {

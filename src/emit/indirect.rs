@@ -41,9 +41,11 @@ impl Emitter<'_> {
             );
         }
         let chunk = self.chunk;
+        let one_register = (self.platform.grf_bytes() / result.bytes().max(4)) as u8;
         self.gather_lanes(
             result,
             offsets,
+            if self.platform.has(Feature::WaIndirectDestination) { one_register } else { chunk },
             |lane| VarId(source.var.0 + u32::from(source.stride.min(1) * lane / chunk)),
             source.offset,
         );
@@ -109,9 +111,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// Reads into `result` from the bytes of `source(lane)` at `start` plus each lane's offset.
-    pub(super) fn gather_lanes(&mut self, result: Arg, offsets: Arg, source: impl Fn(u8) -> VarId, start: u32) {
-        let size = self.indirect_lanes(result.ty().unwrap_or(Type::Ud)).min(ADDRESS_SLOTS);
+    /// Reads into `result` from the bytes of `source(lane)` at `start` plus each lane's offset, `most` lanes at a time.
+    pub(super) fn gather_lanes(
+        &mut self,
+        result: Arg,
+        offsets: Arg,
+        most: u8,
+        source: impl Fn(u8) -> VarId,
+        start: u32,
+    ) {
+        let size = self.indirect_lanes(result.ty().unwrap_or(Type::Ud)).min(ADDRESS_SLOTS).min(most);
         for lane in (0..self.simd).step_by(size.into()) {
             let exec = Exec { size, offset: lane, no_mask: true };
             let address = self.address(source(lane), start, self.operand(offsets, lane), exec);

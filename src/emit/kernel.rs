@@ -8,10 +8,13 @@ use super::builder::{Arg, Builder};
 use super::calls::{Interface, Target};
 use super::emitter::Emitter;
 use super::{Fault, Plan};
-use crate::ir::{Function, FunctionId, ImplicitArg, Input};
+use crate::ir::{Function, FunctionId, ImplicitArg, Input, ModuleOptions};
 use crate::tables::{FiredRules, Platform, Type, build};
 use crate::visa::{self, AttributeValue, Exec, Operand, Program, VarId};
 use crate::zeinfo::Payload;
+
+/// A bit of the control register.
+const KEEPS_SINGLE_DENORMALS: u32 = 0x80;
 
 /// A function that is ready to be emitted.
 pub(crate) struct Routine {
@@ -26,6 +29,7 @@ pub(super) struct Context {
     /// The variable that holds each input, and the byte where it starts.
     inputs: FxHashMap<Input, (VarId, u32)>,
     pub interfaces: FxHashMap<FunctionId, Interface>,
+    pub options: ModuleOptions,
 }
 
 impl Context {
@@ -51,6 +55,7 @@ pub(crate) fn emit(
     platform: Platform,
     simd: u32,
     files: &[String],
+    options: ModuleOptions,
     fired: &mut FiredRules,
 ) -> Result<Program, Fault> {
     let mut builder = Builder::new(&routines[0].function.name, platform, simd as u8);
@@ -59,11 +64,13 @@ pub(crate) fn emit(
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
     builder.code.variables.reserve(size * usize::from(builder.simd / builder.chunk));
     let inputs = declare_inputs(&mut builder, payload);
+    let keeps = routines.iter().any(|it| it.is_on_stack) && routines[0].function.keeps_numbers();
     let mut interface = |it: &Routine| match it.is_on_stack {
-        true => Interface::stack(&builder, &it.function),
+        true => Interface::stack(&builder, &it.function, keeps),
         false => Interface::subroutine(&mut builder, &it.function),
     };
-    let context = Context { inputs, interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect() };
+    let context =
+        Context { inputs, options, interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect() };
 
     let mut functions = Vec::new();
     for Routine { id, function, plan, .. } in routines {
@@ -89,7 +96,8 @@ pub(crate) fn emit(
 
     let mut kernel = builder.code;
     if builder.uses_floats {
-        let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), platform.float_control().into());
+        let flushed = if options.flushes_denormals { KEEPS_SINGLE_DENORMALS } else { 0 };
+        let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), (platform.float_control() & !flushed).into());
         kernel.instructions.insert(0, build::or(Exec::SCALAR, control, control, Operand::immediate(bits, Type::Ud)));
     }
     for function in functions.iter_mut().chain([&mut kernel]) {
@@ -99,7 +107,8 @@ pub(crate) fn emit(
     if platform.has(crate::tables::Feature::PayloadProlog) {
         kernel.add_attribute("PerThreadInputSize", AttributeValue::Number(payload.per_thread_bytes.into()));
     }
-    Ok(Program { platform, kernel, functions, build_options: platform.finalizer_options().to_owned() })
+    let build_options = super::workarounds::finalizer_options(platform, &functions, options.disable_eu_fusion);
+    Ok(Program { platform, kernel, functions, build_options })
 }
 
 fn declare_inputs(builder: &mut Builder, payload: &Payload) -> FxHashMap<Input, (VarId, u32)> {

@@ -71,6 +71,26 @@ impl Emitter<'_> {
         self.read_lane(result, value, lane);
     }
 
+    pub(super) fn transpose_blocks(&mut self, blocks: Value) {
+        const ROWS: u16 = 8;
+        const COLUMNS: u16 = 4;
+        let (result, source) = (self.result(), self.arg(blocks));
+        let (block, source) = (self.block_for(result), self.dwords(source));
+        let target = block.as_dwords();
+        if !source.count().is_multiple_of(ROWS * COLUMNS) {
+            return self.fail("its result is not a whole number of blocks");
+        }
+        for column in 0..source.count() / ROWS {
+            let first = source.element(column / COLUMNS * ROWS * COLUMNS + column % COLUMNS);
+            self.across(
+                Opcode::Mov,
+                ROWS as u8,
+                &[target.element(column * ROWS).run(0, 1), first.run(0, COLUMNS as u8)],
+            );
+        }
+        self.unpack_block(result, block);
+    }
+
     /// A lane past the last wraps round.
     fn read_lane(&mut self, result: Arg, value: Arg, lane: Arg) {
         let (Arg::Register(reg), false) = (value, value.is_uniform()) else { return self.copy(result, value) };
@@ -94,7 +114,7 @@ impl Emitter<'_> {
         if lane.is_uniform() {
             self.copy_at(result, block, offsets, false);
         } else {
-            self.gather_lanes(result, offsets, |_| block.var, block.offset);
+            self.gather_lanes(result, offsets, self.simd, |_| block.var, block.offset);
         }
     }
 }

@@ -227,10 +227,12 @@ impl Emitter<'_> {
         let Access { is_store, element_bytes, data, .. } = access;
         let address = self.offset_address(access);
         let exec = Exec::SCALAR;
+        // Only the messages on bytes take any address.
+        let by_bytes = element_bytes < 4 || !access.is_aligned;
         if address.bytes() == 4 {
             let count = if access.is_uniform { 1 } else { data.count().min(4) };
             let (bytes, channels) = (element_bytes as u8, Channels::ALL[(1 << count) - 2]);
-            let message = match (is_store, access.is_uniform || element_bytes < 4) {
+            let message = match (is_store, access.is_uniform || by_bytes) {
                 (true, true) => op::ScatterScaled { bytes, ..Default::default() }.build(exec),
                 (false, true) => op::GatherScaled { bytes, ..Default::default() }.build(exec),
                 (true, false) => op::Scatter4Scaled { channels, ..Default::default() }.build(exec),
@@ -242,7 +244,8 @@ impl Emitter<'_> {
         }
 
         let owords = u32::from(data.count()) * element_bytes / OWORD_BYTES;
-        if access.is_uniform && !is_store && owords > 0 {
+        // The older finalizer's text has no unaligned block read.
+        if access.is_uniform && !is_store && owords > 0 && !self.platform.has(Feature::StandaloneFinalizer) {
             let owords = 1 << owords.min(8).ilog2();
             let count = (owords * OWORD_BYTES / element_bytes) as u16;
             let message =
@@ -252,7 +255,7 @@ impl Emitter<'_> {
         }
         let count = if access.is_uniform { 1 } else { 1 << data.count().min(4).ilog2() };
         let (block_bytes, blocks) =
-            if element_bytes < 4 { (1, element_bytes as u8) } else { (element_bytes as u8, count as u8) };
+            if by_bytes { (1, element_bytes as u8) } else { (element_bytes as u8, count as u8) };
         let message = match is_store {
             true => op::SvmScatter { block_bytes, blocks, ..Default::default() }.build(exec),
             false => op::SvmGather { block_bytes, blocks, ..Default::default() }.build(exec),

@@ -1,5 +1,6 @@
 //! From legal IR to vISA: the driver of the generated selector, and the emitters that rules call.
 
+mod assembly;
 mod builder;
 mod calls;
 mod control;
@@ -16,6 +17,7 @@ mod shared_functions;
 mod storage;
 mod thread;
 mod video;
+mod workarounds;
 
 #[allow(unused_variables, irrefutable_let_patterns, unused_imports, clippy::all)]
 mod generated {

@@ -22,7 +22,10 @@ impl Emitter<'_> {
         let is_resource = |at: usize| matches!(info.operands[at].name, "surface" | "sampler" | "paired");
         let Some(at) = (0..args.len().min(info.operands.len())).find(|&at| !args[at].is_uniform() && is_resource(at))
         else {
-            return Builder::issue(self, issue, args);
+            return match self.unequal_halves(&issue, args) {
+                Some(halves) => self.issue_by_halves(issue, args, halves),
+                None => Builder::issue(self, issue, args),
+            };
         };
         self.for_each_value(args[at], |this, resource| {
             let mut args = args.to_vec();

@@ -2,8 +2,8 @@
 
 use super::builder::{Arg, Issue, Lanes};
 use super::emitter::Emitter;
-use crate::ir::Value;
-use crate::tables::{Opcode, Type, build, op};
+use crate::ir::{Op, Value};
+use crate::tables::{Opcode, Property, Type, build, op};
 use crate::visa::{Exec, Operand, VarId};
 
 /// The numbers 0 to 7, as a packed immediate.
@@ -48,6 +48,32 @@ impl Emitter<'_> {
             (mask, taken) = (mask & !run, taken + width);
         }
         self.define(packed.part(Type::D, 0));
+    }
+
+    pub(super) fn set_unmasked(&mut self, begins: Value) {
+        let begins = self.signed(begins) != 0;
+        let body = &self.function[self.plan.uniformity.homes[self.current]].body;
+        let mut later = body.iter().skip_while(|&&value| value != self.current).skip(1);
+        if begins == self.unmasked_since.is_some()
+            || begins && !later.any(|&value| self.function[value].op == Op::Unmask)
+        {
+            self.fail("an unmasked region must begin and end in one block, and hold no other");
+        }
+        let opened = begins.then_some(self.code.instructions.len());
+        let Some(start) = std::mem::replace(&mut self.unmasked_since, opened) else { return };
+        let region = &mut self.code.instructions[start..];
+        region.iter_mut().for_each(|instruction| instruction.exec.no_mask = true);
+        if region.iter().any(|instruction| instruction.opcode.is(Property::Branch)) {
+            self.fail("the region holds a call or something else that needs a branch");
+        }
+    }
+
+    pub(super) fn read_symbol(&mut self, index: Value) {
+        let name = &self.function.symbols[self.signed(index) as usize];
+        let (symbol, value) = (self.code.symbol(name), self.temporary(Type::Uq, 1, true));
+        let target = self.operand(value, 0);
+        self.push(build::faddr(Exec::SCALAR, Operand::Symbol(symbol), target));
+        self.define(value.part(Type::Q, 0));
     }
 
     pub(super) fn read_time_stamp(&mut self) {

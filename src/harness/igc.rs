@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::build::{BuildError, Module, Source, Target};
 use crate::binary::ocloc;
+use crate::options::EMULATE_DOUBLES;
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -75,6 +76,10 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
         "-options",
         &options,
     ]);
+    // The driver passes this one among the internal options.
+    if options.contains(EMULATE_DOUBLES) {
+        command.args(["-internal_options", EMULATE_DOUBLES]);
+    }
     command
         .env("IGC_ShaderDumpEnable", "1")
         .env("IGC_ShaderDumpRegexFilter", "isaasm")

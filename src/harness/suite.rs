@@ -43,8 +43,8 @@ pub(crate) fn find_tests(path: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(tests)
 }
 
-pub(crate) fn run_file(path: &Path, target: Target, step_limit: u64) -> Verdict {
-    try_file(path, target, step_limit).unwrap_or_else(|message| Verdict::Failed(vec![message]))
+pub(crate) fn run_file(path: &Path, options: &[String], target: Target, step_limit: u64) -> Verdict {
+    try_file(path, options, target, step_limit).unwrap_or_else(|message| Verdict::Failed(vec![message]))
 }
 
 fn read_text(path: &Path) -> Result<String, String> {
@@ -52,11 +52,12 @@ fn read_text(path: &Path) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
-fn try_file(path: &Path, target: Target, step_limit: u64) -> Result<Verdict, String> {
+fn try_file(path: &Path, options: &[String], target: Target, step_limit: u64) -> Result<Verdict, String> {
     let text = &read_text(path)?;
     let is_source = path.extension().is_some_and(|extension| extension == "cl");
     let header = if is_source { header::parse_comment(text) } else { header::parse(text, 1) };
-    let header = header.map_err(|error| format!("{}:{}: {}", path.display(), error.line, error.message))?;
+    let mut header = header.map_err(|error| format!("{}:{}: {}", path.display(), error.line, error.message))?;
+    header.build_options.extend_from_slice(options);
     if let Some(requirement) = unmet_requirement(&header, target.platform)? {
         return Ok(Verdict::Skipped(requirement));
     }
@@ -98,7 +99,8 @@ fn unmet_requirement(header: &Header, platform: Platform) -> Result<Option<Strin
             return Ok(Some(format!("needs a device that matches `{pattern}`")));
         }
     }
-    let extensions = crate::llvm::extensions(platform);
+    let extensions =
+        crate::llvm::extensions(platform, header.build_options.iter().any(|it| it == crate::options::EMULATE_DOUBLES));
     let has = |name: &str| extensions.contains(&name) || HOST_EXTENSIONS.contains(&name);
     Ok(match header.extensions.iter().find(|name| !has(name)) {
         Some(missing) => Some(format!("needs {missing}")),

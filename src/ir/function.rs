@@ -104,6 +104,11 @@ pub(crate) struct Function {
     pub blocks: IdMap<Block, BlockData>,
     pub inputs: Vec<Input>,
     pub slots: Vec<Slot>,
+    pub assemblies: Vec<super::Assembly>,
+    /// The names that `symbol_value` indexes.
+    pub symbols: Vec<String>,
+    /// Some of its code also runs in the lanes that are off.
+    pub has_unmasked_region: bool,
     pub nodes: IdMap<Value, Node>,
     pub(super) operands: Vec<Value>,
     constants: FxHashMap<(Type, u64), Value>,
@@ -121,6 +126,9 @@ impl Function {
             blocks: IdMap::filled(1, BlockData::default()),
             inputs: Vec::with_capacity(32),
             slots: Vec::new(),
+            assemblies: Vec::new(),
+            symbols: Vec::new(),
+            has_unmasked_region: false,
             nodes: IdMap::with_capacity(256),
             operands: Vec::with_capacity(512),
             constants: FxHashMap::with_capacity_and_hasher(48, Default::default()),
@@ -130,8 +138,20 @@ impl Function {
 
     /// A copy with room for what the passes add.
     pub fn working_copy(&self) -> Self {
-        let Self { name, location, kernel, results, blocks, inputs, slots, nodes, operands, constants, input_values } =
-            self;
+        let Self {
+            name,
+            location,
+            kernel,
+            results,
+            blocks,
+            inputs,
+            slots,
+            nodes,
+            operands,
+            constants,
+            input_values,
+            ..
+        } = self;
         let mut copy = Self {
             name: name.clone(),
             location: *location,
@@ -140,6 +160,9 @@ impl Function {
             blocks: blocks.clone(),
             inputs: inputs.clone(),
             slots: slots.clone(),
+            assemblies: self.assemblies.clone(),
+            symbols: self.symbols.clone(),
+            has_unmasked_region: self.has_unmasked_region,
             nodes: IdMap::with_capacity(2 * nodes.len()),
             operands: Vec::with_capacity(2 * operands.len()),
             constants: constants.clone(),

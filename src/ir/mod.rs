@@ -1,19 +1,23 @@
 //! Our SSA form: arenas with 32-bit ids, block parameters in place of phis, and integers in place of pointers.
 
+mod assembly;
 mod build;
 mod function;
 mod id;
 mod module;
 mod node;
 mod print;
+mod stack;
 mod substitution;
 mod types;
 
 pub(crate) use crate::tables::{ImplicitArg, Intrinsic, Op};
+pub(crate) use assembly::{Assembly, AssemblyOperand, Constraint};
 pub(crate) use build::{Appender, Build};
 pub(crate) use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, Terminator, extend_short};
 pub(crate) use id::{Id, IdMap};
 pub(crate) use module::*;
 pub(crate) use node::{Flags, Location, Node, Value};
+pub(crate) use stack::{KEPT_SLOTS, Kept, LEAST_STACK_BYTES, STACK_ALIGN};
 pub(crate) use substitution::Substitution;
 pub(crate) use types::{Scalar, Type};

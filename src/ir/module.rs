@@ -36,6 +36,12 @@ pub(crate) struct ModuleOptions {
     pub mad_enable: bool,
     /// A buffer may be too large for 32-bit offsets.
     pub large_buffers: bool,
+    pub flushes_denormals: bool,
+    /// No message's lanes lie on both sides of a multiple of 4 GiB.
+    pub trusts_addresses: bool,
+    /// The stack of each work-item, instead of the usual.
+    pub stack_bytes: Option<u64>,
+    pub checks_stack: bool,
 }
 
 #[derive(Clone, Debug, Default)]

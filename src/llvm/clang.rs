@@ -14,6 +14,7 @@ const INTEL_HEADER: &[u8] = include_bytes!("../../runtime/intel.h");
 /// Each name that the header declares has one of these in it.
 const HEADER_WORDS: [&str; 5] =
     ["intel_sub_group", "intel_work_group", "intel_convert", "named_barrier", "NamedBarrier"];
+const ASSERT_HEADER: &[u8] = include_bytes!("../../runtime/assert.h");
 const HEADER_PATH: &str = "/dev/stdin";
 
 /// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
@@ -64,13 +65,14 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
     (Some(Feature::Block2d), "cl_intel_subgroup_2d_block_io"),
 ];
 
-pub(crate) fn extensions(platform: Platform) -> Vec<&'static str> {
-    let available = EXTENSIONS.iter().filter(|(needs, _)| needs.is_none_or(|feature| platform.has(feature)));
+pub(crate) fn extensions(platform: Platform, emulates_doubles: bool) -> Vec<&'static str> {
+    let has = |feature| platform.has(feature) || feature == Feature::Fp64 && emulates_doubles;
+    let available = EXTENSIONS.iter().filter(|(needs, _)| needs.is_none_or(has));
     available.flat_map(|(_, names)| names.split_whitespace()).collect()
 }
 
-fn platform_options(platform: Platform) -> Vec<String> {
-    let names = extensions(platform);
+fn platform_options(platform: Platform, options: &BuildOptions) -> Vec<String> {
+    let names = extensions(platform, options.emulates_doubles(platform));
     // clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
     let macros = names.iter().filter(|name| name.starts_with("cl_")).map(|name| format!("-D{name}=1"));
     // Clang defines it for any SPIR target.
@@ -87,13 +89,20 @@ fn platform_options(platform: Platform) -> Vec<String> {
 /// it: in its own text, or else in an error about what it includes.
 pub(super) fn compile(input: &Input, source: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
     let names_header = |text: &str| HEADER_WORDS.iter().any(|word| text.contains(word));
+    // A program may have an `assert` of its own, so ours comes only when one is missed.
+    let run = |header: &[u8]| match run_clang(input, header, platform, options) {
+        Err(error) if error.message.contains("undeclared identifier 'assert'") => {
+            run_clang(input, &[header, ASSERT_HEADER].concat(), platform, options)
+        }
+        result => result,
+    };
     if !names_header(&String::from_utf8_lossy(source)) {
-        match run_clang(input, b"", platform, options) {
+        match run(b"") {
             Err(error) if names_header(&error.message) => {}
             result => return result,
         }
     }
-    run_clang(input, INTEL_HEADER, platform, options)
+    run(INTEL_HEADER)
 }
 
 fn run_clang(input: &Input, header: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
@@ -101,7 +110,10 @@ fn run_clang(input: &Input, header: &[u8], platform: Platform, options: &BuildOp
     let scratch = tempfile::tempdir().map_err(io_error)?;
     let listing = scratch.path().join("included");
     let mut command = Command::new(CLANG);
-    command.args(FIXED_OPTIONS.split_whitespace()).args(LENIENCE.split_whitespace()).args(platform_options(platform));
+    command
+        .args(FIXED_OPTIONS.split_whitespace())
+        .args(LENIENCE.split_whitespace())
+        .args(platform_options(platform, options));
     command.args(["-include", HEADER_PATH, "-Xclang", "-header-include-file", "-Xclang"]).arg(&listing);
     command.args(options.for_clang());
     match &input.contents {
@@ -161,6 +173,9 @@ fn merge(errors: Vec<Error>, platform: Platform) -> Option<Error> {
     let mut errors = errors.into_iter().map(|mut error| {
         if error.message.contains(" requires ") && error.message.contains(" support") {
             error.message = error.message.replacen(" support", &format!(" support, which {platform} lacks"), 1);
+            if error.message.contains("fp64") {
+                error.message += &format!("; `{}` emulates it", crate::options::EMULATE_DOUBLES);
+            }
         }
         error
     });

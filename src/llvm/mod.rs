@@ -10,6 +10,7 @@ mod input;
 mod limits;
 mod optimize;
 mod passes;
+mod soft_double;
 mod spirv;
 
 use api::{Meta, Module};
@@ -77,6 +78,9 @@ impl Unit {
             self.break_down_intrinsics(needs_breakdown_mul_add);
             optimize::run(module, self.platform, &self.options)?;
         }
+        if self.options.emulates_doubles(self.platform) {
+            builtins::link_soft_doubles(module, self.platform, &self.options)?;
+        }
         let words = [self.platform.name()].into_iter().chain(self.options.lasting());
         module.add_named_metadata(MARK, module.node(words.map(|word| module.string(word))));
         Ok(())
@@ -101,7 +105,11 @@ impl Unit {
     }
 
     pub fn import(&self) -> Result<ir::Module> {
-        Ok(ir::Module { options: self.module_options(), ..import::import(&self.module, self.platform, false)?.module })
+        let mut module = import::import(&self.module, self.platform, false)?.module;
+        if self.options.emulates_doubles(self.platform) {
+            soft_double::lower(&mut module, self.platform)?;
+        }
+        Ok(ir::Module { options: self.module_options(), ..module })
     }
 
     pub fn calls_builtins(&self) -> bool {
@@ -123,6 +131,10 @@ impl Unit {
                 || is_set("GreaterThan4GBBufferRequired"),
             disable_eu_fusion: is_set("DisableEUFusion"),
             mad_enable: self.options.mad_enable() || is_set("MadEnable"),
+            flushes_denormals: self.options.has("-cl-denorms-are-zero"),
+            trusts_addresses: self.options.has("-cl-intel-disable-a64WA") || is_set("DisableA64WA"),
+            stack_bytes: self.options.stack_bytes(),
+            checks_stack: self.options.has("-cl-xegen-stack-check"),
         }
     }
 

@@ -52,6 +52,7 @@ pub(crate) fn legalize(
     dead_code::remove(function);
     let simplified = function.nodes.len();
 
+    memory::uniform_atomics::combine(function, platform);
     memory::merge::merge(function);
     memory::private::place(function, frame);
     memory::split::legalize(function, platform);
@@ -69,6 +70,10 @@ pub(crate) fn legalize(
 
 /// Reorders a legal function so that it needs fewer registers, at some cost in the latency that it hides.
 pub(crate) fn relieve_pressure(function: &mut Function, uniformity: &mut Uniformity) {
+    // A value must stay on its side of such a region's bounds.
+    if function.has_unmasked_region {
+        return;
+    }
     sink::toward_uses(function, uniformity);
     schedule::for_pressure(function, uniformity);
 }

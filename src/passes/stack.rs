@@ -2,7 +2,7 @@
 //!
 //! Such a function sees nothing of its kernel, so the inputs that it reads become parameters. Its private memory is
 //! on a stack of each work-item's own, whose top is another parameter, and so are the values that registers cannot
-//! carry.
+//! carry. Arrays of variable length lie on the same stack, above the frame of their function.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,13 +10,15 @@ use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
 use crate::analysis::use_counts;
-use crate::ir::{Appender, Build, Exit, Flags, Function, FunctionId, Id, Input, Op, Slot, Substitution, Type, Value};
+use crate::ir::{Appender, Build, Exit, Flags, Function, FunctionId, Id, ImplicitArg, Input, Intrinsic, Op, Slot};
+use crate::ir::{LEAST_STACK_BYTES, ModuleOptions, STACK_ALIGN, Substitution, Terminator, Type, Value};
 use crate::tables::Platform;
 
-/// The least stack that a work-item gets, and the depth of recursion that it always allows.
-const STACK_BYTES: u64 = 4096;
+/// The depth of recursion that the usual stack always allows.
 const LEAST_DEPTH: u64 = 16;
-const STACK_ALIGN: u64 = 16;
+/// Where the driver's assert buffer says why a kernel stopped, and the number that means an overflow.
+const REASON_OFFSET: u64 = 4;
+const OVERFLOW: u64 = 2;
 /// The registers of `%arg` and `%retval`.
 const ARGUMENT_REGISTERS: u32 = 32;
 const RESULT_REGISTERS: u32 = 12;
@@ -29,8 +31,15 @@ struct Convention {
     passed_bytes: u64,
 }
 
-pub(crate) fn lower(functions: &mut [(FunctionId, Function)], on_stack: &BTreeSet<FunctionId>, platform: Platform) {
-    if on_stack.is_empty() {
+pub(crate) fn lower(
+    functions: &mut [(FunctionId, Function)],
+    on_stack: &BTreeSet<FunctionId>,
+    platform: Platform,
+    options: ModuleOptions,
+) {
+    let cells: Vec<_> = functions.iter_mut().map(|(_, function)| prepare_arrays(function)).collect();
+    let has_arrays = cells.iter().any(Option::is_some);
+    if on_stack.is_empty() && !has_arrays {
         return;
     }
     let stacked = || functions.iter().filter(|(id, _)| on_stack.contains(id));
@@ -40,19 +49,45 @@ pub(crate) fn lower(functions: &mut [(FunctionId, Function)], on_stack: &BTreeSe
         let read = function.nodes.ids().filter(|&value| function[value].op == Op::Input && uses[value] > 0);
         inputs.extend(read.map(|value| (function.inputs[function[value].immediate as usize], function[value].ty)));
     }
-    let conventions: FxHashMap<_, _> = stacked().map(|(id, it)| (*id, Convention::of(it, &inputs, platform))).collect();
+    if options.checks_stack {
+        inputs.insert(Input::Implicit { kind: ImplicitArg::AssertBuffer, index: 0, component: 0 }, Type::I64);
+    }
+    // The top of the stack, its limit, and what the thread keeps, which takes less room than a dword of each lane.
+    let reserved = 2 + 2 * u32::from(options.checks_stack) + u32::from(functions[0].1.keeps_numbers());
+    let conventions: FxHashMap<_, _> =
+        stacked().map(|(id, it)| (*id, Convention::of(it, &inputs, reserved, platform))).collect();
     let frames = stacked().map(|(id, function)| slot_offsets(function, conventions[id].passed_bytes).1);
     let largest = frames.max().unwrap_or(0);
-    let stack = (largest > 0)
-        .then(|| Slot { bytes: STACK_BYTES.max(largest.saturating_mul(LEAST_DEPTH)), align: STACK_ALIGN as u32 });
-    for (id, function) in functions {
-        Lowering { conventions: &conventions, inputs: &inputs, stack, substitution: Substitution::default() }
+    let usual = LEAST_STACK_BYTES.max(largest.saturating_mul(LEAST_DEPTH));
+    let stack = (largest > 0 || has_arrays).then(|| Stack {
+        bytes: options.stack_bytes.unwrap_or(usual).next_multiple_of(STACK_ALIGN),
+        margin: conventions.values().map(|it| it.passed_bytes).max().filter(|_| options.checks_stack).unwrap_or(0),
+        is_checked: options.checks_stack,
+    });
+    for ((id, function), cell) in functions.iter_mut().zip(cells) {
+        let (conventions, inputs, substitution) = (&conventions, &inputs, Substitution::default());
+        Lowering { conventions, inputs, stack, cell, limit: None, overflows: BTreeSet::new(), substitution }
             .run(*id, function);
     }
 }
 
+/// Gives a function that has arrays of variable length a variable for the top of the stack. Any other has no top to save.
+fn prepare_arrays(function: &mut Function) -> Option<Value> {
+    let is_about_stack = |op| matches!(op, Op::StackAllocate | Op::StackSave | Op::StackRestore);
+    function.nodes.values().find(|node| is_about_stack(node.op))?;
+    if function.nodes.values().any(|node| node.op == Op::StackAllocate) {
+        return Some(function.add_slot(Slot { bytes: 8, align: 8 }));
+    }
+    let (mut substitution, nothing) = (Substitution::default(), function.constant(Type::I64, 0));
+    function.rebuild_blocks(|out, value| {
+        if is_about_stack(out.function[value].op) { substitution.replace(value, nothing) } else { out.body.push(value) }
+    });
+    substitution.apply(function);
+    None
+}
+
 impl Convention {
-    fn of(function: &Function, inputs: &BTreeMap<Input, Type>, platform: Platform) -> Self {
+    fn of(function: &Function, inputs: &BTreeMap<Input, Type>, reserved: u32, platform: Platform) -> Self {
         // In dwords of each lane, at the widest SIMD.
         let widest = platform.simd_widths().iter().copied().max().unwrap_or(1);
         let mut passed_bytes = 0;
@@ -72,7 +107,7 @@ impl Convention {
             types.map(&mut place).collect()
         };
         let own = function[function.entry()].parameters.iter().map(|&value| function[value].ty);
-        let parameters = assign(&mut own.chain(inputs.values().copied()), ARGUMENT_REGISTERS, Type::I64.bytes() / 4);
+        let parameters = assign(&mut own.chain(inputs.values().copied()), ARGUMENT_REGISTERS, reserved);
         let results = assign(&mut function.results.iter().copied(), RESULT_REGISTERS, 0);
         Self { parameters, results, passed_bytes }
     }
@@ -89,10 +124,24 @@ fn slot_offsets(function: &Function, start: u64) -> (Vec<u64>, u64) {
     (function.slots.iter().map(place).collect(), end.next_multiple_of(STACK_ALIGN))
 }
 
+#[derive(Clone, Copy)]
+struct Stack {
+    bytes: u64,
+    /// Room past the limit, because a caller writes arguments before its callee checks that they fit.
+    margin: u64,
+    is_checked: bool,
+}
+
 struct Lowering<'a> {
     conventions: &'a FxHashMap<FunctionId, Convention>,
     inputs: &'a BTreeMap<Input, Type>,
-    stack: Option<Slot>,
+    stack: Option<Stack>,
+    /// Holds the top of the stack where that moves.
+    cell: Option<Value>,
+    /// The end of the stack, if it is checked.
+    limit: Option<Value>,
+    /// Conditions under which the kernel must stop.
+    overflows: BTreeSet<Value>,
     substitution: Substitution,
 }
 
@@ -103,12 +152,36 @@ impl Lowering<'_> {
         };
         let calls =
             function.instructions().any(|value| function[value].op == Op::Call && callee(function, value).is_some());
-        let top = match self.conventions.get(&id) {
-            Some(convention) => self.enter(function, convention),
-            None => self.stack.filter(|_| calls).map(|stack| function.add_slot(stack)),
+        let (entry, location, mut prologue) = (function.entry(), function.location, Vec::new());
+        let out = &mut Appender { function, body: &mut prologue, location };
+        let mut top = match self.conventions.get(&id) {
+            Some(convention) => self.enter(out, convention),
+            None => self.stack.filter(|_| calls || self.cell.is_some()).map(|stack| {
+                let start =
+                    out.function.add_slot(Slot { bytes: stack.bytes + stack.margin, align: STACK_ALIGN as u32 });
+                self.limit = stack.is_checked.then(|| build!(out, add(start, { stack.bytes })));
+                start
+            }),
         };
+        if let Some((cell, top)) = self.cell.zip(top) {
+            put(out, cell, 0, top);
+        }
+        function[entry].body.splice(0..0, prologue);
         function.rebuild_blocks(|out, value| {
             let node = out.function[value];
+            match (node.op, self.cell) {
+                (Op::StackSave, Some(cell)) => return self.substitution.replace(value, fetch(out, cell, 0, Type::I64)),
+                (Op::StackRestore, Some(cell)) => return put(out, cell, 0, out.function.operand(value, 0)),
+                (Op::StackAllocate, Some(cell)) => {
+                    let (bytes, start) = (out.function.operand(value, 0), fetch(out, cell, 0, Type::I64));
+                    self.overflows.extend(self.limit.map(|limit| build!(out, ugt::<I1>(bytes, sub(limit, start)))));
+                    let end = build!(out, add(start, and(add(bytes, { STACK_ALIGN - 1 }), { !(STACK_ALIGN - 1) })));
+                    put(out, cell, 0, end);
+                    return self.substitution.replace(value, start);
+                }
+                (Op::Call, Some(cell)) => top = Some(fetch(out, cell, 0, Type::I64)),
+                _ => {}
+            }
             let call = if node.op == Op::Result { out.function.operand(value, 0) } else { value };
             match callee(out.function, call).filter(|_| out.function[call].op == Op::Call) {
                 Some(convention) if node.op == Op::Call => {
@@ -116,7 +189,7 @@ impl Lowering<'_> {
                         self.inputs.iter().map(|(&input, &ty)| out.function.input(input, ty)).collect();
                     let arguments = [out.function.operands(call), &inputs].concat();
                     let mut carried = send(out, top, &arguments, &convention.parameters);
-                    carried.extend(top);
+                    carried.extend(top.into_iter().chain(self.limit));
                     out.function.redefine(call, Op::Call, &carried);
                 }
                 Some(convention) => match (convention.results[node.immediate as usize], top) {
@@ -133,19 +206,46 @@ impl Lowering<'_> {
             }
             out.body.push(value);
         });
+        self.stop_on_overflow(function);
         self.substitution.apply(function);
     }
 
+    /// Ends a block at each check, with a branch to code that tells the driver and raises an exception.
+    fn stop_on_overflow(&self, function: &mut Function) {
+        for mut block in function.blocks.ids().filter(|_| !self.overflows.is_empty()).collect::<Vec<_>>() {
+            let data = &mut function[block];
+            let (body, terminator) = (std::mem::take(&mut data.body), std::mem::take(&mut data.terminator));
+            for value in body {
+                function[block].body.push(value);
+                if !self.overflows.contains(&value) {
+                    continue;
+                }
+                let (stop, rest, location) = (function.add_block(), function.add_block(), function[value].location);
+                let (buffer, mut report) = (function.implicit(ImplicitArg::AssertBuffer, 0), Vec::new());
+                let out = &mut Appender { function, body: &mut report, location };
+                let reason = out.literal(Type::I32, OVERFLOW);
+                let old = build!(out, atomic_exchange::<I32>(add(buffer, { REASON_OFFSET }), reason));
+                (out.function[old].align_log2, out.function[old].flags) = (2, Flags::VOLATILE);
+                // Reading the old value waits for the write.
+                out.make(Op::Intrinsic(Intrinsic::SourceValue), Type::VOID, &[old]);
+                out.make(Op::Intrinsic(Intrinsic::SoftwareException), Type::VOID, &[]);
+                (function[stop].body, function[stop].terminator) = (report, Terminator::jump(rest));
+                function[block].terminator = Terminator { location, ..Terminator::branch(value, stop, rest) };
+                block = rest;
+            }
+            function[block].terminator = terminator;
+        }
+    }
+
     /// Gives the top of the stack for the calls that the function makes.
-    fn enter(&mut self, function: &mut Function, convention: &Convention) -> Option<Value> {
+    fn enter(&mut self, out: &mut Appender, convention: &Convention) -> Option<Value> {
+        let function = &mut *out.function;
         let (entry, location) = (function.entry(), function.location);
         let mut received = std::mem::take(&mut function[entry].parameters);
         received.extend(self.inputs.iter().map(|(&input, &ty)| function.input(input, ty)));
         let base = self.stack.map(|_| function.create(Op::Parameter, Type::I64, &[]));
         let (offsets, frame) = slot_offsets(function, convention.passed_bytes);
 
-        let mut prologue = Vec::new();
-        let out = &mut Appender { function, body: &mut prologue, location };
         for (old, place) in received.into_iter().zip(&convention.parameters) {
             let ty = out.function[old].ty;
             let new = base.zip(*place).map(|(base, offset)| fetch(out, base, offset, ty));
@@ -157,8 +257,10 @@ impl Lowering<'_> {
             self.substitution.replace(slot, build!(out, add(base, { offsets[out.function[slot].immediate as usize] })));
         }
         let top = build!(out, add(base, { frame }));
+        self.limit = self.stack.filter(|stack| stack.is_checked).map(|_| out.function.add_parameter(entry, Type::I64));
+        self.overflows.extend(self.limit.map(|limit| build!(out, ugt::<I1>(top, limit))));
+        let function = &mut *out.function;
         function.slots.clear();
-        function[entry].body.splice(0..0, prologue);
 
         for block in
             function.blocks.ids().filter(|&block| function[block].terminator.exit == Exit::Return).collect::<Vec<_>>()
@@ -183,11 +285,15 @@ fn send(out: &mut Appender, top: Option<Value>, values: &[Value], places: &[Opti
             carried.push(value);
             continue;
         };
-        let data = if out.type_of(value) == Type::I1 { build!(out, zext::<I8>(value)) } else { value };
-        let store = build!(out, store::<VOID>(add(top, { offset }), data));
-        (out.function[store].align_log2, out.function[store].flags) = (3, Flags::PRIVATE);
+        put(out, top, offset, value);
     }
     carried
+}
+
+fn put(out: &mut Appender, top: Value, offset: u64, value: Value) {
+    let data = if out.type_of(value) == Type::I1 { build!(out, zext::<I8>(value)) } else { value };
+    let store = build!(out, store::<VOID>(add(top, { offset }), data));
+    (out.function[store].align_log2, out.function[store].flags) = (3, Flags::PRIVATE);
 }
 
 fn fetch(out: &mut Appender, top: Value, offset: u64, ty: Type) -> Value {

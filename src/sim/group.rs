@@ -87,5 +87,12 @@ fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, mut reason: Stri
     }
     let origin = dispatch.program.steps[thread.current].origin;
     let source = origin.source.map(|(file, line)| (dispatch.program.files[file as usize].clone(), line));
-    Error::Fault(Box::new(Fault { reason, visa_line: origin.visa_line, source, group, thread: thread.index }))
+    Error::Fault(Box::new(Fault {
+        messages: String::new(),
+        reason,
+        visa_line: origin.visa_line,
+        source,
+        group,
+        thread: thread.index,
+    }))
 }

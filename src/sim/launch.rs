@@ -36,6 +36,7 @@ pub(super) struct Dispatch<'a> {
     /// The address of the structure from which functions read the launch's sizes.
     pub implicit_arguments: u64,
     printf_buffer: Option<u64>,
+    assert_buffer: Option<u64>,
     platform: Platform,
     info: &'a zeinfo::Kernel,
     /// The address of each argument in its own kind of memory.
@@ -106,6 +107,7 @@ impl<'a> Dispatch<'a> {
             step_limit: launch.step_limit,
             implicit_arguments: 0,
             printf_buffer: None,
+            assert_buffer: None,
             platform: kernel.platform,
             info,
             addresses: Vec::new(),
@@ -378,7 +380,14 @@ impl<'a> Dispatch<'a> {
                     .to_le_bytes()
                     .into()
             }
-            ArgType::SyncBuffer | ArgType::AssertBuffer => {
+            ArgType::AssertBuffer => {
+                // Its size, why the kernel stopped, and the offset of the next record.
+                let mut buffer = dwords(&[ASSERT_BUFFER_BYTES, 0, 12]);
+                buffer.resize(ASSERT_BUFFER_BYTES as usize, 0);
+                let address = self.memory.allocate("the assert buffer".into(), &buffer, None);
+                self.assert_buffer.insert(address).to_le_bytes().into()
+            }
+            ArgType::SyncBuffer => {
                 self.memory.allocate(format!("the {}", entry.arg_type), &[0; 4096], None).to_le_bytes().into()
             }
             other => return Err(format!("the simulator cannot provide the implicit argument {other}")),
@@ -438,10 +447,18 @@ impl<'a> Dispatch<'a> {
 
     pub fn printed(&self, data: &ProgramData) -> Vec<u8> {
         let buffer = self.printf_buffer.and_then(|address| self.memory.near(address)).map(Allocation::contents);
-        let start = segment_address(data, Segment::Strings);
-        super::printf::render(&buffer.unwrap_or_default(), |address| {
-            data.constants.get(address.checked_sub(start)? as usize..)
-        })
+        render(&buffer.unwrap_or_default(), 0, data)
+    }
+
+    /// Why the kernel raised an exception, if the assert buffer says, and the messages there.
+    pub fn complaint(&self, data: &ProgramData) -> Option<(&'static str, String)> {
+        let buffer = self.memory.near(self.assert_buffer?)?.contents();
+        let reason = match buffer[4] {
+            1 => "an assertion failed",
+            2 => "a work-item's stack overflowed; `-cl-xegen-stack-size=BYTES` sets its size",
+            _ => return None,
+        };
+        Some((reason, String::from_utf8_lossy(&render(&buffer, 8, data)).into_owned()))
     }
 
     pub fn copy_back(&self, arguments: &mut [Argument], data: &mut ProgramData) {
@@ -456,6 +473,12 @@ impl<'a> Dispatch<'a> {
 }
 
 const PRINTF_BUFFER_BYTES: usize = 4 << 20;
+const ASSERT_BUFFER_BYTES: u32 = 64 << 10;
+
+fn render(buffer: &[u8], header: usize, data: &ProgramData) -> Vec<u8> {
+    let start = segment_address(data, Segment::Strings);
+    super::printf::render(buffer, header, |address| data.constants.get(address.checked_sub(start)? as usize..))
+}
 
 impl Kernel {
     /// The size of the scalar, if an argument points to vectors of three.

@@ -65,6 +65,8 @@ pub(crate) struct Fault {
     pub source: Option<(String, u32)>,
     pub group: [u32; 3],
     pub thread: usize,
+    /// What failed assertions printed.
+    pub messages: String,
 }
 
 impl fmt::Display for Fault {
@@ -73,7 +75,8 @@ impl fmt::Display for Fault {
             write!(f, "{file}:{line}: ")?;
         }
         let [x, y, z] = self.group;
-        write!(f, "{} (vISA line {}, work-group {x},{y},{z}, thread {})", self.reason, self.visa_line, self.thread)
+        write!(f, "{} (vISA line {}, work-group {x},{y},{z}, thread {})", self.reason, self.visa_line, self.thread)?;
+        self.messages.lines().try_for_each(|line| write!(f, "\n{line}"))
     }
 }
 
@@ -115,6 +118,12 @@ impl Kernel {
             result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
         };
         match (0..groups).into_par_iter().map_init(group::Worker::default, run).find_map_first(|error| error) {
+            Some(Error::Fault(mut fault)) if fault.reason == thread::EXCEPTION => {
+                if let Some((reason, messages)) = dispatch.complaint(data) {
+                    (fault.reason, fault.messages) = (reason.to_owned(), messages);
+                }
+                Err(Error::Fault(fault))
+            }
             Some(error) => Err(error),
             None => {
                 dispatch.copy_back(arguments, data);

@@ -456,6 +456,8 @@ pub(super) enum Operation {
         bits: Operand,
     },
     Control(Control),
+    /// Raises the exception that stops a kernel.
+    Exception,
     Access(Box<Access>),
     Block2d(Box<Block2d>),
     MediaBlock(Box<MediaBlock>),

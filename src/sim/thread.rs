@@ -171,6 +171,7 @@ impl Machine<'_> {
             Operation::Barrier(barrier) => self.barrier(barrier, step.origin.visa_line),
             _ if unknown & mask != 0 => Err(never_written("the predicate of a message", unknown & mask)),
             _ if active == 0 => Ok(()),
+            Operation::Exception => Err(EXCEPTION.into()),
             Operation::Access(access) => self.access(access, lanes, active),
             Operation::Block2d(block) => self.block_2d(block),
             Operation::MediaBlock(block) => self.media_block(block),
@@ -277,6 +278,7 @@ impl Machine<'_> {
     }
 }
 
+pub(super) const EXCEPTION: &str = "the kernel raised a software exception";
 pub(super) const NEVER_WRITTEN: &str = "a never-written register";
 
 pub(super) fn never_written(purpose: &str, lanes: u32) -> String {

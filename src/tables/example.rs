@@ -2,6 +2,7 @@
 //!
 //! The clause lists, with commas: `name: f32[8]` for a type, `name = 3` for a constant, `name from Intrinsic` for a
 //! value that another intrinsic makes, and `name local` for a pointer to local memory.
+//! `call before Intrinsic` and `call after Intrinsic` add the other half of a pair.
 
 use std::fmt::Write;
 
@@ -30,7 +31,14 @@ type Value = (String, String);
 
 pub(crate) fn example(intrinsic: Intrinsic) -> String {
     let mut kernel = Kernel::default();
+    let partner = |relation| stated(intrinsic.signature(), "call", relation).and_then(Intrinsic::from_name);
+    if let Some(opener) = partner(" after") {
+        kernel.call(opener.signature());
+    }
     let (ty, result) = kernel.call(intrinsic.signature());
+    if let Some(closer) = partner(" before") {
+        kernel.call(closer.signature());
+    }
     if ty != "void" {
         let (ty, result) =
             if ty == "i1" { ("i32".into(), kernel.define(format!("zext i1 {result} to i32"))) } else { (ty, result) };

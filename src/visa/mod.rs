@@ -11,6 +11,7 @@ mod verify;
 
 pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMode};
 pub(crate) use operand::{Modifier, Operand, Region, Register};
+pub(crate) use parse::Names;
 pub(crate) use parse::without_comments;
 pub(crate) use print::{ENTRY_LABEL, function_label};
 pub(crate) use program::{AttributeValue, Function, Input, LabelId, Program, SymbolId};

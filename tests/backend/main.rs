@@ -1,14 +1,22 @@
 //! The backend through the `xegen` binary. Expected values are computed here, and kernels run on the simulator.
 
+mod assembly;
 mod builds;
 mod calls;
+#[allow(dead_code)]
+#[path = "../intrinsic_values/case.rs"]
+mod case;
+mod compute;
+mod doubles;
 mod explain;
 mod files;
 mod lanes;
 mod memory;
+mod stack;
 #[allow(dead_code)]
 #[path = "../frontend/support.rs"]
 mod support;
+mod workarounds;
 
 /// One of each way to hold lanes in registers, with and without LSC and 64-bit integers.
 const TARGETS: &[&str] = &["tgllp --simd 8", "tgllp --simd 32", "dg2 --simd 16", "bmg --simd 16", "bmg --simd 32"];

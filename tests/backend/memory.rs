@@ -151,7 +151,7 @@ fn wide_atomics_work_in_local_memory() {
             atom_add(&totals[0], i << 30);
             atom_max(&totals[1], (i % 7) << 33);
             barrier(CLK_LOCAL_MEM_FENCE);
-            out[i] = totals[0] + totals[1];
+            out[i] = atomic_load_explicit((local atomic_long *)totals, memory_order_relaxed, memory_scope_work_group) + totals[1];
         }",
     )
     .launch("k", 40, 40)

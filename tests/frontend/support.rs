@@ -115,11 +115,15 @@ impl Program {
         xegen_in(folder.path(), &format!("test t.program_test -p {arguments}"))
     }
 
-    /// Each target is a platform, and perhaps more arguments of `xegen test`.
+    /// Each target is a platform, and perhaps more arguments of `xegen test`. With `XEGEN_PEER` set, Intel's compiler
+    /// takes our place wherever it can read the program.
     #[track_caller]
     pub fn passes_on(&self, targets: &[&str]) {
+        let is_portable = self.file == "p.cl" && !self.source.contains("__genisa_");
         for target in targets {
-            let Outcome { out, messages, .. } = self.run(target);
+            let is_for_peer = is_portable && !target.contains("--compiler") && !target.contains("-cl-xegen");
+            let peer = if is_for_peer && std::env::var_os("XEGEN_PEER").is_some() { " --compiler igc" } else { "" };
+            let Outcome { out, messages, .. } = self.run(&format!("{target}{peer}"));
             assert!(out.ends_with("1 passed, 0 failed, 0 skipped\n"), "on {target}:\n{out}{messages}");
         }
     }

@@ -48,7 +48,8 @@ impl Case {
     }
 
     pub fn check(&self, platforms: &[&str]) -> &Self {
-        self.run(platforms, "xegen")
+        let is_for_peer = std::env::var_os("XEGEN_PEER").is_some() && !self.prelude.contains("__genisa_");
+        self.run(platforms, if is_for_peer { "igc" } else { "xegen" })
     }
 
     /// The same values from Intel's code show that the test itself is right.

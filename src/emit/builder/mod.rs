@@ -26,6 +26,11 @@ pub(super) struct Builder {
     pub uses_floats: bool,
     /// The variables that handles stand for.
     pub storages: Vec<VarId>,
+    pub statements: super::assembly::Statements,
+    /// The numbers that the thread keeps for the functions that it calls.
+    pub kept: Option<Arg>,
+    /// The first instruction of an open region that runs in all lanes.
+    pub unmasked_since: Option<usize>,
     rounding: Rounding,
     surface: Option<VarId>,
     sampler: Option<VarId>,
@@ -43,6 +48,9 @@ impl Builder {
             failure: None,
             uses_floats: false,
             storages: Vec::new(),
+            statements: Default::default(),
+            kept: None,
+            unmasked_since: None,
             rounding: Rounding::Rte,
             surface: None,
             sampler: None,

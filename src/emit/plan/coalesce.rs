@@ -28,7 +28,8 @@ pub(in crate::emit) struct Classes {
 impl Classes {
     #[inline(never)]
     pub(super) fn of(function: &Function, plan: &Plan) -> Self {
-        let wishes = wishes(function, plan);
+        // What an unmasked region writes also reaches the lanes that wait elsewhere.
+        let wishes = if function.has_unmasked_region { Vec::new() } else { wishes(function, plan) };
         let (mut numbers, mut sharers) = (IdMap::filled(function.nodes.len(), 0), Vec::with_capacity(2 * wishes.len()));
         let parameters = function.blocks.values().skip(1).flat_map(|block| &block.parameters);
         wishes.iter().flat_map(|wish| [wish.target, wish.source]).chain(parameters.copied()).for_each(|value| {

@@ -291,6 +291,11 @@ impl Val {
         })
     }
 
+    pub fn assembly_constraints<'a>(self) -> Cow<'a, str> {
+        let mut length = 0;
+        String::from_utf8_lossy(unsafe { borrowed(LLVMGetInlineAsmConstraintString(self.0, &mut length), length) })
+    }
+
     pub fn assembly<'a>(self) -> Cow<'a, str> {
         let mut length = 0;
         String::from_utf8_lossy(unsafe { borrowed(LLVMGetInlineAsmAsmString(self.0, &mut length), length) })
@@ -352,7 +357,11 @@ impl Val {
 
     /// Whether a kernel's work-groups all have one size.
     pub fn has_uniform_groups(self) -> bool {
-        let (name, mut length) = ("uniform-work-group-size", 0);
+        self.text_attribute("uniform-work-group-size").is_some_and(|value| value != b"false")
+    }
+
+    pub fn text_attribute<'a>(self, name: &str) -> Option<&'a [u8]> {
+        let mut length = 0;
         unsafe {
             let attribute = LLVMGetStringAttributeAtIndex(
                 self.0,
@@ -360,8 +369,8 @@ impl Val {
                 name.as_ptr().cast(),
                 name.len() as u32,
             );
-            !attribute.is_null()
-                && borrowed(LLVMGetStringAttributeValue(attribute, &mut length), length as usize) != b"false"
+            (!attribute.is_null())
+                .then(|| borrowed(LLVMGetStringAttributeValue(attribute, &mut length), length as usize))
         }
     }
 

@@ -12,6 +12,16 @@ pub(super) fn link(module: &Module, index: usize) -> Result<(), String> {
     module.link(MODULES[index])
 }
 
+/// Links every function whose name starts so.
+pub(super) fn link_all(module: &Module, prefix: &str) -> Result<(), String> {
+    let mut needed = std::collections::BTreeSet::new();
+    for &(_, symbol, index) in FUNCTIONS.iter().filter(|(signature, ..)| signature.starts_with(prefix)) {
+        module.add_function(symbol, module.void().function(&[]));
+        needed.insert(index);
+    }
+    needed.into_iter().try_for_each(|index| link(module, index))
+}
+
 #[derive(Clone, Copy)]
 enum Implementation {
     Defined(&'static Builtin),

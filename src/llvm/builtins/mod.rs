@@ -23,6 +23,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::BuildOptions;
 use crate::tables::Platform;
 
+/// What SYCL's `assert` calls.
+const DEVICE_ASSERT: &str = "__devicelib_assert_fail";
+
 /// A symbol as its source spells it.
 pub(super) fn readable(symbol: &str) -> String {
     Signature::demangle(symbol).map_or_else(|| symbol.to_owned(), |signature| signature.to_string())
@@ -75,6 +78,15 @@ pub(super) fn resolve(module: &Module, platform: Platform, options: &BuildOption
     Ok(())
 }
 
+/// Starts the names of the library's functions on emulated doubles.
+pub(super) const SOFT_PREFIX: &str = "__soft_";
+
+/// Adds those functions, which nothing calls until the module is imported.
+pub(super) fn link_soft_doubles(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
+    library::link_all(module, SOFT_PREFIX).map_err(|message| Error::new(ErrorKind::Input, message))?;
+    resolve(module, platform, options)
+}
+
 pub(super) fn has_builtin_calls(module: &Module) -> bool {
     let is_called = |function: Val| function.is_declaration() && function.users().next().is_some();
     module.functions().into_iter().any(|function| is_called(function) && signature_of(function).is_some())
@@ -87,7 +99,9 @@ fn signature_of(function: Val) -> Option<Signature> {
             Some(space) => signature::Parameter::Pointer { space, to: Box::new(signature::Parameter::Void) },
             None => signature::Parameter::scalar(signature::Number::Signed, value.ty().element_bits().max(1)),
         };
-        let is_builtin = name == "printf" || name.starts_with("__to_") || name.starts_with("__builtin_spirv_");
+        let is_builtin = matches!(name, "printf" | DEVICE_ASSERT)
+            || name.starts_with("__to_")
+            || name.starts_with("__builtin_spirv_");
         is_builtin.then(|| Signature { name: name.into(), parameters: function.parameters().map(parameter).collect() })
     };
     let mut signature = Signature::demangle(function.name()).or_else(unmangled)?;
@@ -105,6 +119,7 @@ impl Call<'_> {
         let is_described = self.signature.parameters.len() == self.arguments.len();
         let value = match self.signature.name.as_str() {
             "printf" => self.printf(),
+            DEVICE_ASSERT => self.failed_assertion(),
             name if name.starts_with("__to_") => self.space_query(),
             _ if is_described && self.matches_signature() => self.family().or_else(|| self.spread()),
             _ => None,

@@ -78,6 +78,20 @@ impl Call<'_> {
         Some(status)
     }
 
+    /// `__devicelib_assert_fail(condition, file, line, function, three global ids, three local ids)`
+    pub(super) fn failed_assertion(&mut self) -> Option<Val> {
+        let text = Parameter::Pointer { space: space::CONSTANT, to: Box::new(Parameter::scalar(Number::Signed, 8)) };
+        let mut parameters = vec![text.clone(), text.clone(), Parameter::scalar(Number::Signed, 32), text];
+        parameters.resize(10, Parameter::scalar(Number::Unsigned, 64));
+        let fit = |(&argument, parameter): (&Val, &Parameter)| match parameter.space() {
+            Some(space) => argument.ty().space().map(|_| self.build.to_space(argument, space)),
+            None => (argument.ty() == self.llvm_type(parameter)).then_some(argument),
+        };
+        let arguments: Vec<Val> = self.arguments.iter().zip(&parameters).map(fit).collect::<Option<_>>()?;
+        (arguments.len() == parameters.len())
+            .then(|| self.forward("__assertion_failed", &parameters, &arguments, self.result))?
+    }
+
     /// The driver reads strings on the host.
     fn host_address(&self, string: Val) -> Val {
         self.build.call_named(

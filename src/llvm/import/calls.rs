@@ -66,7 +66,7 @@ impl Importer<'_, '_> {
             {
                 return Ok(());
             }
-            (None, Kind::LLVMInlineAsmValueKind) => return refuse("inline assembly"),
+            (None, Kind::LLVMInlineAsmValueKind) => return self.assembly(source),
             (None, _) => return self.indirect_call(source),
         };
         if source.called_type() != function.value_type() {
@@ -75,7 +75,7 @@ impl Importer<'_, '_> {
         let result = match callee {
             Callee::Function(id) => {
                 let arguments = self.call_arguments(source)?;
-                let results = self.direct_call(id, &arguments, source.ty())?;
+                let results = self.with_frame(function, |this| this.direct_call(id, &arguments, source.ty()))?;
                 self.define(source, &results);
                 return Ok(());
             }
@@ -98,6 +98,9 @@ impl Importer<'_, '_> {
     }
 
     fn gen_isa(&mut self, source: Val, intrinsic: Intrinsic) -> Step {
+        if intrinsic == Intrinsic::StaticConstantPatchValue {
+            return self.patched_constant(source);
+        }
         if self.dialect_intrinsic(source, intrinsic)? || self.guarded_access(source, intrinsic)? {
             return Ok(());
         }
@@ -139,6 +142,7 @@ impl Importer<'_, '_> {
             }
             self.highest_barrier = self.highest_barrier.max(id);
         }
+        self.function.has_unmasked_region |= intrinsic == Intrinsic::UnmaskedRegionBegin;
         let result = self.emit(Op::Intrinsic(intrinsic), ty, operands);
         if ty != Type::VOID {
             self.define_whole(source, result);
@@ -197,7 +201,8 @@ impl Importer<'_, '_> {
         let after = self.function.add_block();
         for (function, arm) in candidates.into_iter().zip(arms) {
             self.block = arm;
-            let results = self.direct_call(self.context.function_ids[&function], &arguments, source.ty())?;
+            let id = self.context.function_ids[&function];
+            let results = self.with_frame(function, |this| this.direct_call(id, &arguments, source.ty()))?;
             self.jump(after, &results);
         }
         self.block = after;

@@ -42,6 +42,8 @@ pub(super) enum LlvmIntrinsic {
         may_overlap: bool,
     },
     Set,
+    StackSave,
+    StackRestore,
     Trap,
 }
 
@@ -59,7 +61,6 @@ impl LlvmIntrinsic {
             | "invariant.end"
             | "var.annotation"
             | "experimental.noalias.scope.decl"
-            | "stackrestore"
             | "fake.use" => Self::Nothing,
             "expect"
             | "ssa.copy"
@@ -69,7 +70,9 @@ impl LlvmIntrinsic {
             | "arithmetic.fence"
             | "strip.invariant.group"
             | "xegen.handle" => Self::Identity,
-            "is.constant" | "invariant.start" | "stacksave" => Self::Constant(0),
+            "is.constant" | "invariant.start" => Self::Constant(0),
+            "stacksave" => Self::StackSave,
+            "stackrestore" => Self::StackRestore,
             "fabs" => Self::Float(Op::Fabs, 1),
             "sqrt" => Self::Float(Op::Sqrt, 1),
             "floor" => Self::Float(Op::Floor, 1),
@@ -217,6 +220,8 @@ impl Importer<'_, '_> {
             PointsTo { private } => self.points_to(source, private),
             Copy { may_overlap } => self.memory_copy(source, may_overlap),
             Set => self.memory_set(source),
+            StackSave => self.save_stack(source),
+            StackRestore => self.restore_stack(source),
             Trap => {
                 if self.function.kernel.is_some() {
                     self.finish(Terminator::ret(&[]));

@@ -7,8 +7,11 @@ use super::bits::{Piece, is_plain};
 use super::casts::bit_layout;
 use super::values::{part_count, part_types, scalar_type, whole_type};
 use super::{Importer, Parts, Step, refuse};
-use crate::ir::{Flags, Input, Intrinsic, Op, Scalar, Type, Value};
+use crate::ir::{Flags, ImplicitArg, Input, Intrinsic, Op, Scalar, Type, Value};
 use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val, space};
+
+/// In IGC's IR, a pointer into this space is an offset into the driver's structure of implicit arguments.
+const THREAD_ARGUMENTS: u32 = 5;
 
 /// Where an access goes.
 #[derive(Clone, Copy)]
@@ -82,6 +85,10 @@ impl Importer<'_, '_> {
                 Ok(Target::memory(self.in_scratch(offset), space::PRIVATE, align))
             }
             Some(address_space @ ..=space::GENERIC) => Ok(Target::memory(self.scalar(pointer)?, address_space, align)),
+            Some(THREAD_ARGUMENTS) if self.context.from_igc => {
+                let (base, offset) = (self.function.implicit(ImplicitArg::ImplicitArgBuffer, 0), self.scalar(pointer)?);
+                Ok(self.advance_by(Target::memory(base, space::GLOBAL, align), offset, align.into()))
+            }
             _ => self.bound_target(pointer, align),
         }
     }

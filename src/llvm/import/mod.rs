@@ -4,6 +4,7 @@
 //! integer. An integer of an odd width lives zero-extended in the next wider type. Pointers become integers.
 
 mod arithmetic;
+mod assembly;
 mod bits;
 mod calls;
 mod casts;
@@ -16,7 +17,9 @@ mod intrinsics;
 mod kernel;
 mod memory;
 mod pointers;
+mod stack;
 mod survey;
+mod symbols;
 mod values;
 mod vectors;
 mod wide;
@@ -69,6 +72,7 @@ struct Context<'m> {
     igc_functions: FxHashMap<Val, igc::FunctionInfo>,
     /// The private memory of a work-item, where IGC's private pointers are offsets into it; else 0.
     scratch_bytes: u64,
+    thread_state: stack::ThreadState,
     is_survey: bool,
     definitions: Vec<Val>,
     /// The highest named barrier that a function other than a kernel signals.
@@ -132,6 +136,7 @@ impl<'m> Context<'m> {
         definitions.retain(|function| function.name() != "Intel_Symbol_Table_Void_Program");
         let igc_functions = igc::function_infos(source);
         let private = igc::private_bytes(source, &igc_functions).into_values().max().unwrap_or(0);
+        let thread_state = stack::ThreadState::of(source);
         let uses_scratch =
             |function: &Val| igc_functions.get(function).is_none_or(|&info| dialect::uses_scratch(*function, info));
         let is_taken = |&function: &Val| !function.is_kernel() && super::inline::is_address_taken(function);
@@ -140,8 +145,13 @@ impl<'m> Context<'m> {
             layout: source.layout(),
             platform,
             from_igc: igc::is_from_igc(source),
-            scratch_bytes: if private > 0 && definitions.iter().all(uses_scratch) { private } else { 0 },
+            scratch_bytes: if private > 0 && !thread_state.has_stack() && definitions.iter().all(uses_scratch) {
+                private
+            } else {
+                0
+            },
             igc_functions,
+            thread_state,
             is_survey,
             shared_barrier: 0,
             assumed,
@@ -167,13 +177,18 @@ impl<'m> Context<'m> {
         let mut imported = Vec::new();
         for (position, source) in order {
             let mut importer = Importer::new(self, source);
+            if source.is_kernel() && !importer.context.is_survey {
+                importer.start_thread(source, private.get(&source).copied().unwrap_or(0));
+            }
             importer.import_body(source)?;
             let Importer { mut function, locals, highest_barrier, probes, mut values, .. } = importer;
             values.clear();
             values.shrink_to(SPARE_VALUES);
             self.spare_values = values;
+            let written_width = assembly::written_width(&function, self.platform);
             match &mut function.kernel {
                 Some(kernel) => {
+                    kernel.required_sub_group_size = kernel.required_sub_group_size.or(written_width);
                     kernel.local_bytes = kernel.local_bytes.max(locals.bytes());
                     kernel.reserved_private_bytes =
                         private.get(&source).map_or(0, |&bytes| bytes.max(self.scratch_bytes));

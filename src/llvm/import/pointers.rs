@@ -40,7 +40,8 @@ pub(super) fn constant_offset(layout: Layout, source: Val, mut variable: impl Fn
 
 impl Importer<'_, '_> {
     pub(super) fn allocate(&mut self, source: Val) -> Step {
-        let Some(count) = source.operand(0).as_int() else { return refuse("an array of variable length") };
+        let is_once = self.context.from_igc || source.block() == source.block().function().entry();
+        let Some(count) = source.operand(0).as_int().filter(|_| is_once) else { return self.allocate_on_stack(source) };
         let bytes = self.context.layout.stride(source.allocated_type()).saturating_mul(count);
         let address = self.function.add_slot(Slot { bytes: bytes.max(1), align: source.alignment().max(1) });
         self.define(source, &[address]);

@@ -34,7 +34,7 @@ impl<'a> Translator<'a> {
         let name = format!("{:?}", instruction.op);
         if name.starts_with("Type") {
             return self.declare_type(instruction);
-        } else if !name.contains("Constant") && !matches!(instruction.op, Op::Undef | Op::Variable) {
+        } else if !name.contains("Constant") && !matches!(instruction.op, Op::Undef | Op::Variable | Op::AsmINTEL) {
             return Ok(());
         }
         let ([ty, id], operands) = instruction.operands()?;
@@ -55,6 +55,10 @@ impl<'a> Translator<'a> {
             Op::ConstantComposite | Op::SpecConstantComposite => self.composite(ty, operands)?,
             Op::SpecConstantOp => self.constant_expression(ty, operands)?,
             Op::ConstantFunctionPointerINTEL => self.value(take::<1>(operands)?.0[0])?.text.clone(),
+            Op::AsmINTEL => {
+                let (text, rest) = string(take::<2>(operands)?.1);
+                format!("asm sideeffect {}, {}", super::quoted(&text), super::quoted(&string(rest).0))
+            }
             Op::Variable => self.variable(ty, id, operands)?,
             _ => return Err("this constant is not supported".into()),
         };

@@ -81,6 +81,10 @@ impl<'a> Translator<'a> {
             (Return, _) => "ret void".into(),
             (ReturnValue, &[value]) => format!("ret {}", self.typed(value)?),
             (Unreachable, _) => "unreachable".into(),
+            (RestoreMemoryINTEL, &[top]) => {
+                self.declarations.insert("stackrestore".into(), "declare void @llvm.stackrestore.p0(ptr)".into());
+                format!("call void @llvm.stackrestore.p0({})", self.typed(top)?)
+            }
             (Store, &[pointer, value, ref access @ ..]) => {
                 let (volatile, align) = memory_access(access);
                 format!("store {volatile}{}, {}{align}", self.typed(value)?, self.typed(pointer)?)
@@ -179,6 +183,21 @@ impl<'a> Translator<'a> {
             }
             (FunctionCall | FunctionPointerCallINTEL, &[callee, ref arguments @ ..]) => {
                 format!("call spir_func {result} {}({})", self.value(callee)?.text, self.list(arguments)?)
+            }
+            (AsmCallINTEL, &[statement, ref arguments @ ..]) => {
+                format!("call {result} {}({})", self.value(statement)?.text, self.list(arguments)?)
+            }
+            (VariableLengthArrayINTEL, &[count]) => {
+                format!(
+                    "alloca {}, {}{}",
+                    self.ty(self.ty(ty)?.pointer()?.1)?.text,
+                    self.typed(count)?,
+                    self.alignment(id)
+                )
+            }
+            (SaveMemoryINTEL, _) => {
+                self.declarations.insert("stacksave".into(), "declare ptr @llvm.stacksave.p0()".into());
+                "call ptr @llvm.stacksave.p0()".into()
             }
             (Select, [_, _, _]) => format!("select {}", self.list(operands)?),
             (FNegate, &[x]) => format!("fneg {}", self.typed(x)?),

@@ -9,6 +9,7 @@ mod origins;
 pub(super) mod private;
 pub(super) mod split;
 pub(super) mod surfaces;
+pub(super) mod uniform_atomics;
 
 pub(super) use origins::Origins;
 

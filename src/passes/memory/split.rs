@@ -29,10 +29,9 @@ fn pieces(function: &Function, access: Value, platform: Platform) -> Option<Vec<
         pieces.push(Type::vector(Scalar::I32, (left / 4) as u16));
         left %= 4;
     }
-    // LSC moves a single element at any address.
-    let widest = if platform.has(Feature::Lsc) { 4 } else { align };
+    // A message moves up to four bytes at any address.
     while left > 0 {
-        let bytes = 1 << left.min(widest).ilog2();
+        let bytes = 1 << left.min(4).ilog2();
         pieces.push(Scalar::int(8 * bytes).into());
         left -= bytes;
     }

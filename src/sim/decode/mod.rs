@@ -206,11 +206,19 @@ impl Decoder<'_> {
                     threads,
                 ]));
             }
+            Opcode::Or if self.raises_exception() => return Ok(Operation::Exception),
             Opcode::Dpas => return self.dpas(),
             opcode if opcode.info().is_message => return self.message(),
             _ => return self.arithmetic(),
         };
         Ok(Operation::Control(control))
+    }
+
+    /// Whether an `or` sets the bit for a software exception, in the control register's second word.
+    fn raises_exception(&self) -> bool {
+        use visa::Operand::{Immediate, Register};
+        matches!(self.instruction.operands[..], [Register(target), _, Immediate { bits, .. }]
+            if target.var == visa::VarId::CR0 && target.offset == 4 && bits >> 29 & 1 == 1)
     }
 
     fn arithmetic(&self) -> Result<Operation, String> {

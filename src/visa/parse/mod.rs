@@ -2,6 +2,7 @@
 
 mod cursor;
 mod directive;
+mod fragment;
 mod instruction;
 mod operand;
 
@@ -10,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{Exec, Function, Instruction, LabelId, Location, Operand, Program, SymbolId, VarId, Violation};
 use crate::tables::{Opcode, Platform, Type};
 use cursor::{Cursor, Parsed};
+pub(crate) use fragment::Names;
 
 /// What a name stands for: a variable, or part of one.
 #[derive(Clone, Copy)]

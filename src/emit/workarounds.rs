@@ -1,0 +1,54 @@
+//! Code that steps round faults of the hardware, and the options that make the finalizer do so.
+
+use super::builder::{Arg, Builder, Issue, Rounding};
+use super::emitter::Emitter;
+use super::lanes::compare;
+use crate::tables::{Condition, Feature, Opcode, Platform, Type};
+use crate::visa::Function;
+
+const FINALIZER_OPTIONS: [(Feature, &str); 7] = [
+    (Feature::WaNoMask, "-noMaskWA -noScalarJmp"),
+    (Feature::WaWritesBeforeEnd, "-waClearHDCWrite"),
+    (Feature::WaFenceBeforeEnd, "-waLscUgmFence"),
+    (Feature::WaFenceAction, "-LSCFenceWA"),
+    (Feature::WaSendOverlap, "-noSendSrcDstOverlap"),
+    (Feature::WaSendPayloadReuse, "-PVCSendWARWA"),
+    (Feature::WaSamplerHeader, "-samplerHeaderWA"),
+];
+
+/// The platform's own options and those of its workarounds, for a kernel with these stack functions.
+pub(super) fn finalizer_options(platform: Platform, functions: &[Function], is_unfused: bool) -> String {
+    let nests_calls = functions.iter().flat_map(|it| &it.instructions).any(|it| it.opcode == Opcode::Fcall);
+    let calls = (nests_calls && !is_unfused).then_some((Feature::WaFusedCalls, "-fusedCallWA 1"));
+    let needed = FINALIZER_OPTIONS.into_iter().chain(calls).filter(|&(feature, _)| platform.has(feature));
+    let options = [platform.finalizer_options()].into_iter().chain(needed.map(|(_, option)| option));
+    options.filter(|option| !option.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+impl Emitter<'_> {
+    /// The upper halves of a message's addresses, if lanes may differ in them and the hardware cannot bear that.
+    pub(super) fn unequal_halves(&self, issue: &Issue, args: &[Arg]) -> Option<Arg> {
+        let info = issue.opcode().info();
+        if !info.is_message || !self.platform.has(Feature::WaAddressHalves) || self.context.options.trusts_addresses {
+            return None;
+        }
+        let (_, addresses) = info.operands.iter().zip(args).find(|(operand, _)| operand.name == "addresses")?;
+        (addresses.bytes() == 8 && !addresses.is_uniform()).then(|| addresses.part(Type::Ud, 1))
+    }
+
+    /// Sends a message once for each upper half that some lane has.
+    pub(super) fn issue_by_halves(&mut self, issue: Issue, args: &[Arg], halves: Arg) {
+        if self.unmasked_since.is_some() {
+            return self.fail("in an unmasked region it needs `-cl-intel-disable-a64WA`");
+        }
+        let [again, skip] = [(); 2].map(|()| self.code.new_label());
+        self.set_rounding(Rounding::Rte);
+        self.label(again);
+        let (first, waits) = (self.in_first_lane(halves), self.flag(false));
+        self.issue(compare(Condition::Ne), &[waits, halves, first]);
+        self.branch(waits, skip);
+        Builder::issue(self, issue, args);
+        self.label(skip);
+        self.branch(waits, again);
+    }
+}

@@ -1,0 +1,161 @@
+//! Stacks: arrays of variable length, and the thread's stack that IGC's IR addresses by itself.
+
+use rustc_hash::FxHashSet;
+
+use super::memory::Target;
+use super::{Importer, Step, refuse};
+use crate::ir::{ImplicitArg, Intrinsic, Kept, LEAST_STACK_BYTES, Op, STACK_ALIGN, Slot, Type, Value};
+use crate::llvm::api::{Module, Val, space};
+use crate::llvm::igc;
+
+/// Where the driver's structure of implicit arguments has the address of the local ids.
+const LOCAL_IDS_FIELD: u64 = 72;
+
+/// The intrinsics that a module calls, of those that need what a thread keeps.
+pub(super) struct ThreadState(FxHashSet<Intrinsic>);
+
+impl ThreadState {
+    const STACK: [Intrinsic; 5] = [
+        Intrinsic::StackAlloca,
+        Intrinsic::VlaStackAlloca,
+        Intrinsic::GetStackPointer,
+        Intrinsic::GetStackSizePerThread,
+        Intrinsic::SetStackCallsBaseAddress,
+    ];
+    const OTHERS: [Intrinsic; 6] = [
+        Intrinsic::SetImplicitBufferPtr,
+        Intrinsic::GetImplicitBufferPtr,
+        Intrinsic::SetLocalIdBufferPtr,
+        Intrinsic::GetLocalIdBufferPtr,
+        Intrinsic::GetGlobalBufferArg,
+        Intrinsic::ReadFromReservedArgSpace,
+    ];
+
+    pub fn of(module: &Module) -> Self {
+        let called = module.functions().into_iter().filter(|it| it.is_declaration() && it.users().next().is_some());
+        let is_listed = |it: &Intrinsic| Self::STACK.contains(it) || Self::OTHERS.contains(it);
+        Self(called.filter_map(igc::intrinsic_of).filter(is_listed).collect())
+    }
+
+    pub fn has_stack(&self) -> bool {
+        Self::STACK.iter().any(|it| self.0.contains(it))
+    }
+
+    /// Whether the program counts on the hardware's prolog for a pointer.
+    fn only_reads(&self, get: Intrinsic, set: Intrinsic) -> bool {
+        self.0.contains(&get) && !self.0.contains(&set)
+    }
+}
+
+impl Importer<'_, '_> {
+    fn kept(&mut self, slot: Kept) -> Value {
+        let slot = self.constant(Type::I32, slot as u64);
+        self.emit(Op::Kept, Type::I64, &[slot])
+    }
+
+    fn keep(&mut self, slot: Kept, value: Value) {
+        let slot = self.constant(Type::I32, slot as u64);
+        self.emit(Op::Keep, Type::VOID, &[slot, value]);
+    }
+
+    /// `bytes` for each of `lanes`.
+    fn times(&mut self, lanes: Value, bytes: u64) -> Value {
+        let lanes = self.resize(lanes, Type::I64, false);
+        self.apply_constant(Op::Mul, lanes, bytes)
+    }
+
+    /// The bytes of each work-item that IGC has laid out in a function's frame.
+    fn frame_bytes(&self, function: Val) -> u64 {
+        let stated = self.context.igc_functions.get(&function).and_then(|info| info.number("privateMemoryPerWI"));
+        stated.unwrap_or(0).min(u32::MAX.into()).next_multiple_of(STACK_ALIGN)
+    }
+
+    /// Gives a kernel what IGC's emitter would set up. `private_bytes` is IGC's figure for it and all that it calls.
+    pub(super) fn start_thread(&mut self, kernel: Val, private_bytes: u64) {
+        let state = &self.context.thread_state;
+        if state.0.is_empty() {
+            return;
+        }
+        let finds_ids = state.only_reads(Intrinsic::GetLocalIdBufferPtr, Intrinsic::SetLocalIdBufferPtr);
+        let finds_arguments = state.only_reads(Intrinsic::GetImplicitBufferPtr, Intrinsic::SetImplicitBufferPtr);
+        let (has_stack, zero) = (state.has_stack(), self.constant(Type::I64, 0));
+        self.keep(Kept::Top, zero);
+        if finds_arguments || finds_ids {
+            let arguments = self.function.implicit(ImplicitArg::ImplicitArgBuffer, 0);
+            self.keep(Kept::ImplicitArguments, arguments);
+            if finds_ids {
+                let field = self.advance(Target::memory(arguments, space::CONSTANT, 8), LOCAL_IDS_FIELD);
+                let table = self.access(field, Op::Load, Type::I64, &[]);
+                self.keep(Kept::LocalIds, table);
+            }
+        }
+        if !has_stack {
+            return;
+        }
+        let own = self.frame_bytes(kernel);
+        let bytes = private_bytes.min(u32::MAX.into()).max(own + LEAST_STACK_BYTES).next_multiple_of(STACK_ALIGN);
+        // The lanes' copies of a slot lie side by side, so together they are the thread's stack.
+        let slot = self.function.add_slot(Slot { bytes, align: STACK_ALIGN as u32 });
+        let (lane, width) = (self.emit(Op::LaneId, Type::I16, &[]), self.emit(Op::SimdWidth, Type::I32, &[]));
+        let (before, size, frame) = (self.times(lane, bytes), self.times(width, bytes), self.times(width, own));
+        let start = self.apply(Op::Sub, slot, before);
+        let top = self.apply(Op::Add, start, frame);
+        for (slot, value) in [(Kept::Top, top), (Kept::Frame, start), (Kept::Size, size), (Kept::KernelFrame, frame)] {
+            self.keep(slot, value);
+        }
+    }
+
+    /// Makes a call with a frame on the thread's stack, if the callee wants one.
+    pub(super) fn with_frame<T>(&mut self, callee: Val, call: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.context.thread_state.has_stack() || callee.text_attribute("visaStackCall").is_none() {
+            return call(self);
+        }
+        let (top, frame) = (self.kept(Kept::Top), self.kept(Kept::Frame));
+        let width = self.emit(Op::SimdWidth, Type::I32, &[]);
+        let size = self.times(width, self.frame_bytes(callee));
+        let end = self.apply(Op::Add, top, size);
+        self.keep(Kept::Frame, top);
+        self.keep(Kept::Top, end);
+        let results = call(self);
+        self.keep(Kept::Frame, frame);
+        self.keep(Kept::Top, top);
+        results
+    }
+
+    /// An `alloca` whose size or number of executions is known only at run time.
+    pub(super) fn allocate_on_stack(&mut self, source: Val) -> Step {
+        if self.context.thread_state.has_stack() {
+            return refuse("an `alloca` of variable length beside IGC's own stack");
+        }
+        let (count, align) = (self.scalar(source.operand(0))?, u64::from(source.alignment()));
+        let bytes = self.times(count, self.context.layout.stride(source.allocated_type()));
+        let slack = align.saturating_sub(STACK_ALIGN);
+        let padded = self.apply_constant(Op::Add, bytes, slack);
+        let mut address = self.emit(Op::StackAllocate, Type::I64, &[padded]);
+        if slack > 0 {
+            let beyond = self.apply_constant(Op::Add, address, slack);
+            address = self.apply_constant(Op::And, beyond, align.wrapping_neg());
+        }
+        self.define(source, &[address]);
+        Ok(())
+    }
+
+    pub(super) fn save_stack(&mut self, source: Val) -> Step {
+        let is_shared = self.context.thread_state.has_stack();
+        let top = if is_shared { self.kept(Kept::Top) } else { self.emit(Op::StackSave, Type::I64, &[]) };
+        let top = self.resize(top, super::values::scalar_type(source.ty())?, false);
+        self.define(source, &[top]);
+        Ok(())
+    }
+
+    pub(super) fn restore_stack(&mut self, source: Val) -> Step {
+        let top = self.scalar(source.operand(0))?;
+        let top = self.resize(top, Type::I64, false);
+        if self.context.thread_state.has_stack() {
+            self.keep(Kept::Top, top);
+        } else {
+            self.emit(Op::StackRestore, Type::VOID, &[top]);
+        }
+        Ok(())
+    }
+}

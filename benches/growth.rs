@@ -5,12 +5,14 @@
 use std::fmt::Write;
 use std::num::NonZeroUsize;
 
+// Linking it replaces `malloc`, as in the `xegen` program.
+use mimalloc as _;
 use serde_json::Value;
 use xegen::{Input, Options, Platform};
 
-/// As in the `xegen` program.
+/// Counts what Rust allocates, so LLVM's module is left out.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
 
 const RUNS: usize = 5;
 
@@ -81,20 +83,24 @@ fn switch_cases(count: usize) -> String {
     body
 }
 
-/// The least time of several runs, in milliseconds.
-fn backend_time(kernels: &str) -> f64 {
+/// The least time of several runs in milliseconds, and the most memory in MiB.
+fn backend_cost(kernels: &str) -> [f64; 2] {
     let module = format!(
         "target triple = \"spir64\"\ndeclare i16 @llvm.genx.GenISA.getLocalID.X.i16()\n{kernels}
         !xegen.optimized = !{{!0}}\n!0 = !{{!\"bmg\"}}\n"
     );
     let mut options = Options::new(Platform::from_name("bmg").expect("a known platform"));
     options.jobs = NonZeroUsize::new(1);
+    let input = Input::memory("shape.ll", module);
+    ALLOCATOR.reset_peak_usage();
+    let before = ALLOCATOR.current_usage();
     let once = |_| {
-        let program = xegen::compile(&Input::memory("shape.ll", module.clone()), &options).expect("the shape compiles");
+        let program = xegen::compile(&input, &options).expect("the shape compiles");
         let report: Value = serde_json::from_str(&program.report_json()).expect("a report is JSON");
         report["timings_ms"]["backend"].as_f64().expect("it has the backend's time")
     };
-    (0..RUNS).map(once).fold(f64::INFINITY, f64::min)
+    let time = (0..RUNS).map(once).fold(f64::INFINITY, f64::min);
+    [time, (ALLOCATOR.peak_usage() - before) as f64 / f64::from(1 << 20)]
 }
 
 fn main() {
@@ -108,7 +114,15 @@ fn main() {
         ("kernels", 100, |size| each(size, |name| kernel(name, &statements(50)))),
     ];
     for (name, size, shape) in shapes {
-        let [small, large] = [size, 10 * size].map(|size| backend_time(&shape(size)));
-        println!("{name:14} {size:5}: {small:7.2} ms   {:6}: {large:8.2} ms   {:5.1} times", 10 * size, large / small);
+        let [small, large] = [size, 10 * size].map(|size| backend_cost(&shape(size)));
+        let cell = |figure: usize, unit| {
+            format!(
+                "{:7.2} to {:7.2} {unit} ({:4.1} times)",
+                small[figure],
+                large[figure],
+                large[figure] / small[figure]
+            )
+        };
+        println!("{name:14} {size:5} to {:6}: {}, {}", 10 * size, cell(0, "ms"), cell(1, "MiB"));
     }
 }

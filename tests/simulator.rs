@@ -140,3 +140,23 @@ fn run_reports_what_is_wrong_and_saves_nothing() {
     }
     assert!(!folder.path().join("out.npy").exists());
 }
+
+#[test]
+fn counts_grow_with_the_trips_and_the_threads() {
+    let folder = folder_with(&[(
+        "k.cl",
+        "kernel void k(global volatile int *p, int n) { while (n--) p[get_global_id(0)] = n; }",
+    )]);
+    let counts = |threads: u32, trips: u32| {
+        let words = format!("--global {} --local 16 --arg p=zeros:int:64 --arg n={trips}", 16 * threads);
+        let outcome = xegen(folder.path(), &format!("run k.cl -p bmg --simd 16 --kernel k {words} --counts c.json"));
+        assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+        let row: serde_json::Value = serde_json::from_slice(&fs::read(folder.path().join("c.json")).unwrap()).unwrap();
+        assert_eq!((&row["kernel"], &row["simd"]), (&"k".into(), &16.into()));
+        ["instructions", "messages"].map(|key| row[key].as_u64().unwrap())
+    };
+    let [instructions, messages] = counts(1, 5);
+    assert!(messages == 5 && instructions > 15);
+    assert_eq!(counts(3, 5), [3 * instructions, 15]);
+    assert_eq!(counts(1, 9)[1], 9);
+}

@@ -1,12 +1,25 @@
 //! A cheap bound on the size of an integer, from the few operations above it.
 
-use crate::ir::{Function, Op, Value};
+use crate::ir::{AddressSpace, ArgumentKind, Function, Input, Op, Value};
 
 const DEPTH: u32 = 4;
+/// A generous bound on the size of local memory.
+const LOCAL_ADDRESS_BITS: u32 = 24;
 
 /// How many low bits of `value` may be set.
 pub(crate) fn significant(function: &Function, value: Value) -> u32 {
     bound(function, value, DEPTH)
+}
+
+pub(crate) fn is_nonnegative(function: &Function, value: Value) -> bool {
+    significant(function, value) < function[value].ty.scalar.bits()
+}
+
+fn is_local_pointer(function: &Function, input: u64) -> bool {
+    let (Input::Argument { index, .. }, Some(kernel)) = (function.inputs[input as usize], &function.kernel) else {
+        return false;
+    };
+    matches!(kernel.arguments[index as usize].kind, ArgumentKind::Pointer { space: AddressSpace::Local, .. })
 }
 
 fn bound(function: &Function, value: Value, depth: u32) -> u32 {
@@ -16,6 +29,7 @@ fn bound(function: &Function, value: Value, depth: u32) -> u32 {
     let count = || function.constant_bits(function.operand(value, 1)).map(|count| count.min(64) as u32);
     let bits = match node.op {
         Op::Constant => u64::BITS - node.immediate.leading_zeros(),
+        Op::Input if is_local_pointer(function, node.immediate) => LOCAL_ADDRESS_BITS,
         _ if depth == 0 => width,
         Op::Zext | Op::Udiv => of(0),
         Op::Part if count() == Some(0) => of(0),

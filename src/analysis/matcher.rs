@@ -4,6 +4,9 @@ use super::known_bits;
 use crate::ir::{Flags, Function, Op, Value};
 use crate::tables::Platform;
 
+/// Bounds the work of asking about each link of a chain of conditions.
+const LONGEST_CHAIN: usize = 8;
+
 pub(crate) trait Matcher {
     fn function(&self) -> &Function;
     fn platform(&self) -> Platform;
@@ -48,7 +51,7 @@ pub(crate) trait Matcher {
     }
 
     fn nonnegative(&self, value: Value) -> bool {
-        known_bits::significant(self.function(), value) < self.function()[value].ty.scalar.bits()
+        known_bits::is_nonnegative(self.function(), value)
     }
 
     fn below_2_16(&self, value: Value) -> bool {
@@ -71,6 +74,19 @@ pub(crate) trait Matcher {
             && !matches!(function[value].op, Op::Intrinsic(_))
             && self.is_used_once(value)
             && !self.is_uniform(value)
+    }
+
+    fn lone_comparisons(&self, mut value: Value) -> bool {
+        for _ in 0..LONGEST_CHAIN {
+            let (Op::And | Op::Or, &[a, b]) = (self.function()[value].op, self.function().operands(value)) else {
+                break;
+            };
+            if !self.is_used_once(value) || !self.lone_comparison(a) && !self.lone_comparison(b) {
+                return false;
+            }
+            value = if self.lone_comparison(b) { a } else { b };
+        }
+        self.lone_comparison(value)
     }
 
     fn is_scalar(&self, value: Value) -> bool {

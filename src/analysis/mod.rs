@@ -14,6 +14,7 @@ mod uses;
 pub(crate) use call_graph::CallGraph;
 pub(crate) use cfg::{Predecessors, reverse_post_order};
 pub(crate) use dominators::Dominators;
+pub(crate) use known_bits::is_nonnegative;
 pub(crate) use liveness::{Liveness, Ranges, Read, Timeline};
 pub(crate) use loops::Loops;
 pub(crate) use matcher::Matcher;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::simulate::{Progress, Simulation};
 use super::{Failure, output};
-use crate::harness::{Inputs, Module, Source};
+use crate::harness::{Counts, Inputs, Module, Source};
 use crate::sim::{Launch, Range};
 
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
         return Err(Failure::Usage("--local has more dimensions than --global".into()));
     }
     let options = shlex::split(&options).ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
-    let module = Module::build(&Source::File(input), &options, Some(&kernel), simulation.target()?);
+    let module = Module::build(&Source::File(input.clone()), &options, Some(&kernel), simulation.target()?);
     let mut module = module.map_err(|error| Failure::Message(error.message()))?;
     module.check_kernel(&kernel).map_err(Failure::Message)?;
     let parameters = module.info.args_info(&kernel).to_vec();
@@ -75,9 +75,12 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let launch = Launch { range, step_limit: simulation.max_steps, progress: &|total| progress.advance(total) };
     let result = module.run(&kernel, &launch, &mut inputs.arguments);
     progress.0.finish_and_clear();
-    output::print(result.map_err(Failure::Message)?)?;
+    let outcome = result.map_err(Failure::Message)?;
+    output::print(outcome.printed)?;
 
-    let mut files = output::Files::default();
+    let (mut files, counts) = (output::Files::default(), Counts::default());
+    module.info.kernel(&kernel).into_iter().for_each(|kernel| counts.add(&input, 0, kernel, outcome.work));
+    simulation.add_counts(counts, &mut files);
     for (name, path) in &save {
         files.add(Path::new(path), inputs.save(name).map_err(Failure::Message)?);
     }

@@ -1,10 +1,11 @@
 //! What `xegen test` and `xegen run` share.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::harness::{Compiler, Target};
+use crate::harness::{Compiler, Counts, Target};
 use crate::sim::DEFAULT_STEP_LIMIT;
 use crate::tables::Platform;
 
@@ -25,6 +26,9 @@ pub(super) struct Simulation {
     /// The instructions that a work-group may execute before it is stopped.
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
     pub max_steps: u64,
+    /// Write the instructions and messages that each launch executes to this file, as lines of JSON.
+    #[arg(long, value_name = "FILE")]
+    counts: Option<PathBuf>,
 }
 
 fn simd_width(text: &str) -> Result<u32, &'static str> {
@@ -32,6 +36,12 @@ fn simd_width(text: &str) -> Result<u32, &'static str> {
 }
 
 impl Simulation {
+    pub(super) fn add_counts(&self, counts: Counts, files: &mut super::output::Files) {
+        if let Some(path) = &self.counts {
+            files.add(path, counts.into_text());
+        }
+    }
+
     pub(super) fn target(&self) -> Result<Target, super::Failure> {
         let Self { platform, simd, compiler, .. } = *self;
         match simd.filter(|simd| !platform.simd_widths().contains(simd)) {

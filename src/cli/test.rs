@@ -7,7 +7,7 @@ use std::sync::mpsc;
 
 use super::simulate::{Progress, Simulation};
 use super::{Failure, output};
-use crate::harness::{Verdict, find_tests, run_file};
+use crate::harness::{Counts, Verdict, find_tests, run_file};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -29,17 +29,18 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let options = &options.ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
     let progress = Progress::new("files");
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    let counts = Counts::default();
     let next = AtomicUsize::new(0);
     std::thread::scope(|scope| {
         // Plain threads take the files in order, so results can be printed as they come. Rayon runs the work-groups.
         let (sender, receiver) = mpsc::channel();
         for sender in std::iter::repeat_n(sender, rayon::current_num_threads().min(files.len())) {
-            let (files, next) = (&files, &next);
+            let (files, next, counts) = (&files, &next, &counts);
             let work = move || {
                 let indices =
                     std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|index| *index < files.len());
                 indices
-                    .map(|index| (index, run_file(&files[index], options, target, step_limit)))
+                    .map(|index| (index, run_file(&files[index], options, target, step_limit, counts)))
                     .try_for_each(|result| sender.send(result).ok())
             };
             let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
@@ -68,6 +69,9 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
         Ok::<_, Failure>(())
     })?;
     progress.0.finish_and_clear();
+    let mut written = output::Files::default();
+    arguments.simulation.add_counts(counts, &mut written);
+    written.commit()?;
     output::print(format!("{passed} passed, {failed} failed, {skipped} skipped\n"))?;
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }

@@ -105,7 +105,8 @@ impl Job<'_> {
         if on_stack.contains(&self.id) {
             return Err(self.refuse_kernel("it calls itself".to_owned()));
         }
-        let mut functions: Vec<_> = reached.into_iter().map(|id| (id, self.module.functions[id].clone())).collect();
+        let mut functions: Vec<_> =
+            reached.into_iter().map(|id| (id, self.module.functions[id].working_copy())).collect();
         let lock = self.kernel.local_bytes.next_multiple_of(locks::LOCK_BYTES);
         let has_lock = locks::serialize(functions.iter_mut().map(|(_, function)| function), lock, platform);
         let local_bytes = if has_lock { lock + locks::LOCK_BYTES } else { self.kernel.local_bytes };

@@ -9,6 +9,7 @@ mod program;
 mod warnings;
 mod width;
 
+use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use backend::BackendOptions;
@@ -55,6 +56,11 @@ pub fn compile(input: &Input, options: &Options) -> Result<Program> {
 
 pub(crate) fn compile_to(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     options.check()?;
+    if options.jobs == Some(NonZeroUsize::MIN) {
+        // One thread does it all, so the kernels are not handed to another.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build().map_err(no_thread)?;
+        return pool.install(|| run_stages(goal, input, options));
+    }
     with_deep_stack(|| run_stages(goal, input, options))
 }
 
@@ -131,11 +137,11 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     drop(unit);
     let compile = || backend::compile_kernels(&module, &backend);
     let kernels = timed(&mut program.timings.backend, || match options.jobs {
-        Some(jobs) => {
+        Some(jobs) if jobs > NonZeroUsize::MIN => {
             let threads = jobs.get().min(module.functions.len()).max(1);
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(no_thread)?.install(compile)
         }
-        None => compile(),
+        _ => compile(),
     })?;
     program.fill(module, backend, kernels);
     Ok(program)

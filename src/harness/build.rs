@@ -108,12 +108,12 @@ impl Module {
         Err(format!("the program has no kernel `{name}`; it has: {}", names.join(", ")))
     }
 
-    /// Gives what the kernel printed. A fault's message ends with the instruction that caused it.
-    pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<Vec<u8>, String> {
+    /// A fault's message ends with the instruction that caused it.
+    pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<sim::Outcome, String> {
         self.check_kernel(name)?;
         if let Some((gpu, kernel)) = self.gpu.as_ref().zip(self.info.kernel(name)) {
             // The driver prints for itself.
-            return gpu.run(kernel, launch.range, arguments).map(|()| Vec::new());
+            return gpu.run(kernel, launch.range, arguments).map(|()| sim::Outcome::default());
         }
         let text = &self.texts[name];
         let quote = |message: String, line: u32| match text.lines().nth((line as usize).wrapping_sub(1)) {

@@ -2,6 +2,7 @@
 
 mod argument;
 mod build;
+mod counts;
 mod detour;
 mod element;
 mod gpu;
@@ -14,5 +15,6 @@ mod rule_tests;
 mod suite;
 
 pub(crate) use build::{Compiler, Module, Source, Target};
+pub(crate) use counts::Counts;
 pub(crate) use launch::Inputs;
 pub(crate) use suite::{Verdict, find_tests, run_file};

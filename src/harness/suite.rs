@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::build::{BuildError, Module, Source, Target};
+use super::counts::Counts;
 use super::header::{self, Header, Test};
-use crate::sim::{Argument, Launch};
+use crate::sim::{Argument, Launch, Work};
 use crate::tables::{Feature, Platform};
 
 /// The newest OpenCL C, and the one that a program gets unless it needs more, as under Intel's driver.
@@ -43,8 +44,8 @@ pub(crate) fn find_tests(path: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(tests)
 }
 
-pub(crate) fn run_file(path: &Path, options: &[String], target: Target, step_limit: u64) -> Verdict {
-    try_file(path, options, target, step_limit).unwrap_or_else(|message| Verdict::Failed(vec![message]))
+pub(crate) fn run_file(path: &Path, options: &[String], target: Target, step_limit: u64, counts: &Counts) -> Verdict {
+    try_file(path, options, target, step_limit, counts).unwrap_or_else(|message| Verdict::Failed(vec![message]))
 }
 
 fn read_text(path: &Path) -> Result<String, String> {
@@ -52,7 +53,13 @@ fn read_text(path: &Path) -> Result<String, String> {
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
-fn try_file(path: &Path, options: &[String], target: Target, step_limit: u64) -> Result<Verdict, String> {
+fn try_file(
+    path: &Path,
+    options: &[String],
+    target: Target,
+    step_limit: u64,
+    counts: &Counts,
+) -> Result<Verdict, String> {
     let text = &read_text(path)?;
     let is_source = path.extension().is_some_and(|extension| extension == "cl");
     let header = if is_source { header::parse_comment(text) } else { header::parse(text, 1) };
@@ -82,7 +89,9 @@ fn try_file(path: &Path, options: &[String], target: Target, step_limit: u64) ->
     let failures: Vec<_> = (header.tests.iter().filter(fits))
         .filter_map(|test| {
             let name = if test.name.is_empty() { String::new() } else { format!(" \"{}\"", test.name) };
+            let kernel = test.kernel.as_deref().unwrap_or_default();
             run_test(&mut module, test, step_limit)
+                .map(|work| module.info.kernel(kernel).map(|kernel| counts.add(path, test.line, kernel, work)))
                 .err()
                 .map(|message| format!("test{name} at line {}: {message}", test.line))
         })
@@ -130,7 +139,7 @@ fn build(path: &Path, is_source: bool, header: &Header, target: Target) -> Resul
     Module::build(&source, &options, None, target)
 }
 
-fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<(), String> {
+fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<Work, String> {
     let last = test.inputs.keys().chain(test.outputs.keys()).max();
     let arguments = last.into_iter().flat_map(|&last| 0..=last).map(|index| {
         match (test.inputs.get(&index).map(|spec| spec.argument()), test.outputs.get(&index)) {
@@ -144,7 +153,7 @@ fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<(), Str
     });
     let mut arguments = arguments.collect::<Result<Vec<Argument>, _>>()?;
     let launch = Launch { range: test.range, step_limit, progress: &|_| {} };
-    module.run(test.kernel.as_deref().unwrap_or_default(), &launch, &mut arguments)?;
+    let outcome = module.run(test.kernel.as_deref().unwrap_or_default(), &launch, &mut arguments)?;
     let mut problems = Vec::new();
     for (&index, expected) in &test.outputs {
         match (expected.mismatch(arguments[usize::from(index)].contents().unwrap_or_default()), test.expect_failure) {
@@ -155,5 +164,5 @@ fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<(), Str
             _ => {}
         }
     }
-    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
+    if problems.is_empty() { Ok(outcome.work) } else { Err(problems.join("\n")) }
 }

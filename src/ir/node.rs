@@ -21,7 +21,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub(crate) struct Flags: u16 {
         const NSW = 1;
-        /// No unsigned wrap. On `zext` and `uitofp`: the operand is not negative.
+        /// No unsigned wrap. On `zext` and `uitofp`: the operand is not negative. On `or`: it is also a sum.
         const NUW = 1 << 1;
         const EXACT = 1 << 2;
         /// May fuse with a neighbour into one rounding.

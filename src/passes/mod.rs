@@ -64,6 +64,9 @@ pub(crate) fn legalize(
     if structure::has_constant_branch(function) {
         structure(function);
     }
+    if platform.has(Feature::LscImmediateOffset) {
+        memory::offsets::local::rebase(function);
+    }
     dead_code::remove(function);
     Ok(spread::across_divergent_exits(function))
 }

@@ -6,7 +6,7 @@ use super::launch::Dispatch;
 use super::local::LocalMemory;
 use super::program::predefined;
 use super::thread::{Machine, NEVER_WRITTEN, State, Thread};
-use super::{Error, Fault};
+use super::{Error, Fault, Work};
 
 /// A thread yields after this many steps, so that one that spins on a lock lets its holder run.
 const TIME_SLICE: u64 = 20_000;
@@ -23,31 +23,31 @@ pub(super) struct Worker {
 
 impl Worker {
     /// `abandon` is asked now and then whether the result is still wanted.
-    pub fn run(&mut self, dispatch: &Dispatch, group: [u32; 3], abandon: &dyn Fn() -> bool) -> Result<(), Error> {
+    pub fn run(&mut self, dispatch: &Dispatch, group: [u32; 3], abandon: &dyn Fn() -> bool) -> Result<Work, Error> {
         let mut payload = dispatch.group_payload(group);
         let threads = payload.threads;
         self.local.reset(dispatch.local_bytes, threads);
         self.barriers.reset(threads);
         self.idle.append(&mut self.running);
-        let mut steps = 0;
+        let mut work = Work::default();
         // A thread starts when the one before it stops, so without barriers they all share one set of registers.
         for index in 0..threads {
             let mut thread = self.idle.pop().unwrap_or_default();
             dispatch.start_thread(&mut thread, &mut payload, index);
-            self.resume(dispatch, group, thread, &mut steps)?;
+            self.resume(dispatch, group, thread, &mut work)?;
         }
         while !self.running.is_empty() && !abandon() {
-            let before = (steps, self.running.len());
+            let before = (work, self.running.len());
             for thread in std::mem::take(&mut self.running) {
-                self.resume(dispatch, group, thread, &mut steps)?;
+                self.resume(dispatch, group, thread, &mut work)?;
             }
-            if before == (steps, self.running.len()) {
+            if before == (work, self.running.len()) {
                 let (waiting, ended) = (self.running.len(), threads - self.running.len());
                 let reason = format!("not all threads reach this barrier: {waiting} wait, and {ended} have ended");
                 return Err(fault(dispatch, group, &self.running[0], reason));
             }
         }
-        Ok(())
+        Ok(work)
     }
 
     fn resume(
@@ -55,14 +55,14 @@ impl Worker {
         dispatch: &Dispatch,
         group: [u32; 3],
         mut thread: Thread,
-        steps: &mut u64,
+        work: &mut Work,
     ) -> Result<(), Error> {
-        self.advance(dispatch, &mut thread, steps).map_err(|reason| fault(dispatch, group, &thread, reason))?;
+        self.advance(dispatch, &mut thread, work).map_err(|reason| fault(dispatch, group, &thread, reason))?;
         if thread.state == State::Finished { &mut self.idle } else { &mut self.running }.push(thread);
         Ok(())
     }
 
-    fn advance(&mut self, dispatch: &Dispatch, thread: &mut Thread, steps: &mut u64) -> Result<(), String> {
+    fn advance(&mut self, dispatch: &Dispatch, thread: &mut Thread, work: &mut Work) -> Result<(), String> {
         if let State::AtBarrier(id) = thread.state {
             if !self.barriers.try_wait(id, thread.index)? {
                 return Ok(());
@@ -70,12 +70,14 @@ impl Worker {
             thread.state = State::Ready;
         }
         let limit = dispatch.step_limit;
-        if *steps >= limit {
+        if work.instructions >= limit {
             return Err(format!("the work-group is still running after {limit} steps; --max-steps raises the limit"));
         }
-        thread.registers.set(predefined::TIMESTAMP as usize, 8, *steps, 0);
+        thread.registers.set(predefined::TIMESTAMP as usize, 8, work.instructions, 0);
         let (local, barriers, operands) = (&mut self.local, &mut self.barriers, &mut self.operands);
-        *steps += Machine { dispatch, thread, local, barriers, operands }.run(TIME_SLICE.min(limit - *steps))?;
+        let done =
+            Machine { dispatch, thread, local, barriers, operands }.run(TIME_SLICE.min(limit - work.instructions))?;
+        *work += done;
         Ok(())
     }
 }

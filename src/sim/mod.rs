@@ -97,6 +97,27 @@ pub(crate) struct Kernel {
     platform: Platform,
 }
 
+/// What threads have executed. A message is an instruction too.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Work {
+    pub instructions: u64,
+    pub messages: u64,
+}
+
+impl std::ops::AddAssign for Work {
+    fn add_assign(&mut self, more: Self) {
+        self.instructions += more.instructions;
+        self.messages += more.messages;
+    }
+}
+
+/// What a launch leaves beside its buffers.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub printed: Vec<u8>,
+    pub work: Work,
+}
+
 pub(crate) struct Launch<'a> {
     pub range: Range,
     pub step_limit: u64,
@@ -106,14 +127,18 @@ pub(crate) struct Launch<'a> {
 
 impl Kernel {
     /// Runs the kernel. Buffers, images and program-scope variables are updated in place.
-    /// Gives what the kernel printed.
-    pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Vec<u8>, Error> {
+    pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
         let dispatch = launch::Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
         let groups = dispatch.grid.group_total();
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
+        let [instructions, messages] = [0; 2].map(AtomicU64::new);
         let run = |worker: &mut group::Worker, index: u64| {
             let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
+            if let Ok(work) = result {
+                instructions.fetch_add(work.instructions, Relaxed);
+                messages.fetch_add(work.messages, Relaxed);
+            }
             (launch.progress)(groups);
             result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
         };
@@ -127,7 +152,8 @@ impl Kernel {
             Some(error) => Err(error),
             None => {
                 dispatch.copy_back(arguments, data);
-                Ok(dispatch.printed(data))
+                let work = Work { instructions: instructions.into_inner(), messages: messages.into_inner() };
+                Ok(Outcome { printed: dispatch.printed(data), work })
             }
         }
     }

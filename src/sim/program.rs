@@ -490,6 +490,7 @@ pub(super) struct Step {
     pub operation: Operation,
     pub lanes: Lanes,
     pub guard: Option<Guard>,
+    pub is_message: bool,
     pub origin: Origin,
 }
 

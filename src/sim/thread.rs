@@ -133,10 +133,10 @@ pub(super) struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    /// Runs until the thread ends or waits, or for `limit` steps. Returns the steps taken.
-    pub fn run(&mut self, limit: u64) -> Result<u64, String> {
+    /// Runs until the thread ends or waits, or for `limit` steps. Returns what it executed.
+    pub fn run(&mut self, limit: u64) -> Result<super::Work, String> {
         let steps = &self.dispatch.program.steps;
-        let mut taken = 0;
+        let (mut taken, mut messages) = (0, 0);
         while taken < limit && self.thread.state == State::Ready {
             let thread = &mut *self.thread;
             if let Some(parked) = thread.parked.pop_if(|parked| parked.step == thread.next) {
@@ -145,9 +145,11 @@ impl Machine<'_> {
             thread.current = thread.next;
             thread.next += 1;
             taken += 1;
-            self.execute(&steps[self.thread.current])?;
+            let step = &steps[thread.current];
+            messages += u64::from(step.is_message);
+            self.execute(step)?;
         }
-        Ok(taken)
+        Ok(super::Work { instructions: taken, messages })
     }
 
     fn execute(&mut self, step: &Step) -> Result<(), String> {

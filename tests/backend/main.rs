@@ -1,5 +1,6 @@
 //! The backend through the `xegen` binary. Expected values are computed here, and kernels run on the simulator.
 
+mod addresses;
 mod assembly;
 mod builds;
 mod calls;

@@ -2,6 +2,7 @@
 //! splitting by width are decided here and nowhere else.
 
 mod arg;
+mod binding;
 mod block;
 mod issue;
 mod payload;
@@ -10,7 +11,7 @@ pub(super) use arg::{Arg, Flag, Reg, natural_type, unsigned_type};
 pub(super) use issue::{Issue, Lanes, Rounding};
 
 use crate::tables::{Feature, Opcode, Platform, Type, build};
-use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Operand, Region, Register, VarId};
+use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Operand, VarId};
 
 pub(super) struct Builder {
     pub platform: Platform,
@@ -32,8 +33,8 @@ pub(super) struct Builder {
     /// The first instruction of an open region that runs in all lanes.
     pub unmasked_since: Option<usize>,
     rounding: Rounding,
-    surface: Option<VarId>,
-    sampler: Option<VarId>,
+    surface: binding::Binding,
+    sampler: binding::Binding,
 }
 
 impl Builder {
@@ -52,8 +53,8 @@ impl Builder {
             kept: None,
             unmasked_since: None,
             rounding: Rounding::Rte,
-            surface: None,
-            sampler: None,
+            surface: Default::default(),
+            sampler: Default::default(),
         }
     }
 
@@ -108,25 +109,8 @@ impl Builder {
     }
 
     /// The operand for the lanes from `lane` on.
-    #[inline(always)]
     pub fn operand(&self, arg: Arg, lane: u8) -> Operand {
-        match arg {
-            Arg::Register(Reg { var, offset, ty, stride, modifier, .. }) if lane == 0 || stride == 0 => {
-                Register { var, offset, ty, region: Region::strided(stride), modifier }.into()
-            }
-            Arg::Null => Operand::Null,
-            Arg::Fixed(operand) => operand,
-            Arg::Flag(flag) => Operand::Predicate(flag.var),
-            // The hardware has no byte immediates.
-            Arg::Immediate { bits, ty: Type::B } => Operand::immediate(bits as i8 as u64, Type::W),
-            Arg::Immediate { bits, ty: Type::Ub } => Operand::immediate(bits, Type::Uw),
-            Arg::Immediate { bits, ty } => Operand::Immediate { bits, ty },
-            Arg::Register(Reg { var, offset, ty, stride, modifier, .. }) => {
-                let (chunk, within) = (u32::from(lane / self.chunk), u32::from(lane % self.chunk));
-                let offset = offset + within * u32::from(stride) * ty.bytes();
-                Register { var: VarId(var.0 + chunk), offset, ty, region: Region::strided(stride), modifier }.into()
-            }
-        }
+        arg.operand(lane, self.chunk)
     }
 
     pub fn op(&mut self, opcode: Opcode, args: &[Arg]) {

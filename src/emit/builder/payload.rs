@@ -4,10 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Arg, Builder, Reg, unsigned_type};
 use crate::tables::{Feature, Opcode, OperandKind, Property, Type, build};
-use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId, Variable, VariableKind};
-
-/// Makes a bindless sampler's offset count from the bindless heap.
-const BINDLESS_SAMPLER_HEAP: u64 = 1;
+use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId};
 
 /// The element of a sampler's result that says whether all its texels were resident.
 const FEEDBACK: u16 = 4;
@@ -189,30 +186,5 @@ impl Builder {
                 }
             }
         }
-    }
-
-    fn bind_surface(&mut self, handle: Arg) -> Operand {
-        let var = match self.surface {
-            _ if self.platform.has(Feature::BindlessImages) => VarId::BSS,
-            Some(var) => var,
-            None => *self.surface.insert(self.code.declare(Variable::special(VariableKind::Surface, 1))),
-        };
-        self.bind(var, handle)
-    }
-
-    fn bind_sampler(&mut self, handle: Arg) -> Operand {
-        if self.platform.has(Feature::BindlessImages) {
-            let marked = self.temporary(Type::Ud, 1, true);
-            let (handle, heap) = (handle.part(Type::Ud, 0), Arg::immediate(BINDLESS_SAMPLER_HEAP, Type::Ud));
-            self.op(Opcode::Or, &[marked, handle, heap]);
-            return self.bind(VarId::BINDLESS_SAMPLER, marked);
-        }
-        let var = *self.sampler.get_or_insert_with(|| self.code.declare(Variable::special(VariableKind::Sampler, 1)));
-        self.bind(var, handle)
-    }
-
-    fn bind(&mut self, var: VarId, handle: Arg) -> Operand {
-        self.push(build::movs(Exec::SCALAR, Operand::state(var), self.operand(handle.part(Type::Ud, 0), 0)));
-        Operand::state(var)
     }
 }

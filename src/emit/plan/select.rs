@@ -41,6 +41,7 @@ pub(in crate::emit) struct Selector<'a> {
     uniformity: &'a Uniformity,
     platform: Platform,
     uses: IdMap<Value, u32>,
+    has_inserts: bool,
     block: Block,
     selection: Selection,
 }
@@ -51,7 +52,8 @@ pub(super) fn select(function: &Function, uniformity: &Uniformity, platform: Pla
         bindings: Vec::with_capacity(2 * function.nodes.len()),
     };
     let (uses, block) = (use_counts(function), function.entry());
-    let mut selector = Selector { function, uniformity, platform, uses, block, selection };
+    let has_inserts = function.nodes.values().zip(uses.values()).any(|(node, &uses)| node.op == Op::Insert && uses > 0);
+    let mut selector = Selector { function, uniformity, platform, uses, has_inserts, block, selection };
     let mut needed = IdMap::filled(function.nodes.len(), false);
     function.blocks.values().flat_map(|block| block.terminator.uses()).for_each(|operand| needed[operand] = true);
     for block in function.blocks.ids().rev() {
@@ -113,9 +115,10 @@ impl Selector<'_> {
         match node.op {
             Op::Fneg | Op::Fabs | Op::Part => true,
             Op::Bitcast => !matches!(source(), Op::Fneg | Op::Fabs),
-            // These vectors change in place, which a view of an older value would prevent.
+            // A vector that is inserted into changes in place, which a view of an older value would prevent.
             Op::Extract => {
-                self.is_constant(function.operand(value, 1)) && !matches!(source(), Op::Parameter | Op::Insert)
+                let may_change = self.has_inserts && matches!(source(), Op::Parameter | Op::Insert);
+                self.is_constant(function.operand(value, 1)) && !may_change
             }
             Op::Build => self.is_slice(function.operands(value)),
             Op::Xor => node.ty == Type::I1 && self.is_integer(function.operand(value, 1), 1),

@@ -35,7 +35,7 @@ impl Importer<'_, '_> {
             _ if source.is_disjoint() && source.operand(1).as_int().is_some() && source.ty().element_bits() >= 32 => {
                 (Op::Add, &|| Flags::NSW | Flags::NUW)
             }
-            _ => (Op::Or, &Flags::empty),
+            _ => (Op::Or, &|| flag_if(source.is_disjoint(), Flags::NSW | Flags::NUW)),
         };
         let flags = if source.is_constant() { Flags::empty() } else { promises() };
         self.integer_binary(source, op, flags)

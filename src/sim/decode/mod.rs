@@ -89,7 +89,9 @@ fn decode_function(
         let decoder =
             Decoder { instruction, lanes, frame: &frame, labels: &labels, symbols, grf: platform.grf_bytes() };
         program.steps.push(match decoder.operation().and_then(|operation| Ok((operation, decoder.guard()?))) {
-            Ok((operation, guard)) => Step { operation, lanes, guard, origin },
+            Ok((operation, guard)) => {
+                Step { operation, lanes, guard, origin, is_message: instruction.opcode.info().is_message }
+            }
             Err(reason) => invalid(reason, origin),
         });
     }
@@ -100,7 +102,7 @@ fn decode_function(
 const PAST_THE_END: &str = "execution runs past the end of a function";
 
 fn invalid(reason: String, origin: Origin) -> Step {
-    Step { operation: Operation::Invalid(reason), lanes: Lanes::SCALAR, guard: None, origin }
+    Step { operation: Operation::Invalid(reason), lanes: Lanes::SCALAR, guard: None, origin, is_message: false }
 }
 
 /// One instruction, while it is decoded.

@@ -1,18 +1,52 @@
 //! Moves the constant part of each address to the outside, where accesses that differ only in it share the rest.
 
+mod linear;
+pub(in crate::passes) mod local;
+
+use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
+use self::linear::Linear;
 use crate::ir::{Appender, Build, Flags, Function, Node, Op, Value};
 
 const DEPTH: u32 = 7;
 
 pub(in crate::passes) fn expose(function: &mut Function) {
+    let followers = followers(function);
     function.rebuild_around(Node::is_access, |out, access| {
-        if let Some((base, offset)) = peel(out, out.function.operand(access, 0), DEPTH) {
+        let parts = match followers.get(&access) {
+            Some(&(leader, distance)) => Some((out.function.operand(leader, 0), distance)),
+            None => peel(out, out.function.operand(access, 0), DEPTH),
+        };
+        if let Some((base, offset)) = parts {
             out.function.operands_mut(access)[0] = build!(out, add(base, { offset }));
         }
         out.body.push(access);
     });
+}
+
+/// The accesses that are a constant distance from an earlier one of their block. In `p[i + (j + 1)]`, `i + j` may wrap
+/// where the whole does not, so its constant cannot be peeled. Its distance from `p[i + (j - 1)]` is certain all the same.
+fn followers(function: &Function) -> FxHashMap<Value, (Value, u64)> {
+    let (mut followers, mut leaders, mut accesses) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
+    for block in function.blocks.values() {
+        accesses.clear();
+        accesses.extend(block.body.iter().copied().filter(|&value| function[value].is_access()));
+        if accesses.len() < 2 {
+            continue;
+        }
+        leaders.clear();
+        leaders.shrink_to(accesses.len().max(64));
+        for &access in &accesses {
+            let address = function.operand(access, 0);
+            let Linear { terms, constant } = Linear::of(function, address);
+            let &mut (leader, first) = leaders.entry((function[address].ty, terms)).or_insert((access, constant));
+            if leader != access {
+                followers.insert(access, (leader, constant.wrapping_sub(first)));
+            }
+        }
+    }
+    followers
 }
 
 /// `value` as another value plus a constant, in wrapping arithmetic.

@@ -1,0 +1,161 @@
+//! Counts the vISA instructions and messages that the simulator executes for xegen's code and for IGC's, on piglit and
+//! `examples/`: `cargo bench --bench executed -- --help`.
+//!
+//! A launch counts if it passes with both compilers. xegen compiles it at the SIMD width that IGC chose.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use clap::Parser;
+use serde::Deserialize;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+const WORST_SHOWN: usize = 10;
+
+/// No example's work depends on its data.
+const EXAMPLES: [(&str, &str); 8] = [
+    (
+        "attention",
+        "--global 16,8 --local 16,1 q=zeros:half:4096 k=zeros:half:8192 v=zeros:half:8192 out=zeros:float:4096 queries=64 keys=128 scale=0.125",
+    ),
+    ("blur", "--global 64,64 in=zeros:float4:64x64 out=zeros:float4:64x64"),
+    ("gemm", "--global 64,4 --local 16,1 a=zeros:half:32768 b=zeros:half:32768 c=zeros:float:16384 m=128 n=128 k=256"),
+    (
+        "gemm_int8",
+        "--global 128,16 --local 16,1 a=zeros:char:32768 b=zeros:char:32768 c=zeros:int:16384 m=128 n=128 k=256",
+    ),
+    ("histogram", "--global 1024 --local 256 bytes=zeros:uchar:16384 bins=zeros:int:256 count=16384"),
+    ("reduce", "--global 1024 --local 256 x=zeros:int:16384 total=zeros:int:1 count=16384"),
+    ("saxpy", "--global 4096 a=2 x=zeros:float:4096 y=zeros:float:4096"),
+    ("scan", "--global 256 --local 256 x=zeros:int:16384 sums=zeros:int:16384 count=16384"),
+];
+
+#[derive(Parser)]
+struct Options {
+    #[arg(short, long, default_value = "bmg")]
+    platform: String,
+    /// The xegen to measure.
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_xegen"))]
+    xegen: PathBuf,
+    /// Passed by `cargo bench`.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// A line of `--counts`.
+#[derive(Deserialize)]
+struct Launch {
+    file: String,
+    line: u32,
+    simd: u32,
+    instructions: u64,
+    messages: u64,
+}
+
+/// For each file: the instructions and the messages, each as xegen's and IGC's.
+type Totals = BTreeMap<String, [[u64; 2]; 2]>;
+
+/// A launch that fails has no line, so the command's status says nothing more.
+fn counted(options: &Options, folder: &Path, words: &[&str]) -> Result<Vec<Launch>> {
+    let counts = tempfile::NamedTempFile::new()?;
+    let mut command = Command::new(&options.xegen);
+    command.current_dir(folder).args(words).args(["-p", &options.platform, "--counts"]).arg(counts.path());
+    command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    fs::read_to_string(counts.path())?.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
+}
+
+/// `command` gives the words that run some of IGC's launches again, and for none, all of them.
+fn compare(
+    options: &Options,
+    folder: &Path,
+    command: impl Fn(&[&str]) -> Vec<String>,
+    totals: &mut Totals,
+) -> Result<()> {
+    let run = |files: &[&str], more: &[&str]| {
+        let words = command(files);
+        counted(options, folder, &words.iter().map(String::as_str).chain(more.iter().copied()).collect::<Vec<_>>())
+    };
+    let theirs = run(&[], &["--compiler", "igc"])?;
+    for simd in theirs.iter().map(|launch| launch.simd).collect::<BTreeSet<_>>() {
+        let wanted: BTreeMap<_, _> =
+            theirs.iter().filter(|it| it.simd == simd).map(|it| ((it.file.as_str(), it.line), it)).collect();
+        let mut files: Vec<_> = wanted.keys().map(|&(file, _)| file).collect();
+        files.dedup();
+        let mut missing = wanted.len();
+        for ours in run(&files, &["--simd", &simd.to_string()])? {
+            let Some(theirs) = wanted.get(&(ours.file.as_str(), ours.line)) else { continue };
+            let [instructions, messages] = totals.entry(ours.file.clone()).or_default();
+            *instructions = [instructions[0] + ours.instructions, instructions[1] + theirs.instructions];
+            *messages = [messages[0] + ours.messages, messages[1] + theirs.messages];
+            missing -= 1;
+        }
+        if missing > 0 {
+            println!("{missing} launches at SIMD{simd} pass only with IGC, and are in no figure");
+        }
+    }
+    Ok(())
+}
+
+fn ratio([ours, theirs]: [u64; 2]) -> f64 {
+    ours as f64 / theirs as f64
+}
+
+fn row(name: &str, figures: [[u64; 2]; 2]) {
+    let cell = |pair @ [ours, theirs]: [u64; 2]| format!("{:>20} {:5.2}", format!("{ours}/{theirs}"), ratio(pair));
+    println!("{name:64} {}", figures.map(cell).join(" "));
+}
+
+fn report(name: &str, totals: &Totals) {
+    let sum = |figure: usize| [0, 1].map(|side| totals.values().map(|figures| figures[figure][side]).sum());
+    row(&format!("{name}: {} files", totals.len()), [sum(0), sum(1)]);
+    let mean = |figure: usize| {
+        (totals.values().map(|figures| ratio(figures[figure]).ln()).sum::<f64>() / totals.len() as f64).exp()
+    };
+    println!("{:64} {:26.2} {:26.2}", "  geometric mean over the files; and the worst:", mean(0), mean(1));
+    let mut files: Vec<_> = totals.iter().collect();
+    files.sort_by(|a, b| ratio(b.1[0]).total_cmp(&ratio(a.1[0])));
+    for (file, &figures) in files.into_iter().take(WORST_SHOWN) {
+        row(&format!("  {}", file.rsplit('/').next().unwrap_or(file)), figures);
+    }
+}
+
+fn examples(options: &Options) -> Result<Totals> {
+    let mut totals = Totals::new();
+    for (kernel, launch) in EXAMPLES {
+        let source = format!("{PROJECT}/examples/{kernel}.cl");
+        let launch =
+            launch.split(' ').map(|word| if word.contains('=') { format!("--arg={word}") } else { word.into() });
+        let start = ["run", &source, "--kernel", kernel, "--options=-cl-std=CL3.0"].map(String::from);
+        let words: Vec<_> = start.into_iter().chain(launch).collect();
+        compare(options, Path::new(PROJECT), |_| words.clone(), &mut totals)?;
+        if !totals.contains_key(&source) {
+            println!("{kernel} does not run with both compilers on {}", options.platform);
+        }
+    }
+    Ok(totals)
+}
+
+fn piglit(options: &Options) -> Result<Totals> {
+    let corpus = Command::new(Path::new(PROJECT).join("tools/corpus")).stderr(Stdio::inherit()).output()?.stdout;
+    let folder = Path::new(str::from_utf8(&corpus)?.trim_end()).join("piglit");
+    let command = |files: &[&str]| {
+        let files = if files.is_empty() { &["tests/cl/program/execute", "generated_tests"] } else { files };
+        ["test"].iter().chain(files).map(|&word| word.to_owned()).collect()
+    };
+    let mut totals = Totals::new();
+    compare(options, &folder, command, &mut totals)?;
+    Ok(totals)
+}
+
+fn main() -> Result<()> {
+    let mut options = Options::parse();
+    options.xegen = std::path::absolute(&options.xegen)?;
+    println!("{:64} {:>26} {:>26}", "xegen / IGC", "instructions", "messages");
+    report("examples", &examples(&options)?);
+    report("piglit", &piglit(&options)?);
+    Ok(())
+}

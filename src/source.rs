@@ -1,11 +1,18 @@
-//! The source text at the places that debug information names.
+//! Users' text files, and the lines in them that debug information names.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use crate::error::Place;
 
 /// The size of the largest input file.
 pub(crate) const LARGEST_INPUT: u64 = 256 << 20;
+
+/// A text file, without a byte-order mark and with each line ending in a line feed.
+pub(crate) fn read_text(path: &Path) -> Result<String, String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
 
 /// Reads each file once. One that cannot be read has no lines.
 #[derive(Default)]

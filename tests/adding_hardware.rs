@@ -79,6 +79,10 @@ fn the_guide_works() {
 
     let case = "tests/cases/int64-carries-and-addresses.cl";
     expect(&format!("test {case} tests/cases/odd-integer-widths-from-optimiser.cl -p narrow"), true, "2 passed");
+    let corpus = run(&mut Command::new(format!("{ROOT}/tools/corpus"))).1;
+    let piglit = format!("{}/piglit/tests/cl/program/execute/scalar", corpus.lines().last().unwrap());
+    let tests = ["arithmetic-long", "arithmetic-ulong", "comparison-long", "comparison-ulong"];
+    expect(&format!("test {} -p narrow", tests.map(|name| format!("{piglit}-{name}.cl")).join(" ")), true, "4 passed");
     assert!(xegen(&format!("compile {case} -p narrow")) != xegen(&format!("compile {case} -p bmg")));
 
     fs::write(copy.join("tanh.ll"), xegen("intrinsics --example tanh").1).unwrap();
@@ -94,17 +98,24 @@ fn the_guide_works() {
         expect("verify k.visaasm -p bmg", is_enough, if is_enough { "" } else { "reaches byte 128" });
     }
 
+    // The `^` marks the place that must be blamed.
     let mistakes = [
-        ("isa-defs/platforms/demo.def", "without dpas", "without dpaz", "2:13"),
-        ("isa-defs/opcodes/hyperbolic.def", "types float", "types flaot", "7:71"),
-        ("intrinsics-defs/hyperbolic.def", "pure; ", "", "2:11"),
-        ("intrinsics-defs/hyperbolic.def", "(result, x)", "(result)", "4:17"),
+        ("isa-defs/platforms/demo.def", "without dpas", "without ^dpaz"),
+        ("isa-defs/opcodes/hyperbolic.def", "feature native_tanh", "feature native_tanh needs ^nothing"),
+        ("isa-defs/opcodes/hyperbolic.def", "types float", "types ^flaot"),
+        ("isa-defs/messages/lsc.def", "d32u64(4, 8)", "d32u64(4, ^true)"),
+        ("isa-defs/messages/lsc.def", "needs lsc", "needs ^lcs"),
+        ("intrinsics-defs/hyperbolic.def", "tanh(x: T)", "tanh(x: ^U)"),
+        ("intrinsics-defs/hyperbolic.def", "tanh(result, x)", "^tanh(result)"),
+        ("intrinsics-defs/builtins/arithmetic.def", "ldexp(x, exponent)", "ldexp(x, ^power)"),
     ];
-    for (path, right, wrong, place) in mistakes {
+    for (path, right, wrong) in mistakes {
         let text = fs::read_to_string(copy.join(path)).unwrap();
-        fs::write(copy.join(path), text.replace(right, wrong)).unwrap();
+        let before = text[..text.find(right).expect(right)].to_owned() + wrong.split('^').next().unwrap();
+        let place = format!("{path}:{}:{}", before.lines().count(), before.lines().last().unwrap().len() + 1);
+        fs::write(copy.join(path), text.replacen(right, &wrong.replace('^', ""), 1)).unwrap();
         let (built, said) = build(&copy, &target);
-        assert!(!built && said.contains(&format!("{path}:{place}")), "{said}");
+        assert!(!built && said.contains(&place), "{place}\n{said}");
         fs::write(copy.join(path), text).unwrap();
     }
 }

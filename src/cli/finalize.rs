@@ -22,10 +22,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<(), Failure> {
-    let read = |path: &PathBuf| {
-        let text = std::fs::read_to_string(path).map(|text| text.trim_start_matches('\u{feff}').to_owned());
-        text.map_err(|error| Failure::Message(format!("cannot read {}: {error}", path.display())))
-    };
+    let read = |path: &PathBuf| crate::source::read_text(path).map_err(Failure::Message);
     let texts: Vec<_> = files.iter().map(read).collect::<Result<_, _>>()?;
     let natives = finalize(&texts.iter().map(String::as_str).collect::<Vec<_>>(), platform);
     let natives = natives.map_err(|error| Failure::Message(error.to_string()))?;

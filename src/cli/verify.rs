@@ -19,8 +19,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let mut outcome = Ok(());
     for path in &arguments.files {
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| Failure::Message(format!("cannot read {}: {error}", path.display())))?;
+        let text = crate::source::read_text(path).map_err(Failure::Message)?;
         for Violation { line, message } in verify_text(&text, arguments.platform) {
             let line = if line == 0 { String::new() } else { format!(":{line}") };
             output::print(format!("{}{line}: {message}\n", path.display()))?;

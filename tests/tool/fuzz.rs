@@ -88,7 +88,11 @@ fn compile_each(extension: &str, quick: u64, mut input: impl FnMut(&mut Rng) -> 
     for round in 0..rounds(quick) {
         let bytes = input(&mut rng);
         fs::write(folder.path().join(format!("k.{extension}")), &bytes).unwrap();
-        let result = outcome(&mut command(folder.path(), XEGEN, &format!("compile k.{extension} -p bmg -j 1")));
+        let result = outcome(&mut command(
+            folder.path(),
+            "timeout",
+            &format!("120 '{XEGEN}' compile k.{extension} -p bmg -j 1"),
+        ));
         refused += u32::from(result.status == 1);
         if !matches!(result.status, 0 | 1) || result.messages.contains("xegen made invalid") {
             faults.push(format!("{}: {}", keep(&format!("{round}.{extension}"), &bytes), result.messages));

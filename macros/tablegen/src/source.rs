@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::diagnostic::Diagnostic;
+
 /// The definition files of one build.
 #[derive(Clone, Default)]
 pub struct Sources {
@@ -29,10 +31,31 @@ pub(crate) struct Name {
     pub span: Span,
 }
 
+impl Name {
+    /// Refuses a name that no Rust identifier can be made of.
+    pub fn spellable(self) -> Result<Self, Diagnostic> {
+        match self.text.replace('_', "").to_lowercase().as_str() {
+            "" | "self" | "super" | "crate" => Err(self.refusal()),
+            _ => Ok(self),
+        }
+    }
+
+    pub fn starting_with_letter(self) -> Result<Self, Diagnostic> {
+        match self.text.trim_start_matches('_').starts_with(|first: char| first.is_ascii_digit()) {
+            true => Err(self.refusal()),
+            false => self.spellable(),
+        }
+    }
+
+    fn refusal(&self) -> Diagnostic {
+        Diagnostic::new(self.span, format!("`{}` cannot be a name", self.text))
+    }
+}
+
 impl Sources {
     /// Adds a file held in memory. `path` is only shown in messages.
     pub fn add(&mut self, path: &str, text: &str) {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         self.files.push(File { path: path.to_owned(), text });
     }
 
@@ -43,7 +66,7 @@ impl Sources {
     pub fn add_folder(&mut self, folder: &Path) -> Result<(), String> {
         for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
             let path = entry.map_err(|error| error.to_string())?.into_path();
-            if path.extension().is_some_and(|extension| extension == "def") {
+            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("def")) {
                 let text = std::fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()))?;
                 self.add(&path.to_string_lossy(), &text);
             }

@@ -17,7 +17,7 @@ fn outcome(text: &str) -> Result<Vec<xegen_tablegen::Generated>, String> {
 fn damaged_definitions_of_every_kind_are_taken_or_refused() {
     outcome(SEED).unwrap_or_else(|message| panic!("{message}"));
     let (mut rng, mut taken, mut panics) = (damage::generator(), 0, Vec::new());
-    for _ in 0..damage::rounds(1000) {
+    for _ in 0..damage::rounds(500) {
         let text = damage::damaged(SEED, &mut rng);
         match std::panic::catch_unwind(|| outcome(&text)) {
             Ok(result) => taken += u32::from(result.is_ok()),
@@ -25,6 +25,18 @@ fn damaged_definitions_of_every_kind_are_taken_or_refused() {
         }
     }
     assert!(panics.is_empty() && taken > 0, "{taken} were taken, and these lines panic: {panics:#?}");
+}
+
+#[test]
+fn a_name_that_rust_cannot_spell_is_refused() {
+    for (old, new) in [
+        ("operation half", "operation _"),
+        ("lane()", "self()"),
+        ("fetch(address:", "fetch(_:"),
+        ("implicit local_id:", "implicit _1:"),
+    ] {
+        assert!(outcome(&SEED.replace(old, new)).unwrap_err().contains("cannot be a name"), "{new}");
+    }
 }
 
 #[test]

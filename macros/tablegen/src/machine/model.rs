@@ -50,9 +50,7 @@ pub(crate) fn find<T: Named>(among: &[T], name: &Name) -> Result<usize, Diagnost
 pub(crate) fn define<T: Named>(among: &mut Vec<T>, thing: T) -> Result<(), Diagnostic> {
     let letters = |name: &Name| name.text.replace('_', "").to_lowercase();
     let new = letters(thing.name());
-    if !new.starts_with(|first: char| first.is_ascii_alphabetic()) || ["self", "super", "crate"].contains(&&*new) {
-        return Err(Diagnostic::new(thing.name().span, format!("`{}` cannot be a name", thing.name().text)));
-    }
+    thing.name().clone().starting_with_letter()?;
     if let Some(first) = among.iter().find(|other| letters(other.name()) == new) {
         return Err(Diagnostic::duplicate(T::KIND, thing.name(), first.name().span));
     }

@@ -114,6 +114,7 @@ impl Declarations {
                 self.limits.push((self.set(&name)?, platforms_with(machine, &features(node, machine)?)))
             }
             Rule::implicit => {
+                let name = name.starting_with_letter()?;
                 if let Some(first) = self.implicits.iter().find(|other| other.name.text == name.text) {
                     return Err(Diagnostic::duplicate("implicit argument", &name, first.name.span));
                 }
@@ -181,7 +182,7 @@ impl Declarations {
         let mut parameters: Vec<Parameter> = Vec::new();
         for parameter in node.all(Rule::parameter) {
             let first = usize::from(parameter.get(Rule::constant).is_some());
-            let name = parameter.child(first).name();
+            let name = parameter.child(first).name().spellable()?;
             if let Some(other) = parameters.iter().find(|other| other.name.text == name.text) {
                 return Err(Diagnostic::duplicate("operand", &name, other.name.span));
             }
@@ -191,7 +192,11 @@ impl Declarations {
         }
         let result = node.get(Rule::result).map(|result| self.shape(&result.child(0), &variables)).transpose()?;
         let mut signature = Signature {
-            name: node.child(1).name(),
+            // Some of IGC's intrinsics start with a digit.
+            name: match node.item.keyword.as_str() {
+                "operation" | "intrinsic" => node.child(1).name().spellable()?,
+                _ => node.child(1).name().starting_with_letter()?,
+            },
             docs: node.item.docs.clone(),
             kind: match node.item.keyword.as_str() {
                 "operation" => Kind::Operation,

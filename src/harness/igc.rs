@@ -76,9 +76,9 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
         "-options",
         &options,
     ]);
-    // The driver passes this one among the internal options.
+    // The driver passes this one among the internal options, with the extension that it brings.
     if options.contains(EMULATE_DOUBLES) {
-        command.args(["-internal_options", EMULATE_DOUBLES]);
+        command.arg("-internal_options").arg(format!("{EMULATE_DOUBLES} -cl-ext=+cl_khr_fp64,+__opencl_c_fp64"));
     }
     command
         .env("IGC_ShaderDumpEnable", "1")

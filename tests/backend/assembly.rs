@@ -39,16 +39,17 @@ fn operands_follow_their_constraints() {
 }
 
 #[test]
-fn the_text_sets_the_width_and_takes_pointers_and_flags() {
+fn the_text_sets_the_width_and_takes_pointers() {
     Program::opencl(
         r#"kernel void k(global uint *in, global uint *out) {
             uint i = get_global_id(0), x = 5;
             int is_large;
             __asm__ volatile(".decl LIMIT v_type=G type=d num_elts=1\nmov (M1_NM, 1) LIMIT(0,0)<1> 0x20:d");
             __asm__ volatile("{ .decl LIMIT v_type=G type=d num_elts=1\nmov (M1_NM, 1) LIMIT(0,0)<1> 0x0:d }");
-            __asm__ volatile("(%2) lsc_load.ugm (M1, 16) %0:d32 flat[%3]:a64\n"
+            __asm__ volatile(".decl ODD v_type=P num_elts=16\ncmp.ne (M1, 16) ODD %2(0,0)<1;1,0> 0x0:d\n"
+                             "(ODD) lsc_load.ugm (M1, 16) %0:d32 flat[%3]:a64\n"
                              "cmp.gt (M1, 16) %1(0,0)<1> %0(0,0)<1;1,0> LIMIT(0,0)<0;1,0>"
-                             : "+rw"(x), "=rw"(is_large) : "rw"((bool)(i & 1)), "rw"(in + i));
+                             : "+rw"(x), "=rw"(is_large) : "rw"(i & 1), "rw"(in + i));
             out[i] = is_large ? 2 * x : x;
         }"#,
     )
@@ -59,14 +60,15 @@ fn the_text_sets_the_width_and_takes_pointers_and_flags() {
 }
 
 #[test]
-fn outputs_may_be_flags_or_shared() {
+fn operands_may_be_flags_or_shared() {
     Program::llvm(
         r#"target triple = "spir64"
         declare spir_func i64 @_Z13get_global_idj(i32)
         define spir_kernel void @k(ptr addrspace(1) %out) {
           %i = call spir_func i64 @_Z13get_global_idj(i32 0)
           %x = trunc i64 %i to i32
-          %both = call {i1, i32} asm "cmp.gt (M1, 16) $0 $2(0,0)<1;1,0> 0x5:d\0Amov (M1_NM, 1) $1(0,0)<1> $2(0,3)<0;1,0>", "=rw,=rw.u,rw"(i32 %x)
+          %odd = trunc i64 %i to i1
+          %both = call {i1, i32} asm "cmp.gt (M1, 16) $0 $2(0,0)<1;1,0> 0x5:d\0Aand (M1, 16) $0 $0 $3\0Amov (M1_NM, 1) $1(0,0)<1> $2(0,3)<0;1,0>", "=rw,=rw.u,rw,rw"(i32 %x, i1 %odd)
           %is_large = extractvalue {i1, i32} %both, 0
           %fourth = extractvalue {i1, i32} %both, 1
           %chosen = select i1 %is_large, i32 %fourth, i32 -1
@@ -76,7 +78,7 @@ fn outputs_may_be_flags_or_shared() {
         }"#,
     )
     .launch("k", 32, 32)
-    .expect((0..32).map(|i| if i > 5 { i / 16 * 16 + 3 } else { -1 }))
+    .expect((0..32).map(|i| if i > 5 && i % 2 == 1 { i / 16 * 16 + 3 } else { -1 }))
     .passes_on(&["tgllp", "bmg"]);
 }
 

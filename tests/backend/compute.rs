@@ -62,7 +62,7 @@ fn floats_divide_exactly_on_request_and_interpolate() {
     Program::opencl(
         "kernel void k(global float2 *in, global float2 *exact, global float *blended) {
             int i = get_global_id(0);
-            exact[i] = (float2)(in[i].x / in[i].y, sqrt(__builtin_canonicalizef(in[i].x)));
+            exact[i] = (float2)(in[i].x / in[i].y, sqrt(in[i].x));
             blended[i] = mix((float)i, 100.0f, 0.25f);
         }",
     )
@@ -125,7 +125,7 @@ fn every_atomic_gives_each_lane_its_own_turn() {
         .launch("k", 40, 40)
         .input(values.clone())
         .expect(totals)
-        .passes_on(TARGETS);
+        .passes_on(&["tgllp --simd 16", "dg2 --simd 32", "bmg --simd 16", "bmg --simd 32"]);
     }
 }
 
@@ -203,7 +203,7 @@ fn a_split_barrier_orders_a_work_group() {
     )
     .launch("k", 64, 64)
     .expect((0..64).map(|i| i * i + 3 * (63 - i)))
-    .passes_on(PLATFORMS);
+    .passes_on(&["tgllp --simd 16", "dg2 --simd 8", "bmg --simd 32"]);
 }
 
 #[test]
@@ -296,7 +296,7 @@ fn narrow_blocks_are_transposed() {
 }
 
 #[test]
-fn lifetimes_and_layout_structs_change_no_value() {
+fn lifetimes_layout_structs_and_canonicalizing_change_no_value() {
     Program::llvm(
         "target triple = \"spir64\"
         %layout = type <{ i16, i16, float }>
@@ -314,7 +314,10 @@ fn lifetimes_and_layout_structs_change_no_value() {
           %words = insertelement <2 x i32> <i32 0, i32 1065353216>, i32 %read, i32 0
           %fields = call %layout @llvm.genx.GenISA.bitcasttostruct(<2 x i32> %words)
           %first = extractvalue %layout %fields, 0
-          %changed = insertvalue %layout %fields, i16 %first, 1
+          %number = extractvalue %layout %fields, 2
+          %canonical = call float @llvm.canonicalize.f32(float %number)
+          %partly = insertvalue %layout %fields, float %canonical, 2
+          %changed = insertvalue %layout %partly, i16 %first, 1
           %whole = call i64 @llvm.genx.GenISA.bitcastfromstruct(%layout %changed)
           %place = getelementptr i64, ptr addrspace(1) %out, i64 %i
           store i64 %whole, ptr addrspace(1) %place
@@ -324,4 +327,37 @@ fn lifetimes_and_layout_structs_change_no_value() {
     .launch("k", 20, 20)
     .expect((0..20u64).map(|i| u64::from(1f32.to_bits()) << 32 | i << 16 | i))
     .passes_on(&["tgllp", "bmg"]);
+}
+
+#[test]
+fn a_product_has_any_number_of_rows() {
+    let input = random_words(8, 16 * 16);
+    let (a, b) = input.split_at(8 * 16);
+    for rows in [3, 5, 6, 7] {
+        let prelude = format!(
+            "typedef int Sum __attribute__((ext_vector_type({rows}))); typedef short Rows __attribute__((ext_vector_type({rows})));
+            G Sum __genisa_sub_group_dpas(Sum, Rows, int8, int, int, int, int, bool);"
+        );
+        let body = format!(
+            "Rows a; int8 b;
+            for (int e = 0; e < {rows}; e++) a[e] = ((global const short *)in)[16 * e + i];
+            for (int e = 0; e < 8; e++) b[e] = in[128 + 16 * e + i];
+            Sum sum = __genisa_sub_group_dpas((Sum)1, a, b, 1, 1, 8, {rows}, false);
+            for (int e = 0; e < {rows}; e++) out[16 * e + i] = sum[e];"
+        );
+        let dot = |x: u32, y: u32| (0..32).step_by(8).map(|bit| (x >> bit & 255) * (y >> bit & 255)).sum::<u32>();
+        let expected =
+            (0..16 * rows).map(|at| 1 + (0..8).map(|k| dot(a[at / 16 * 8 + k], b[16 * k + at % 16])).sum::<u32>());
+        Case::new(&prelude, &body, 16, input.clone(), expected.collect()).in_sub_groups_of(16).check(&["bmg"]);
+    }
+}
+
+#[test]
+fn source_lines_are_kept_on_request() {
+    let source = "kernel void k(global int *p) {\n\n  p[0] = 7;\n}";
+    let lines = |options| {
+        let visa = xegen_on("k.cl", source, &format!("compile k.cl -p bmg {options}")).succeeded().to_lowercase();
+        visa.split("lsc_store").next().unwrap().rsplit_once("loc ").and_then(|(_, rest)| rest.chars().next())
+    };
+    assert_eq!([lines("-g"), lines("")], [Some('3'), None]);
 }

@@ -28,7 +28,7 @@ fn arrays_of_any_length_survive_recursion() {
     )
     .launch("k", 40, 40)
     .expect((0..40).map(|i| nested(i % 5, i) + 1000 * i))
-    .passes_on(TARGETS);
+    .passes_on(&[TARGETS, &["bmg --compiler igc-spirv"]].concat());
 }
 
 /// A hundred arrays of a kilobyte fit only if each is given back.

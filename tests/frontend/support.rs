@@ -119,7 +119,8 @@ impl Program {
     /// takes our place wherever it can read the program.
     #[track_caller]
     pub fn passes_on(&self, targets: &[&str]) {
-        let is_portable = self.file == "p.cl" && !self.source.contains("__genisa_");
+        let is_portable = self.file == "p.cl"
+            && !["__genisa_", "__builtin_alloca", "__cl_clang"].iter().any(|own| self.source.contains(own));
         for target in targets {
             let is_for_peer = is_portable && !target.contains("--compiler") && !target.contains("-cl-xegen");
             let peer = if is_for_peer && std::env::var_os("XEGEN_PEER").is_some() { " --compiler igc" } else { "" };

@@ -36,6 +36,14 @@ BUILTIN float exp10(float x) {
     return corrected_exp2(t, fma(x, 0x1.2f346ep-24f, fma(x, 0x1.a934f0p+1f, -t)) * LN2_HIGH);
 }
 
+// With x = n ln 2 + r, it is 2^n (e^r - 1) + 2^n - 1. Half of that cannot overflow early.
+BUILTIN float expm1(float x) {
+    x = x > 89 ? 89 : x < -20 ? -20 : x;
+    float n = rint(x * M_LOG2E_F), r = fma(n, -LN2_LOW, fma(n, -LN2_HIGH, x)), halved = as_float(((int)n + 126) << 23);
+    float small = fma(r * POLYNOMIAL(r, 0x1.6ba6b8p-10f, 0x1.122a6cp-7f, 0x1.5556eep-5f, 0x1.5554aep-3f, 0x1.fffffep-2f), r, r);
+    return n == 0 ? copysign(small, x) : 2 * fma(halved, small, halved - 0.5f);
+}
+
 // A positive finite number as 2^exponent (1 + f), with 1 + f within a factor of the square root of 2 from 1.
 typedef struct { float exponent, f; } scaled;
 
@@ -57,6 +65,14 @@ HELPER float log_near_one(float f) {
 BUILTIN float log(float x) {
     scaled s = take_apart(x);
     return or_special(x, fma(s.exponent, LN2_HIGH, log_near_one(s.f)));
+}
+
+// What rounding took from 1 + x goes back in through the logarithm's slope.
+BUILTIN float log1p(float x) {
+    float sum = 1 + x;
+    scaled s = take_apart(sum);
+    float near = log_near_one(s.exponent == 0 ? x : s.f), mended = fma(x - (sum - 1), native_recip(sum), near);
+    return or_special(sum, s.exponent == 0 ? near : fma(s.exponent, LN2_HIGH, mended));
 }
 
 BUILTIN float log2(float x) {
@@ -102,6 +118,11 @@ BUILTIN float pown(float x, int n) {
     return n & 1 ? copysign(size, x) : size;
 }
 
+BUILTIN float rootn(float x, int n) {
+    float y = native_recip(n), size = power(fabs(x), y, fma(-(float)n, y, 1.0f) * y);
+    return n & 1 ? copysign(size, x) : n == 0 || x < 0 ? NAN : size;
+}
+
 // One Newton step from the hardware's estimate.
 BUILTIN float cbrt(float x) {
     bool is_tiny = fabs(x) < FLT_MIN;
@@ -116,11 +137,4 @@ BUILTIN float hypot(float x, float y) {
     float restore = larger > 0x1p60f ? 0x1p70f : larger < 0x1p-50f ? 0x1p-100f : 1;
     x *= scale, y *= scale;
     return larger == INFINITY ? INFINITY : sqrt(fma(x, x, y * y)) * restore;
-}
-
-BUILTIN float tanh(float x) {
-    float size = fabs(x), z = x * x;
-    float small = fma(size * z, POLYNOMIAL(z, 0x1.0042a8p-6f, -0x1.abe132p-5f, 0x1.10a93ap-3f, -0x1.555378p-2f), size);
-    float large = fma(-2.0f, native_recip(exp2(size * (2 * M_LOG2E_F)) + 1), 1.0f);
-    return copysign(size < 0.6f ? small : large, x);
 }

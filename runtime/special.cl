@@ -95,12 +95,3 @@ PURE double __libclc_powr(double, double);
 HELPER double bounded(double y) { return isfinite(y) ? clamp(y, -0x1p64, 0x1p64) : y; }
 BUILTIN double pow(double x, double y) { return __libclc_pow(x, bounded(y)); }
 BUILTIN double powr(double x, double y) { return __libclc_powr(x, bounded(y)); }
-
-// Its tail is e^(-x^2) / (x sqrt(pi)) times a series in 1 / x^2, and runs into the denormal numbers.
-PURE float __libclc_erfc(float);
-BUILTIN float erfc(float x) {
-    if (!(x > 8 && x < 11))
-        return __libclc_erfc(x);
-    float square = x * x, root = exp(-0.5f * square), series = POLYNOMIAL(1 / square, 6.5625f, -1.875f, 0.75f, -0.5f, 1.0f);
-    return root * (series * (0.5f * M_2_SQRTPI_F) / x * (1 - fma(x, x, -square))) * root;
-}

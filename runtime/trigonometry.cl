@@ -1,4 +1,4 @@
-// Sine, cosine and arc tangent in single precision. The hardware's own are too rough for anything but native_.
+// The trigonometric functions and their inverses in single precision. The hardware's own are too rough for anything but native_.
 
 #include "runtime.h"
 
@@ -46,6 +46,26 @@ BUILTIN float sincos(float x, private float *cos) {
     return sine(x, a);
 }
 
+BUILTIN float tan(float x) {
+    angle a = reduce(fabs(x));
+    return sine(x, a) * native_recip(cosine(a));
+}
+
+// What rounding took from the floats for pi and for its reciprocal.
+#define PI_REST -0x1.777a5cp-24f
+#define INVERSE_PI_REST 0x1.b9391p-27f
+
+// From 2^24 on, every float is whole turns.
+HELPER angle reduce_half_turns(float x) {
+    float size = fabs(x) < 0x1p24f ? fabs(x) : x * 0, quarters = rint(2 * size), rest = fma(quarters, -0.5f, size);
+    return (angle){(int)quarters, fma(rest, M_PI_F, rest * PI_REST)};
+}
+
+// Adding zero makes a zero positive.
+BUILTIN float sinpi(float x) { return as_float(as_uint(sine_of(reduce_half_turns(x)) + 0.0f) ^ as_uint(x) & 0x80000000); }
+BUILTIN float cospi(float x) { return cosine(reduce_half_turns(x)) + 0.0f; }
+BUILTIN float tanpi(float x) { return sinpi(x) * native_recip(cospi(x)); }
+
 // The arc tangent of t, or of its reciprocal, for t from 0 to 1.
 HELPER float octant(float t, bool is_inverted) {
     float z = t * t;
@@ -62,3 +82,26 @@ BUILTIN float atan2(float y, float x) {
     float arc = octant(smaller == larger ? (larger == 0 ? 0 : 1) : smaller / larger, is_steep);
     return copysign(signbit(x) ? M_PI_F - arc : arc, y);
 }
+
+#define STEEP 0.5625f
+
+// The arc sine of a size up to STEEP. For a larger one, half of its arc cosine.
+HELPER float arc_of(float size) {
+    float z = size > STEEP ? fma(size, -0.5f, 0.5f) : size * size, sine = size > STEEP ? native_sqrt(z) : size;
+    return fma(sine * z, POLYNOMIAL(z, 0x1.a44d82p-5f, 0x1.2dfc8ap-6f, 0x1.7ea37p-5f, 0x1.329496p-4f, 0x1.555732p-3f), sine);
+}
+
+BUILTIN float asin(float x) {
+    float arc = arc_of(fabs(x));
+    return copysign(fabs(x) > STEEP ? fma(arc, -2.0f, M_PI_2_F) + PI_REST / 2 : arc, x);
+}
+
+BUILTIN float acos(float x) {
+    float arc = arc_of(fabs(x));
+    return x > STEEP ? 2 * arc : x < -STEEP ? fma(arc, -2.0f, M_PI_F) : M_PI_2_F - copysign(arc, x);
+}
+
+HELPER float in_half_turns(float arc) { return fma(arc, M_1_PI_F, arc * INVERSE_PI_REST); }
+BUILTIN float asinpi(float x) { return in_half_turns(asin(x)); }
+BUILTIN float acospi(float x) { return in_half_turns(acos(x)); }
+BUILTIN float atanpi(float x) { return in_half_turns(atan(x)); }

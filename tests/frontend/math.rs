@@ -1,6 +1,8 @@
 //! The single-precision functions that the run-time library defines itself, against the host's double precision.
 //! `tools/math-accuracy` measures all functions in all types.
 
+use std::f64::consts::PI;
+
 use crate::support::{Program, random};
 
 const SPECIAL: [f32; 14] = [
@@ -39,10 +41,15 @@ fn ieee_remainder(x: f64, y: f64) -> f64 {
     rest * x.signum()
 }
 
+/// Of a size. Its zeros are exact, and positive.
+fn sinpi(size: f64) -> f64 {
+    if size % 1.0 == 0.0 { 0.0 } else { (size % 2.0 * PI).sin() }
+}
+
 #[test]
 fn functions_stay_within_their_bounds() {
     type Reference = fn(f64, f64) -> f64;
-    let functions: [(&str, u32, Reference); 17] = [
+    let functions: [(&str, u32, Reference); _] = [
         ("exp(x)", 2, |x, _| x.exp()),
         ("exp10(x)", 2, |x, _| 10f64.powf(x)),
         ("log(x)", 2, |x, _| x.ln()),
@@ -57,6 +64,26 @@ fn functions_stay_within_their_bounds() {
         ("atan(x)", 3, |x, _| x.atan()),
         ("atan2(x, y)", 4, f64::atan2),
         ("tanh(x)", 4, |x, _| x.tanh()),
+        ("expm1(x)", 2, |x, _| x.exp_m1()),
+        ("log1p(x)", 2, |x, _| x.ln_1p()),
+        ("sinh(x)", 3, |x, _| x.sinh()),
+        ("cosh(x)", 3, |x, _| x.cosh()),
+        ("asinh(x)", 3, |x, _| x.asinh()),
+        ("acosh(x)", 3, |x, _| x.acosh()),
+        ("atanh(x)", 4, |x, _| x.atanh()),
+        ("tan(x)", 4, |x, _| x.tan()),
+        ("asin(x)", 3, |x, _| x.asin()),
+        ("acos(x)", 3, |x, _| x.acos()),
+        ("asinpi(x)", 4, |x, _| x.asin() / PI),
+        ("acospi(x)", 4, |x, _| x.acos() / PI),
+        ("atanpi(x)", 4, |x, _| x.atan() / PI),
+        ("sinpi(x)", 3, |x, _| sinpi(x.abs()) * x.signum()),
+        ("cospi(x)", 3, |x, _| sinpi(x.abs() % 2.0 + 0.5)),
+        ("tanpi(x)", 5, |x, _| sinpi(x.abs()) * x.signum() / sinpi(x.abs() % 2.0 + 0.5)),
+        ("erf(x)", 4, |x, _| libm::erf(x)),
+        ("erfc(x)", 8, |x, _| libm::erfc(x)),
+        ("rootn(x, 3)", 8, |x, _| x.cbrt()),
+        ("rootn(x, -2)", 8, |x, _| if x == 0.0 { f64::INFINITY } else { 1.0 / x.sqrt() }),
         ("round(x)", 0, |x, _| x.round()),
         ("fmod(x, y)", 0, |x, y| x % y),
         ("remainder(x, y)", 0, ieee_remainder),

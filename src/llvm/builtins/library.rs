@@ -119,9 +119,10 @@ impl Call<'_> {
             _ if fit.half_as_float && piece.is_float() => piece.with_element(module.float(32)),
             _ => piece,
         };
-        let mut results = Vec::new();
+        let (mut results, mut seconds) = (Vec::new(), Vec::new());
         for lane in 0..lanes {
-            let value = self.call_piece(fit, &signature, implementation, lane, result);
+            let (value, second) = self.call_piece(fit, &signature, implementation, lane, result);
+            seconds.extend(second.map(|second| (lane, second)));
             results.push(match value.ty() {
                 _ if is_test => {
                     self.build.resize_int(self.build.compare(IntTest::LLVMIntNE, value, result.zero()), piece, true)
@@ -130,9 +131,16 @@ impl Call<'_> {
                 _ => value,
             });
         }
+        // Side by side, the stores can merge.
+        for (lane, (written, destination)) in seconds {
+            let element = written.ty().element();
+            let address = self.build.offset(element, destination, self.build.i32(lane));
+            self.build.store(written, address, element.element_bits() / 8);
+        }
         Some(if lanes > 1 { self.build.assemble(self.result, |lane| results[lane as usize]) } else { results[0] })
     }
 
+    /// Gives the result, and any second one with the pointer that it goes through.
     fn call_piece(
         &mut self,
         fit: Fit,
@@ -140,7 +148,7 @@ impl Call<'_> {
         implementation: Implementation,
         lane: u32,
         result: Ty,
-    ) -> Val {
+    ) -> (Val, Option<(Val, Val)>) {
         let mut second_result = None;
         let mut arguments = Vec::new();
         for ((&argument, given), wanted) in
@@ -172,16 +180,11 @@ impl Call<'_> {
                 value
             }
         };
-        if let Some((temporary, held, destination, element)) = second_result {
+        let second = second_result.map(|(temporary, held, destination, element)| {
             let written = self.build.load(held, temporary, held.element_bits() / 8);
-            let written = if held == element { written } else { self.build.resize_float(written, element) };
-            self.build.store(
-                written,
-                self.build.offset(element, destination, self.build.i32(lane)),
-                element.element_bits() / 8,
-            );
-        }
-        value
+            (if held == element { written } else { self.build.resize_float(written, element) }, destination)
+        });
+        (value, second)
     }
 
     /// An image or a sampler as the pointer that intrinsics take.

@@ -4,6 +4,7 @@
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
+use strum::{EnumCount, VariantArray};
 use xegen_macros::{build, pattern};
 
 use super::{access_like, bitcast, data_type, elements, is_local};
@@ -27,6 +28,40 @@ struct Key {
     is_local: bool,
 }
 
+#[derive(Clone, Copy, EnumCount, VariantArray)]
+enum Space {
+    Unchanging,
+    Local,
+    /// The buffer that a kernel's argument points to.
+    Argument,
+    Private,
+    /// Either of those two.
+    Unknown,
+}
+
+impl Space {
+    fn of(function: &Function, key: &Key) -> Self {
+        match key.flags {
+            flags if flags.contains(Flags::INVARIANT) => Self::Unchanging,
+            _ if key.is_local => Self::Local,
+            flags if flags.contains(Flags::PRIVATE) => Self::Private,
+            flags if flags.contains(Flags::SURFACE) => Self::Argument,
+            _ if key.base.is_some_and(|base| function[base].op == Op::Input) => Self::Argument,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn overlapping(self) -> &'static [Self] {
+        match self {
+            Self::Unchanging => &[Self::Unchanging],
+            Self::Local => &[Self::Local],
+            Self::Argument => &[Self::Argument, Self::Unknown],
+            Self::Private => &[Self::Private, Self::Unknown],
+            Self::Unknown => &[Self::Unknown, Self::Argument, Self::Private],
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Part {
     access: Value,
@@ -39,10 +74,10 @@ struct Merger<'a> {
     function: &'a Function,
     /// Found only if some loads may merge.
     uniformity: OnceCell<Uniformity>,
-    /// Loads that nothing has overwritten since, of memory that cannot change, of local memory and of the rest.
-    loads: [FxHashMap<Key, Vec<Part>>; 3],
-    /// Stores that nothing has looked at since, in the same order.
-    stores: [Option<(Key, Vec<Part>)>; 3],
+    /// For each space, the loads that nothing has overwritten since.
+    loads: [FxHashMap<Key, Vec<Part>>; Space::COUNT],
+    /// And the stores that nothing has looked at since.
+    stores: [Option<(Key, Vec<Part>)>; Space::COUNT],
     runs: Vec<(Key, Vec<Part>)>,
 }
 
@@ -60,7 +95,7 @@ pub(in crate::passes) fn merge(function: &mut Function) {
                 merger.visit(value, place);
             }
         }
-        (0..3).for_each(|space| merger.close(space, true, true));
+        Space::VARIANTS.iter().for_each(|&space| merger.close(space, true, true));
     }
     let runs = merger.runs;
     if runs.is_empty() {
@@ -85,7 +120,8 @@ impl Merger<'_> {
     fn visit(&mut self, access: Value, place: usize) {
         let (function, node) = (self.function, &self.function[access]);
         let Some(ty) = data_type(function, access) else {
-            return (1..3).for_each(|space| self.close(space, node.op.effect() == Effect::Writes, true));
+            let changing = &Space::VARIANTS[1..];
+            return changing.iter().for_each(|&space| self.close(space, node.op.effect() == Effect::Writes, true));
         };
         let address = function.operand(access, 0);
         let (base, offset) = match pattern!(function, address, add(base, { offset })) {
@@ -95,39 +131,29 @@ impl Merger<'_> {
         let is_local = is_local(function, access);
         let key = Key { base, flags: node.flags, surface: node.immediate, element_bytes: ty.scalar.bytes(), is_local };
         let part = Part { access, place, offset: offset.clamp(-1 << 62, 1 << 62), bytes: ty.bytes().into() };
-        let space = if node.flags.contains(Flags::INVARIANT) { 0 } else { 2 - usize::from(is_local) };
-        if node.flags.contains(Flags::VOLATILE) {
-            self.close_loads_that_alias(space, node.flags);
-            return self.close(space, false, true);
-        }
-        if node.op == Op::Load {
-            self.close(space, false, true);
-            return self.loads[space].entry(key).or_default().push(part);
-        }
+        let (space, is_volatile) = (Space::of(function, &key), node.flags.contains(Flags::VOLATILE));
         let overlaps =
             |other: &Part| other.offset < part.offset + part.bytes && part.offset < other.offset + other.bytes;
         let joins = |(other, parts): &(Key, Vec<Part>)| {
-            *other == key && parts.len() < VARYING_REACH && !parts.iter().any(overlaps)
+            node.op == Op::Store && *other == key && parts.len() < VARYING_REACH && !parts.iter().any(overlaps)
         };
-        self.close_loads_that_alias(space, node.flags);
-        self.close(space, false, !self.stores[space].as_ref().is_some_and(joins));
-        self.stores[space].get_or_insert((key, Vec::new())).1.push(part);
-    }
-
-    /// Private memory is never the buffer that a kernel's argument points to.
-    fn close_loads_that_alias(&mut self, space: usize, flags: Flags) {
-        let function = self.function;
-        let is_input = |base: Value| function[base].op == Op::Input;
-        let is_argument = |key: &Key| {
-            key.flags.contains(Flags::SURFACE) || key.base.is_some_and(is_input) && !key.flags.contains(Flags::PRIVATE)
-        };
-        let apart = self.loads[space].extract_if(|key, _| flags.contains(Flags::PRIVATE) && is_argument(key)).collect();
-        self.close(space, true, false);
-        self.loads[space] = apart;
+        for &other in space.overlapping() {
+            self.close(
+                other,
+                is_volatile || node.op == Op::Store,
+                !self.stores[other as usize].as_ref().is_some_and(joins),
+            );
+        }
+        match node.op {
+            _ if is_volatile => {}
+            Op::Load => self.loads[space as usize].entry(key).or_default().push(part),
+            _ => self.stores[space as usize].get_or_insert((key, Vec::new())).1.push(part),
+        }
     }
 
     #[inline]
-    fn close(&mut self, space: usize, loads: bool, stores: bool) {
+    fn close(&mut self, space: Space, loads: bool, stores: bool) {
+        let space = space as usize;
         if loads && !self.loads[space].is_empty() || stores && self.stores[space].is_some() {
             self.finish(space, loads, stores);
         }

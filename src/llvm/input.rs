@@ -90,6 +90,10 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
             return limits::check_types(&loaded.module).map(|()| loaded).map_err(|why| input.fault(&why));
         }
         "bc" if bytes.is_empty() => return Err(input.fault("the bitcode is empty")),
+        "ll" | "bc" if is_bitcode(&bytes) => {
+            limits::check_bitcode(&bytes).map_err(|why| input.fault(&why))?;
+            parse(input, &bytes)?
+        }
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {
             let unreadable = |why: &str| input.fault(&format!("cannot read this SPIR-V: {why}"));
@@ -116,9 +120,13 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
     Ok(Loaded { module, warnings: Vec::new(), dependencies: vec![input.name()] })
 }
 
+fn is_bitcode(bytes: &[u8]) -> bool {
+    BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic))
+}
+
 pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
     let name = input.name();
-    if !BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+    if !is_bitcode(bytes) {
         limits::check_text(bytes).map_err(|(line, why)| {
             Error::new(ErrorKind::Input, why).at(Some(Place { file: name.clone(), line, column: 0 }))
         })?;

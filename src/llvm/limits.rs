@@ -1,9 +1,13 @@
 //! Refuses IR that is nested so deeply, or has types so large, that LLVM would overflow its stack or never finish.
 
 use std::cell::Cell;
+use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
 
 use rustc_hash::FxHashMap;
 
+use super::CLANG;
 use super::api::{Module, Opcode, Shape, Ty};
 
 /// Of brackets in text, and of types within types.
@@ -28,6 +32,30 @@ pub(super) fn reading<T>(work: impl FnOnce() -> T) -> T {
 /// Whether a crash of this thread is the input's fault.
 pub(crate) fn is_reading() -> bool {
     IS_READING.get()
+}
+
+/// One wrong bit can make LLVM's reader take all memory, so another process, with a limit, reads the bitcode first.
+/// Its ordinary errors are left to our own reading.
+pub(super) fn check_bitcode(bitcode: &[u8]) -> Result<(), String> {
+    let bytes = (1 << 30) + 128 * bitcode.len() as u64;
+    let mut command = Command::new(CLANG);
+    command.args("-cc1 -triple spir64 -x ir -emit-llvm-only -disable-llvm-passes -".split(' '));
+    command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: `setrlimit` is one system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            Ok(())
+        })
+    };
+    // Only OpenCL C needs clang, so bitcode is read without it too.
+    let Ok(mut child) = command.spawn() else { return Ok(()) };
+    let _ = child.stdin.take().map(|mut pipe| pipe.write_all(bitcode));
+    match child.wait().ok().and_then(|status| status.signal()) {
+        Some(_) => Err("the bitcode is damaged: LLVM crashes or runs out of memory while reading it".into()),
+        None => Ok(()),
+    }
 }
 
 /// The error has the line of the bracket that is one too many.

@@ -62,6 +62,15 @@ fn truncated_bitcode_is_refused() {
     }
 }
 
+/// Each file is clang's output with one bit changed.
+#[test]
+fn bitcode_that_brings_llvm_down_is_refused() {
+    let folder = format!("{}/tests/tool", crate::ROOT);
+    let compile = |name: &str| command(folder.as_ref(), XEGEN, &format!("compile {name} -p bmg"));
+    outcome(&mut compile("takes_all_memory.bc")).failed_with(1, &["the bitcode is damaged"]);
+    outcome(compile("crashes.bc").env("PATH", "/nowhere")).failed_with(1, &["LLVM crashed while reading"]);
+}
+
 #[test]
 fn a_missing_or_crashing_program_is_named() {
     let folder = folder_with(&[("k.cl", SOURCE), ("k.ll", &kernel("")), ("clang-22", "#!/bin/sh\nkill -SEGV $$\n")]);

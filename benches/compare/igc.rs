@@ -38,7 +38,8 @@ pub fn timers(program: &Program) -> Result<Timers> {
             let column = column.ok_or(format!("IGC has no timer `{name}`"))?;
             rows.filter_map(|mut row| row.nth(column)).map(|cell| Ok(cell.parse::<f64>()? / 1e9)).sum()
         };
-        Ok(Timers { finalizer: seconds("vISACompile (by IGC)")?, emitter: seconds("CodeGen Unaccounted")? })
+        let finalizer = seconds("vISACompile (by IGC)")?;
+        Ok(Timers { finalizer, emitter: seconds("CodeGen Unaccounted")?, backend: seconds("CodeGen")? - finalizer })
     };
     measure::quickest(program, |timers| timers.emitter, run)
 }

@@ -50,6 +50,8 @@ pub struct Timers {
     pub finalizer: f64,
     /// Code generation after the passes whose result `_codegen.ll` is, without the finalizer.
     pub emitter: f64,
+    /// The same with those passes, which legalize and analyse.
+    pub backend: f64,
 }
 
 /// Of as many runs as were asked for, the one with the least `time`.

@@ -44,6 +44,7 @@ pub fn summary(all: &[&Costs]) {
     row("ms to a binary, where IGC takes less", &short, to_binary);
     row("ms of CPU to a binary", all, |it| milliseconds(it.to_binary.cpu_seconds, it.igc.cpu_seconds));
     row("ms from _codegen.ll to vISA", all, |it| milliseconds(it.backend_on_dump, it.igc_timers.emitter));
+    row("the same, IGC with its legalization", all, |it| milliseconds(it.backend_on_dump, it.igc_timers.backend));
     row("peak MiB to vISA", all, |it| mebibytes(it.to_visa.peak_bytes, it.igc.peak_bytes));
     row("peak MiB to a binary", all, |it| mebibytes(it.to_binary.peak_bytes, it.igc.peak_bytes));
 

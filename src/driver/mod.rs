@@ -118,7 +118,7 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
         program.listing = unit.print();
         return Ok(program);
     }
-    let mut module = timed(&mut program.timings.backend, || unit.import())?;
+    let mut module = timed(&mut program.timings.backend, || unit.import(program.options))?;
     timed(&mut program.timings.backend, || crate::passes::scan_dpas(&mut module));
     program.timings.import = program.timings.backend;
     if goal == Goal::Ir {

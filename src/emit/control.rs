@@ -6,7 +6,8 @@ use super::Fault;
 use super::builder::{Arg, Issue, Rounding};
 use super::calls::Interface;
 use super::emitter::Emitter;
-use crate::ir::{Block, Edge, Exit, Id, IdMap};
+use crate::analysis::Predecessors;
+use crate::ir::{Block, Edge, Exit, Id, IdMap, Op, Value};
 use crate::tables::{Feature, FiredRules, Opcode, build};
 use crate::visa::{Exec, LabelId, Operand, Predicate, VarId};
 
@@ -20,6 +21,24 @@ struct Move {
     guard: Arg,
 }
 
+/// A target as unsigned numbers, and the bits that each of them gets.
+type Filling = (Arg, u64);
+
+impl Move {
+    fn constant(&self) -> Option<(VarId, Filling)> {
+        let Arg::Immediate { bits, .. } = self.source else { return None };
+        Some((self.target.variable()?, (self.target.unsigned(), bits)))
+    }
+}
+
+/// The constants that the branch just before a block copied for all its lanes.
+#[derive(Default)]
+struct Settled {
+    moves: FxHashMap<VarId, Filling>,
+    /// The number of instructions by then.
+    since: usize,
+}
+
 impl Emitter<'_> {
     /// `interface` is how the function is called; a kernel has none.
     pub(super) fn body(&mut self, interface: Option<&Interface>, fired: &mut FiredRules) -> Result<(), Fault> {
@@ -28,7 +47,11 @@ impl Emitter<'_> {
         if let Some(interface) = interface {
             self.receive_parameters(interface);
         }
+        let (predecessors, mut settled) = (Predecessors::of(function), Settled::default());
         for block in function.blocks.ids() {
+            if !matches!(predecessors[block], [source] if source.index() + 1 == block.index()) {
+                settled.moves.clear();
+            }
             if block != function.entry() {
                 self.label(labels[block]);
             }
@@ -38,13 +61,20 @@ impl Emitter<'_> {
             self.origin = 0;
             self.locate(function[block].terminator.location);
             self.set_rounding(Rounding::Rte);
-            self.terminator(block, &labels, interface);
+            self.terminator(block, &labels, interface, &mut settled);
         }
         self.leave(interface);
         Ok(())
     }
 
-    fn terminator(&mut self, block: Block, labels: &IdMap<Block, LabelId>, interface: Option<&Interface>) {
+    fn terminator(
+        &mut self,
+        block: Block,
+        labels: &IdMap<Block, LabelId>,
+        interface: Option<&Interface>,
+        settled: &mut Settled,
+    ) {
+        let earlier = std::mem::take(settled);
         let terminator = &self.function[block].terminator;
         let next = Block::new(block.index() + 1);
         let last = match (&terminator.exit, &terminator.edges[..]) {
@@ -53,7 +83,10 @@ impl Emitter<'_> {
                 // One edge's copies may overwrite what the other's read, so they are one parallel copy.
                 let mut moves = self.moves_along(taken, Some((condition, otherwise.target)));
                 moves.extend(self.moves_along(otherwise, Some((condition.inverted(), taken.target))));
+                let is_plain = |it: &&Move| it.guard == Arg::Null;
+                settled.moves.extend(moves.iter().filter(is_plain).filter_map(Move::constant));
                 self.copy_in_parallel(moves);
+                settled.since = self.code.instructions.len();
                 // Lanes wait just after a backward `goto`, so that edge must be the conditional one.
                 let swap = taken.target == next || otherwise.target <= block;
                 let (first, second) = if swap { (otherwise, taken) } else { (taken, otherwise) };
@@ -61,7 +94,8 @@ impl Emitter<'_> {
                 second
             }
             (_, [edge]) => {
-                let moves = self.moves_along(edge, None);
+                let mut moves = self.moves_along(edge, None);
+                self.drop_settled(&mut moves, earlier);
                 self.copy_in_parallel(moves);
                 edge
             }
@@ -86,22 +120,42 @@ impl Emitter<'_> {
         self.push(goto);
     }
 
+    /// A guarded loop's sums are set to zero for the lanes that skip it, and so for all. Once is enough.
+    fn drop_settled(&self, moves: &mut Vec<Move>, Settled { moves: mut done, since }: Settled) {
+        if done.is_empty() {
+            return;
+        }
+        for operand in self.code.instructions[since..].iter().flat_map(|instruction| &instruction.operands) {
+            operand.variable().map(|var| done.remove(&var));
+        }
+        moves.retain(|it| it.constant().is_none_or(|(var, copy)| done.get(&var) != Some(&copy)));
+    }
+
     /// The copies come before the branch. Lanes that go the other way take part, unless they need the variable.
     fn moves_along(&mut self, edge: &Edge, fork: Option<(Arg, Block)>) -> Vec<Move> {
         let mut moves = Vec::new();
         for (&parameter, &argument) in self.function[edge.target].parameters.iter().zip(&edge.arguments) {
-            let (target, source) = (self.arg(parameter), self.arg(argument));
+            let (target, source) =
+                (self.arg(parameter), self.arg(self.repeated_constant(argument).unwrap_or(argument)));
             let is_needed =
-                |&(_, other): &(Arg, Block)| self.plan.classes.is_live(parameter, self.plan.timeline.span(other).start);
+                |&(_, other): &(Arg, Block)| self.classes.is_live(parameter, self.plan.timeline.span(other).start);
             let guard = fork.filter(is_needed).map_or(Arg::Null, |(condition, _)| condition);
             if target.is_uniform() && !guard.is_uniform() {
                 debug_assert!(target == source, "lanes that wait need a uniform variable that an edge overwrites");
             }
-            if target != source && self.function[argument].op != crate::ir::Op::Undefined {
+            if target != source && self.function[argument].op != Op::Undefined {
                 moves.push(Move { target, source, guard });
             }
         }
         moves
+    }
+
+    /// The constant that all of a vector's elements are.
+    fn repeated_constant(&self, vector: Value) -> Option<Value> {
+        let (Op::Build, [first, rest @ ..]) = (self.function[vector].op, self.function.operands(vector)) else {
+            return None;
+        };
+        (self.function[*first].op == Op::Constant && rest.iter().all(|other| other == first)).then_some(*first)
     }
 
     /// Each variable is overwritten only after the copies that read it. A temporary breaks a cycle.
@@ -131,7 +185,9 @@ impl Emitter<'_> {
                 self.copy_as(&Issue::new(Opcode::Mov).guarded(guard), target, source);
                 done[index] = true;
                 source
-            } else if let Some(index) = unfinished.find(|&index| !done[index]) {
+            } else if let Some(index) =
+                unfinished.find(|&index| !done[index] && moves[index].source.variable().is_some())
+            {
                 let source = moves[index].source;
                 moves[index].source = self.copied(source, source.is_uniform());
                 source

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::builder::{Arg, Builder, natural_type};
 use super::kernel::Context;
-use super::plan::{Choice, Home, Plan};
+use super::plan::{Choice, Classes, Home, Plan};
 use super::{Fault, generated};
 use crate::ir::{Function, IdMap, Location, Op, Type, Value};
 use crate::tables::{FiredRules, Mark};
@@ -15,6 +15,7 @@ pub(super) struct Emitter<'a> {
     pub context: &'a Context,
     pub function: &'a Function,
     pub plan: &'a Plan,
+    pub classes: Classes,
     args: IdMap<Value, Arg>,
     /// The value being emitted.
     pub current: Value,
@@ -37,7 +38,7 @@ impl DerefMut for Emitter<'_> {
 impl<'a> Emitter<'a> {
     pub fn new(builder: &'a mut Builder, context: &'a Context, function: &'a Function, plan: &'a Plan) -> Self {
         let args = IdMap::filled(function.nodes.len(), Arg::Null);
-        Self { builder, context, function, plan, args, current: Value::default() }
+        Self { builder, context, function, plan, classes: Classes::of(function, plan), args, current: Value::default() }
     }
 
     pub fn locate(&mut self, location: Location) {
@@ -78,7 +79,7 @@ impl<'a> Emitter<'a> {
             Op::Constant if node.ty == Type::I1 => return self.constant_flag(node.immediate != 0),
             Op::Constant => Arg::immediate(node.immediate, ty),
             Op::Input => self.context.input(self.builder, self.function.inputs[node.immediate as usize], ty),
-            _ => match self.plan.classes.home(value) {
+            _ => match self.classes.home(value) {
                 Home::Shared(leader) if leader != value => self.arg(leader).part(ty, 0),
                 Home::Inside(whole, index) => self.piece_of(whole, index).part(ty, 0),
                 Home::Own | Home::Shared(_) => {
@@ -103,7 +104,7 @@ impl<'a> Emitter<'a> {
     /// Makes `arg`, which nothing else will write, the result. That takes no copy unless the result has a set place.
     pub fn define(&mut self, arg: Arg) {
         let value = self.current;
-        if matches!(self.plan.classes.home(value), Home::Own) && arg.is_uniform() == self.is_uniform(value) {
+        if matches!(self.classes.home(value), Home::Own) && arg.is_uniform() == self.is_uniform(value) {
             self.args[value] = arg;
         } else {
             let result = self.result();

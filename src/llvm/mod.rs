@@ -104,12 +104,12 @@ impl Unit {
         igc::set_option(&self.module, name, value);
     }
 
-    pub fn import(&self) -> Result<ir::Module> {
+    pub fn import(&self, options: ir::ModuleOptions) -> Result<ir::Module> {
         let mut module = import::import(&self.module, self.platform, false)?.module;
         if self.options.emulates_doubles(self.platform) {
             soft_double::lower(&mut module, self.platform)?;
         }
-        Ok(ir::Module { options: self.module_options(), ..module })
+        Ok(ir::Module { options, ..module })
     }
 
     pub fn calls_builtins(&self) -> bool {

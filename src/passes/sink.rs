@@ -19,7 +19,8 @@ pub(super) fn toward_uses(function: &mut Function, uniformity: &mut Uniformity) 
     for block in function.blocks.ids().rev() {
         function[block].terminator.uses().for_each(|operand| note(&mut needed[operand], block));
         for &value in function[block].body.iter().rev() {
-            let mut target = needed[value].filter(|_| pays(function, uniformity, value)).unwrap_or(block);
+            let mut target =
+                needed[value].filter(|&target| target != block && pays(function, uniformity, value)).unwrap_or(block);
             while target != block && uniformity.loops.innermost(target) != uniformity.loops.innermost(block) {
                 target = dominators.parent(target);
             }

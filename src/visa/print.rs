@@ -1,11 +1,10 @@
 //! Writes a program as text. It is on the compiler's hot path, so it appends to one buffer and never formats.
 
-use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use strum::VariantArray;
 
-use super::text::{Text, Word};
+use super::text::{Phrase, Text, Word};
 use super::{
     AttributeValue, Exec, Function, Instruction, Location, Modifier, Operand, Predicate, PredicateMode, Program,
     Region, Register, VarId, Variable, VariableKind,
@@ -42,37 +41,32 @@ pub(super) fn prefix(kind: VariableKind) -> &'static str {
     }
 }
 
-/// What the tables spell, as words.
-struct Spellings {
-    types: Vec<Word>,
-    alignments: [Word; 8],
-    /// By [`exec_number`].
-    execs: Vec<Word>,
-    /// For each opcode: the pieces of its syntax, each with the short text before it.
-    syntaxes: Vec<Vec<(Word, Step)>>,
+const fn words<const N: usize>(texts: &[&[&str]]) -> [Word; N] {
+    let (mut words, mut index) = ([Word::of(""); N], 0);
+    while index < N {
+        (words[index], index) = (Word::of(texts[index][0]), index + 1);
+    }
+    words
 }
+
+static TYPES: [Word; Type::SPELLINGS.len()] = words(Type::SPELLINGS);
+/// How an execution size ends, by its logarithm.
+static SIZES: [Word; 8] = words(&[&["1)"], &["2)"], &["4)"], &["8)"], &["16)"], &["32)"], &["64)"], &["128)"]]);
+/// For each opcode: the pieces of its syntax, each with the short text before it.
+static SYNTAXES: [OnceLock<Vec<(Word, Step)>>; Opcode::VARIANTS.len()] = [const { OnceLock::new() }; _];
 
 enum Step {
     Nothing,
     Exec,
     Saturate,
-    /// An operand that may be a region.
-    Vector(usize, &'static OperandInfo),
+    /// An operand that may be a region, and how it ends as a whole variable with strides of 0 and 1.
+    Vector {
+        index: usize,
+        info: &'static OperandInfo,
+        regions: [Word; 2],
+    },
     Field(&'static FieldInfo),
     Other(&'static Piece),
-}
-
-static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Spellings {
-    types: Type::SPELLINGS.iter().map(|spellings| Word::of(spellings[0])).collect(),
-    alignments: ALIGNMENTS.map(Word::of),
-    execs: (0..96)
-        .map(|n| Word::of(&format!("(M{}{}, {})", n % 8 + 1, ["", "_NM"][n / 8 % 2], 1 << (n / 16))))
-        .collect(),
-    syntaxes: Opcode::VARIANTS.iter().copied().map(steps).collect(),
-});
-
-fn exec_number(Exec { size, offset, no_mask }: Exec) -> usize {
-    16 * size.trailing_zeros() as usize + 8 * usize::from(no_mask) + usize::from(offset / 4)
 }
 
 fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
@@ -92,7 +86,9 @@ fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
             Piece::Saturate => Step::Saturate,
             Piece::Field(index) => Step::Field(&opcode.info().fields[index]),
             Piece::Operand(index) if is_region(&opcode.info().operands[index]) => {
-                Step::Vector(index, &opcode.info().operands[index])
+                let info = &opcode.info().operands[index];
+                let regions = if info.is_output { ["(0,0)<1>"; 2] } else { ["(0,0)<0;1,0>", "(0,0)<1;1,0>"] };
+                Step::Vector { index, info, regions: regions.map(Word::of) }
             }
             _ => Step::Other(piece),
         };
@@ -107,15 +103,14 @@ impl Program {
     pub fn print(&self, locations: bool) -> String {
         let functions = || std::iter::once(&self.kernel).chain(&self.functions);
         let mut text =
-            Text::with_capacity(functions().map(|f| 72 * f.instructions.len() + 60 * f.variables.len()).sum());
+            Text::with_capacity(functions().map(|f| 80 * f.instructions.len() + 80 * f.variables.len()).sum());
         text.put(if self.platform.has(Feature::StandaloneFinalizer) { ".version 4.1\n" } else { ".version 4.2\n" });
         for (index, function) in functions().enumerate() {
             text.put(if index == 0 { ".kernel " } else { "\n.global_function " }).quoted(&function.name).put("\n");
             let names: Vec<_> = function.variables.iter().zip(0..).map(|(it, var)| name(it, VarId(var))).collect();
-            let mut printer = Printer::new(text, function, &names, self.platform);
+            let mut printer = Printer::new(&mut text, function, &names, self.platform);
             printer.header();
             printer.body(&if index == 0 { ENTRY_LABEL.to_owned() } else { function_label(&function.name) }, locations);
-            text = printer.text;
         }
         if !self.build_options.is_empty() {
             text.put("\n//Build option: \"").put(&self.build_options).put("\"\n");
@@ -127,9 +122,9 @@ impl Program {
 impl Function {
     /// One of its instructions as text.
     pub fn print_instruction(&self, instruction: &Instruction, platform: Platform) -> String {
-        let mut printer = Printer::new(Text::with_capacity(128), self, &[], platform);
-        printer.instruction(instruction);
-        printer.text.finish()
+        let mut text = Text::with_capacity(0);
+        Printer::new(&mut text, self, &[], platform).instruction(instruction);
+        text.finish()
     }
 }
 
@@ -143,22 +138,21 @@ fn name(variable: &Variable, var: VarId) -> Word {
 }
 
 struct Printer<'a> {
-    text: Text,
+    text: &'a mut Text,
     function: &'a Function,
     /// The variables' names, as far as they are worked out in advance.
     names: &'a [Word],
-    spellings: &'static Spellings,
     grf_bytes: u32,
     is_old: bool,
 }
 
 impl<'a> Printer<'a> {
-    fn new(text: Text, function: &'a Function, names: &'a [Word], platform: Platform) -> Self {
+    fn new(text: &'a mut Text, function: &'a Function, names: &'a [Word], platform: Platform) -> Self {
         Self {
             text,
             function,
             names,
-            spellings: &SPELLINGS,
+
             grf_bytes: platform.grf_bytes(),
             is_old: platform.has(Feature::StandaloneFinalizer),
         }
@@ -194,7 +188,7 @@ impl<'a> Printer<'a> {
 
     #[inline(always)]
     fn ty(&mut self, ty: Type) -> &mut Self {
-        self.word(self.spellings.types[ty as usize])
+        self.word(TYPES[ty as usize])
     }
 
     #[inline(always)]
@@ -251,17 +245,18 @@ impl<'a> Printer<'a> {
             self.put(".funcdecl ").quoted(symbol).put("\n");
         }
         // For each type, the last variable declared with it and the text after its name. The next is often alike.
-        let mut last: Vec<Option<(&Variable, Range<usize>)>> = vec![None; Type::ALL.len()];
+        let mut last: [Option<(&Variable, Phrase)>; Type::ALL.len()] = [None; _];
         for ((variable, uses), var) in function.variables.iter().zip(uses).zip((0..).map(VarId)) {
+            self.text.make_room();
             if uses != 0 && var.predefined_name().is_none() {
                 self.put(".decl ").numbered(var);
                 let shape = |it: &Variable| (it.kind, it.count, it.align);
                 match &mut last[variable.ty as usize] {
-                    Some((other, text)) if shape(other) == shape(variable) => self.text.repeat(text.clone()),
+                    Some((other, text)) if shape(other) == shape(variable) => _ = self.text.phrase(text),
                     slot => {
-                        let start = self.text.position();
+                        let start = self.text.mark();
                         self.declaration(variable);
-                        *slot = Some((variable, start..self.text.position()));
+                        *slot = self.text.since(start).map(|text| (variable, text));
                     }
                 }
             }
@@ -272,10 +267,12 @@ impl<'a> Printer<'a> {
             }
         }
         for input in &function.inputs {
+            self.text.make_room();
             self.put(".input ").variable(input.var).put(" offset=").number(input.offset);
             self.put(" size=").number(input.size).put("\n");
         }
         for attribute in &function.attributes {
+            self.text.make_room();
             self.put(".kernel_attr ").put(&attribute.name);
             match &attribute.value {
                 AttributeValue::Present => self.put("\n"),
@@ -286,9 +283,7 @@ impl<'a> Printer<'a> {
     }
 
     fn alignment(&mut self, variable: &Variable) -> &mut Self {
-        let log = variable.align.max(variable.ty.bytes()).ilog2().min(7);
-        let alignment = self.spellings.alignments[log as usize];
-        self.put(" align=").word(alignment)
+        self.put(" align=").put(ALIGNMENTS[variable.align.max(variable.ty.bytes()).ilog2().min(7) as usize])
     }
 
     fn declaration(&mut self, variable: &Variable) {
@@ -301,6 +296,7 @@ impl<'a> Printer<'a> {
     }
 
     fn alias(&mut self, var: VarId, variable: &Variable, ty: Type) {
+        self.text.make_room();
         self.put(".decl ").numbered(var).put("_").ty(ty).put(" v_type=G type=").ty(ty).put(" num_elts=");
         self.number((variable.bytes() >> ty.bytes().ilog2()).max(1)).alignment(variable);
         self.put(" alias=<").variable(var).put(", 0>\n");
@@ -314,6 +310,7 @@ impl<'a> Printer<'a> {
         }
         let mut last = Location::default();
         for instruction in &function.instructions {
+            self.text.make_room();
             match instruction.opcode {
                 Opcode::Subroutine if let Operand::Label(label) = instruction.operand(0) => {
                     self.put(".function \"L").number(label.0).put("\"\nL").number(label.0).put(":");
@@ -343,21 +340,18 @@ impl<'a> Printer<'a> {
                 PredicateMode::All => word!(".all) "),
             });
         }
-        for (before, step) in &self.spellings.syntaxes[instruction.opcode as usize] {
+        let operands = instruction.operands.as_slice();
+        for (before, step) in SYNTAXES[instruction.opcode as usize].get_or_init(|| steps(instruction.opcode)) {
             self.word(*before);
             match *step {
                 Step::Exec => self.exec(instruction.exec),
                 Step::Saturate if instruction.saturate => _ = self.put(".sat"),
                 Step::Nothing | Step::Saturate => {}
-                Step::Vector(index, info) => match instruction.operands.get(index) {
-                    Some(&Operand::Register(Register { var, offset: 0, ty, region, modifier: Modifier::None }))
-                        if region == Region::CONTIGUOUS || region == Region::SCALAR =>
+                Step::Vector { index, info, ref regions } => match operands.get(index) {
+                    Some(Operand::Register(Register { var, offset: 0, ty, region, modifier: Modifier::None }))
+                        if let Region { vertical: stride @ 0..2, width: 1, horizontal: 0 } = *region =>
                     {
-                        self.typed(var, ty).word(match (info.is_output, region.vertical) {
-                            (true, _) => word!("(0,0)<1>"),
-                            (false, 0) => word!("(0,0)<0;1,0>"),
-                            (false, _) => word!("(0,0)<1;1,0>"),
-                        });
+                        self.typed(*var, *ty).word(regions[usize::from(stride)]);
                     }
                     Some(&Operand::Immediate { bits, ty }) if !info.takes(OperandKind::Value) => {
                         self.put("0x").hex(bits).put(":").ty(ty);
@@ -371,8 +365,9 @@ impl<'a> Printer<'a> {
     }
 
     #[inline(always)]
-    fn exec(&mut self, exec: Exec) {
-        self.word(self.spellings.execs[exec_number(exec)]);
+    fn exec(&mut self, Exec { size, offset, no_mask }: Exec) {
+        let rest = if no_mask { word!("_NM, ") } else { word!(", ") };
+        self.put("(M").text.digit(offset / 4 + 1).word(rest).word(SIZES[size.trailing_zeros() as usize % SIZES.len()]);
     }
 
     fn pieces(&mut self, instruction: &Instruction, pieces: &[Piece]) {
@@ -386,6 +381,7 @@ impl<'a> Printer<'a> {
                 Piece::Operand(index) if info.operands[index].variadic => {
                     let separator = if info.operands[index].takes(OperandKind::Label) { ", " } else { " " };
                     for (count, operand) in instruction.operands.iter().skip(index).enumerate() {
+                        self.text.make_room();
                         self.put(if count == 0 { "" } else { separator }).operand(&info.operands[index], *operand);
                     }
                 }
@@ -470,7 +466,7 @@ impl<'a> Printer<'a> {
                 return self.put(".").number(offset);
             }
         }
-        let (row, column) = (offset / self.grf_bytes, (offset % self.grf_bytes) >> ty.bytes().ilog2());
+        let (row, column) = (offset >> self.grf_bytes.ilog2(), (offset & (self.grf_bytes - 1)) >> ty.bytes().ilog2());
         self.put("(").number(row).put(",").number(column).put(")");
         if has_region { self.region(info, region) } else { self }
     }

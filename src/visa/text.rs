@@ -1,8 +1,6 @@
 //! The printer's buffer. Most of what it appends is a few bytes long, where a call to copy costs more than the bytes do,
 //! so those travel as fixed-size words.
 
-use std::ops::Range;
-
 /// Up to 15 bytes of text, and their count in the top byte.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Word(u128);
@@ -33,63 +31,92 @@ impl Word {
     }
 
     #[inline(always)]
-    fn len(self) -> u32 {
-        (self.0 >> (8 * Self::LONGEST)) as u32
+    fn len(self) -> usize {
+        (self.0 >> (8 * Self::LONGEST)) as usize
     }
 }
 
+/// Text collects in a window of this size, where a masked position needs no test of its bounds.
+const WINDOW: usize = 4096;
+/// The most that may be appended between two calls of [`Text::make_room`].
+const ROOM: usize = 1024;
+
+/// The end of a line, kept to be appended again.
+#[derive(Clone, Copy)]
+pub(super) struct Phrase {
+    bytes: [u8; Self::LONGEST],
+    len: usize,
+}
+
+impl Phrase {
+    const LONGEST: usize = 64;
+}
+
 pub(super) struct Text {
-    /// Longer than the text, so that a word can be written whole.
-    bytes: Vec<u8>,
-    len: u32,
+    done: Vec<u8>,
+    window: [u8; WINDOW + Phrase::LONGEST],
+    at: usize,
 }
 
 impl Text {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { bytes: vec![0; capacity], len: 0 }
+        Self { done: Vec::with_capacity(capacity), window: [0; _], at: 0 }
     }
 
-    /// Writes `bytes` after the text.
+    #[inline(always)]
+    pub fn make_room(&mut self) {
+        if self.at > WINDOW - ROOM {
+            self.flush();
+        }
+    }
+
     #[cold]
-    #[inline(never)]
-    fn grow(&mut self, bytes: &[u8]) {
-        self.bytes.truncate(self.len as usize);
-        self.bytes.extend_from_slice(bytes);
-        assert!(self.bytes.len() <= u32::MAX as usize / 2, "the vISA text of one kernel is over 2 GiB");
-        self.bytes.resize(self.bytes.len() * 5 / 4, 0);
+    fn flush(&mut self) {
+        self.done.extend_from_slice(&self.window[..WINDOW][..std::mem::take(&mut self.at)]);
+    }
+
+    /// Writes `bytes`, of which the first `count` become part of the text.
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8], count: usize) -> &mut Self {
+        let at = self.at;
+        self.window[at % WINDOW..][..bytes.len()].copy_from_slice(bytes);
+        self.at = at + count;
+        self
     }
 
     #[inline(always)]
     pub fn put(&mut self, text: &str) -> &mut Self {
-        let start = self.len as usize;
-        match self.bytes.get_mut(start..start + text.len()) {
-            Some(room) => room.copy_from_slice(text.as_bytes()),
-            None => self.grow(text.as_bytes()),
+        if text.len() <= Phrase::LONGEST {
+            return self.write(text.as_bytes(), text.len());
         }
-        self.len = (start + text.len()) as u32;
+        self.flush();
+        self.done.extend_from_slice(text.as_bytes());
         self
     }
 
     #[inline(always)]
     pub fn word(&mut self, word: Word) -> &mut Self {
-        let start = self.len as usize;
-        match self.bytes.get_mut(start..start + 16) {
-            Some(room) => room.copy_from_slice(&word.0.to_le_bytes()),
-            None => self.grow_by_word(word),
-        }
-        self.len = start as u32 + word.len();
-        self
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn grow_by_word(&mut self, word: Word) {
-        self.grow(&word.0.to_le_bytes());
+        self.write(&word.0.to_le_bytes(), word.len())
     }
 
     #[inline(always)]
-    fn digit(&mut self, digit: u8) -> &mut Self {
-        self.word(Word(1 << (8 * Word::LONGEST) | u128::from(b'0' + digit)))
+    pub fn phrase(&mut self, phrase: &Phrase) -> &mut Self {
+        self.write(&phrase.bytes, phrase.len)
+    }
+
+    /// A position for [`Text::since`], good until room is made again.
+    pub fn mark(&self) -> usize {
+        self.at
+    }
+
+    pub fn since(&self, mark: usize) -> Option<Phrase> {
+        let len = self.at.checked_sub(mark).filter(|&len| len <= Phrase::LONGEST)?;
+        Some(Phrase { bytes: *self.window[mark..].first_chunk()?, len })
+    }
+
+    #[inline(always)]
+    pub fn digit(&mut self, digit: u8) -> &mut Self {
+        self.write(&[b'0' + digit], 1)
     }
 
     #[inline(always)]
@@ -122,8 +149,9 @@ impl Text {
     pub fn quoted(&mut self, text: &str) -> &mut Self {
         self.put("\"");
         for byte in text.bytes() {
+            self.make_room();
             if byte.is_ascii_alphanumeric() || b" _-./+:,()".contains(&byte) {
-                self.put(char::from(byte).encode_utf8(&mut [0; 4]));
+                self.write(&[byte], 1);
             } else {
                 self.put("\\").digit(byte >> 6).digit(byte >> 3 & 7).digit(byte & 7);
             }
@@ -131,26 +159,12 @@ impl Text {
         self.put("\"")
     }
 
-    pub fn position(&self) -> usize {
-        self.len as usize
-    }
-
-    /// Appends an earlier part of the text again.
-    #[inline]
-    pub fn repeat(&mut self, part: Range<usize>) {
-        if self.bytes.len() < self.position() + part.len() {
-            self.grow(&vec![0; part.len()]);
-        }
-        self.bytes.copy_within(part.clone(), self.len as usize);
-        self.len += part.len() as u32;
-    }
-
     pub fn last(&self) -> Option<u8> {
-        self.bytes[..self.len as usize].last().copied()
+        self.window[..self.at].last().or(self.done.last()).copied()
     }
 
-    pub fn finish(mut self) -> String {
-        self.bytes.truncate(self.len as usize);
-        String::from_utf8(self.bytes).expect("only strings were appended")
+    pub fn finish(&mut self) -> String {
+        self.flush();
+        String::from_utf8(std::mem::take(&mut self.done)).expect("only strings were appended")
     }
 }

@@ -90,3 +90,18 @@ fn shuffles_read_any_lane_of_the_thread() {
         .passes_on(&[target]);
     }
 }
+
+#[test]
+fn a_guarded_loop_zeroes_its_sums_once() {
+    let source = "kernel void k(global const int *trips, global float2 *out) {
+        float2 sums = (float2)(0, 0.5f);
+        for (int n = trips[get_global_id(0)], step = n * n; n > 0; n--) sums = sums * 2 + step / n;
+        out[get_global_id(0)] = sums;
+    }";
+    let visa = crate::support::xegen_on("k.cl", source, "compile k.cl -p bmg").succeeded();
+    assert_eq!(visa.matches("0x3f000000:f").count(), 1, "{visa}");
+    let sum = |n: i32, start: f32| (1..=n).rev().fold(start, |sum, k| sum * 2.0 + (n * n / k) as f32);
+    let trips = (0..37).map(|lane| lane % 5);
+    let expected = trips.clone().flat_map(|n| [sum(n, 0.0), sum(n, 0.5)]);
+    Program::opencl(source).launch("k", 37, 37).input(trips).expect(expected).passes_on(TARGETS);
+}

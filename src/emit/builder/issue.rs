@@ -1,8 +1,10 @@
 //! One instruction of a rule, as many vISA instructions as its lanes need.
 
-use super::{Arg, Builder};
+use smallvec::SmallVec;
+
+use super::{Arg, Builder, Reg};
 use crate::tables::{Allow, Fields, Opcode, OperandKind, Property, Type};
-use crate::visa::{Exec, Instruction, Modifier, Predicate};
+use crate::visa::{Exec, Instruction, Modifier, Operand, Predicate};
 
 #[derive(Clone)]
 pub(in crate::emit) struct Issue {
@@ -130,8 +132,25 @@ impl Builder {
         };
         let (size, mut offset) = (self.widest(&issue, args, total.min(self.chunk)), 0);
         while offset < total {
-            self.issue_piece(&issue, Exec { size, offset, no_mask }, args, false);
+            if offset > 0 && size == self.chunk && !issue.is_message() {
+                self.repeat_for_next_chunk(args);
+            } else {
+                self.issue_piece(&issue, Exec { size, offset, no_mask }, args, false);
+            }
             offset += size;
+        }
+    }
+
+    /// The last instruction again, on the next variable of each varying value.
+    fn repeat_for_next_chunk(&mut self, args: &[Arg]) {
+        let Some(last) = self.code.instructions.last() else { return };
+        let next = Instruction { operands: SmallVec::from_slice(&last.operands), ..*last };
+        let next = self.code.instructions.push_mut(next);
+        next.exec.offset += self.chunk;
+        for (operand, arg) in next.operands.iter_mut().zip(args) {
+            if let (Operand::Register(register), Arg::Register(Reg { stride: 1.., .. })) = (operand, arg) {
+                register.var.0 += 1;
+            }
         }
     }
 

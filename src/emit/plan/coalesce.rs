@@ -15,7 +15,6 @@ pub(in crate::emit) enum Home {
     Inside(Value, u16),
 }
 
-#[derive(Default)]
 pub(in crate::emit) struct Classes {
     /// A shared value's names another of its class, nearer to the leader.
     homes: IdMap<Value, Home>,
@@ -27,7 +26,7 @@ pub(in crate::emit) struct Classes {
 
 impl Classes {
     #[inline(never)]
-    pub(super) fn of(function: &Function, plan: &Plan) -> Self {
+    pub fn of(function: &Function, plan: &Plan) -> Self {
         // What an unmasked region writes also reaches the lanes that wait elsewhere.
         let wishes = if function.has_unmasked_region { Vec::new() } else { wishes(function, plan) };
         let (mut numbers, mut sharers) = (IdMap::filled(function.nodes.len(), 0), Vec::with_capacity(2 * wishes.len()));

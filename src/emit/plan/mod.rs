@@ -1,5 +1,5 @@
-//! All that is decided about a function before its SIMD width is known: which rule makes each value, and which values
-//! share registers.
+//! All that is decided about a function before its SIMD width is known: which rule makes each value, when it
+//! is live, and from that, which values share registers.
 
 mod coalesce;
 pub(super) mod select;
@@ -23,7 +23,6 @@ pub(crate) struct Plan {
     pub timeline: Timeline,
     /// When each value's registers are free again.
     pub ends: IdMap<Value, u32>,
-    pub(super) classes: Classes,
     pub pressure: Pressure,
 }
 
@@ -83,9 +82,7 @@ impl Plan {
 
         let ends = timeline.ends(&uniformity.homes, &uniformity.loops);
         let pressure = Pressure::default();
-        let mut plan =
-            Self { uniformity, selection, roots, partly_read, timeline, ends, classes: Classes::default(), pressure };
-        plan.classes = Classes::of(function, &plan);
+        let mut plan = Self { uniformity, selection, roots, partly_read, timeline, ends, pressure };
         let live = function.nodes.ids().filter(|&value| plan.ends[value] > 0);
         let demands = live.map(|value| (plan.timeline.written[value]..plan.ends[value], plan.demand(function, value)));
         plan.pressure = Pressure::of(time, demands);

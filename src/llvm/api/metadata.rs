@@ -46,6 +46,12 @@ impl Meta {
         operands.into_iter().map(|operand| optional(operand).map(Self)).collect()
     }
 
+    /// As `items`, fetched one at a time. Each fetch is a lookup in LLVM's tables.
+    pub fn each_item(self) -> impl Iterator<Item = Self> {
+        let count = if self.is_node() { unsafe { LLVMGetMDNodeNumOperands(self.0.0) } } else { 0 };
+        (0..count).filter_map(move |index| optional(unsafe { LLVMGetOperand(self.0.0, index) }).map(Self))
+    }
+
     /// A node's operands that are not null.
     pub fn items(self) -> Vec<Self> {
         let slots = self.slots();

@@ -15,7 +15,7 @@ pub(in crate::llvm) fn contents(node: Meta) -> Vec<Meta> {
 }
 
 pub(in crate::llvm) fn child(node: Meta, name: &str) -> Option<Meta> {
-    node.items().into_iter().find(|&item| name_of(item) == Some(name))
+    node.each_item().find(|&item| name_of(item) == Some(name))
 }
 
 pub(in crate::llvm) fn number(node: Meta, name: &str) -> Option<u64> {

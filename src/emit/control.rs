@@ -31,6 +31,18 @@ impl Move {
     }
 }
 
+/// Adds the copies of a branch's other edge. One that both edges make needs no guard.
+fn join_alike(moves: &mut Vec<Move>, others: Vec<Move>) {
+    let count = if others.is_empty() { 0 } else { moves.len() };
+    let places: FxHashMap<_, _> = (0..count).map(|place| (moves[place].target.variable(), place)).collect();
+    for other in others {
+        match places.get(&other.target.variable()).map(|&place| &mut moves[place]) {
+            Some(it) if (it.target, it.source) == (other.target, other.source) => it.guard = Arg::Null,
+            _ => moves.push(other),
+        }
+    }
+}
+
 /// The constants that the branch just before a block copied for all its lanes.
 #[derive(Default)]
 struct Settled {
@@ -82,7 +94,7 @@ impl Emitter<'_> {
                 let condition = self.arg(terminator.operands[0]);
                 // One edge's copies may overwrite what the other's read, so they are one parallel copy.
                 let mut moves = self.moves_along(taken, Some((condition, otherwise.target)));
-                moves.extend(self.moves_along(otherwise, Some((condition.inverted(), taken.target))));
+                join_alike(&mut moves, self.moves_along(otherwise, Some((condition.inverted(), taken.target))));
                 let is_plain = |it: &&Move| it.guard == Arg::Null;
                 settled.moves.extend(moves.iter().filter(is_plain).filter_map(Move::constant));
                 self.copy_in_parallel(moves);

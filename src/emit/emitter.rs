@@ -38,7 +38,9 @@ impl DerefMut for Emitter<'_> {
 impl<'a> Emitter<'a> {
     pub fn new(builder: &'a mut Builder, context: &'a Context, function: &'a Function, plan: &'a Plan) -> Self {
         let args = IdMap::filled(function.nodes.len(), Arg::Null);
-        Self { builder, context, function, plan, classes: Classes::of(function, plan), args, current: Value::default() }
+        let roomy = u64::from(builder.platform.grf_count() * builder.platform.grf_bytes()) * 3 / 4;
+        let classes = Classes::of(function, plan, |time| plan.pressure.at(time).bytes(builder.simd.into()) > roomy);
+        Self { builder, context, function, plan, classes, args, current: Value::default() }
     }
 
     pub fn locate(&mut self, location: Location) {

@@ -1,5 +1,6 @@
 //! Transformations of our IR, between import and selection.
 
+mod counters;
 mod dead_code;
 mod dpas_scan;
 mod memory;
@@ -68,6 +69,9 @@ pub(crate) fn legalize(
         memory::offsets::local::rebase(function);
     }
     dead_code::remove(function);
+    if !function.has_unmasked_region {
+        counters::step_last(function);
+    }
     Ok(spread::across_divergent_exits(function))
 }
 
@@ -77,7 +81,7 @@ pub(crate) fn relieve_pressure(function: &mut Function, uniformity: &mut Uniform
     if function.has_unmasked_region {
         return;
     }
-    sink::toward_uses(function, uniformity);
+    sink::between_blocks(function, uniformity);
     schedule::for_pressure(function, uniformity);
 }
 

@@ -1,14 +1,29 @@
 //! Moves a value down to the block where it is first needed, if it takes at least the registers that its operands do.
-//! Nothing enters or leaves a loop.
+//! Moves one up to its operands, if that frees registers. Nothing enters or leaves a loop.
 
 use rustc_hash::FxHashMap;
 use xegen_macros::pattern;
 
 use super::schedule::weight;
-use crate::analysis::{Dominators, Predecessors, Uniformity};
-use crate::ir::{Block, Function, IdMap, Op, Value};
+use crate::analysis::{Dominators, Predecessors, Uniformity, use_counts};
+use crate::ir::{Block, Function, IdMap, Node, Op, Type, Value};
 
-pub(super) fn toward_uses(function: &mut Function, uniformity: &mut Uniformity) {
+/// What each value takes of a lane's registers.
+type Weights = IdMap<Value, u32>;
+
+pub(super) fn between_blocks(function: &mut Function, uniformity: &mut Uniformity) {
+    let uses = use_counts(function);
+    // A texel has only the channels that are read.
+    let weigh = |value: Value| match (&function[value], weight(function, uniformity, value)) {
+        (Node { op: Op::Intrinsic(_), ty: Type { count: 4, .. }, .. }, all) => all / 4 * uses[value].min(4),
+        (_, all) => all,
+    };
+    let weights = function.nodes.ids().map(weigh).collect();
+    toward_uses(function, uniformity, &weights);
+    toward_operands(function, uniformity, &weights, uses);
+}
+
+fn toward_uses(function: &mut Function, uniformity: &mut Uniformity, weights: &Weights) {
     let dominators = Dominators::of(function, &Predecessors::of(function));
     // The block that dominates all the uses seen so far. Users come first, so they have moved already.
     let mut needed: IdMap<Value, Option<Block>> = IdMap::filled(function.nodes.len(), None);
@@ -19,8 +34,9 @@ pub(super) fn toward_uses(function: &mut Function, uniformity: &mut Uniformity) 
     for block in function.blocks.ids().rev() {
         function[block].terminator.uses().for_each(|operand| note(&mut needed[operand], block));
         for &value in function[block].body.iter().rev() {
-            let mut target =
-                needed[value].filter(|&target| target != block && pays(function, uniformity, value)).unwrap_or(block);
+            let mut target = needed[value]
+                .filter(|&target| target != block && pays(function, |it| weights[it], value))
+                .unwrap_or(block);
             while target != block && uniformity.loops.innermost(target) != uniformity.loops.innermost(block) {
                 target = dominators.parent(target);
             }
@@ -34,9 +50,47 @@ pub(super) fn toward_uses(function: &mut Function, uniformity: &mut Uniformity) 
     }
 }
 
-fn pays(function: &Function, uniformity: &Uniformity, value: Value) -> bool {
-    let (op, own) = (function[value].op, weight(function, uniformity, value));
-    let operands: u32 = function.operands(value).iter().map(|&operand| weight(function, uniformity, operand)).sum();
+/// LLVM sinks a sum to the block that reads it, which keeps all its terms alive on the way.
+fn toward_operands(
+    function: &mut Function,
+    uniformity: &mut Uniformity,
+    weights: &Weights,
+    mut uses: IdMap<Value, u32>,
+) {
+    for block in function.blocks.ids().skip(1) {
+        let mut body = std::mem::take(&mut function[block].body);
+        body.retain(|&value| {
+            let operands = function.operands(value);
+            let target = operands.iter().map(|&operand| uniformity.homes[operand]).max().unwrap_or(block);
+            if target == block
+                || !function[value].op.is_movable()
+                || uniformity.loops.innermost(target) != uniformity.loops.innermost(block)
+            {
+                return true;
+            }
+            let is_freed = |&&it: &&Value| {
+                uses[it] == 1 && uniformity.loops.innermost(uniformity.homes[it]) == uniformity.loops.innermost(block)
+            };
+            let freed: u32 = operands.iter().filter(is_freed).map(|&operand| weights[operand]).sum();
+            let op = function[value].op;
+            if freed < weights[value].max(1)
+                || op == Op::Spread
+                || op != Op::Extract && pays(function, |it| weights[it], value)
+            {
+                return true;
+            }
+            operands.iter().for_each(|&operand| uses[operand] -= 1);
+            uniformity.homes[value] = target;
+            function[target].body.push(value);
+            false
+        });
+        function[block].body = body;
+    }
+}
+
+fn pays(function: &Function, weight: impl Fn(Value) -> u32, value: Value) -> bool {
+    let (op, own) = (function[value].op, weight(value));
+    let operands: u32 = function.operands(value).iter().map(|&operand| weight(operand)).sum();
     op.is_movable() && op != Op::Spread && (op == Op::Extract || own > 0 && own >= operands)
 }
 
@@ -51,7 +105,10 @@ pub(super) fn repeat_vectors(function: &mut Function, uniformity: &Uniformity) {
                 let Some((vector, _)) = pattern!(function, element, extract(vector, { index })) else { continue };
                 let home = uniformity.homes[vector];
                 let is_nearby = home == block || uniformity.loops.innermost(home) != uniformity.loops.innermost(block);
-                if !is_nearby && matches!(function[vector].op, Op::Intrinsic(_)) && pays(function, uniformity, vector) {
+                if !is_nearby
+                    && matches!(function[vector].op, Op::Intrinsic(_))
+                    && pays(function, |it| weight(function, uniformity, it), vector)
+                {
                     let mut repeat = |function: &mut Function, value| {
                         *repeats.entry(value).or_insert_with(|| *body.push_mut(function.duplicate(value)))
                     };

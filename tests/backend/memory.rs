@@ -158,3 +158,30 @@ fn wide_atomics_work_in_local_memory() {
     .expect([(780i64 << 30) + (6 << 33); 40])
     .passes_on(TARGETS);
 }
+
+#[test]
+fn a_crowded_kernel_updates_loaded_vectors_in_place() {
+    // Some updates read an element after its place would have been written.
+    for (update, expected) in [
+        ("v + k", (|v, k| v.map(|it| it + k)) as fn([i32; 4], i32) -> [i32; 4]),
+        ("(int4)(v.x * k, v.y - v.x, v.z, 7)", |v, k| [v[0] * k, v[1] - v[0], v[2], 7]),
+        ("(int4)(v.y + k, v.x + k, v.w, v.z)", |v, k| [v[1] + k, v[0] + k, v[3], v[2]]),
+        ("(int4)(k ^ 3, v.x ^ k, v.y * v.z, v.w * k)", |v, k| [k ^ 3, v[0] ^ k, v[1] * v[2], v[3] * k]),
+    ] {
+        let source = format!(
+            "kernel void k(global volatile int *in, global int4 *out) {{
+                int i = get_global_id(0), held[22], sum = 0;
+                for (int n = 0; n < 22; n++) held[n] = in[i + n];
+                out[i] = (int4)(i, 2 * i, 5 - i, 9);
+                barrier(CLK_GLOBAL_MEM_FENCE);
+                int k = held[0];
+                int4 v = out[i];
+                out[i] = {update};
+                for (int n = 0; n < 22; n++) sum += held[n] * in[n];
+                in[64 + i] = sum;
+            }}"
+        );
+        let expected = (0..32).flat_map(|i| expected([i, 2 * i, 5 - i, 9], i));
+        Program::opencl(source).launch("k", 32, 32).input(0..96).expect(expected).passes_on(&["dg2 --simd 32"]);
+    }
+}

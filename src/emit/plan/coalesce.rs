@@ -1,7 +1,7 @@
 //! Lets values share a variable, so that the copies between them vanish: a block's parameter with its arguments, a
 //! changed vector with the original, and a vector with its elements.
 
-use super::{Choice, Plan};
+use super::{Choice, Plan, in_place};
 use crate::analysis::{Liveness, Predecessors, Ranges};
 use crate::ir::{Function, IdMap, Op, Value};
 
@@ -26,7 +26,7 @@ pub(in crate::emit) struct Classes {
 
 impl Classes {
     #[inline(never)]
-    pub fn of(function: &Function, plan: &Plan) -> Self {
+    pub fn of(function: &Function, plan: &Plan, is_crowded_at: impl Fn(u32) -> bool) -> Self {
         // What an unmasked region writes also reaches the lanes that wait elsewhere.
         let wishes = if function.has_unmasked_region { Vec::new() } else { wishes(function, plan) };
         let (mut numbers, mut sharers) = (IdMap::filled(function.nodes.len(), 0), Vec::with_capacity(2 * wishes.len()));
@@ -41,7 +41,7 @@ impl Classes {
         if !sharers.is_empty() {
             classes.share(function, plan, &sharers, &wishes);
         }
-        classes.place_pieces(function, plan);
+        classes.place_pieces(function, plan, is_crowded_at);
         classes
     }
 
@@ -113,31 +113,50 @@ impl Classes {
     }
 
     /// A piece that is made in the same block as its whole, and is not needed later, is written where it belongs.
-    fn place_pieces(&mut self, function: &Function, plan: &Plan) {
+    fn place_pieces(&mut self, function: &Function, plan: &Plan, is_crowded_at: impl Fn(u32) -> bool) {
         let uniformity = &plan.uniformity;
-        let is_whole = |&value: &Value| matches!(function[value].op, Op::Build | Op::Join);
-        function.instructions().filter(is_whole).for_each(|whole| {
-            let op = function[whole].op;
-            if plan.choice(whole) != Choice::Structural || self.is_shared(whole) {
-                return;
-            }
-            for (index, &operand) in function.operands(whole).iter().enumerate() {
-                let piece = if function[operand].op == Op::Bitcast { function.operand(operand, 0) } else { operand };
-                let is_computed = match plan.choice(piece) {
-                    Choice::Rule { .. } => true,
-                    Choice::Structural => function[piece].op == Op::Join && op == Op::Build,
-                    Choice::Skip | Choice::View => false,
-                };
-                if is_computed
-                    && uniformity.homes[piece] == uniformity.homes[whole]
-                    && uniformity.is_uniform(piece) == uniformity.is_uniform(whole)
-                    && plan.ends[piece] <= plan.timeline.written[whole] + 1
-                    && matches!(self.homes[piece], Home::Own)
-                {
-                    self.homes[piece] = Home::Inside(whole, index as u16);
+        let bodies = function.blocks.values().map(|block| &block.body[..]);
+        let places = bodies.flat_map(|body| (0..body.len()).map(move |place| (body, place)));
+        places.filter(|&(body, place)| matches!(function[body[place]].op, Op::Build | Op::Join)).for_each(
+            |(body, place)| {
+                let (whole, op) = (body[place], function[body[place]].op);
+                if plan.choice(whole) != Choice::Structural || self.is_shared(whole) {
+                    return;
                 }
-            }
-        });
+                for (index, &operand) in function.operands(whole).iter().enumerate() {
+                    let piece =
+                        if function[operand].op == Op::Bitcast { function.operand(operand, 0) } else { operand };
+                    let is_computed = match plan.choice(piece) {
+                        Choice::Rule { .. } => true,
+                        Choice::Structural => function[piece].op == Op::Join && op == Op::Build,
+                        Choice::Skip | Choice::View => false,
+                    };
+                    if is_computed
+                        && uniformity.homes[piece] == uniformity.homes[whole]
+                        && uniformity.is_uniform(piece) == uniformity.is_uniform(whole)
+                        && plan.ends[piece] <= plan.timeline.written[whole] + 1
+                        && matches!(self.homes[piece], Home::Own)
+                    {
+                        self.homes[piece] = Home::Inside(whole, index as u16);
+                    }
+                }
+                if op == Op::Build && !uniformity.is_uniform(whole) && is_crowded_at(plan.timeline.written[whole]) {
+                    self.take_over_a_load(function, plan, whole, &body[..place]);
+                }
+            },
+        );
+    }
+
+    fn take_over_a_load(&mut self, function: &Function, plan: &Plan, whole: Value, before: &[Value]) {
+        let is_inside = |piece: Value, index: usize| matches!(self.homes[piece], Home::Inside(it, at) if (it, at.into()) == (whole, index));
+        let is_plain = |&piece: &Value| function[piece].op != Op::Bitcast;
+        if function.operands(whole).iter().all(is_plain)
+            && function[whole].ty.scalar.bytes() == 4
+            && let Some(load) = in_place::donor(function, plan, whole, before, is_inside)
+            && matches!(self.homes[load], Home::Own)
+        {
+            (self.homes[load], self.homes[whole]) = (Home::Shared(load), Home::Shared(load));
+        }
     }
 }
 

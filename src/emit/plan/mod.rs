@@ -2,6 +2,7 @@
 //! is live, and from that, which values share registers.
 
 mod coalesce;
+mod in_place;
 pub(super) mod select;
 
 pub(super) use coalesce::{Classes, Home};

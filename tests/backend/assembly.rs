@@ -45,7 +45,6 @@ fn the_text_sets_the_width_and_takes_pointers() {
             uint i = get_global_id(0), x = 5;
             int is_large;
             __asm__ volatile(".decl LIMIT v_type=G type=d num_elts=1\nmov (M1_NM, 1) LIMIT(0,0)<1> 0x20:d");
-            __asm__ volatile("{ .decl LIMIT v_type=G type=d num_elts=1\nmov (M1_NM, 1) LIMIT(0,0)<1> 0x0:d }");
             __asm__ volatile(".decl ODD v_type=P num_elts=16\ncmp.ne (M1, 16) ODD %2(0,0)<1;1,0> 0x0:d\n"
                              "(ODD) lsc_load.ugm (M1, 16) %0:d32 flat[%3]:a64\n"
                              "cmp.gt (M1, 16) %1(0,0)<1> %0(0,0)<1;1,0> LIMIT(0,0)<0;1,0>"
@@ -60,7 +59,7 @@ fn the_text_sets_the_width_and_takes_pointers() {
 }
 
 #[test]
-fn operands_may_be_flags_or_shared() {
+fn operands_may_be_flags_or_shared_and_braces_hide_names() {
     Program::llvm(
         r#"target triple = "spir64"
         declare spir_func i64 @_Z13get_global_idj(i32)
@@ -68,7 +67,14 @@ fn operands_may_be_flags_or_shared() {
           %i = call spir_func i64 @_Z13get_global_idj(i32 0)
           %x = trunc i64 %i to i32
           %odd = trunc i64 %i to i1
-          %both = call {i1, i32} asm "cmp.gt (M1, 16) $0 $2(0,0)<1;1,0> 0x5:d\0Aand (M1, 16) $0 $0 $3\0Amov (M1_NM, 1) $1(0,0)<1> $2(0,3)<0;1,0>", "=rw,=rw.u,rw,rw"(i32 %x, i1 %odd)
+          %both = call {i1, i32} asm "
+            .decl LEAST v_type=G type=d num_elts=1
+            mov (M1_NM, 1) LEAST(0,0)<1> 0x5:d
+            { .decl LEAST v_type=G type=d num_elts=1
+              mov (M1_NM, 1) LEAST(0,0)<1> 0x0:d }
+            cmp.gt (M1, 16) $0 $2(0,0)<1;1,0> LEAST(0,0)<0;1,0>
+            and (M1, 16) $0 $0 $3
+            mov (M1_NM, 1) $1(0,0)<1> $2(0,3)<0;1,0>", "=rw,=rw.u,rw,rw"(i32 %x, i1 %odd)
           %is_large = extractvalue {i1, i32} %both, 0
           %fourth = extractvalue {i1, i32} %both, 1
           %chosen = select i1 %is_large, i32 %fourth, i32 -1

@@ -94,7 +94,7 @@ fn every_atomic_gives_each_lane_its_own_turn() {
         fold(0, u32::wrapping_sub),
         fold(0, u32::max),
         fold(0, |a, b| (a as i32).min(b as i32) as u32),
-        fold(0, |a, b| a | b & b >> 3 & b >> 7),
+        fold(values[0] << 28, |a, b| a | b & b >> 3 & b >> 7),
         fold(0, |a, b| a ^ b),
         live,
         live.wrapping_neg(),
@@ -114,6 +114,7 @@ fn every_atomic_gives_each_lane_its_own_turn() {
                 if (x % 8 != 0) {{
                     atomic_add(t, x); atomic_sub(t + 1, x); atomic_max(t + 2, x); atomic_min(({space} int *)t + 3, (int)x);
                     atomic_or(t + 4, x & x >> 3 & x >> 7); atomic_xor(t + 5, x); atomic_dec(t + 7);
+                    atomic_or(t + 4, in[0] << 28);
                     uint share = x % 100, first = atomic_add(t + 8, share);
                     atomic_add(t + 9, first * share + share * (share - 1) / 2);
                     atomic_add(t + 10, atomic_inc(t + 6));

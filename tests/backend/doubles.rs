@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 
 use crate::support::{Program, random, xegen_on};
 
-const EMULATED: &[&str] = &["tgllp --simd 8 --options=-cl-fp64-gen-emu", "dg2 --simd 32 --options=-cl-fp64-gen-emu"];
+/// The last has doubles of its own.
+const TARGETS: &[&str] =
+    &["tgllp --simd 8 --options=-cl-fp64-gen-emu", "dg2 --simd 32 --options=-cl-fp64-gen-emu", "bmg"];
 
 /// The triples that each test tries. `XEGEN_DOUBLES` asks for more.
 fn count() -> usize {
@@ -46,7 +48,7 @@ fn check<const N: usize>(expressions: [&str; N], reference: impl Fn([f64; 3]) ->
     .launch("k", input.len(), 64)
     .input(input.as_flattened().iter().map(|x| x.to_bits()))
     .expect(input.iter().flat_map(|&triple| reference(triple)))
-    .passes_on(EMULATED);
+    .passes_on(TARGETS);
 }
 
 fn bits(x: f64) -> u64 {

@@ -115,16 +115,22 @@ impl Program {
         xegen_in(folder.path(), &format!("test t.program_test -p {arguments}"))
     }
 
-    /// Each target is a platform, and perhaps more arguments of `xegen test`. With `XEGEN_PEER` set, Intel's compiler
-    /// takes our place wherever it can read the program.
+    /// Each target is a platform, and perhaps more arguments of `xegen test`. With `XEGEN_PEER=PLATFORM`, only that
+    /// platform's targets run, with Intel's compiler, and only if that can read the program.
     #[track_caller]
     pub fn passes_on(&self, targets: &[&str]) {
         let is_portable = self.file == "p.cl"
             && !["__genisa_", "__builtin_alloca", "__cl_clang"].iter().any(|own| self.source.contains(own));
+        let peer = std::env::var("XEGEN_PEER").ok();
         for target in targets {
             let is_for_peer = is_portable && !target.contains("--compiler") && !target.contains("-cl-xegen");
-            let peer = if is_for_peer && std::env::var_os("XEGEN_PEER").is_some() { " --compiler igc" } else { "" };
-            let Outcome { out, messages, .. } = self.run(&format!("{target}{peer}"));
+            let compiler = match &peer {
+                None => "",
+                Some(platform) if is_for_peer && target.starts_with(platform) => " --compiler igc --max-steps 2000000",
+                Some(_) => continue,
+            };
+            println!("-p {target}{compiler}");
+            let Outcome { out, messages, .. } = self.run(&format!("{target}{compiler}"));
             assert!(out.ends_with("1 passed, 0 failed, 0 skipped\n"), "on {target}:\n{out}{messages}");
         }
     }

@@ -48,8 +48,14 @@ impl Case {
     }
 
     pub fn check(&self, platforms: &[&str]) -> &Self {
-        let is_for_peer = std::env::var_os("XEGEN_PEER").is_some() && !self.prelude.contains("__genisa_");
-        self.run(platforms, if is_for_peer { "igc" } else { "xegen" })
+        match std::env::var("XEGEN_PEER") {
+            Err(_) => self.run(platforms, "xegen"),
+            Ok(peer) if platforms.contains(&&*peer) && !self.prelude.contains("__genisa_") => {
+                println!("-p {peer} --compiler igc");
+                self.check_with_igc(&peer)
+            }
+            Ok(_) => self,
+        }
     }
 
     /// The same values from Intel's code show that the test itself is right.

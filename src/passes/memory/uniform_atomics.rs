@@ -2,7 +2,7 @@
 
 use xegen_macros::build;
 
-use crate::analysis::Uniformity;
+use crate::analysis::{Uniformity, use_counts};
 use crate::ir::{Appender, Build, Function, Intrinsic, Op, Substitution, Type, Value};
 use crate::tables::Platform;
 
@@ -27,6 +27,7 @@ pub(in crate::passes) fn combine(function: &mut Function, platform: Platform) {
         return;
     }
     let (uniformity, mut substitution) = (Uniformity::of(function), Substitution::default());
+    let uses = use_counts(function);
     function.rebuild_blocks(|out, value| {
         let node = out.function[value];
         let (Some((once, apply, code)), &[address, data]) = (forms(node.op), out.function.operands(value)) else {
@@ -34,11 +35,19 @@ pub(in crate::passes) fn combine(function: &mut Function, platform: Platform) {
         };
         let is_uniform =
             |it| uniformity.is_uniform(it) && !uniformity.crosses_divergent_exit(it, uniformity.homes[value]);
-        if !is_uniform(address) || !once.has_rule(platform, out.type_of(address).scalar, node.ty.scalar) {
+        // Giving each lane its old value takes a scan, which pays only for the counters that many lanes draw from.
+        let is_sum = matches!(apply, Op::Add | Op::Sub);
+        if !is_uniform(address)
+            || !is_sum && uses[value] > 0
+            || !once.has_rule(platform, out.type_of(address).scalar, node.ty.scalar)
+        {
             return out.body.push(value);
         }
-        let is_counted = is_uniform(data) && matches!(apply, Op::Add | Op::Sub);
-        let (total, before) = if is_counted { multiples(out, data) } else { totals(out, data, code) };
+        let (total, before) = match is_uniform(data) {
+            true if is_sum => multiples(out, data),
+            true if apply != Op::Xor => (data, data),
+            _ => totals(out, data, code),
+        };
         let first = out.make(once, node.ty, &[address, total]);
         (out.function[first].flags, out.function[first].align_log2) = (node.flags, node.align_log2);
         substitution.replace(value, out.make(apply, node.ty, &[first, before]));

@@ -6,7 +6,10 @@ use xegen_macros::pattern;
 
 use super::schedule::weight;
 use crate::analysis::{Dominators, Predecessors, Uniformity, use_counts};
-use crate::ir::{Block, Function, IdMap, Node, Op, Type, Value};
+use crate::ir::{Block, Function, Id, IdMap, Node, Op, Type, Value};
+
+/// How many blocks are tried for one that lies on every way to a value's own.
+const LONGEST_SEARCH: usize = 16;
 
 /// What each value takes of a lane's registers.
 type Weights = IdMap<Value, u32>;
@@ -19,12 +22,12 @@ pub(super) fn between_blocks(function: &mut Function, uniformity: &mut Uniformit
         (_, all) => all,
     };
     let weights = function.nodes.ids().map(weigh).collect();
-    toward_uses(function, uniformity, &weights);
-    toward_operands(function, uniformity, &weights, uses);
+    let dominators = Dominators::of(function, &Predecessors::of(function));
+    toward_uses(function, uniformity, &dominators, &weights);
+    toward_operands(function, uniformity, &dominators, &weights, uses);
 }
 
-fn toward_uses(function: &mut Function, uniformity: &mut Uniformity, weights: &Weights) {
-    let dominators = Dominators::of(function, &Predecessors::of(function));
+fn toward_uses(function: &mut Function, uniformity: &mut Uniformity, dominators: &Dominators, weights: &Weights) {
     // The block that dominates all the uses seen so far. Users come first, so they have moved already.
     let mut needed: IdMap<Value, Option<Block>> = IdMap::filled(function.nodes.len(), None);
     let note = |needed: &mut Option<Block>, block| {
@@ -54,37 +57,42 @@ fn toward_uses(function: &mut Function, uniformity: &mut Uniformity, weights: &W
 fn toward_operands(
     function: &mut Function,
     uniformity: &mut Uniformity,
+    dominators: &Dominators,
     weights: &Weights,
     mut uses: IdMap<Value, u32>,
 ) {
-    for block in function.blocks.ids().skip(1) {
+    // The latest block so far that makes or reads each value.
+    let mut latest = uniformity.homes.clone();
+    for block in function.blocks.ids() {
         let mut body = std::mem::take(&mut function[block].body);
         body.retain(|&value| {
-            let operands = function.operands(value);
-            let target = operands.iter().map(|&operand| uniformity.homes[operand]).max().unwrap_or(block);
-            if target == block
-                || !function[value].op.is_movable()
-                || uniformity.loops.innermost(target) != uniformity.loops.innermost(block)
-            {
-                return true;
-            }
-            let is_freed = |&&it: &&Value| {
-                uses[it] == 1 && uniformity.loops.innermost(uniformity.homes[it]) == uniformity.loops.innermost(block)
-            };
-            let freed: u32 = operands.iter().filter(is_freed).map(|&operand| weights[operand]).sum();
-            let op = function[value].op;
-            if freed < weights[value].max(1)
-                || op == Op::Spread
-                || op != Op::Extract && pays(function, |it| weights[it], value)
-            {
-                return true;
-            }
+            let (Node { op, ty, .. }, operands) = (function[value], function.operands(value));
             operands.iter().for_each(|&operand| uses[operand] -= 1);
-            uniformity.homes[value] = target;
-            function[target].body.push(value);
-            false
+            let is_level = |other| uniformity.loops.innermost(other) == uniformity.loops.innermost(block);
+            let is_freed = |it: Value| uses[it] == 0 && weights[it] > 0 && is_level(uniformity.homes[it]);
+            let free_from = |&it: &Value| if is_freed(it) { latest[it] } else { uniformity.homes[it] };
+            let first = operands.iter().map(free_from).max().unwrap_or(block);
+            let frees_enough = || {
+                let freed = operands.iter().filter(|&&it| is_freed(it)).map(|&it| weights[it]).sum::<u32>();
+                freed >= weights[value].max(1) && (op == Op::Extract || !pays(function, |it| weights[it], value))
+            };
+            // Flags are too few to be kept for long, and an early `insert` cannot change its vector in place.
+            let may_move = || op.is_movable() && !matches!(op, Op::Spread | Op::Insert) && ty != Type::I1;
+            let moves = first < block && may_move() && frees_enough();
+            let mut candidates =
+                (first.index()..block.index()).take(if moves { LONGEST_SEARCH } else { 0 }).map(Block::new);
+            let target = candidates.find(|&it| dominators.dominates(it, block) && is_level(it)).unwrap_or(block);
+            operands.iter().for_each(|&operand| latest[operand] = latest[operand].max(target));
+            (uniformity.homes[value], latest[value]) = (target, target);
+            if target != block {
+                function[target].body.push(value);
+            }
+            target == block
         });
         function[block].body = body;
+        for operand in function[block].terminator.uses() {
+            (uses[operand], latest[operand]) = (uses[operand] - 1, block);
+        }
     }
 }
 

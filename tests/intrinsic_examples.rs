@@ -1,4 +1,5 @@
-//! Each lowered intrinsic's example compiles, and Intel's finalizer accepts it, on the platforms that it claims.
+//! Each lowered intrinsic's example compiles, holds the operation's instructions, and
+//! Intel's finalizer accepts it, on the platforms that it claims.
 //!
 //! The first and the last of those are tried. `ALL_PLATFORMS=1` tries every one.
 
@@ -13,6 +14,7 @@ use xegen::{Input, Options};
 struct Intrinsic {
     name: String,
     platforms: Vec<String>,
+    instructions: Vec<String>,
 }
 
 fn xegen(arguments: &[&str]) -> Result<String, String> {
@@ -24,14 +26,20 @@ fn xegen(arguments: &[&str]) -> Result<String, String> {
 /// The vISA for each platform, or why there is none.
 fn compile(intrinsic: &Intrinsic) -> Vec<(&str, Result<String, String>)> {
     let name = &intrinsic.name;
-    let source = xegen(&["intrinsics", "--example", name]).unwrap().replace("@example(", &format!("@uses_{name}("));
+    let source = xegen(&["intrinsics", "--example", name]).unwrap().replace("@example", &format!("@uses_{name}"));
     let (last, tries_all) = (intrinsic.platforms.len() - 1, std::env::var_os("ALL_PLATFORMS").is_some());
     let platforms = intrinsic.platforms.iter().enumerate().filter(|(index, _)| tries_all || [0, last].contains(index));
     let compile = |platform: &str| {
         let program =
             xegen::compile(&Input::memory("example.ll", source.clone()), &Options::new(platform.parse().unwrap()));
         let program = program.map_err(|error| format!("{name} on {platform}: {error}"))?;
-        Ok(program.visa(&format!("uses_{name}")).unwrap().to_owned())
+        let (visa, wanted) = (program.visa(&format!("uses_{name}")).unwrap().to_owned(), &intrinsic.instructions);
+        let holds = |text: &String| visa.lines().any(|line| line.starts_with(' ') && line.contains(text));
+        if wanted.is_empty() || wanted.iter().any(holds) {
+            Ok(visa)
+        } else {
+            Err(format!("{name} on {platform} has none of {wanted:?}"))
+        }
     };
     platforms.map(|(_, platform)| (platform.as_str(), compile(platform))).collect()
 }

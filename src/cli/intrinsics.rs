@@ -42,6 +42,8 @@ fn describe(signature: &Signature) -> Value {
         "platforms": platforms(signature),
         "signature": signature.to_string(),
         "is_marker": signature.is_marker(),
+        "evidence": signature.evidence(),
+        "instructions": signature.instructions(),
         "description": signature.docs,
     })
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::simulate::{Progress, Simulation};
 use super::{Failure, output};
-use crate::harness::{Counts, Inputs, Module, Source};
-use crate::sim::{Launch, Range};
+use crate::harness::{Counts, Inputs, Module, Source, target_file};
+use crate::sim::{Launch, Range, Units, render_target};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -28,6 +28,18 @@ pub(super) struct Arguments {
     /// Writes a buffer or an image to a file when the kernel has ended.
     #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment)]
     save: Vec<(String, String)>,
+    /// Records the messages to fixed-function units, which the simulator does not execute, as JSON.
+    #[arg(long, value_name = "FILE")]
+    messages: Option<PathBuf>,
+    /// Writes a pixel shader's render target to a file. It draws a rectangle of the global size.
+    #[arg(long = "target", value_name = "N=FILE.npy", value_parser = target)]
+    targets: Vec<(u32, String)>,
+    /// A pixel shader's attribute: its value at the upper left corner, and its change across the width and the height.
+    #[arg(long = "attribute", value_name = "N=BASE[,DX,DY]", value_parser = attribute)]
+    attributes: Vec<(u32, [f32; 3])>,
+    /// The rectangle faces away.
+    #[arg(long)]
+    back_facing: bool,
     /// Build options, as for clBuildProgram.
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
     options: String,
@@ -51,8 +63,35 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }
 
+fn target(text: &str) -> Result<(u32, String), &'static str> {
+    let (index, value) = assignment(text)?;
+    Ok((index.parse().map_err(|_| "expected a number before the =")?, value))
+}
+
+fn attribute(text: &str) -> Result<(u32, [f32; 3]), &'static str> {
+    let (index, numbers) = target(text)?;
+    match numbers.split(',').map(|number| number.trim().parse()).collect::<Result<Vec<f32>, _>>().as_deref() {
+        Ok(&[base]) => Ok((index, [base, 0.0, 0.0])),
+        Ok(&[base, dx, dy]) => Ok((index, [base, dx, dy])),
+        _ => Err("expected one number or three, as in 0=0.5,1,0"),
+    }
+}
+
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Arguments { input, simulation, kernel, global, local, values, save, options } = arguments;
+    let Arguments {
+        input,
+        simulation,
+        kernel,
+        global,
+        local,
+        values,
+        save,
+        options,
+        messages,
+        targets,
+        attributes,
+        back_facing,
+    } = arguments;
     if local.is_some_and(|local| local.extents[global.dimensions..].iter().any(|&extent| extent != 1)) {
         return Err(Failure::Usage("--local has more dimensions than --global".into()));
     }
@@ -72,7 +111,10 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
         offset: [0; 3],
     };
     let progress = Progress::new("work-groups");
-    let launch = Launch { range, step_limit: simulation.max_steps, progress: &|total| progress.advance(total) };
+    let mut hardware = Units::default();
+    (hardware.attributes, hardware.back_facing) = (attributes.into_iter().collect(), back_facing);
+    let units = (messages.is_some() || !targets.is_empty()).then_some(&hardware);
+    let launch = Launch { range, units, step_limit: simulation.max_steps, progress: &|total| progress.advance(total) };
     let result = module.run(&kernel, &launch, &mut inputs.arguments);
     progress.0.finish_and_clear();
     let outcome = result.map_err(Failure::Message)?;
@@ -83,6 +125,17 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     simulation.add_counts(counts, &mut files);
     for (name, path) in &save {
         files.add(Path::new(path), inputs.save(name).map_err(Failure::Message)?);
+    }
+    let sent = hardware.take_messages();
+    for (target, path) in &targets {
+        let colors = module.info.kernel(&kernel).map(|info| render_target(info, range, &sent, *target));
+        let file = colors.transpose().and_then(|colors| target_file(&colors.unwrap_or_default(), range.global));
+        files.add(Path::new(path), file.map_err(Failure::Message)?);
+    }
+    if let Some(path) = &messages {
+        let [ray_globals, ray_locals] = [0, 1].map(|index| hardware.ray_pointers.get().map(|both| both[index]));
+        let record = serde_json::json!({"ray_globals": ray_globals, "ray_locals": ray_locals, "messages": sent});
+        files.add(path, format!("{record}\n"));
     }
     files.commit()
 }

@@ -143,6 +143,7 @@ impl Job<'_> {
         let (platform, routines, simd) = (self.options.platform, &prepared.routines, width.lanes);
         let (start, mut stages) = (Instant::now(), prepared.stages);
         let inputs = emit::inputs_read(routines);
+        zeinfo::check_stage(self.kernel, &inputs).map_err(|reason| self.refuse_kernel(reason))?;
         let payload = Payload::lay_out(self.kernel, &inputs, platform, simd);
         let passed = payload.arguments.iter().map(|it| it.offset + it.size).max().unwrap_or(0);
         self.expect_at_most("arguments", passed.into(), Payload::MOST_BYTES)?;

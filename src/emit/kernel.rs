@@ -28,6 +28,8 @@ pub(crate) struct Routine {
 pub(super) struct Context {
     /// The variable that holds each input, and the byte where it starts.
     inputs: FxHashMap<Input, (VarId, u32)>,
+    /// The header of each half of a pixel shader's thread.
+    pub squares: Vec<super::shader::Place>,
     pub interfaces: FxHashMap<FunctionId, Interface>,
     pub options: ModuleOptions,
 }
@@ -35,7 +37,7 @@ pub(super) struct Context {
 impl Context {
     pub fn input(&self, builder: &Builder, input: Input, ty: Type) -> Arg {
         let (var, offset) = self.inputs[&input];
-        let is_varying = matches!(input, Input::Implicit { kind: ImplicitArg::LocalId, .. });
+        let is_varying = matches!(input, Input::Implicit { kind, .. } if kind.spread() == crate::tables::Spread::Lane);
         if is_varying { builder.varying(var, ty, 1) } else { Arg::uniform(var, offset, ty, 1) }
     }
 }
@@ -63,14 +65,19 @@ pub(crate) fn emit(
     let size: usize = routines.iter().map(|routine| routine.function.nodes.len() * 3 / 2).sum();
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
     builder.code.variables.reserve(size * usize::from(builder.simd / builder.chunk));
-    let inputs = declare_inputs(&mut builder, payload);
+    let mut inputs = declare_inputs(&mut builder, payload);
+    let squares = payload.shader.as_ref().map(|shader| super::shader::unpack_inputs(&mut builder, shader, &mut inputs));
     let keeps = routines.iter().any(|it| it.is_on_stack) && routines[0].function.keeps_numbers();
     let mut interface = |it: &Routine| match it.is_on_stack {
         true => Interface::stack(&builder, &it.function, keeps),
         false => Interface::subroutine(&mut builder, &it.function),
     };
-    let context =
-        Context { inputs, options, interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect() };
+    let context = Context {
+        inputs,
+        squares: squares.unwrap_or_default(),
+        options,
+        interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect(),
+    };
 
     let mut functions = Vec::new();
     for Routine { id, function, plan, .. } in routines {
@@ -104,10 +111,14 @@ pub(crate) fn emit(
         function.add_attribute("Target", AttributeValue::Text("3d".into()));
         function.add_attribute("SimdSize", AttributeValue::Number(simd.into()));
     }
-    if platform.has(crate::tables::Feature::PayloadProlog) {
+    if platform.has(crate::tables::Feature::PayloadProlog) && payload.shader.is_none() {
         kernel.add_attribute("PerThreadInputSize", AttributeValue::Number(payload.per_thread_bytes.into()));
     }
-    let build_options = super::workarounds::finalizer_options(platform, &functions, options.disable_eu_fusion);
+    let mut build_options = super::workarounds::finalizer_options(platform, &functions, options.disable_eu_fusion);
+    // The last write of a pixel shader must end its thread.
+    if !context.squares.is_empty() {
+        build_options += " -foldEOT";
+    }
     Ok(Program { platform, kernel, functions, build_options })
 }
 

@@ -13,6 +13,7 @@ mod memory;
 mod plan;
 mod reduce;
 mod resources;
+mod shader;
 mod shared_functions;
 mod storage;
 mod thread;

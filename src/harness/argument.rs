@@ -161,6 +161,7 @@ pub(super) fn parse(text: &str) -> Result<(u16, Spec), String> {
             normalized: words.field("normalized_coords", parse_bool)?,
             addressing: words.field("addressing_mode", parse_addressing)?,
             filter: words.field("filter_mode", parse_filter)?,
+            comparison: None,
         })
     } else {
         Spec::Array(words.array()?)

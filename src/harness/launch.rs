@@ -5,7 +5,7 @@ use std::path::Path;
 use super::argument::{parse_addressing, parse_filter};
 use super::element::{Element, Scalar};
 use super::npy::Array;
-use crate::sim::{Argument, ChannelOrder, ChannelType, ImageLayout, MAX_ALLOCATION, Sampler};
+use crate::sim::{Argument, ChannelOrder, ChannelType, Comparison, ImageLayout, MAX_ALLOCATION, Sampler};
 use crate::zeinfo::{ArgInfo, SamplerAddrMode};
 
 pub(crate) struct Inputs<'a> {
@@ -54,6 +54,8 @@ impl<'a> Inputs<'a> {
     fn push(&mut self, parameter: &ArgInfo, value: &str) -> Result<(), String> {
         let (type_name, size) = parameter.type_name.rsplit_once(';').unwrap_or((&parameter.type_name, ""));
         let (pointee, is_image) = (type_name.strip_suffix('*'), type_name.starts_with("image"));
+        // LLVM IR need not name its arguments' types.
+        let pointee = pointee.or((type_name.is_empty() && parameter.address_qualifier != "__private").then_some(""));
         let element = Element::parse(pointee.unwrap_or(type_name).trim()).ok();
         let array = array(value)?;
         let layout = array.as_ref().map(|array| (array.scalar, array.shape.clone()));
@@ -103,6 +105,12 @@ impl<'a> Inputs<'a> {
             .map(|_| index)
             .ok_or_else(|| format!("`{name}` is not a buffer or an image, so it cannot be saved"))
     }
+}
+
+/// A render target's colours as a `.npy` file.
+pub(crate) fn target_file(colors: &[f32], [width, height, _]: [u64; 3]) -> Result<Vec<u8>, String> {
+    let bytes = colors.iter().flat_map(|color| color.to_le_bytes()).collect();
+    Array { scalar: Scalar::Float, shape: vec![height, width, 4], bytes }.to_file().map_err(|error| error.to_string())
 }
 
 fn array(value: &str) -> Result<Option<Array>, String> {
@@ -156,6 +164,7 @@ fn sampler(value: &str) -> Result<Sampler, String> {
             (Some(addressing), _) => sampler.addressing = addressing,
             (_, Some(filter)) => sampler.filter = filter,
             _ if word == "normalized" => sampler.normalized = true,
+            _ if word.parse::<Comparison>().is_ok() => sampler.comparison = word.parse().ok(),
             _ => return Err(format!("`{word}` is no part of a sampler, such as linear,repeat,normalized")),
         }
     }

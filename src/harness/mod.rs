@@ -16,5 +16,5 @@ mod suite;
 
 pub(crate) use build::{Compiler, Module, Source, Target};
 pub(crate) use counts::Counts;
-pub(crate) use launch::Inputs;
+pub(crate) use launch::{Inputs, target_file};
 pub(crate) use suite::{Verdict, find_tests, run_file};

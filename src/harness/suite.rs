@@ -152,7 +152,7 @@ fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<Work, S
         }
     });
     let mut arguments = arguments.collect::<Result<Vec<Argument>, _>>()?;
-    let launch = Launch { range: test.range, step_limit, progress: &|_| {} };
+    let launch = Launch { range: test.range, step_limit, units: None, progress: &|_| {} };
     let outcome = module.run(test.kernel.as_deref().unwrap_or_default(), &launch, &mut arguments)?;
     let mut problems = Vec::new();
     for (&index, expected) in &test.outputs {

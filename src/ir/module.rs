@@ -66,6 +66,8 @@ pub(crate) enum AddressSpace {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Kernel {
+    pub stage: Stage,
+    pub outputs: PixelOutputs,
     pub arguments: Vec<Argument>,
     pub inline_samplers: Vec<InlineSampler>,
     pub required_work_group_size: Option<[u32; 3]>,
@@ -76,6 +78,31 @@ pub(crate) struct Kernel {
     pub reserved_private_bytes: u64,
     /// Named barriers in use, the work-group's own included; 0 without any.
     pub named_barriers: u32,
+}
+
+/// What starts a kernel's threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Stage {
+    #[default]
+    Compute,
+    Pixel,
+    RayGeneration,
+    /// Any shader that the bindless thread dispatcher starts.
+    Callable,
+}
+
+/// What a pixel shader writes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PixelOutputs {
+    /// A bit for each render target.
+    pub targets: u32,
+    /// Where the render targets start in the binding table.
+    pub first_binding: u32,
+    pub depth: bool,
+    pub stencil: bool,
+    pub sample_mask: bool,
+    pub discards: bool,
 }
 
 #[derive(Clone, Debug)]

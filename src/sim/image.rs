@@ -142,6 +142,40 @@ pub struct Sampler {
     pub normalized: bool,
     pub addressing: SamplerAddrMode,
     pub filter: FilterMode,
+    pub comparison: Option<Comparison>,
+}
+
+/// How a reference must stand to a texel's red channel for the texel to count as 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Comparison {
+    Less,
+    LessEqual,
+    Equal,
+    NotEqual,
+    GreaterEqual,
+    Greater,
+}
+
+impl Comparison {
+    fn holds(self, reference: f32, texel: f32) -> bool {
+        match self {
+            Self::Less => reference < texel,
+            Self::LessEqual => reference <= texel,
+            Self::Equal => reference == texel,
+            Self::NotEqual => reference != texel,
+            Self::GreaterEqual => reference >= texel,
+            Self::Greater => reference > texel,
+        }
+    }
+}
+
+/// What one lane asks of the sampler.
+pub(super) struct Lookup {
+    pub position: [f32; 3],
+    pub offsets: [i64; 3],
+    pub reference: Option<f32>,
+    pub gathers: Option<usize>,
 }
 
 /// An image that is bound to a kernel.
@@ -220,8 +254,16 @@ impl BoundImage {
         }
     }
 
-    pub fn sample(&self, memory: &Allocation, sampler: Sampler, position: [f32; 3], offsets: [i64; 3]) -> [u32; 4] {
-        let linear = sampler.filter == FilterMode::Linear && !self.layout.channel_type.is_integer();
+    pub fn sample(&self, memory: &Allocation, sampler: Sampler, lookup: Lookup) -> [u32; 4] {
+        let Lookup { position, offsets, reference, gathers } = lookup;
+        let read = |texel| match (self.read(memory, texel), reference.zip(sampler.comparison)) {
+            ([red, ..], Some((reference, test))) => {
+                [f32::from(test.holds(reference, f32::from_bits(red))).to_bits(); 4]
+            }
+            (color, None) => color,
+        };
+        let linear =
+            gathers.is_some() || sampler.filter == FilterMode::Linear && !self.layout.channel_type.is_integer();
         let (mut low, mut high, mut weights) = ([0; 3], [0; 3], [0.0; 3]);
         for axis in 0..self.dimensions {
             let extent = self.layout.size[axis];
@@ -235,8 +277,14 @@ impl BoundImage {
             let axis = self.dimensions;
             low[axis] = (position[axis].round_ties_even() as i64).clamp(0, i64::from(self.layout.size[axis]) - 1);
         }
+        if let Some(channel) = gathers {
+            // Lower left, lower right, upper right, upper left.
+            let row = |v: [i64; 3]| if self.dimensions > 1 { v[1] } else { low[1] };
+            return [(low, high), (high, high), (high, low), (low, low)]
+                .map(|(u, v)| read([u[0], row(v), low[2]])[channel]);
+        }
         if !linear {
-            return self.read(memory, low);
+            return read(low);
         }
         let mut color = [0.0f32; 4];
         for corner in 0..1 << self.dimensions {
@@ -247,10 +295,7 @@ impl BoundImage {
                 weight *= if upper { weights[axis] } else { 1.0 - weights[axis] };
             }
             if weight != 0.0 {
-                color
-                    .iter_mut()
-                    .zip(self.read(memory, texel))
-                    .for_each(|(sum, bits)| *sum += weight * f32::from_bits(bits));
+                color.iter_mut().zip(read(texel)).for_each(|(sum, bits)| *sum += weight * f32::from_bits(bits));
             }
         }
         color.map(f32::to_bits)

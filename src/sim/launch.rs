@@ -6,8 +6,9 @@ use super::image::{BoundImage, Sampler};
 use super::memory::{Allocation, MAX_ALLOCATION, Memory, place, window};
 use super::program::{Program, predefined};
 use super::range::Grid;
+use super::stage::{self, Stage};
 use super::thread::Thread;
-use super::{Argument, Kernel, Launch};
+use super::{Argument, Kernel, Launch, Units};
 use crate::tables::{Feature, Platform};
 use crate::zeinfo::{self, AddrMode, AddrSpace, ArgType, FilterMode, PayloadArgument, SamplerAddrMode};
 use crate::zeinfo::{MemoryKind, MemoryUsage, ProgramData, Segment};
@@ -33,6 +34,8 @@ pub(super) struct Dispatch<'a> {
     pub samplers: FxHashMap<(bool, u32), Sampler>,
     pub local_bytes: usize,
     pub step_limit: u64,
+    pub units: Option<&'a Units>,
+    stage: Option<Stage<'a>>,
     /// The address of the structure from which functions read the launch's sizes.
     pub implicit_arguments: u64,
     printf_buffer: Option<u64>,
@@ -51,6 +54,8 @@ pub(super) struct Dispatch<'a> {
 pub(super) struct GroupPayload {
     pub threads: usize,
     size: [u32; 3],
+    /// Its place along the first axis.
+    group: u32,
     bytes: Vec<u8>,
 }
 
@@ -83,7 +88,7 @@ fn relocate(data: &mut ProgramData) -> Result<(), String> {
 impl<'a> Dispatch<'a> {
     pub fn new(
         kernel: &'a Kernel,
-        launch: &Launch,
+        launch: &Launch<'a>,
         arguments: &[Argument],
         data: &mut ProgramData,
     ) -> Result<Self, String> {
@@ -97,10 +102,14 @@ impl<'a> Dispatch<'a> {
             let buffers = buffers.filter(|buffer| buffer.kind == kind && buffer.usage != MemoryUsage::SpillFillSpace);
             buffers.map(|buffer| buffer.size as usize * if buffer.is_simt_thread { simd } else { 1 }).sum()
         };
+        let mut memory = Memory::default();
+        let (stage, range) = Stage::of(kernel, launch.range, launch.units, &mut memory)?;
         let mut dispatch = Self {
+            units: launch.units,
+            stage,
             program: &kernel.program,
-            grid: Grid::new(launch.range, info)?,
-            memory: Memory::default(),
+            grid: Grid::new(range, info)?,
+            memory,
             surfaces: FxHashMap::from_iter([((false, LOCAL_MEMORY_INDEX), Surface::Local)]),
             samplers: FxHashMap::default(),
             local_bytes: info.execution_env.slm_size as usize,
@@ -228,6 +237,9 @@ impl<'a> Dispatch<'a> {
 
     /// Where an offset of the cross-thread data arrives. Inline data has a register to itself.
     fn position(&self, offset: usize) -> usize {
+        if let Some(stage) = &self.stage {
+            return stage.extent(self.platform, self.simd()).0 + offset;
+        }
         let (grf, inline) =
             (self.program.grf_bytes as usize, self.info.execution_env.inline_data_payload_size as usize);
         let gap = if offset >= inline { inline.next_multiple_of(grf) - inline } else { 0 };
@@ -244,6 +256,7 @@ impl<'a> Dispatch<'a> {
         let info = self.info;
         let end = info.payload_arguments.iter().map(|entry| entry.offset as usize + entry.size as usize).max();
         let size = self.position(end.unwrap_or(0)).next_multiple_of(self.program.grf_bytes as usize);
+        let size = self.stage.as_ref().map_or(size, |stage| size.max(stage.extent(self.platform, self.simd()).1));
         if size > MAX_PAYLOAD_BYTES
             || self.program.inputs.iter().any(|input| (input.payload + input.size) as usize > size)
         {
@@ -390,6 +403,10 @@ impl<'a> Dispatch<'a> {
             ArgType::SyncBuffer => {
                 self.memory.allocate(format!("the {}", entry.arg_type), &[0; 4096], None).to_le_bytes().into()
             }
+            ArgType::RtGlobalBuffer => {
+                let units = self.units.ok_or("the ray tracing globals exist only under `xegen run --messages`")?;
+                stage::ray_pointers(units, &mut self.memory)[0].to_le_bytes().into()
+            }
             other => return Err(format!("the simulator cannot provide the implicit argument {other}")),
         })
     }
@@ -407,7 +424,7 @@ impl<'a> Dispatch<'a> {
         }
         let threads = (size.iter().product::<u32>() as usize).div_ceil(self.simd());
         bytes[..32].copy_from_slice(&dwords(&[0, group[0], (threads as u32) << 24, 0, 0, 0, group[1], group[2]]));
-        GroupPayload { threads, size, bytes }
+        GroupPayload { threads, size, group: group[0], bytes }
     }
 
     pub fn start_thread(&self, thread: &mut Thread, payload: &mut GroupPayload, index: usize) {
@@ -421,6 +438,9 @@ impl<'a> Dispatch<'a> {
             let rows = &mut payload.bytes[grf + entry.offset as usize..][..entry.size as usize];
             let row = if entry.arg_type == ArgType::PackedLocalIds { 2 } else { self.local_id_row() };
             self.grid.local_ids(payload.size, first_item, simd, row, rows);
+        }
+        if let Some(stage) = &self.stage {
+            stage.fill(&mut payload.bytes, self.platform, simd, payload.group, index);
         }
         // Each thread has its own private memory, so the ids need not differ. Those below 7 are in the same bits of
         // sr0 on every platform, and 0 would hide code that forgets the id.
@@ -503,7 +523,7 @@ impl Kernel {
 
 impl From<&zeinfo::InlineSampler> for Sampler {
     fn from(inline: &zeinfo::InlineSampler) -> Self {
-        Self { normalized: inline.normalized, addressing: inline.addrmode, filter: inline.filtermode }
+        Self { normalized: inline.normalized, addressing: inline.addrmode, filter: inline.filtermode, comparison: None }
     }
 }
 

@@ -15,8 +15,10 @@ mod printf;
 mod program;
 mod range;
 mod registers;
+mod stage;
 mod texel;
 mod thread;
+mod units;
 
 #[cfg(test)]
 mod tests;
@@ -27,9 +29,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 pub(crate) use float::Format;
-pub(crate) use image::{ChannelOrder, ChannelType, ImageLayout, Sampler};
+pub(crate) use image::{ChannelOrder, ChannelType, Comparison, ImageLayout, Sampler};
 pub(crate) use memory::MAX_ALLOCATION;
 pub(crate) use range::Range;
+pub(crate) use stage::render_target;
+pub(crate) use units::Units;
 
 use crate::tables::Platform;
 use crate::zeinfo::{self, ProgramData};
@@ -121,6 +125,8 @@ pub(crate) struct Outcome {
 pub(crate) struct Launch<'a> {
     pub range: Range,
     pub step_limit: u64,
+    /// Without these, a message to a fixed-function unit is a fault.
+    pub units: Option<&'a Units>,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }

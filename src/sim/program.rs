@@ -371,12 +371,28 @@ impl MediaBlock {
 #[derive(Clone, Debug)]
 pub(super) enum TexelAction {
     Access(Action),
-    Sample { sampler: Handle, result: Payload },
+    Sample(Sample),
     Size(Payload),
 }
 
 #[derive(Clone, Debug)]
+pub(super) struct Sample {
+    pub sampler: Handle,
+    pub result: Payload,
+    /// The channel whose four nearest texels are wanted, in place of filtering.
+    pub gathers: Option<usize>,
+    /// What each texel is compared with.
+    pub reference: Option<Operand>,
+    /// Each lane's own offset along an axis: a parameter, and the first bit and the width of its field.
+    pub offsets: Vec<(Operand, u32, u32)>,
+    /// The third coordinate is an array's layer, in twelve bits.
+    pub has_packed_layer: bool,
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct TexelAccess {
+    /// Where the mask of lanes that met no unmapped page goes.
+    pub null_mask: Option<u32>,
     pub action: TexelAction,
     pub surface: Handle,
     pub coordinates: [Operand; 3],
@@ -463,6 +479,7 @@ pub(super) enum Operation {
     MediaBlock(Box<MediaBlock>),
     Texel(Box<TexelAccess>),
     Dpas(Box<Dpas>),
+    Record(Box<super::units::Send>),
     Barrier(Box<Barrier>),
     /// A prefetch.
     Nothing,

@@ -3,10 +3,12 @@
 use rustc_apfloat::Round;
 
 use super::float::Format;
-use super::image::BoundImage;
+use super::image::{BoundImage, Lookup};
 use super::launch::Surface;
 use super::memory::Allocation;
-use super::program::{Action, Handle, Lanes, MediaBlock, Payload, TexelAccess, TexelAction, each_lane};
+use super::program::{
+    Action, Handle, Lanes, MediaBlock, Operand, Payload, Sample, TexelAccess, TexelAction, each_lane,
+};
 use super::thread::{Machine, never_written};
 
 impl<'a> Machine<'a> {
@@ -23,17 +25,16 @@ impl<'a> Machine<'a> {
         let (image, memory) = self.image(&access.surface)?;
         let mut coordinates = [[0; 3]; 32];
         for (axis, operand) in access.coordinates.iter().enumerate().take(image.coordinates()) {
-            let vector = &mut self.operands.sources[0];
-            self.thread.registers.read(operand, lanes, active, vector)?;
-            for lane in each_lane(active) {
-                if vector.undefined[lane] != 0 {
-                    return Err(never_written("an image coordinate", 1 << lane));
-                }
-                coordinates[lane][axis] = vector.value[lane];
-            }
+            let values = self.parameter(operand, lanes, active)?;
+            each_lane(active).for_each(|lane| coordinates[lane][axis] = values[lane]);
         }
+        // Every page of the simulator's memory is mapped.
+        access.null_mask.into_iter().for_each(|at| self.thread.registers.set(at as usize, 4, lanes.all().into(), 0));
         let packed = self.scalar(&access.offsets, "an image coordinate")?;
         let offsets = [8, 4, 0].map(|shift| i64::from(((packed >> shift) as i8) << 4 >> 4));
+        if let TexelAction::Sample(sample) = &access.action {
+            return self.sample(access, sample, (coordinates, offsets), lanes, active);
+        }
         let _exclusive = matches!(access.action, TexelAction::Access(Action::Atomic { .. }))
             .then(|| self.dispatch.memory.atomics.lock());
         for lane in each_lane(active) {
@@ -61,18 +62,7 @@ impl<'a> Machine<'a> {
                     let new = self.atomic(op, result, operands, size, lane, at.map_or(0, |at| memory.get(at, size)))?;
                     at.into_iter().for_each(|at| memory.set(at, size, new));
                 }
-                TexelAction::Sample { ref sampler, result } => {
-                    let key = self.scalar(&sampler.value, "a sampler")?;
-                    // The low bit of a bindless handle chooses the heap, and IGC sets it.
-                    let state =
-                        self.dispatch.samplers.get(&(sampler.bindless, key as u32 & !u32::from(sampler.bindless)));
-                    let state = state.ok_or_else(|| format!("no sampler is bound to {key:#x}"))?;
-                    let position = [0, 1, 2].map(|axis| {
-                        let format = if access.coordinates[axis].ty.bytes == 2 { Format::Half } else { Format::Single };
-                        format.widen(coordinates[lane][axis]) as f32
-                    });
-                    self.deliver(access, image, result, lane, image.sample(memory, *state, position, offsets));
-                }
+                TexelAction::Sample(_) => {}
                 TexelAction::Size(to) => {
                     let extent = |axis: usize| if axis < image.coordinates() { image.layout.size[axis] } else { 0 };
                     for (index, &channel) in access.channels.iter().enumerate() {
@@ -81,6 +71,60 @@ impl<'a> Machine<'a> {
                     }
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn parameter(&mut self, operand: &Operand, lanes: Lanes, active: u32) -> Result<[u64; 32], String> {
+        let vector = &mut self.operands.sources[0];
+        self.thread.registers.read(operand, lanes, active, vector)?;
+        match each_lane(active).find(|&lane| vector.undefined[lane] != 0) {
+            Some(lane) => Err(never_written("an image coordinate", 1 << lane)),
+            None => Ok(vector.value),
+        }
+    }
+
+    fn sample(
+        &mut self,
+        access: &TexelAccess,
+        sample: &Sample,
+        (coordinates, common): ([[u64; 3]; 32], [i64; 3]),
+        lanes: Lanes,
+        active: u32,
+    ) -> Result<(), String> {
+        let (image, memory) = self.image(&access.surface)?;
+        let (key, bindless) = (self.scalar(&sample.sampler.value, "a sampler")?, sample.sampler.bindless);
+        // The low bit of a bindless handle chooses the heap, and IGC sets it.
+        let sampler = self.dispatch.samplers.get(&(bindless, key as u32 & !u32::from(bindless)));
+        let sampler = *sampler.ok_or_else(|| format!("no sampler is bound to {key:#x}"))?;
+        if sample.reference.is_some() && sampler.comparison.is_none() {
+            return Err("a message compares texels, and its sampler has no comparison".into());
+        }
+        let float = |operand: &Operand, bits| {
+            if operand.ty.bytes == 2 { Format::Half } else { Format::Single }.widen(bits) as f32
+        };
+        let references = sample
+            .reference
+            .as_ref()
+            .map(|it| self.parameter(it, lanes, active).map(|all| all.map(|bits| float(it, bits))));
+        let (references, mut offsets) = (references.transpose()?, [common; 32]);
+        for (axis, (operand, start, bits)) in sample.offsets.iter().enumerate() {
+            let words = self.parameter(operand, lanes, active)?;
+            each_lane(active)
+                .for_each(|lane| offsets[lane][axis] += (words[lane] as i64) << (64 - start - bits) >> (64 - bits));
+        }
+        for lane in each_lane(active) {
+            let mut position = [0, 1, 2].map(|axis| float(&access.coordinates[axis], coordinates[lane][axis]));
+            if sample.has_packed_layer {
+                position[2] = (coordinates[lane][2] & 0xfff) as f32;
+            }
+            let lookup = Lookup {
+                position,
+                offsets: offsets[lane],
+                reference: references.map(|all| all[lane]),
+                gathers: sample.gathers,
+            };
+            self.deliver(access, image, sample.result, lane, image.sample(memory, sampler, lookup));
         }
         Ok(())
     }

@@ -172,12 +172,15 @@ impl Machine<'_> {
             Operation::Invalid(reason) => Err(reason.clone()),
             Operation::Barrier(barrier) => self.barrier(barrier, step.origin.visa_line),
             _ if unknown & mask != 0 => Err(never_written("the predicate of a message", unknown & mask)),
+            // The last write of a pixel shader is sent whatever its mask.
+            Operation::Record(send) if send.fields.get("last") == Some(&1) => self.record_message(send, lanes, active),
             _ if active == 0 => Ok(()),
             Operation::Exception => Err(EXCEPTION.into()),
             Operation::Access(access) => self.access(access, lanes, active),
             Operation::Block2d(block) => self.block_2d(block),
             Operation::MediaBlock(block) => self.media_block(block),
             Operation::Texel(access) => self.texel_access(access, lanes, active),
+            Operation::Record(send) => self.record_message(send, lanes, active),
             Operation::Dpas(dpas) => {
                 dpas.execute(registers, lanes, active);
                 Ok(())

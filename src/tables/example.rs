@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use strum::VariantArray;
 
-use super::{Intrinsic, Op, Shape, Signature};
+use super::{Intrinsic, Mark, Op, Shape, Signature, Supplier};
 use crate::ir::{Scalar, Type};
 
 /// Each operand reads its own part of the input, which has room for a work-group of the largest vectors.
@@ -45,15 +45,43 @@ pub(crate) fn example(intrinsic: Intrinsic) -> String {
         let place = kernel.define(format!("getelementptr {ty}, ptr addrspace(1) %out, i64 %item"));
         _ = writeln!(kernel.body, "  store {ty} {result}, ptr addrspace(1) {place}");
     }
-    let Kernel { declarations, body, .. } = kernel;
+    let Kernel { mut declarations, body, .. } = kernel;
     let docs = intrinsic.signature().docs.replace('\n', "\n; ");
+    let (parameters, start, declared) = frame(intrinsic);
+    declarations.extend(declared.iter().map(|line| format!("declare {line}\n")));
+    declarations.sort();
+    declarations.dedup();
     format!(
         "; {docs}\ntarget triple = \"spir64-unknown-unknown\"\n\n\
-         define spir_kernel void @example(ptr addrspace(1) %out, ptr addrspace(1) %in, ptr addrspace(3) %shared) {{\n  \
-         %item = call spir_func i64 @_Z13get_global_idj(i32 0)\n{body}  ret void\n}}\n\n\
-         declare spir_func i64 @_Z13get_global_idj(i32)\n{}",
+         define spir_kernel void @example{parameters} {{\n  {}\n{body}  ret void\n}}\n\n{}",
+        start.join("\n  "),
         declarations.concat()
     )
+}
+
+/// The kernel's parameters and stage, the code that defines `%item`, `%in` and `%out`, and what that calls.
+fn frame(intrinsic: Intrinsic) -> (&'static str, &'static [&'static str], &'static [&'static str]) {
+    match intrinsic.implicit_argument().map(|(kind, _)| kind.supplier()) {
+        Some(Supplier::Ray) => (
+            "() !xegen.stage !{!\"ray_generation\"}",
+            &[
+                "%out = call ptr addrspace(1) @llvm.genx.GenISA.GlobalBufferPointer()",
+                "%stack = call i16 @llvm.genx.GenISA.AsyncStackID()",
+                "%item = zext i16 %stack to i64",
+            ],
+            &["ptr addrspace(1) @llvm.genx.GenISA.GlobalBufferPointer()", "i16 @llvm.genx.GenISA.AsyncStackID()"],
+        ),
+        supplier if supplier == Some(Supplier::Pixel) || Op::Intrinsic(intrinsic).is(Mark::Pixel) => (
+            "(ptr addrspace(1) %out, ptr addrspace(1) %in) !xegen.stage !{!\"pixel\"}",
+            &["%column = call i16 @llvm.genx.GenISA.PixelPositionX()", "%item = zext i16 %column to i64"],
+            &["i16 @llvm.genx.GenISA.PixelPositionX()"],
+        ),
+        _ => (
+            "(ptr addrspace(1) %out, ptr addrspace(1) %in, ptr addrspace(3) %shared)",
+            &["%item = call spir_func i64 @_Z13get_global_idj(i32 0)"],
+            &["spir_func i64 @_Z13get_global_idj(i32)"],
+        ),
+    }
 }
 
 /// What the clause says of `name`, after `relation`.
@@ -127,6 +155,7 @@ impl Kernel {
             let constant = stated(signature, name, " =").or(parameter.is_constant.then_some("0"));
             operands.push(match (stated(signature, name, " from").and_then(Intrinsic::from_name), constant) {
                 (Some(maker), _) => self.call(Op::Intrinsic(maker).signature()),
+                (_, Some(symbol)) if symbol.starts_with('@') => ("ptr".to_owned(), symbol.to_owned()),
                 (_, Some(constant)) => (llvm_type(ty), constant.to_owned()),
                 _ if parameter.shape.scalars == ADDRESSES => self.pointer(signature, name),
                 _ => (llvm_type(ty), self.load(&llvm_type(ty), SHARED.contains(&name))),

@@ -1,6 +1,7 @@
 //! What `build.rs` generated from the definitions, and the types that it fills in.
 
 mod builtin;
+mod evidence;
 pub(crate) mod example;
 mod opcode;
 mod platform;

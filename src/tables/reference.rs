@@ -11,11 +11,12 @@ use super::{
 const PREFACE: &str = "`xegen reference -o docs/reference` writes this page from `isa-defs/`.";
 
 /// Each page's file name and text.
-pub(crate) fn pages() -> [(&'static str, String); 3] {
+pub(crate) fn pages() -> [(&'static str, String); 4] {
     [
         ("platforms.md", platforms()),
         ("opcodes.md", opcodes("Opcodes", false)),
         ("messages.md", opcodes("Messages", true)),
+        ("intrinsics.md", super::evidence::page()),
     ]
 }
 

@@ -81,7 +81,17 @@ pub(crate) enum Spread {
     Lane,
 }
 
+/// What puts an implicit argument in the payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Supplier {
+    Driver,
+    Application,
+    Pixel,
+    Ray,
+}
+
 pub(crate) struct ImplicitInfo {
+    pub supplier: Supplier,
     pub name: &'static str,
     pub ty: Type,
     pub spread: Spread,
@@ -202,6 +212,10 @@ impl ImplicitArg {
 
     pub fn spread(self) -> Spread {
         self.info().spread
+    }
+
+    pub fn supplier(self) -> Supplier {
+        self.info().supplier
     }
 
     pub fn describes_argument(self) -> bool {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::{AccessType, AddrMode, AddrSpace, ArgType, PayloadArgument};
+use super::{AccessType, AddrMode, AddrSpace, ArgType, PayloadArgument, ShaderPayload};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind, ImplicitArg, Input};
-use crate::tables::{Feature, Platform};
+use crate::tables::{Feature, Platform, Supplier};
 
 /// The driver writes a bindless offset in a field of this size.
 const HANDLE_BYTES: u32 = 8;
@@ -27,6 +27,7 @@ pub(crate) struct Payload {
     pub per_thread_bytes: u32,
     pub fields: Vec<Field>,
     pub arguments: Vec<PayloadArgument>,
+    pub shader: Option<ShaderPayload>,
 }
 
 struct Entry {
@@ -44,6 +45,7 @@ impl Payload {
         let mut entries: Vec<_> =
             kernel.arguments.iter().zip(0..).map(|(it, index)| explicit(&it.kind, index)).collect();
         let mut implicits = BTreeMap::new();
+        let is_ray_shader = matches!(kernel.stage, ir::Stage::RayGeneration | ir::Stage::Callable);
         let mut dimensions = if platform.has(Feature::PartialLocalIds) { 1 } else { 3 };
         for &input in read {
             match input {
@@ -52,6 +54,12 @@ impl Payload {
                 Input::Implicit { kind: ImplicitArg::LocalId, component, .. } => {
                     dimensions = dimensions.max(component + 1)
                 }
+                Input::Implicit { kind, component, .. } if kind.supplier() == Supplier::Application => {
+                    let own = kernel.arguments.iter().rposition(|argument| argument.name == kind.name());
+                    own.into_iter()
+                        .for_each(|own| entries[own].inputs.push((input, kind.ty().scalar.bytes() * component)));
+                }
+                Input::Implicit { kind, .. } if kind.supplier() != Supplier::Driver || is_ray_shader => {}
                 Input::Implicit { kind, index, component } => {
                     let entry = implicits.entry((kind, index)).or_insert_with(|| match kind {
                         ImplicitArg::BufferSurface => surface_of(&entries[index as usize].argument),
@@ -68,14 +76,18 @@ impl Payload {
         entries.sort_by_key(|entry| (entry.inputs.is_empty(), std::cmp::Reverse(entry.align)));
 
         let row = (2 * simd).next_multiple_of(grf);
-        let first = grf + dimensions * row;
+        let mut fields = Vec::new();
+        let shader = ShaderPayload::lay_out(kernel, read, platform, simd, &mut fields);
+        let dimensions = if shader.is_some() { 0 } else { dimensions };
+        let first = shader.as_ref().map_or(grf + dimensions * row, |shader| shader.end);
         // Inline data has a register of its own, whatever its size.
-        let inline = platform.inline_data_bytes();
+        let inline = if shader.is_some() { 0 } else { platform.inline_data_bytes() };
         let padding = inline.next_multiple_of(grf) - inline;
         let mut payload = Self {
             local_id_rows: (0..dimensions).map(|dimension| grf + dimension * row).collect(),
             per_thread_bytes: dimensions * row,
-            fields: Vec::new(),
+            fields,
+            shader,
             arguments: Vec::new(),
         };
         let mut end = 0u32;
@@ -97,6 +109,9 @@ impl Payload {
                 }
             }
             payload.arguments.push(argument);
+        }
+        if let Some(shader) = &mut payload.shader {
+            shader.finish(end, read, platform, &mut payload.fields);
         }
         payload.arguments.sort_by_key(|argument| (argument.arg_index, argument.offset));
         payload
@@ -173,9 +188,8 @@ mod tests {
 
     #[test]
     fn every_implicit_argument_is_one_that_the_driver_knows() {
-        for kind in
-            ImplicitArg::VARIANTS.iter().filter(|kind| !matches!(kind, ImplicitArg::R0 | ImplicitArg::BufferSurface))
-        {
+        let drivers = ImplicitArg::VARIANTS.iter().filter(|kind| kind.supplier() == Supplier::Driver);
+        for kind in drivers.filter(|kind| !matches!(kind, ImplicitArg::R0 | ImplicitArg::BufferSurface)) {
             assert!(spelled::<ArgType>(kind.name()).is_some(), "{}", kind.name());
         }
     }

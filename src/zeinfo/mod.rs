@@ -4,9 +4,12 @@ mod data;
 mod describe;
 mod layout;
 mod model;
+mod shader;
 mod yaml;
 
 pub use data::*;
 pub(crate) use describe::{Facts, describe};
 pub(crate) use layout::Payload;
 pub use model::*;
+pub(crate) use shader::{HALF_LANES, SQUARES_BYTES, ShaderPayload, check_stage};
+pub use shader::{PixelState, Shader};

@@ -61,6 +61,9 @@ pub struct Kernel {
     pub per_thread_memory_buffers: Vec<PerThreadMemoryBuffer>,
     #[serde(skip_serializing_if = "is_default")]
     pub inline_samplers: Vec<InlineSampler>,
+    /// Only a kernel of another stage than compute has it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shader: Option<super::Shader>,
 }
 
 /// A function that is visible outside its kernel.

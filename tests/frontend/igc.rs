@@ -85,6 +85,19 @@ fn disabled_fusion_reaches_the_driver_and_the_finalizer_where_threads_are_fused(
         let read = |name| std::fs::read_to_string(folder.path().join("out").join(name)).unwrap();
         assert_eq!(read("module.zeinfo").contains("require_disable_eufusion: true"), is_fused);
     }
+    // Fused threads that part within nested calls are all that the finalizer has to know about.
+    for is_disabled in [false, true] {
+        let module = format!(
+            "define spir_kernel void @k(ptr addrspace(1) %p) {{\ncall void @f(ptr addrspace(1) %p)\nret void\n}}
+            define void @f(ptr addrspace(1) %p) {{\ncall void @f(ptr addrspace(1) %p)\nstore i32 0, ptr addrspace(1) %p\nret void\n}}
+            !igc.functions = !{{!1}}\n!1 = !{{ptr @k, !{{}}}}
+            !IGCMetadata = !{{!0}}\n!0 = !{{!\"ModuleMD\", !{{!\"compOpt\", !{{!\"DisableEUFusion\", i1 {is_disabled}}}}}}}"
+        );
+        assert_eq!(
+            xegen_on("m.ll", module, "compile m.ll -p dg2").succeeded().contains("-fusedCallWA 1"),
+            !is_disabled
+        );
+    }
 }
 
 #[test]

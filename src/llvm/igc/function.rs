@@ -95,7 +95,11 @@ impl FunctionInfo {
     }
 
     pub fn is_entry(self) -> bool {
-        self.listed_numbers("function_type") == [0]
+        self.listed_numbers("function_type") == [0] || self.is_callable_shader()
+    }
+
+    pub fn is_callable_shader(self) -> bool {
+        self.listed_numbers("function_type") == [1]
     }
 
     pub fn sub_group_size(self) -> Option<u32> {

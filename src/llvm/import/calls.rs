@@ -104,7 +104,13 @@ impl Importer<'_, '_> {
         if self.dialect_intrinsic(source, intrinsic)? || self.guarded_access(source, intrinsic)? {
             return Ok(());
         }
+        if self.shader_intrinsic(source, intrinsic)? {
+            return Ok(());
+        }
         if let Some((kind, first)) = intrinsic.implicit_argument() {
+            if Op::Intrinsic(intrinsic).is(crate::tables::Mark::Indexed) {
+                return self.indexed_input(source, intrinsic, kind);
+            }
             let ty = whole_type(source.ty())?;
             if ty.scalar.is_float() || ty == Type::VOID {
                 return refuse(format!(
@@ -123,6 +129,11 @@ impl Importer<'_, '_> {
     pub(super) fn checked_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Value]) -> Step {
         let (signature, ty) = (intrinsic.signature(), whole_type(source.ty())?);
         if let Some(feature) = signature.missing_feature(self.context.platform).filter(|_| !self.context.is_survey) {
+            if signature.effect == crate::tables::Effect::Pure && super::dialect::is_dead(source) {
+                let zeros = self.zeros(source.ty())?;
+                self.define(source, &zeros);
+                return Ok(());
+            }
             let able: Vec<_> = Platform::all().filter(|platform| platform.has(feature)).map(Platform::name).collect();
             return refuse(format!(
                 "`{}`, which needs the feature `{feature}` of {},",

@@ -63,8 +63,11 @@ impl Importer<'_, '_> {
             }
             for instruction in block.instructions() {
                 self.location = self.context.instruction_location(instruction);
-                let mut step =
-                    if instruction == last { self.terminator(last, &blocks) } else { self.instruction(instruction) };
+                let mut step = if instruction == last {
+                    self.terminator(last, &blocks)
+                } else {
+                    self.pixel_instruction(instruction)
+                };
                 if is_survey && instruction != last {
                     step = step.or_else(|_| self.opaque(instruction));
                     self.probe_value(instruction);
@@ -83,7 +86,7 @@ impl Importer<'_, '_> {
                 passed.map_err(|refusal| self.context.error(refusal, Some(phi)))?;
             }
         }
-        Ok(())
+        self.end_pixels().map_err(|refusal| self.context.error(refusal, Some(source)))
     }
 
     fn pass_arguments(&mut self, phi: Val, incoming: &FxHashMap<BasicBlock, Val>, arrivals: &[Arrival]) -> Step {

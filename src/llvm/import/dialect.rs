@@ -48,6 +48,29 @@ pub(super) fn uses_scratch(function: Val, info: FunctionInfo) -> bool {
             .any(|at| at.opcode() == Some(Opcode::LLVMAlloca) || at.called_function().is_some_and(asks_for_base))
 }
 
+/// Whether nothing with an effect depends on a value. IGC's IR skips the optimizer, which would have removed it.
+pub(super) fn is_dead(value: Val) -> bool {
+    const MOST_VALUES: usize = 4096;
+    let is_pure = |user: Val| match (user.opcode(), user.called_function()) {
+        (_, Some(callee)) if callee.name().starts_with("llvm.") && !callee.name().starts_with(igc::GENISA_PREFIX) => {
+            user.ty().is_float()
+        }
+        (_, Some(callee)) => {
+            igc::intrinsic_of(callee).is_some_and(|it| it.signature().effect == crate::tables::Effect::Pure)
+        }
+        (Some(Opcode::LLVMCall | Opcode::LLVMLoad | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg), _) => false,
+        _ => user.ty().shape() != crate::llvm::api::Shape::Void,
+    };
+    let (mut seen, mut work) = (rustc_hash::FxHashSet::from_iter([value]), vec![value]);
+    while let Some(value) = work.pop() {
+        if !value.users().all(is_pure) || seen.len() > MOST_VALUES {
+            return false;
+        }
+        work.extend(value.users().filter(|&user| seen.insert(user)));
+    }
+    true
+}
+
 /// Whether a parameter is used other than by being passed on.
 fn is_read(parameter: Val) -> bool {
     parameter.users().any(|user| user.called_function().is_none_or(Val::is_declaration))
@@ -139,9 +162,11 @@ impl Importer<'_, '_> {
                 let sampler = self.inline_sampler(Some(subject.into()))?;
                 return Ok([self.resize(sampler, scalar_type(value.ty())?, false)][..].into());
             }
-            "localPointer" | "stackID" | "inlinedData" if value.users().next().is_some() => {
-                return self.ray_tracing_parameter(kind, ty);
-            }
+            "localPointer" => (RtLocalBuffer, 0),
+            "stackID" => (StackId, 0),
+            "inlinedData" => (InlinedData, 0),
+            "stageInGridOrigin" => (StageInGridOrigin, 0),
+            "stageInGridSize" => (StageInGridSize, 0),
             _ if kind.starts_with("const_reg_") => return self.read(Target::argument(subject, offset), value.ty()),
             _ => {
                 return refuse(format!(
@@ -163,19 +188,6 @@ impl Importer<'_, '_> {
             parts[3..6].copy_from_slice(&sizes);
         }
         Ok(parts)
-    }
-
-    /// These come from the ray-tracing unit and not from the driver, so the emitter reads them.
-    fn ray_tracing_parameter(&mut self, kind: &str, ty: Type) -> Step<Parts> {
-        let Some(intrinsic) = crate::llvm::passes::ray_tracing_intrinsic(kind) else {
-            return refuse(format!("`{kind}`"));
-        };
-        let indexed = !intrinsic.signature().parameters.is_empty();
-        let element = |index: u16| {
-            let index = self.constant(Type::I16, index.into());
-            self.emit(Op::Intrinsic(intrinsic), ty.element(), &[index][..usize::from(indexed)])
-        };
-        Ok((0..ty.count).map(element).collect())
     }
 
     /// With scratch space, our own area takes its place, so its address in the header reads as zero.
@@ -247,6 +259,32 @@ impl Importer<'_, '_> {
             let parts = self.repack(&pieces, wanted.into_iter().map(|ty| (ty, ty.scalar.bits())));
             self.define(source, &parts);
             return Ok(true);
+        }
+        if intrinsic == Intrinsic::TraceRaySync
+            && count == 3
+            && source.operand(2).is_constant()
+            && self.parts(source.operand(2))?.iter().all(|&part| self.function.constant_bits(part) == Some(0))
+        {
+            // Newer versions add an operand that only later hardware uses.
+            let operands = [self.scalar(source.operand(0))?, self.scalar(source.operand(1))?];
+            self.checked_intrinsic(source, intrinsic, &operands)?;
+            return Ok(true);
+        }
+        if intrinsic == Intrinsic::WaveAll
+            && count == 3
+            && source.ty().lanes().is_some()
+            && source.ty() == source.operand(0).ty()
+        {
+            // IGC joins reductions into one call, which keeps their elements apart.
+            let [op, helpers] = [self.scalar(source.operand(1))?, self.scalar(source.operand(2))?];
+            let elements = self.parts(source.operand(0))?;
+            let types = [elements[0], op, helpers].map(|it| (self.ty(it), self.function[it].op == Op::Constant));
+            if intrinsic.signature().check(&types, types[0].0).is_ok() {
+                let reduce = |element| self.emit(Op::Intrinsic(intrinsic), types[0].0, &[element, op, helpers]);
+                let parts: Parts = elements.into_iter().map(reduce).collect();
+                self.define(source, &parts);
+                return Ok(true);
+            }
         }
         if name == "vectorUniform" {
             // An undefined vector that IGC will keep in scalar registers.

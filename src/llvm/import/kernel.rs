@@ -96,6 +96,7 @@ impl Importer<'_, '_> {
             local_bytes: info.number("localSize").unwrap_or(0),
             ..Kernel::default()
         };
+        self.declare_stage(source, info, &mut kernel)?;
         let implicit = info.implicit_parameters(source);
         let explicit = source.parameter_count() as usize - implicit.len();
         let is_described = module.function_metadata(source, "kernel_arg_type").is_some();
@@ -103,7 +104,10 @@ impl Importer<'_, '_> {
         for (parameter, description) in source.parameters().zip(descriptions).take(explicit) {
             self.explicit_argument(source, parameter, description, &mut kernel)?;
         }
-        if let Some(sizes) = kernel.required_work_group_size {
+        if let Some(sizes) = kernel.required_work_group_size.filter(|_| kernel.stage == crate::ir::Stage::RayGeneration)
+        {
+            self.count_local_ids(sizes);
+        } else if let Some(sizes) = kernel.required_work_group_size {
             let widest = self.context.platform.simd_widths().iter().copied().max();
             let lanes = kernel
                 .required_sub_group_size

@@ -16,7 +16,9 @@ mod guarded;
 mod intrinsics;
 mod kernel;
 mod memory;
+mod pixel;
 mod pointers;
+mod shader;
 mod stack;
 mod survey;
 mod symbols;
@@ -73,6 +75,7 @@ struct Context<'m> {
     /// The private memory of a work-item, where IGC's private pointers are offsets into it; else 0.
     scratch_bytes: u64,
     thread_state: stack::ThreadState,
+    implied_stages: FxHashMap<Val, ir::Stage>,
     is_survey: bool,
     definitions: Vec<Val>,
     /// The highest named barrier that a function other than a kernel signals.
@@ -112,6 +115,7 @@ struct Importer<'c, 'm> {
     /// A kernel's local ids, where its required size says more of them than the payload does.
     local_ids: [Option<Value>; 3],
     highest_barrier: u32,
+    pixels: Option<pixel::Pixels>,
     probes: Vec<Probe>,
 }
 
@@ -151,6 +155,7 @@ impl<'m> Context<'m> {
                 0
             },
             igc_functions,
+            implied_stages: shader::implied_stages(source),
             thread_state,
             is_survey,
             shared_barrier: 0,
@@ -174,7 +179,7 @@ impl<'m> Context<'m> {
         let private = igc::private_bytes(self.source, &self.igc_functions);
         let mut order: Vec<_> = self.definitions.iter().copied().enumerate().collect();
         order.sort_by_key(|(_, function)| function.is_kernel());
-        let mut imported = Vec::new();
+        let mut imported: Vec<(usize, ir::Function, _)> = Vec::new();
         for (position, source) in order {
             let mut importer = Importer::new(self, source);
             if source.is_kernel() && !importer.context.is_survey {
@@ -198,6 +203,9 @@ impl<'m> Context<'m> {
                 }
                 None => (self.shared_locals, self.shared_barrier) = (locals, highest_barrier),
             }
+            // The functions that are no kernels come first.
+            let helpers = imported.iter().map(|(_, other, _)| other).take_while(|other| other.kernel.is_none());
+            shader::append_arguments(&mut function, helpers);
             imported.push((position, function, probes));
         }
         imported.sort_by_key(|(position, ..)| *position);
@@ -263,6 +271,7 @@ impl<'c, 'm> Importer<'c, 'm> {
             bindings: dialect::Bindings::default(),
             local_ids: [None; 3],
             highest_barrier: context.shared_barrier,
+            pixels: None,
             probes: Vec::new(),
             context,
         }

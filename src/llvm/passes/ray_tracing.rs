@@ -3,7 +3,6 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::Intrinsic;
 use crate::llvm::api::{Builder, Module, Opcode, Ty, Val, space};
 use crate::llvm::{igc, inline};
 
@@ -17,10 +16,6 @@ const ARGUMENTS: [(&str, &str); 4] = [
 
 /// For each of `ARGUMENTS`.
 type Each<T> = [T; ARGUMENTS.len()];
-
-pub(in crate::llvm) fn ray_tracing_intrinsic(argument: &str) -> Option<Intrinsic> {
-    Intrinsic::from_name(ARGUMENTS.iter().find(|known| known.0 == argument)?.1)
-}
 
 fn argument_type(module: &Module, argument: usize) -> Ty {
     let pointer = module.pointer(space::GLOBAL);

@@ -2,9 +2,10 @@
 
 use super::Decoder;
 use super::operand::scalar_type;
+use super::units::OffsetPlace;
 use crate::sim::float::Format;
 use crate::sim::program::{Access, Action, AtomicOp, Block2d, Dpas, Handle, MediaBlock, Operand, Operation};
-use crate::sim::program::{Padding, Payload, Precision, Scalar, Space, TexelAccess, TexelAction};
+use crate::sim::program::{Padding, Payload, Precision, Sample, Scalar, Space, TexelAccess, TexelAction};
 use crate::tables::{self, BlockLayout, Channels, LscAtomicOp, LscChannels, LscDatum, LscModel, LscUnit, LscWidth};
 use crate::tables::{Opcode, Property};
 use crate::visa::{self, VarId};
@@ -175,12 +176,8 @@ impl Decoder<'_> {
             LscTypedLoad | LscTypedStore | LscTypedAtomic => {
                 self.typed(self.lsc_shape(), self.choice("width", LscWidth::ALL).bytes())
             }
-            // Images have one level, so only the places of u, v and r among the parameters matter.
-            Sample3d | SampleLz | LoadLz | LoadL | Resinfo => self.sampler([0, 1, 2]),
-            SampleL | SampleB | SampleMlod => self.sampler([1, 2, 3]),
-            SampleD => self.sampler([0, 3, 6]),
-            Load3d => self.sampler([0, 1, 3]),
-            _ => self.unsupported(),
+            RawSend | RawSendc | RawSends | VmeIme | VmeSic | VmeFbr | Avs | RtWrite3d => self.recorded(),
+            _ => self.sampler_parameters().map_or_else(|| self.unsupported(), |places| self.sampler(places)),
         }
     }
 
@@ -292,7 +289,10 @@ impl Decoder<'_> {
         let offsets =
             if self.named("offsets") == visa::Operand::Null { Operand::constant(0) } else { self.scalar("offsets")? };
         let surface = self.handle("surface")?;
+        let channel_bytes = shape.components.len() as u32 * shape.component_stride;
+        let null_mask = if self.number("null_mask") == 0 { None } else { self.raw("data", channel_bytes + self.grf)? };
         Ok(Operation::Texel(Box::new(TexelAccess {
+            null_mask: null_mask.map(|data| data + channel_bytes),
             action,
             surface,
             coordinates: [u?, v?, r?],
@@ -308,24 +308,44 @@ impl Decoder<'_> {
         self.texel(TexelAction::Access(action), coordinates, shape)
     }
 
-    fn sampler(&self, positions: [usize; 3]) -> Result<Operation, String> {
+    fn sampler(
+        &self,
+        (positions, reference, offsets): ([usize; 3], Option<usize>, OffsetPlace),
+    ) -> Result<Operation, String> {
         let bytes = |operand: visa::Operand| if operand.ty().is_some_and(|ty| ty.bytes() == 2) { 2 } else { 4 };
-        let slot = bytes(self.named("data"));
-        let shape = self.per_lane(slot, slot, set_bits(self.choice("channels", Channels::ALL).mask()));
+        let (slot, channels) = (bytes(self.named("data")), set_bits(self.choice("channels", Channels::ALL).mask()));
+        let gathers = self.instruction.opcode.name().starts_with("sample4").then(|| channels[0] as usize);
+        let shape = self.per_lane(slot, slot, if gathers.is_some() { vec![0, 1, 2, 3] } else { channels });
         let Some(result) = self.payload("data", &shape)? else { return Ok(Operation::Nothing) };
+        let operands = self.instruction.opcode.info().operands;
+        let first = operands.iter().position(|operand| operand.variadic).unwrap_or(operands.len());
+        let parameter = |position: usize| {
+            let parameter = self.instruction.operand(first + position);
+            self.frame.packed(parameter, bytes(parameter), self.count())
+        };
+        let fields = |at, start: u32, bits| (0..12 / bits).map(|axis| (at, start + axis * bits, bits)).collect();
+        let fields: Vec<_> = match offsets {
+            OffsetPlace::None => Vec::new(),
+            OffsetPlace::Pair(at) => vec![(at, 0, 6), (at + 1, 0, 6)],
+            OffsetPlace::Low(at, bits) => fields(at, 0, bits),
+            OffsetPlace::AboveLayer(bits) => fields(positions[2], 12, bits),
+        };
         let action = match self.named("sampler") {
             _ if self.instruction.opcode == Opcode::Resinfo => TexelAction::Size(result),
             visa::Operand::Null => TexelAction::Access(Action::Load(result)),
-            _ => TexelAction::Sample { sampler: self.handle("sampler")?, result },
+            _ => TexelAction::Sample(Sample {
+                sampler: self.handle("sampler")?,
+                result,
+                gathers,
+                reference: reference.map(parameter).transpose()?,
+                offsets: fields
+                    .into_iter()
+                    .map(|(at, start, bits)| Ok((parameter(at)?, start, bits)))
+                    .collect::<Result<_, String>>()?,
+                has_packed_layer: matches!(offsets, OffsetPlace::AboveLayer(_)),
+            }),
         };
-        let operands = self.instruction.opcode.info().operands;
-        let first = operands.iter().position(|operand| operand.variadic).unwrap_or(operands.len());
-        let parameters = positions.map(|position| self.instruction.operand(first + position));
-        self.texel(
-            action,
-            parameters.map(|parameter| self.frame.packed(parameter, bytes(parameter), self.count())),
-            shape,
-        )
+        self.texel(action, positions.map(parameter), shape)
     }
 
     pub(super) fn dpas(&self) -> Result<Operation, String> {

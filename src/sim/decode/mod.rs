@@ -2,6 +2,7 @@
 
 mod message;
 mod operand;
+mod units;
 
 use std::str::FromStr;
 
@@ -86,8 +87,15 @@ fn decode_function(
         origin = Origin { visa_line: instruction.line, source: known.then_some((first_file + file.0, line)) };
         let visa::Exec { size, offset, no_mask } = instruction.exec;
         let lanes = Lanes { count: size, offset, no_mask };
-        let decoder =
-            Decoder { instruction, lanes, frame: &frame, labels: &labels, symbols, grf: platform.grf_bytes() };
+        let decoder = Decoder {
+            instruction,
+            lanes,
+            frame: &frame,
+            labels: &labels,
+            symbols,
+            platform,
+            grf: platform.grf_bytes(),
+        };
         program.steps.push(match decoder.operation().and_then(|operation| Ok((operation, decoder.guard()?))) {
             Ok((operation, guard)) => {
                 Step { operation, lanes, guard, origin, is_message: instruction.opcode.info().is_message }
@@ -112,6 +120,7 @@ struct Decoder<'a> {
     frame: &'a Frame<'a>,
     labels: &'a [Option<usize>],
     symbols: &'a FxHashMap<&'a str, u64>,
+    platform: Platform,
     grf: u32,
 }
 

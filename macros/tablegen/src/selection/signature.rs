@@ -9,8 +9,19 @@ use crate::machine::model::{Machine, find};
 use crate::source::{Name, Span};
 
 /// Words that an operation or an intrinsic may carry, for passes to ask about.
-pub(crate) const MARKS: &[&str] =
-    &["convergent", "structural", "approximate", "systolic", "elementwise", "imported", "marker", "barrier", "atomic"];
+pub(crate) const MARKS: &[&str] = &[
+    "convergent",
+    "structural",
+    "approximate",
+    "systolic",
+    "elementwise",
+    "imported",
+    "marker",
+    "barrier",
+    "atomic",
+    "indexed",
+    "pixel",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -77,6 +88,8 @@ pub(crate) struct Implicit {
     /// A variant of `Spread`.
     pub spread: &'static str,
     pub describes_argument: bool,
+    /// A variant of `Supplier`.
+    pub supplier: &'static str,
 }
 
 #[derive(Default)]
@@ -129,7 +142,20 @@ impl Declarations {
                     _ => "Lane",
                 };
                 let describes_argument = node.get(Rule::describes).is_some();
-                self.implicits.push(Implicit { name, docs: node.item.docs.clone(), shape, spread, describes_argument });
+                let supplier = match node.get(Rule::supplier).map(|supplier| supplier.pair.as_str()) {
+                    Some("from application") => "Application",
+                    Some("from pixel") => "Pixel",
+                    Some(_) => "Ray",
+                    None => "Driver",
+                };
+                self.implicits.push(Implicit {
+                    name,
+                    docs: node.item.docs.clone(),
+                    shape,
+                    spread,
+                    describes_argument,
+                    supplier,
+                });
             }
             _ => {
                 let signature = self.signature(node, machine)?;

@@ -183,9 +183,10 @@ fn implicits(implicits: &[Implicit]) -> TokenStream {
     let infos = implicits.iter().map(|implicit| {
         let Implicit { describes_argument, .. } = implicit;
         let (name, scalar, length) = (&implicit.name.text, scalar(implicit.shape.scalars), implicit.shape.length);
-        let spread = format_ident!("{}", implicit.spread);
+        let [spread, supplier] = [implicit.spread, implicit.supplier].map(|variant| format_ident!("{variant}"));
         quote!(ImplicitInfo {
-            name: #name, ty: Type::vector(#scalar, #length), spread: Spread::#spread, describes_argument: #describes_argument
+            name: #name, ty: Type::vector(#scalar, #length), spread: Spread::#spread, describes_argument: #describes_argument,
+            supplier: Supplier::#supplier
         })
     });
     quote! {

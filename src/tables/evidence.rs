@@ -1,0 +1,102 @@
+//! What the tests show of each intrinsic, from `intrinsics-defs/evidence.txt`, and the page that lists them all.
+
+use strum::VariantArray;
+
+use super::{Intrinsic, Lowering, Platform, Signature};
+
+const TABLE: &str = include_str!("../../intrinsics-defs/evidence.txt");
+
+const KINDS: [(&str, &str); 4] = [
+    ("values", "A test runs it on the simulator and compares its results with values that are computed elsewhere."),
+    ("compiler", "The simulator records its message, whose fields a test compares with those of Intel's compiler."),
+    ("source", "The simulator records its message, whose fields a test compares with what IGC's source gives."),
+    ("finalized", "No test compares what it does."),
+];
+
+/// Each line's kind, its value and its patterns.
+fn lines() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let (head, patterns) = line.rsplit_once(": ")?;
+        head.split_once(' ').map(|(kind, value)| (kind, value, patterns))
+    })
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => pattern == name,
+    }
+}
+
+impl Signature {
+    fn stated(&self, wanted: &str) -> Option<&'static str> {
+        let has = |patterns: &str| patterns.split(' ').any(|pattern| fits(pattern, self.name));
+        lines().find(|(kind, _, patterns)| *kind == wanted && has(patterns)).map(|(_, value, _)| value)
+    }
+
+    /// Nothing without a lowering.
+    pub fn evidence(&self) -> Option<&'static str> {
+        self.lowering.map(|_| self.stated("evidence").unwrap_or("finalized"))
+    }
+
+    /// The vISA of its example has one of these.
+    pub fn instructions(&self) -> Vec<&'static str> {
+        self.lowering.and(self.stated("holds")).map_or_else(Vec::new, |texts| texts.split(' ').collect())
+    }
+}
+
+pub(super) fn page() -> String {
+    let mut signatures: Vec<_> = Intrinsic::VARIANTS.iter().map(|intrinsic| intrinsic.signature()).collect();
+    signatures.sort_by_key(|signature| signature.name.to_lowercase());
+    let (lowered, others): (Vec<_>, Vec<_>) =
+        signatures.into_iter().partition(|signature| signature.lowering.is_some());
+    let row = |signature: &&Signature| {
+        let platforms: Vec<_> =
+            Platform::all().filter(|it| it.is_among(signature.platforms)).map(Platform::name).collect();
+        let platforms = if platforms.len() == Platform::all().count() { "all".to_owned() } else { platforms.join(" ") };
+        let lowering = match signature.lowering {
+            _ if signature.is_marker() => "marker",
+            Some(Lowering::Rule) => "rule",
+            _ => "emitter",
+        };
+        let (name, evidence) = (signature.name, signature.evidence().unwrap_or_default());
+        format!(
+            "| `{name}` | {lowering} | {platforms} | {evidence} | {} |\n",
+            signature.docs.replace('\n', " ").replace('|', "\\|")
+        )
+    };
+    let kind = |(kind, meaning): &(&str, &str)| {
+        let count = lowered.iter().filter(|signature| signature.evidence() == Some(kind)).count();
+        format!("| {kind} | {count} | {meaning} |\n")
+    };
+    format!(
+        "# Intrinsics\n\n`xegen reference -o docs/reference` writes this page from `intrinsics-defs/`. \
+         [GenISA intrinsics](../intrinsics.md) explains it.\n\n\
+         Intel's finalizer accepts the example of each lowered intrinsic on each of its platforms. Beyond that:\n\n\
+         | Evidence | Intrinsics | Meaning |\n|---|--:|---|\n{}\n## Lowered\n\n\
+         | Intrinsic | Lowering | Platforms | Evidence | Meaning |\n|---|---|---|---|---|\n{}\n## Not lowered\n\n{}\n",
+        KINDS.iter().map(kind).collect::<String>(),
+        lowered.iter().map(row).collect::<String>(),
+        others.iter().map(|signature| format!("`{}`", signature.name)).collect::<Vec<_>>().join(",\n"),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_is_about_lowered_intrinsics() {
+        let lowered =
+            Intrinsic::VARIANTS.iter().map(|intrinsic| intrinsic.signature()).filter(|it| it.lowering.is_some());
+        for (kind, value, patterns) in lines() {
+            assert!(
+                kind == "holds" || kind == "evidence" && KINDS.iter().any(|known| known.0 == value),
+                "{kind} {value}"
+            );
+            for pattern in patterns.split(' ') {
+                assert!(lowered.clone().any(|signature| fits(pattern, signature.name)), "`{pattern}` fits nothing");
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Messages to fixed-function units, field by field. The expected fields are those of the IGC function named above each
+//! test, or of Intel's compiler. The simulator answers such a message with dwords that count up from zero.
+
+use crate::launch::{Launch, dwords, envelope, messages};
+
+#[test]
+fn a_ray_query_is_sent_as_intels_compiler_sends_it() {
+    let kernel = Launch::of_file(
+        "k.cl",
+        "typedef private struct rtfence_opaque_t *rtfence_t; typedef global struct rtglobals_opaque_t *rtglobals_t;
+        rtfence_t __builtin_IB_intel_dispatch_trace_ray_query(rtglobals_t, uint, uint); void __builtin_IB_intel_rt_sync(rtfence_t);
+        __attribute__((intel_reqd_sub_group_size(16))) kernel void k(global uint *globals) {
+            uint i = get_global_id(0);
+            __builtin_IB_intel_rt_sync(__builtin_IB_intel_dispatch_trace_ray_query((rtglobals_t)globals, i, i / 3));
+        }",
+    );
+    for platform in ["dg2", "pvc", "bmg"] {
+        let [theirs, ours] = ["igc", "igc-ir"].map(|compiler| {
+            let record = kernel.run(&format!("-p {platform} --compiler {compiler} --global 16 --arg 0=zeros:uint:16"));
+            let [query] = messages(&record) else { panic!("{record}") };
+            let upper = if platform == "pvc" { 16 } else { 8 };
+            let lanes = [dwords(query, "second", 0..8), dwords(query, "second", upper..upper + 8)];
+            (envelope(query), dwords(query, "first", 0..2), dwords(query, "first", 4..5), lanes, query["lanes"].clone())
+        });
+        assert_eq!(ours, theirs, "{platform}");
+    }
+}
+
+/// `emitTraceRay` and `emitRayQueryCheckRelease`.
+#[test]
+fn the_other_messages_to_the_tracer() {
+    let kernel = Launch::of(
+        "G void __genisa_TraceRayAsync(ulong, uint); G void __genisa_RayQueryCheck(bool); G void __genisa_RayQueryRelease(bool);
+        kernel void k() {
+            uint i = get_global_id(0);
+            __genisa_RayQueryCheck(i < 4); __genisa_TraceRayAsync(0x500000040, i << 16); __genisa_RayQueryRelease(true);
+        }",
+    );
+    let record = kernel.run("-p dg2 --simd 16 --global 16");
+    let [check, trace, release] = messages(&record) else { panic!("{record}") };
+    assert_eq!([check, trace, release].map(envelope), [1, 2, 1].map(|length| [8, 0x200_0100, length]));
+    assert_eq!([check, trace, release].map(|message| dwords(message, "first", 4..5)[0]), [3, 0, 5]);
+    assert_eq!([&check["lanes"], &release["lanes"]], [0xf, 0xffff]);
+    assert_eq!(dwords(trace, "first", 0..2), [0x40, 5]);
+    assert_eq!(dwords(trace, "second", 0..16), (0..16).map(|lane| lane << 16).collect::<Vec<_>>());
+}
+
+/// `translateVISASamplerVAGenericInst`, with the modes that `SendVideoAnalytic` gives it.
+#[test]
+fn video_analytics() {
+    // The function, the block's shape and the options; the answer's registers; the size word.
+    let forms = [
+        ("Convolve", [1, 0, 1], 4, 0),
+        ("MinMax", [2, 2, 0], 1, 0),
+        ("MinMaxFilter", [3, 0, 0], 8, 0),
+        ("Erode", [4, 0, 3], 1, 0),
+        ("Dilate", [5, 0, 3], 1, 0),
+        ("BoolCentroid", [6, 2, 3], 2, 0x53),
+        ("BoolSum", [6, 2, 3], 2, 0x53),
+        ("Centroid", [7, 2, 3], 4, 3),
+        ("ConvolveGRF_16x1", [1, 2, 1], 1, 0),
+        ("ConvolveGRF_16x4", [1, 0, 1], 4, 0),
+    ];
+    let (mut declarations, mut calls, mut expected) = (String::new(), String::new(), vec![0; 16]);
+    for (index, (name, _, registers, size)) in forms.into_iter().take(8).enumerate() {
+        let (parameter, argument) = if size > 0 { ("int2,", "(int2)(3, 5),") } else { ("", "") };
+        declarations += &format!("G void __genisa_va{name}(local uint *, float2, {parameter} int, int);\n");
+        calls += &format!(
+            "__genisa_va{name}(answers + 64 * {index}, at, {argument} 6, 0); out[{index}] = answers[{}];\n",
+            64 * index + 8 * registers as usize - 1
+        );
+        expected[index] = 8 * registers - 1;
+    }
+    // Each row of 16 words is 8 counted dwords.
+    expected.extend([0, 24].into_iter().flat_map(|row| (0..16).map(move |lane| (row + lane / 2) * (1 - lane % 2))));
+    let kernel = Launch::of(&format!(
+        "{declarations}G ushort __genisa_vaConvolveGRF_16x1(float2, int, int); G ushort4 __genisa_vaConvolveGRF_16x4(float2, int, int);
+        kernel void k(global uint *out) {{
+            local uint answers[512]; float2 at = (float2)(0.25f, 0.5f); int i = get_global_id(0);
+            {calls}out[16 + i] = __genisa_vaConvolveGRF_16x1(at, 6, 0); out[32 + i] = __genisa_vaConvolveGRF_16x4(at, 6, 0).w;
+        }}"
+    ));
+    let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:48 --save out=out.npy");
+    assert_eq!((kernel.words("out.npy"), messages(&record).len()), (expected, forms.len()));
+    for (message, (name, [function, shape, options], registers, size)) in messages(&record).iter().zip(forms) {
+        let descriptor = 2 << 25 | registers << 20 | 1 << 19 | 3 << 17 | 11 << 12 | 6;
+        // The simulator's first thread has the hardware number 1.
+        let mode = function << 28 | shape << 25 | options << 23 | 1;
+        assert_eq!((envelope(message), dwords(message, "first", 2..3)[0]), ([2, descriptor, 0], 0xd000), "{name}");
+        assert_eq!(
+            dwords(message, "first", 8..16),
+            [size, 0, 0.25f32.to_bits(), 0.5f32.to_bits(), 0, 0, 0, mode],
+            "{name}"
+        );
+    }
+}
+
+/// `emitVMESendIME2`, `emitVMESendSIC2`, `emitVMESendFBR2` and `VMEDescriptor`.
+#[test]
+fn motion_estimation_on_vectors() {
+    let kernel = Launch::of(
+        "G uint8 __genisa_vmeSendIME2(uint8, int, int, int, int);
+        G uint4 __genisa_vmeSendSIC2(uint4, int, int, int); G uint4 __genisa_vmeSendFBR2(uint4, int, int, int);
+        kernel void k(global uint *out) {
+            uint i = get_global_id(0); uint8 m = (uint8)(0, 16, 32, 48, 64, 80, 96, 112) + i + 100;
+            out[i] = __genisa_vmeSendIME2(m, 3, 4, 4, 0).s2; out[16 + i] = __genisa_vmeSendIME2(m, 3, 4, 4, 1).s3;
+            out[32 + i] = __genisa_vmeSendIME2(m, 3, 4, 5, 3).s4;
+            out[48 + i] = __genisa_vmeSendSIC2(m.lo, 3, 4, 5).y; out[64 + i] = __genisa_vmeSendFBR2(m.lo, 3, 4, 5).x;
+        }",
+    );
+    let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:80 --save out=out.npy");
+    // The unit, the kind, streaming out and in, and the registers sent and received.
+    let forms =
+        [[8, 2, 0, 0, 6, 7], [8, 2, 1, 0, 6, 9], [8, 2, 1, 1, 10, 11], [13, 1, 0, 0, 8, 7], [13, 3, 0, 0, 8, 7]];
+    assert_eq!(messages(&record).len(), forms.len());
+    for (message, [unit, kind, out, into, sent, received]) in messages(&record).iter().zip(forms) {
+        assert_eq!(
+            envelope(message),
+            [unit, sent << 25 | received << 20 | 1 << 19 | into << 16 | out << 15 | kind << 13 | 3, 0]
+        );
+        assert_eq!(dwords(message, "first", 0..8 * sent as usize), (100..100 + 8 * sent).collect::<Vec<_>>());
+    }
+    assert_eq!(
+        kernel.words("out.npy"),
+        [2, 3, 4, 1, 0].into_iter().flat_map(|row| 16 * row..16 * row + 16).collect::<Vec<_>>()
+    );
+}
+
+/// `emitVMESendIME`, `emitVMESendFBR` and `emitVMESendSIC`.
+#[test]
+fn motion_estimation_on_phases() {
+    let kernel = Launch::of(
+        "G int __genisa_createMessagePhases(int); G void __genisa_setMessagePhase_legacy(int, int, int);
+        G int __genisa_setMessagePhase(int, int, int); G int __genisa_getMessagePhaseX(int, int, int); G int __genisa_getMessagePhase(int, int);
+        G void __genisa_vmeSendIME(int, int, int, int, int, int, int, int); G void __genisa_vmeSendSIC(int, int, int, int, int, int);
+        G void __genisa_vmeSendFBR(int, int, int, int, int, int, int, int);
+        kernel void k(global uint *out) {
+            int i = get_global_id(0), common = __genisa_createMessagePhases(4), answer = __genisa_createMessagePhases(7);
+            int input = __genisa_setMessagePhase(__genisa_createMessagePhases(4), 1, 50 + i);
+            __genisa_setMessagePhase_legacy(common, 2, 10 + i);
+            __genisa_vmeSendIME(answer, common, input, 3, 4, 0x20001, 0x40003, 77);
+            out[i] = __genisa_getMessagePhase(answer, 2) + 100 * __genisa_getMessagePhaseX(answer, 6, 1);
+            __genisa_vmeSendFBR(answer, common, input, 3, 4, 1, 2, 5);
+            __genisa_vmeSendSIC(answer, common, input, 3, 4, 5);
+        }",
+    );
+    let record = kernel.run("-p skl --simd 8 --global 8 --arg out=zeros:uint:8 --save out=out.npy");
+    let [search, refinement, check] = messages(&record) else { panic!("{record}") };
+    let common: Vec<u32> = [0; 16].into_iter().chain(10..18).chain([77; 8]).collect();
+    for (message, input) in [(search, "search"), (refinement, "refinement"), (check, "check")] {
+        assert_eq!((dwords(message, "surface", 0..1)[0], &dwords(message, "common", 0..32)), (3, &common));
+        assert_eq!(dwords(message, input, 8..16), (50..58).collect::<Vec<_>>());
+    }
+    assert_eq!(["ref0", "ref1", "cost_centre"].map(|name| dwords(search, name, 0..1)[0]), [0x20001, 0x40003, 77]);
+    assert_eq!(["mode", "shape", "prediction"].map(|name| dwords(refinement, name, 0..1)[0]), [1, 2, 5]);
+    assert_eq!(kernel.words("out.npy"), (4916..4924).collect::<Vec<_>>());
+}
+
+/// `PixelInterpolator`, as IGC's `emitEvalAttribute` called it while that was public.
+#[test]
+fn the_pixel_interpolator() {
+    let kernel = Launch::of(
+        "G float2 __genisa_PullCentroidBarys(bool); G float2 __genisa_PullSampleIndexBarys(int, bool);
+        G float2 __genisa_PullSnappedBarys(int, int, bool);
+        kernel void k(global float *out) {
+            int i = get_global_id(0);
+            out[i] = __genisa_PullCentroidBarys(true).y; out[16 + i] = __genisa_PullSampleIndexBarys(2 + i / 8, false).x;
+            out[32 + i] = __genisa_PullSnappedBarys(i, 20 + i, true).x;
+        }",
+    );
+    let record = kernel.run("-p dg2 --simd 16 --global 16 --arg out=zeros:float:48 --save out=out.npy");
+    let sent = |kind: u32, linear: u32, sample: u32, length: u32| {
+        [11, length << 25 | 4 << 20 | 1 << 16 | linear << 14 | kind << 12 | sample << 4, 0]
+    };
+    let mut actual: Vec<_> =
+        messages(&record).iter().map(|message| (envelope(message), message["lanes"].as_u64().unwrap())).collect();
+    actual.sort();
+    assert_eq!(
+        actual,
+        [(sent(2, 0, 0, 1), 0xffff), (sent(1, 1, 2, 1), 0xff), (sent(1, 1, 3, 1), 0xff00), (sent(3, 0, 0, 4), 0xffff)]
+    );
+    let snapped = messages(&record).iter().find(|message| envelope(message) == sent(3, 0, 0, 4)).unwrap();
+    assert_eq!(dwords(snapped, "first", 0..32), (0..16).chain(20..36).collect::<Vec<_>>());
+    assert_eq!(kernel.words("out.npy")[..32], [8..16, 24..32, 0..8, 16..24].into_iter().flatten().collect::<Vec<_>>());
+}
+
+/// `CShader::URBFence`, `translateLscFence` and `emitFastClearSend`.
+#[test]
+fn the_urb_fence_and_the_fast_clear() {
+    let fence = Launch::of("G void __genisa_urbfence(void); kernel void k() { __genisa_urbfence(); }");
+    for (platform, operation) in [("dg2", 9), ("bmg", 1 << 12 | 1 << 9 | 0x1f)] {
+        let record = fence.run(&format!("-p {platform} --global 1"));
+        assert_eq!(messages(&record).iter().map(envelope).collect::<Vec<_>>(), [[6, 1 << 25 | 1 << 20 | operation, 0]]);
+    }
+    let clear = Launch::of(
+        "G void __genisa_HDCCCSFastClear(uint4); kernel void k(ulong at) { __genisa_HDCCCSFastClear(*(global uint4 *)at); }",
+    );
+    let record = clear.run("-p dg2 --global 1 --arg at=0x700001000");
+    let [message] = messages(&record) else { panic!("{record}") };
+    assert_eq!((envelope(message), dwords(message, "first", 0..2)), ([9, 0x20d_c0ff, 0], vec![0x1000, 7]));
+}
+
+/// `translateVISASampler3DInst` and `createSampleHeader`, for `VISA_3D_SAMPLE_KILLPIX`.
+#[test]
+fn the_keyed_sample() {
+    let kernel = Launch::of_file(
+        "k.ll",
+        "define spir_kernel void @k(ptr addrspace(1) %out) {
+          %lane = call i16 @llvm.genx.GenISA.simdLaneId()
+          %u = uitofp i16 %lane to float
+          %all = call <5 x i32> @llvm.genx.GenISA.sampleKillPix(float %u, float 2.0, float 0.0, i32 3, i32 18, i32 -1, i32 2, i32 0)
+          %kept = shufflevector <5 x i32> %all, <5 x i32> poison, <2 x i32> <i32 1, i32 4>
+          %place = getelementptr <2 x i32>, ptr addrspace(1) %out, i16 %lane
+          store <2 x i32> %kept, ptr addrspace(1) %place
+          ret void
+        }
+        declare i16 @llvm.genx.GenISA.simdLaneId()
+        declare <5 x i32> @llvm.genx.GenISA.sampleKillPix(float, float, float, i32, i32, i32, i32, i32)",
+    );
+    let record = kernel.run("-p tgllp --simd 16 --global 16 --arg 0=zeros:uint:32 --save 0=out.npy");
+    let [_, upper] = messages(&record) else { panic!("{record}") };
+    assert_eq!(envelope(upper), [2, 4 << 25 | 5 << 20 | 1 << 19 | 1 << 17 | 12 << 12 | 2 << 8 | 3, 0]);
+    assert_eq!(dwords(upper, "first", 2..4), [0xf20, 256]);
+    assert_eq!(dwords(upper, "first", 8..17), (8..16).chain([2]).map(|u| (u as f32).to_bits()).collect::<Vec<_>>());
+    // The mask is the answer's dword 32, which has only the bit of lane 5.
+    let expected = (0..16).flat_map(|lane| [8 + lane % 8, if lane % 8 == 5 { !0 } else { 0 }]);
+    assert_eq!(kernel.words("out.npy"), expected.collect::<Vec<_>>());
+}

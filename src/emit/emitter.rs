@@ -84,6 +84,8 @@ impl<'a> Emitter<'a> {
             _ => match self.classes.home(value) {
                 Home::Shared(leader) if leader != value => self.arg(leader).part(ty, 0),
                 Home::Inside(whole, index) => self.piece_of(whole, index).part(ty, 0),
+                Home::Before => self.temporary(ty, 2, false).element(0),
+                Home::After(first) => self.arg(first).element(1),
                 Home::Own | Home::Shared(_) => {
                     let (stored, is_uniform) = (self.plan.stored_type(self.function, value), self.is_uniform(value));
                     if stored == Type::I1 {

@@ -49,3 +49,18 @@ fn local_accesses_share_a_base_that_is_in_bounds() {
     let expected = (0..32).map(|lane| 213 * (31 - lane - 40));
     Program::opencl(source).launch("k", 32, 32).input([40]).expect(expected).passes_on(TARGETS);
 }
+
+#[test]
+fn rows_are_reached_by_one_stride() {
+    let source = "kernel void k(global const int *in, global int *out, int width) {
+        int at = get_global_id(0);
+        in += 100;
+        out[at] = in[at - width] + 3 * in[at] + 5 * in[at + width + 1] + 7 * in[at + 2 * width] + 9 * in[at + width];
+    }";
+    let visa = xegen_on("k.cl", source, "compile k.cl -p bmg").succeeded();
+    assert!(visa.lines().filter(|line| line.contains("shl (M1, 32)")).count() <= 2, "{visa}");
+    for width in [40, -30] {
+        let expected = (0..21).map(|at| 25 * (100 + at) + 27 * width + 5);
+        Program::opencl(source).launch("k", 21, 21).input(0..210).expect(expected).value(width).passes_on(TARGETS);
+    }
+}

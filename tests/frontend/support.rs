@@ -96,6 +96,13 @@ impl Program {
         self
     }
 
+    #[allow(dead_code, reason = "not every test program passes a value")]
+    pub fn value<T: Element>(&mut self, value: T) -> &mut Self {
+        self.header += &format!("arg_in: {} {} {value:?}\n", self.next_argument, T::NAME);
+        self.next_argument += 1;
+        self
+    }
+
     pub fn input<T: Element>(&mut self, values: impl IntoIterator<Item = T>) -> &mut Self {
         self.buffer("in", values, "")
     }

@@ -1,5 +1,7 @@
 //! Lets values share a variable, so that the copies between them vanish: a block's parameter with its arguments, a
-//! changed vector with the original, and a vector with its elements.
+//! changed vector with the original, a vector with its elements, and one coordinate with the other.
+
+use rustc_hash::FxHashSet;
 
 use super::{Choice, Plan, in_place};
 use crate::analysis::{Liveness, Predecessors, Ranges};
@@ -13,6 +15,10 @@ pub(in crate::emit) enum Home {
     Shared(Value),
     /// As an element of a `build`, or a half of a `join`.
     Inside(Value, u16),
+    /// At the start of a variable that has room for another value.
+    Before,
+    /// In that room.
+    After(Value),
 }
 
 pub(in crate::emit) struct Classes {
@@ -42,6 +48,7 @@ impl Classes {
             classes.share(function, plan, &sharers, &wishes);
         }
         classes.place_pieces(function, plan, is_crowded_at);
+        classes.pair_coordinates(function, plan);
         classes
     }
 
@@ -145,6 +152,27 @@ impl Classes {
                 }
             },
         );
+    }
+
+    /// The finalizer copies a message's coordinates side by side, unless they are. It does so anew for each message.
+    fn pair_coordinates(&mut self, function: &Function, plan: &Plan) {
+        let mut seen = FxHashSet::default();
+        function.instructions().filter(|&value| matches!(function[value].op, Op::Intrinsic(_))).for_each(|message| {
+            let first = function[message].op.signature().parameters.iter().position(|it| it.name == "u");
+            let Some(&[u, v]) = first.and_then(|first| function.operands(message).get(first..)?.first_chunk()) else {
+                return;
+            };
+            let is_free = |it: Value| {
+                matches!((self.homes[it], plan.choice(it)), (Home::Own, Choice::Rule { .. }))
+                    && function[it].op.is_movable()
+                    && function[it].ty.bytes() == 4
+                    && !plan.uniformity.is_uniform(it)
+            };
+            let are_alike = function[u].ty == function[v].ty && plan.uniformity.homes[u] == plan.uniformity.homes[v];
+            if u != v && are_alike && is_free(u) && is_free(v) && !seen.insert((u, v)) {
+                (self.homes[u], self.homes[v]) = (Home::Before, Home::After(u));
+            }
+        });
     }
 
     fn take_over_a_load(&mut self, function: &Function, plan: &Plan, whole: Value, before: &[Value]) {

@@ -15,7 +15,9 @@ pub(super) enum Extension {
     Zero,
 }
 
-pub(super) type Terms = SmallVec<[(Value, Extension, u64); MOST_TERMS]>;
+/// A value and its factor.
+pub(super) type Term = (Value, Extension, u64);
+pub(super) type Terms = SmallVec<[Term; MOST_TERMS]>;
 
 /// In arithmetic that wraps at 64 bits.
 #[derive(Default)]

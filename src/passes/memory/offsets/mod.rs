@@ -1,21 +1,22 @@
 //! Moves the constant part of each address to the outside, where accesses that differ only in it share the rest.
 
+mod followers;
 mod linear;
 pub(in crate::passes) mod local;
 
-use rustc_hash::FxHashMap;
-use xegen_macros::build;
+use xegen_macros::{build, pattern};
 
-use self::linear::Linear;
+use self::followers::Follower;
+use self::linear::Extension;
 use crate::ir::{Appender, Build, Flags, Function, Node, Op, Value};
 
 const DEPTH: u32 = 7;
 
 pub(in crate::passes) fn expose(function: &mut Function) {
-    let followers = followers(function);
+    let followers = followers::find(function);
     function.rebuild_around(Node::is_access, |out, access| {
         let parts = match followers.get(&access) {
-            Some(&(leader, distance)) => Some((out.function.operand(leader, 0), distance)),
+            Some(&follower) => Some(follow(out, follower)),
             None => peel(out, out.function.operand(access, 0), DEPTH),
         };
         if let Some((base, offset)) = parts {
@@ -25,28 +26,16 @@ pub(in crate::passes) fn expose(function: &mut Function) {
     });
 }
 
-/// The accesses that are a constant distance from an earlier one of their block. In `p[i + (j + 1)]`, `i + j` may wrap
-/// where the whole does not, so its constant cannot be peeled. Its distance from `p[i + (j - 1)]` is certain all the same.
-fn followers(function: &Function) -> FxHashMap<Value, (Value, u64)> {
-    let (mut followers, mut leaders, mut accesses) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
-    for block in function.blocks.values() {
-        accesses.clear();
-        accesses.extend(block.body.iter().copied().filter(|&value| function[value].is_access()));
-        if accesses.len() < 2 {
-            continue;
-        }
-        leaders.clear();
-        leaders.shrink_to(accesses.len().max(64));
-        for &access in &accesses {
-            let address = function.operand(access, 0);
-            let Linear { terms, constant } = Linear::of(function, address);
-            let &mut (leader, first) = leaders.entry((function[address].ty, terms)).or_insert((access, constant));
-            if leader != access {
-                followers.insert(access, (leader, constant.wrapping_sub(first)));
-            }
-        }
+/// A follower's address as a value plus a constant.
+fn follow(out: &mut Appender, Follower { leader, stride, constant }: Follower) -> (Value, u64) {
+    let (function, address) = (&*out.function, out.function.operand(leader, 0));
+    let (mut base, offset) = pattern!(function, address, add(base, { offset })).unwrap_or((address, 0));
+    if let Some((value, extension, factor)) = stride {
+        let op = if extension == Extension::Sign { Op::Sext } else { Op::Zext };
+        let wide = out.make(op, out.function[base].ty, &[value]);
+        base = build!(out, add(base, mul(wide, { factor })));
     }
-    followers
+    (base, constant.wrapping_add_signed(offset))
 }
 
 /// `value` as another value plus a constant, in wrapping arithmetic.

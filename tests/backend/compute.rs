@@ -362,3 +362,17 @@ fn source_lines_are_kept_on_request() {
     };
     assert_eq!([lines("-g"), lines("")], [Some('3'), None]);
 }
+
+#[test]
+fn clangs_spirv_keeps_a_large_alignment() {
+    Program::opencl(
+        "kernel void k(global ulong *out) {
+            volatile int own __attribute__((aligned(128))) = 7;
+            volatile ulong address = (ulong)&own;
+            out[get_global_id(0)] = address % 128 + own;
+        }",
+    )
+    .launch("k", 20, 20)
+    .expect([7u64; 20])
+    .passes_on(&["bmg", "bmg --compiler clang-spirv"]);
+}

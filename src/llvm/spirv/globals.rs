@@ -140,6 +140,8 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn alignment(&self, id: Id) -> String {
-        self.decoration(id, Decoration::Alignment).map(|bytes| format!(", align {bytes}")).unwrap_or_default()
+        // clang 22 writes 128 as a negative byte, whose lowest bit is still right.
+        let stated = self.decoration(id, Decoration::Alignment).filter(|&bytes| bytes > 0);
+        stated.map(|bytes| format!(", align {}", 1u32 << bytes.trailing_zeros())).unwrap_or_default()
     }
 }

@@ -12,5 +12,5 @@ mod zebin;
 pub(crate) use archive::{archive, ip_version};
 pub(crate) use finalizer::finalize;
 pub(crate) use listing::Native;
-pub(crate) use ocloc::{ocloc, ocloc_path};
+pub(crate) use ocloc::{ocloc, ocloc_compile, ocloc_path};
 pub(crate) use zebin::zebin;

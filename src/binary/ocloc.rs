@@ -1,7 +1,9 @@
 //! Finds Intel's offline compiler, which holds the finalizer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use crate::tables::Platform;
 
 /// `$XEGEN_OCLOC`; or the copy that `xegen doctor --fetch` unpacks; or the one on the search path.
 pub(crate) fn ocloc_path() -> PathBuf {
@@ -18,5 +20,13 @@ pub(crate) fn ocloc() -> Command {
         command.env_remove(name);
     }
     command.stdin(Stdio::null());
+    command
+}
+
+/// A command that compiles `source` to `program.bin` and `program.spv` in `folder`.
+pub(crate) fn ocloc_compile(source: &Path, options: &str, platform: Platform, folder: &Path) -> Command {
+    let mut command = ocloc();
+    command.args(["compile", "-device", platform.device(), "-options", options, "-output", "program"]);
+    command.arg("-output_no_suffix").arg("-file").arg(source).arg("-out_dir").arg(folder);
     command
 }

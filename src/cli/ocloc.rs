@@ -1,6 +1,6 @@
 //! `xegen ocloc`: the common command line of Intel's offline compiler.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Parser;
 
@@ -184,9 +184,8 @@ impl Ocloc {
         let failed = |why: String| Failure::Message(format!("Intel's front end wrote no .spv file: {why}"));
         let folder = tempfile::tempdir().map_err(|error| failed(error.to_string()))?;
         let path = folder.path().join("program.spv");
-        let mut command = binary::ocloc();
-        command.args(["compile", "-spv_only", "-device", platform.device(), "-options", &self.options_for(platform)?]);
-        let output = command.arg("-file").arg(&self.file).args([Path::new("-o"), &path]).output();
+        let mut command = binary::ocloc_compile(&self.file, &self.options_for(platform)?, platform, folder.path());
+        let output = command.arg("-spv_only").output();
         let output = output.map_err(|error| failed(error.to_string()))?;
         std::fs::read(path)
             .map_err(|_| failed(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stdout))))

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::build::{Compiler, Source, Target};
 use crate::Input;
-use crate::binary::ocloc;
+use crate::binary::ocloc_compile;
 use crate::llvm::CLANG;
 
 pub(super) fn translate(source: &Source, options: &[String], target: Target) -> Result<Input, Box<dyn Error>> {
@@ -15,30 +15,19 @@ pub(super) fn translate(source: &Source, options: &[String], target: Target) -> 
     let (Source::Text { path, .. } | Source::File(path)) = source;
     fs::write(&copy, if let Source::Text { text, .. } = source { text.clone().into_bytes() } else { fs::read(path)? })?;
     let folder = std::path::absolute(path)?.with_file_name("");
-    let mut command = if target.compiler == Compiler::ClangSpirv { Command::new(CLANG) } else { ocloc() };
-    if target.compiler == Compiler::ClangSpirv {
-        command
-            .args(["-c", "-target", "spirv64", "-Wno-incompatible-pointer-types"])
-            .args(options)
-            .arg("-I")
-            .arg(folder)
-            .arg(&copy)
-            .arg("-o")
-            .arg(&spirv);
+    let mut command = if target.compiler == Compiler::ClangSpirv {
+        let mut clang = Command::new(CLANG);
+        clang.args(["-c", "-target", "spirv64", "-Wno-incompatible-pointer-types"]).args(options);
+        clang.arg("-I").arg(folder).arg(&copy).arg("-o").arg(&spirv);
+        clang
     } else {
-        let options = format!("{} -I \"{}\"", options.join(" "), folder.display());
-        command.args([
-            "compile",
-            "-device",
-            target.platform.device(),
-            "-output",
-            "program",
-            "-output_no_suffix",
-            "-options",
-            &options,
-        ]);
-        command.arg("-file").arg(&copy).arg("-out_dir").arg(work.path());
-    }
+        ocloc_compile(
+            &copy,
+            &format!("{} -I \"{}\"", options.join(" "), folder.display()),
+            target.platform,
+            work.path(),
+        )
+    };
     match target.compiler {
         Compiler::IgcSpirv => command.arg("-spv_only"),
         _ => command

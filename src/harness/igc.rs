@@ -10,7 +10,7 @@ use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use sha2::{Digest, Sha256};
 
 use super::build::{BuildError, Module, Source, Target};
-use crate::binary::ocloc;
+use crate::binary::{ocloc, ocloc_compile};
 use crate::options::EMULATE_DOUBLES;
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
@@ -65,17 +65,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     if let Some(folder) = std::path::absolute(path)?.parent().filter(|_| includes) {
         options += &format!(" -I \"{}\"", folder.display());
     }
-    let mut command = ocloc();
-    command.arg("compile").arg("-file").arg(copy).arg("-out_dir").arg(work.path());
-    command.args([
-        "-device",
-        target.platform.device(),
-        "-output",
-        "program",
-        "-output_no_suffix",
-        "-options",
-        &options,
-    ]);
+    let mut command = ocloc_compile(&copy, &options, target.platform, work.path());
     // The driver passes this one among the internal options, with the extension that it brings.
     if options.contains(EMULATE_DOUBLES) {
         command.arg("-internal_options").arg(format!("{EMULATE_DOUBLES} -cl-ext=+cl_khr_fp64,+__opencl_c_fp64"));

@@ -57,6 +57,7 @@ fn excuse(path: &str, ours: &Keys, theirs: &Keys) -> Option<&'static str> {
         }
         ("payload_arguments", _) if !in_both("arg_type") => "each splits values and reaches buffers in its own way",
         ("payload_arguments", "size") if !is_explicit && number(our) < number(their) => "xegen omits unread axes",
+        ("payload_arguments", "size") if entry.ends_with("bindless") && their == Some("0") => "IGC omits unread images",
         ("payload_arguments", "size") if entry.ends_with("slm") => "the driver writes a local offset of either size",
         ("payload_arguments", "access_type") if is_buffer(path, ours) => "a buffer's is a hint",
         ("payload_arguments", "sampler_index") | ("inline_samplers", "sampler_index") => {

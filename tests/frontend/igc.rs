@@ -164,6 +164,19 @@ fn uniformity_is_printed_by_scope() {
 }
 
 #[test]
+fn todays_reductions_have_a_predicate() {
+    Program::opencl(
+        "__attribute__((intel_reqd_sub_group_size(16))) kernel void k(global int *in, global int *out) {
+            out[get_global_id(0)] = sub_group_reduce_add(in[get_global_id(0)]);
+        }",
+    )
+    .launch("k", 16, 16)
+    .input(0..16)
+    .expect([120; 16])
+    .passes_on(&["bmg --compiler igc-ir"]);
+}
+
+#[test]
 fn what_igc_gives_its_emitter_runs() {
     let expected = (0..16).map(|i| (i * 7 % 5 * 100 + i) + (15 - i) + [2, 3, 5, 7][i as usize % 4]);
     Program::opencl(

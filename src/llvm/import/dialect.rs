@@ -270,13 +270,12 @@ impl Importer<'_, '_> {
             self.checked_intrinsic(source, intrinsic, &operands)?;
             return Ok(true);
         }
+        // Newer versions of IGC add a predicate. A vector's elements are reductions of their own.
         if intrinsic == Intrinsic::WaveAll
-            && count == 3
-            && source.ty().lanes().is_some()
+            && (count == 3 && source.ty().lanes().is_some() || count == 4 && source.operand(2).as_int() == Some(1))
             && source.ty() == source.operand(0).ty()
         {
-            // IGC joins reductions into one call, which keeps their elements apart.
-            let [op, helpers] = [self.scalar(source.operand(1))?, self.scalar(source.operand(2))?];
+            let [op, helpers] = [self.scalar(source.operand(1))?, self.scalar(source.operand(count - 1))?];
             let elements = self.parts(source.operand(0))?;
             let types = [elements[0], op, helpers].map(|it| (self.ty(it), self.function[it].op == Op::Constant));
             if intrinsic.signature().check(&types, types[0].0).is_ok() {

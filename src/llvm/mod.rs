@@ -78,7 +78,9 @@ impl Unit {
             self.break_down_intrinsics(needs_breakdown_mul_add);
             optimize::run(module, self.platform, &self.options)?;
         }
-        if self.options.emulates_doubles(self.platform) {
+        let is_double = |value: api::Val| value.ty().is_float() && value.ty().element_bits() == 64;
+        let has_doubles = || module.definitions().into_iter().flat_map(api::Val::instructions).any(is_double);
+        if self.options.emulates_doubles(self.platform) || soft_double::lacks_division(self.platform) && has_doubles() {
             builtins::link_soft_doubles(module, self.platform, &self.options)?;
         }
         let words = [self.platform.name()].into_iter().chain(self.options.lasting());
@@ -108,6 +110,8 @@ impl Unit {
         let mut module = import::import(&self.module, self.platform, false)?.module;
         if self.options.emulates_doubles(self.platform) {
             soft_double::lower(&mut module, self.platform)?;
+        } else if soft_double::lacks_division(self.platform) {
+            soft_double::lower_divisions(&mut module);
         }
         Ok(ir::Module { options, ..module })
     }

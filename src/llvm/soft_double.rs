@@ -7,7 +7,7 @@ use xegen_macros::build;
 use super::builtins::{SOFT_PREFIX, readable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Appender, Build, Function, IdMap, Intrinsic, Module, Op, Scalar, Substitution, Type, Value};
-use crate::tables::{Mark, Platform};
+use crate::tables::{Feature, Mark, Platform};
 
 const SIGN: u64 = 1 << 63;
 const INFINITY: u64 = f64::INFINITY.to_bits();
@@ -24,12 +24,44 @@ const ALL_LANES: u64 = 32;
 /// The index of each of the library's functions, by its name without the prefix.
 type Library = FxHashMap<String, u64>;
 
-pub(super) fn lower(module: &mut Module, platform: Platform) -> Result<()> {
+fn library(module: &Module) -> Library {
     let entry = |(function, index): (&Function, u64)| {
         let name = readable(function.name.split_once('.')?.1);
         Some((name.strip_prefix(SOFT_PREFIX)?.split('(').next()?.to_owned(), index))
     };
-    let library: Library = module.functions.values().zip(0..).filter_map(entry).collect();
+    module.functions.values().zip(0..).filter_map(entry).collect()
+}
+
+/// Whether a platform has doubles, but no division or square root of them.
+pub(super) fn lacks_division(platform: Platform) -> bool {
+    platform.has(Feature::Fp64) && !platform.has(Feature::IeeeMacros)
+}
+
+/// Emulates those two alone.
+pub(super) fn lower_divisions(module: &mut Module) {
+    let library = &library(module);
+    for function in module.functions.values_mut().filter(|_| !library.is_empty()) {
+        let mut substitution = Substitution::default();
+        function.rebuild_blocks(|out, value| {
+            let (op, ty) = (out.function[value].op, out.function[value].ty);
+            let divides =
+                matches!(op, Op::Fdiv | Op::Sqrt | Op::Intrinsic(Intrinsic::IeeeDivide | Intrinsic::IeeeSqrt));
+            if !divides || ty != Type::F64 {
+                return out.body.push(value);
+            }
+            let mut operands = out.function.operands(value).to_vec();
+            operands.iter_mut().for_each(|operand| *operand = out.make(Op::Bitcast, Type::I64, &[*operand]));
+            match (Emulator { out, library }).emulate(op, Type::I64, &operands) {
+                Some(bits) => substitution.replace(value, out.make(Op::Bitcast, ty, &[bits])),
+                None => out.body.push(value),
+            }
+        });
+        substitution.apply(function);
+    }
+}
+
+pub(super) fn lower(module: &mut Module, platform: Platform) -> Result<()> {
+    let library = library(module);
     for id in module.functions.ids() {
         if let Some(value) = lower_function(&mut module.functions[id], &library) {
             let function = &module.functions[id];

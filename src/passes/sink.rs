@@ -68,6 +68,10 @@ fn toward_operands(
         body.retain(|&value| {
             let (Node { op, ty, .. }, operands) = (function[value], function.operands(value));
             operands.iter().for_each(|&operand| uses[operand] -= 1);
+            if operands.iter().any(|&operand| uniformity.homes[operand] == block) {
+                operands.iter().for_each(|&operand| latest[operand] = block);
+                return true;
+            }
             let is_level = |other| uniformity.loops.innermost(other) == uniformity.loops.innermost(block);
             let is_freed = |it: Value| uses[it] == 0 && weights[it] > 0 && is_level(uniformity.homes[it]);
             let free_from = |&it: &Value| if is_freed(it) { latest[it] } else { uniformity.homes[it] };

@@ -52,31 +52,47 @@ const fn words<const N: usize>(texts: &[&[&str]]) -> [Word; N] {
 static TYPES: [Word; Type::SPELLINGS.len()] = words(Type::SPELLINGS);
 /// How an execution size ends, by its logarithm.
 static SIZES: [Word; 8] = words(&[&["1)"], &["2)"], &["4)"], &["8)"], &["16)"], &["32)"], &["64)"], &["128)"]]);
-/// For each opcode: the pieces of its syntax, each with the short text before it.
-static SYNTAXES: [OnceLock<Vec<(Word, Step)>>; Opcode::VARIANTS.len()] = [const { OnceLock::new() }; _];
+static SYNTAXES: [OnceLock<Syntax>; Opcode::VARIANTS.len()] = [const { OnceLock::new() }; _];
+
+struct Syntax {
+    /// The pieces up to `tail`, each with the short text before it.
+    head: Vec<(Word, Step)>,
+    /// Most instructions end in a run of operands that are regions.
+    tail: Vec<RegionSyntax>,
+}
+
+struct RegionSyntax {
+    index: usize,
+    info: &'static OperandInfo,
+    /// How it ends as a whole variable, with a stride of 0 and of 1.
+    wholes: [Word; 2],
+}
 
 enum Step {
     Nothing,
     Exec,
     Saturate,
-    /// An operand that may be a region, and how it ends as a whole variable with strides of 0 and 1.
-    Vector {
-        index: usize,
-        info: &'static OperandInfo,
-        regions: [Word; 2],
-    },
     Field(&'static FieldInfo),
     Other(&'static Piece),
 }
 
-fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
+fn syntax(opcode: Opcode) -> Syntax {
     let is_region = |info: &OperandInfo| {
         info.takes(OperandKind::Vector)
             && ![OperandKind::Variable, OperandKind::Recent].iter().any(|&it| info.takes(it))
             && !info.variadic
     };
-    let mut steps = Vec::with_capacity(opcode.info().syntax.len());
-    for piece in opcode.info().syntax {
+    let (mut pieces, mut tail) = (opcode.info().syntax, Vec::new());
+    while let [rest @ .., Piece::Text(" "), Piece::Operand(index)] = pieces
+        && let info = &opcode.info().operands[*index]
+        && is_region(info)
+    {
+        let wholes = if info.is_output { ["(0,0)<1>"; 2] } else { ["(0,0)<0;1,0>", "(0,0)<1;1,0>"] };
+        tail.insert(0, RegionSyntax { index: *index, info, wholes: wholes.map(Word::of) });
+        pieces = rest;
+    }
+    let mut steps = Vec::with_capacity(pieces.len());
+    for piece in pieces {
         let step = match *piece {
             Piece::Text(text) if text.len() <= Word::LONGEST => {
                 steps.push((Word::of(text), Step::Nothing));
@@ -85,17 +101,12 @@ fn steps(opcode: Opcode) -> Vec<(Word, Step)> {
             Piece::Exec => Step::Exec,
             Piece::Saturate => Step::Saturate,
             Piece::Field(index) => Step::Field(&opcode.info().fields[index]),
-            Piece::Operand(index) if is_region(&opcode.info().operands[index]) => {
-                let info = &opcode.info().operands[index];
-                let regions = if info.is_output { ["(0,0)<1>"; 2] } else { ["(0,0)<0;1,0>", "(0,0)<1;1,0>"] };
-                Step::Vector { index, info, regions: regions.map(Word::of) }
-            }
             _ => Step::Other(piece),
         };
         let before = steps.pop_if(|(_, step)| matches!(step, Step::Nothing)).map_or(Word::default(), |(word, _)| word);
         steps.push((before, step));
     }
-    steps
+    Syntax { head: steps, tail }
 }
 
 impl Program {
@@ -128,12 +139,14 @@ impl Function {
     }
 }
 
-/// The name by number, which a predefined variable has only in its aliases.
+/// A variable's name by number, and the type with which that is its whole name. A predefined one has it only in aliases.
+type Name = (Word, Option<Type>);
+
 #[inline]
-fn name(variable: &Variable, var: VarId) -> Word {
+fn name(variable: &Variable, var: VarId) -> Name {
     match variable.kind {
-        VariableKind::General => Word::numbered("V", var.0),
-        kind => Word::numbered(prefix(kind), var.0),
+        VariableKind::General => (Word::numbered("V", var.0), var.predefined_name().is_none().then_some(variable.ty)),
+        kind => (Word::numbered(prefix(kind), var.0), None),
     }
 }
 
@@ -141,13 +154,13 @@ struct Printer<'a> {
     text: &'a mut Text,
     function: &'a Function,
     /// The variables' names, as far as they are worked out in advance.
-    names: &'a [Word],
+    names: &'a [Name],
     grf_bytes: u32,
     is_old: bool,
 }
 
 impl<'a> Printer<'a> {
-    fn new(text: &'a mut Text, function: &'a Function, names: &'a [Word], platform: Platform) -> Self {
+    fn new(text: &'a mut Text, function: &'a Function, names: &'a [Name], platform: Platform) -> Self {
         Self {
             text,
             function,
@@ -194,14 +207,14 @@ impl<'a> Printer<'a> {
     #[inline(always)]
     fn numbered(&mut self, var: VarId) -> &mut Self {
         match self.names.get(var.index()) {
-            Some(&name) => self.word(name),
+            Some(&(name, _)) => self.word(name),
             None => self.unprepared_name(var),
         }
     }
 
     #[cold]
     fn unprepared_name(&mut self, var: VarId) -> &mut Self {
-        self.word(name(self.function.variable(var), var))
+        self.word(name(self.function.variable(var), var).0)
     }
 
     #[inline(always)]
@@ -340,26 +353,34 @@ impl<'a> Printer<'a> {
                 PredicateMode::All => word!(".all) "),
             });
         }
-        let operands = instruction.operands.as_slice();
-        for (before, step) in SYNTAXES[instruction.opcode as usize].get_or_init(|| steps(instruction.opcode)) {
+        let Syntax { head, tail } = SYNTAXES[instruction.opcode as usize].get_or_init(|| syntax(instruction.opcode));
+        for (before, step) in head {
             self.word(*before);
             match *step {
                 Step::Exec => self.exec(instruction.exec),
                 Step::Saturate if instruction.saturate => _ = self.put(".sat"),
                 Step::Nothing | Step::Saturate => {}
-                Step::Vector { index, info, ref regions } => match operands.get(index) {
-                    Some(Operand::Register(Register { var, offset: 0, ty, region, modifier: Modifier::None }))
-                        if let Region { vertical: stride @ 0..2, width: 1, horizontal: 0 } = *region =>
-                    {
-                        self.typed(*var, *ty).word(regions[usize::from(stride)]);
-                    }
-                    Some(&Operand::Immediate { bits, ty }) if !info.takes(OperandKind::Value) => {
-                        self.put("0x").hex(bits).put(":").ty(ty);
-                    }
-                    _ => self.operand(info, instruction.operand(index)),
-                },
                 Step::Field(field) => self.field(field.notation, instruction.fields.get(field)),
                 Step::Other(piece) => self.pieces(instruction, std::slice::from_ref(piece)),
+            }
+        }
+        let (operands, names) = (instruction.operands.as_slice(), self.names);
+        for &RegionSyntax { index, info, ref wholes } in tail {
+            match operands.get(index) {
+                Some(&Operand::Register(Register { var, offset: 0, ty, region, modifier: Modifier::None }))
+                    if let Region { vertical: stride @ 0..2, width: 1, horizontal: 0 } = region
+                        && let Some(&(name, own)) = names.get(var.index()) =>
+                {
+                    if own == Some(ty) {
+                        self.text.put(" ").word(name).word(wholes[usize::from(stride)]);
+                    } else {
+                        self.put(" ").typed(var, ty).word(wholes[usize::from(stride)]);
+                    }
+                }
+                Some(&Operand::Immediate { bits, ty }) if !info.takes(OperandKind::Value) => {
+                    self.put(" 0x").hex(bits).put(":").ty(ty);
+                }
+                _ => self.put(" ").operand(info, instruction.operand(index)),
             }
         }
     }

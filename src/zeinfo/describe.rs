@@ -1,5 +1,7 @@
 //! A compiled kernel's entries in `ze_info`.
 
+use strum::VariantArray;
+
 use super::{
     ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, MemoryKind, MemoryUsage, Payload,
     PerThreadMemoryBuffer, PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
@@ -25,8 +27,10 @@ pub(crate) struct Facts {
 
 pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload, facts: &Facts) -> Kernel {
     let platform = program.platform;
-    let instructions = || std::iter::once(&program.kernel).chain(&program.functions).flat_map(|it| &it.instructions);
-    let has = |opcodes: &[Opcode]| instructions().any(|instruction| opcodes.contains(&instruction.opcode));
+    let mut is_used = [false; Opcode::VARIANTS.len()];
+    let functions = std::iter::once(&program.kernel).chain(&program.functions);
+    functions.flat_map(|it| &it.instructions).for_each(|instruction| is_used[instruction.opcode as usize] = true);
+    let has = |opcodes: &[Opcode]| opcodes.iter().any(|&opcode| is_used[opcode as usize]);
     let has_argument = |arg_type| payload.arguments.iter().any(|argument| argument.arg_type == arg_type);
     let execution_env = ExecutionEnv {
         barrier_count: source.named_barriers.max(has(&[Opcode::Barrier, Opcode::SbarrierSignal]).into()),
@@ -40,7 +44,7 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
         has_printf_calls: has_argument(ArgType::PrintfBuffer),
         require_assert_buffer: has_argument(ArgType::AssertBuffer),
         require_sync_buffer: has_argument(ArgType::SyncBuffer),
-        has_sample: instructions().any(|instruction| instruction.opcode.is(Property::Sampler)),
+        has_sample: Opcode::VARIANTS.iter().any(|&opcode| has(&[opcode]) && opcode.is(Property::Sampler)),
         require_disable_eufusion: facts.disable_eu_fusion && platform.has(Feature::FusedEu),
         inline_data_payload_size: if payload.shader.is_none() { platform.inline_data_bytes() } else { 0 },
         required_sub_group_size: source.required_sub_group_size.unwrap_or(0),

@@ -20,13 +20,13 @@ fn triples() -> Vec<[f64; 3]> {
     let mut numbers = random(21).zip(random(22)).map(|(digits, choice)| {
         let pick = |shift: u32, count: usize| (choice >> shift & 0xff) as usize % count;
         let fraction = [digits, digits << pick(8, 52), !(digits << pick(8, 52)), 1 << pick(8, 52)][pick(16, 4)];
-        let bits = (exponents[pick(24, exponents.len())] + pick(32, 16) as u64) << 52 | fraction & (1 << 52) - 1;
+        let bits = (exponents[pick(24, exponents.len())] + pick(32, 16) as u64) << 52 | fraction & ((1 << 52) - 1);
         let size = if pick(0, 4) == 0 { edges[pick(40, edges.len())] } else { f64::from_bits(bits) };
         if choice >> 63 == 1 { -size } else { size }
     });
     let triple = |at: usize| {
         let [a, b, c] = [(); 3].map(|()| numbers.next().unwrap());
-        let near = f64::from_bits((-a).to_bits() ^ b.to_bits() & (1 << (at / 4 % 56)) - 1);
+        let near = f64::from_bits((-a).to_bits() ^ b.to_bits() & ((1 << (at / 4 % 56)) - 1));
         [[a, b, c], [a, b, -(a * b)], [a, near, c], [a, b, a * b * 2f64.powi(at as i32 / 4 % 130 - 65)]][at % 4]
     };
     (0..count()).map(triple).collect()

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::linear::{Extension, Linear, Term, Terms};
-use crate::ir::{Function, Input, Op, Value};
+use crate::ir::{Flags, Function, Input, Op, Value};
 
 #[derive(Clone, Copy)]
 pub(super) struct Follower {
@@ -22,7 +22,9 @@ pub(super) fn find(function: &Function) -> FxHashMap<Value, Follower> {
     let (mut alike, mut parallel) = (FxHashMap::default(), FxHashMap::default());
     for block in function.blocks.values() {
         accesses.clear();
-        accesses.extend(block.body.iter().copied().filter(|&value| function[value].is_access()));
+        // An offset into a surface wraps as its terms do, so its constants can all be peeled.
+        let is_wanted = |&value: &Value| function[value].is_access() && !function[value].flags.contains(Flags::SURFACE);
+        accesses.extend(block.body.iter().copied().filter(is_wanted));
         if accesses.len() < 2 {
             continue;
         }

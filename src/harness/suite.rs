@@ -1,12 +1,12 @@
 //! Runs a file of piglit tests.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::build::{BuildError, Module, Source, Target};
 use super::counts::Counts;
 use super::header::{self, Header, Test};
 use crate::sim::{Argument, Launch, Work};
+use crate::source::read_text;
 use crate::tables::{Feature, Platform};
 
 /// The newest OpenCL C, and the one that a program gets unless it needs more, as under Intel's driver.
@@ -32,8 +32,7 @@ pub(crate) fn find_tests(path: &Path) -> Result<Vec<PathBuf>, String> {
     let mut tests = Vec::new();
     for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
         let entry = entry.map_err(|error| error.to_string())?;
-        let is_test =
-            entry.path().extension().is_some_and(|extension| extension == "cl" || extension == "program_test");
+        let is_test = has_extension(entry.path(), "cl") || has_extension(entry.path(), "program_test");
         if is_test && !entry.file_type().is_dir() {
             tests.push(entry.into_path());
         }
@@ -48,9 +47,8 @@ pub(crate) fn run_file(path: &Path, options: &[String], target: Target, step_lim
     try_file(path, options, target, step_limit, counts).unwrap_or_else(|message| Verdict::Failed(vec![message]))
 }
 
-fn read_text(path: &Path) -> Result<String, String> {
-    let bytes = fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 fn try_file(
@@ -61,7 +59,7 @@ fn try_file(
     counts: &Counts,
 ) -> Result<Verdict, String> {
     let text = &read_text(path)?;
-    let is_source = path.extension().is_some_and(|extension| extension == "cl");
+    let is_source = has_extension(path, "cl");
     let header = if is_source { header::parse_comment(text) } else { header::parse(text, 1) };
     let mut header = header.map_err(|error| format!("{}:{}: {}", path.display(), error.line, error.message))?;
     header.build_options.extend_from_slice(options);

@@ -10,6 +10,7 @@ use crate::ir::{Appender, Build, Function, IdMap, Intrinsic, Module, Op, Scalar,
 use crate::tables::{Feature, Mark, Platform};
 
 const SIGN: u64 = 1 << 63;
+const ONE: u64 = 1f64.to_bits();
 const INFINITY: u64 = f64::INFINITY.to_bits();
 /// The library numbers the rounding modes in this order.
 const MODES: [&str; 4] = ["rte", "rtz", "rtp", "rtn"];
@@ -44,8 +45,12 @@ pub(super) fn lower_divisions(module: &mut Module) {
         let mut substitution = Substitution::default();
         function.rebuild_blocks(|out, value| {
             let (op, ty) = (out.function[value].op, out.function[value].ty);
-            let divides =
-                matches!(op, Op::Fdiv | Op::Sqrt | Op::Intrinsic(Intrinsic::IeeeDivide | Intrinsic::IeeeSqrt));
+            let divides = match op {
+                Op::Intrinsic(intrinsic) => {
+                    matches!(intrinsic, Intrinsic::IeeeDivide | Intrinsic::IeeeSqrt | Intrinsic::Inv | Intrinsic::Rsq)
+                }
+                _ => matches!(op, Op::Fdiv | Op::Sqrt),
+            };
             if !divides || ty != Type::F64 {
                 return out.body.push(value);
             }
@@ -145,6 +150,14 @@ impl Emulator<'_, '_> {
             (Op::Fma, _) => self.double("fma", operands, &[NEAREST]),
             (Op::Fdiv | Op::Intrinsic(Intrinsic::IeeeDivide), _) => self.double("divide", operands, &[]),
             (Op::Sqrt | Op::Intrinsic(Intrinsic::IeeeSqrt), _) => self.double("sqrt", operands, &[]),
+            (Op::Intrinsic(Intrinsic::Inv), &[a]) => {
+                let one = out.literal(Type::I64, ONE);
+                self.double("divide", &[one, a], &[])
+            }
+            (Op::Intrinsic(Intrinsic::Rsq), _) => {
+                let root = self.double("sqrt", operands, &[])?;
+                self.emulate(Op::Intrinsic(Intrinsic::Inv), ty, &[root])
+            }
             (Op::Rint | Op::Intrinsic(Intrinsic::Roundne), _) => self.double("whole", operands, &[NEAREST]),
             (Op::Ftrunc, _) => self.double("whole", operands, &[TO_ZERO]),
             (Op::Ceil, _) => self.double("whole", operands, &[UP]),

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use crate::support::{Program, random, xegen_on};
 
-/// The last has doubles of its own.
+/// `mtl` emulates only division and square root, and `bmg` nothing.
 const TARGETS: &[&str] =
-    &["tgllp --simd 8 --options=-cl-fp64-gen-emu", "dg2 --simd 32 --options=-cl-fp64-gen-emu", "bmg"];
+    &["tgllp --simd 8 --options=-cl-fp64-gen-emu", "dg2 --simd 32 --options=-cl-fp64-gen-emu", "mtl", "bmg"];
 
 /// The triples that each test tries. `XEGEN_DOUBLES` asks for more.
 fn count() -> usize {
@@ -38,6 +38,7 @@ fn check<const N: usize>(expressions: [&str; N], reference: impl Fn([f64; 3]) ->
     let input = triples();
     Program::opencl(format!(
         "ulong bits(double x) {{ return x != x ? 1234 : as_ulong(x); }}
+        double inv(double) __asm__(\"llvm.genx.GenISA.inv.f64\"), rsq(double) __asm__(\"llvm.genx.GenISA.rsq.f64\");
         kernel void k(global double *in, global ulong *out) {{
             int i = get_global_id(0);
             double a = in[3 * i], b = in[3 * i + 1], c = in[3 * i + 2];
@@ -61,6 +62,11 @@ fn arithmetic_is_correctly_rounded() {
         ["bits(a + b)", "bits(a - c)", "bits(a * b)", "bits(fma(a, b, c))", "bits(a / b)", "bits(sqrt(a))"],
         |[a, b, c]| [a + b, a - c, a * b, a.mul_add(b, c), a / b, a.sqrt()].map(bits),
     );
+}
+
+#[test]
+fn the_intrinsics_for_reciprocals_take_doubles() {
+    check(["bits(inv(a))", "bits(rsq(a))"], |[a, ..]| [1.0 / a, 1.0 / a.sqrt()].map(bits));
 }
 
 #[test]

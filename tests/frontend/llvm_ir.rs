@@ -83,34 +83,111 @@ fn integers_of_any_width_compute() {
 }
 
 #[test]
-fn intrinsics_take_odd_widths() {
-    for bits in [5u32, 32, 48] {
-        let (signed, most) = (move |x: u128| (x << (128 - bits)) as i128 >> (128 - bits), (1i128 << (bits - 1)) - 1);
+fn intrinsics_take_any_width() {
+    for bits in [5u32, 32, 48, 65, 80, 128] {
+        let (signed, most) = (move |x: u128| (x << (128 - bits)) as i128 >> (128 - bits), i128::MAX >> (128 - bits));
+        let (mask, count) = (u128::MAX >> (128 - bits), move |b: u128| (b % u128::from(bits)) as u32);
         let overflow = |name: &str| {
             format!(
-                "%ro = call {{T, i1}} @llvm.{name}.with.overflow.T(T %a, T %b)\n%rc = extractvalue {{T, i1}} %ro, 1\n%r = zext i1 %rc to T"
+                "%ro = call {{T, i1}} @llvm.{name}.with.overflow.T(T %a, T %b)\n%rc = extractvalue {{T, i1}} %ro, 1
+                %rv = extractvalue {{T, i1}} %ro, 0\n%r = select i1 %rc, T 3, T %rv"
             )
         };
-        let outside = move |exact: i128| u128::from(exact > most || exact < !most);
+        let fitting = move |exact: Option<u128>| exact.filter(|&exact| exact <= mask);
+        let fitting_signed = move |exact: Option<i128>| exact.filter(|exact| (!most..=most).contains(exact));
+        let or_three = move |exact: Option<i128>| fitting_signed(exact).unwrap_or(3) as u128;
+        let funnel = move |a: u128, b: u128, up: u32| a.unbounded_shl(up) | b.unbounded_shr(bits - up);
+        let reduce = |name: &str| {
+            format!(
+                "%ru = insertelement <3 x T> splat (T 7), T %a, i32 0\n%rv = insertelement <3 x T> %ru, T %b, i32 2
+                %r = call T @llvm.vector.reduce.{name}.v3T(<3 x T> %rv)"
+            )
+        };
+        let swap = if bits % 16 == 0 { "%r = call T @llvm.bswap.T(T %a)" } else { "%r = or T 0, 0" };
         check_width(
             bits,
             &[
                 ("%r = call T @llvm.ctlz.T(T %a, i1 0)", &|a, _| (a.leading_zeros() + bits - 128).into()),
                 ("%r = call T @llvm.cttz.T(T %a, i1 0)", &|a, _| a.trailing_zeros().min(bits).into()),
+                ("%r = call T @llvm.ctpop.T(T %a)", &|a, _| a.count_ones().into()),
+                ("%r = call T @llvm.abs.T(T %a, i1 0)", &|a, _| signed(a).unsigned_abs()),
                 ("%r = call T @llvm.bitreverse.T(T %a)", &|a, _| a.reverse_bits() >> (128 - bits)),
-                ("%r = call T @llvm.fshl.T(T %a, T %b, T %b)", &|a, b| {
-                    (a << bits | b) >> (u128::from(bits) - b % u128::from(bits))
-                }),
+                (swap, &|a, _| if bits % 16 == 0 { a.swap_bytes() >> (128 - bits) } else { 0 }),
+                ("%r = call T @llvm.fshl.T(T %a, T %b, T %b)", &|a, b| funnel(a, b, count(b))),
+                ("%r = call T @llvm.fshr.T(T %a, T %b, T %b)", &|a, b| funnel(a, b, bits - count(b))),
+                ("%r = call T @llvm.fshl.T(T %a, T %a, T 13)", &|a, _| funnel(a, a, count(13))),
+                ("%r = call T @llvm.smax.T(T %a, T %b)", &|a, b| signed(a).max(signed(b)) as u128),
+                ("%r = call T @llvm.uadd.sat.T(T %a, T %b)", &|a, b| a.saturating_add(b).min(mask)),
+                ("%r = call T @llvm.usub.sat.T(T %a, T %b)", &u128::saturating_sub),
                 ("%r = call T @llvm.sadd.sat.T(T %a, T %b)", &|a, b| {
-                    (signed(a) + signed(b)).clamp(!most, most) as u128
+                    signed(a).saturating_add(signed(b)).clamp(!most, most) as u128
+                }),
+                ("%r = call T @llvm.ssub.sat.T(T %a, T %b)", &|a, b| {
+                    signed(a).saturating_sub(signed(b)).clamp(!most, most) as u128
+                }),
+                ("%r = call T @llvm.ushl.sat.T(T %a, T %n)", &|a, b| a.saturating_mul(1 << count(b)).min(mask)),
+                ("%r = call T @llvm.sshl.sat.T(T %a, T %n)", &|a, b| {
+                    (0..count(b)).fold(signed(a), |x, _| x.saturating_mul(2)).clamp(!most, most) as u128
                 }),
                 ("%r = call T @llvm.scmp.T.T(T %a, T %b)", &|a, b| signed(a).cmp(&signed(b)) as i128 as u128),
-                (&overflow("smul"), &|a, b| outside(signed(a) * signed(b))),
-                (&overflow("ssub"), &|a, b| outside(signed(a) - signed(b))),
-                (&overflow("umul"), &|a, b| ((a * b) >> bits != 0).into()),
+                ("%r = call T @llvm.ucmp.T.i32(i32 1, i32 2)", &|_, _| mask),
+                (&overflow("sadd"), &|a, b| or_three(signed(a).checked_add(signed(b)))),
+                (&overflow("ssub"), &|a, b| or_three(signed(a).checked_sub(signed(b)))),
+                (&overflow("smul"), &|a, b| or_three(signed(a).checked_mul(signed(b)))),
+                (&overflow("uadd"), &|a, b| fitting(a.checked_add(b)).unwrap_or(3)),
+                (&overflow("usub"), &|a, b| a.checked_sub(b).unwrap_or(3)),
+                (&overflow("umul"), &|a, b| fitting(a.checked_mul(b)).unwrap_or(3)),
+                (&reduce("add"), &|a, b| a.wrapping_add(b).wrapping_add(7)),
+                (&reduce("xor"), &|a, b| a ^ b ^ 7),
+                (&reduce("smin"), &|a, b| signed(a).min(signed(b)).min(7) as u128),
             ],
         );
     }
+}
+
+#[test]
+fn wide_integers_convert_and_switch() {
+    for bits in [70u32, 128] {
+        let (signed, most) = (move |x: u128| (x << (128 - bits)) as i128 >> (128 - bits), i128::MAX >> (128 - bits));
+        let to_float =
+            |cast: &str| format!("%rf = {cast} T %a to float\n%rb = bitcast float %rf to i32\n%r = zext i32 %rb to T");
+        let from_float = |cast: &str| {
+            format!(
+                "%rb = trunc T %a to i32\n%rf = bitcast i32 %rb to float\n%r = call T @llvm.{cast}.sat.T.f32(float %rf)"
+            )
+        };
+        let switch =
+            "switch T %a, label %rc [T -1, label %rx T 0, label %ry]\nrx:\nbr label %rc\nry:\nbr label %rc\nrc:";
+        let float = |a: u128| f32::from_bits(a as u32);
+        check_width(
+            bits,
+            &[
+                (&format!("{}\n%r = phi T [1, %rx], [2, %ry], [3, %0]", switch.replace("\nr", "\nr0_")), &|a, _| {
+                    [-1, 0].iter().position(|&case| case == signed(a)).unwrap_or(2) as u128 + 1
+                }),
+                (&to_float("uitofp"), &|a, _| (a as f32).to_bits().into()),
+                (&to_float("sitofp"), &|a, _| (signed(a) as f32).to_bits().into()),
+                (&from_float("fptoui"), &|a, _| (float(a) as u128).min(u128::MAX >> (128 - bits))),
+                (&from_float("fptosi"), &|a, _| (float(a) as i128).clamp(!most, most) as u128),
+                ("%rf = sitofp T %a to float\n%r = fptosi float %rf to T", &|a, _| {
+                    (signed(a) as f32 as i128).min(most) as u128
+                }),
+            ],
+        );
+    }
+}
+
+#[test]
+fn the_optimizer_may_make_wide_intrinsics() {
+    let x = 0x0123_4567_89ab_cdef_fedc_ba98_7654_3210u128;
+    Program::opencl(
+        "typedef unsigned _BitInt(128) wide;
+        kernel void k(global wide *in, global wide *out) { uint n = get_global_id(0) * 37 & 127; out[get_global_id(0)] = *in << n | *in >> (-n & 127); }",
+    )
+    .launch("k", 8, 8)
+    .input(words(x))
+    .expect((0..8).flat_map(|item| words(x.rotate_left(item * 37))))
+    .passes_on(&["bmg", "dg2"]);
 }
 
 #[test]

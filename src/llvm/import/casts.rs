@@ -61,8 +61,14 @@ impl Importer<'_, '_> {
 
     pub(super) fn float_cast(&mut self, source: Val, opcode: Opcode) -> Step {
         let (from, to) = (source.operand(0).ty().element(), source.ty().element());
-        scalar_type(from)?;
         let (from_bits, to_bits) = (from.element_bits(), to.element_bits());
+        if from_bits > 64 && to.is_float() {
+            return self.wide_to_float(source, opcode == Opcode::LLVMSIToFP);
+        }
+        scalar_type(from)?;
+        if to_bits > 64 {
+            return self.float_to_wide(source, opcode == Opcode::LLVMFPToSI);
+        }
         let to_bfloat = to.shape() == Shape::BFloat;
         if to_bfloat && from_bits > 16 && from.shape() != Shape::Float(32) {
             return refuse(format!("a conversion from `{from}` to `bfloat`"));

@@ -139,6 +139,17 @@ impl Importer<'_, '_> {
             Some(Opcode::LLVMUnreachable) => (Exit::Unreachable, Parts::new()),
             Some(Opcode::LLVMBr) if last.successor_count() == 1 => (Exit::Jump, Parts::new()),
             Some(Opcode::LLVMBr) => (Exit::Branch, self.parts(last.condition())?),
+            Some(Opcode::LLVMSwitch) if last.operand(0).ty().element_bits() > 64 => {
+                // The switch is over the numbers of the cases.
+                let (limbs, bits) = (self.parts(last.operand(0))?, last.operand(0).ty().element_bits());
+                let mut selector = self.constant(Type::I32, 0);
+                for case in 1..last.successor_count() {
+                    let (value, number) = (self.parts(last.case(case))?, self.constant(Type::I32, case.into()));
+                    let matches = self.wide_compare(Op::Ieq, &limbs, &value, bits);
+                    selector = self.select(matches, number, selector);
+                }
+                (Exit::Switch((1..last.successor_count()).map(u64::from).collect()), smallvec![selector])
+            }
             Some(Opcode::LLVMSwitch) => {
                 let selector = self.scalar(last.operand(0))?;
                 let cases = (1..last.successor_count()).filter_map(|case| last.case(case).as_int()).collect();

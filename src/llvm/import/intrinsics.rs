@@ -18,6 +18,9 @@ pub(super) enum LlvmIntrinsic {
     BitCount(Op),
     Funnel(Op),
     Saturating(Op),
+    SaturatingShift {
+        signed: bool,
+    },
     /// The operation, and whether its operands are signed.
     Overflow(Op, bool),
     ThreeWay(Op),
@@ -116,6 +119,8 @@ impl LlvmIntrinsic {
             "sadd.sat" => Self::Saturating(Op::SaddSat),
             "usub.sat" => Self::Saturating(Op::UsubSat),
             "ssub.sat" => Self::Saturating(Op::SsubSat),
+            "ushl.sat" => Self::SaturatingShift { signed: false },
+            "sshl.sat" => Self::SaturatingShift { signed: true },
             "uadd.with.overflow" => Self::Overflow(Op::Add, false),
             "sadd.with.overflow" => Self::Overflow(Op::Add, true),
             "usub.with.overflow" => Self::Overflow(Op::Sub, false),
@@ -157,8 +162,10 @@ impl Importer<'_, '_> {
         let bits = operand_type.element_bits();
         let on_floats =
             matches!(intrinsic, FloatToInt { .. } | Scaled(..) | Propagating(_) | Round | Power | Ldexp | Class);
-        if bits > 64 && !matches!(intrinsic, Nothing | Identity | Integer(_)) || on_floats && !operand_type.is_float() {
+        if on_floats && !operand_type.is_float() {
             return refuse(format!("`{}`", source.callee().name()));
+        } else if bits > 64 && !matches!(intrinsic, Nothing | Identity | Constant(_) | Integer(_)) {
+            return self.wide_intrinsic(source, intrinsic, bits);
         }
         match intrinsic {
             Nothing => Ok(()),
@@ -178,17 +185,10 @@ impl Importer<'_, '_> {
             Funnel(op) => self.elementwise(source, 3, |this, x| this.funnel(op, x, bits)),
             Saturating(op) => self.elementwise(source, 2, |this, x| this.saturating(op, x[0], x[1], bits)),
             Overflow(op, signed) => self.with_overflow(source, op, signed, bits),
-            ThreeWay(below) => self.elementwise(source, 2, |this, x| {
-                let [less, greater] = [(x[0], x[1]), (x[1], x[0])].map(|(a, b)| {
-                    let holds = this.compare_narrow(below, a, b, bits);
-                    this.resize(holds, Type::I32, false)
-                });
-                let order = this.apply(Op::Sub, greater, less);
-                this.wrap(order, source.ty().element_bits().min(64), true)
-            }),
+            ThreeWay(_) | SaturatingShift { .. } => self.wide_intrinsic(source, intrinsic, bits),
             Reduce(op) => self.reduce(source, op, bits),
+            FloatToInt { signed } if source.ty().element_bits() > 64 => self.float_to_wide(source, signed),
             FloatToInt { signed } => {
-                scalar_type(source.ty().element())?;
                 self.elementwise(source, 1, |this, x| this.float_to_int(x[0], source.ty().element_bits(), signed))
             }
             Scaled(op, factor) => self.elementwise(source, 1, |this, x| {
@@ -241,7 +241,7 @@ impl Importer<'_, '_> {
         self.constant(ty, bits)
     }
 
-    fn count_bits(&mut self, op: Op, value: Value, bits: u32) -> Value {
+    pub(super) fn count_bits(&mut self, op: Op, value: Value, bits: u32) -> Value {
         let mut value = self.promote(value, bits, op == Op::Abs);
         let ty = self.ty(value);
         let unused = u64::from(ty.scalar.bits() - bits);
@@ -338,7 +338,7 @@ impl Importer<'_, '_> {
     }
 
     /// Scales by three powers of two. The largest step comes last, so only it can round.
-    fn ldexp(&mut self, value: Value, exponent: Value) -> Value {
+    pub(super) fn ldexp(&mut self, value: Value, exponent: Value) -> Value {
         let ty = self.ty(value);
         let (mantissa, bias) = (u64::from(mantissa_bits(ty)), low_mask(ty.scalar.bits() - mantissa_bits(ty) - 2));
         let wide = self.resize(exponent, if self.ty(exponent) == Type::I64 { Type::I64 } else { Type::I32 }, true);
@@ -388,7 +388,7 @@ impl Importer<'_, '_> {
     }
 }
 
-fn mantissa_bits(ty: Type) -> u32 {
+pub(super) fn mantissa_bits(ty: Type) -> u32 {
     match ty.scalar {
         Scalar::F16 => 10,
         Scalar::F32 => 23,

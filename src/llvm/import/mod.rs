@@ -25,6 +25,7 @@ mod symbols;
 mod values;
 mod vectors;
 mod wide;
+mod wide_intrinsics;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

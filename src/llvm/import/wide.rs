@@ -14,6 +14,7 @@ impl Importer<'_, '_> {
     pub(super) fn wide_binary(&mut self, op: Op, a: &[Value], b: &[Value], bits: u32) -> Step<Parts> {
         let mut result = match op {
             Op::Add | Op::Sub => self.carry_chain(op, a, b),
+            Op::And | Op::Or | Op::Xor => a.iter().zip(b).map(|(&a, &b)| self.apply(op, a, b)).collect(),
             Op::Mul => self.wide_multiply(a, b),
             Op::Shl | Op::Lshr | Op::Ashr => self.wide_shift(op, a, b[0], bits),
             Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => self.wide_divide(op, a, b, bits),
@@ -33,7 +34,7 @@ impl Importer<'_, '_> {
         Ok(result)
     }
 
-    fn select_all(&mut self, condition: Value, a: &[Value], b: &[Value]) -> Parts {
+    pub(super) fn select_all(&mut self, condition: Value, a: &[Value], b: &[Value]) -> Parts {
         a.iter().zip(b).map(|(&a, &b)| self.select(condition, a, b)).collect()
     }
 
@@ -102,22 +103,31 @@ impl Importer<'_, '_> {
     }
 
     fn wide_divide(&mut self, op: Op, a: &[Value], b: &[Value], bits: u32) -> Parts {
-        let zeros: Parts = smallvec![self.constant(Type::I64, 0); a.len()];
-        let negate_if = |this: &mut Self, condition: Value, limbs: &[Value]| {
-            let negated = this.carry_chain(Op::Sub, &zeros, limbs);
-            let mut result = this.select_all(condition, &negated, limbs);
-            result[a.len() - 1] = this.keep_low(result[a.len() - 1], top_bits(bits));
-            result
-        };
         if matches!(op, Op::Udiv | Op::Urem) {
             let (quotient, remainder) = self.long_division(a, b);
             return if op == Op::Udiv { quotient } else { remainder };
         }
-        let [a_negative, b_negative] = [a, b].map(|limbs| self.wide_compare(Op::Slt, limbs, &zeros, bits));
-        let (a, b) = (negate_if(self, a_negative, a), negate_if(self, b_negative, b));
+        let [a_negative, b_negative] = [a, b].map(|limbs| self.is_negative(limbs, bits));
+        let (a, b) = (self.negate_if(a_negative, a, bits), self.negate_if(b_negative, b, bits));
         let (quotient, remainder) = self.long_division(&a, &b);
         let differ = self.apply(Op::Xor, a_negative, b_negative);
-        if op == Op::Sdiv { negate_if(self, differ, &quotient) } else { negate_if(self, a_negative, &remainder) }
+        if op == Op::Sdiv {
+            self.negate_if(differ, &quotient, bits)
+        } else {
+            self.negate_if(a_negative, &remainder, bits)
+        }
+    }
+
+    pub(super) fn is_negative(&mut self, limbs: &[Value], bits: u32) -> Value {
+        let sign = self.apply_constant(Op::And, limbs[limbs.len() - 1], 1 << (top_bits(bits) - 1));
+        self.test_constant(Op::Ine, sign, 0)
+    }
+
+    pub(super) fn negate_if(&mut self, condition: Value, limbs: &[Value], bits: u32) -> Parts {
+        let zeros: Parts = smallvec![self.constant(Type::I64, 0); limbs.len()];
+        let (mut negated, top) = (self.carry_chain(Op::Sub, &zeros, limbs), limbs.len() - 1);
+        negated[top] = self.keep_low(negated[top], top_bits(bits));
+        self.select_all(condition, &negated, limbs)
     }
 
     /// A loop that finds one bit a trip. The dividend shifts up into the remainder and the quotient fills in behind.

@@ -77,6 +77,41 @@ fn work_groups_reduce_scan_and_broadcast() {
     .passes();
 }
 
+#[test]
+fn work_groups_multiply_and_combine_bits_of_every_width() {
+    type Combine = fn(i64, i64) -> i64;
+    let operations: [(&str, i64, Combine); 6] = [
+        ("add", 0, i64::wrapping_add),
+        ("mul", 1, i64::wrapping_mul),
+        ("and", -1, |a, b| a & b),
+        ("or", 0, |a, b| a | b),
+        ("xor", 0, |a, b| a ^ b),
+        ("logical_xor", 0, |a, b| a ^ i64::from(b != 0)),
+    ];
+    let values: Vec<i64> = random(5).take(40).map(|bits| (bits | 0x0f0f_0f0f_0f0f_0f0f) as i64).collect();
+    let (mut declarations, mut body, mut expected) = (String::new(), String::new(), Vec::new());
+    for (ty, unused) in [("char", 56), ("short", 48), ("int", 32), ("long", 0)] {
+        for (name, identity, combine) in operations.into_iter().filter(|(name, ..)| ty == "int" || name.len() < 4) {
+            for (form, end) in [("reduce", None), ("scan_inclusive", Some(1)), ("scan_exclusive", Some(0))] {
+                declarations +=
+                    &format!("__attribute__((overloadable, convergent)) {ty} work_group_{form}_{name}({ty});\n");
+                body += &format!("*out = work_group_{form}_{name}(({ty})x); out += 40;\n");
+                let total =
+                    |item: usize| values[..end.map_or(40, |end| item + end)].iter().copied().fold(identity, combine);
+                expected.extend((0..40).map(|item| total(item) << unused >> unused));
+            }
+        }
+    }
+    Program::opencl(format!(
+        "{declarations}kernel void k(global long *in, global long *out) {{
+            long x = in[get_local_id(0)]; out += get_local_id(0); {body} }}"
+    ))
+    .launch("k", 40, 40)
+    .input(values)
+    .expect(expected)
+    .passes_on(&["bmg", "tgllp"]);
+}
+
 /// Sub-groups 1 and 3 produce, and 0 and 2 consume, each pair with a barrier of its own.
 fn producers_and_consumers(synchronize: &str) -> Program {
     let mut program = Program::opencl(format!(

@@ -2,7 +2,6 @@
 
 mod build_options;
 mod compile;
-mod crash;
 mod doctor;
 mod explain;
 mod failure;
@@ -88,7 +87,6 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    crash::blame_input_for_crashes_in_reading();
     match Cli::try_parse_from(build_options::respell(std::env::args_os())) {
         Ok(cli) => cli.command.run().map_or_else(Failure::report, |()| ExitCode::SUCCESS),
         Err(usage) => usage.exit(),

@@ -49,19 +49,15 @@ pub(crate) enum Goal {
 /// ```
 ///
 /// # Errors
-/// Input that is malformed or that xegen cannot compile for the platform, and a missing outside program.
+/// Input that is malformed or that xegen cannot compile for the platform, a missing outside program, and a crash
+/// inside LLVM. To catch that, the first call installs signal handlers, which pass on the signals of other threads.
 pub fn compile(input: &Input, options: &Options) -> Result<Program> {
     compile_to(Goal::Visa, input, options)
 }
 
 pub(crate) fn compile_to(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     options.check()?;
-    if options.jobs == Some(NonZeroUsize::MIN) {
-        // One thread does it all, so the kernels are not handed to another.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build().map_err(no_thread)?;
-        return pool.install(|| run_stages(goal, input, options));
-    }
-    with_deep_stack(|| run_stages(goal, input, options))
+    on_own_thread(input, options, move |input, options| run_stages(goal, input, options))
 }
 
 /// Runs the backend alone, for tests that build our IR themselves.
@@ -85,12 +81,22 @@ pub(crate) fn compile_module(
     Ok(program)
 }
 
-fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map_err(no_thread)?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+/// Runs `work` with a deep stack, on a thread that is given up if LLVM crashes.
+fn on_own_thread<T: Send + 'static>(
+    input: &Input,
+    options: &Options,
+    work: impl FnOnce(&Input, &Options) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let spawn = |job| match options.jobs {
+        // One thread does it all, so the kernels are not handed to another.
+        Some(NonZeroUsize::MIN) => {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build();
+            pool.map(|pool| pool.spawn(job)).map_err(no_thread)
+        }
+        _ => std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job).map(drop).map_err(no_thread),
+    };
+    let own = (input.clone(), options.clone());
+    crate::llvm::survive_crashes(&input.name(), move || work(&own.0, &own.1), spawn)
 }
 
 fn no_thread(error: impl std::fmt::Display) -> Error {

@@ -1,6 +1,6 @@
 //! Runs passes by name, and prints the LLVM IR that results.
 
-use super::{Options, classes, with_deep_stack};
+use super::{Options, classes, on_own_thread};
 use crate::error::Result;
 use crate::llvm::{Input, Unit};
 use crate::passes;
@@ -21,7 +21,8 @@ pub(crate) enum Pass {
 }
 
 pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> Result<String> {
-    with_deep_stack(|| {
+    let passes = passes.to_vec();
+    on_own_thread(input, options, move |input, options| {
         let unit = Unit::load(input, options.platform, &options.build)?;
         // OpenCL C has no intrinsics to scan, and keeps its variables in memory, until it is optimized.
         let analysed = || {
@@ -33,7 +34,7 @@ pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> R
             copy.survey()
         };
         let mut comments = String::new();
-        for pass in passes {
+        for pass in &passes {
             match pass {
                 Pass::BreakdownIntrinsics => unit.break_down_intrinsics(options.needs_breakdown_mul_add),
                 Pass::IgcNamedBarriersResolution => unit.resolve_named_barriers()?,

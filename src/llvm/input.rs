@@ -109,11 +109,8 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
     } else if !module.layout().is_little_endian() {
         return Err(input.fault("this IR is big-endian"));
     }
-    limits::reading(|| {
-        limits::check_types(&module)?;
-        module.verify().map_err(|message| format!("invalid IR: {message}"))
-    })
-    .map_err(|why| input.fault(&why))?;
+    limits::check_types(&module).map_err(|why| input.fault(&why))?;
+    module.verify().map_err(|message| input.fault(&format!("invalid IR: {message}")))?;
     // LLVM numbers those that would share the name.
     let nameless = module.definitions().into_iter().filter(|function| function.name().is_empty());
     nameless.for_each(|function| function.set_name("unnamed"));
@@ -131,7 +128,7 @@ pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
             Error::new(ErrorKind::Input, why).at(Some(Place { file: name.clone(), line, column: 0 }))
         })?;
     }
-    let module = limits::reading(|| Module::parse(bytes, &name)).map_err(|message| {
+    let module = Module::parse(bytes, &name).map_err(|message| {
         match diagnostic(message.lines().next().unwrap_or_default()) {
             Some((_, error)) if error.place.is_some() => error,
             _ => input.fault(message.rsplit("error: ").next().unwrap_or_default()),

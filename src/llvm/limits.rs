@@ -1,6 +1,5 @@
 //! Refuses IR that is nested so deeply, or has types so large, that LLVM would overflow its stack or never finish.
 
-use std::cell::Cell;
 use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
@@ -17,21 +16,16 @@ const MOST_FIELDS: u64 = 1 << 20;
 const MOST_LANES: u32 = 1 << 15;
 const MOST_BITS: u32 = 1 << 13;
 
-thread_local! {
-    static IS_READING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Runs LLVM's reader or verifier, which damaged bitcode can crash.
-pub(super) fn reading<T>(work: impl FnOnce() -> T) -> T {
-    IS_READING.set(true);
-    let result = work();
-    IS_READING.set(false);
-    result
-}
-
-/// Whether a crash of this thread is the input's fault.
-pub(crate) fn is_reading() -> bool {
-    IS_READING.get()
+/// Makes a program's allocations fail past a limit, and keeps the crash that follows quick.
+pub(super) fn limit_memory(command: &mut Command, bytes: u64) -> &mut Command {
+    // SAFETY: `setrlimit` is one system call, which is safe between fork and exec.
+    unsafe {
+        command.env("LLVM_DISABLE_SYMBOLIZATION", "1").pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            Ok(())
+        })
+    }
 }
 
 /// One wrong bit can make LLVM's reader take all memory, so another process, with a limit, reads the bitcode first.
@@ -40,15 +34,7 @@ pub(super) fn check_bitcode(bitcode: &[u8]) -> Result<(), String> {
     let bytes = (1 << 30) + 128 * bitcode.len() as u64;
     let mut command = Command::new(CLANG);
     command.args("-cc1 -triple spir64 -x ir -emit-llvm-only -disable-llvm-passes -".split(' '));
-    command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    // SAFETY: `setrlimit` is one system call, which is safe between fork and exec.
-    unsafe {
-        command.pre_exec(move || {
-            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            Ok(())
-        })
-    };
+    limit_memory(&mut command, bytes).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     // Only OpenCL C needs clang, so bitcode is read without it too.
     let Ok(mut child) = command.spawn() else { return Ok(()) };
     let _ = child.stdin.take().map(|mut pipe| pipe.write_all(bitcode));

@@ -13,12 +13,12 @@ mod passes;
 mod soft_double;
 mod spirv;
 
+pub(crate) use api::survive_crashes;
 use api::{Meta, Module};
 pub(crate) use clang::CLANG;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
-pub(crate) use limits::is_reading;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;

@@ -16,16 +16,19 @@ const LAYOUT: &str =
     "e-p3:64:64:64:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32-G1";
 
 /// Unrolling far enough turns a private array into registers.
-const SETTINGS: &[&CStr] = &[c"-unroll-threshold=2000"];
+pub(super) const SETTINGS: &[&CStr] = &[c"-unroll-threshold=2000"];
 
 /// Functions are cleaned once before they are copied.
 const INLINE: &str = "globaldce,function(lower-expect,sroa),always-inline,globaldce";
 
-const SIMPLIFY: &str = "function(\
-    sroa,early-cse,simplifycfg,infer-address-spaces,instcombine<no-verify-fixpoint>,lower-constant-intrinsics,\
-    loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-full),\
-    loop-unroll<O2;no-partial;no-peeling>,sroa,infer-address-spaces,early-cse<memssa>,\
-    instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+/// Each part after the first starts by inferring address spaces.
+const SIMPLIFY: [&str; 3] = [
+    "function(sroa,early-cse,simplifycfg)",
+    "function(infer-address-spaces,instcombine<no-verify-fixpoint>,lower-constant-intrinsics,\
+     loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-full),\
+     loop-unroll<O2;no-partial;no-peeling>,sroa,unreachableblockelim)",
+    "function(infer-address-spaces,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce",
+];
 
 fn run_passes(module: &Module, pipeline: &str) -> Result<()> {
     module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message))
@@ -51,7 +54,11 @@ pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -
     }
     passes::fold_launch_sizes(module);
     let relaxed = keep_accuracy(module);
-    run_passes(module, SIMPLIFY)?;
+    run_passes(module, SIMPLIFY[0])?;
+    for pipeline in &SIMPLIFY[1..] {
+        passes::root_generic_pointers(module);
+        run_passes(module, pipeline)?;
+    }
     module.definitions().into_iter().filter(|function| relaxed.contains(function)).for_each(relax_divisions);
     Ok(())
 }

@@ -7,4 +7,5 @@ mod igc;
 mod igc_suites;
 mod llvm_ir;
 mod math;
+mod source;
 mod support;

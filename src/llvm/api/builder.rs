@@ -66,6 +66,10 @@ impl<'m> Builder<'m> {
         Val(unsafe { LLVMBuildFCmp(self.raw, test, a.0, b.0, UNNAMED) })
     }
 
+    pub fn freeze(&self, value: Val) -> Val {
+        Val(unsafe { LLVMBuildFreeze(self.raw, value.0, UNNAMED) })
+    }
+
     pub fn select(&self, condition: Val, a: Val, b: Val) -> Val {
         Val(unsafe { LLVMBuildSelect(self.raw, condition.0, a.0, b.0, UNNAMED) })
     }

@@ -8,6 +8,7 @@
 //! after its [`Module`] is dropped or it is erased, and a query is made only of the kind of value that it names.
 
 mod builder;
+mod crash;
 mod metadata;
 mod module;
 mod types;
@@ -16,6 +17,7 @@ mod value;
 use std::ffi::{CString, c_char};
 
 pub(super) use builder::Builder;
+pub(crate) use crash::survive_crashes;
 pub(super) use inkwell::llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntTest, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
     LLVMRealPredicate as FloatTest, LLVMValueKind as Kind,

@@ -18,6 +18,7 @@ use inkwell::llvm_sys::target::*;
 use inkwell::llvm_sys::target_machine::*;
 use inkwell::llvm_sys::transforms::pass_builder::*;
 
+use super::crash::{Stage, during};
 use super::value::optional;
 use super::{Linkage, Ty, Val, c_string, linked, owned};
 
@@ -57,7 +58,9 @@ impl Module {
         unsafe {
             let buffer =
                 LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c_string(name).as_ptr());
-            let failed = LLVMParseIRInContext2(module.context, buffer, &mut module.raw, &mut message) != 0;
+            let failed =
+                during(Stage::Reading, || LLVMParseIRInContext2(module.context, buffer, &mut module.raw, &mut message))
+                    != 0;
             LLVMDisposeMemoryBuffer(buffer);
             if failed { Err(owned(message)) } else { Ok(module) }
         }
@@ -65,8 +68,9 @@ impl Module {
 
     pub fn verify(&self) -> Result<(), String> {
         let mut message = null_mut();
-        let failed =
-            unsafe { LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &mut message) };
+        let failed = during(Stage::Reading, || unsafe {
+            LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &mut message)
+        });
         let message = unsafe { owned(message) };
         if failed != 0 { Err(message) } else { Ok(()) }
     }
@@ -118,7 +122,8 @@ impl Module {
             let machine_options = LLVMCreateTargetMachineOptions();
             let machine = LLVMCreateTargetMachineWithOptions(target, triple, machine_options);
             let options = LLVMCreatePassBuilderOptions();
-            let error = LLVMRunPasses(self.raw, c_string(pipeline).as_ptr(), machine, options);
+            let error =
+                during(Stage::Optimizing, || LLVMRunPasses(self.raw, c_string(pipeline).as_ptr(), machine, options));
             LLVMDisposePassBuilderOptions(options);
             LLVMDisposeTargetMachine(machine);
             LLVMDisposeTargetMachineOptions(machine_options);

@@ -90,6 +90,11 @@ impl Val {
         Self(unsafe { LLVMGetOperand(self.0, index) })
     }
 
+    /// Of an instruction.
+    pub fn set_operand(self, index: u32, value: Self) {
+        unsafe { LLVMSetOperand(self.0, index, value.0) }
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Self> {
         (0..self.operand_count()).map(move |index| self.operand(index))
     }

@@ -1,8 +1,11 @@
 //! OpenCL C to LLVM IR, by running clang.
 
-use std::io::Write;
+mod process;
+
+use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+
+use process::{Clang, cannot_write};
 
 use super::input::{Input, Loaded, diagnostic, parse};
 use crate::error::{Error, ErrorKind, Result};
@@ -10,22 +13,23 @@ use crate::options::BuildOptions;
 use crate::tables::{Feature, Platform};
 
 pub(crate) const CLANG: &str = "clang-22";
-const INTEL_HEADER: &[u8] = include_bytes!("../../runtime/intel.h");
+const INTEL_HEADER: &[u8] = include_bytes!("../../../runtime/intel.h");
 /// Each name that the header declares has one of these in it.
 const HEADER_WORDS: [&str; 5] =
     ["intel_sub_group", "intel_work_group", "intel_convert", "named_barrier", "NamedBarrier"];
-const ASSERT_HEADER: &[u8] = include_bytes!("../../runtime/assert.h");
-const HEADER_PATH: &str = "/dev/stdin";
+const ASSERT_HEADER: &[u8] = include_bytes!("../../../runtime/assert.h");
 
 /// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
-const FIXED_OPTIONS: &str = "-c -target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
+const FIXED_OPTIONS: &str = "-target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
     -gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics -fno-color-diagnostics -fno-ident \
     -fno-crash-diagnostics -fbracket-depth=256 -fno-math-errno -Xclang -no-emit-llvm-uselists \
-    -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1 -o -";
+    -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1";
 
 /// Errors of this clang that are warnings to Intel's compiler.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int \
     -Wno-error=return-mismatch -Wno-error=incompatible-function-pointer-types -Wno-pragma-once-outside-header";
+/// For `a < b < c`. Its group has plain warnings too, which `-Werror` must still reach.
+const CHAINED_COMPARISONS: &str = "-Wno-error=parentheses";
 
 /// Extensions and optional features that clang knows, by the feature that they need.
 const EXTENSIONS: &[(Option<Feature>, &str)] = &[
@@ -90,9 +94,9 @@ fn platform_options(platform: Platform, options: &BuildOptions) -> Vec<String> {
 pub(super) fn compile(input: &Input, source: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
     let names_header = |text: &str| HEADER_WORDS.iter().any(|word| text.contains(word));
     // A program may have an `assert` of its own, so ours comes only when one is missed.
-    let run = |header: &[u8]| match run_clang(input, header, platform, options) {
+    let run = |header: &[u8]| match run_clang(input, source, header, platform, options) {
         Err(error) if error.message.contains("undeclared identifier 'assert'") => {
-            run_clang(input, &[header, ASSERT_HEADER].concat(), platform, options)
+            run_clang(input, source, &[header, ASSERT_HEADER].concat(), platform, options)
         }
         result => result,
     };
@@ -105,36 +109,39 @@ pub(super) fn compile(input: &Input, source: &[u8], platform: Platform, options:
     run(INTEL_HEADER)
 }
 
-fn run_clang(input: &Input, header: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
-    let io_error = |error| Error::new(ErrorKind::Io, format!("cannot write a temporary file: {error}"));
-    let scratch = tempfile::tempdir().map_err(io_error)?;
-    let listing = scratch.path().join("included");
-    let mut command = Command::new(CLANG);
-    command
-        .args(FIXED_OPTIONS.split_whitespace())
-        .args(LENIENCE.split_whitespace())
-        .args(platform_options(platform, options));
-    command.args(["-include", HEADER_PATH, "-Xclang", "-header-include-file", "-Xclang"]).arg(&listing);
-    command.args(options.for_clang());
-    match &input.contents {
+fn run_clang(
+    input: &Input,
+    source: &[u8],
+    header: &[u8],
+    platform: Platform,
+    options: &BuildOptions,
+) -> Result<Loaded> {
+    let scratch = tempfile::tempdir().map_err(cannot_write)?;
+    let fixed = FIXED_OPTIONS.split_whitespace().chain(LENIENCE.split_whitespace());
+    let mut arguments: Vec<OsString> =
+        fixed.chain((!options.has("-Werror")).then_some(CHAINED_COMPARISONS)).map(Into::into).collect();
+    arguments.extend(platform_options(platform, options).into_iter().map(Into::into));
+    arguments.extend(options.for_clang().map(Into::into));
+    let copy;
+    let (file, source) = match &input.contents {
         // To clang, a leading dash starts an option and a leading at-sign names a file of options.
-        None if input.name().starts_with(['-', '@']) => command.arg(Path::new(".").join(&input.path)),
-        None => command.arg(&input.path),
+        None if input.name().starts_with(['-', '@']) => (Path::new(".").join(&input.path), source),
+        None => (input.path.clone(), source),
         Some(contents) => {
-            let source = scratch.path().join("source.cl");
+            let file = scratch.path().join("source.cl");
             let name = input.name().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ");
             let text = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
-            std::fs::write(&source, [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat()).map_err(io_error)?;
+            copy = [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat();
+            std::fs::write(&file, &copy).map_err(cannot_write)?;
             let folder = Path::new(".").join(input.path.parent().unwrap_or(Path::new("")));
-            command
-                .arg("-iquote")
-                .arg(folder)
-                .arg(format!("-fdebug-prefix-map={}=.", scratch.path().display()))
-                .arg(source)
+            let prefix = format!("-fdebug-prefix-map={}=.", scratch.path().display());
+            arguments.extend(["-iquote".into(), folder.into(), prefix.into()]);
+            (file, &copy[..])
         }
     };
+    arguments.push(file.clone().into());
 
-    let output = run_tool(&mut command, header)?;
+    let (output, included) = Clang { input, arguments, header, scratch: scratch.path() }.compile(&file, source)?;
     let messages = String::from_utf8_lossy(&output.stderr);
     let (errors, warnings) = sort_messages(&messages);
     if !output.status.success() {
@@ -143,14 +150,8 @@ fn run_clang(input: &Input, header: &[u8], platform: Platform, options: &BuildOp
         };
         return Err(merge(errors, platform).filter(|_| output.status.code() == Some(1)).unwrap_or_else(crashed));
     }
-    let included = std::fs::read_to_string(listing).unwrap_or_default();
-    let included = included
-        .lines()
-        .filter(|&path| path != HEADER_PATH)
-        .map(|path| path.replace("\\\\", "\\").replace("\\\"", "\""));
-    let mut dependencies: Vec<String> = [input.name()].into_iter().chain(included).collect();
-    dependencies[1..].sort();
-    dependencies.dedup();
+    let dependencies =
+        [input.name()].into_iter().chain(included.into_iter().filter(|file| *file != input.name())).collect();
     Ok(Loaded { module: parse(input, &output.stdout)?, warnings, dependencies })
 }
 
@@ -182,17 +183,4 @@ fn merge(errors: Vec<Error>, platform: Platform) -> Option<Error> {
     let mut first = errors.next()?;
     errors.for_each(|error| first.message += &format!("\n{error}"));
     Some(first)
-}
-
-/// Runs a program that reads all of its input before it writes much.
-fn run_tool(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let failed = |error| {
-        Error::new(ErrorKind::Tool, format!("cannot run {program}: {error}; `xegen doctor` says how to install it"))
-    };
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
-    // A program that stops reading says why through its status.
-    let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
-    child.wait_with_output().map_err(failed)
 }

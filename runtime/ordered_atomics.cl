@@ -30,21 +30,21 @@ HELPER void after(ORDERED) {
 // `Bits` is the integer type of the same size.
 #define MOVES(T, Bits) \
     BUILTIN void atomic_init(T *p, T value) { *p = value; } \
-    BUILTIN T atomic_load_explicit(T *p, ORDERED) { \
-        T value = AS(T, __atomic_load_n((Bits *)p, __ATOMIC_RELAXED)); \
-        after(order, scope); \
-        return value; \
-    } \
+    BUILTIN T atomic_load_explicit(T *p, ORDERED) { FENCED(T, AS(T, __atomic_load_n((Bits *)p, __ATOMIC_RELAXED))) } \
     BUILTIN void atomic_store_explicit(T *p, T value, ORDERED) { \
         before(order, scope); \
         __atomic_store_n((Bits *)p, AS(Bits, value), __ATOMIC_RELAXED); \
+        after(order, scope); \
     } \
     BUILTIN T atomic_exchange_explicit(T *p, T value, ORDERED) { \
         FENCED(T, AS(T, __atomic_exchange_n((Bits *)p, AS(Bits, value), __ATOMIC_RELAXED))) \
     } \
     BUILTIN bool atomic_compare_exchange_strong_explicit(T *p, T *expected, T value, memory_order order, \
                                                          memory_order on_failure, memory_scope scope) { \
-        FENCED(bool, RELAXED_EXCHANGE((Bits *)p, (Bits *)expected, AS(Bits, value))) \
+        before(order, scope); \
+        bool is_done = RELAXED_EXCHANGE((Bits *)p, (Bits *)expected, AS(Bits, value)); \
+        after(on_failure == memory_order_relaxed ? order : on_failure, scope); \
+        return is_done; \
     }
 
 #define FETCH(T, Operand, name) \

@@ -10,24 +10,38 @@ BUILTIN void __genisa_threadgroupbarrier_signal(void);
 BUILTIN void __genisa_threadgroupbarrier_wait(void);
 BUILTIN void __genisa_wavebarrier(void);
 PURE bool __has_images(void);
+PURE bool __has_write_through_l1(void);
 PURE bool __xegen_is__local(const void *);
 PURE bool __xegen_is__private(const void *);
 
 enum { SCOPE_GROUP = 0, SCOPE_GPU = 3 };
 
+#define GLOBAL_FENCE(invalidates, evicts, scope) \
+    __genisa_memoryfence(true, false, false, false, false, true, invalidates, evicts, scope)
+
+// The intrinsic takes constants, and an order may be known only at run time.
+HELPER void device_fence(bool invalidates, bool evicts) {
+    if (invalidates)
+        evicts ? GLOBAL_FENCE(true, true, SCOPE_GPU) : GLOBAL_FENCE(true, false, SCOPE_GPU);
+    else
+        evicts ? GLOBAL_FENCE(false, true, SCOPE_GPU) : GLOBAL_FENCE(false, false, SCOPE_GPU);
+}
+
 // A work-group shares one first-level cache, so only a wider scope has to write it back or drop it.
 BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
-    if (order == memory_order_relaxed)
-        return;
-    bool is_wide = scope == memory_scope_device || scope == memory_scope_all_svm_devices;
-    if (flags & CLK_LOCAL_MEM_FENCE)
-        __genisa_memoryfence(true, false, false, false, false, false, false, false, SCOPE_GROUP);
-    if (flags & CLK_GLOBAL_MEM_FENCE) {
-        bool acquires = is_wide && order != memory_order_release;
-        __genisa_memoryfence(true, false, false, false, false, true, acquires, false, is_wide ? SCOPE_GPU : SCOPE_GROUP);
-    }
+    bool acquires = order != memory_order_relaxed && order != memory_order_release;
+    bool releases = order != memory_order_relaxed && order != memory_order_acquire;
+    // Images have caches of their own, so even one work-item needs this, in any order.
     if (flags & CLK_IMAGE_MEM_FENCE && __has_images())
         __genisa_typedmemoryfence(true);
+    if (!acquires && !releases)
+        return;
+    if (flags & CLK_LOCAL_MEM_FENCE)
+        __genisa_memoryfence(true, false, false, false, false, false, false, false, SCOPE_GROUP);
+    if (flags & CLK_GLOBAL_MEM_FENCE && (scope == memory_scope_device || scope == memory_scope_all_svm_devices))
+        device_fence(acquires, releases && !__has_write_through_l1());
+    else if (flags & CLK_GLOBAL_MEM_FENCE)
+        GLOBAL_FENCE(false, false, SCOPE_GROUP);
 }
 
 HELPER void fence(cl_mem_fence_flags flags, memory_scope scope) {

@@ -1,7 +1,7 @@
 //! The questions that generated matchers ask about values, the predicates of `isa-defs/rules` included.
 
 use super::known_bits;
-use crate::ir::{Flags, Function, Op, Value};
+use crate::ir::{Argument, ArgumentKind, Flags, Function, Input, Op, Value};
 use crate::tables::Platform;
 
 /// Bounds the work of asking about each link of a chain of conditions.
@@ -87,6 +87,28 @@ pub(crate) trait Matcher {
             value = if self.lone_comparison(b) { a } else { b };
         }
         self.lone_comparison(value)
+    }
+
+    fn not_zero(&self, value: Value) -> bool {
+        self.function().constant_bits(value) != Some(0)
+    }
+
+    fn may_be_cube(&self, mut image: Value) -> bool {
+        let function = self.function();
+        while matches!(function[image].op, Op::Zext | Op::Join) {
+            image = function.operand(image, 0);
+        }
+        let arguments = function.kernel.as_ref().map_or(&[][..], |kernel| &kernel.arguments);
+        let is_image = |argument: &Argument| matches!(argument.kind, ArgumentKind::Image { .. });
+        !match function[image].op {
+            // An index into the binding table, which such a kernel fills with its own arguments.
+            Op::Constant => arguments.iter().any(is_image),
+            Op::Input => match function.inputs[function[image].immediate as usize] {
+                Input::Argument { index, .. } => arguments.get(index as usize).is_some_and(is_image),
+                Input::Implicit { .. } => false,
+            },
+            _ => false,
+        }
     }
 
     fn is_scalar(&self, value: Value) -> bool {

@@ -53,6 +53,11 @@ pub(crate) fn legalize(
     dead_code::remove(function);
     let simplified = function.nodes.len();
 
+    // Intrinsics have only now become the core's atomics.
+    if memory::atomic_loops::expand(function, platform) {
+        structure(function);
+    }
+    memory::final_fence::add(function, platform);
     memory::uniform_atomics::combine(function, platform);
     memory::merge::merge(function);
     memory::private::place(function, frame);

@@ -47,3 +47,28 @@ fn fused_threads_nest_no_calls_at_simd32() {
         [(false, false), (true, true), (true, false)]
     );
 }
+
+#[test]
+fn a_texture_that_may_be_a_cube_map_gets_all_its_coordinates() {
+    let parameters = |source: &str, platform: &str| {
+        let visa = xegen_on("k.cl", source, &format!("compile k.cl --simd 16 -p {platform}")).succeeded();
+        xegen_on("k.visaasm", &visa, &format!("finalize k.visaasm -p {platform}")).succeeded();
+        let message = visa.lines().find(|line| line.trim_start().starts_with("sample_")).unwrap();
+        message.split_once("%null").unwrap().1.split_whitespace().filter(|word| word.starts_with('V')).count()
+    };
+    let by_handle = |lod: &str| {
+        format!(
+            "typedef global void *handle;
+            __attribute__((overloadable)) float4 __genisa_sampleLptr(float, float, float, float, float, handle, handle, handle, int, int, int);
+            kernel void k(global float4 *p, ulong image, ulong sampler) {{
+                p += get_global_id(0);
+                *p = __genisa_sampleLptr({lod}, p->x, 0, 0, 0, 0, (handle)image, (handle)sampler, 0, 0, 0);
+            }}"
+        )
+    };
+    let opencl = "kernel void k(global float4 *p, read_only image2d_t image, sampler_t sampler) {
+        p += get_global_id(0); *p = read_imagef(image, sampler, p->xy);
+    }";
+    let counts = |platform| [&by_handle("0"), &by_handle("p->y"), opencl].map(|source| parameters(source, platform));
+    assert_eq!([counts("dg2"), counts("mtl")], [[3, 4, 2], [1, 2, 2]]);
+}

@@ -22,12 +22,52 @@ fn lsc_messages_move_what_they_name() {
 #[test]
 fn lsc_atomics_take_an_offset_and_an_operation() {
     let prelude = "G uint __genisa_LSCAtomicInts(global uint *, int, uint, uint, int, int);";
-    let body = "out[2 * i] = out[2 * i + 1] = in[i];
-        __genisa_LSCAtomicInts(out + 2 * i, 4, 7u, 0u, 10, 0);
-        __genisa_LSCAtomicInts(out + 2 * i, 0, in[i] | 1, 5u, 7, 0);";
-    let input = random_words(2, 24);
-    let expected = input.iter().flat_map(|&x| [if x & 1 == 1 { 5 } else { x }, x ^ 7]).collect();
-    Case::new(prelude, body, 24, input, expected).check(&["dg2", "bmg"]);
+    for cache in [0, 2] {
+        let body = format!(
+            "out[2 * i] = out[2 * i + 1] = in[i];
+            __genisa_LSCAtomicInts(out + 2 * i, 4, 7u, 0u, 10, {cache});
+            __genisa_LSCAtomicInts(out + 2 * i, 4, 7u, 0u, 2, {cache});
+            __genisa_LSCAtomicInts(out + 2 * i, 0, in[i] | 1, 5u, 7, {cache});"
+        );
+        let input = random_words(2, 24);
+        let expected = input.iter().flat_map(|&x| [if x & 1 == 1 { 5 } else { x }, (x ^ 7) + 1]).collect();
+        Case::new(prelude, &body, 24, input, expected).check(&["dg2", "bmg"]);
+    }
+}
+
+#[test]
+fn a_float_compare_and_swap_compares_numbers() {
+    let prelude = "#define RAW(space, T) G T __genisa_fcmpxchgatomicrawA64(space T *, space T *, T, T);
+        RAW(global, float) RAW(local, float) RAW(global, half)
+        #ifdef cl_khr_fp64
+        RAW(global, double)
+        #endif
+        G float __genisa_LSCAtomicFP32(global float *, int, float, float, int, int);";
+    let pairs = [(0.0, -0.0), (-0.0, 0.0), (f32::NAN, f32::NAN), (1.5, 1.5), (1.5, -1.5), (0.0, 2.0)];
+    let input: Vec<u32> = pairs.iter().flat_map(|&(old, expected)| [old, expected].map(f32::to_bits)).collect();
+    let raw = "__genisa_fcmpxchgatomicrawA64(p, p, expected, 5)";
+    for (space, ty, call, platforms) in [
+        ("global", "float", raw, &["tgllp", "dg2", "bmg"][..]),
+        ("local", "float", raw, &["tgllp", "bmg"]),
+        ("global", "half", raw, &["tgllp", "bmg"]),
+        ("global", "double", raw, &["pvc"]),
+        ("global", "float", "__genisa_LSCAtomicFP32(p, 0, expected, 5, 18, 0)", &["bmg"]),
+        ("global", "float", "__genisa_LSCAtomicFP32(p, 0, expected, 5, 18, 1)", &["dg2"]),
+    ] {
+        let place = if space == "local" { "(shared + i)" } else { "(out + 2 * i)" };
+        let body = format!(
+            "local float shared[8];
+            {space} {ty} *p = ({space} {ty} *){place};
+            {ty} expected = as_float(in[2 * i + 1]);
+            *p = as_float(in[2 * i]);
+            float old = {call}, now = *p;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            out[2 * i] = isnan(old) ? 1 : as_uint(old), out[2 * i + 1] = isnan(now) ? 1 : as_uint(now);"
+        );
+        let bits = |value: f32| if value.is_nan() { 1 } else { value.to_bits() };
+        let expected = pairs.iter().flat_map(|&(old, expected)| [old, if old == expected { 5.0 } else { old }]);
+        Case::new(prelude, &body, pairs.len(), input.clone(), expected.map(bits).collect()).check(platforms);
+    }
 }
 
 /// The lanes that do not take part have addresses that the simulator would refuse.

@@ -4,6 +4,7 @@ mod bad_input;
 #[path = "../../macros/tablegen/tests/support/damage.rs"]
 mod damage;
 mod driver;
+mod fences;
 mod fuzz;
 mod library;
 mod ocloc;

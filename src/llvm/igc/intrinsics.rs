@@ -28,11 +28,11 @@ pub(in crate::llvm) fn call_intrinsic(build: &Builder, name: &str, result: Ty, o
 }
 
 /// Orders local memory within the work-group, or global memory within the device.
-pub(in crate::llvm) fn call_fence(build: &Builder, is_global: bool) {
+pub(in crate::llvm) fn call_fence(build: &Builder, is_global: bool, invalidates: bool, evicts: bool) {
     const DEVICE_SCOPE: u32 = 3;
     // Commit; four flushes; global; invalidate and evict the first-level cache.
     let mut operands =
-        [true, false, false, false, false, is_global, false, false].map(|flag| build.bool(flag)).to_vec();
+        [true, false, false, false, false, is_global, invalidates, evicts].map(|flag| build.bool(flag)).to_vec();
     operands.push(build.i32(u32::from(is_global) * DEVICE_SCOPE));
     call_intrinsic(build, "memoryfence", build.module.void(), &operands);
 }

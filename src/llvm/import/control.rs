@@ -237,7 +237,7 @@ impl Importer<'_, '_> {
             LLVMStore => self.store(source),
             LLVMAtomicRMW => self.atomic_update(source),
             LLVMAtomicCmpXchg => self.compare_exchange(source),
-            LLVMFence => self.fence(),
+            LLVMFence => self.fence(true),
             _ => refuse(format!("`{source}`")),
         }
     }

@@ -9,6 +9,7 @@ use super::values::{part_count, part_types, scalar_type, whole_type};
 use super::{Importer, Parts, Step, refuse};
 use crate::ir::{Flags, ImplicitArg, Input, Intrinsic, Op, Scalar, Type, Value};
 use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val, space};
+use crate::tables::Feature;
 
 /// In IGC's IR, a pointer into this space is an offset into the driver's structure of implicit arguments.
 const THREAD_ARGUMENTS: u32 = 5;
@@ -264,11 +265,11 @@ impl Importer<'_, '_> {
         }
         let target = self.target(pointer, source.alignment())?.volatile(true);
         if source.orders_memory() {
-            self.fence()?;
+            self.fence(true)?;
         }
         let old = self.access(target, op, moved, &operands);
         if source.orders_memory() {
-            self.fence()?;
+            self.fence(false)?;
         }
         Ok(self.reinterpret(old, held))
     }
@@ -307,12 +308,13 @@ impl Importer<'_, '_> {
     }
 
     /// LLVM's fences name no kind of memory, so this orders local and global memory for the whole device.
-    pub(super) fn fence(&mut self) -> Step {
+    pub(super) fn fence(&mut self, releases: bool) -> Step {
         const DEVICE_SCOPE: u64 = 3;
+        let evicts = u64::from(releases && !self.context.platform.has(Feature::WriteThroughL1));
         for global in [0, 1] {
             // Commit; four flushes; global; invalidate and evict the first-level cache.
             let mut operands: Vec<Value> =
-                [1, 0, 0, 0, 0, global, global, 0].map(|flag| self.constant(Type::I1, flag)).into();
+                [1, 0, 0, 0, 0, global, global, global & evicts].map(|flag| self.constant(Type::I1, flag)).into();
             operands.push(self.constant(Type::I32, global * DEVICE_SCOPE));
             self.emit(Op::Intrinsic(Intrinsic::Memoryfence), Type::VOID, &operands);
         }

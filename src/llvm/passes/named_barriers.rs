@@ -15,6 +15,8 @@ const SOFTWARE_SYNC: &str = "__builtin_spirv_OpMemoryNamedBarrierWrapperOCL_p3__
 
 const LOCAL_FENCE: u64 = 1;
 const GLOBAL_FENCE: u64 = 2;
+/// `memory_scope_device` and `memory_scope_all_svm_devices`.
+const WIDE_SCOPES: [u64; 2] = [2, 3];
 
 fn declarations(module: &Module, name: &str) -> Vec<Val> {
     let is_named =
@@ -50,7 +52,7 @@ pub(in crate::llvm) fn resolve_named_barriers(module: &Module, platform: Platfor
     };
     let numbers = number(&inits, most, platform)?;
     if in_hardware {
-        syncs.into_iter().for_each(|call| sync_in_hardware(module, call, &numbers));
+        syncs.into_iter().for_each(|call| sync_in_hardware(module, call, &numbers, platform));
         inits.iter().for_each(|call| init_in_hardware(module, *call, numbers[call]));
         if let Some(&count) = numbers.values().max() {
             igc::set(module, &["NBarrierCnt"], word.int(count.into()).into());
@@ -113,7 +115,7 @@ fn origin(handle: Val) -> Val {
     }
 }
 
-fn sync_in_hardware(module: &Module, call: Val, numbers: &FxHashMap<Val, u32>) {
+fn sync_in_hardware(module: &Module, call: Val, numbers: &FxHashMap<Val, u32>, platform: Platform) {
     let (build, init) = (Builder::before(module, call), origin(call.operand(0)));
     let (id, count) = match numbers.get(&init).filter(|_| init.operand(0).is_constant()) {
         Some(&id) => (build.i32(id), init.operand(0)),
@@ -124,8 +126,11 @@ fn sync_in_hardware(module: &Module, call: Val, numbers: &FxHashMap<Val, u32>) {
     };
     let [id, count] = [id, count].map(|number| build.resize_int(number, module.int(8), false));
     let flags = call.operand(1).as_int().unwrap_or(LOCAL_FENCE | GLOBAL_FENCE);
+    let scope = call.arguments().nth(2);
+    let is_wide = scope.is_some_and(|scope| scope.as_int().is_none_or(|scope| WIDE_SCOPES.contains(&scope)));
     for flag in [LOCAL_FENCE, GLOBAL_FENCE].into_iter().filter(|flag| flags & flag != 0) {
-        igc::call_fence(&build, flag == GLOBAL_FENCE);
+        let flushes = is_wide && flag == GLOBAL_FENCE;
+        igc::call_fence(&build, flag == GLOBAL_FENCE, flushes, flushes && !platform.has(Feature::WriteThroughL1));
     }
     let produces_and_consumes = module.int(16).zero();
     igc::call_intrinsic(

@@ -11,6 +11,7 @@ const WORK_GROUP: u64 = 2;
 /// The bits of memory semantics that order accesses.
 const ACQUIRES: u64 = 0x1a;
 const RELEASES: u64 = 0x1c;
+const LOCAL_AND_GLOBAL: u64 = 0x300;
 
 impl Translator<'_> {
     /// What is not constant is taken at its strongest.
@@ -32,7 +33,6 @@ impl Translator<'_> {
 
     /// Writes the fence on one side of an atomic operation, if it asks for one.
     fn order(&mut self, scope: Id, semantics: Id, side: u64) -> Result {
-        const LOCAL_AND_GLOBAL: u64 = 0x300;
         if self.semantics(semantics) & side != 0 {
             let fence = self.fence(scope, LOCAL_AND_GLOBAL | side & 6)?;
             self.line(fence);
@@ -65,7 +65,13 @@ impl Translator<'_> {
             (AtomicStore | AtomicFlagClear, &[pointer, scope, semantics, ref value @ ..]) => {
                 self.order(scope, semantics, RELEASES)?;
                 let value = value.first().map_or(Ok("i32 0".into()), |&value| self.typed(value))?;
-                format!("atomicrmw xchg {}, {value} monotonic", self.typed(pointer)?)
+                let store = format!("atomicrmw xchg {}, {value} monotonic", self.typed(pointer)?);
+                if self.semantics(semantics) & ACQUIRES == 0 {
+                    return Ok(Some(store));
+                }
+                // A sequentially consistent store must not pass the loads that follow it.
+                self.temporary(store);
+                self.fence(scope, LOCAL_AND_GLOBAL | ACQUIRES & 6)?
             }
             (ImageWrite, &[image, place, texel, ref rest @ ..]) => self.write_image([image, place, texel], rest)?,
             (SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL, _) => {
@@ -101,7 +107,10 @@ impl Translator<'_> {
             _ => return Err("it is not supported".into()),
         };
         let old = self.temporary(instruction);
-        self.order(scope, semantics, ACQUIRES)?;
+        // A comparison that fails has an order of its own.
+        let on_failure = rest.first().filter(|_| matches!(op, AtomicCompareExchange | AtomicCompareExchangeWeak));
+        let acquiring = on_failure.filter(|&&id| self.semantics(id) & ACQUIRES != 0);
+        self.order(scope, acquiring.copied().unwrap_or(semantics), ACQUIRES)?;
         Ok(super::instructions::copy(&format!("{result} {old}")))
     }
 

@@ -28,7 +28,8 @@ pub(in crate::passes) fn expand(function: &mut Function, platform: Platform) -> 
 
 fn needs_loop(function: &Function, value: Value, platform: Platform) -> bool {
     let node = &function[value];
-    if !node.op.is(crate::tables::Mark::Atomic) || node.op != Op::AtomicExchange && arithmetic(node.op).is_none() {
+    let only_stores = matches!(node.op, Op::AtomicExchange | Op::AtomicFloatCompareExchange);
+    if !node.op.is(crate::tables::Mark::Atomic) || !only_stores && arithmetic(node.op).is_none() {
         return false;
     }
     let (address, bits) = (function[function.operand(value, 0)].ty.scalar, Scalar::int(node.ty.scalar.bits()));
@@ -50,7 +51,11 @@ fn split(function: &mut Function, block: Block, place: usize) -> (Value, Value) 
     let mut body = Vec::new();
     let out = &mut Appender { function, body: &mut body, location: node.location };
     let old = bitcast(out, guess, node.ty.scalar);
-    let new = arithmetic(node.op).map_or(operand, |op| out.make(op, node.ty, &[old, operand]));
+    let (ty, replacement) = (node.ty, out.function.operands(atomic).get(2).copied());
+    let new = match replacement {
+        Some(data) => build!(out, select::<ty>(foeq::<I1>(old, operand), data, old)),
+        None => arithmetic(node.op).map_or(operand, |op| out.make(op, ty, &[old, operand])),
+    };
     let new = bitcast(out, new, bits.scalar);
     let found = build!(out, atomic_compare_exchange::<bits>(address, guess, new));
     let is_done = build!(out, ieq::<I1>(found, guess));

@@ -40,7 +40,16 @@ fn has_effect(opcode: Opcode) -> bool {
     use Opcode::*;
     !matches!(
         opcode,
-        Label | LifetimeStart | LifetimeEnd | Yield | LscFence | FenceGlobal | FenceLocal | FenceSw | SamplerCacheFlush
+        Label
+            | LifetimeStart
+            | LifetimeEnd
+            | Yield
+            | LscFence
+            | FenceGlobal
+            | FenceLocal
+            | FenceSw
+            | SamplerCacheFlush
+            | Wait
     )
 }
 

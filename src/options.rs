@@ -1,12 +1,16 @@
 //! Build options, spelled as for `clBuildProgram`.
 
+mod intel;
+
+use intel::Meaning;
+pub(crate) use intel::takes_value;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::tables::{Feature, Platform};
 
 /// Options that clang takes as they are.
 const FOR_CLANG: &[&str] = &[
     "-w",
-    "-Werror",
     "-cl-single-precision-constant",
     "-cl-no-signed-zeros",
     "-cl-finite-math-only",
@@ -16,15 +20,11 @@ const FOR_CLANG: &[&str] = &[
     "-cl-uniform-work-group-size",
 ];
 
-/// Options that xegen reads, or that allow or ask for what it does anyway.
+/// Options that xegen reads.
 const OWN: &[&str] = &[
     "-g",
     "-cl-mad-enable",
     "-cl-denorms-are-zero",
-    "-cl-opt-disable",
-    "-cl-kernel-arg-info",
-    "-cl-strict-aliasing",
-    "-cl-no-subgroup-ifp",
     "-cl-intel-greater-than-4GB-buffer-required",
     "-cl-intel-disable-a64WA",
     "-cl-xegen-stack-check",
@@ -32,20 +32,30 @@ const OWN: &[&str] = &[
 ];
 
 pub(crate) const EMULATE_DOUBLES: &str = "-cl-fp64-gen-emu";
+const NO_OPTIMIZATION: &str = "-cl-opt-disable";
 const STACK_SIZE: &str = "-cl-xegen-stack-size=";
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
 
+/// How many registers an option asks for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum WantedRegisters {
+    Usual,
+    Most,
+    Exactly(u32),
+    Auto,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BuildOptions {
-    /// Each option as one word.
+    /// Each option as one word, in one spelling.
     words: Vec<String>,
+    pub registers: Option<WantedRegisters>,
 }
 
 impl BuildOptions {
     pub fn add<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) -> Result<()> {
         let mut words = words.into_iter().map(Into::into);
-        let usage = |message: String| Error::new(ErrorKind::Usage, message);
         while let Some(mut word) = words.next() {
             if matches!(word.as_str(), "-I" | "-D" | "-U") {
                 word += &words
@@ -67,7 +77,15 @@ impl BuildOptions {
                     stack_size(&word).ok_or_else(|| usage(format!("`{word}` needs a positive number of bytes")))?;
                 }
                 None if is_for_clang(&word) || OWN.contains(&word.as_str()) => {}
-                None => return Err(usage(format!("unknown build option `{word}`"))),
+                None => {
+                    match intel::meaning(&word, &mut words)? {
+                        Meaning::Same(option) => self.words.push(option.into()),
+                        Meaning::Not(option) => self.words.retain(|word| word != option),
+                        Meaning::Registers(wanted) => self.registers = Some(wanted),
+                        Meaning::Hint => {}
+                    }
+                    continue;
+                }
             }
             self.words.push(word);
         }
@@ -108,10 +126,18 @@ impl BuildOptions {
     }
 }
 
+fn usage(message: String) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}
+
 fn stack_size(word: &str) -> Option<u32> {
     word.strip_prefix(STACK_SIZE)?.parse().ok().filter(|&bytes| bytes > 0)
 }
 
 fn is_for_clang(word: &str) -> bool {
-    FOR_CLANG.contains(&word) || ["-I", "-D", "-U", "-cl-std="].iter().any(|prefix| word.starts_with(prefix))
+    // With a comma, `-W` hands any option to another program.
+    let is_warning = word.starts_with("-W") && !word.contains(',');
+    FOR_CLANG.contains(&word)
+        || is_warning
+        || ["-I", "-D", "-U", "-cl-std="].iter().any(|prefix| word.starts_with(prefix))
 }

@@ -160,3 +160,44 @@ fn counts_grow_with_the_trips_and_the_threads() {
     assert_eq!(counts(3, 5), [3 * instructions, 15]);
     assert_eq!(counts(1, 9)[1], 9);
 }
+
+#[test]
+fn an_expected_value_must_fit_its_type() {
+    for (ty, given, expected, passes) in [
+        ("uchar", "44", "300", false),
+        ("uchar", "255", "-1", false),
+        ("int", "2", "0x100000002", false),
+        ("char", "127", "-129", false),
+        ("float", "inf", "1e39", false),
+        // As in piglit's own tests: the bits of the unsigned type, and a copy of an input that wraps too.
+        ("char", "-67", "189", true),
+        ("uchar", "0xdead", "0xdead", true),
+    ] {
+        let test = format!(
+            "/*!\n[config]\n[test]\nkernel_name: k\narg_in: 0 buffer {ty}[1] {given}\n\
+             arg_out: 0 buffer {ty}[1] {expected}\n!*/\nkernel void k(global {ty} *p) {{}}"
+        );
+        let said = xegen(folder_with(&[("k.cl", &test)]).path(), "test k.cl -p bmg").stdout;
+        let refusal = format!("k.cl:3: argument 0: the expected value {expected} does not fit in {ty}");
+        assert_mentions(&said, &[if passes { "1 passed" } else { &refusal }]);
+    }
+}
+
+#[test]
+fn run_and_test_take_the_options_of_compile_and_warn() {
+    let source = "/*!\n[config]\n[test]\nkernel_name: k\narg_out: 0 buffer int[1] 7\n\
+        [test]\nkernel_name: other\narg_out: 0 buffer int[1] 1\n!*/
+        kernel void k(global int *p) { int unused; *p = (double)N / 2; }
+        kernel void other(global int *p) {}";
+    let folder = folder_with(&[("k.cl", source)]);
+    let options =
+        "-p dg2 --kernel k -D N=15 --grf 256 -j 1 -Wunused-variable --options -cl-fp64-gen-emu -ze-opt-level 2";
+    for command in ["test k.cl", "run k.cl --global 1 --arg p=zeros:int:1"] {
+        let outcome = xegen(folder.path(), &format!("{command} {options}"));
+        assert_eq!(outcome.status, Some(0), "{}{}", outcome.stdout, outcome.stderr);
+        assert_mentions(&outcome.stderr, &["warning: unused variable 'unused'", "k.cl:10:"]);
+        assert_eq!(xegen(folder.path(), &format!("{command} {options} -w")).stderr, "");
+        assert_eq!(xegen(folder.path(), &format!("{command} {options} -Werror")).status, Some(1));
+        assert_eq!(xegen(folder.path(), &format!("{command} -p tgllp --grf 256")).status, Some(2));
+    }
+}

@@ -9,7 +9,7 @@ mod ocloc;
 mod typed_blocks;
 mod zebin;
 
-pub(crate) use archive::{archive, ip_version};
+pub(crate) use archive::archive;
 pub(crate) use finalizer::finalize;
 pub(crate) use listing::Native;
 pub(crate) use ocloc::{ocloc, ocloc_compile, ocloc_path};

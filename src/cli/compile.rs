@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::build_options::BuildArguments;
+use super::target::Target;
 use super::{Failure, failure, output};
-use crate::driver::{self, Goal, Options, Program, Registers};
+use crate::driver::{self, Goal, Program};
 use crate::llvm::Input;
-use crate::tables::Platform;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Emit {
@@ -49,46 +47,14 @@ pub(super) struct Arguments {
     depfile: bool,
 }
 
-/// What to compile for, and how.
-#[derive(clap::Args)]
-pub(super) struct Target {
-    /// The GPU to compile for.
-    #[arg(short, long)]
-    pub platform: Platform,
-    /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
-    #[arg(long, value_name = "N")]
-    simd: Option<u32>,
-    /// The registers of a thread: 128, 256, or auto for 256 where a kernel would spill.
-    #[arg(long, value_name = "N|auto", value_parser = registers)]
-    grf: Option<Registers>,
-    /// Compile only this kernel.
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
-    /// How many kernels to compile at once.
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    #[command(flatten)]
-    build: BuildArguments,
-}
-
-fn registers(text: &str) -> Result<Registers, std::num::ParseIntError> {
-    if text == "auto" { Ok(Registers::Auto) } else { text.parse().map(Registers::Exactly) }
-}
-
-impl Target {
-    pub fn options(&self) -> Result<Options, Failure> {
-        let mut options = self.build.options(self.platform)?;
-        (options.simd, options.kernel, options.jobs) = (self.simd, self.kernel.clone(), self.jobs);
-        options.registers = self.grf.unwrap_or_default();
-        Ok(options)
-    }
-}
-
 /// An output: its name within the output folder, or none if it is the output itself; and its contents.
 type Output = (Option<String>, Vec<u8>);
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let mut files = output::Files::default();
+    let is_stdin = |input: &PathBuf| input == Path::new("-");
+    let mut files = output::Files::made_from(
+        arguments.inputs.iter().map(|it| if is_stdin(it) { Path::new("/dev/stdin") } else { it }),
+    );
     if let [input] = &arguments.inputs[..] {
         compile(&arguments, input, arguments.output.as_deref(), &mut files)?;
         return files.commit();
@@ -149,6 +115,8 @@ fn compile(
     let outputs = outputs(&mut program, arguments.emit, output.is_some());
     failure::warn(program.warnings());
     let outputs = outputs?;
+    // Standard input has a name among them, but no file.
+    files.protect(program.dependencies().iter().skip(1));
 
     if let Some(report) = &arguments.report {
         files.add(report, program.report_json());

@@ -26,7 +26,7 @@ pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<()
     let texts: Vec<_> = files.iter().map(read).collect::<Result<_, _>>()?;
     let natives = finalize(&texts.iter().map(String::as_str).collect::<Vec<_>>(), platform);
     let natives = natives.map_err(|error| Failure::Message(error.to_string()))?;
-    let mut listings = output::Files::default();
+    let mut listings = output::Files::made_from(&files);
     let mut figures = String::new();
     for (path, native) in files.iter().zip(natives) {
         if let Some(folder) = &output {

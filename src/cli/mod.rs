@@ -14,6 +14,7 @@ mod platforms;
 mod reference;
 mod run;
 mod simulate;
+mod target;
 mod test;
 mod verify;
 

@@ -1,12 +1,16 @@
 //! `xegen ocloc`: the common command line of Intel's offline compiler.
 
+mod devices;
+mod query;
+
 use std::path::PathBuf;
 
 use clap::Parser;
+use devices::Device;
 
 use super::{Failure, failure, output};
-use crate::binary::{self, ip_version};
-use crate::driver::{self, Options, Registers};
+use crate::binary;
+use crate::driver::{self, Options};
 use crate::llvm::Input;
 use crate::tables::Platform;
 
@@ -20,6 +24,14 @@ const WITH_VALUES: &[(&str, usize)] = &[
     ("-output", 1),
     ("-out_dir", 1),
     ("-o", 1),
+    ("-cache_dir", 1),
+];
+
+/// What `ocloc` has and xegen lacks, and why.
+const REFUSED: &[(&[&str], &str)] = &[
+    (&["link", "disasm", "asm", "multi", "validate", "concat", "cache"], "its commands are compile, query and ids"),
+    (&["--32", "--m32"], "pointers have 64 bits"),
+    (&["--llvm_text", "--llvm_bc"], "`xegen compile --emit llvm` writes LLVM IR"),
 ];
 
 #[derive(clap::Args)]
@@ -30,10 +42,23 @@ pub(super) struct Arguments {
 }
 
 #[derive(Parser)]
-#[command(name = "xegen ocloc", no_binary_name = true, rename_all = "snake_case", args_override_self = true)]
+#[command(name = "xegen ocloc", no_binary_name = true)]
+enum Command {
+    /// Compile a program. This is the default.
+    Compile(Box<Ocloc>),
+    /// Print a fact about the compiler, and write it to a file of the question's name.
+    Query {
+        question: query::Question,
+        #[arg(long)]
+        device: Option<String>,
+    },
+    /// Print the IP versions that a device's name stands for.
+    Ids { name: String },
+}
+
+#[derive(clap::Args)]
+#[command(rename_all = "snake_case", args_override_self = true)]
 struct Ocloc {
-    #[arg(value_parser = ["compile"])]
-    _command: Option<String>,
     #[arg(long)]
     file: PathBuf,
     #[arg(long)]
@@ -64,43 +89,84 @@ struct Ocloc {
     llvm_input: bool,
     #[arg(short, alias = "qq", long = "quiet")]
     q: bool,
-    /// What xegen does anyway.
-    #[arg(long = "64", aliases = ["exclude_ir", "allow_caching"], short = 'v')]
+    #[arg(long, conflicts_with_all = ["spirv_input", "llvm_input"])]
+    spv_only: bool,
+    #[arg(long, value_parser = ["bindful", "bindless", "default"], default_value = "default")]
+    stateful_address_mode: String,
+    #[arg(long, value_parser = revision)]
+    revision_id: Option<u32>,
+    #[arg(long = "cl-intel-greater-than-4GB-buffer-required")]
+    large_buffers: bool,
+    /// Hints, and what xegen does anyway.
+    #[arg(long = "64", aliases = ["m64", "exclude_ir", "allow_caching", "force_stos_opt"], short = 'v')]
     _usual: bool,
+    #[arg(long = "cache_dir", alias = "config")]
+    _hint: Option<String>,
     #[arg(long = "format", value_parser = ["zebin"])]
     _format: Option<String>,
+    #[arg(long = "heapless_mode", value_parser = ["disable", "default"])]
+    _heapless_mode: Option<String>,
 }
 
-fn respell(words: Vec<String>) -> impl Iterator<Item = String> {
-    let mut values = 0;
-    words.into_iter().map(move |word| {
-        if values > 0 {
-            values -= 1;
-            return word;
+fn revision(text: &str) -> Result<u32, std::num::ParseIntError> {
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
+}
+
+/// As clap takes them: with two dashes before long names, and with a command.
+fn respell(words: Vec<String>) -> Result<Vec<String>, Failure> {
+    let (mut words, mut respelled) = (words.into_iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let values = WITH_VALUES.iter().find(|(flag, _)| *flag == word).map_or(0, |(_, count)| *count);
+        let is_long = word.len() > 2 && word.starts_with('-') && !word.starts_with("--");
+        let spelled = if is_long { format!("-{word}") } else { word.clone() };
+        if let Some((_, why)) = REFUSED.iter().find(|(names, _)| names.contains(&&*spelled)) {
+            return Err(Failure::Usage(format!("xegen ocloc does not support `{word}`: {why}")));
         }
-        values = WITH_VALUES.iter().find(|(flag, _)| *flag == word).map_or(0, |(_, count)| *count);
-        if word.len() > 2 && word.starts_with('-') && !word.starts_with("--") { format!("-{word}") } else { word }
-    })
-}
-
-/// Each is a name or an IP version.
-fn platforms(list: &str) -> Result<Vec<Platform>, Failure> {
-    let by_version = |name: &str| Platform::all().find(|&platform| ip_version(platform) == name);
-    list.split(',').map(|name| by_version(name).map_or_else(|| name.parse().map_err(Failure::Usage), Ok)).collect()
+        respelled.extend([spelled].into_iter().chain(words.by_ref().take(values)));
+    }
+    if respelled.first().is_some_and(|first| first.starts_with('-') && first != "--help") {
+        respelled.insert(0, "compile".into());
+    }
+    Ok(respelled)
 }
 
 pub(super) fn run(Arguments { words }: Arguments) -> Result<(), Failure> {
-    let line = Ocloc::parse_from(respell(words));
-    let platforms = platforms(&line.device)?;
+    match Command::parse_from(respell(words)?) {
+        Command::Compile(line) => compile(&line),
+        Command::Query { question, device } => query::answer(question, device.as_deref()),
+        Command::Ids { name } => query::ids(&name),
+    }
+}
+
+fn compile(line: &Ocloc) -> Result<(), Failure> {
+    let devices = devices::parse(&line.device)?;
+    if let Some(early) = devices.iter().find(|it| line.revision_id.is_some_and(|id| id < it.version.revision())) {
+        let (name, revision) = (&early.name, early.version.revision());
+        return Err(Failure::Usage(format!(
+            "-revision_id: xegen lacks the workarounds for steppings of {name} before {revision}"
+        )));
+    }
     let language = [(line.spirv_input, "spv"), (line.llvm_input, "bc")].into_iter().find(|flag| flag.0);
     // Without a flag `ocloc` reads OpenCL C, whatever the name.
     let input = Input::file(&line.file).or_language(language.map(|flag| flag.1));
-    let mut files = output::Files::default();
-    let mut said = String::new();
-    if let [platform] = platforms[..] {
+    let mut files = output::Files::made_from([&line.file]);
+    let mut said = String::from("Build succeeded.\n");
+    let (device, platform) = (&devices[0], devices[0].platform);
+    if line.spv_only {
+        files.add(&line.path(platform, ".spv"), line.spirv(device)?);
+    } else if devices::makes_archive(&line.device) {
+        let compile = |device: &Device| Ok((device.member(), line.compile(&input, device, &mut files)?));
+        let binaries = devices.iter().map(compile).collect::<Result<Vec<_>, Failure>>()?;
+        let named = line.o.clone().or(line.output.as_ref().map(PathBuf::from));
+        let name = named.unwrap_or_else(|| format!("{}.ar", line.stem()).into());
+        files.add(&line.out_dir.join(name), binary::archive(&binaries));
+        said = devices.iter().map(|device| format!("Build succeeded for : {}.\n", device.name)).collect();
+    } else {
         let wants_spirv = input.is_opencl() && line.o.is_none();
-        let (binary, spirv) =
-            rayon::join(|| line.compile(&input, platform), || wants_spirv.then(|| line.spirv(platform)).transpose());
+        let (binary, spirv) = rayon::join(
+            || line.compile(&input, device, &mut files),
+            || wants_spirv.then(|| line.spirv(device)).transpose(),
+        );
         let binary = binary?;
         if let Some(spirv) = spirv? {
             files.add(&line.path(platform, ".spv"), spirv);
@@ -112,14 +178,6 @@ pub(super) fn run(Arguments { words }: Arguments) -> Result<(), Failure> {
             files.add(&line.path(platform, ".cpp"), c_array(&line.stem(), platform, &binary));
         }
         files.add(&line.path(platform, ".bin"), binary);
-        said += "Build succeeded.\n";
-    } else {
-        let compile = |&platform| Ok((platform, line.compile(&input, platform)?));
-        let binaries = platforms.iter().map(compile).collect::<Result<Vec<_>, Failure>>()?;
-        let named = line.o.clone().or(line.output.as_ref().map(PathBuf::from));
-        let name = named.unwrap_or_else(|| format!("{}.ar", line.stem()).into());
-        files.add(&line.out_dir.join(name), binary::archive(&binaries));
-        said.extend(line.device.split(',').map(|name| format!("Build succeeded for : {name}.\n")));
     }
     files.commit()?;
     output::print(if line.q { "" } else { &said })
@@ -146,45 +204,41 @@ impl Ocloc {
         self.out_dir.join(format!("{name}{suffix}{extension}{options}"))
     }
 
-    fn options_for(&self, platform: Platform) -> Result<String, Failure> {
+    fn options_for(&self, device: &Device) -> Result<String, Failure> {
         let mut options = self.options.clone();
-        for [devices, more] in self.device_options.as_chunks().0 {
-            if platforms(devices)?.contains(&platform) {
+        for [list, more] in self.device_options.as_chunks().0 {
+            if devices::parse(list)?.iter().any(|named| named.covers(device)) {
                 options.extend([" ", more]);
             }
         }
         Ok(options)
     }
 
-    fn compile(&self, input: &Input, platform: Platform) -> Result<Vec<u8>, Failure> {
-        let mut options = Options::new(platform);
-        let words = shlex::split(&format!("{} {}", self.options_for(platform)?, self.internal_options));
-        let mut words = words.ok_or(Failure::Usage("-options has an open quote".into()))?;
-        words.retain(|word| {
-            let registers = match word.as_str() {
-                "-cl-intel-128-GRF-per-thread" => Registers::Usual,
-                "-cl-intel-256-GRF-per-thread" | "-ze-opt-large-register-file" => {
-                    Registers::Exactly(platform.max_grf_count())
-                }
-                "-cl-intel-enable-auto-large-GRF-mode" | "-ze-intel-enable-auto-large-GRF-mode" => Registers::Auto,
-                _ => return true,
-            };
-            options.registers = registers;
-            false
-        });
+    fn compile(&self, input: &Input, device: &Device, files: &mut output::Files) -> Result<Vec<u8>, Failure> {
+        let mut options = Options::new(device.platform);
+        let words = shlex::split(&format!("{} {}", self.options_for(device)?, self.internal_options));
+        let words = words.ok_or(Failure::Usage("-options has an open quote".into()))?;
+        let bindless = words.iter().find(|word| word.contains("-use-bindless-") && !word.starts_with("-D"));
+        if let Some(word) = bindless.filter(|_| self.stateful_address_mode == "bindful") {
+            return Err(Failure::Usage(format!("-stateful_address_mode bindful contradicts `{word}`")));
+        }
         options.add_build_options(words)?;
+        options
+            .add_build_options((self.stateful_address_mode == "bindless").then_some("-cl-intel-use-bindless-mode"))?;
+        options.add_build_options(self.large_buffers.then_some("-cl-intel-greater-than-4GB-buffer-required"))?;
         let mut program = driver::compile(input, &options)?;
+        files.protect(program.dependencies());
         let binary = program.zebin();
         failure::warn(program.warnings());
         Ok(binary?)
     }
 
     /// xegen makes no SPIR-V, so this is the work of the front end that comes with the finalizer.
-    fn spirv(&self, platform: Platform) -> Result<Vec<u8>, Failure> {
+    fn spirv(&self, device: &Device) -> Result<Vec<u8>, Failure> {
         let failed = |why: String| Failure::Message(format!("Intel's front end wrote no .spv file: {why}"));
         let folder = tempfile::tempdir().map_err(|error| failed(error.to_string()))?;
         let path = folder.path().join("program.spv");
-        let mut command = binary::ocloc_compile(&self.file, &self.options_for(platform)?, platform, folder.path());
+        let mut command = binary::ocloc_compile(&self.file, &self.options_for(device)?, device.platform, folder.path());
         let output = command.arg("-spv_only").output();
         let output = output.map_err(|error| failed(error.to_string()))?;
         std::fs::read(path)

@@ -26,6 +26,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { input, platform, passes, output, build }: Arguments) -> Result<(), Failure> {
-    let text = run_passes(&passes, &Input::file(input), &build.options(platform)?)?;
-    output.map_or_else(|| output::print(&text), |path| output::write_file(&path, text.as_str()))
+    let text = run_passes(&passes, &Input::file(&input), &build.options(platform)?)?;
+    output.map_or_else(
+        || output::print(&text),
+        |path| output::write_file(&path, text.as_str(), &[input.display().to_string()]),
+    )
 }

@@ -14,7 +14,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let Some(folder) = arguments.output else { return output::print(pages().map(|(_, text)| text).join("\n")) };
-    let mut files = output::Files::default();
+    let mut files = output::Files::made_from::<&str>([]);
     for (name, text) in pages() {
         files.add(&folder.join(name), text);
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::simulate::{Progress, Simulation};
-use super::{Failure, output};
+use super::{Failure, failure, output};
 use crate::harness::{Counts, Inputs, Module, Source, target_file};
 use crate::sim::{Launch, Range, Units, render_target};
 
@@ -13,9 +13,6 @@ pub(super) struct Arguments {
     input: PathBuf,
     #[command(flatten)]
     simulation: Simulation,
-    /// The kernel to run.
-    #[arg(long, value_name = "NAME")]
-    kernel: String,
     /// The number of work-items.
     #[arg(long, value_name = "X[,Y,Z]", value_parser = sizes)]
     global: Sizes,
@@ -40,9 +37,6 @@ pub(super) struct Arguments {
     /// The rectangle faces away.
     #[arg(long)]
     back_facing: bool,
-    /// Build options, as for clBuildProgram.
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
-    options: String,
 }
 
 #[derive(Clone, Copy)]
@@ -78,31 +72,27 @@ fn attribute(text: &str) -> Result<(u32, [f32; 3]), &'static str> {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Arguments {
-        input,
-        simulation,
-        kernel,
-        global,
-        local,
-        values,
-        save,
-        options,
-        messages,
-        targets,
-        attributes,
-        back_facing,
-    } = arguments;
+    let Arguments { input, simulation, global, local, values, save, messages, targets, attributes, back_facing } =
+        arguments;
     if local.is_some_and(|local| local.extents[global.dimensions..].iter().any(|&extent| extent != 1)) {
         return Err(Failure::Usage("--local has more dimensions than --global".into()));
     }
-    let options = shlex::split(&options).ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
-    let module = Module::build(&Source::File(input.clone()), &options, Some(&kernel), simulation.target()?);
+    let settings = simulation.settings()?;
+    let target = simulation.target(&settings);
+    let module = Module::build(&Source::File(input.clone()), &simulation.compilation.words(), target);
     let mut module = module.map_err(|error| Failure::Message(error.message()))?;
-    module.check_kernel(&kernel).map_err(Failure::Message)?;
+    failure::warn(&module.warnings);
+    let kernel = module.choose_kernel(settings.kernel.as_deref()).map_err(Failure::Message)?;
     let parameters = module.info.args_info(&kernel).to_vec();
     let values = Inputs::assign(&parameters, &values).map_err(Failure::Message)?;
     let mut inputs = Inputs::load(&parameters, &values).map_err(Failure::Message)?;
-    save.iter().try_for_each(|(name, _)| inputs.savable(name).map(drop)).map_err(Failure::Message)?;
+    let saved = save.iter().map(|(name, path)| Ok((inputs.savable(name)?, Path::new(path))));
+    let saved = saved.collect::<Result<Vec<_>, _>>().map_err(Failure::Message)?;
+    // An array may be saved over the file that it came from: that is an update.
+    let is_updated = |index, array| saved.iter().any(|&(it, path)| it == index && output::is_same_file(path, array));
+    let arrays = values.iter().map(Path::new).enumerate().filter(|&(index, array)| !is_updated(index, array));
+    let mut files = output::Files::made_from(arrays.map(|(_, array)| array).chain([&*input]));
+    files.protect(&module.dependencies);
 
     let range = Range {
         dimensions: global.dimensions,
@@ -114,13 +104,13 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let mut hardware = Units::default();
     (hardware.attributes, hardware.back_facing) = (attributes.into_iter().collect(), back_facing);
     let units = (messages.is_some() || !targets.is_empty()).then_some(&hardware);
-    let launch = Launch { range, units, step_limit: simulation.max_steps, progress: &|total| progress.advance(total) };
+    let launch = Launch { units, progress: &|total| progress.advance(total), ..target.launch(range) };
     let result = module.run(&kernel, &launch, &mut inputs.arguments);
     progress.0.finish_and_clear();
     let outcome = result.map_err(Failure::Message)?;
     output::print(outcome.printed)?;
 
-    let (mut files, counts) = (output::Files::default(), Counts::default());
+    let counts = Counts::default();
     module.info.kernel(&kernel).into_iter().for_each(|kernel| counts.add(&input, 0, kernel, outcome.work));
     simulation.add_counts(counts, &mut files);
     for (name, path) in &save {

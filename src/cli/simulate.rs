@@ -5,18 +5,14 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::Options;
 use crate::harness::{Compiler, Counts, Target};
 use crate::sim::DEFAULT_STEP_LIMIT;
-use crate::tables::Platform;
 
 #[derive(clap::Args)]
 pub(super) struct Simulation {
-    /// The GPU to compile for and to simulate.
-    #[arg(short, long)]
-    platform: Platform,
-    /// The SIMD width, instead of the compiler's choice.
-    #[arg(long, value_name = "8|16|32", value_parser = simd_width)]
-    simd: Option<u32>,
+    #[command(flatten)]
+    pub compilation: super::target::Target,
     /// Whose vISA to run.
     #[arg(long, value_enum, default_value = "xegen")]
     compiler: Compiler,
@@ -25,14 +21,10 @@ pub(super) struct Simulation {
     gpu: bool,
     /// The instructions that a work-group may execute before it is stopped.
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
-    pub max_steps: u64,
+    max_steps: u64,
     /// Write the instructions and messages that each launch executes to this file, as lines of JSON.
     #[arg(long, value_name = "FILE")]
     counts: Option<PathBuf>,
-}
-
-fn simd_width(text: &str) -> Result<u32, &'static str> {
-    text.parse().ok().filter(|width| matches!(width, 8 | 16 | 32)).ok_or("the widths are 8, 16 and 32")
 }
 
 impl Simulation {
@@ -42,15 +34,15 @@ impl Simulation {
         }
     }
 
-    pub(super) fn target(&self) -> Result<Target, super::Failure> {
-        let Self { platform, simd, compiler, .. } = *self;
-        match simd.filter(|simd| !platform.simd_widths().contains(simd)) {
-            Some(simd) => Err(super::Failure::Usage(format!(
-                "{platform} has no SIMD{simd}; its widths are {:?}",
-                platform.simd_widths()
-            ))),
-            None => Ok(Target { platform, simd, compiler, on_gpu: self.gpu }),
-        }
+    /// The options but for the build options, which come after a test's own.
+    pub(super) fn settings(&self) -> Result<Options, super::Failure> {
+        self.compilation.options().map(|_| self.compilation.settings())
+    }
+
+    pub(super) fn target<'a>(&self, options: &'a Options) -> Target<'a> {
+        let Self { compiler, gpu, max_steps, .. } = *self;
+        let Options { platform, simd, .. } = *options;
+        Target { platform, simd, options, compiler, on_gpu: gpu, step_limit: max_steps }
     }
 }
 

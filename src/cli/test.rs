@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 
 use super::simulate::{Progress, Simulation};
-use super::{Failure, output};
-use crate::harness::{Counts, Verdict, find_tests, run_file};
+use super::{Failure, failure, output};
+use crate::harness::{Counts, Report, Verdict, find_tests, run_file};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -16,17 +16,15 @@ pub(super) struct Arguments {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     simulation: Simulation,
-    /// Build options for every test, after its own.
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
-    options: String,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let (target, step_limit) = (arguments.simulation.target()?, arguments.simulation.max_steps);
+    let settings = arguments.simulation.settings()?;
+    let (target, options) = (arguments.simulation.target(&settings), &arguments.simulation.compilation.words());
     let files = arguments.paths.iter().map(|path| find_tests(path)).collect::<Result<Vec<_>, _>>();
     let files = files.map_err(Failure::Message)?.concat();
-    let options = shlex::split(&arguments.options);
-    let options = &options.ok_or_else(|| Failure::Usage("--options has an unclosed quotation".into()))?;
+    let mut written = output::Files::made_from(&files);
+    let threads = settings.jobs.map_or_else(rayon::current_num_threads, usize::from);
     let progress = Progress::new("files");
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
     let counts = Counts::default();
@@ -34,23 +32,25 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     std::thread::scope(|scope| {
         // Plain threads take the files in order, so results can be printed as they come. Rayon runs the work-groups.
         let (sender, receiver) = mpsc::channel();
-        for sender in std::iter::repeat_n(sender, rayon::current_num_threads().min(files.len())) {
+        for sender in std::iter::repeat_n(sender, threads.min(files.len())) {
             let (files, next, counts) = (&files, &next, &counts);
             let work = move || {
                 let indices =
                     std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|index| *index < files.len());
                 indices
-                    .map(|index| (index, run_file(&files[index], options, target, step_limit, counts)))
+                    .map(|index| (index, run_file(&files[index], options, target, counts)))
                     .try_for_each(|result| sender.send(result).ok())
             };
             let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
             started.map_err(|error| Failure::Message(format!("cannot start a thread: {error}")))?;
         }
         let (mut early, mut printed) = (BTreeMap::new(), 0);
-        for (index, verdict) in receiver {
+        for (index, report) in receiver {
             progress.advance(files.len() as u64);
-            early.insert(index, verdict);
-            while let Some(verdict) = early.remove(&printed) {
+            early.insert(index, report);
+            while let Some(Report { verdict, warnings, dependencies }) = early.remove(&printed) {
+                written.protect(dependencies);
+                progress.0.suspend(|| failure::warn(&warnings));
                 let file = files[printed].display();
                 printed += 1;
                 let (count, text) = match verdict {
@@ -69,7 +69,6 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
         Ok::<_, Failure>(())
     })?;
     progress.0.finish_and_clear();
-    let mut written = output::Files::default();
     arguments.simulation.add_counts(counts, &mut written);
     written.commit()?;
     output::print(format!("{passed} passed, {failed} failed, {skipped} skipped\n"))?;

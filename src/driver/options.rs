@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::BuildOptions;
+use crate::options::{BuildOptions, WantedRegisters};
 use crate::tables::Platform;
 
 /// How many general registers a thread gets. With more than the usual number, fewer threads run at once.
@@ -50,15 +50,24 @@ impl Options {
         }
     }
 
-    /// Adds options as `clBuildProgram` spells them, such as `-DX=1` and `-cl-std=CL3.0`.
+    /// Adds options as `clBuildProgram` spells them, such as `-DX=1` and `-cl-std=CL3.0`. Those that ask for a
+    /// number of registers set [`Self::registers`].
     ///
     /// # Errors
-    /// An option that xegen does not know.
+    /// An option that xegen does not know or does not support.
     pub fn add_build_options<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) -> Result<()> {
-        self.build.add(words)
+        self.build.add(words)?;
+        self.registers = match self.build.registers.take() {
+            None => self.registers,
+            Some(WantedRegisters::Usual) => Registers::Usual,
+            Some(WantedRegisters::Most) => Registers::Exactly(self.platform.max_grf_count()),
+            Some(WantedRegisters::Exactly(count)) => Registers::Exactly(count),
+            Some(WantedRegisters::Auto) => Registers::Auto,
+        };
+        Ok(())
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let counts = std::collections::BTreeSet::from([self.platform.grf_count(), self.platform.max_grf_count()]);
         if let Registers::Exactly(count) = self.registers
             && !counts.contains(&count)

@@ -1,5 +1,6 @@
 //! The value of an `arg_in` or `arg_out` line.
 
+use std::collections::BTreeSet;
 use std::iter::Peekable;
 use std::str::{FromStr, SplitWhitespace};
 
@@ -29,6 +30,8 @@ pub(super) struct Array {
     count: usize,
     contents: Contents,
     tolerance: Tolerance,
+    /// The literals that the type cannot hold.
+    misfits: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +59,7 @@ impl<'a> Words<'a> {
         parse(value).ok_or_else(|| format!("`{value}` is not a valid {name}"))
     }
 
-    fn contents(&mut self, element: Element) -> Result<(Contents, bool), String> {
+    fn contents(&mut self, element: Element, misfits: &mut BTreeSet<String>) -> Result<(Contents, bool), String> {
         if self.accept("null") {
             return Ok((Contents::Null, true));
         }
@@ -67,6 +70,7 @@ impl<'a> Words<'a> {
         let mut values = Vec::new();
         while let Some(word) = self.0.next_if(|word| !matches!(*word, "tolerance" | "image_type")) {
             values.push(element.scalar.parse(word)?);
+            misfits.extend((!element.scalar.holds(word)).then(|| word.to_owned()));
         }
         if values.is_empty() {
             return Err("the values are missing".into());
@@ -108,7 +112,8 @@ impl<'a> Words<'a> {
             (name, count) = parts.ok_or_else(|| format!("`{name}` is not a buffer type, such as int[4]"))?;
         }
         let element = Element::parse(name)?;
-        let (contents, fills) = self.contents(element)?;
+        let mut misfits = BTreeSet::new();
+        let (contents, fills) = self.contents(element, &mut misfits)?;
         let mut kind = if is_buffer { Kind::Buffer } else { Kind::Value };
         if is_image {
             let layout = self.image()?;
@@ -124,7 +129,7 @@ impl<'a> Words<'a> {
         {
             return Err(format!("{} values are needed, and {} are given", count * element.width, values.len()));
         }
-        Ok(Array { kind, element, count, contents, tolerance: self.tolerance(element)? })
+        Ok(Array { kind, element, count, contents, tolerance: self.tolerance(element)?, misfits })
     }
 }
 
@@ -199,6 +204,19 @@ impl Spec {
 impl Array {
     pub fn bytes(&self) -> usize {
         self.count * self.element.bytes()
+    }
+
+    /// An expected value must fit its type. Piglit's own tests copy inputs that do not, and those wrap on both sides.
+    pub fn check_values<'a>(&self, inputs: impl Iterator<Item = &'a Spec> + Clone) -> Result<(), String> {
+        let scalar = self.element.scalar;
+        let is_copy = |text: &&String| {
+            let has_it = |input: &Array| input.element.scalar == scalar && input.misfits.contains(*text);
+            inputs.clone().any(|input| matches!(input, Spec::Array(input) if has_it(input)))
+        };
+        match self.misfits.iter().find(|text| !is_copy(text)) {
+            Some(text) => Err(format!("the expected value {text} does not fit in {scalar}")),
+            None => Ok(()),
+        }
     }
 
     fn wrap(&self, bytes: Vec<u8>) -> Argument {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::sim::{self, Argument, Launch};
+use crate::sim::{self, Argument, Launch, Range};
 use crate::tables::Platform;
 use crate::zeinfo::{ProgramData, ZeInfo};
 use crate::{Error, ErrorKind, Input, Options, visa};
@@ -23,12 +23,21 @@ pub(crate) enum Compiler {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Target {
+pub(crate) struct Target<'a> {
     pub platform: Platform,
     pub simd: Option<u32>,
+    /// For xegen. The build options are added to these.
+    pub options: &'a Options,
     pub compiler: Compiler,
     /// Kernels run on a real GPU, not on the simulator.
     pub on_gpu: bool,
+    pub step_limit: u64,
+}
+
+impl Target<'_> {
+    pub fn launch(self, range: Range) -> Launch<'static> {
+        Launch { range, step_limit: self.step_limit, units: None, progress: &|_| {} }
+    }
 }
 
 pub(crate) enum Source {
@@ -47,6 +56,9 @@ pub(crate) enum BuildError {
 /// A program's kernels, and its variables as the launches so far have left them.
 pub(crate) struct Module {
     pub info: ZeInfo,
+    pub warnings: Vec<Error>,
+    /// The files that the compiler read.
+    pub dependencies: Vec<String>,
     platform: Platform,
     data: ProgramData,
     texts: BTreeMap<String, String>,
@@ -57,28 +69,22 @@ pub(crate) struct Module {
 impl Module {
     /// `texts` has the vISA of each kernel, by name.
     pub fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
-        Self { info, platform, data, texts, decoded: BTreeMap::new(), gpu: None }
+        let (warnings, dependencies) = Default::default();
+        Self { info, warnings, dependencies, platform, data, texts, decoded: BTreeMap::new(), gpu: None }
     }
 
-    /// With `kernel`, the others may be left out.
-    pub fn build(
-        source: &Source,
-        options: &[String],
-        kernel: Option<&str>,
-        target: Target,
-    ) -> Result<Self, BuildError> {
+    pub fn build(source: &Source, options: &[String], target: Target) -> Result<Self, BuildError> {
         match target.compiler {
             Compiler::Igc => super::igc::build(source, options, target),
-            _ => Self::compile(source, options, kernel, target).map_err(|error| match error.kind {
+            _ => Self::compile(source, options, target).map_err(|error| match error.kind {
                 ErrorKind::Input | ErrorKind::Usage => BuildError::Rejected(error.to_string()),
                 _ => BuildError::Other(error.to_string()),
             }),
         }
     }
 
-    fn compile(source: &Source, words: &[String], kernel: Option<&str>, target: Target) -> Result<Self, Error> {
-        let mut options = Options::new(target.platform);
-        (options.simd, options.kernel) = (target.simd, kernel.map(str::to_owned));
+    fn compile(source: &Source, words: &[String], target: Target) -> Result<Self, Error> {
+        let mut options = target.options.clone();
         options.add_build_options(words)?;
         // The lines of the source go in the vISA, so that a fault can name them.
         options.add_build_options((!target.on_gpu).then_some("-g"))?;
@@ -96,8 +102,19 @@ impl Module {
             super::gpu::Loaded::new(&binary, target.platform).map_err(|why| Error::new(ErrorKind::Tool, why))
         };
         let gpu = (target.on_gpu && !program.kernels.is_empty()).then(|| load(program.zebin()?)).transpose()?;
+        let (warnings, dependencies) = (program.warnings().to_vec(), program.dependencies().to_vec());
         let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
-        Ok(Self { gpu, ..Self::new(target.platform, program.info, program.data, texts) })
+        Ok(Self { gpu, warnings, dependencies, ..Self::new(target.platform, program.info, program.data, texts) })
+    }
+
+    /// The kernel of this name, or else the only one.
+    pub fn choose_kernel(&self, name: Option<&str>) -> Result<String, String> {
+        let names: Vec<_> = self.texts.keys().map(String::as_str).collect();
+        match (name, &names[..]) {
+            (Some(name), _) | (None, &[name]) => self.check_kernel(name).map(|()| name.to_owned()),
+            (None, []) => Err("the program has no kernel".into()),
+            (None, _) => Err(format!("choose a kernel with --kernel; the program has: {}", names.join(", "))),
+        }
     }
 
     pub fn check_kernel(&self, name: &str) -> Result<(), String> {

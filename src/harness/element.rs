@@ -73,6 +73,17 @@ impl Scalar {
         bits.ok_or_else(|| format!("`{text}` is not a value of type {self}"))
     }
 
+    /// Whether a literal keeps its value, but for rounding. A signed type also holds the bits of its unsigned twin.
+    pub fn holds(self, text: &str) -> bool {
+        let Some(format) = self.format() else {
+            let end = 1i128 << (8 * self.bytes());
+            let least = if self.is_signed() { -end / 2 } else { 0 };
+            return parse_integer(text).is_some_and(|value| (least..end).contains(&value));
+        };
+        let is_infinite = self.parse(text).is_ok_and(|bits| format.widen(bits).is_infinite());
+        !is_infinite || text.to_ascii_lowercase().contains("inf")
+    }
+
     pub fn integer(self, bits: u64) -> i128 {
         let unused = 64 - 8 * self.bytes();
         if self.is_signed() { ((bits << unused) as i64 >> unused).into() } else { (bits << unused >> unused).into() }

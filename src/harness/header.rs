@@ -108,6 +108,12 @@ pub(super) fn parse(text: &str, first_line: usize) -> Result<Header, SyntaxError
             }
         }
     }
+    for test in &header.tests {
+        for (index, output) in &test.outputs {
+            let error = |message| SyntaxError { line: test.line, message: format!("argument {index}: {message}") };
+            output.check_values(test.inputs.values()).map_err(error)?;
+        }
+    }
     match header.tests.iter().find(|test| test.kernel.is_none() || header.expect_build_failure) {
         _ if in_config.is_none() => Err(SyntaxError { line: first_line, message: "[config] is missing".into() }),
         Some(test) if header.expect_build_failure => {

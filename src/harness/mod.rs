@@ -17,4 +17,4 @@ mod suite;
 pub(crate) use build::{Compiler, Module, Source, Target};
 pub(crate) use counts::Counts;
 pub(crate) use launch::{Inputs, target_file};
-pub(crate) use suite::{Verdict, find_tests, run_file};
+pub(crate) use suite::{Report, Verdict, find_tests, run_file};

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use super::build::{BuildError, Module, Source, Target};
 use super::counts::Counts;
 use super::header::{self, Header, Test};
-use crate::sim::{Argument, Launch, Work};
+use crate::Error;
+use crate::options::BuildOptions;
+use crate::sim::{Argument, Work};
 use crate::source::read_text;
 use crate::tables::{Feature, Platform};
 
@@ -43,8 +45,18 @@ pub(crate) fn find_tests(path: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(tests)
 }
 
-pub(crate) fn run_file(path: &Path, options: &[String], target: Target, step_limit: u64, counts: &Counts) -> Verdict {
-    try_file(path, options, target, step_limit, counts).unwrap_or_else(|message| Verdict::Failed(vec![message]))
+/// What came of one file.
+pub(crate) struct Report {
+    pub verdict: Verdict,
+    pub warnings: Vec<Error>,
+    /// The other files that were read for it.
+    pub dependencies: Vec<PathBuf>,
+}
+
+pub(crate) fn run_file(path: &Path, options: &[String], target: Target, counts: &Counts) -> Report {
+    let mut report = Report { verdict: Verdict::Passed, warnings: Vec::new(), dependencies: Vec::new() };
+    let verdict = try_file(path, options, target, counts, &mut report);
+    Report { verdict: verdict.unwrap_or_else(|message| Verdict::Failed(vec![message])), ..report }
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -55,14 +67,21 @@ fn try_file(
     path: &Path,
     options: &[String],
     target: Target,
-    step_limit: u64,
     counts: &Counts,
+    report: &mut Report,
 ) -> Result<Verdict, String> {
     let text = &read_text(path)?;
     let is_source = has_extension(path, "cl");
     let header = if is_source { header::parse_comment(text) } else { header::parse(text, 1) };
     let mut header = header.map_err(|error| format!("{}:{}: {}", path.display(), error.line, error.message))?;
     header.build_options.extend_from_slice(options);
+    report.dependencies.extend(header.program_file.iter().map(|file| path.with_file_name(file)));
+    if let Some(kernel) = &target.options.kernel {
+        header.tests.retain(|test| test.kernel.as_ref() == Some(kernel));
+        if header.tests.is_empty() {
+            return Ok(Verdict::Skipped(format!("has no test of the kernel `{kernel}`")));
+        }
+    }
     if let Some(requirement) = unmet_requirement(&header, target.platform)? {
         return Ok(Verdict::Skipped(requirement));
     }
@@ -84,11 +103,13 @@ fn try_file(
     if let Some(kernel) = header.defaults.kernel.as_ref().filter(|_| header.tests.is_empty()) {
         module.check_kernel(kernel)?;
     }
+    report.warnings = std::mem::take(&mut module.warnings);
+    report.dependencies.extend(module.dependencies.iter().map(PathBuf::from));
     let failures: Vec<_> = (header.tests.iter().filter(fits))
         .filter_map(|test| {
             let name = if test.name.is_empty() { String::new() } else { format!(" \"{}\"", test.name) };
             let kernel = test.kernel.as_deref().unwrap_or_default();
-            run_test(&mut module, test, step_limit)
+            run_test(&mut module, test, target)
                 .map(|work| module.info.kernel(kernel).map(|kernel| counts.add(path, test.line, kernel, work)))
                 .err()
                 .map(|message| format!("test{name} at line {}: {message}", test.line))
@@ -106,8 +127,10 @@ fn unmet_requirement(header: &Header, platform: Platform) -> Result<Option<Strin
             return Ok(Some(format!("needs a device that matches `{pattern}`")));
         }
     }
-    let extensions =
-        crate::llvm::extensions(platform, header.build_options.iter().any(|it| it == crate::options::EMULATE_DOUBLES));
+    // The build reports a wrong option.
+    let mut options = BuildOptions::default();
+    let emulates_doubles = options.add(&header.build_options).is_ok() && options.emulates_doubles(platform);
+    let extensions = crate::llvm::extensions(platform, emulates_doubles);
     let has = |name: &str| extensions.contains(&name) || HOST_EXTENSIONS.contains(&name);
     Ok(match header.extensions.iter().find(|name| !has(name)) {
         Some(missing) => Some(format!("needs {missing}")),
@@ -134,10 +157,10 @@ fn build(path: &Path, is_source: bool, header: &Header, target: Target) -> Resul
         (false, None, Some((line, text))) => Source::Text { path: path.into(), line: *line, text: text.clone() },
         _ => return Err(BuildError::Other("the test must have exactly one program".into())),
     };
-    Module::build(&source, &options, None, target)
+    Module::build(&source, &options, target)
 }
 
-fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<Work, String> {
+fn run_test(module: &mut Module, test: &Test, target: Target) -> Result<Work, String> {
     let last = test.inputs.keys().chain(test.outputs.keys()).max();
     let arguments = last.into_iter().flat_map(|&last| 0..=last).map(|index| {
         match (test.inputs.get(&index).map(|spec| spec.argument()), test.outputs.get(&index)) {
@@ -150,7 +173,7 @@ fn run_test(module: &mut Module, test: &Test, step_limit: u64) -> Result<Work, S
         }
     });
     let mut arguments = arguments.collect::<Result<Vec<Argument>, _>>()?;
-    let launch = Launch { range: test.range, step_limit, units: None, progress: &|_| {} };
+    let launch = target.launch(test.range);
     let outcome = module.run(test.kernel.as_deref().unwrap_or_default(), &launch, &mut arguments)?;
     let mut problems = Vec::new();
     for (&index, expected) in &test.outputs {

@@ -85,7 +85,7 @@ impl Case {
             let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
             let output =
                 command.args(["test", "-p", platform, "--compiler", compiler]).arg(file.path()).output().unwrap();
-            let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
             assert!(said.ends_with("1 passed, 0 failed, 0 skipped\n"), "{compiler} on {platform}:\n{said}\n{body}");
         }
         self

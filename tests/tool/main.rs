@@ -7,7 +7,9 @@ mod driver;
 mod fences;
 mod fuzz;
 mod library;
+mod manual;
 mod ocloc;
+mod outputs;
 #[allow(dead_code)]
 #[path = "../frontend/support.rs"]
 mod support;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::{XEGEN, folder_with, ocloc, run};
+use crate::{XEGEN, command, folder_with, ocloc, outcome, run};
 
 const SOURCE: &str = "kernel void k(global int *p) { *p = VALUE; }";
 
@@ -20,11 +20,21 @@ fn effects(program: PathBuf, line: &str) -> (String, BTreeMap<PathBuf, Vec<u8>>)
 
 #[test]
 fn the_same_files_are_written() {
+    // The names of an archive's members, and the large register file.
+    let mark = regex_lite::Regex::new(r"64\.[a-z0-9.]+/ |grf_count: +256").unwrap();
     for line in [
         "compile -file my_k.cl -device acm-g10 -options '-DVALUE=1 -w' -options_name -gen_file -cpp_file -out_dir a/b",
         "-file k.txt -device 20.1.0 -options -DVALUE=1 -output k.out -output_no_suffix -64 -exclude_ir -q",
         "-file k.ir -spirv_input -device bmg -options -cl-intel-256-GRF-per-thread -o k.zebin -out_dir d -qq",
         "-file my_k.cl -device dg2,bmg -device_options dg2 -DVALUE=1 -device_options bmg -DVALUE=2",
+        "-file k.ir -spirv_input -device acm-g11,tgl,30.1.0,mtl,mtl,83902464 -options '-ze-opt-level=2 -ze-opt-disable'",
+        "-file k.ir -spirv_input -device xe2-hpg -stateful_address_mode bindful -output k",
+        "-file k.ir -spirv_input -device pvc -revision_id 0x2f -internal_options -cl-intel-no-prera-scheduling",
+        "-file k.txt -device dg2 -options -DVALUE=1 -spv_only -cache_dir c -heapless_mode disable -force_stos_opt",
+        "ids ACM-G11",
+        "ids bmg",
+        "query OCL_DRIVER_VERSION",
+        "query CL_DEVICE_OPENCL_C_ALL_VERSIONS -device bmg",
     ] {
         let (ours, theirs) = (effects(XEGEN.into(), &format!("ocloc {line}")), effects(ocloc(), line));
         assert_eq!(ours.0, theirs.0, "{line}");
@@ -32,9 +42,51 @@ fn the_same_files_are_written() {
         for ((path, ours), theirs) in ours.1.iter().zip(theirs.1.values()) {
             assert_eq!(ours[..4], theirs[..4], "{path:?}");
             let [ours, theirs] = [ours, theirs].map(|bytes| String::from_utf8_lossy(bytes));
-            for words in ["size_t MyKBinarySize_dg2 =", "uint32_t MyKBinary_dg2[", "64.dg2/", "64.bmg/", " 256\n"] {
+            for words in ["size_t MyKBinarySize_dg2 =", "uint32_t MyKBinary_dg2["] {
                 assert_eq!(ours.contains(words), theirs.contains(words), "`{words}` in {path:?}");
             }
+            let marks = |text: &str| mark.find_iter(text).map(|it| it.as_str().replace(' ', "")).collect::<Vec<_>>();
+            assert_eq!(marks(&ours), marks(&theirs), "{line}");
         }
+    }
+}
+
+#[test]
+fn each_name_has_the_version_that_ocloc_gives_it() {
+    let (folder, definitions) = (folder_with(&[]), include_str!("../../isa-defs/products.def"));
+    let products = definitions.split("enum ocloc_family").next().unwrap();
+    for name in products.split('"').skip(1).step_by(2) {
+        let line = format!("ids {name}");
+        assert_eq!(run(folder.path(), XEGEN, &format!("ocloc {line}")), run(folder.path(), ocloc(), &line), "{name}");
+    }
+}
+
+#[test]
+fn the_extensions_that_are_listed_are_defined() {
+    let folder = folder_with(&[]);
+    let listed =
+        |devices: &str| run(folder.path(), XEGEN, &format!("ocloc query CL_DEVICE_EXTENSIONS -device {devices}"));
+    assert!(!listed("bmg,dg2").contains("cl_khr_fp64") && listed("bmg").contains("cl_khr_fp64"));
+    let names = fs::read_to_string(folder.path().join("CL_DEVICE_EXTENSIONS")).unwrap();
+    let checks: String = names.split(' ').map(|name| format!("#ifndef {name}\n#error {name}\n#endif\n")).collect();
+    fs::write(folder.path().join("k.cl"), checks).unwrap();
+    run(folder.path(), XEGEN, "compile k.cl -p bmg");
+}
+
+#[test]
+fn what_xegen_lacks_is_refused_by_name() {
+    let folder = folder_with(&[("k.cl", SOURCE)]);
+    for (flags, word) in [
+        ("-32", "`-32`"),
+        ("-llvm_text", "`-llvm_text`"),
+        ("-heapless_mode enable", "heapless_mode"),
+        ("-revision_id 4", "steppings of dg2 before 8"),
+        ("-options -vc-codegen", "`-vc-codegen` is not supported"),
+        ("-options -ze-opt-level=7", "`7` is not a value of `-ze-opt-level`"),
+        ("-options -Wp,-MD,k.cl", "unknown build option"),
+        ("-stateful_address_mode bindful -internal_options -cl-intel-use-bindless-mode", "contradicts"),
+    ] {
+        let line = format!("ocloc -file k.cl -device dg2 {flags}");
+        outcome(&mut command(folder.path(), XEGEN, &line)).failed_with(2, &[word]);
     }
 }

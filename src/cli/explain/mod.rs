@@ -5,7 +5,7 @@ mod text;
 
 use std::path::PathBuf;
 
-use super::compile::Target;
+use super::target::Target;
 use super::{Failure, failure, output};
 use crate::driver::{self, Explanation, Goal};
 use crate::llvm::Input;
@@ -31,5 +31,5 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let sources = &mut Sources::default();
     let Some(path) = &arguments.html else { return output::print(text::render(&kernels, sources)) };
     let title = format!("{} on {}", arguments.input.display(), arguments.target.platform);
-    output::write_file(path, page::render(&title, &kernels, sources))
+    output::write_file(path, page::render(&title, &kernels, sources), program.dependencies())
 }

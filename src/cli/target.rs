@@ -1,0 +1,58 @@
+//! What the commands that compile share: the platform, and how to compile for it.
+
+use std::num::NonZeroUsize;
+
+use super::Failure;
+use super::build_options::BuildArguments;
+use crate::driver::Options;
+use crate::tables::Platform;
+
+#[derive(clap::Args)]
+pub(super) struct Target {
+    /// The GPU to compile for.
+    #[arg(short, long)]
+    pub platform: Platform,
+    /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
+    #[arg(long, value_name = "N")]
+    simd: Option<u32>,
+    /// The registers of a thread: 128, 256, or auto for 256 where a kernel would spill.
+    #[arg(long, value_name = "N|auto", value_parser = registers_option)]
+    grf: Option<String>,
+    /// Only this kernel.
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// How many kernels, or files of tests, to work on at once.
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    build: BuildArguments,
+}
+
+/// As a build option, so that Intel's compiler can be given it too.
+fn registers_option(text: &str) -> Result<String, std::num::ParseIntError> {
+    if text == "auto" {
+        return Ok("-cl-intel-enable-auto-large-GRF-mode".into());
+    }
+    text.parse().map(|count: u32| format!("-ze-exp-register-file-size={count}"))
+}
+
+impl Target {
+    /// The build options.
+    pub fn words(&self) -> Vec<String> {
+        self.build.words().into_iter().chain(self.grf.clone()).collect()
+    }
+
+    /// All but the build options.
+    pub fn settings(&self) -> Options {
+        let mut options = self.build.settings(self.platform);
+        (options.simd, options.kernel, options.jobs) = (self.simd, self.kernel.clone(), self.jobs);
+        options
+    }
+
+    pub fn options(&self) -> Result<Options, Failure> {
+        let mut options = self.settings();
+        options.add_build_options(self.words())?;
+        options.check()?;
+        Ok(options)
+    }
+}

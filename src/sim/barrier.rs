@@ -1,6 +1,10 @@
 //! The barriers of a work-group. The plain and the split barrier are a named barrier that all threads take part in.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
+
+use super::registers::Shadowed;
 
 /// The named barriers, then the one for the whole group.
 pub(super) const WHOLE_GROUP: usize = 32;
@@ -39,6 +43,8 @@ pub(super) struct Barriers {
     tickets: Vec<Vec<Ticket>>,
     /// By address in local memory, the join of the clocks of the atomic operations there.
     atomics: FxHashMap<usize, Vec<u32>>,
+    /// By thread, the matrices of `dpasw` that its partner has put its share in, oldest first.
+    pub shares: FxHashMap<usize, VecDeque<Shadowed>>,
     /// Each thread's vector clock.
     pub clocks: Vec<Vec<u32>>,
 }
@@ -48,6 +54,7 @@ impl Barriers {
         self.phases.clear();
         self.tickets.clear();
         self.atomics.clear();
+        self.shares.clear();
         self.clocks.resize(threads, Vec::new());
         for (thread, clock) in self.clocks.iter_mut().enumerate() {
             clock.clear();

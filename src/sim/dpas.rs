@@ -26,13 +26,31 @@ impl Precision {
 }
 
 impl Dpas {
-    pub fn execute(&self, registers: &mut Shadowed, lanes: Lanes, active: u32) {
+    /// Adds a thread's share of `a` to `whole`, which may still be empty.
+    pub fn share(
+        &self,
+        [first, second]: [u32; 2],
+        thread: usize,
+        registers: &Shadowed,
+        mut whole: Shadowed,
+    ) -> Shadowed {
+        if whole.size() == 0 {
+            whole.reset((first + second) as usize, true);
+        }
+        let (at, size) = if thread.is_multiple_of(2) { (0, first) } else { (first, second) };
+        whole.copy(at as usize, registers, self.a.0 as usize, size as usize);
+        whole
+    }
+
+    /// `shared` holds `a` in place of the registers.
+    pub fn execute(&self, registers: &mut Shadowed, shared: Option<&Shadowed>, lanes: Lanes, active: u32) {
+        let a = shared.map_or((&*registers, self.a.0), |whole| (whole, 0));
         let columns = u32::from(lanes.count);
         // The result may overlap the sources.
         let mut results = Vec::with_capacity((self.rows * columns) as usize);
         for row in 0..self.rows {
             for column in each_lane(active) {
-                results.push((row * columns + column as u32, self.dot(registers, row, column as u32, columns)));
+                results.push((row * columns + column as u32, self.dot(registers, a, row, column as u32, columns)));
             }
         }
         let (offset, ty) = self.result;
@@ -43,17 +61,24 @@ impl Dpas {
         }
     }
 
-    fn dot(&self, registers: &Shadowed, row: u32, column: u32, columns: u32) -> (f64, bool) {
+    fn dot(
+        &self,
+        registers: &Shadowed,
+        (holder, a): (&Shadowed, u32),
+        row: u32,
+        column: u32,
+        columns: u32,
+    ) -> (f64, bool) {
         let (mut sum, mut unknown) = self.accumulator.map_or((0.0, false), |(offset, ty)| {
             let size = u32::from(ty.bytes);
             let (bits, undefined) = registers.get((offset + (row * columns + column) * size) as usize, size);
             (ty.format().map_or(bits as f64, |format| format.widen(bits)), undefined != 0)
         });
-        let (products, (a, a_precision), (b, b_precision)) = (self.products_per_step(), self.a, self.b);
+        let (products, (_, a_precision), (b, b_precision)) = (self.products_per_step(), self.a, self.b);
         let length = self.depth * products;
         for k in 0..length {
             // A is row-major. Each column of B runs down one dword of successive registers.
-            let (left, left_unknown) = a_precision.element(registers, a * 8 + (row * length + k) * a_precision.bits());
+            let (left, left_unknown) = a_precision.element(holder, a * 8 + (row * length + k) * a_precision.bits());
             let down = k * b_precision.bits();
             let (right, right_unknown) =
                 b_precision.element(registers, b * 8 + (down / 32 * columns + column) * 32 + down % 32);

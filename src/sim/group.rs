@@ -43,7 +43,8 @@ impl Worker {
             }
             if before == (work, self.running.len()) {
                 let (waiting, ended) = (self.running.len(), threads - self.running.len());
-                let reason = format!("not all threads reach this barrier: {waiting} wait, and {ended} have ended");
+                let what = if self.running[0].state == State::ForPartner { "dpasw" } else { "barrier" };
+                let reason = format!("not all threads reach this {what}: {waiting} wait, and {ended} have ended");
                 return Err(fault(dispatch, group, &self.running[0], reason));
             }
         }

@@ -430,6 +430,8 @@ pub(super) struct Dpas {
     pub b: (u32, Precision),
     pub depth: u32,
     pub rows: u32,
+    /// For `dpasw`, the bytes of `a` that the first thread of a pair gives, and those that the second adds.
+    pub shares: Option<[u32; 2]>,
 }
 
 impl Dpas {

@@ -16,6 +16,8 @@ pub(super) enum State {
     #[default]
     Ready,
     AtBarrier(usize),
+    /// Waits in `dpasw` for the other thread of its pair.
+    ForPartner,
     Finished,
 }
 
@@ -137,7 +139,9 @@ impl Machine<'_> {
     pub fn run(&mut self, limit: u64) -> Result<super::Work, String> {
         let steps = &self.dispatch.program.steps;
         let (mut taken, mut messages) = (0, 0);
-        while taken < limit && self.thread.state == State::Ready {
+        while taken < limit
+            && (self.thread.state == State::Ready || self.thread.state == State::ForPartner && self.meet_partner())
+        {
             let thread = &mut *self.thread;
             if let Some(parked) = thread.parked.pop_if(|parked| parked.step == thread.next) {
                 thread.set_mask(thread.mask | parked.lanes);
@@ -182,10 +186,30 @@ impl Machine<'_> {
             Operation::Texel(access) => self.texel_access(access, lanes, active),
             Operation::Record(send) => self.record_message(send, lanes, active),
             Operation::Dpas(dpas) => {
-                dpas.execute(registers, lanes, active);
+                match dpas.shares {
+                    None => dpas.execute(registers, None, lanes, active),
+                    Some(shares) => {
+                        let own = dpas.share(shares, self.thread.index, registers, Shadowed::default());
+                        self.barriers.shares.entry(self.thread.index ^ 1).or_default().push_back(own);
+                        self.thread.state = State::ForPartner;
+                    }
+                }
                 Ok(())
             }
         }
+    }
+
+    /// Finishes `dpasw` if the partner has given its share, and says whether it has.
+    fn meet_partner(&mut self) -> bool {
+        let (thread, step) = (self.thread.index, &self.dispatch.program.steps[self.thread.current]);
+        let Operation::Dpas(dpas) = &step.operation else { return false };
+        let other = self.barriers.shares.get_mut(&thread).and_then(|queue| queue.pop_front());
+        let Some((other, shares)) = other.zip(dpas.shares) else { return false };
+        let whole = dpas.share(shares, thread, &self.thread.registers, other);
+        let mask = if step.lanes.no_mask { u32::MAX } else { self.thread.mask >> step.lanes.offset };
+        dpas.execute(&mut self.thread.registers, Some(&whole), step.lanes, mask & step.lanes.all());
+        self.thread.state = State::Ready;
+        true
     }
 
     /// Reads a scalar that must be known, because it reaches `purpose`.

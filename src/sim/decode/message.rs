@@ -371,9 +371,14 @@ impl Decoder<'_> {
             b: (0, b),
             depth,
             rows,
+            shares: None,
         };
         let length = depth * dpas.products_per_step();
-        dpas.a.0 = self.raw("a", (rows * length * a.bits()).div_ceil(8))?.ok_or_else(missing)?;
+        let bytes = (rows * length * a.bits()).div_ceil(8);
+        // The first thread gives the larger half of the registers, which have a dword for each column.
+        let first = bytes.div_ceil(2).next_multiple_of(4 * self.count()).min(bytes);
+        dpas.shares = (self.instruction.opcode == Opcode::Dpasw).then_some([first, bytes - first]);
+        dpas.a.0 = self.raw("a", dpas.shares.map_or(bytes, |_| first))?.ok_or_else(missing)?;
         dpas.b.0 = self.raw("b", (length * b.bits()).div_ceil(32) * 4 * self.count())?.ok_or_else(missing)?;
         Ok(Operation::Dpas(Box::new(dpas)))
     }

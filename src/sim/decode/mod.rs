@@ -227,7 +227,7 @@ impl Decoder<'_> {
                 ]));
             }
             Opcode::Or if self.raises_exception() => return Ok(Operation::Exception),
-            Opcode::Dpas => return self.dpas(),
+            Opcode::Dpas | Opcode::Dpasw => return self.dpas(),
             opcode if opcode.info().is_message => return self.message(),
             _ => return self.arithmetic(),
         };

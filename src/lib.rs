@@ -21,5 +21,5 @@ mod visa;
 
 pub use driver::{Options, Program, Registers, compile};
 pub use error::{Error, ErrorKind, Place};
-pub use llvm::Input;
+pub use llvm::{Input, SpecConstant};
 pub use tables::Platform;

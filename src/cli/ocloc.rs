@@ -3,7 +3,7 @@
 mod devices;
 mod query;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use devices::Device;
@@ -11,7 +11,7 @@ use devices::Device;
 use super::{Failure, failure, output};
 use crate::binary;
 use crate::driver::{self, Options};
-use crate::llvm::Input;
+use crate::llvm::{Input, SpecConstant, Specialization};
 use crate::tables::Platform;
 
 /// `ocloc`'s flags that take values, and how many. Its long names have one dash.
@@ -25,6 +25,7 @@ const WITH_VALUES: &[(&str, usize)] = &[
     ("-out_dir", 1),
     ("-o", 1),
     ("-cache_dir", 1),
+    ("-spec_const", 1),
 ];
 
 /// What `ocloc` has and xegen lacks, and why.
@@ -85,6 +86,8 @@ struct Ocloc {
     cpp_file: bool,
     #[arg(long)]
     spirv_input: bool,
+    #[arg(long)]
+    spec_const: Option<PathBuf>,
     #[arg(long, conflicts_with = "spirv_input")]
     llvm_input: bool,
     #[arg(short, alias = "qq", long = "quiet")]
@@ -110,6 +113,25 @@ struct Ocloc {
 
 fn revision(text: &str) -> Result<u32, std::num::ParseIntError> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
+}
+
+/// Reads lines of the form `ID: BITS`, both in decimal.
+fn specialization(path: &Path) -> Result<Specialization, Failure> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| Failure::Message(format!("cannot read {}: {error}", path.display())))?;
+    let mut specialization = Specialization { allows_unknown_ids: true, ..Specialization::default() };
+    for (number, line) in
+        (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty())
+    {
+        let fault = |what: &str| Failure::Usage(format!("{}:{number}: {what}", path.display()));
+        let pair = line.split_once(':').and_then(|(id, bits)| id.trim().parse().ok().zip(bits.trim().parse().ok()));
+        let (id, bits) =
+            pair.ok_or_else(|| fault("expected an id and the bits of its value, as in `0: 1065353216`"))?;
+        if specialization.values.insert(id, SpecConstant::Bits(bits)).is_some() {
+            return Err(fault(&format!("constant {id} is given twice")));
+        }
+    }
+    Ok(specialization)
 }
 
 /// As clap takes them: with two dashes before long names, and with a command.
@@ -149,7 +171,7 @@ fn compile(line: &Ocloc) -> Result<(), Failure> {
     let language = [(line.spirv_input, "spv"), (line.llvm_input, "bc")].into_iter().find(|flag| flag.0);
     // Without a flag `ocloc` reads OpenCL C, whatever the name.
     let input = Input::file(&line.file).or_language(language.map(|flag| flag.1));
-    let mut files = output::Files::made_from([&line.file]);
+    let mut files = output::Files::made_from([&line.file].into_iter().chain(&line.spec_const));
     let mut said = String::from("Build succeeded.\n");
     let (device, platform) = (&devices[0], devices[0].platform);
     if line.spv_only {
@@ -216,6 +238,7 @@ impl Ocloc {
 
     fn compile(&self, input: &Input, device: &Device, files: &mut output::Files) -> Result<Vec<u8>, Failure> {
         let mut options = Options::new(device.platform);
+        options.specialization = self.spec_const.as_deref().map(specialization).transpose()?.unwrap_or_default();
         let words = shlex::split(&format!("{} {}", self.options_for(device)?, self.internal_options));
         let words = words.ok_or(Failure::Usage("-options has an open quote".into()))?;
         let bindless = words.iter().find(|word| word.contains("-use-bindless-") && !word.starts_with("-D"));

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use super::Failure;
 use super::build_options::BuildArguments;
 use crate::driver::Options;
+use crate::llvm::SpecConstant;
 use crate::tables::Platform;
 
 #[derive(clap::Args)]
@@ -21,6 +22,9 @@ pub(super) struct Target {
     /// Only this kernel.
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
+    /// The value of a specialization constant in SPIR-V: a number, true, false, or bits after 0x.
+    #[arg(long = "spec-constant", value_name = "ID=VALUE", value_parser = spec_constant)]
+    spec_constants: Vec<(u32, SpecConstant)>,
     /// How many kernels, or files of tests, to work on at once.
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -36,6 +40,12 @@ fn registers_option(text: &str) -> Result<String, std::num::ParseIntError> {
     text.parse().map(|count: u32| format!("-ze-exp-register-file-size={count}"))
 }
 
+fn spec_constant(text: &str) -> Result<(u32, SpecConstant), String> {
+    let parts = text.split_once('=').and_then(|(id, value)| Some((id.parse().ok()?, value)));
+    let (id, value) = parts.ok_or("expected a number and a value, as in 0=2.5")?;
+    Ok((id, value.parse()?))
+}
+
 impl Target {
     /// The build options.
     pub fn words(&self) -> Vec<String> {
@@ -46,6 +56,7 @@ impl Target {
     pub fn settings(&self) -> Options {
         let mut options = self.build.settings(self.platform);
         (options.simd, options.kernel, options.jobs) = (self.simd, self.kernel.clone(), self.jobs);
+        self.spec_constants.iter().for_each(|&(id, value)| options.set_spec_constant(id, value));
         options
     }
 

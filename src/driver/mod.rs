@@ -19,7 +19,7 @@ pub use options::{Options, Registers};
 pub use program::Program;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::llvm::{Input, Unit};
+use crate::llvm::Input;
 
 /// LLVM recurses on deeply nested input. Only the pages that are touched take memory.
 const STACK_BYTES: usize = 1 << 30;
@@ -112,7 +112,7 @@ fn timed<T>(total: &mut Duration, stage: impl FnOnce() -> T) -> T {
 
 fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     let mut program = Program::new(options.platform);
-    let mut unit = timed(&mut program.timings.frontend, || Unit::load(input, options.platform, &options.build))?;
+    let mut unit = timed(&mut program.timings.frontend, || options.load(input))?;
     program.warnings = std::mem::take(&mut unit.warnings);
     program.dependencies = std::mem::take(&mut unit.dependencies);
     if let Some(name) = &options.kernel {

@@ -2,7 +2,7 @@
 
 use super::{Options, classes, on_own_thread};
 use crate::error::Result;
-use crate::llvm::{Input, Unit};
+use crate::llvm::Input;
 use crate::passes;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -23,13 +23,13 @@ pub(crate) enum Pass {
 pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> Result<String> {
     let passes = passes.to_vec();
     on_own_thread(input, options, move |input, options| {
-        let unit = Unit::load(input, options.platform, &options.build)?;
+        let unit = options.load(input)?;
         // OpenCL C has no intrinsics to scan, and keeps its variables in memory, until it is optimized.
         let analysed = || {
             if input.is_ir() && !unit.calls_builtins() {
                 return unit.survey();
             }
-            let mut copy = Unit::load(input, options.platform, &options.build)?;
+            let mut copy = options.load(input)?;
             if input.is_ir() { copy.flatten() } else { copy.optimize(false) }?;
             copy.survey()
         };

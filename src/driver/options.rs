@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::llvm::{Input, SpecConstant, Specialization, Unit};
 use crate::options::{BuildOptions, WantedRegisters};
 use crate::tables::Platform;
 
@@ -34,6 +35,7 @@ pub struct Options {
     /// IGC's driver setting of this name: splitting a multiply-add sets `MadEnable`.
     pub needs_breakdown_mul_add: bool,
     pub(super) build: BuildOptions,
+    pub(crate) specialization: Specialization,
 }
 
 impl Options {
@@ -47,6 +49,7 @@ impl Options {
             jobs: None,
             needs_breakdown_mul_add: false,
             build: BuildOptions::default(),
+            specialization: Specialization::default(),
         }
     }
 
@@ -65,6 +68,16 @@ impl Options {
             Some(WantedRegisters::Auto) => Registers::Auto,
         };
         Ok(())
+    }
+
+    /// Gives a value to the specialization constant of a SPIR-V module that has this `SpecId`. Compiling fails if the
+    /// module has no such constant, or if the value does not fit its type.
+    pub fn set_spec_constant(&mut self, id: u32, value: SpecConstant) {
+        self.specialization.values.insert(id, value);
+    }
+
+    pub(super) fn load(&self, input: &Input) -> Result<Unit> {
+        Unit::load(input, self.platform, &self.build, &self.specialization)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

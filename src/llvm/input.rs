@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::api::Module;
+use super::spirv::{Failure, Specialization};
 use super::{clang, limits, spirv};
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::options::BuildOptions;
@@ -82,7 +83,16 @@ pub(super) struct Loaded {
     pub dependencies: Vec<String>,
 }
 
-pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Loaded> {
+pub(super) fn load(
+    input: &Input,
+    platform: Platform,
+    options: &BuildOptions,
+    specialization: &Specialization,
+) -> Result<Loaded> {
+    let misuse = |why: &str| Error { kind: ErrorKind::Usage, ..input.fault(why) };
+    if !specialization.values.is_empty() && input.extension() != "spv" {
+        return Err(misuse("only SPIR-V has specialization constants"));
+    }
     let bytes = input.read()?;
     let module = match input.extension().as_str() {
         _ if input.is_opencl() => {
@@ -97,7 +107,13 @@ pub(super) fn load(input: &Input, platform: Platform, options: &BuildOptions) ->
         "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
         "spv" => {
             let unreadable = |why: &str| input.fault(&format!("cannot read this SPIR-V: {why}"));
-            let text = spirv::translate(&bytes, options.correctly_rounded()).map_err(|why| unreadable(&why))?;
+            let text =
+                spirv::translate(&bytes, options.correctly_rounded(), specialization).map_err(
+                    |failure| match failure {
+                        Failure::Unreadable(why) => unreadable(&why),
+                        Failure::Misspecialized(why) => misuse(&why),
+                    },
+                )?;
             parse(input, text.as_bytes()).map_err(|error| unreadable(&error.message))?
         }
         _ => return Err(input.fault("unknown kind of input; the name must end in .cl, .spv, .ll or .bc")),

@@ -19,6 +19,8 @@ pub(crate) use clang::CLANG;
 pub(crate) use clang::extensions;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
+pub use spirv::SpecConstant;
+pub(crate) use spirv::Specialization;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;
@@ -42,8 +44,13 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    pub fn load(input: &Input, platform: Platform, options: &BuildOptions) -> Result<Self> {
-        let input::Loaded { module, warnings, dependencies } = input::load(input, platform, options)?;
+    pub fn load(
+        input: &Input,
+        platform: Platform,
+        options: &BuildOptions,
+        specialization: &Specialization,
+    ) -> Result<Self> {
+        let input::Loaded { module, warnings, dependencies } = input::load(input, platform, options, specialization)?;
         // IGC's own tests mark a kernel only in the metadata.
         let entries = igc::function_infos(&module).into_iter().filter(|(function, info)| {
             info.is_entry() && function.kind() == api::Kind::LLVMFunctionValueKind && function.calls().is_empty()

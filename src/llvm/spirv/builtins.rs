@@ -7,7 +7,6 @@ use super::types::Kind;
 use super::words::{Id, Instruction, take};
 use super::{Result, Translator};
 use crate::llvm::SAMPLER_INITIALIZER;
-use crate::llvm::api::space;
 
 /// An argument as a symbol mangles it, and as LLVM spells it with its type.
 pub(super) type Argument = (String, String);
@@ -84,11 +83,20 @@ impl Translator<'_> {
         Ok(format!("icmp ne {answer} {}, zeroinitializer", self.temporary(call)))
     }
 
-    /// Makes a built-in variable or a constant sampler at the start of a function.
+    /// Makes a built-in variable or a constant at the start of a function.
     pub(super) fn make_local(&mut self, global: Instruction) -> Result {
         use BuiltIn::*;
         let ([ty, id], operands) = global.operands()?;
-        if global.op == Op::ConstantSampler {
+        if !matches!(global.op, Op::ConstantSampler | Op::Variable) {
+            let text = match (global.op, operands) {
+                (Op::SpecConstantOp, [opcode, rest @ ..]) => {
+                    self.computation(Op::from_u32(*opcode).ok_or("an opcode is unknown")?, ty, id, rest)?
+                }
+                _ => self.computation(Op::CompositeConstruct, ty, id, operands)?,
+            };
+            self.line(format!("%v{id} = {text}"));
+            return Ok(());
+        } else if global.op == Op::ConstantSampler {
             let ([addressing, normalized, filter], _) = take(operands)?;
             let bits = (addressing & 7) << 1 | normalized & 1 | 0x10 << (filter & 1);
             let (result, symbol) = (self.spelling(ty)?, format!("@{SAMPLER_INITIALIZER}"));
@@ -122,7 +130,7 @@ impl Translator<'_> {
             SubgroupLtMask => "sub_group_lt_mask",
             other => return Err(format!("the built-in variable {other:?} is not one of OpenCL's")),
         };
-        let (name, (address_space, pointee)) = (format!("get_{name}"), self.ty(ty)?.pointer()?);
+        let (name, pointee) = (format!("get_{name}"), self.ty(ty)?.pointer()?.1);
         let (spelling, bits) = (self.spelling(pointee)?, self.bits(pointee)?);
         let result = if name.contains("sub_group") || name.ends_with("dim") { "i32" } else { "i64" };
         let mut ask = |axis: Option<u32>| {
@@ -138,9 +146,6 @@ impl Translator<'_> {
         } else {
             copy(&ask(None)?)
         };
-        if address_space != space::PRIVATE {
-            return Err(format!("the variable of {name} is not an input"));
-        }
         let value = self.temporary(value);
         self.line(format!("%v{id} = alloca {spelling}\nstore {spelling} {value}, ptr %v{id}"));
         Ok(())

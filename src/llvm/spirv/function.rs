@@ -67,7 +67,7 @@ impl<'a> Translator<'a> {
         ));
         parameters.iter().for_each(|&[ty, id]| self.name_value(ty, id));
 
-        let (mut block, mut edges, mut made) = (0, EdgeCounts::default(), FxHashSet::default());
+        let (mut block, mut edges) = (0, EdgeCounts::default());
         // Phis refer to what comes later, so they are filled in last.
         let mut phis = Vec::new();
         let start = self.text.len();
@@ -76,15 +76,11 @@ impl<'a> Translator<'a> {
                 Op::Label => instruction.operands().and_then(|([label], _)| {
                     self.line(format!("b{label}:"));
                     let is_entry = std::mem::replace(&mut block, label) == 0;
-                    let named = function.iter().filter(|_| is_entry).flat_map(|instruction| instruction.words);
-                    let own: Vec<_> = named
-                        .filter_map(|id| self.per_function.get(id).filter(|_| made.insert(*id)).copied())
-                        .collect();
-                    own.into_iter().try_for_each(|global| self.make_local(global))
+                    if is_entry { self.make_locals(function) } else { Ok(()) }
                 }),
-                Op::Phi => instruction.operands().map(|([ty, id], _)| {
-                    self.name_value(ty, id);
+                Op::Phi => instruction.operands().and_then(|([ty, id], incoming)| {
                     phis.push((self.text.len() - start, block, instruction));
+                    self.result_type(Op::Phi, ty, incoming).map(|ty| self.name_value(ty, id))
                 }),
                 Op::Branch | Op::BranchConditional | Op::Switch => self.branch(instruction).map(|targets| {
                     targets.into_iter().for_each(|target| *edges.entry((block, target)).or_default() += 1);
@@ -103,18 +99,33 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
+    /// Makes what the function names of the values that have no global form, and what those name.
+    fn make_locals(&mut self, function: &[Instruction<'a>]) -> Result {
+        let (mut pending, mut needed, mut seen) = (function.to_vec(), Vec::new(), FxHashSet::default());
+        while let Some(user) = pending.pop() {
+            let named = user.words.iter().filter_map(|id| self.per_function.get(id).filter(|_| seen.insert(*id)));
+            let named: Vec<_> = named.copied().collect();
+            let is_computed = |global: &&Instruction| !matches!(global.op, Op::Variable | Op::ConstantSampler);
+            pending.extend(named.iter().filter(is_computed));
+            needed.extend(named);
+        }
+        // The module declares each before its users.
+        needed.sort_by_key(|global| global.words.as_ptr());
+        needed.into_iter().try_for_each(|global| self.make_local(global))
+    }
+
     pub(super) fn name_value(&mut self, ty: Id, id: Id) {
         self.values.insert(id, Operand { ty, text: format!("%v{id}") });
     }
 
     fn phi(&mut self, phi: Instruction, block: Id, edges: &EdgeCounts) -> Result {
-        let ([ty, id], incoming) = phi.operands()?;
+        let ([_, id], incoming) = phi.operands()?;
         let (mut entries, mut seen) = (Vec::new(), FxHashSet::default());
         for &[value, from] in incoming.as_chunks().0.iter().filter(|[_, from]| seen.insert(*from)) {
             let count = edges.get(&(from, block)).copied().unwrap_or(0);
             entries.extend(std::iter::repeat_n(format!("[{}, %b{from}]", self.value(value)?.text), count));
         }
-        self.line(format!("%v{id} = phi {} {}", self.ty(ty)?.text, entries.join(", ")));
+        self.line(format!("%v{id} = phi {} {}", self.type_of(id)?.text, entries.join(", ")));
         Ok(())
     }
 
@@ -160,13 +171,16 @@ impl<'a> Translator<'a> {
             functions.iter().find(|function| function[0].words.get(1) == Some(&id)).ok_or("its function is missing")?;
         let parameters = parameters(function)?;
         let mut attachments = Vec::new();
-        for mode in preamble.iter().filter(|mode| mode.op == Op::ExecutionMode && mode.words.first() == Some(&id)) {
-            let ([_, kind], numbers) = take(mode.words)?;
+        let is_mode = |mode: &&Instruction| matches!(mode.op, Op::ExecutionMode | Op::ExecutionModeId);
+        for mode in preamble.iter().filter(is_mode).filter(|mode| mode.words.first() == Some(&id)) {
+            let ([_, kind], operands) = take(mode.words)?;
+            let number = |&word: &u32| if mode.op == Op::ExecutionMode { Ok(word.into()) } else { self.integer(word) };
             let name = match ExecutionMode::from_u32(kind) {
-                Some(ExecutionMode::LocalSize) => "reqd_work_group_size",
+                Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId) => "reqd_work_group_size",
                 Some(ExecutionMode::SubgroupSize) => "intel_reqd_sub_group_size",
                 _ => continue,
             };
+            let numbers = operands.iter().map(number).collect::<Result<Vec<_>>>()?;
             attachments.push((name, numbers.iter().map(|number| format!("i32 {number}")).collect()));
         }
         let text = |text: &str| format!("!{}", quoted(text));

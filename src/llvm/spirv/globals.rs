@@ -40,20 +40,33 @@ impl<'a> Translator<'a> {
         let ([ty, id], operands) = instruction.operands()?;
         let is_builtin = self.decoration(id, Decoration::BuiltIn).is_some();
         let text = match instruction.op {
-            _ if instruction.op == Op::ConstantSampler || instruction.op == Op::Variable && is_builtin => {
-                self.per_function.insert(id, instruction);
-                format!("%v{id}")
+            Op::ConstantSampler => self.defer(id, instruction),
+            Op::Variable if is_builtin => {
+                let (ty, text) = (self.private_twin(ty)?, self.defer(id, instruction));
+                self.values.insert(id, Operand { ty, text });
+                return Ok(());
             }
             Op::Undef => "undef".into(),
-            Op::ConstantTrue | Op::SpecConstantTrue => "true".into(),
-            Op::ConstantFalse | Op::SpecConstantFalse => "false".into(),
             Op::ConstantNull => {
                 self.integers.insert(id, 0);
                 "zeroinitializer".into()
             }
-            Op::Constant | Op::SpecConstant => self.number(ty, id, operands)?,
-            Op::ConstantComposite | Op::SpecConstantComposite => self.composite(ty, operands)?,
-            Op::SpecConstantOp => self.constant_expression(ty, operands)?,
+            Op::ConstantTrue | Op::SpecConstantTrue => self.stated_number(ty, id, &[1])?,
+            Op::ConstantFalse | Op::SpecConstantFalse => self.stated_number(ty, id, &[0])?,
+            Op::Constant | Op::SpecConstant => self.stated_number(ty, id, operands)?,
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                self.members.insert(id, operands);
+                if self.any_deferred(operands) { self.defer(id, instruction) } else { self.composite(ty, operands)? }
+            }
+            Op::SpecConstantOp => match (self.folded(operands), self.picked(operands)) {
+                (Some(bits), _) => self.number(ty, id, bits)?,
+                (_, Some(same)) if !self.any_deferred(&[same]) => {
+                    self.integers.get(&same).copied().map(|bits| self.integers.insert(id, bits));
+                    self.members.get(&same).copied().map(|members| self.members.insert(id, members));
+                    self.value(same)?.text.clone()
+                }
+                _ => self.constant_expression(ty, operands)?.unwrap_or_else(|| self.defer(id, instruction)),
+            },
             Op::ConstantFunctionPointerINTEL => self.value(take::<1>(operands)?.0[0])?.text.clone(),
             Op::AsmINTEL => {
                 let (text, rest) = string(take::<2>(operands)?.1);
@@ -69,8 +82,23 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn number(&mut self, ty: Id, id: Id, words: &[u32]) -> Result<String> {
-        let bits = words.iter().take(2).rev().fold(0, |high, &low| high << 32 | u64::from(low));
+    /// Leaves a value for each function to make.
+    fn defer(&mut self, id: Id, instruction: Instruction<'a>) -> String {
+        self.per_function.insert(id, instruction);
+        format!("%v{id}")
+    }
+
+    fn any_deferred(&self, values: &[Id]) -> bool {
+        values.iter().any(|value| self.per_function.contains_key(value))
+    }
+
+    fn stated_number(&mut self, ty: Id, id: Id, words: &[u32]) -> Result<String> {
+        let stated = words.iter().take(2).rev().fold(0, |high, &low| high << 32 | u64::from(low));
+        let bits = self.specialized(ty, id)?.unwrap_or(stated);
+        self.number(ty, id, bits)
+    }
+
+    fn number(&mut self, ty: Id, id: Id, bits: u64) -> Result<String> {
         match self.ty(ty)?.kind {
             Kind::Int(width) => {
                 let unused = 64 - width;
@@ -101,24 +129,29 @@ impl<'a> Translator<'a> {
         Ok(values.iter().map(|&value| self.typed(value)).collect::<Result<Vec<_>>>()?.join(", "))
     }
 
-    fn constant_expression(&self, ty: Id, words: &[u32]) -> Result<String> {
+    /// Nothing if LLVM has no such constant.
+    fn constant_expression(&self, ty: Id, words: &[u32]) -> Result<Option<String>> {
         let ([opcode, first], rest) = take(words)?;
         let op = Op::from_u32(opcode).ok_or("its opcode is unknown")?;
-        match (op, self.plain_cast(op, first, ty)?) {
-            (_, Some(_)) if self.type_of(first)?.text == self.ty(ty)?.text => Ok(self.value(first)?.text.clone()),
-            (_, Some(cast)) => Ok(format!("{cast} ({} to {})", self.typed(first)?, self.ty(ty)?.text)),
+        Ok(Some(match (op, self.plain_cast(op, first, ty)?) {
+            _ if self.any_deferred(&words[1..]) => return Ok(None),
+            (_, Some(_)) if self.type_of(first)?.text == self.ty(ty)?.text => self.value(first)?.text.clone(),
+            (_, Some(cast)) => format!("{cast} ({} to {})", self.typed(first)?, self.ty(ty)?.text),
             (Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain, _) => {
-                Ok(format!("getelementptr ({})", self.access_chain(op, first, rest)?))
+                format!("getelementptr ({})", self.access_chain(op, first, rest)?)
             }
             (Op::IAdd | Op::ISub, _) => {
-                Ok(format!("{} ({})", if op == Op::IAdd { "add" } else { "sub" }, self.list(&words[1..])?))
+                format!("{} ({})", if op == Op::IAdd { "add" } else { "sub" }, self.list(&words[1..])?)
             }
-            _ => Err(format!("Op{op:?} is not supported in a constant")),
-        }
+            _ => return Ok(None),
+        }))
     }
 
     fn variable(&mut self, ty: Id, id: Id, operands: &[u32]) -> Result<String> {
         let ([storage], initializer) = take(operands)?;
+        if self.any_deferred(initializer) {
+            return Err("its initializer is computed in a way that is not supported".into());
+        }
         let (space, pointee) = (address_space(storage)?, self.spelling(self.ty(ty)?.pointer()?.1)?);
         let unstated = if space == space::LOCAL { "undef" } else { "zeroinitializer" };
         let contents =

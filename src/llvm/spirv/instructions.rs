@@ -107,10 +107,11 @@ impl<'a> Translator<'a> {
             {
                 return Ok(());
             }
-            (op, words) => match self.effect(op, words)? {
+            (op, words) => match self.effect(op, words)?.or(self.extension_effect(op, words)?) {
                 Some(line) => line,
                 None => {
                     let ([ty, id], operands) = instruction.operands()?;
+                    let ty = self.result_type(op, ty, operands)?;
                     let text = self.computation(op, ty, id, operands)?;
                     self.name_value(ty, id);
                     if self.ty(ty)?.text == "void" { text } else { format!("%v{id} = {text}") }
@@ -140,7 +141,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The instruction that gives a result. It may write others first.
-    fn computation(&mut self, op: Op, ty: Id, id: Id, operands: &[u32]) -> Result<String> {
+    pub(super) fn computation(&mut self, op: Op, ty: Id, id: Id, operands: &[u32]) -> Result<String> {
         use Op::*;
         let result = self.spelling(ty)?;
         if let (Some(name), &[a, b]) = (binary(op), operands) {
@@ -252,7 +253,10 @@ impl<'a> Translator<'a> {
             (CompositeInsert, &[new, whole, ref path @ ..]) => {
                 self.member(ty, &self.typed(whole)?, path, Some(&self.typed(new)?))?
             }
-            _ => self.library_operation(op, ty, operands)?,
+            _ => match self.extension_operation(op, ty, operands)? {
+                Some(text) => text,
+                None => self.library_operation(op, ty, operands)?,
+            },
         })
     }
 

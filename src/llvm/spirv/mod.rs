@@ -4,22 +4,38 @@
 
 mod builtins;
 mod collectives;
+mod extensions;
 mod function;
 mod globals;
 mod images;
 mod instructions;
+mod specialization;
 mod types;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
+pub use specialization::SpecConstant;
+pub(crate) use specialization::Specialization;
 use spirv::{Decoration, Op};
 use types::Type;
 use words::{Id, Instruction};
 
 /// Why a module cannot be read.
 type Result<T = ()> = std::result::Result<T, String>;
+
+pub(super) enum Failure {
+    Unreadable(String),
+    /// The values of the specialization constants do not suit the module.
+    Misspecialized(String),
+}
+
+impl From<String> for Failure {
+    fn from(why: String) -> Self {
+        Self::Unreadable(why)
+    }
+}
 
 /// A value as LLVM spells it, and its SPIR-V type.
 #[derive(Clone)]
@@ -38,11 +54,18 @@ struct Translator<'a> {
     types: FxHashMap<Id, Type>,
     values: FxHashMap<Id, Operand>,
     integers: FxHashMap<Id, u64>,
+    /// Of each composite constant.
+    members: FxHashMap<Id, &'a [Id]>,
+    specialization: Specialization,
+    /// Those that the module has.
+    spec_ids: BTreeSet<u32>,
+    misuse: Option<String>,
     names: FxHashMap<Id, String>,
     decorations: FxHashMap<Id, Vec<&'a [u32]>>,
     /// The names of the sets of extended instructions.
     sets: FxHashMap<Id, String>,
-    /// Built-in variables and constant samplers, which each function that names them makes for itself.
+    /// Built-in variables, constant samplers and constants that take instructions, which each function that names them
+    /// makes for itself.
     per_function: FxHashMap<Id, Instruction<'a>>,
     /// The image and the sampler of each combined value.
     sampled_images: FxHashMap<Id, [Id; 2]>,
@@ -50,15 +73,24 @@ struct Translator<'a> {
     is_correctly_rounded: bool,
 }
 
-pub(super) fn translate(bytes: &[u8], is_correctly_rounded: bool) -> Result<String> {
-    let words = words::read(bytes)?;
-    let instructions = words::split(&words)?;
+pub(super) fn translate(
+    bytes: &[u8],
+    is_correctly_rounded: bool,
+    specialization: &Specialization,
+) -> std::result::Result<String, Failure> {
+    let mut words = words::read(bytes)?;
+    let instructions = words::split(&mut words)?;
     let first_function =
         instructions.iter().position(|instruction| instruction.op == Op::Function).unwrap_or(instructions.len());
     let (preamble, code) = instructions.split_at(first_function);
     let functions: Vec<&[Instruction]> = code.chunk_by(|_, next| next.op != Op::Function).collect();
 
-    let mut this = Translator { may_contract: true, is_correctly_rounded, ..Translator::default() };
+    let mut this = Translator {
+        may_contract: true,
+        is_correctly_rounded,
+        specialization: specialization.clone(),
+        ..Translator::default()
+    };
     this.line("target triple = \"spir64-unknown-unknown\"");
     // Divisions refer to this node.
     this.node("!{float 2.5}".into());
@@ -72,6 +104,9 @@ pub(super) fn translate(bytes: &[u8], is_correctly_rounded: bool) -> Result<Stri
     }
     for &instruction in preamble {
         in_context(instruction, this.global(instruction))?;
+    }
+    if let Some(why) = this.check_specialization() {
+        return Err(Failure::Misspecialized(why));
     }
     for function in &functions {
         this.function(function)?;

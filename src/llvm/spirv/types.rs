@@ -9,6 +9,9 @@ use crate::llvm::api::space;
 /// The longest spelling of a type or a constant. Each level of nesting can double it.
 pub(super) const LONGEST_TEXT: usize = 1 << 26;
 
+/// Marks the id of a type that the module does not declare.
+const TWIN: Id = 1 << 31;
+
 #[derive(Clone)]
 pub(super) struct Type {
     pub text: String,
@@ -93,6 +96,10 @@ impl Translator<'_> {
             (Op::TypeVector, &[element, count @ 1..=1024]) if self.ty(element)?.lanes().is_none() => {
                 (format!("<{count} x {}>", self.ty(element)?.text), Kind::Vector(element, count))
             }
+            (Op::TypeVectorIdEXT, &[element, count]) => {
+                let words = &[id, element, self.integer(count)?.try_into().unwrap_or(0)];
+                return self.declare_type(Instruction { op: Op::TypeVector, words });
+            }
             (Op::TypeArray, &[element, count]) => {
                 (format!("[{} x {}]", self.integer(count)?, self.ty(element)?.text), Kind::Array(element))
             }
@@ -127,6 +134,28 @@ impl Translator<'_> {
         }
         self.types.insert(id, Type { text, kind });
         Ok(())
+    }
+
+    /// The type of a private pointer to the same thing. Built-in variables are private here, whatever their class.
+    pub(super) fn private_twin(&mut self, pointer: Id) -> Result<Id> {
+        let kind = Kind::Pointer(space::PRIVATE, self.ty(pointer)?.pointer()?.1);
+        self.types.insert(pointer | TWIN, Type { text: "ptr addrspace(0)".into(), kind });
+        Ok(pointer | TWIN)
+    }
+
+    /// The type of a result, which stays private if it points into a built-in variable.
+    pub(super) fn result_type(&mut self, op: Op, ty: Id, operands: &[u32]) -> Result<Id> {
+        use Op::*;
+        let base = match op {
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | Bitcast | CopyObject => {
+                operands.first()
+            }
+            Select => operands.last(),
+            Phi => operands.iter().step_by(2).find(|value| self.values.contains_key(value)),
+            _ => None,
+        };
+        let is_twin = base.and_then(|base| self.values.get(base)).is_some_and(|base| base.ty & TWIN != 0);
+        if is_twin && self.ty(ty)?.pointer().is_ok() { self.private_twin(ty) } else { Ok(ty) }
     }
 
     pub(super) fn struct_brackets(&self, id: Id) -> (&'static str, &'static str) {

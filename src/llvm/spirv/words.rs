@@ -24,16 +24,29 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<u32>> {
     Ok(body.iter().copied().map(order).collect())
 }
 
-pub(super) fn split(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
-    let mut instructions = Vec::new();
-    while let Some(&first) = words.first() {
+/// Moves the operands together, so that an instruction that others continue has them all in one slice.
+pub(super) fn split(words: &mut [u32]) -> Result<Vec<Instruction<'_>>> {
+    use Op::*;
+    let (mut starts, mut read, mut written) = (Vec::new(), 0, 0);
+    while let Some(&first) = words.get(read) {
         let (length, opcode) = (first as usize >> 16, first & 0xffff);
-        let (own, rest) = words.split_at_checked(length).filter(|_| length > 0).ok_or("it is truncated")?;
+        let operands = words.get(read + 1..read + length).ok_or("it is truncated")?;
         let op = Op::from_u32(opcode).ok_or_else(|| format!("it has the unknown opcode {opcode}"))?;
-        instructions.push(Instruction { op, words: &own[1..] });
-        words = rest;
+        super::extensions::check(op, operands)?;
+        if !matches!(
+            op,
+            TypeStructContinuedINTEL
+                | ConstantCompositeContinuedINTEL
+                | SpecConstantCompositeContinuedINTEL
+                | CompositeConstructContinuedINTEL
+        ) {
+            starts.push((op, written));
+        }
+        words.copy_within(read + 1..read + length, written);
+        (read, written) = (read + length, written + length - 1);
     }
-    Ok(instructions)
+    let ends = starts.iter().skip(1).map(|&(_, start)| start).chain([written]);
+    Ok(starts.iter().zip(ends).map(|(&(op, start), end)| Instruction { op, words: &words[start..end] }).collect())
 }
 
 /// The string at the start of `words`, and the words after it.

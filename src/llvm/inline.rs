@@ -1,6 +1,6 @@
 //! Decides which functions are inlined.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SAMPLER_INITIALIZER;
 use super::api::{Linkage, Module, Shape, Val};
@@ -15,16 +15,34 @@ pub(super) fn is_address_taken(function: Val) -> bool {
         .any(|user| user.called_function() != Some(function) || user.arguments().any(|argument| argument == function))
 }
 
+/// Whether a function is the other one, or may lead to a call of it.
+pub(super) fn reaches(caller: Val, callee: Val) -> bool {
+    let (mut pending, mut seen) = (vec![callee], FxHashSet::default());
+    while let Some(function) = pending.pop() {
+        if function == caller || is_address_taken(function) {
+            return true;
+        }
+        pending.extend(
+            function.calls().into_iter().map(|call| call.block().function()).filter(|&outer| seen.insert(outer)),
+        );
+    }
+    false
+}
+
 /// Images and samplers are bound to a kernel, so code that names one must end up there.
-fn uses_resources(function: Val) -> bool {
-    let binds = |callee: Val| callee.name() == SAMPLER_INITIALIZER || callee.name().starts_with("llvm.xegen.handle");
+fn uses_resources(function: Val, known: &FxHashSet<Val>) -> bool {
+    let binds = |callee: Val| {
+        known.contains(&callee)
+            || callee.name() == SAMPLER_INITIALIZER
+            || callee.name().starts_with("llvm.xegen.handle")
+    };
     function.parameters().any(|parameter| parameter.ty().shape() == Shape::Handle)
         || function.instructions().filter_map(Val::called_function).any(binds)
 }
 
 /// Marks every function for inlining that is not recursive, too large, or marked `noinline`.
 pub(super) fn mark(module: &Module) {
-    let mut sizes = FxHashMap::default();
+    let (mut sizes, mut with_resources) = (FxHashMap::default(), FxHashSet::default());
     for (function, is_recursive) in callees_first(module) {
         function.use_spir_convention();
         ["optnone", "alwaysinline", "target-features", "target-cpu"]
@@ -41,7 +59,10 @@ pub(super) fn mark(module: &Module) {
         let size = function.instructions().map(cost).fold(0, u64::saturating_add);
         let is_declined = function.has_attribute("noinline") && !function.name().starts_with("__clang_ocl_kern_imp_")
             || size > LARGEST_COPIED && function.users().nth(1).is_some();
-        if is_recursive || is_declined && !uses_resources(function) {
+        if uses_resources(function, &with_resources) {
+            with_resources.insert(function);
+        }
+        if is_recursive || is_declined && !with_resources.contains(&function) {
             function.add_attribute("noinline", 0);
         } else {
             function.remove_attribute("noinline");

@@ -55,7 +55,7 @@ elements!(i8: "char", u8: "uchar", i16: "short", u16: "ushort", i32: "int", u32:
 /// A program and the launches of its kernels, in piglit's format.
 pub struct Program {
     file: &'static str,
-    source: String,
+    source: Vec<u8>,
     header: String,
     next_argument: usize,
 }
@@ -73,6 +73,18 @@ impl Program {
             header: "[config]\nprogram_binary_file: p.ll\n".into(),
             next_argument: 0,
         }
+    }
+
+    #[allow(dead_code, reason = "only the front end's tests assemble SPIR-V")]
+    pub fn spirv(source: Vec<u8>) -> Self {
+        Self { file: "p.spv", source, header: "[config]\nprogram_binary_file: p.spv\n".into(), next_argument: 0 }
+    }
+
+    /// Adds to the launch what no other method writes.
+    #[allow(dead_code, reason = "not every test program has images")]
+    pub fn line(&mut self, line: &str) -> &mut Self {
+        self.header += &format!("{line}\n");
+        self
     }
 
     pub fn launch(&mut self, kernel: &str, items: usize, group: usize) -> &mut Self {
@@ -126,8 +138,10 @@ impl Program {
     /// platform's targets run, with Intel's compiler, and only if that can read the program.
     #[track_caller]
     pub fn passes_on(&self, targets: &[&str]) {
-        let is_portable = self.file == "p.cl"
-            && !["__genisa_", "__builtin_alloca", "__cl_clang"].iter().any(|own| self.source.contains(own));
+        let is_portable = self.file != "p.ll"
+            && !["__genisa_", "__builtin_alloca", "__cl_clang"]
+                .iter()
+                .any(|own| String::from_utf8_lossy(&self.source).contains(own));
         let peer = std::env::var("XEGEN_PEER").ok();
         for target in targets {
             let is_for_peer = is_portable && !target.contains("--compiler") && !target.contains("-cl-xegen");

@@ -3,6 +3,7 @@
 use super::Call;
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
+use crate::tables::Feature;
 
 /// The precisions of a matrix product by IGC's numbers, from 1.
 const PRECISIONS: [&str; 12] = ["u8", "u4", "u2", "i8", "i4", "i2", "bf8", "hf8", "", "tf32", "bf16", "f16"];
@@ -11,17 +12,23 @@ const SYSTOLIC_DEPTH: u32 = 8;
 const BLOCK_LANES: u32 = 16;
 
 impl Call<'_> {
-    /// `sub_group_A_B_matrix_mad_kN(a, b, sum)`
+    /// `sub_group_A_B_[split_]matrix_mad_kN(a, b, sum)`
     pub(super) fn matrix_product(&self) -> Option<Val> {
         let (build, &[a, b, sum]) = (&self.build, &self.arguments[..]) else { return None };
         let mut words = self.signature.name.strip_prefix("sub_group_")?.split('_');
-        let mut precision = || {
-            let word = words.next()?;
-            Some(build.i32(PRECISIONS.iter().position(|&known| known == word)? as u32 + 1))
-        };
-        let rows = build.i32(sum.ty().lanes().unwrap_or(1));
-        let b = build.bitcast(b, b.ty().as_int());
-        let operands = [sum, a, b, precision()?, precision()?, build.i32(SYSTOLIC_DEPTH), rows, build.bool(false)];
+        let (a_kind, b_kind) = (words.next()?, words.next()?);
+        let precision = |word| Some(build.i32(PRECISIONS.iter().position(|&known| known == word)? as u32 + 1));
+        let number = |word: &str| word.trim_start_matches(char::is_alphabetic).parse::<u8>().ok().map(u32::from);
+        let (rows, is_split) = (sum.ty().lanes().unwrap_or(1), self.signature.name.contains("_split_"));
+        // The type of `a` tells the sub-group size that this form is for. One row of `tf32` fills only half the lanes.
+        let held = (a.ty().element_bits() * a.ty().lanes().unwrap_or(1)) << u32::from(is_split);
+        let lanes = (rows.max(1 + u32::from(a_kind == "tf32")) * number(words.next_back()?)? * number(a_kind)?)
+            .checked_div(held)?;
+        let is_foreign = self.platform.has(Feature::Dpas) && lanes != self.platform.dpas_lanes();
+        let a = if is_foreign { build.intrinsic("xegen.with.lanes", &[a, build.i32(lanes)]) } else { a };
+        let (b, [depth, rows]) =
+            (build.bitcast(b, b.ty().as_int()), [SYSTOLIC_DEPTH, rows].map(|count| build.i32(count)));
+        let operands = [sum, a, b, precision(a_kind)?, precision(b_kind)?, depth, rows, build.bool(is_split)];
         Some(igc::call_intrinsic(build, "sub_group_dpas", self.result, &operands))
     }
 
@@ -35,6 +42,24 @@ impl Call<'_> {
         Some(igc::call_intrinsic(build, name, self.result, &operands))
     }
 
+    /// `sub_group_media_block_read(corner, width, height, image)`, or `_write` with the data before the image.
+    pub(super) fn media_block(&self) -> Option<Val> {
+        let (build, &[corner, width, height, ref data @ .., image]) = (&self.build, &self.arguments[..]) else {
+            return None;
+        };
+        let mut operands = vec![
+            self.as_resource(image, "image"),
+            build.lane(corner, 0),
+            build.lane(corner, 1),
+            build.i32(0),
+            width,
+            height,
+        ];
+        operands.extend(data);
+        let name = if data.is_empty() { "MediaBlockRead" } else { "MediaBlockWrite" };
+        Some(igc::call_intrinsic(build, name, self.result, &operands))
+    }
+
     /// `sub_group_2d_block_ACTION_BITSb_ROWSrCOLUMNSxBLOCKSc(base, width, height, pitch, corner[, data])`
     pub(super) fn block_2d(&self) -> Option<Val> {
         let (build, module) = (&self.build, self.build.module);
@@ -42,8 +67,13 @@ impl Call<'_> {
         let name = self.signature.name.strip_prefix("sub_group_2d_block_")?;
         let numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<u8>().ok());
         let [bits, rows, columns, blocks] = numbers.map(u32::from).collect::<Vec<_>>()[..] else { return None };
+        let can_transpose = bits == 32 && columns <= 8 || bits == 64 && columns <= 4 && rows == 8;
+        if name.contains("transpose") && !can_transpose {
+            return None;
+        }
         let less_one = |size: Val| build.binary(Opcode::LLVMSub, size, size.ty().int(1));
-        let mut operands = vec![build.cast(Opcode::LLVMPtrToInt, base, module.int(64))];
+        let base = build.cast(Opcode::LLVMPtrToInt, base, module.int(64));
+        let mut operands = vec![build.intrinsic("xegen.with.lanes", &[base, build.i32(BLOCK_LANES)])];
         operands.extend([width, height, pitch].map(less_one));
         operands.extend([build.lane(corner, 0), build.lane(corner, 1)]);
         operands.extend([bits, columns, rows, blocks].map(|number| build.i32(number)));

@@ -67,6 +67,7 @@ impl Call<'_> {
             {
                 self.image_block()
             }
+            _ if name.starts_with("sub_group_media_block_") => self.media_block(),
             _ if name.contains("_matrix_mad_k") => self.matrix_product(),
             _ if name.starts_with("sub_group_2d_block_") => self.block_2d(),
             _ if name.starts_with("write_image") => {
@@ -74,6 +75,14 @@ impl Call<'_> {
                 let Parameter::Named(image) = self.signature.parameters.first_mut()? else { return None };
                 *image = image.replace("_rw", "_wo");
                 self.spread()
+            }
+            _ if name.starts_with("read_image") => {
+                // So is sampling for an image that can also be written.
+                let [Parameter::Named(image), Parameter::Named(_), ..] = &mut self.signature.parameters[..] else {
+                    return None;
+                };
+                *image = image.replace("_rw", "_ro");
+                None
             }
             _ => None,
         }

@@ -97,11 +97,14 @@ fn signature_of(function: Val) -> Option<Signature> {
         let name = function.name();
         let parameter = |value: Val| match value.ty().space() {
             Some(space) => signature::Parameter::Pointer { space, to: Box::new(signature::Parameter::Void) },
-            None => signature::Parameter::scalar(signature::Number::Signed, value.ty().element_bits().max(1)),
+            None => signature::Parameter::Number {
+                kind: signature::Number::Signed,
+                bits: value.ty().element_bits().max(1),
+                lanes: value.ty().lanes().unwrap_or(1),
+            },
         };
         let is_builtin = matches!(name, "printf" | DEVICE_ASSERT)
-            || name.starts_with("__to_")
-            || name.starts_with("__builtin_spirv_");
+            || ["__to_", "__builtin_spirv_", "intel_subgroup_block_read_"].iter().any(|start| name.starts_with(start));
         is_builtin.then(|| Signature { name: name.into(), parameters: function.parameters().map(parameter).collect() })
     };
     let mut signature = Signature::demangle(function.name()).or_else(unmangled)?;

@@ -13,11 +13,25 @@ use crate::options::BuildOptions;
 use crate::tables::{Feature, Platform};
 
 pub(crate) const CLANG: &str = "clang-22";
-const INTEL_HEADER: &[u8] = include_bytes!("../../../runtime/intel.h");
-/// Each name that the header declares has one of these in it.
-const HEADER_WORDS: [&str; 5] =
-    ["intel_sub_group", "intel_work_group", "intel_convert", "named_barrier", "NamedBarrier"];
-const ASSERT_HEADER: &[u8] = include_bytes!("../../../runtime/assert.h");
+/// Each header, and the words that call for it.
+const HEADERS: [(&str, &[&str]); 3] = [
+    (
+        include_str!("../../../runtime/intel.h"),
+        &[
+            "intel_sub_group",
+            "intel_subgroup_block",
+            "intel_work_group",
+            "intel_convert",
+            "named_barrier",
+            "NamedBarrier",
+        ],
+    ),
+    (
+        include_str!("../../../runtime/overloads.h"),
+        &["call to 'native_", "call to 'read_image", "call to 'write_image", "identifier 'ctz'"],
+    ),
+    (include_str!("../../../runtime/assert.h"), &["undeclared identifier 'assert'"]),
+];
 
 /// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
 const FIXED_OPTIONS: &str = "-target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
@@ -25,13 +39,17 @@ const FIXED_OPTIONS: &str = "-target spir64 -x cl -emit-llvm -O2 -Xclang -disabl
     -fno-crash-diagnostics -fbracket-depth=256 -fno-math-errno -Xclang -no-emit-llvm-uselists \
     -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1";
 
+/// The channel orders of `cl_intel_planar_yuv` and `cl_intel_packed_yuv`.
+const CHANNEL_ORDERS: &str = "-DCLK_NV12_INTEL=0x410E -DCLK_YUYV_INTEL=0x4076 -DCLK_UYVY_INTEL=0x4077 \
+    -DCLK_YVYU_INTEL=0x4078 -DCLK_VYUY_INTEL=0x4079";
+
 /// Errors of this clang that are warnings to Intel's compiler.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int \
     -Wno-error=return-mismatch -Wno-error=incompatible-function-pointer-types -Wno-pragma-once-outside-header";
 /// For `a < b < c`. Its group has plain warnings too, which `-Werror` must still reach.
 const CHAINED_COMPARISONS: &str = "-Wno-error=parentheses";
 
-/// Extensions and optional features that clang knows, by the feature that they need.
+/// Extensions and optional features, by the feature that they need.
 const EXTENSIONS: &[(Option<Feature>, &str)] = &[
     (
         None,
@@ -53,6 +71,17 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
          __opencl_c_ext_fp16_global_atomic_load_store __opencl_c_ext_fp16_local_atomic_load_store \
          __opencl_c_ext_fp16_global_atomic_min_max __opencl_c_ext_fp16_local_atomic_min_max",
     ),
+    // These add nothing to OpenCL C but their macros.
+    (
+        None,
+        "cl_intel_accelerator cl_intel_command_queue_families cl_intel_create_buffer_with_properties \
+         cl_intel_device_attribute_query cl_intel_driver_diagnostics cl_intel_kernel_allocations_info \
+         cl_intel_mem_force_host_memory cl_intel_spirv_subgroups cl_intel_unified_shared_memory \
+         cl_khr_create_command_queue cl_khr_device_uuid cl_khr_expect_assume cl_khr_external_memory cl_khr_icd \
+         cl_khr_icd_unloadable cl_khr_il_program cl_khr_priority_hints cl_khr_spirv_linkonce_odr \
+         cl_khr_spirv_no_integer_wrap_decoration cl_khr_spirv_queries cl_khr_suggested_local_work_size \
+         cl_khr_throttle_hints",
+    ),
     (
         Some(Feature::Fp64),
         "cl_khr_fp64 __opencl_c_fp64 __opencl_c_ext_fp64_global_atomic_add __opencl_c_ext_fp64_global_atomic_min_max \
@@ -61,12 +90,15 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
     (
         Some(Feature::Images),
         "__opencl_c_images __opencl_c_read_write_images __opencl_c_3d_image_writes cl_khr_3d_image_writes \
-         cl_khr_depth_images cl_khr_mipmap_image cl_khr_mipmap_image_writes",
+         cl_khr_depth_images cl_khr_mipmap_image cl_khr_mipmap_image_writes cl_khr_image2d_from_buffer \
+         cl_intel_packed_yuv cl_intel_planar_yuv",
     ),
+    (Some(Feature::MediaBlock), "cl_intel_media_block_io cl_intel_spirv_media_block_io"),
     (Some(Feature::Bfloat16), "cl_intel_bfloat16_conversions"),
     (Some(Feature::Dpas), "cl_intel_subgroup_matrix_multiply_accumulate"),
+    (Some(Feature::Dpasw), "cl_intel_subgroup_split_matrix_multiply_accumulate"),
     (Some(Feature::DpasTf32), "cl_intel_subgroup_matrix_multiply_accumulate_tf32"),
-    (Some(Feature::Block2d), "cl_intel_subgroup_2d_block_io"),
+    (Some(Feature::Block2d), "cl_intel_subgroup_2d_block_io cl_intel_subgroup_extended_block_read"),
 ];
 
 pub(crate) fn extensions(platform: Platform, emulates_doubles: bool) -> Vec<&'static str> {
@@ -89,24 +121,23 @@ fn platform_options(platform: Platform, options: &BuildOptions) -> Vec<String> {
         .collect()
 }
 
-/// Intel's header takes longer to read than a small program, so it is read only for a program that names something of
-/// it: in its own text, or else in an error about what it includes.
+/// A header of ours is read only for a program that needs it: Intel's takes longer to read than a small program, and a
+/// program may have an `assert` of its own. Most tell by an error that they need one.
 pub(super) fn compile(input: &Input, source: &[u8], platform: Platform, options: &BuildOptions) -> Result<Loaded> {
-    let names_header = |text: &str| HEADER_WORDS.iter().any(|word| text.contains(word));
-    // A program may have an `assert` of its own, so ours comes only when one is missed.
-    let run = |header: &[u8]| match run_clang(input, source, header, platform, options) {
-        Err(error) if error.message.contains("undeclared identifier 'assert'") => {
-            run_clang(input, source, &[header, ASSERT_HEADER].concat(), platform, options)
+    let mut is_read = [false; HEADERS.len()];
+    let text = String::from_utf8_lossy(source);
+    is_read[0] = HEADERS[0].1.iter().any(|word| text.contains(word));
+    loop {
+        let header: String =
+            HEADERS.iter().zip(is_read).filter(|(_, is_read)| *is_read).map(|((text, _), _)| *text).collect();
+        let (result, before) = (run_clang(input, source, header.as_bytes(), platform, options), is_read);
+        for (is_read, (_, words)) in is_read.iter_mut().zip(HEADERS) {
+            *is_read |= result.as_ref().is_err_and(|error| words.iter().any(|word| error.message.contains(word)));
         }
-        result => result,
-    };
-    if !names_header(&String::from_utf8_lossy(source)) {
-        match run(b"") {
-            Err(error) if names_header(&error.message) => {}
-            result => return result,
+        if is_read == before {
+            return result;
         }
     }
-    run(INTEL_HEADER)
 }
 
 fn run_clang(
@@ -117,7 +148,7 @@ fn run_clang(
     options: &BuildOptions,
 ) -> Result<Loaded> {
     let scratch = tempfile::tempdir().map_err(cannot_write)?;
-    let fixed = FIXED_OPTIONS.split_whitespace().chain(LENIENCE.split_whitespace());
+    let fixed = [FIXED_OPTIONS, CHANNEL_ORDERS, LENIENCE].into_iter().flat_map(str::split_whitespace);
     let mut arguments: Vec<OsString> =
         fixed.chain((!options.has("-Werror")).then_some(CHAINED_COMPARISONS)).map(Into::into).collect();
     arguments.extend(platform_options(platform, options).into_iter().map(Into::into));

@@ -72,6 +72,9 @@ impl Importer<'_, '_> {
         if source.called_type() != function.value_type() {
             return refuse(format!("a call of `{}` with another signature than its own", function.name()));
         }
+        if matches!(callee, Callee::GenIsa(_) | Callee::Property(_)) && self.branch_on_resource(source)? {
+            return Ok(());
+        }
         let result = match callee {
             Callee::Function(id) => {
                 let arguments = self.call_arguments(source)?;
@@ -85,7 +88,7 @@ impl Importer<'_, '_> {
                 return self.float_arithmetic(source, op, source.argument_count());
             }
             Callee::Property(kind) if source.argument_count() == 1 => {
-                self.resource_property(kind, source.operand(0))?
+                self.resource_property(kind, self.chosen_resource(source.operand(0)))?
             }
             Callee::InlineSampler if source.argument_count() == 1 => {
                 let sampler = self.inline_sampler(source.operand(0).as_int())?;

@@ -12,6 +12,8 @@ pub(super) enum LlvmIntrinsic {
     Nothing,
     /// Gives its first operand, perhaps as another type of handle.
     Identity,
+    /// Gives its first operand, and needs sub-groups as large as its second.
+    WithLanes,
     Constant(u64),
     Float(Op, u32),
     Integer(Op),
@@ -73,6 +75,7 @@ impl LlvmIntrinsic {
             | "arithmetic.fence"
             | "strip.invariant.group"
             | "xegen.handle" => Self::Identity,
+            "xegen.with.lanes" => Self::WithLanes,
             "is.constant" | "invariant.start" => Self::Constant(0),
             "stacksave" => Self::StackSave,
             "stackrestore" => Self::StackRestore,
@@ -173,6 +176,10 @@ impl Importer<'_, '_> {
             Identity => {
                 let ty = scalar_type(source.ty())?;
                 self.elementwise(source, 1, |this, x| this.resize(x[0], ty, false))
+            }
+            WithLanes => {
+                self.needed_lanes = source.arguments().nth(1).and_then(Val::as_int).map(|lanes| lanes as u32);
+                self.alias(source, source.operand(0))
             }
             Constant(value) => {
                 let value = self.constant(scalar_type(source.ty())?, value);

@@ -18,6 +18,7 @@ mod kernel;
 mod memory;
 mod pixel;
 mod pointers;
+mod resources;
 mod shader;
 mod stack;
 mod survey;
@@ -34,6 +35,7 @@ pub(crate) use survey::{Probe, Survey};
 
 use super::api::{self, Layout, Val};
 use super::igc;
+use super::inline::reaches;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Block, Flags, FunctionId, Id, Location, Op, Type, Value};
 use crate::tables::Platform;
@@ -111,11 +113,15 @@ struct Importer<'c, 'm> {
     in_place: FxHashMap<Val, (u32, u32)>,
     /// The kernel's images and samplers, by argument number.
     resources: FxHashMap<Val, u32>,
+    /// Handles that are chosen at run time, and what each stands for in the arm that is being imported.
+    chosen: Vec<(Val, Val)>,
     locals: data::LocalMemory,
     bindings: dialect::Bindings,
     /// A kernel's local ids, where its required size says more of them than the payload does.
     local_ids: [Option<Value>; 3],
     highest_barrier: u32,
+    /// The sub-group size that a builtin is defined for.
+    needed_lanes: Option<u32>,
     pixels: Option<pixel::Pixels>,
     probes: Vec<Probe>,
 }
@@ -180,6 +186,7 @@ impl<'m> Context<'m> {
         let private = igc::private_bytes(self.source, &self.igc_functions);
         let mut order: Vec<_> = self.definitions.iter().copied().enumerate().collect();
         order.sort_by_key(|(_, function)| function.is_kernel());
+        let mut with_lanes = Vec::new();
         let mut imported: Vec<(usize, ir::Function, _)> = Vec::new();
         for (position, source) in order {
             let mut importer = Importer::new(self, source);
@@ -187,14 +194,21 @@ impl<'m> Context<'m> {
                 importer.start_thread(source, private.get(&source).copied().unwrap_or(0));
             }
             importer.import_body(source)?;
-            let Importer { mut function, locals, highest_barrier, probes, mut values, .. } = importer;
+            let Importer { mut function, locals, highest_barrier, needed_lanes, probes, mut values, .. } = importer;
             values.clear();
             values.shrink_to(SPARE_VALUES);
             self.spare_values = values;
             let written_width = assembly::written_width(&function, self.platform);
+            with_lanes.extend(needed_lanes.map(|lanes| (source, lanes)));
             match &mut function.kernel {
                 Some(kernel) => {
-                    kernel.required_sub_group_size = kernel.required_sub_group_size.or(written_width);
+                    let needed = with_lanes.iter().find(|(user, _)| reaches(source, *user)).map(|&(_, lanes)| lanes);
+                    if let Some((required, needed)) = kernel.required_sub_group_size.zip(needed).filter(|(a, b)| a != b)
+                    {
+                        let what = format!("a builtin for sub-groups of {needed} with a required size of {required}");
+                        return Err(self.error(Refusal(what.into()), Some(source)));
+                    }
+                    kernel.required_sub_group_size = kernel.required_sub_group_size.or(needed).or(written_width);
                     kernel.local_bytes = kernel.local_bytes.max(locals.bytes());
                     kernel.reserved_private_bytes =
                         private.get(&source).map_or(0, |&bytes| bytes.max(self.scratch_bytes));
@@ -268,10 +282,12 @@ impl<'c, 'm> Importer<'c, 'm> {
             parts: Vec::with_capacity(512),
             in_place: FxHashMap::default(),
             resources: FxHashMap::default(),
+            chosen: Vec::new(),
             locals: context.shared_locals.clone(),
             bindings: dialect::Bindings::default(),
             local_ids: [None; 3],
             highest_barrier: context.shared_barrier,
+            needed_lanes: None,
             pixels: None,
             probes: Vec::new(),
             context,

@@ -27,6 +27,8 @@ const OWN: &[&str] = &[
     "-cl-denorms-are-zero",
     "-cl-intel-greater-than-4GB-buffer-required",
     "-cl-intel-disable-a64WA",
+    "-cl-intel-use-bindless-mode",
+    "-cl-xegen-buffers-below-4GB",
     "-cl-xegen-stack-check",
     EMULATE_DOUBLES,
 ];

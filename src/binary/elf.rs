@@ -91,11 +91,10 @@ impl Writer {
         SymbolId::Local(self.locals.len() - 1)
     }
 
-    /// A whole section of data, or with no section a symbol that the loader defines.
-    pub fn global_symbol(&mut self, name: &str, section: Option<SectionId>) -> SymbolId {
+    /// Some data, or with no section a symbol that the loader defines.
+    pub fn global_symbol(&mut self, name: &str, section: Option<SectionId>, offset: u64, size: u64) -> SymbolId {
         let (kind, section) = section.map_or((elf::STT_NOTYPE, SectionId(0)), |section| (elf::STT_OBJECT, section));
-        let size = self.sections[section.0 as usize].sh_size.get(LE);
-        let symbol = self.symbol(name, elf::STB_GLOBAL << 4 | kind, section, 0, size);
+        let symbol = self.symbol(name, elf::STB_GLOBAL << 4 | kind, section, offset, size);
         self.globals.push(symbol);
         SymbolId::Global(self.globals.len() - 1)
     }

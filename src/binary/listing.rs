@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::tables::{Feature, Platform};
+
 /// A kernel's machine code.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Native {
@@ -12,7 +14,10 @@ pub(crate) struct Native {
     pub assembly: String,
     pub instructions: u32,
     pub sends: u32,
+    /// Spilled and saved registers, with one frame of each function.
     pub spill_bytes: u32,
+    /// The same, with as many frames as there can be at once.
+    pub scratch_bytes: u32,
     /// The registers that a thread needs.
     pub grf: u32,
     /// The threads that fit an execution unit.
@@ -43,6 +48,8 @@ pub(super) struct Relocation<'a> {
     pub is_requested: bool,
 }
 
+/// What the finalizer's stack pointer counts, where it saves registers with the older messages.
+const OWORD_BYTES: u32 = 16;
 /// What the finalizer puts where an `faddr` is to be patched.
 const PLACEHOLDER: &str = "0x6E10CA2E";
 
@@ -72,7 +79,27 @@ impl Native {
         let is_kept = |line: &&str| !line.starts_with("//.options_string") && !line.starts_with("//.full_options");
         let assembly: String = assembly.split_inclusive('\n').filter(is_kept).collect();
         let sends = count_sends(&assembly);
-        Some(Self { code: read("dat")?, assembly, instructions, sends, spill_bytes, grf, threads })
+        Some(Self {
+            code: read("dat")?,
+            assembly,
+            instructions,
+            sends,
+            spill_bytes,
+            scratch_bytes: spill_bytes,
+            grf,
+            threads,
+        })
+    }
+
+    /// The most scratch memory that one call takes. A listing that does not say leaves only the sum of all frames.
+    pub fn frame_bytes(&self, platform: Platform) -> u32 {
+        let step = |line: &str| {
+            let (code, _) =
+                line.split_once("//").filter(|(_, comment)| comment.contains("vISA_SP += vISA_frameSize"))?;
+            u32::from_str_radix(code.rsplit_once("0x")?.1.split_once(':')?.0, 16).ok()
+        };
+        let unit = if platform.has(Feature::Lsc) { 1 } else { OWORD_BYTES };
+        self.assembly.lines().filter_map(step).max().map_or(self.spill_bytes, |step| step * unit)
     }
 
     /// Where the code after a label starts. A label that nothing jumps to is a comment.

@@ -9,6 +9,9 @@ const TYPED_UNIT: u8 = 13;
 const LOAD: u32 = 3;
 const STORE: u32 = 7;
 const BINDLESS: u32 = 1 << 29;
+const BOUND: u32 = 3 << 29;
+/// Where the extended descriptor has a place in the binding table.
+const BINDING_SHIFT: u32 = 24;
 /// The dwords of the header that hold the block's place and its shape.
 const X: u32 = 5;
 const Y: u32 = 6;
@@ -21,19 +24,19 @@ pub(super) fn as_raw_sends(text: &str, platform: Platform) -> Cow<'_, str> {
     };
     for function in std::iter::once(&mut program.kernel).chain(&mut program.functions) {
         for instruction in std::mem::take(&mut function.instructions) {
-            let (operands, size, operation) = match instruction.view() {
-                View::LscTypedLoadBlock2d(it) if it.model == LscModel::Bss => {
-                    ([it.surface, it.x, it.y, it.data], [it.width, it.height], LOAD)
+            let (model, operands, size, operation) = match instruction.view() {
+                View::LscTypedLoadBlock2d(it) if it.model != LscModel::Ss => {
+                    (it.model, [it.surface, it.x, it.y, it.data], [it.width, it.height], LOAD)
                 }
-                View::LscTypedStoreBlock2d(it) if it.model == LscModel::Bss => {
-                    ([it.surface, it.x, it.y, it.data], [it.width, it.height], STORE)
+                View::LscTypedStoreBlock2d(it) if it.model != LscModel::Ss => {
+                    (it.model, [it.surface, it.x, it.y, it.data], [it.width, it.height], STORE)
                 }
                 _ => {
                     function.instructions.push(instruction);
                     continue;
                 }
             };
-            send(function, platform, &instruction, operands, size, operation);
+            send(function, platform, &instruction, model, operands, size, operation);
         }
     }
     program.print(true).into()
@@ -43,6 +46,7 @@ fn send(
     function: &mut Function,
     platform: Platform,
     original: &Instruction,
+    model: LscModel,
     operands: [Operand; 4],
     shape: [u16; 2],
     kind: u32,
@@ -54,6 +58,13 @@ fn send(
         function.instructions.push(build::mov(Exec::SCALAR, Operand::scalar(header, 4 * dword, Type::Ud), value));
     }
     let length = (width.max(4).next_power_of_two().saturating_mul(height)).div_ceil(grf) as u8;
+    let (addressing, surface) = if model == LscModel::Bss {
+        (BINDLESS, surface)
+    } else {
+        let shifted = Operand::scalar(function.new_general(Type::Ud, 1, 4), 0, Type::Ud);
+        function.instructions.push(build::shl(Exec::SCALAR, shifted, surface, number(BINDING_SHIFT)));
+        (BOUND, shifted)
+    };
     let mut message = op::RawSends {
         function: TYPED_UNIT,
         first_length: 1,
@@ -66,7 +77,7 @@ fn send(
     } else {
         (message.second, message.second_length) = (data, length);
     }
-    message.descriptor = number(BINDLESS | 1 << 25 | u32::from(message.data_length) << 20 | kind);
+    message.descriptor = number(addressing | 1 << 25 | u32::from(message.data_length) << 20 | kind);
     let mut message = message.build(Exec::SCALAR);
     (message.predicate, message.location) = (original.predicate, original.location);
     function.instructions.push(message);

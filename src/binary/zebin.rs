@@ -48,16 +48,16 @@ pub(crate) fn zebin(platform: Platform, ze_info: &ZeInfo, natives: &[Native], da
 /// Adds what only the finalizer knows.
 fn describe(kernel: &mut Kernel, native: &Native) {
     let env = &mut kernel.execution_env;
-    (env.grf_count, env.eu_thread_count, env.spill_size) = (native.grf, native.threads, native.spill_bytes);
+    (env.grf_count, env.eu_thread_count, env.spill_size) = (native.grf, native.threads, native.scratch_bytes);
     if native.label("per_thread_prolog").is_some() {
         env.offset_to_skip_per_thread_data_load = native.label("cross_thread_prolog").unwrap_or(0);
     }
     // Spills lie after the kernel's own scratch memory, and the finalizer counts from the start of it.
-    if native.spill_bytes > 0 {
+    if native.scratch_bytes > 0 {
         let buffers = &mut kernel.per_thread_memory_buffers;
         let own: u32 =
             buffers.extract_if(.., |buffer| buffer.kind == MemoryKind::Scratch).map(|buffer| buffer.size).sum();
-        let size = (own + native.spill_bytes).next_power_of_two().max(SMALLEST_SCRATCH);
+        let size = (own + native.scratch_bytes).next_power_of_two().max(SMALLEST_SCRATCH);
         buffers.push(PerThreadMemoryBuffer {
             kind: MemoryKind::Scratch,
             usage: MemoryUsage::SingleSpace,
@@ -103,10 +103,10 @@ impl File {
             }
             let section = self.writer.section(name, elf::SHT_PROGBITS, flags, &bytes);
             // Older drivers link data only through global symbols.
-            let start = self.writer.global_symbol(name, Some(section));
+            let start = self.writer.global_symbol(name, Some(section), 0, bytes.len() as u64);
             placed.push((segment, name, section, start));
             for symbol in data.symbols.iter().filter(|symbol| symbol.segment == segment) {
-                let id = self.writer.local_symbol(&symbol.name, elf::STT_OBJECT, section, symbol.offset, 0);
+                let id = self.writer.global_symbol(&symbol.name, Some(section), symbol.offset, symbol.bytes);
                 self.symbols.insert(symbol.name.clone(), id);
             }
         }
@@ -144,7 +144,7 @@ impl File {
                 // The driver looks symbols up by name, and each kernel has its own copy of the function.
                 self.writer.local_symbol(&format!("{kernel}.{symbol}"), elf::STT_FUNC, section, offset.into(), 0)
             } else if DRIVER_SYMBOLS.contains(&symbol) || is_requested {
-                let id = self.writer.global_symbol(symbol, None);
+                let id = self.writer.global_symbol(symbol, None, 0, 0);
                 *self.symbols.entry(symbol.to_owned()).or_insert(id)
             } else {
                 return Err(unlinkable("is not defined"));

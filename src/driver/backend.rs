@@ -11,8 +11,8 @@ use crate::analysis::CallGraph;
 use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
-use crate::passes::{self, Frame, locks};
-use crate::tables::{FiredRules, Mark, Opcode, Platform};
+use crate::passes::{self, Frame, local_ids, locks};
+use crate::tables::{Feature, FiredRules, Mark, Opcode, Platform};
 use crate::visa::AttributeValue;
 use crate::zeinfo::{self, Facts, Payload};
 
@@ -52,6 +52,8 @@ pub(crate) struct CompiledKernel {
     pub info: zeinfo::Kernel,
     pub id: FunctionId,
     pub width: Width,
+    /// The most recursive calls that its check of the stack allows.
+    pub depth: u64,
     pub ir_instructions: usize,
     pub visa_instructions: usize,
     pub barrier_count: u32,
@@ -68,7 +70,7 @@ pub(crate) fn compile_kernels(module: &ir::Module, options: &BackendOptions) -> 
     let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
     let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
     let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
-    let compile = |(id, kernel)| Job { module, options, id, kernel }.compile(u32::MAX);
+    let compile = |(id, kernel)| Job { module, options, id, kernel, deepest: u64::MAX }.compile(u32::MAX);
     kernels.into_par_iter().map(compile).collect::<Vec<_>>().into_iter().collect()
 }
 
@@ -79,6 +81,8 @@ pub(crate) struct Job<'a> {
     pub options: &'a BackendOptions,
     pub id: FunctionId,
     pub kernel: &'a ir::Kernel,
+    /// The most recursive calls that scratch memory has room for.
+    pub deepest: u64,
 }
 
 /// A kernel and what it calls, ready to be emitted at any width.
@@ -86,6 +90,8 @@ pub(crate) struct Prepared {
     pub routines: Vec<Routine>,
     local_bytes: u32,
     private_bytes: u32,
+    depth: u64,
+    has_rows: bool,
     fired: FiredRules,
     stages: Stages,
 }
@@ -93,13 +99,18 @@ pub(crate) struct Prepared {
 impl Job<'_> {
     /// Unless a width is demanded, it is at most `widest`.
     pub fn compile(self, widest: u32) -> Result<CompiledKernel> {
-        let mut prepared = self.prepare()?;
+        let mut prepared = self.prepare(false)?;
         let width =
             timed(&mut prepared.stages.select, || width::choose(&prepared.routines, self.kernel, self.options, widest));
-        self.emit(&prepared, width.map_err(|reason| self.refuse_kernel(reason))?)
+        let width = width.map_err(|reason| self.refuse_kernel(reason))?;
+        if self.kernel.may_get_tiles() && !prepared.has_rows && !self.options.platform.takes_tiles(width.lanes) {
+            prepared = self.prepare(true)?;
+        }
+        self.emit(&prepared, width)
     }
 
-    pub fn prepare(self) -> Result<Prepared> {
+    /// With `needs_rows`, the kernel must not use the ids of a tile even if their order is nothing to it.
+    pub fn prepare(self, needs_rows: bool) -> Result<Prepared> {
         let (platform, start, mut stages) = (self.options.platform, Instant::now(), Stages::default());
         let CallGraph { reached, on_stack } = CallGraph::of(self.module, self.id);
         if on_stack.contains(&self.id) {
@@ -110,14 +121,20 @@ impl Job<'_> {
         let lock = self.kernel.local_bytes.next_multiple_of(locks::LOCK_BYTES);
         let has_lock = locks::serialize(functions.iter_mut().map(|(_, function)| function), lock, platform);
         let local_bytes = if has_lock { lock + locks::LOCK_BYTES } else { self.kernel.local_bytes };
-        passes::stack::lower(&mut functions, &on_stack, platform, self.module.options);
+        let local_bytes = passes::place_local_arguments(&mut functions[0].1, local_bytes);
+        let has_rows = needs_rows || local_ids::needs_rows(self.kernel, functions.iter().map(|(_, function)| function));
+        let depth = passes::stack::lower(&mut functions, &on_stack, platform, self.module.options, self.deepest);
+        for (_, function) in functions.iter_mut().filter(|(id, _)| has_rows && !on_stack.contains(id)) {
+            local_ids::renumber(function, platform);
+        }
         let mut frame = Frame::of(functions.iter().map(|(_, function)| function));
         self.expect_at_most("local memory", local_bytes, platform.max_local_bytes().into())?;
         self.expect_at_most("private memory for each work-item", frame.bytes, MOST_PRIVATE_BYTES)?;
 
-        let mut fired = FiredRules::default();
+        let (mut fired, lane_bytes) = (FiredRules::default(), width::lane_bytes(self.kernel, self.options));
         let mut prepare = |(id, mut function)| {
-            let uniformity = passes::legalize(&mut function, platform, self.module.options, &mut frame, &mut fired)?;
+            let uniformity =
+                passes::legalize(&mut function, platform, self.module.options, lane_bytes, &mut frame, &mut fired)?;
             let mut plan_of = |function: &ir::Function, uniformity| {
                 timed(&mut stages.select, || Plan::of(function, uniformity, platform))
                     .map_err(|fault| self.refuse(fault))
@@ -136,7 +153,7 @@ impl Job<'_> {
         let routines = functions.into_iter().map(&mut prepare).collect::<Result<_>>()?;
         let private_bytes = if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes } as u32;
         stages.passes = start.elapsed().saturating_sub(stages.select);
-        Ok(Prepared { routines, local_bytes: local_bytes as u32, private_bytes, fired, stages })
+        Ok(Prepared { routines, local_bytes: local_bytes as u32, private_bytes, depth, has_rows, fired, stages })
     }
 
     fn emit(self, prepared: &Prepared, width: Width) -> Result<CompiledKernel> {
@@ -144,21 +161,23 @@ impl Job<'_> {
         let (start, mut stages) = (Instant::now(), prepared.stages);
         let inputs = emit::inputs_read(routines);
         zeinfo::check_stage(self.kernel, &inputs).map_err(|reason| self.refuse_kernel(reason))?;
-        let payload = Payload::lay_out(self.kernel, &inputs, platform, simd);
+        let payload = Payload::lay_out(self.kernel, &inputs, platform, simd, self.module.options);
         let passed = payload.arguments.iter().map(|it| it.offset + it.size).max().unwrap_or(0);
         self.expect_at_most("arguments", passed.into(), Payload::MOST_BYTES)?;
         let loaded = payload.fields.iter().map(|it| it.offset + it.bytes).max().unwrap_or(0);
         self.expect_at_most(
             "registers for its arguments",
             loaded.into(),
-            (width.registers * platform.grf_bytes()).into(),
+            // The prolog computes in the last register.
+            ((width.registers - 2) * platform.grf_bytes()).into(),
         )?;
         let mut fired = prepared.fired.clone();
         let mut options = self.module.options;
         options.disable_eu_fusion |= width::must_run_unfused(routines, platform, simd);
         let program = emit::emit(routines, &payload, platform, simd, &self.module.files, options, &mut fired);
         let mut program = program.map_err(|fault| self.refuse(fault))?;
-        if width.registers != platform.grf_count() {
+        let is_fixed = width.is_capped || matches!(self.options.registers, Registers::Exactly(_));
+        if width.registers != platform.grf_count() || is_fixed && platform.has(Feature::VariableGrf) {
             program.kernel.add_attribute("NumGRF", AttributeValue::Number(width.registers.into()));
         }
         stages.emit = start.elapsed();
@@ -205,6 +224,7 @@ impl Job<'_> {
             explanation: self.options.explains.then(|| explain(self.module, routines, &program, &width)),
             id: self.id,
             width,
+            depth: prepared.depth,
             stages,
             visa,
             info,
@@ -220,7 +240,7 @@ impl Job<'_> {
         Err(self.refuse_kernel(format!("it needs {bytes} bytes of {what}, and the limit is {most}")))
     }
 
-    fn refuse_kernel(self, reason: String) -> Error {
+    pub fn refuse_kernel(self, reason: String) -> Error {
         let function = &self.module.functions[self.id];
         let message = format!("cannot compile kernel `{}` for {}: {reason}", function.name, self.options.platform);
         Error::new(ErrorKind::Unsupported, message).at(self.module.place(function.location))

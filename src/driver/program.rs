@@ -11,7 +11,12 @@ use crate::binary::{self, Native};
 use crate::error::{Error, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
 use crate::tables::Platform;
-use crate::zeinfo::{self, ArgInfo, DataRelocation, KernelMiscInfo, ProgramData, Segment, ZeInfo};
+use crate::zeinfo::{
+    self, ArgInfo, DataRelocation, DataSymbol, HostAccess, KernelMiscInfo, ProgramData, Segment, ZeInfo,
+};
+
+/// What recursion may take of each thread's scratch memory, unless the user sets the size of the stack.
+const USUAL_SCRATCH_BYTES: u32 = 256 << 10;
 
 #[derive(Default)]
 pub(super) struct Timings {
@@ -75,6 +80,11 @@ impl Program {
                 addend:
                     contents.bytes[relocation.offset as usize..].first_chunk().copied().map_or(0, u64::from_le_bytes),
             }));
+            for ir::Symbol { name, offset, bytes, host_name } in contents.symbols.iter().cloned() {
+                let access = host_name.map(|host_name| HostAccess { device_name: name.clone(), host_name });
+                self.info.global_host_access_table.extend(access);
+                self.data.symbols.push(DataSymbol { name, segment, offset, bytes });
+            }
         }
         let to_strings =
             |offset| DataRelocation { segment: Segment::Constant, offset, target: Segment::Strings, addend: 0 };
@@ -129,8 +139,10 @@ impl Program {
         while !pending.is_empty() {
             let texts: Vec<&str> = pending.iter().map(|&index| self.kernels[index].visa.as_str()).collect();
             let finalized = super::timed(&mut self.timings.finalize, || binary::finalize(&texts, self.platform))?;
-            for (index, native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
-                if native.spill_bytes > 0 && self.answer_spill(index, &native)? {
+            for (index, mut native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
+                if native.spill_bytes > 0
+                    && (self.answer_spill(index, &native)? || self.fit_calls(index, &mut native)?)
+                {
                     pending.push(index);
                 }
                 natives.insert(index, native);
@@ -145,15 +157,17 @@ impl Program {
         let (id, width) = (self.kernels[index].id, self.kernels[index].width.clone());
         let Some(kernel) = &self.module.functions[id].kernel else { return Ok(false) };
         let (mut options, most) = (self.backend.clone(), self.platform.max_grf_count());
-        let grows = width.narrower.is_none() && options.registers == Registers::Auto && width.registers < most;
+        let may_grow = options.registers == Registers::Auto && width.registers < most && !width.is_capped;
+        let grows = width.narrower.is_none() && may_grow;
         if grows {
             options.registers = Registers::Exactly(most);
         }
-        let job = Job { module: &self.module, options: &options, id, kernel };
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX };
         let Some(widest) = width.narrower.or(grows.then_some(width.lanes)) else {
-            if options.warns {
+            // A recursive kernel always saves registers, and `fit_calls` tells when that matters.
+            if options.warns && self.kernels[index].depth == 0 {
                 self.warnings.push(job.spill_warning(
-                    &job.prepare()?,
+                    &job.prepare(false)?,
                     width.lanes,
                     native.spill_bytes.into(),
                     width.registers,
@@ -163,6 +177,34 @@ impl Program {
         };
         self.kernels[index] = super::timed(&mut self.timings.backend, || job.compile(widest))?;
         self.info.kernels[index] = self.kernels[index].info.clone();
+        Ok(true)
+    }
+
+    /// Makes room in scratch memory for the registers that recursive calls save, or else allows fewer calls. Returns
+    /// whether the kernel changed.
+    fn fit_calls(&mut self, index: usize, native: &mut Native) -> Result<bool> {
+        let CompiledKernel { id, depth, ref width, .. } = self.kernels[index];
+        let (most, frame) = (self.platform.max_scratch_bytes(), u64::from(native.frame_bytes(self.platform)));
+        let budget = if self.options.stack_bytes.is_some() { most } else { most.min(USUAL_SCRATCH_BYTES) };
+        let deepest = u64::from(budget.saturating_sub(native.spill_bytes)) / frame;
+        let Some(kernel) = self.module.functions[id].kernel.as_ref().filter(|_| depth > deepest) else {
+            native.scratch_bytes += (depth * frame) as u32;
+            return Ok(false);
+        };
+        let mut options = self.backend.clone();
+        if width.registers > self.platform.grf_count() {
+            options.registers = Registers::Exactly(width.registers);
+        }
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest };
+        if deepest == 0 {
+            return Err(
+                job.refuse_kernel(format!("a call saves {frame} bytes, and scratch memory has no room for them"))
+            );
+        }
+        let shallower = super::timed(&mut self.timings.backend, || job.compile(width.lanes))?;
+        self.warnings.extend(options.warns.then(|| job.depth_warning(shallower.depth, frame)));
+        self.info.kernels[index] = shallower.info.clone();
+        self.kernels[index] = shallower;
         Ok(true)
     }
 

@@ -61,6 +61,15 @@ impl Job<'_> {
         warnings
     }
 
+    pub(super) fn depth_warning(self, depth: u64, frame: u64) -> Error {
+        let name = &self.module.functions[self.id].name;
+        let message = format!(
+            "in the binary, kernel `{name}` stops at a depth of {depth} calls, before its stack is full\n\
+             each call saves {frame} bytes of registers, and scratch memory holds no more"
+        );
+        self.warning(Location::default(), message)
+    }
+
     pub(super) fn spill_warning(self, prepared: &Prepared, lanes: u32, spilled: u64, registers: u32) -> Error {
         let (platform, name) = (self.options.platform, &self.module.functions[self.id].name);
         let mut message = format!("kernel `{name}` spills {spilled} bytes at SIMD{lanes} with {registers} registers");
@@ -80,9 +89,7 @@ impl Job<'_> {
             message += &format!("\nand {others} more values; `xegen explain` lists them");
         }
         let (needed, most) = (width::registers(&prepared.routines, platform, lanes), platform.max_grf_count());
-        if prepared.routines.iter().any(|routine| routine.is_on_stack) {
-            message += "\na recursive or indirect call saves registers in memory, however many there are";
-        } else if registers < most {
+        if registers < most {
             let verdict = if needed <= most { "should cure it" } else { "would not cure it" };
             message += &format!("\nit needs about {needed} registers, so `--grf {most}` {verdict}");
         }

@@ -15,6 +15,8 @@ const RESERVED_REGISTERS: u32 = 6;
 pub(crate) struct Width {
     pub lanes: u32,
     pub registers: u32,
+    /// More registers would leave no room for the kernel's work-group, so the finalizer may not choose them.
+    pub is_capped: bool,
     pub reason: String,
     /// The next width to try, should this one spill. There is none if the width was demanded.
     pub narrower: Option<u32>,
@@ -28,17 +30,25 @@ pub(super) fn choose(
     widest: u32,
 ) -> Result<Width, String> {
     let platform = options.platform;
-    let budget = if let Registers::Exactly(count) = options.registers { count } else { platform.grf_count() };
-    let with_room = |lanes, reason: String, narrower| {
-        let grows = options.registers == Registers::Auto && registers(routines, platform, lanes) > budget;
-        Width { lanes, registers: if grows { platform.max_grf_count() } else { budget }, reason, narrower }
+    let budget = budget(options);
+    let with_room = |lanes, reason: String, narrower: Option<u32>| {
+        let may_grow = holds_group(kernel, platform, lanes, platform.max_grf_count());
+        let grows = may_grow && options.registers == Registers::Auto && registers(routines, platform, lanes) > budget;
+        let registers = if grows { platform.max_grf_count() } else { budget };
+        Width { lanes, registers, is_capped: !may_grow, reason, narrower }
     };
+    let group = group_size(kernel).unwrap_or(u32::MAX);
     if let Some((lanes, reason)) = demanded(routines, kernel, options)? {
+        if !holds_group(kernel, platform, lanes, budget) {
+            let most = platform.largest_group(lanes, budget);
+            return Err(format!(
+                "it requires work-groups of {group} work-items, and SIMD{lanes} with {budget} registers allows {most}"
+            ));
+        }
         return Ok(with_room(lanes, reason.to_owned(), None));
     }
 
-    let group = kernel.required_work_group_size.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
-    let widths = platform.simd_widths();
+    let widths = free_widths(kernel, options);
     let mut wider = String::new();
     for (&lanes, &narrower) in widths.iter().skip(1).zip(widths).rev() {
         let needed = registers(routines, platform, lanes);
@@ -60,9 +70,45 @@ pub(super) fn choose(
     }
     let lanes = widths.first().copied().ok_or("the platform has no SIMD width")?;
     let mut width = with_room(lanes, String::new(), None);
+    let holding = if widths == platform.simd_widths() { "" } else { " that holds the work-group" };
     width.reason =
-        format!("narrowest: {} of {} registers{wider}", registers(routines, platform, lanes), width.registers);
+        format!("narrowest{holding}: {} of {} registers{wider}", registers(routines, platform, lanes), width.registers);
     Ok(width)
+}
+
+fn budget(options: &BackendOptions) -> u32 {
+    if let Registers::Exactly(count) = options.registers { count } else { options.platform.grf_count() }
+}
+
+fn group_size(kernel: &Kernel) -> Option<u32> {
+    kernel.required_work_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul))
+}
+
+/// Whether the driver can launch the kernel's required work-group, if any kernel could have one so large.
+fn holds_group(kernel: &Kernel, platform: Platform, lanes: u32, registers: u32) -> bool {
+    let items = group_size(kernel).filter(|&items| items <= platform.max_work_group_size());
+    items.is_none_or(|items| items <= platform.largest_group(lanes, registers))
+}
+
+/// The widths to choose from, from the narrowest.
+fn free_widths(kernel: &Kernel, options: &BackendOptions) -> &'static [u32] {
+    let widths = options.platform.simd_widths();
+    let narrowest = widths.iter().position(|&lanes| holds_group(kernel, options.platform, lanes, budget(options)));
+    &widths[narrowest.unwrap_or(0)..]
+}
+
+fn narrowest(kernel: &Kernel, options: &BackendOptions) -> u32 {
+    kernel
+        .required_sub_group_size
+        .or(options.simd)
+        .or(free_widths(kernel, options).first().copied())
+        .unwrap_or(1)
+        .max(1)
+}
+
+/// One lane's share of the registers, at the narrowest width that the kernel may get.
+pub(super) fn lane_bytes(kernel: &Kernel, options: &BackendOptions) -> u64 {
+    (budget(options) * options.platform.grf_bytes() / narrowest(kernel, options)).into()
 }
 
 /// Whether the finalizer cannot make a kernel's nested stack calls safe for fused threads.
@@ -80,11 +126,7 @@ pub(super) fn is_crowded(plan: &Plan, kernel: &Kernel, options: &BackendOptions)
 
 /// Whether it would take more than there are at the narrowest.
 pub(super) fn overflows(plan: &Plan, kernel: &Kernel, options: &BackendOptions) -> bool {
-    let platform = options.platform;
-    let lanes =
-        kernel.required_sub_group_size.or(options.simd).or(platform.simd_widths().first().copied()).unwrap_or(1);
-    let available = if let Registers::Exactly(count) = options.registers { count } else { platform.grf_count() };
-    registers_for(plan.pressure.peak(lanes).0, platform) > available
+    registers_for(plan.pressure.peak(narrowest(kernel, options)).0, options.platform) > budget(options)
 }
 
 /// The width that the kernel or the user asks for, and which of them it is.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Arg, Builder};
+use super::builder::{Arg, Builder, Handles};
 use super::calls::{Interface, Target};
 use super::emitter::Emitter;
 use super::{Fault, Plan};
@@ -60,7 +60,8 @@ pub(crate) fn emit(
     options: ModuleOptions,
     fired: &mut FiredRules,
 ) -> Result<Program, Fault> {
-    let mut builder = Builder::new(&routines[0].function.name, platform, simd as u8);
+    let handles = routines[0].function.kernel.as_ref().map(Handles::of).unwrap_or_default();
+    let mut builder = Builder::new(&routines[0].function.name, platform, simd as u8, handles);
     builder.code.symbols = files.to_vec();
     let size: usize = routines.iter().map(|routine| routine.function.nodes.len() * 3 / 2).sum();
     builder.code.instructions.reserve(size * usize::from(builder.simd / builder.chunk));
@@ -90,7 +91,7 @@ pub(crate) fn emit(
                 emit(&mut builder)?;
             }
             Some(&Target::Stack { argument_registers, result_registers, .. }) => {
-                let mut own = Builder::new(&function.name, platform, simd as u8);
+                let mut own = Builder::new(&function.name, platform, simd as u8, handles);
                 own.code.symbols = files.to_vec();
                 emit(&mut own)?;
                 own.code.add_attribute("ArgSize", AttributeValue::Number(argument_registers.into()));

@@ -152,6 +152,9 @@ impl Emitter<'_> {
         let (unit, model, width) = match (access.surface, access.address.bytes()) {
             (Arg::Null, 4) => (LscUnit::Slm, LscModel::Flat, LscWidth::A32),
             (Arg::Null, _) => (LscUnit::Ugm, LscModel::Flat, LscWidth::A64),
+            (Arg::Immediate { .. }, _) if self.function[self.current].flags.contains(Flags::SURFACE) => {
+                (LscUnit::Ugm, LscModel::Bti, LscWidth::A32)
+            }
             _ => (LscUnit::Ugm, LscModel::Bss, LscWidth::A32),
         };
         let datum = match access.element_bytes {

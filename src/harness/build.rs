@@ -36,7 +36,7 @@ pub(crate) struct Target<'a> {
 
 impl Target<'_> {
     pub fn launch(self, range: Range) -> Launch<'static> {
-        Launch { range, step_limit: self.step_limit, units: None, progress: &|_| {} }
+        Launch { range, driver: sim::Driver::OpenCl, step_limit: self.step_limit, units: None, progress: &|_| {} }
     }
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Module {
     /// The files that the compiler read.
     pub dependencies: Vec<String>,
     platform: Platform,
-    data: ProgramData,
+    pub(super) data: ProgramData,
     texts: BTreeMap<String, String>,
     decoded: BTreeMap<String, sim::Kernel>,
     gpu: Option<super::gpu::Loaded>,
@@ -132,22 +132,50 @@ impl Module {
             // The driver prints for itself.
             return gpu.run(kernel, launch.range, arguments).map(|()| sim::Outcome::default());
         }
-        let text = &self.texts[name];
-        let quote = |message: String, line: u32| match text.lines().nth((line as usize).wrapping_sub(1)) {
-            Some(instruction) => {
-                format!("{message}\n{line} | {}", instruction.split("//").next().unwrap_or_default().trim())
-            }
-            None => message,
-        };
-        if !self.decoded.contains_key(name) {
-            let program = visa::Program::parse(text, self.platform)
-                .map_err(|error| quote(format!("the vISA cannot be read: {}", error.message), error.line))?;
-            self.decoded.insert(name.to_owned(), sim::Kernel::decode(&program, &self.info, &self.data)?);
-        }
+        self.decode(name)?;
         self.decoded[name].run(launch, arguments, &mut self.data).map_err(|error| match error {
             sim::Error::Launch(message) => message,
-            sim::Error::Fault(fault) => quote(fault.to_string(), fault.visa_line),
+            sim::Error::Fault(fault) => quote(&self.texts[name], fault.to_string(), fault.visa_line),
         })
+    }
+
+    /// As `run`, but the program's variables stay as they were.
+    pub fn rehearse(
+        &mut self,
+        name: &str,
+        launch: &Launch,
+        arguments: &mut [Argument],
+    ) -> Result<sim::Outcome, String> {
+        let data = self.data.clone();
+        let outcome = self.run(name, launch, arguments);
+        self.data = data;
+        outcome
+    }
+
+    /// Whether the simulator orders a launch's work-items differently for the driver's two interfaces.
+    pub fn drivers_differ(&mut self, name: &str, range: sim::Range) -> bool {
+        self.gpu.is_none() && self.decode(name).is_ok_and(|kernel| kernel.drivers_differ(range))
+    }
+
+    pub(super) fn decode(&mut self, name: &str) -> Result<&sim::Kernel, String> {
+        self.check_kernel(name)?;
+        if !self.decoded.contains_key(name) {
+            let text = &self.texts[name];
+            let program = visa::Program::parse(text, self.platform)
+                .map_err(|error| quote(text, format!("the vISA cannot be read: {}", error.message), error.line))?;
+            self.decoded.insert(name.to_owned(), sim::Kernel::decode(&program, &self.info, &self.data)?);
+        }
+        Ok(&self.decoded[name])
+    }
+}
+
+/// Adds a line of vISA to a message.
+fn quote(text: &str, message: String, line: u32) -> String {
+    match text.lines().nth((line as usize).wrapping_sub(1)) {
+        Some(instruction) => {
+            format!("{message}\n{line} | {}", instruction.split("//").next().unwrap_or_default().trim())
+        }
+        None => message,
     }
 }
 

@@ -90,7 +90,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     Ok(module)
 }
 
-fn load(folder: &Path, target: Target) -> Result<Module> {
+pub(super) fn load(folder: &Path, target: Target) -> Result<Module> {
     let binary = fs::read(folder.join("program.bin"))?;
     let binary = object::File::parse(&*binary)?;
     let info = match binary.section_by_name(".ze_info") {
@@ -140,7 +140,7 @@ fn program_data(binary: &object::File) -> Result<ProgramData> {
     };
     for symbol in binary.symbols() {
         if let Some((segment, offset)) = locate(&symbol) {
-            data.symbols.push(DataSymbol { name: symbol.name()?.to_owned(), segment, offset });
+            data.symbols.push(DataSymbol { name: symbol.name()?.to_owned(), segment, offset, bytes: symbol.size() });
         }
     }
     for &(section, segment, start) in &starts {

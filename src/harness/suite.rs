@@ -7,7 +7,7 @@ use super::counts::Counts;
 use super::header::{self, Header, Test};
 use crate::Error;
 use crate::options::BuildOptions;
-use crate::sim::{Argument, Work};
+use crate::sim::{Argument, Driver, Launch, Work};
 use crate::source::read_text;
 use crate::tables::{Feature, Platform};
 
@@ -160,7 +160,16 @@ fn build(path: &Path, is_source: bool, header: &Header, target: Target) -> Resul
     Module::build(&source, &options, target)
 }
 
+/// A test must pass in each order that the driver may give its work-items.
 fn run_test(module: &mut Module, test: &Test, target: Target) -> Result<Work, String> {
+    if module.drivers_differ(test.kernel.as_deref().unwrap_or_default(), test.range) {
+        let driver = Driver::LevelZero;
+        run_under(driver, module, test, target).map_err(|message| format!("under {driver}, {message}"))?;
+    }
+    run_under(Driver::OpenCl, module, test, target)
+}
+
+fn run_under(driver: Driver, module: &mut Module, test: &Test, target: Target) -> Result<Work, String> {
     let last = test.inputs.keys().chain(test.outputs.keys()).max();
     let arguments = last.into_iter().flat_map(|&last| 0..=last).map(|index| {
         match (test.inputs.get(&index).map(|spec| spec.argument()), test.outputs.get(&index)) {
@@ -173,8 +182,9 @@ fn run_test(module: &mut Module, test: &Test, target: Target) -> Result<Work, St
         }
     });
     let mut arguments = arguments.collect::<Result<Vec<Argument>, _>>()?;
-    let launch = target.launch(test.range);
-    let outcome = module.run(test.kernel.as_deref().unwrap_or_default(), &launch, &mut arguments)?;
+    let launch = Launch { driver, ..target.launch(test.range) };
+    let run = if driver == Driver::OpenCl { Module::run } else { Module::rehearse };
+    let outcome = run(module, test.kernel.as_deref().unwrap_or_default(), &launch, &mut arguments)?;
     let mut problems = Vec::new();
     for (&index, expected) in &test.outputs {
         match (expected.mismatch(arguments[usize::from(index)].contents().unwrap_or_default()), test.expect_failure) {

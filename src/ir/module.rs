@@ -34,20 +34,32 @@ impl Module {
 pub(crate) struct ModuleOptions {
     pub disable_eu_fusion: bool,
     pub mad_enable: bool,
-    /// A buffer may be too large for 32-bit offsets.
-    pub large_buffers: bool,
+    /// No buffer is too large for 32-bit offsets.
+    pub small_buffers: bool,
+    /// The kernels' own images, samplers and surfaces are named by bindless offsets, where the platform has those.
+    pub bindless: bool,
     pub flushes_denormals: bool,
     /// No message's lanes lie on both sides of a multiple of 4 GiB.
     pub trusts_addresses: bool,
     /// The stack of each work-item, instead of the usual.
     pub stack_bytes: Option<u64>,
-    pub checks_stack: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Segment {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// The variables that the host can find by name.
+    pub symbols: Vec<Symbol>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Symbol {
+    pub name: String,
+    pub offset: u64,
+    pub bytes: u64,
+    /// What SYCL's host code calls it.
+    pub host_name: Option<String>,
 }
 
 /// The loader adds the address of the `target` segment to the 64-bit number at `offset`.
@@ -72,12 +84,51 @@ pub(crate) struct Kernel {
     pub inline_samplers: Vec<InlineSampler>,
     pub required_work_group_size: Option<[u32; 3]>,
     pub required_sub_group_size: Option<u32>,
+    pub work_group_size_hint: Option<[u32; 3]>,
+    /// As OpenCL C spells it, or empty.
+    pub vec_type_hint: String,
+    /// The handles of images and samplers are bindless offsets, and not places in tables.
+    pub is_bindless: bool,
     /// Local memory that the kernel's own variables take, from address 0.
     pub local_bytes: u64,
+    /// The part of that which the code itself adds to its local arguments, as IGC's does.
+    pub skipped_local_bytes: u64,
     /// Private memory of each work-item that the code itself addresses from `private_base_stateless`, as IGC's does.
     pub reserved_private_bytes: u64,
     /// Named barriers in use, the work-group's own included; 0 without any.
     pub named_barriers: u32,
+}
+
+impl Kernel {
+    /// The entries of a binding table that are free for arguments.
+    pub const MOST_BINDINGS: u32 = 240;
+
+    /// Whether Intel's OpenCL driver may give each thread a tile of the work-group, and not a row.
+    pub fn may_get_tiles(&self) -> bool {
+        let kinds = || self.arguments.iter().map(|argument| &argument.kind);
+        self.stage == Stage::Compute
+            && kinds().any(|kind| matches!(kind, ArgumentKind::Image { .. }))
+            && !kinds().any(ArgumentKind::is_buffer)
+            && self.required_work_group_size.is_none_or(|[_, _, depth]| depth == 1)
+    }
+
+    /// The place of a buffer's surface in the binding table, after the images. Bindless arguments rule the table out.
+    pub fn buffer_binding(&self, index: u32, options: ModuleOptions) -> Option<u32> {
+        let mut binding = 0;
+        for (argument, place) in self.arguments.iter().zip(0..) {
+            match argument.kind {
+                ArgumentKind::Image { binding: None, .. } => return None,
+                ArgumentKind::Image { .. } => binding += 1,
+                _ => binding += u32::from(place < index && argument.kind.is_buffer()),
+            }
+        }
+        (!options.bindless).then_some(binding)
+    }
+
+    pub fn sampler_count(&self) -> u32 {
+        let arguments = self.arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Sampler { .. }));
+        (arguments.count() + self.inline_samplers.len()) as u32
+    }
 }
 
 /// What starts a kernel's threads.
@@ -114,7 +165,7 @@ pub(crate) struct Argument {
     pub kind: ArgumentKind,
 }
 
-/// An image or a sampler with a `binding` is named by that constant. One without is an `i32` input: a bindless offset.
+/// An image or a sampler that is bound is named by a constant. Any other is an `i32` input: a bindless offset.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ArgumentKind {
     Value {
@@ -133,9 +184,17 @@ pub(crate) enum ArgumentKind {
         access: Access,
         binding: Option<u32>,
     },
+    /// The driver keeps its state at `index` of a table, whichever way the code names it.
     Sampler {
-        binding: Option<u32>,
+        index: u32,
+        is_bound: bool,
     },
+}
+
+impl ArgumentKind {
+    pub fn is_buffer(&self) -> bool {
+        matches!(self, Self::Pointer { space: AddressSpace::Global | AddressSpace::Constant, .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

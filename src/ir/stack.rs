@@ -4,7 +4,7 @@
 pub(crate) const LEAST_STACK_BYTES: u64 = 4096;
 pub(crate) const STACK_ALIGN: u64 = 16;
 
-/// The first slots of `kept` and `keep`. `isa-defs/rules/stack.def` lists them all.
+/// Some slots of `kept` and `keep`. `isa-defs/rules/stack.def` lists them all.
 #[derive(Clone, Copy)]
 pub(crate) enum Kept {
     Top,
@@ -13,6 +13,7 @@ pub(crate) enum Kept {
     KernelFrame,
     ImplicitArguments,
     LocalIds,
+    End = 9,
 }
 
 /// Room for all the slots, of 64 bits each.

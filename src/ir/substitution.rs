@@ -1,9 +1,24 @@
 //! Replacing every use of some values by others.
 
-use super::{Function, Id, Value};
+use super::{Function, Id, Op, Value};
 
 #[derive(Default)]
 pub(crate) struct Substitution(Vec<Value>);
+
+impl Function {
+    /// Gives the uses of each value to a stand-in, so that what is to replace a value can be computed from it.
+    pub fn stand_in_for(&mut self, values: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        let mut substitution = Substitution::default();
+        let stand_in = |value: Value| {
+            let stand_in = self.create(Op::Undefined, self[value].ty, &[]);
+            substitution.replace(value, stand_in);
+            stand_in
+        };
+        let stand_ins = values.into_iter().map(stand_in).collect();
+        substitution.apply(self);
+        stand_ins
+    }
+}
 
 impl Substitution {
     pub fn replace(&mut self, old: Value, new: Value) {

@@ -76,7 +76,8 @@ pub(super) fn mark(module: &Module) {
         .into_iter()
         .filter(|variable| !variable.is_declaration() && !variable.name().starts_with("llvm."))
     {
-        variable.set_linkage(Linkage::LLVMInternalLinkage);
+        let is_kept = super::import::is_exported(variable);
+        variable.set_linkage(if is_kept { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) use spirv::Specialization;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;
 use crate::options::BuildOptions;
-use crate::tables::Platform;
+use crate::tables::{Feature, Platform};
 
 /// The function that clang calls to make a sampler of a constant.
 const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
@@ -114,7 +114,7 @@ impl Unit {
     }
 
     pub fn import(&self, options: ir::ModuleOptions) -> Result<ir::Module> {
-        let mut module = import::import(&self.module, self.platform, false)?.module;
+        let mut module = import::import(&self.module, self.platform, options.bindless, false)?.module;
         if self.options.emulates_doubles(self.platform) {
             soft_double::lower(&mut module, self.platform)?;
         } else if soft_double::lacks_division(self.platform) {
@@ -132,20 +132,20 @@ impl Unit {
     }
 
     pub fn survey(&self) -> Result<Survey> {
-        import::import(&self.module, self.platform, true)
+        import::import(&self.module, self.platform, false, true)
     }
 
     pub fn module_options(&self) -> ir::ModuleOptions {
         let is_set = |name| igc::option(&self.module, name);
         ir::ModuleOptions {
-            large_buffers: self.options.has("-cl-intel-greater-than-4GB-buffer-required")
-                || is_set("GreaterThan4GBBufferRequired"),
+            small_buffers: self.options.has("-cl-xegen-buffers-below-4GB")
+                && !self.options.has("-cl-intel-greater-than-4GB-buffer-required"),
+            bindless: self.options.has("-cl-intel-use-bindless-mode") && self.platform.has(Feature::BindlessImages),
             disable_eu_fusion: is_set("DisableEUFusion"),
             mad_enable: self.options.mad_enable() || is_set("MadEnable"),
             flushes_denormals: self.options.has("-cl-denorms-are-zero"),
             trusts_addresses: self.options.has("-cl-intel-disable-a64WA") || is_set("DisableA64WA"),
             stack_bytes: self.options.stack_bytes(),
-            checks_stack: self.options.has("-cl-xegen-stack-check"),
         }
     }
 

@@ -3,6 +3,9 @@
 mod counters;
 mod dead_code;
 mod dpas_scan;
+mod local_arguments;
+pub(crate) mod local_ids;
+mod long_vectors;
 mod memory;
 mod parameters;
 mod rewrite;
@@ -14,6 +17,7 @@ pub(crate) mod stack;
 mod structure;
 
 pub(crate) use dpas_scan::scan_dpas;
+pub(crate) use local_arguments::place_local_arguments;
 pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
@@ -25,10 +29,12 @@ use crate::ir::{Function, ModuleOptions};
 use crate::tables::{Feature, FiredRules, Mark, Platform};
 
 /// Brings an imported function into the form that the selector takes. Its private memory is added to `frame`.
+/// `lane_bytes` is one lane's share of the registers, at the narrowest width that the kernel may get.
 pub(crate) fn legalize(
     function: &mut Function,
     platform: Platform,
     options: ModuleOptions,
+    lane_bytes: u64,
     frame: &mut Frame,
     fired: &mut FiredRules,
 ) -> Result<Uniformity> {
@@ -37,17 +43,18 @@ pub(crate) fn legalize(
     if has_atomics && spin_locks::enclose(function) | memory::atomic_loops::expand(function, platform) {
         structure(function);
     }
-    let has_surfaces = platform.has(Feature::BufferSurfaces) && !options.large_buffers;
+    let has_surfaces = platform.has(Feature::BufferSurfaces) && options.small_buffers;
     if has_surfaces || !function.slots.is_empty() {
         let origins = memory::Origins::of(function);
-        let has_new_parameters = memory::arrays::promote(function, &origins);
+        let has_new_parameters = memory::arrays::promote(function, &origins, lane_bytes / 2);
         if has_surfaces {
-            memory::surfaces::narrow(function, &origins);
+            memory::surfaces::narrow(function, &origins, options);
         }
         if has_new_parameters {
             structure(function);
         }
     }
+    long_vectors::compare_indices(function, lane_bytes / 2);
     memory::offsets::expose(function);
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
@@ -63,7 +70,7 @@ pub(crate) fn legalize(
     memory::private::place(function, frame);
     memory::split::legalize(function, platform);
     if has_surfaces {
-        memory::surfaces::bind(function);
+        memory::surfaces::bind(function, options);
     }
     parameters::legalize(function, platform);
     rewrite::run(function, platform, Stage::Legalize(simplified), fired)?;

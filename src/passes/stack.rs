@@ -3,19 +3,25 @@
 //! Such a function sees nothing of its kernel, so the inputs that it reads become parameters. Its private memory is
 //! on a stack of each work-item's own, whose top is another parameter, and so are the values that registers cannot
 //! carry. Arrays of variable length lie on the same stack, above the frame of their function.
+//!
+//! Each call and each array is checked against the room that is left, which is a parameter too. Every frame takes some
+//! room, even one with nothing in memory, so the check also bounds the finalizer's own stack of saved registers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
+use super::memory::private::{realign, slack};
 use crate::analysis::use_counts;
 use crate::ir::{Appender, Build, Exit, Flags, Function, FunctionId, Id, ImplicitArg, Input, Intrinsic, Op, Slot};
-use crate::ir::{LEAST_STACK_BYTES, ModuleOptions, STACK_ALIGN, Substitution, Terminator, Type, Value};
+use crate::ir::{Kept, LEAST_STACK_BYTES, ModuleOptions, STACK_ALIGN, Substitution, Terminator, Type, Value};
 use crate::tables::Platform;
 
 /// The depth of recursion that the usual stack always allows.
 const LEAST_DEPTH: u64 = 16;
+/// The room is a 32-bit number.
+const MOST_STACK_BYTES: u64 = 1 << 31;
 /// Where the driver's assert buffer says why a kernel stopped, and the number that means an overflow.
 const REASON_OFFSET: u64 = 4;
 const OVERFLOW: u64 = 2;
@@ -31,16 +37,18 @@ struct Convention {
     passed_bytes: u64,
 }
 
+/// Allows at most `deepest` calls on the stack at once, and returns how many there can be.
 pub(crate) fn lower(
     functions: &mut [(FunctionId, Function)],
     on_stack: &BTreeSet<FunctionId>,
     platform: Platform,
     options: ModuleOptions,
-) {
+    deepest: u64,
+) -> u64 {
     let cells: Vec<_> = functions.iter_mut().map(|(_, function)| prepare_arrays(function)).collect();
-    let has_arrays = cells.iter().any(Option::is_some);
-    if on_stack.is_empty() && !has_arrays {
-        return;
+    let (has_arrays, keeps_numbers) = (cells.iter().any(Option::is_some), functions[0].1.keeps_numbers());
+    if on_stack.is_empty() && !has_arrays && !keeps_numbers {
+        return 0;
     }
     let stacked = || functions.iter().filter(|(id, _)| on_stack.contains(id));
     let mut inputs = BTreeMap::new();
@@ -49,26 +57,28 @@ pub(crate) fn lower(
         let read = function.nodes.ids().filter(|&value| function[value].op == Op::Input && uses[value] > 0);
         inputs.extend(read.map(|value| (function.inputs[function[value].immediate as usize], function[value].ty)));
     }
-    if options.checks_stack {
-        inputs.insert(Input::Implicit { kind: ImplicitArg::AssertBuffer, index: 0, component: 0 }, Type::I64);
-    }
-    // The top of the stack, its limit, and what the thread keeps, which takes less room than a dword of each lane.
-    let reserved = 2 + 2 * u32::from(options.checks_stack) + u32::from(functions[0].1.keeps_numbers());
+    inputs.insert(Input::Implicit { kind: ImplicitArg::AssertBuffer, index: 0, component: 0 }, Type::I64);
+    // The top of the stack, its room, and what the thread keeps, which takes less than a dword of each lane.
+    let reserved = 3 + u32::from(keeps_numbers);
     let conventions: FxHashMap<_, _> =
         stacked().map(|(id, it)| (*id, Convention::of(it, &inputs, reserved, platform))).collect();
-    let frames = stacked().map(|(id, function)| slot_offsets(function, conventions[id].passed_bytes).1);
-    let largest = frames.max().unwrap_or(0);
+    let frames = || stacked().map(|(id, function)| slot_offsets(function, conventions[id].passed_bytes).1);
+    let largest = frames().max().unwrap_or(0);
     let usual = LEAST_STACK_BYTES.max(largest.saturating_mul(LEAST_DEPTH));
-    let stack = (largest > 0 || has_arrays).then(|| Stack {
-        bytes: options.stack_bytes.unwrap_or(usual).next_multiple_of(STACK_ALIGN),
-        margin: conventions.values().map(|it| it.passed_bytes).max().filter(|_| options.checks_stack).unwrap_or(0),
-        is_checked: options.checks_stack,
-    });
+    let bytes = options.stack_bytes.unwrap_or(usual).min(MOST_STACK_BYTES).next_multiple_of(STACK_ALIGN);
+    let stack = Stack {
+        bytes,
+        margin: conventions.values().map(|it| it.passed_bytes).max().unwrap_or(0),
+        least_frame: bytes.div_ceil(deepest).next_multiple_of(STACK_ALIGN),
+        is_in_memory: largest > 0 || has_arrays,
+    };
+    let depth = frames().min().map_or(0, |smallest| bytes / smallest.max(stack.least_frame));
     for ((id, function), cell) in functions.iter_mut().zip(cells) {
         let (conventions, inputs, substitution) = (&conventions, &inputs, Substitution::default());
-        Lowering { conventions, inputs, stack, cell, limit: None, overflows: BTreeSet::new(), substitution }
+        Lowering { conventions, inputs, stack, cell, start: None, overflows: BTreeMap::new(), substitution }
             .run(*id, function);
     }
+    depth
 }
 
 /// Gives a function that has arrays of variable length a variable for the top of the stack. Any other has no top to save.
@@ -118,7 +128,7 @@ fn slot_offsets(function: &Function, start: u64) -> (Vec<u64>, u64) {
     let mut end = start;
     let place = |slot: &Slot| {
         let offset = end.next_multiple_of(u64::from(slot.align).clamp(1, STACK_ALIGN));
-        end = offset + slot.bytes.min(1 << 40);
+        end = offset + slot.bytes.min(1 << 40) + slack(slot, STACK_ALIGN);
         offset
     };
     (function.slots.iter().map(place).collect(), end.next_multiple_of(STACK_ALIGN))
@@ -129,19 +139,35 @@ struct Stack {
     bytes: u64,
     /// Room past the limit, because a caller writes arguments before its callee checks that they fit.
     margin: u64,
-    is_checked: bool,
+    least_frame: u64,
+    /// Without this, only the room is counted.
+    is_in_memory: bool,
+}
+
+/// The stack above a function's frame.
+#[derive(Clone, Copy)]
+struct Start {
+    top: Option<Value>,
+    room: Value,
+}
+
+/// What a function does after it has raised the exception, should the hardware let it go on.
+#[derive(Clone, Copy, PartialEq)]
+enum Then {
+    /// As after a failed assertion. Leaving would make the code that follows divergent.
+    Continue,
+    Return,
 }
 
 struct Lowering<'a> {
     conventions: &'a FxHashMap<FunctionId, Convention>,
     inputs: &'a BTreeMap<Input, Type>,
-    stack: Option<Stack>,
+    stack: Stack,
     /// Holds the top of the stack where that moves.
     cell: Option<Value>,
-    /// The end of the stack, if it is checked.
-    limit: Option<Value>,
+    start: Option<Start>,
     /// Conditions under which the kernel must stop.
-    overflows: BTreeSet<Value>,
+    overflows: BTreeMap<Value, Then>,
     substitution: Substitution,
 }
 
@@ -154,15 +180,15 @@ impl Lowering<'_> {
             function.instructions().any(|value| function[value].op == Op::Call && callee(function, value).is_some());
         let (entry, location, mut prologue) = (function.entry(), function.location, Vec::new());
         let out = &mut Appender { function, body: &mut prologue, location };
-        let mut top = match self.conventions.get(&id) {
-            Some(convention) => self.enter(out, convention),
-            None => self.stack.filter(|_| calls || self.cell.is_some()).map(|stack| {
-                let start =
-                    out.function.add_slot(Slot { bytes: stack.bytes + stack.margin, align: STACK_ALIGN as u32 });
-                self.limit = stack.is_checked.then(|| build!(out, add(start, { stack.bytes })));
-                start
+        self.start = match self.conventions.get(&id) {
+            Some(convention) => Some(self.enter(out, convention)),
+            None => (calls || self.cell.is_some()).then(|| {
+                let slot = Slot { bytes: self.stack.bytes + self.stack.margin, align: STACK_ALIGN as u32 };
+                let top = self.stack.is_in_memory.then(|| out.function.add_slot(slot));
+                Start { top, room: out.literal(Type::I32, self.stack.bytes) }
             }),
         };
+        let mut top = self.start.and_then(|start| start.top);
         if let Some((cell, top)) = self.cell.zip(top) {
             put(out, cell, 0, top);
         }
@@ -174,12 +200,21 @@ impl Lowering<'_> {
                 (Op::StackRestore, Some(cell)) => return put(out, cell, 0, out.function.operand(value, 0)),
                 (Op::StackAllocate, Some(cell)) => {
                     let (bytes, start) = (out.function.operand(value, 0), fetch(out, cell, 0, Type::I64));
-                    self.overflows.extend(self.limit.map(|limit| build!(out, ugt::<I1>(bytes, sub(limit, start)))));
+                    let overflows =
+                        self.room(out, Some(start)).map(|room| build!(out, ugt::<I1>(bytes, zext::<I64>(room))));
+                    self.overflows.extend(overflows.zip(Some(Then::Continue)));
                     let end = build!(out, add(start, and(add(bytes, { STACK_ALIGN - 1 }), { !(STACK_ALIGN - 1) })));
                     put(out, cell, 0, end);
                     return self.substitution.replace(value, start);
                 }
                 (Op::Call, Some(cell)) => top = Some(fetch(out, cell, 0, Type::I64)),
+                _ if grows_shared_stack(out.function, value) => {
+                    out.body.push(value);
+                    let [top, end] = [Kept::Top, Kept::End].map(|slot| out.literal(Type::I32, slot as u64));
+                    let overflows = build!(out, ugt::<I1>(kept::<I64>(top), kept::<I64>(end)));
+                    self.overflows.insert(overflows, Then::Continue);
+                    return;
+                }
                 _ => {}
             }
             let call = if node.op == Op::Result { out.function.operand(value, 0) } else { value };
@@ -189,7 +224,7 @@ impl Lowering<'_> {
                         self.inputs.iter().map(|(&input, &ty)| out.function.input(input, ty)).collect();
                     let arguments = [out.function.operands(call), &inputs].concat();
                     let mut carried = send(out, top, &arguments, &convention.parameters);
-                    carried.extend(top.into_iter().chain(self.limit));
+                    carried.extend(top.into_iter().chain(self.room(out, top)));
                     out.function.redefine(call, Op::Call, &carried);
                 }
                 Some(convention) => match (convention.results[node.immediate as usize], top) {
@@ -210,6 +245,15 @@ impl Lowering<'_> {
         self.substitution.apply(function);
     }
 
+    /// The bytes that are left above `top`.
+    fn room(&self, out: &mut Appender, top: Option<Value>) -> Option<Value> {
+        let Start { top: first, room } = self.start?;
+        Some(match first.zip(top).filter(|(first, top)| first != top) {
+            Some((first, top)) => build!(out, sub(room, sub(low::<I32>(top), low::<I32>(first)))),
+            None => room,
+        })
+    }
+
     /// Ends a block at each check, with a branch to code that tells the driver and raises an exception.
     fn stop_on_overflow(&self, function: &mut Function) {
         for mut block in function.blocks.ids().filter(|_| !self.overflows.is_empty()).collect::<Vec<_>>() {
@@ -217,9 +261,7 @@ impl Lowering<'_> {
             let (body, terminator) = (std::mem::take(&mut data.body), std::mem::take(&mut data.terminator));
             for value in body {
                 function[block].body.push(value);
-                if !self.overflows.contains(&value) {
-                    continue;
-                }
+                let Some(&then) = self.overflows.get(&value) else { continue };
                 let (stop, rest, location) = (function.add_block(), function.add_block(), function[value].location);
                 let (buffer, mut report) = (function.implicit(ImplicitArg::AssertBuffer, 0), Vec::new());
                 let out = &mut Appender { function, body: &mut report, location };
@@ -229,7 +271,15 @@ impl Lowering<'_> {
                 // Reading the old value waits for the write.
                 out.make(Op::Intrinsic(Intrinsic::SourceValue), Type::VOID, &[old]);
                 out.make(Op::Intrinsic(Intrinsic::SoftwareException), Type::VOID, &[]);
-                (function[stop].body, function[stop].terminator) = (report, Terminator::jump(rest));
+                function[stop].body = report;
+                function[stop].terminator = match then {
+                    Then::Continue => Terminator::jump(rest),
+                    Then::Return => {
+                        let zeros: Vec<_> =
+                            function.results.clone().into_iter().map(|ty| function.zero(stop, ty)).collect();
+                        Terminator::ret(&zeros)
+                    }
+                };
                 function[block].terminator = Terminator { location, ..Terminator::branch(value, stop, rest) };
                 block = rest;
             }
@@ -237,28 +287,31 @@ impl Lowering<'_> {
         }
     }
 
-    /// Gives the top of the stack for the calls that the function makes.
-    fn enter(&mut self, out: &mut Appender, convention: &Convention) -> Option<Value> {
+    fn enter(&mut self, out: &mut Appender, convention: &Convention) -> Start {
         let function = &mut *out.function;
         let (entry, location) = (function.entry(), function.location);
         let mut received = std::mem::take(&mut function[entry].parameters);
         received.extend(self.inputs.iter().map(|(&input, &ty)| function.input(input, ty)));
-        let base = self.stack.map(|_| function.create(Op::Parameter, Type::I64, &[]));
+        let base = self.stack.is_in_memory.then(|| function.create(Op::Parameter, Type::I64, &[]));
         let (offsets, frame) = slot_offsets(function, convention.passed_bytes);
+        let frame = frame.max(self.stack.least_frame).min(u32::MAX.into());
 
         for (old, place) in received.into_iter().zip(&convention.parameters) {
             let ty = out.function[old].ty;
             let new = base.zip(*place).map(|(base, offset)| fetch(out, base, offset, ty));
             self.substitution.replace(old, new.unwrap_or_else(|| out.function.add_parameter(entry, ty)));
         }
-        let base = base?;
-        out.function[entry].parameters.push(base);
+        out.function[entry].parameters.extend(base);
+        let given = out.function.add_parameter(entry, Type::I32);
+        self.overflows.insert(build!(out, ult::<I1>(given, { frame })), Then::Return);
+        let room = build!(out, sub(given, { frame }));
+        let Some(base) = base else { return Start { top: None, room } };
         for slot in out.function.nodes.ids().filter(|&value| out.function[value].op == Op::Slot).collect::<Vec<_>>() {
-            self.substitution.replace(slot, build!(out, add(base, { offsets[out.function[slot].immediate as usize] })));
+            let index = out.function[slot].immediate as usize;
+            let (place, needs) = (build!(out, add(base, { offsets[index] })), out.function.slots[index]);
+            self.substitution.replace(slot, realign(out, place, &needs, STACK_ALIGN));
         }
         let top = build!(out, add(base, { frame }));
-        self.limit = self.stack.filter(|stack| stack.is_checked).map(|_| out.function.add_parameter(entry, Type::I64));
-        self.overflows.extend(self.limit.map(|limit| build!(out, ugt::<I1>(top, limit))));
         let function = &mut *out.function;
         function.slots.clear();
 
@@ -273,7 +326,17 @@ impl Lowering<'_> {
         }
         let mut places = convention.results.iter();
         function.results.retain(|_| places.next().is_some_and(Option::is_none));
-        Some(top)
+        Start { top: Some(top), room }
+    }
+}
+
+/// Whether an instruction takes more of the stack that IGC's IR has for the whole thread.
+fn grows_shared_stack(function: &Function, value: Value) -> bool {
+    match (function[value].op, function.operands(value)) {
+        (Op::Keep, &[slot, top]) => {
+            function.constant_bits(slot) == Some(Kept::Top as u64) && function[top].op == Op::Add
+        }
+        (op, _) => op == Op::Intrinsic(Intrinsic::VlaStackAlloca),
     }
 }
 

@@ -5,7 +5,7 @@ use rustc_apfloat::Round;
 use super::float::Format;
 use super::launch::Surface;
 use super::local::{Accessor, Use};
-use super::memory::{Allocation, window, window_of};
+use super::memory::{Allocation, is_private};
 use super::program::{Access, Action, AtomicOp, Block2d, Handle, Lanes, Padding, Payload, Space, each_lane};
 use super::thread::{Machine, never_written};
 
@@ -75,7 +75,7 @@ impl<'a> Machine<'a> {
                 within(address & LOCAL_ADDRESS_MASK, self.local.data.size(), "local memory").map(Location::Local)
             }
             Base::Scratch => within(address, self.thread.scratch.size(), "scratch memory").map(Location::Scratch),
-            Base::Flat if window_of(address) == window::PRIVATE => {
+            Base::Flat if is_private(address) => {
                 let offset = address.wrapping_sub(self.thread.private_base);
                 within(offset, self.thread.private.size(), "the thread's private memory").map(Location::Private)
             }

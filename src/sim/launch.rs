@@ -3,18 +3,21 @@
 use rustc_hash::FxHashMap;
 
 use super::image::{BoundImage, Sampler};
-use super::memory::{Allocation, MAX_ALLOCATION, Memory, place, window};
+use super::memory::{Allocation, MAX_ALLOCATION, Memory, PRIVATE_MIDDLE, place, window};
 use super::program::{Program, predefined};
 use super::range::Grid;
+use super::seat::Seat;
 use super::stage::{self, Stage};
 use super::thread::Thread;
-use super::{Argument, Kernel, Launch, Units};
+use super::walk::{self, Walk};
+use super::{Argument, Driver, Kernel, Launch, Units};
 use crate::tables::{Feature, Platform};
 use crate::zeinfo::{self, AddrMode, AddrSpace, ArgType, FilterMode, PayloadArgument, SamplerAddrMode};
 use crate::zeinfo::{MemoryKind, MemoryUsage, ProgramData, Segment};
 
 /// The binding table index that hardware reserves for local memory.
 const LOCAL_MEMORY_INDEX: u32 = 254;
+const CROSS_THREAD_ALIGN: u32 = 32;
 const MAX_PAYLOAD_BYTES: usize = 1 << 16;
 const MAX_BYTES_PER_THREAD: usize = 1 << 26;
 
@@ -41,6 +44,7 @@ pub(super) struct Dispatch<'a> {
     printf_buffer: Option<u64>,
     assert_buffer: Option<u64>,
     platform: Platform,
+    driver: Driver,
     info: &'a zeinfo::Kernel,
     /// The address of each argument in its own kind of memory.
     addresses: Vec<u64>,
@@ -54,8 +58,9 @@ pub(super) struct Dispatch<'a> {
 pub(super) struct GroupPayload {
     pub threads: usize,
     size: [u32; 3],
-    /// Its place along the first axis.
-    group: u32,
+    walk: Walk,
+    has_lost_ids: bool,
+    group: [u32; 3],
     bytes: Vec<u8>,
 }
 
@@ -108,7 +113,7 @@ impl<'a> Dispatch<'a> {
             units: launch.units,
             stage,
             program: &kernel.program,
-            grid: Grid::new(range, info)?,
+            grid: Grid::new(range, info, kernel.platform)?,
             memory,
             surfaces: FxHashMap::from_iter([((false, LOCAL_MEMORY_INDEX), Surface::Local)]),
             samplers: FxHashMap::default(),
@@ -118,6 +123,7 @@ impl<'a> Dispatch<'a> {
             printf_buffer: None,
             assert_buffer: None,
             platform: kernel.platform,
+            driver: launch.driver,
             info,
             addresses: Vec::new(),
             payload: Vec::new(),
@@ -139,6 +145,7 @@ impl<'a> Dispatch<'a> {
         dispatch.allocate_arguments(kernel, arguments)?;
         dispatch.allocate_implicit_arguments();
         dispatch.build_payload(kernel, arguments, data)?;
+        dispatch.check_local_ids()?;
         Ok(dispatch)
     }
 
@@ -150,14 +157,19 @@ impl<'a> Dispatch<'a> {
                 arguments.len()
             ));
         }
-        let limit = self.platform.max_local_bytes() as usize;
+        let (limit, env) = (self.platform.max_local_bytes() as usize, &self.info.execution_env);
+        // Unless the driver is asked to add the kernel's own local memory, the code must.
+        let (mut end, uncounted) = if env.slm_alloc_mode == 1 { (self.local_bytes, 0) } else { (0, self.local_bytes) };
+        let mut is_first = true;
         for (index, argument) in arguments.iter().enumerate() {
             let name = kernel.argument_name(index);
             let mut entries = self.info.payload_arguments.iter().filter(|entry| entry.arg_index == Some(index as u32));
             let address = match (argument, entries.find(|entry| entry.addrmode == Some(AddrMode::Slm))) {
                 (Argument::Null(size), Some(entry)) => {
-                    let start = self.local_bytes.next_multiple_of(entry.slm_alignment.max(1) as usize);
-                    self.local_bytes = start.saturating_add(*size);
+                    let align = if std::mem::take(&mut is_first) { 1 } else { entry.slm_alignment.max(1) };
+                    let start = end.next_multiple_of(align as usize);
+                    end = start.saturating_add(*size);
+                    self.local_bytes = end.saturating_add(uncounted);
                     start as u64
                 }
                 (_, Some(_)) => return Err(format!("{name} points to local memory, so it takes only a size")),
@@ -194,17 +206,52 @@ impl<'a> Dispatch<'a> {
         self.info.execution_env.simd_size as usize
     }
 
-    fn local_id_row(&self) -> usize {
-        (2 * self.simd()).max(self.program.grf_bytes as usize)
+    fn walk(&self, size: [u32; 3]) -> Walk {
+        Walk::of(self.info, self.platform, size, self.driver)
+    }
+
+    /// Where the driver writes the local ids to memory, the prolog must look for them there.
+    fn check_local_ids(&self) -> Result<(), String> {
+        let loads = self.stage.is_none()
+            && self.platform.has(Feature::PayloadProlog)
+            && self.grid.sizes().any(|size| !matches!(self.walk(size), Walk::Hardware(_)));
+        match (self.indirect_bytes(), self.prolog_offset()) {
+            (written, read) if loads && written != read => Err(format!(
+                "the kernel's inputs make its prolog load the local ids from byte {read}, and ze_info puts them at {written}"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the driver writes a work-group's local ids where its threads do not find them.
+    pub fn loses_local_ids(&self, group: [u32; 3]) -> bool {
+        self.stage.is_none() && !self.walk(self.grid.size_of(group)).fits_payload(self.info, self.platform)
+    }
+
+    /// The cross-thread data that is not inline. The local ids follow it.
+    fn indirect_bytes(&self) -> usize {
+        let end = self.info.payload_arguments.iter().map(|entry| entry.offset + entry.size).max().unwrap_or(0);
+        end.next_multiple_of(CROSS_THREAD_ALIGN).saturating_sub(self.info.execution_env.inline_data_payload_size)
+            as usize
+    }
+
+    /// The finalizer takes that to reach from the first input that is not inline to the end of the last.
+    fn prolog_offset(&self) -> usize {
+        let inline_end = (self.position(0) as u32) + self.info.execution_env.inline_data_payload_size;
+        let loaded = || self.program.inputs.iter().filter(|input| input.payload + input.size > inline_end);
+        let extent = loaded().map(|it| it.payload).min().zip(loaded().map(|it| it.payload + it.size).max());
+        extent.map_or(0, |(start, end)| (end - start).next_multiple_of(CROSS_THREAD_ALIGN) as usize)
     }
 
     /// The structure that the driver passes to kernels with stack calls, and its table of local ids.
     fn allocate_implicit_arguments(&mut self) {
         let (grid, simd) = (&self.grid, self.simd());
         let row = (2 * simd).max(32);
+        // This table never has tiles.
+        let walk = Walk::of(self.info, self.platform, grid.local, Driver::LevelZero);
         let mut table = vec![0; grid.local.iter().product::<u32>().div_ceil(simd as u32) as usize * 3 * row];
         for (thread, rows) in table.chunks_mut(3 * row).enumerate() {
-            grid.local_ids(grid.local, (thread * simd) as u32, simd, row, rows);
+            walk.write(grid.local, (thread * simd) as u32, simd, row, rows);
         }
         let table = self.memory.allocate("the table of local ids".into(), &table, None);
         let qwords = |values: [u32; 3]| values.map(|value| u64::from(value).to_le_bytes()).concat();
@@ -411,9 +458,10 @@ impl<'a> Dispatch<'a> {
         })
     }
 
-    /// The private memory of hardware thread 1 straddles a multiple of 4 GiB.
+    /// The private memory of the launch's first thread straddles a multiple of 4 GiB.
     fn private_origin(&self) -> u64 {
-        place(window::PRIVATE, 3 * self.private_bytes)
+        let (first, bytes) = (Seat::of(self.platform, [0; 3], 0).number, self.private_bytes as u64);
+        PRIVATE_MIDDLE - (u64::from(first) * bytes + bytes / 2).next_multiple_of(128)
     }
 
     pub fn group_payload(&self, group: [u32; 3]) -> GroupPayload {
@@ -424,7 +472,7 @@ impl<'a> Dispatch<'a> {
         }
         let threads = (size.iter().product::<u32>() as usize).div_ceil(self.simd());
         bytes[..32].copy_from_slice(&dwords(&[0, group[0], (threads as u32) << 24, 0, 0, 0, group[1], group[2]]));
-        GroupPayload { threads, size, group: group[0], bytes }
+        GroupPayload { threads, size, walk: self.walk(size), has_lost_ids: self.loses_local_ids(group), group, bytes }
     }
 
     pub fn start_thread(&self, thread: &mut Thread, payload: &mut GroupPayload, index: usize) {
@@ -436,32 +484,31 @@ impl<'a> Dispatch<'a> {
         payload.bytes[8] = index as u8;
         for entry in &self.info.per_thread_payload_arguments {
             let rows = &mut payload.bytes[grf + entry.offset as usize..][..entry.size as usize];
-            let row = if entry.arg_type == ArgType::PackedLocalIds { 2 } else { self.local_id_row() };
-            self.grid.local_ids(payload.size, first_item, simd, row, rows);
+            let row =
+                if entry.arg_type == ArgType::PackedLocalIds { 2 } else { walk::row_bytes(self.info, self.platform) };
+            payload.walk.write(payload.size, first_item, simd, row, rows);
         }
         if let Some(stage) = &self.stage {
-            stage.fill(&mut payload.bytes, self.platform, simd, payload.group, index);
+            stage.fill(&mut payload.bytes, self.platform, simd, payload.group[0], index);
         }
-        // Each thread has its own private memory, so the ids need not differ. Those below 7 are in the same bits of
-        // sr0 on every platform, and 0 would hide code that forgets the id.
-        let id = 1 + index as u32 % 6;
+        let seat = Seat::of(self.platform, payload.group, index);
         let registers = &mut thread.registers;
         registers.reset(self.program.routines[0].frame_bytes as usize, true);
         registers.define(predefined::R0 as usize, &payload.bytes[..grf]);
         registers.define(predefined::CR0 as usize, &[0; (predefined::SP - predefined::CR0) as usize]);
         registers
             .define(predefined::TIMESTAMP as usize, &[0; (predefined::ARGUMENTS - predefined::TIMESTAMP) as usize]);
-        for (offset, value) in
-            [(predefined::SR0, id), (predefined::SR0 + 8, mask), (predefined::SR0 + 12, mask), (predefined::HW_ID, id)]
-        {
+        let places = [(predefined::SR0, seat.sr0), (predefined::MSG0, seat.msg0), (predefined::HW_ID, seat.number)];
+        for (offset, value) in places.into_iter().chain([(predefined::SR0 + 8, mask), (predefined::SR0 + 12, mask)]) {
             registers.set(offset as usize, 4, value.into(), 0);
         }
-        for input in &self.program.inputs {
+        let lost = if payload.has_lost_ids { grf..grf + self.per_thread_bytes() } else { 0..0 };
+        for input in self.program.inputs.iter().filter(|input| !lost.contains(&(input.payload as usize))) {
             registers.define(input.variable as usize, &payload.bytes[input.payload as usize..][..input.size as usize]);
         }
-        thread.private.reset(self.private_bytes, false);
-        thread.private_base = self.private_origin() + u64::from(id) * self.private_bytes as u64;
-        thread.scratch.reset(self.scratch_bytes, false);
+        thread.private.reset(self.private_bytes, true);
+        thread.private_base = self.private_origin() + u64::from(seat.number) * self.private_bytes as u64;
+        thread.scratch.reset(self.scratch_bytes, true);
         thread.start(index, mask);
     }
 

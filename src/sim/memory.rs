@@ -14,13 +14,19 @@ pub const MAX_ALLOCATION: usize = 1 << 30;
 
 /// Windows with a fixed purpose. Arguments take those after them.
 pub(super) mod window {
-    pub const PRIVATE: usize = 1;
     pub const CONSTANTS: usize = 2;
     pub const GLOBALS: usize = 3;
     pub const FIRST_FREE: usize = 4;
 }
 
-pub(super) fn window_of(address: u64) -> usize {
+/// The private memory of all threads lies around this address, beyond every window.
+pub(super) const PRIVATE_MIDDLE: u64 = 3 << 45;
+
+pub(super) fn is_private(address: u64) -> bool {
+    address.abs_diff(PRIVATE_MIDDLE) < 1 << 45
+}
+
+fn window_of(address: u64) -> usize {
     (address >> WINDOW_BITS) as usize
 }
 

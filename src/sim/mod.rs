@@ -15,10 +15,12 @@ mod printf;
 mod program;
 mod range;
 mod registers;
+mod seat;
 mod stage;
 mod texel;
 mod thread;
 mod units;
+mod walk;
 
 #[cfg(test)]
 mod tests;
@@ -34,6 +36,7 @@ pub(crate) use memory::MAX_ALLOCATION;
 pub(crate) use range::Range;
 pub(crate) use stage::render_target;
 pub(crate) use units::Units;
+pub(crate) use walk::Driver;
 
 use crate::tables::Platform;
 use crate::zeinfo::{self, ProgramData};
@@ -124,6 +127,7 @@ pub(crate) struct Outcome {
 
 pub(crate) struct Launch<'a> {
     pub range: Range,
+    pub driver: Driver,
     pub step_limit: u64,
     /// Without these, a message to a fixed-function unit is a fault.
     pub units: Option<&'a Units>,
@@ -132,6 +136,16 @@ pub(crate) struct Launch<'a> {
 }
 
 impl Kernel {
+    /// Whether Level Zero gives the work-items of a launch to other lanes than OpenCL does.
+    pub fn drivers_differ(&self, range: Range) -> bool {
+        let differs = |size| {
+            let [first, second] =
+                [Driver::OpenCl, Driver::LevelZero].map(|it| walk::Walk::of(&self.info, self.platform, size, it));
+            first != second
+        };
+        range::Grid::new(range, &self.info, self.platform).is_ok_and(|grid| grid.sizes().any(differs))
+    }
+
     /// Runs the kernel. Buffers, images and program-scope variables are updated in place.
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
         let dispatch = launch::Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;

@@ -1,9 +1,7 @@
 //! The index space of a launch, and its division into work-groups and threads.
 
+use crate::tables::Platform;
 use crate::zeinfo;
-
-/// The most work-items that a work-group can have.
-pub(crate) const MAX_GROUP_SIZE: u64 = 1024;
 
 /// The size of a work-group when the application leaves the choice open.
 const PREFERRED_GROUP_SIZE: u64 = 256;
@@ -24,12 +22,10 @@ pub(super) struct Grid {
     pub local: [u32; 3],
     pub offset: [u32; 3],
     pub groups: [u32; 3],
-    /// The axes, from the one that varies fastest between lanes.
-    walk_order: [usize; 3],
 }
 
 impl Grid {
-    pub fn new(range: Range, kernel: &zeinfo::Kernel) -> Result<Self, String> {
+    pub fn new(range: Range, kernel: &zeinfo::Kernel, platform: Platform) -> Result<Self, String> {
         let used = |sizes: [u64; 3], rest: u64| {
             std::array::from_fn(|axis| if axis < range.dimensions { sizes[axis] } else { rest })
         };
@@ -43,8 +39,11 @@ impl Grid {
         if let Some(required) = required.filter(|required| *required != local) {
             return Err(format!("the kernel requires the local size {required:?}, not {local:?}"));
         }
-        if local.iter().fold(1u64, |total, &size| total.saturating_mul(size)) > MAX_GROUP_SIZE {
-            return Err(format!("the local size {local:?} has more than {MAX_GROUP_SIZE} work-items"));
+        let most = platform.largest_group(kernel.execution_env.simd_size, kernel.execution_env.grf_count);
+        if local.iter().fold(1u64, |total, &size| total.saturating_mul(size)) > most.into() {
+            return Err(format!(
+                "the local size {local:?} has more than {most} work-items, the most for this kernel on {platform}"
+            ));
         }
         let groups = [0, 1, 2].map(|axis| global[axis].div_ceil(local[axis]));
         let limit = u64::from(u32::MAX);
@@ -55,12 +54,9 @@ impl Grid {
                 "the global size {global:?} is too large: ids and the count of work-groups have 32 bits"
             ));
         }
-        let order = kernel.execution_env.work_group_walk_order_dimensions;
-        let order = order.filter(|order| (0..3).all(|axis| order.contains(&axis))).unwrap_or([0, 1, 2]);
         let [global, local, offset, groups] =
             [global, local, offset, groups].map(|sizes| sizes.map(|size| size as u32));
-        let walk_order = order.map(|axis| axis as usize);
-        Ok(Self { dimensions: range.dimensions as u32, global, local, offset, groups, walk_order })
+        Ok(Self { dimensions: range.dimensions as u32, global, local, offset, groups })
     }
 
     pub fn group_total(&self) -> u64 {
@@ -77,17 +73,9 @@ impl Grid {
         [0, 1, 2].map(|axis| self.local[axis].min(self.global[axis] - group[axis] * self.local[axis]))
     }
 
-    /// Writes a thread's local ids: a row of 16-bit lanes for each axis that `rows` has room for.
-    pub fn local_ids(&self, size: [u32; 3], first_item: u32, simd: usize, row_bytes: usize, rows: &mut [u8]) {
-        let mut stride = 1;
-        for axis in self.walk_order {
-            if let Some(row) = rows.get_mut(axis * row_bytes..axis * row_bytes + 2 * simd) {
-                for (item, lane) in (first_item..).zip(row.chunks_exact_mut(2)) {
-                    lane.copy_from_slice(&((item / stride % size[axis]) as u16).to_le_bytes());
-                }
-            }
-            stride *= size[axis];
-        }
+    /// The size of each corner's work-group. Every other has one of these.
+    pub fn sizes(&self) -> impl Iterator<Item = [u32; 3]> {
+        (0..8).map(|corner| self.size_of([0, 1, 2].map(|axis| (corner >> axis & 1) * (self.groups[axis] - 1))))
     }
 }
 

@@ -51,6 +51,20 @@ impl Platform {
         Feature::VARIANTS.iter().copied().filter(move |feature| self.has(*feature))
     }
 
+    /// The most work-items that the driver allows a group of a kernel with this width and these registers.
+    pub(crate) fn largest_group(self, lanes: u32, registers: u32) -> u32 {
+        let limit = |row: &&[u32]| match **row {
+            [width, least, items] if width == lanes && registers >= least => Some(items),
+            _ => None,
+        };
+        self.work_group_limits().iter().filter_map(limit).fold(self.max_work_group_size(), u32::min)
+    }
+
+    /// Whether the tiles of Intel's OpenCL driver suit the payload. It writes rows of ids for registers of 32 bytes.
+    pub(crate) fn takes_tiles(self, lanes: u32) -> bool {
+        self.grf_bytes() <= (2 * lanes).max(32)
+    }
+
     /// Its place in [`Platform::all`].
     #[inline]
     pub(crate) fn index(self) -> usize {

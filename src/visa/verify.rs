@@ -5,7 +5,7 @@ use std::fmt;
 use strum::VariantArray;
 
 use super::{AttributeValue, Function, Instruction, Modifier, Operand, Program, Region, Register, VarId, VariableKind};
-use crate::tables::{Allow, Opcode, OperandInfo, OperandKind, Platform, Property, Type};
+use crate::tables::{Allow, Feature, Opcode, OperandInfo, OperandKind, Platform, Property, Type};
 
 const ADDRESS_SLOTS: u32 = 16;
 const INDIRECT_OFFSETS: std::ops::Range<i16> = -512..512;
@@ -92,6 +92,15 @@ struct Verifier<'a> {
 impl Verifier<'_> {
     fn name(&self, var: VarId) -> String {
         self.function.variable_name(var)
+    }
+
+    fn register_file_bytes(&self) -> u32 {
+        let count = match self.function.attribute("NumGRF") {
+            Some(&AttributeValue::Number(count @ 1..=1024)) => count as u32,
+            _ if self.platform.has(Feature::VariableGrf) => self.platform.max_grf_count(),
+            _ => self.platform.grf_count(),
+        };
+        count * self.platform.grf_bytes()
     }
 
     fn attributes(&self) -> Verdict {
@@ -255,6 +264,15 @@ impl Verifier<'_> {
                 self.slots(var, VariableKind::Sampler, index, 1)
             }
             Operand::State { var, index } => self.slots(var, VariableKind::Surface, index, 1),
+            Operand::AddressOf { var, .. } if self.function.variable(var).kind == VariableKind::General => {
+                let (bytes, file) = (self.function.variable(var).bytes(), self.register_file_bytes());
+                ensure(bytes < file, || {
+                    format!(
+                        "takes the address of `{}`, whose {bytes} bytes do not fit beside r0 in {file}",
+                        self.name(var)
+                    )
+                })
+            }
             Operand::Label(label) => {
                 let is_subroutine = matches!(instruction.opcode, Opcode::Call | Opcode::Subroutine);
                 let name = self.function.labels[label.0 as usize].as_deref().unwrap_or("a label");

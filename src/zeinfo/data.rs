@@ -20,12 +20,13 @@ pub struct DataRelocation {
     pub addend: u64,
 }
 
-/// A named variable, for code that takes its address with `faddr`.
+/// A named variable, for the host and for code that takes its address with `faddr`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataSymbol {
     pub name: String,
     pub segment: Segment,
     pub offset: u64,
+    pub bytes: u64,
 }
 
 /// The initial contents of a module's variables.

@@ -3,10 +3,10 @@
 use strum::VariantArray;
 
 use super::{
-    ArgType, BindingTableIndex, ExecutionEnv, FilterMode, InlineSampler, Kernel, MemoryKind, MemoryUsage, Payload,
-    PerThreadMemoryBuffer, PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
+    ArgType, ExecutionEnv, FilterMode, InlineSampler, Kernel, MemoryKind, MemoryUsage, Payload, PerThreadMemoryBuffer,
+    PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
 };
-use crate::ir::{self, ArgumentKind};
+use crate::ir;
 use crate::tables::{Feature, Opcode, Property};
 use crate::visa::Program;
 
@@ -54,10 +54,6 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
         subgroup_independent_forward_progress: true,
         ..ExecutionEnv::default()
     };
-    let binding = |(argument, arg_index): (&ir::Argument, u32)| match argument.kind {
-        ArgumentKind::Image { binding: Some(bti_value), .. } => Some(BindingTableIndex { bti_value, arg_index }),
-        _ => None,
-    };
     let private = PerThreadMemoryBuffer {
         kind: MemoryKind::Global,
         usage: MemoryUsage::PrivateSpace,
@@ -73,13 +69,15 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
             // The code counts on lanes that run along X first. Without this, the driver may choose another order.
             intel_reqd_workgroup_walk_order: Some([0, 1, 2]),
             reqd_work_group_size: source.required_work_group_size,
+            vec_type_hint: source.vec_type_hint.clone(),
+            work_group_size_hint: source.work_group_size_hint,
             ..UserAttributes::default()
         },
         execution_env,
         payload_arguments: payload.arguments.clone(),
-        per_thread_payload_arguments: payload.shader.is_none().then_some(local_ids).into_iter().collect(),
+        per_thread_payload_arguments: (local_ids.size > 0).then_some(local_ids).into_iter().collect(),
         shader: payload.shader.as_ref().map(|shader| shader.description.clone()),
-        binding_table_indices: source.arguments.iter().zip(0..).filter_map(binding).collect(),
+        binding_table_indices: payload.bindings.clone(),
         per_thread_memory_buffers: (facts.private_bytes > 0).then_some(private).into_iter().collect(),
         inline_samplers: source.inline_samplers.iter().map(inline_sampler).collect(),
     }

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::{AccessType, AddrMode, AddrSpace, ArgType, PayloadArgument, ShaderPayload};
-use crate::ir::{self, Access, AddressSpace, ArgumentKind, ImplicitArg, Input};
+use super::{AccessType, AddrMode, AddrSpace, ArgType, BindingTableIndex, PayloadArgument, ShaderPayload};
+use crate::ir::{self, Access, AddressSpace, ArgumentKind, ImplicitArg, Input, ModuleOptions};
 use crate::tables::{Feature, Platform, Supplier};
 
 /// The driver writes a bindless offset in a field of this size.
 const HANDLE_BYTES: u32 = 8;
+/// The arguments that the driver promises room for. Beyond that, a value that is never read keeps only its first byte.
+const USUAL_BYTES: u32 = 2048;
 
-/// An argument that the code reads.
+/// An argument that the thread loads.
 pub(crate) struct Field {
     /// In bytes from the start of `r0`.
     pub offset: u32,
@@ -27,6 +29,7 @@ pub(crate) struct Payload {
     pub per_thread_bytes: u32,
     pub fields: Vec<Field>,
     pub arguments: Vec<PayloadArgument>,
+    pub bindings: Vec<BindingTableIndex>,
     pub shader: Option<ShaderPayload>,
 }
 
@@ -40,19 +43,32 @@ impl Payload {
     /// The driver counts in 16 bits, and rounds up to a register.
     pub const MOST_BYTES: u64 = (1 << 16) - 64;
 
-    pub fn lay_out(kernel: &ir::Kernel, read: &BTreeSet<Input>, platform: Platform, simd: u32) -> Self {
+    pub fn lay_out(
+        kernel: &ir::Kernel,
+        read: &BTreeSet<Input>,
+        platform: Platform,
+        simd: u32,
+        options: ModuleOptions,
+    ) -> Self {
         let grf = platform.grf_bytes();
         let mut entries: Vec<_> =
             kernel.arguments.iter().zip(0..).map(|(it, index)| explicit(&it.kind, index)).collect();
         let mut implicits = BTreeMap::new();
         let is_ray_shader = matches!(kernel.stage, ir::Stage::RayGeneration | ir::Stage::Callable);
-        let mut dimensions = if platform.has(Feature::PartialLocalIds) { 1 } else { 3 };
+        let mut dimensions = if platform.has(Feature::PayloadProlog) { 0 } else { 3 };
+        let bound_image = |(argument, arg_index): (&ir::Argument, u32)| match argument.kind {
+            ArgumentKind::Image { binding: Some(bti_value), .. } => Some(BindingTableIndex { bti_value, arg_index }),
+            _ => None,
+        };
+        let mut bindings: Vec<_> = kernel.arguments.iter().zip(0..).filter_map(bound_image).collect();
         for &input in read {
             match input {
                 Input::Argument { index, offset } => entries[index as usize].inputs.push((input, offset)),
                 Input::Implicit { kind: ImplicitArg::R0, .. } => {}
                 Input::Implicit { kind: ImplicitArg::LocalId, component, .. } => {
-                    dimensions = dimensions.max(component + 1)
+                    // The driver writes all three ids of a tile, whatever room it has made for them.
+                    let is_partial = platform.has(Feature::PartialLocalIds) && !kernel.may_get_tiles();
+                    dimensions = dimensions.max(if is_partial { component + 1 } else { 3 })
                 }
                 Input::Implicit { kind, component, .. } if kind.supplier() == Supplier::Application => {
                     let own = kernel.arguments.iter().rposition(|argument| argument.name == kind.name());
@@ -61,8 +77,14 @@ impl Payload {
                 }
                 Input::Implicit { kind, .. } if kind.supplier() != Supplier::Driver || is_ray_shader => {}
                 Input::Implicit { kind, index, component } => {
+                    if kind == ImplicitArg::BufferOffset
+                        && let Some(bti_value) = kernel.buffer_binding(index, options)
+                    {
+                        bindings.push(BindingTableIndex { bti_value, arg_index: index });
+                        entries.push(surface_of(&entries[index as usize].argument, AddrMode::Stateful));
+                    }
                     let entry = implicits.entry((kind, index)).or_insert_with(|| match kind {
-                        ImplicitArg::BufferSurface => surface_of(&entries[index as usize].argument),
+                        ImplicitArg::BufferSurface => surface_of(&entries[index as usize].argument, AddrMode::Bindless),
                         _ => implicit(kind, index),
                     });
                     let bytes = kind.ty().scalar.bytes();
@@ -72,7 +94,11 @@ impl Payload {
             }
         }
         entries.extend(implicits.into_values());
-        // What is not read goes last, where the thread need not load it.
+        if entries.iter().map(|entry| u64::from(entry.argument.size)).sum::<u64>() > USUAL_BYTES.into() {
+            let is_unread = |it: &&mut Entry| it.inputs.is_empty() && it.argument.arg_type == ArgType::ArgByvalue;
+            entries.iter_mut().filter(is_unread).for_each(|entry| entry.argument.size = entry.argument.size.min(1));
+        }
+        // What is read goes first, where it may arrive with the thread.
         entries.sort_by_key(|entry| (entry.inputs.is_empty(), std::cmp::Reverse(entry.align)));
 
         let row = (2 * simd).next_multiple_of(grf);
@@ -89,6 +115,7 @@ impl Payload {
             fields,
             shader,
             arguments: Vec::new(),
+            bindings,
         };
         let mut end = 0u32;
         for Entry { mut argument, align, inputs } in entries {
@@ -104,7 +131,8 @@ impl Payload {
                 }
                 argument.offset = offset;
                 end = offset + argument.size;
-                if !inputs.is_empty() {
+                // The finalizer's prolog finds the local ids by the end of the inputs, so it must know of them all.
+                if !inputs.is_empty() || payload.shader.is_none() {
                     payload.fields.push(Field { offset: first + offset + skipped, bytes: argument.size, inputs });
                 }
             }
@@ -113,7 +141,8 @@ impl Payload {
         if let Some(shader) = &mut payload.shader {
             shader.finish(end, read, platform, &mut payload.fields);
         }
-        payload.arguments.sort_by_key(|argument| (argument.arg_index, argument.offset));
+        // The driver goes by an argument's last entry to tell whether its address is used.
+        payload.arguments.sort_by_key(|it| (it.arg_index, it.addrmode == Some(AddrMode::Stateless), it.offset));
         payload
     }
 }
@@ -137,9 +166,9 @@ fn explicit(kind: &ArgumentKind, index: u32) -> Entry {
         }),
         ..PayloadArgument::default()
     };
-    let state = |binding: Option<u32>, addrspace, access| match binding {
-        Some(_) => pointer(0, AddrMode::Stateful, addrspace, access),
-        None => pointer(HANDLE_BYTES, AddrMode::Bindless, addrspace, access),
+    let state = |is_bound: bool, addrspace, access| match is_bound {
+        true => pointer(0, AddrMode::Stateful, addrspace, access),
+        false => pointer(HANDLE_BYTES, AddrMode::Bindless, addrspace, access),
     };
     let argument = match *kind {
         ArgumentKind::Value { bytes, .. } => {
@@ -153,19 +182,20 @@ fn explicit(kind: &ArgumentKind, index: u32) -> Entry {
         }
         ArgumentKind::Pointer { access, .. } => pointer(8, AddrMode::Stateless, AddrSpace::Constant, access),
         ArgumentKind::Image { image_type, access, binding } => {
-            PayloadArgument { image_type: spelled(image_type), ..state(binding, AddrSpace::Image, access) }
+            PayloadArgument { image_type: spelled(image_type), ..state(binding.is_some(), AddrSpace::Image, access) }
         }
-        ArgumentKind::Sampler { binding } => PayloadArgument {
-            sampler_index: binding,
+        ArgumentKind::Sampler { index, is_bound } => PayloadArgument {
+            sampler_index: Some(index),
             sampler_type: Some("texture".into()),
-            ..state(binding, AddrSpace::Sampler, Access::ReadWrite)
+            ..state(is_bound, AddrSpace::Sampler, Access::ReadWrite)
         },
     };
     Entry { align: argument.size.next_power_of_two().min(8), argument, inputs: Vec::new() }
 }
 
-fn surface_of(pointer: &PayloadArgument) -> Entry {
-    let argument = PayloadArgument { addrmode: Some(AddrMode::Bindless), size: 4, ..pointer.clone() };
+fn surface_of(pointer: &PayloadArgument, addrmode: AddrMode) -> Entry {
+    let size = if addrmode == AddrMode::Bindless { 4 } else { 0 };
+    let argument = PayloadArgument { addrmode: Some(addrmode), size, ..pointer.clone() };
     Entry { argument, align: 4, inputs: Vec::new() }
 }
 

@@ -18,6 +18,8 @@ pub struct ZeInfo {
     #[serde(skip_serializing_if = "is_default")]
     pub functions: Vec<Function>,
     #[serde(skip_serializing_if = "is_default")]
+    pub global_host_access_table: Vec<HostAccess>,
+    #[serde(skip_serializing_if = "is_default")]
     pub kernels_misc_info: Vec<KernelMiscInfo>,
 }
 
@@ -72,6 +74,14 @@ pub struct Kernel {
 pub struct Function {
     pub name: String,
     pub execution_env: ExecutionEnv,
+}
+
+/// Another name by which the host finds a program-scope variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostAccess {
+    pub device_name: String,
+    pub host_name: String,
 }
 
 /// Attributes of the source, which the driver reports back to the application.
@@ -136,6 +146,9 @@ pub struct ExecutionEnv {
     /// Bytes of local memory that the kernel declares itself. Local arguments follow them.
     #[serde(skip_serializing_if = "is_default")]
     pub slm_size: u32,
+    /// With 1, the driver adds `slm_size` to the local arguments. With 0, the code does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub slm_alloc_mode: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub private_size: u32,
     #[serde(skip_serializing_if = "is_default")]

@@ -11,12 +11,14 @@ fn is_readable(c: char) -> bool {
 }
 
 impl ZeInfo {
-    /// Refuses a kernel that the driver could not find by its name. What only describes an argument is respelled.
+    /// Refuses a kernel or a variable that the driver could not find by its name. What only describes an argument is respelled.
     pub(crate) fn fit_names_to_driver(&mut self) -> Result<(), String> {
-        for name in self.kernels.iter().map(|kernel| &kernel.name) {
+        let variables = self.global_host_access_table.iter().flat_map(|it| [&it.device_name, &it.host_name]);
+        let kernels = self.kernels.iter().map(|kernel| ("kernel", &kernel.name));
+        for (kind, name) in kernels.chain(variables.map(|name| ("variable", name))) {
             let landmark = LANDMARKS.into_iter().find(|word| name.contains(word));
             if let Some(part) = landmark.or(name.matches(|c| !is_readable(c)).next()) {
-                return Err(format!("Intel's driver cannot load kernel {name:?}, because its name has {part:?} in it"));
+                return Err(format!("Intel's driver cannot load {kind} {name:?}, because its name has {part:?} in it"));
             }
         }
         for argument in self.kernels_misc_info.iter_mut().flat_map(|kernel| &mut kernel.args_info) {

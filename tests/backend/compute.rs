@@ -261,18 +261,21 @@ fn interleaved_and_quad_operations_combine_their_lanes() {
     Case::new(prelude, body, 32, input.clone(), expected.collect()).in_sub_groups_of(32).check(PLATFORMS);
 }
 
-/// The simulator's thread `n` of a group has the id `n + 1`, in the lowest bits of the state register.
+/// A thread's place in its execution unit is the lowest bits of the state register, and its slice lies above bit 10.
 #[test]
 fn a_thread_reads_its_own_state() {
-    let prelude = "G uint __genisa_eu_thread_id(void), __genisa_hw_thread_id(void), __genisa_slice_id(void), __genisa_getSR0(int),
+    let prelude = "G uint __genisa_eu_thread_id(void), __genisa_slice_id(void), __genisa_getSR0(int),
             __genisa_movcr(int), __genisa_SetDebugReg(uint);
         G ulong __genisa_cycleCounter(void); G void __genisa_eu_thread_pause(int), __genisa_dummyInst(void);";
     let body = "ulong start = __genisa_cycleCounter();
         __genisa_eu_thread_pause(8); __genisa_dummyInst(); __genisa_SetDebugReg(5u);
-        ((global uint4 *)out)[i] = (uint4)(__genisa_eu_thread_id() + 8 * __genisa_slice_id(), __genisa_hw_thread_id(),
+        ((global uint4 *)out)[i] = (uint4)(__genisa_eu_thread_id() == (__genisa_getSR0(0) & 7), __genisa_slice_id() == __genisa_getSR0(0) >> SLICE,
             __genisa_getSR0(2), (__genisa_cycleCounter() >= start) + (__genisa_movcr(0) & 0x30));";
-    let expected = (0..24).flat_map(|i| [1 + i / 16, 1 + i / 16, if i < 16 { 0xffff } else { 0xff }, 1]);
-    Case::new(prelude, body, 24, vec![0], expected.collect()).in_sub_groups_of(16).check(PLATFORMS);
+    let expected = (0..24).flat_map(|i| [1, 1, if i < 16 { 0xffff } else { 0xff }, 1]);
+    for (platform, slice) in [("tgllp", "12"), ("dg2", "11"), ("bmg", "11")] {
+        let body = body.replace("SLICE", slice);
+        Case::new(prelude, &body, 24, vec![0], expected.clone().collect()).in_sub_groups_of(16).check(&[platform]);
+    }
 }
 
 #[test]

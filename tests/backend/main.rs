@@ -12,6 +12,7 @@ mod doubles;
 mod explain;
 mod files;
 mod lanes;
+mod launch;
 mod memory;
 mod stack;
 #[allow(dead_code)]

@@ -68,11 +68,11 @@ fn restoring_the_stack_frees_an_array() {
         }",
     );
     program.launch("k", 20, 20).expect((0..20i64).map(|i| i * (i + 100)));
-    program.passes_on(&["tgllp", "bmg", "dg2 --options=-cl-xegen-stack-check"]);
+    program.passes_on(&["tgllp", "bmg", "dg2"]);
 }
 
 #[test]
-fn an_overflow_stops_a_checked_kernel() {
+fn an_overflow_stops_the_kernel() {
     let recursion = "int deep(int n) { volatile int own[8]; own[n & 7] = n; return n ? deep(n - 1) + own[n & 7] : 0; }";
     let array = "int deep(int n) { volatile int *own = (int *)__builtin_alloca(32 * n + 4); own[8 * n] = n; return own[8 * n] * (n + 1) / 2; }";
     for function in [recursion, array] {
@@ -81,12 +81,39 @@ fn an_overflow_stops_a_checked_kernel() {
         ));
         program.launch("k", 8, 8).expect((0..8).map(|i| if i == 5 { 20100 } else { 6 }));
         for platform in ["tgllp", "bmg"] {
-            let out = program.run(&format!("{platform} --options=-cl-xegen-stack-check")).out;
+            let out = program.run(platform).out;
             assert!(out.contains("stack overflowed") && out.contains("p.cl:1"), "{out}");
         }
         program.passes_on(&["dg2 --options=-cl-xegen-stack-size=8192"]);
     }
     xegen_on("k.cl", "", "compile k.cl -p bmg -cl-xegen-stack-size=0").failed_with(2, &["positive number of bytes"]);
+}
+
+/// A frame with nothing in memory counts too, because the finalizer saves registers for it.
+#[test]
+fn every_call_takes_room_on_the_stack() {
+    for local in ["volatile int", "int"] {
+        let mut program = Program::opencl(format!(
+            "int deep(int n) {{ {local} own = n; return n ? deep(n - 1) * 3 ^ own : 0; }}
+            kernel void k(global int *out, int n) {{ *out = deep(n); }}"
+        ));
+        let expected = |n| (1..=n).fold(0i32, |sum, n| sum.wrapping_mul(3) ^ n);
+        program.launch("k", 1, 1).expect([expected(255)]).value(255).passes_on(&["tgllp", "bmg"]);
+        program.launch("k", 1, 1).expect([expected(1000)]).value(1000);
+        assert!(program.run("bmg").out.contains("stack overflowed"));
+        program.passes_on(&["bmg --options=-cl-xegen-stack-size=16016"]);
+    }
+}
+
+#[test]
+fn igcs_own_stack_is_checked_too() {
+    let mut program = Program::opencl(
+        "int deep(int n) { volatile int own[200]; own[n] = n; return n ? deep(n - 1) + own[n] : 0; }
+        kernel void k(global int *out, int n) { *out = deep(n); }",
+    );
+    program.launch("k", 1, 1).expect([5050]).value(100);
+    let out = program.run("bmg --compiler igc-ir").out;
+    assert!(out.contains("stack overflowed"), "{out}");
 }
 
 #[test]

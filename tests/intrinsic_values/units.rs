@@ -75,17 +75,19 @@ fn video_analytics() {
     expected.extend([0, 24].into_iter().flat_map(|row| (0..16).map(move |lane| (row + lane / 2) * (1 - lane % 2))));
     let kernel = Launch::of(&format!(
         "{declarations}G ushort __genisa_vaConvolveGRF_16x1(float2, int, int); G ushort4 __genisa_vaConvolveGRF_16x4(float2, int, int);
-        kernel void k(global uint *out) {{
+        G uint __genisa_hw_thread_id(void);
+        kernel void k(global uint *out, global uint *thread) {{
+            *thread = __genisa_hw_thread_id();
             local uint answers[512]; float2 at = (float2)(0.25f, 0.5f); int i = get_global_id(0);
             {calls}out[16 + i] = __genisa_vaConvolveGRF_16x1(at, 6, 0); out[32 + i] = __genisa_vaConvolveGRF_16x4(at, 6, 0).w;
         }}"
     ));
-    let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:48 --save out=out.npy");
-    assert_eq!((kernel.words("out.npy"), messages(&record).len()), (expected, forms.len()));
+    let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:48 --save out=out.npy --arg thread=zeros:uint:1 --save thread=thread.npy");
+    let (words, thread) = (kernel.words("out.npy"), kernel.words("thread.npy")[0]);
+    assert_eq!((words, messages(&record).len()), (expected, forms.len()));
     for (message, (name, [function, shape, options], registers, size)) in messages(&record).iter().zip(forms) {
         let descriptor = 2 << 25 | registers << 20 | 1 << 19 | 3 << 17 | 11 << 12 | 6;
-        // The simulator's first thread has the hardware number 1.
-        let mode = function << 28 | shape << 25 | options << 23 | 1;
+        let mode = function << 28 | shape << 25 | options << 23 | thread;
         assert_eq!((envelope(message), dwords(message, "first", 2..3)[0]), ([2, descriptor, 0], 0xd000), "{name}");
         assert_eq!(
             dwords(message, "first", 8..16),

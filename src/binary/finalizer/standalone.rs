@@ -39,6 +39,7 @@ pub(super) fn finalize(text: &str, platform: Platform) -> Result<Native> {
         instructions: figure("//.instCount"),
         sends: count_sends(&assembly),
         spill_bytes: figure("//.spill size"),
+        scratch_bytes: figure("//.spill size"),
         grf: platform.grf_count(),
         threads: THREADS_PER_UNIT,
         assembly,

@@ -1,11 +1,32 @@
 //! Puts the handles of surfaces and samplers in the state variables that messages name.
 
 use super::{Arg, Builder};
-use crate::tables::{Feature, Opcode, Property, Type, build};
+use crate::ir::Kernel;
+use crate::tables::{LscModel, Opcode, OperandKind, Property, Type, build};
 use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind};
 
 /// Makes a bindless sampler's offset count from the bindless heap.
 const BINDLESS_SAMPLER_HEAP: u64 = 1;
+
+/// A message's descriptor can number this many samplers.
+const NEAR_SAMPLERS: u32 = 16;
+/// Among a message's texel offsets, makes the finalizer reach the other samplers through the header.
+const FAR_SAMPLER: u64 = 0x8000;
+
+/// What a kernel's handles of images and samplers are.
+#[derive(Clone, Copy, Default)]
+pub(in crate::emit) struct Handles {
+    /// Offsets of states, and not places in tables.
+    pub are_bindless: bool,
+    has_far_samplers: bool,
+}
+
+impl Handles {
+    pub fn of(kernel: &Kernel) -> Self {
+        let has_far_samplers = !kernel.is_bindless && kernel.sampler_count() > NEAR_SAMPLERS;
+        Self { are_bindless: kernel.is_bindless, has_far_samplers }
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Binding {
@@ -15,6 +36,24 @@ pub(super) struct Binding {
 }
 
 impl Builder {
+    /// Rules describe a message on an image as bindless. This makes it use the tables, if the kernel does.
+    pub(super) fn suit_handles(&mut self, message: &mut Instruction) {
+        let info = message.opcode.info();
+        if !self.handles.are_bindless
+            && !matches!(message.opcode, Opcode::LscLoad | Opcode::LscStore)
+            && let Some(model) = info.fields.iter().position(|field| field.name == "model")
+            && message.field(model) == LscModel::Bss as i64
+        {
+            message.set_field(model, LscModel::Bti as i64);
+        }
+        if self.handles.has_far_samplers && info.operands.iter().any(|it| it.takes(OperandKind::Sampler)) {
+            match message.operands.first_mut().filter(|_| message.opcode.is(Property::Sampler)) {
+                Some(Operand::Immediate { bits, .. }) => *bits |= FAR_SAMPLER,
+                _ => self.fail(format!("it reaches only {NEAR_SAMPLERS} samplers, and the kernel has more")),
+            }
+        }
+    }
+
     pub(super) fn bind_surface(&mut self, handle: Arg) -> Operand {
         let var = self.state_variable(self.surface, VarId::BSS, VariableKind::Surface);
         if !self.still_holds(self.surface, handle) {
@@ -42,7 +81,7 @@ impl Builder {
     }
 
     fn state_variable(&mut self, binding: Binding, bindless: VarId, kind: VariableKind) -> VarId {
-        let known = binding.var.or(self.platform.has(Feature::BindlessImages).then_some(bindless));
+        let known = binding.var.or(self.handles.are_bindless.then_some(bindless));
         known.unwrap_or_else(|| self.code.declare(Variable::special(kind, 1)))
     }
 

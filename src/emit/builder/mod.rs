@@ -8,6 +8,7 @@ mod issue;
 mod payload;
 
 pub(super) use arg::{Arg, Flag, Reg, natural_type, unsigned_type};
+pub(super) use binding::Handles;
 pub(super) use issue::{Issue, Lanes, Rounding};
 
 use crate::tables::{Feature, Opcode, Platform, Type, build};
@@ -25,6 +26,7 @@ pub(super) struct Builder {
     /// Why an instruction could not be made, for the emitter to report with its place.
     pub failure: Option<String>,
     pub uses_floats: bool,
+    pub handles: Handles,
     /// The variables that handles stand for.
     pub storages: Vec<VarId>,
     pub statements: super::assembly::Statements,
@@ -38,7 +40,7 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn new(name: &str, platform: Platform, simd: u8) -> Self {
+    pub fn new(name: &str, platform: Platform, simd: u8, handles: Handles) -> Self {
         Self {
             platform,
             simd,
@@ -48,6 +50,7 @@ impl Builder {
             origin: 0,
             failure: None,
             uses_floats: false,
+            handles,
             storages: Vec::new(),
             statements: Default::default(),
             kept: None,

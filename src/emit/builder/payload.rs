@@ -38,7 +38,7 @@ impl Builder {
                 Arg::Null | Arg::Fixed(_) | Arg::Flag(_) => self.operand(arg, 0),
                 // No surface records feedback.
                 Arg::Immediate { bits: 0, .. } if info.name == "paired" => Operand::Null,
-                _ if info.name == "paired" && !self.platform.has(Feature::BindlessImages) => {
+                _ if info.name == "paired" && !self.handles.are_bindless => {
                     return self.fail("only a bindless surface can record a sampler's feedback");
                 }
                 _ if is_payload => {
@@ -78,6 +78,7 @@ impl Builder {
             instruction.operands.push(operand);
         }
         null_mask.into_iter().for_each(|field| instruction.set_field(field, 1));
+        self.suit_handles(&mut instruction);
         if let Err(reason) = instruction.check_form(self.platform) {
             self.fail(format!("its message `{}` is not legal: {reason}", opcode.name()));
         }

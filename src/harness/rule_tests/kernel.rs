@@ -10,7 +10,7 @@ use crate::harness::element::{self, Tolerance};
 use crate::ir::{
     self, Access, AddressSpace, ArgumentKind, Block, Flags, Function, Input, Op, Scalar, Terminator, Type, Value,
 };
-use crate::sim::{Argument, DEFAULT_STEP_LIMIT, Launch, Range};
+use crate::sim::{Argument, DEFAULT_STEP_LIMIT, Driver, Launch, Range};
 use crate::tables::{ImplicitArg, Intrinsic, Mark};
 
 pub(super) const NAME: &str = "sample";
@@ -186,7 +186,7 @@ pub(super) fn check(
     let range = Range { dimensions: 1, global: [items as u64; 3], local: Some([GROUP_SIZE as u64; 3]), offset: [0; 3] };
     compiled.run(
         NAME,
-        &Launch { range, step_limit: DEFAULT_STEP_LIMIT, units: None, progress: &|_| {} },
+        &Launch { range, driver: Driver::OpenCl, step_limit: DEFAULT_STEP_LIMIT, units: None, progress: &|_| {} },
         &mut arguments,
     )?;
 

@@ -16,6 +16,9 @@ pub(super) fn flag_if(condition: bool, flags: Flags) -> Flags {
 
 impl Importer<'_, '_> {
     pub(super) fn integer_arithmetic(&mut self, source: Val, opcode: Opcode) -> Step {
+        if opcode == Opcode::LLVMOr && !self.is_bindless && self.context.handles.marks_heap(source) {
+            return self.alias(source, source.operand(0));
+        }
         let wrapping = || flag_if(source.no_signed_wrap(), Flags::NSW) | flag_if(source.no_unsigned_wrap(), Flags::NUW);
         let exact = || flag_if(source.is_exact(), Flags::EXACT);
         let (op, promises): (Op, &dyn Fn() -> Flags) = match opcode {

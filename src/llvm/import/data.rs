@@ -5,12 +5,15 @@ use rustc_hash::FxHashMap;
 use super::memory::Target;
 use super::pointers::constant_offset;
 use super::{Context, Importer, Step, refuse};
-use crate::ir::{AddressSpace, Id, ImplicitArg, Op, Relocation, Segment, Type, Value};
-use crate::llvm::api::{Kind, Layout, Module, Opcode, Shape, Val, space};
+use crate::ir::{AddressSpace, Id, ImplicitArg, Op, Relocation, Segment, Symbol, Type, Value};
+use crate::llvm::api::{Kind, Layout, Linkage, Meta, Module, Opcode, Shape, Val, space};
 use crate::llvm::igc;
 
 /// The most program-scope data of one kind.
 const LARGEST_SEGMENT: u64 = 1 << 30;
+
+/// The metadata that gives a variable's symbol another name, and then perhaps the one that SYCL's host code uses.
+pub(in crate::llvm) const HOST_NAMES: &str = "xegen.host_names";
 
 /// Gives variables their offsets in the order of their first use.
 #[derive(Clone, Default)]
@@ -80,6 +83,13 @@ impl ProgramData {
     }
 }
 
+pub(in crate::llvm) fn is_exported(variable: Val) -> bool {
+    variable.ty().space() == Some(space::GLOBAL)
+        && !variable.is_declaration()
+        && !variable.name().starts_with("llvm.")
+        && !matches!(variable.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+}
+
 fn segment_of(variable: Val) -> AddressSpace {
     let constant = variable.ty().space() == Some(space::CONSTANT);
     if constant { AddressSpace::Constant } else { AddressSpace::Global }
@@ -113,6 +123,10 @@ impl Context<'_> {
     /// The constant segment and the global one.
     pub(super) fn fill_segments(&mut self) -> Step<(Segment, Segment)> {
         let (mut constant, mut global) = (Segment::default(), Segment::default());
+        // The host may use a variable that no kernel does.
+        for variable in self.source.variables().into_iter().filter(|&variable| is_exported(variable)) {
+            self.place_variable(variable)?;
+        }
         while let Some(variable) = self.data.unwritten.pop() {
             let (kind, offset) = self.place_variable(variable)?;
             let (segment, end) = match kind {
@@ -121,6 +135,13 @@ impl Context<'_> {
             };
             // Loads may be widened to whole words.
             segment.bytes.resize(end.next_multiple_of(4) as usize, 0);
+            let names = self.source.function_metadata(variable, HOST_NAMES).map(Meta::items).unwrap_or_default();
+            let mut names = names.into_iter().filter_map(Meta::text).map(str::to_owned);
+            let (name, host_name) = (names.next().unwrap_or_else(|| variable.name().to_owned()), names.next());
+            if !name.is_empty() && !name.starts_with('.') {
+                let bytes = self.layout.stride(variable.value_type());
+                segment.symbols.push(Symbol { name, offset, bytes, host_name });
+            }
             variable.initializer().map_or(Ok(()), |contents| self.write_constant(segment, offset, contents))?;
         }
         constant.bytes.resize(self.data.constant.end.next_multiple_of(4) as usize, 0);

@@ -102,11 +102,8 @@ impl Importer<'_, '_> {
                 self.bindings.numbered.insert(resource, value);
             }
         }
-        for entry in info
-            .list(&["resAllocMD", "inlineSamplersMD"])
-            .into_iter()
-            .filter(|_| !self.is_bindless())
-            .collect::<Vec<_>>()
+        for entry in
+            info.list(&["resAllocMD", "inlineSamplersMD"]).into_iter().filter(|_| !self.is_bindless).collect::<Vec<_>>()
         {
             if let Some((bits, number)) = igc::number(entry, "m_Value").zip(igc::number(entry, "index")) {
                 let sampler = self.inline_sampler(Some(bits))?;

@@ -28,6 +28,9 @@ const IMAGE_TYPES: &[(&str, &str)] = &[
     ("image3d_t", "image_3d"),
 ];
 
+/// The driver keeps a local argument's alignment in a byte.
+const MOST_LOCAL_ALIGN: u32 = 128;
+
 /// What the source says of one argument.
 #[derive(Clone, Default)]
 pub(super) struct Description {
@@ -36,6 +39,10 @@ pub(super) struct Description {
     pub base_type: String,
     pub qualifiers: String,
     pub access: String,
+}
+
+fn image_type(about: &Description) -> Option<&'static str> {
+    IMAGE_TYPES.iter().find(|(name, _)| *name == about.base_type).map(|(_, name)| *name)
 }
 
 /// The OpenCL C type of a handle that no metadata describes, and its access.
@@ -57,11 +64,15 @@ fn describe_handle(ty: Ty) -> (String, &'static str) {
     }
 }
 
-/// Intel's driver may give each thread a tile of the work-group, not a row, if the kernel takes images and no buffer.
-fn may_be_tiled(kernel: &Kernel) -> bool {
-    let kinds = || kernel.arguments.iter().map(|argument| &argument.kind);
-    kinds().any(|kind| matches!(kind, ArgumentKind::Image { .. }))
-        && !kinds().any(|kind| matches!(kind, ArgumentKind::Pointer { space, .. } if *space != AddressSpace::Local))
+/// The type that `vec_type_hint` names. Its node holds a value of that type, and whether integers are signed.
+fn hinted_type(node: Meta) -> Option<String> {
+    let items = node.items();
+    let (ty, is_signed) = (items.first()?.value()?.ty(), items.get(1)?.int()? != 0);
+    let names =
+        if ty.element().is_float() { ["", "half", "float", "double"] } else { ["char", "short", "int", "long"] };
+    let name = names.get((ty.element_bits() / 8).checked_ilog2()? as usize)?;
+    let sign = if is_signed || ty.element().is_float() { "" } else { "u" };
+    Some(format!("{sign}{name}{}", ty.lanes().map(|lanes| lanes.to_string()).unwrap_or_default()))
 }
 
 impl Importer<'_, '_> {
@@ -93,7 +104,10 @@ impl Importer<'_, '_> {
                 .first()
                 .copied()
                 .or(info.sub_group_size()),
+            work_group_size_hint: module.function_numbers(source, "work_group_size_hint").try_into().ok(),
+            vec_type_hint: module.function_metadata(source, "vec_type_hint").and_then(hinted_type).unwrap_or_default(),
             local_bytes: info.number("localSize").unwrap_or(0),
+            skipped_local_bytes: info.number("localSize").unwrap_or(0),
             ..Kernel::default()
         };
         self.declare_stage(source, info, &mut kernel)?;
@@ -101,6 +115,13 @@ impl Importer<'_, '_> {
         let explicit = source.parameter_count() as usize - implicit.len();
         let is_described = module.function_metadata(source, "kernel_arg_type").is_some();
         let descriptions = if is_described { self.descriptions(source) } else { dialect::descriptions(info, explicit) };
+        let is_resource = |(parameter, about): (Val, &Description)| {
+            parameter.ty().shape() == Shape::Handle || image_type(about).is_some() || about.base_type == "sampler_t"
+        };
+        let has_own = source.parameters().zip(&descriptions).any(is_resource);
+        self.is_bindless = self.context.platform.has(Feature::BindlessImages)
+            && (self.context.wants_bindless || !self.context.handles.fit_tables(source, has_own));
+        kernel.is_bindless = self.is_bindless;
         for (parameter, description) in source.parameters().zip(descriptions).take(explicit) {
             self.explicit_argument(source, parameter, description, &mut kernel)?;
         }
@@ -112,7 +133,7 @@ impl Importer<'_, '_> {
             let lanes = kernel
                 .required_sub_group_size
                 .or(widest)
-                .filter(|_| (self.context.from_igc || source.has_uniform_groups()) && !may_be_tiled(&kernel));
+                .filter(|_| (self.context.from_igc || source.has_uniform_groups()) && !kernel.may_get_tiles());
             self.refine_local_ids(sizes, lanes);
         }
         self.function.kernel = Some(kernel);
@@ -140,7 +161,7 @@ impl Importer<'_, '_> {
             let (name, access) = describe_handle(ty);
             (about.base_type, about.access) = (name, access.into());
         }
-        let image_type = IMAGE_TYPES.iter().find(|(name, _)| *name == about.base_type).map(|(_, name)| *name);
+        let image_type = image_type(&about);
         let kind = if image_type.is_some() || about.base_type == "sampler_t" {
             self.resource_argument(parameter, image_type, &about.access, kernel)?
         } else if let Some(pointee) = source.by_value_type(index) {
@@ -156,8 +177,11 @@ impl Importer<'_, '_> {
             };
             let read_only = space == AddressSpace::Constant || source.parameter_number(index, "readonly").is_some();
             // Without a promise, the pointee may be the widest vector.
-            let unstated = if space == AddressSpace::Local { 128 } else { 1 };
+            let unstated = if space == AddressSpace::Local { MOST_LOCAL_ALIGN } else { 1 };
             let align = source.parameter_number(index, "align").map_or(unstated, |align| align.min(1 << 16) as u32);
+            if space == AddressSpace::Local && align > MOST_LOCAL_ALIGN {
+                return refuse(format!("a local argument that is aligned to more than {MOST_LOCAL_ALIGN} bytes"));
+            }
             ArgumentKind::Pointer { space, align, access: if read_only { Access::ReadOnly } else { Access::ReadWrite } }
         } else if ty.shape() == Shape::Handle {
             return refuse(format!("an argument of type `{}`", about.type_name));
@@ -195,7 +219,11 @@ impl Importer<'_, '_> {
             ArgumentKind::Sampler { .. } => image_type.is_none(),
             _ => false,
         };
-        let binding = (!self.is_bindless()).then(|| kernel.arguments.iter().filter(is_like).count() as u32);
+        let place = kernel.arguments.iter().filter(is_like).count() as u32;
+        if place >= Kernel::MOST_BINDINGS {
+            return refuse(format!("more than {} images or samplers", Kernel::MOST_BINDINGS));
+        }
+        let binding = (!self.is_bindless).then_some(place);
         let handle = match binding {
             Some(binding) => self.constant(Type::I32, binding.into()),
             None => self.function.input(Input::Argument { index, offset: 0 }, Type::I32),
@@ -208,15 +236,9 @@ impl Importer<'_, '_> {
             "read_write" => Access::ReadWrite,
             _ => Access::ReadOnly,
         };
-        Ok(image_type.map_or(ArgumentKind::Sampler { binding }, |image_type| ArgumentKind::Image {
-            image_type,
-            access,
-            binding,
+        Ok(image_type.map_or(ArgumentKind::Sampler { index: place, is_bound: !self.is_bindless }, |image_type| {
+            ArgumentKind::Image { image_type, access, binding }
         }))
-    }
-
-    pub(super) fn is_bindless(&self) -> bool {
-        self.context.platform.has(Feature::BindlessImages)
     }
 
     fn struct_argument(&mut self, parameter: Val, index: u32, pointee: Ty) -> Step<ArgumentKind> {
@@ -273,13 +295,11 @@ impl Importer<'_, '_> {
         let bits = bits as u32;
         let index = kernel.inline_samplers.iter().find(|sampler| sampler.bits == bits).map(|sampler| sampler.index);
         let index = index.unwrap_or_else(|| {
-            let arguments =
-                kernel.arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Sampler { .. }));
-            let index = (arguments.count() + kernel.inline_samplers.len()) as u32;
+            let index = kernel.sampler_count();
             kernel.inline_samplers.push(InlineSampler { index, bits });
             index
         });
-        Ok(match self.is_bindless() {
+        Ok(match self.is_bindless {
             true => self
                 .function
                 .input(Input::Implicit { kind: ImplicitArg::InlineSampler, index, component: 0 }, Type::I32),

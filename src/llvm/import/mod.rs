@@ -13,6 +13,7 @@ mod copies;
 mod data;
 mod dialect;
 mod guarded;
+mod handles;
 mod intrinsics;
 mod kernel;
 mod memory;
@@ -31,6 +32,7 @@ mod wide_intrinsics;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub(super) use data::{HOST_NAMES, is_exported};
 pub(crate) use survey::{Probe, Survey};
 
 use super::api::{self, Layout, Val};
@@ -78,6 +80,9 @@ struct Context<'m> {
     /// The private memory of a work-item, where IGC's private pointers are offsets into it; else 0.
     scratch_bytes: u64,
     thread_state: stack::ThreadState,
+    handles: handles::Handles,
+    /// The user asks for bindless images and samplers.
+    wants_bindless: bool,
     implied_stages: FxHashMap<Val, ir::Stage>,
     is_survey: bool,
     definitions: Vec<Val>,
@@ -117,6 +122,8 @@ struct Importer<'c, 'm> {
     chosen: Vec<(Val, Val)>,
     locals: data::LocalMemory,
     bindings: dialect::Bindings,
+    /// The kernel's handles are bindless offsets.
+    is_bindless: bool,
     /// A kernel's local ids, where its required size says more of them than the payload does.
     local_ids: [Option<Value>; 3],
     highest_barrier: u32,
@@ -127,11 +134,16 @@ struct Importer<'c, 'm> {
 }
 
 /// Only with `is_survey` are there probes.
-pub(super) fn import(source: &api::Module, platform: Platform, is_survey: bool) -> Result<Survey> {
+pub(super) fn import(
+    source: &api::Module,
+    platform: Platform,
+    wants_bindless: bool,
+    is_survey: bool,
+) -> Result<Survey> {
     let mut assumed = if igc::is_from_igc(source) { PointerUses::GENERIC_PRIVATE } else { PointerUses::empty() };
     // Starting over in the rare module that needs it is cheaper than scanning every module first.
     loop {
-        let mut context = Context::new(source, platform, is_survey, assumed);
+        let mut context = Context { wants_bindless, ..Context::new(source, platform, is_survey, assumed) };
         let import = context.import_functions()?;
         if assumed.contains(context.found) {
             return Ok(import);
@@ -164,6 +176,8 @@ impl<'m> Context<'m> {
             igc_functions,
             implied_stages: shader::implied_stages(source),
             thread_state,
+            handles: handles::Handles::of(source),
+            wants_bindless: false,
             is_survey,
             shared_barrier: 0,
             assumed,
@@ -285,6 +299,7 @@ impl<'c, 'm> Importer<'c, 'm> {
             chosen: Vec::new(),
             locals: context.shared_locals.clone(),
             bindings: dialect::Bindings::default(),
+            is_bindless: false,
             local_ids: [None; 3],
             highest_barrier: context.shared_barrier,
             needed_lanes: None,

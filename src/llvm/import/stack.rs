@@ -99,8 +99,9 @@ impl Importer<'_, '_> {
         let (lane, width) = (self.emit(Op::LaneId, Type::I16, &[]), self.emit(Op::SimdWidth, Type::I32, &[]));
         let (before, size, frame) = (self.times(lane, bytes), self.times(width, bytes), self.times(width, own));
         let start = self.apply(Op::Sub, slot, before);
-        let top = self.apply(Op::Add, start, frame);
-        for (slot, value) in [(Kept::Top, top), (Kept::Frame, start), (Kept::Size, size), (Kept::KernelFrame, frame)] {
+        let (top, end) = (self.apply(Op::Add, start, frame), self.apply(Op::Add, start, size));
+        let places = [(Kept::End, end), (Kept::Top, top), (Kept::Frame, start)];
+        for (slot, value) in places.into_iter().chain([(Kept::Size, size), (Kept::KernelFrame, frame)]) {
             self.keep(slot, value);
         }
     }

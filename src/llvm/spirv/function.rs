@@ -177,6 +177,15 @@ impl<'a> Translator<'a> {
             let number = |&word: &u32| if mode.op == Op::ExecutionMode { Ok(word.into()) } else { self.integer(word) };
             let name = match ExecutionMode::from_u32(kind) {
                 Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId) => "reqd_work_group_size",
+                Some(ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId) => "work_group_size_hint",
+                Some(ExecutionMode::VecTypeHint) => {
+                    let [hint] = take(operands)?.0;
+                    let scalars = ["i8", "i16", "i32", "i64", "half", "float", "double"];
+                    let scalar = scalars.get(hint as usize & 0xffff).ok_or("its type hint is unknown")?;
+                    let ty = if hint >> 16 > 1 { format!("<{} x {scalar}>", hint >> 16) } else { scalar.to_string() };
+                    attachments.push(("vec_type_hint", vec![format!("{ty} undef"), "i32 0".into()]));
+                    continue;
+                }
                 Some(ExecutionMode::SubgroupSize) => "intel_reqd_sub_group_size",
                 _ => continue,
             };

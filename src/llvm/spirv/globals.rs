@@ -6,6 +6,7 @@ use super::types::{Kind, LONGEST_TEXT, address_space};
 use super::words::{Id, Instruction, string, take};
 use super::{Operand, Result, Translator};
 use crate::llvm::api::space;
+use crate::llvm::import::HOST_NAMES;
 
 impl<'a> Translator<'a> {
     pub(super) fn annotation(&mut self, instruction: Instruction<'a>) -> Result {
@@ -157,11 +158,35 @@ impl<'a> Translator<'a> {
         let contents =
             initializer.first().map(|&value| self.value(value)).transpose()?.map_or(unstated, |value| &value.text);
         let is_imported = self.decorations(id, Decoration::LinkageAttributes).any(|linkage| string(linkage).1 == [1]);
-        let (linkage, contents) = if is_imported { ("external", "") } else { ("internal", contents) };
+        let names = self.host_names(id);
+        let (linkage, contents) = match (is_imported, names.is_empty()) {
+            (true, _) => ("external", String::new()),
+            (_, is_hidden) => (if is_hidden { "internal" } else { "" }, contents.to_owned()),
+        };
         let kind = if space == space::CONSTANT { "constant" } else { "global" };
         let symbol = self.symbol(id);
-        self.line(format!("{symbol} = {linkage} addrspace({space}) {kind} {pointee} {contents}{}", self.alignment(id)));
+        let mut line =
+            format!("{symbol} = {linkage} addrspace({space}) {kind} {pointee} {contents}{}", self.alignment(id));
+        if !names.is_empty() {
+            let names: Vec<_> = names.iter().map(|name| format!("!{}", super::quoted(name))).collect();
+            line += &format!(", !{HOST_NAMES} {}", self.node(format!("!{{{}}}", names.join(", "))));
+        }
+        self.line(line);
         Ok(symbol)
+    }
+
+    /// The name that a variable is exported by and the one that SYCL's host code uses, as far as it has them.
+    fn host_names(&self, id: Id) -> Vec<String> {
+        /// What `SPV_INTEL_global_variable_decorations` numbered the same decoration.
+        const OLDER_HOST_ACCESS: u32 = 6147;
+        let exported = self.decorations(id, Decoration::LinkageAttributes).map(|linkage| string(linkage).0).next();
+        let for_host = self.decorations.get(&id).into_iter().flatten().find_map(|&decoration| match decoration {
+            [kind, _, name @ ..] if [Decoration::HostAccessINTEL as u32, OLDER_HOST_ACCESS].contains(kind) => {
+                Some(string(name).0)
+            }
+            _ => None,
+        });
+        exported.or_else(|| for_host.clone()).into_iter().chain(for_host).collect()
     }
 
     /// A global name that no other has.

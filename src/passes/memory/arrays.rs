@@ -26,9 +26,10 @@ struct Array {
     top: Option<Block>,
 }
 
-/// Returns whether it moved any.
-pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins) -> bool {
-    if !function.slots.iter().any(|slot| slot.bytes <= MOST_BYTES) {
+/// `room` is the bytes of each lane that the registers can spare. Returns whether it moved any.
+pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins, room: u64) -> bool {
+    let room = room.min(MOST_BYTES);
+    if !function.slots.iter().any(|slot| slot.bytes <= room) {
         return false;
     }
     let predecessors = Predecessors::of(function);
@@ -41,7 +42,7 @@ pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins) -> 
     for (slot, array) in arrays {
         let (Some(scalar), Some(top), size) = (array.scalar, array.top, bytes(function, slot)) else { continue };
         let count = size.div_ceil(scalar.bytes().into()).max(1);
-        if taken + size <= MOST_BYTES
+        if taken + size <= room
             && array.align >= scalar.bytes()
             && (!array.is_scattered || count <= MOST_SCATTERED_ELEMENTS)
         {

@@ -1,6 +1,6 @@
 //! Which buffer or private slot each address points into. It needs addresses as imported: the pointer first in a sum.
 
-use crate::ir::{AddressSpace, ArgumentKind, Function, Id, IdMap, Input, Op, Type, Value};
+use crate::ir::{Function, Id, IdMap, Input, Op, Type, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -73,7 +73,6 @@ pub(super) fn buffer_index(function: &Function, input: Value) -> Option<u32> {
     else {
         return None;
     };
-    let kind = &function.kernel.as_ref()?.arguments[index as usize].kind;
-    let is_buffer = matches!(kind, ArgumentKind::Pointer { space: AddressSpace::Global | AddressSpace::Constant, .. });
+    let is_buffer = function.kernel.as_ref()?.arguments[index as usize].kind.is_buffer();
     (is_buffer && node.ty == Type::I64).then_some(index)
 }

@@ -5,7 +5,7 @@
 use xegen_macros::build;
 
 use crate::analysis::use_counts;
-use crate::ir::{Appender, Function, ImplicitArg, Op, Substitution};
+use crate::ir::{Appender, Function, ImplicitArg, Op, Slot, Substitution, Value};
 
 /// What one work-item's slots take, in a kernel and the functions that it calls.
 pub(crate) struct Frame {
@@ -14,8 +14,9 @@ pub(crate) struct Frame {
     pub bytes: u64,
 }
 
-/// Enough for any type of OpenCL C, given that there are at least 8 lanes.
 const FRAME_ALIGN: u64 = 16;
+/// What that gives a slot, since there are at least 8 lanes. It is enough for any type of OpenCL C.
+const SLOT_ALIGN: u64 = 8 * FRAME_ALIGN;
 
 impl Frame {
     pub fn of<'a>(functions: impl Iterator<Item = &'a Function>) -> Self {
@@ -29,8 +30,21 @@ impl Frame {
     }
 }
 
-fn size(slot: &crate::ir::Slot) -> u64 {
-    slot.bytes.clamp(1, 1 << 48).next_multiple_of(slot.align.max(1).into())
+fn size(slot: &Slot) -> u64 {
+    slot.bytes.clamp(1, 1 << 48).next_multiple_of(u64::from(slot.align).clamp(1, SLOT_ALIGN)) + slack(slot, SLOT_ALIGN)
+}
+
+/// What a slot needs beyond its size, at a place that is aligned only to `given`.
+pub(in crate::passes) fn slack(slot: &Slot, given: u64) -> u64 {
+    u64::from(slot.align).saturating_sub(given)
+}
+
+/// The address of a slot that has its slack at such a place.
+pub(in crate::passes) fn realign(out: &mut Appender, place: Value, slot: &Slot, given: u64) -> Value {
+    match slack(slot, given) {
+        0 => place,
+        slack => build!(out, and(add(place, { slack }), { u64::from(slot.align).wrapping_neg() })),
+    }
 }
 
 pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame) {
@@ -48,7 +62,8 @@ pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame) {
     for value in slots {
         let slot = out.function.slots[out.function[value].immediate as usize];
         let start = build!(out, add(thread, zext::<I64>(mul(width, { frame.used }))));
-        substitution.replace(value, build!(out, add(start, zext::<I64>(mul(lane, { size(&slot) })))));
+        let own = build!(out, add(start, zext::<I64>(mul(lane, { size(&slot) }))));
+        substitution.replace(value, realign(out, own, &slot, SLOT_ALIGN));
         frame.used += size(&slot).next_multiple_of(FRAME_ALIGN);
     }
     substitution.apply(function);

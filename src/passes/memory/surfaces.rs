@@ -1,20 +1,23 @@
 //! Reaches a buffer argument through its surface, with 32-bit offsets, on platforms where 64-bit sums are dear.
+//!
+//! The driver launches a kernel on a larger buffer all the same, so this needs the user's word that there is none.
 
 use xegen_macros::build;
 
 use super::Origins;
 use super::origins::buffer_index;
-use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Node, Op, Type, Value};
+use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Kernel, ModuleOptions, Node, Op, Type, Value};
 
 /// How far into an address its 64-bit operations are made again in 32 bits. The rest is cut short afterwards.
 const DEPTH: u32 = 6;
 
 /// Gives such accesses an offset for an address, the flag `SURFACE`, and the argument's index as their immediate.
-pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins) {
+pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, options: ModuleOptions) {
     function.rebuild_around(Node::is_access, |out, access| {
         let function = &*out.function;
         let address = function.operand(access, 0);
         if let Some((base, index)) = origins.base(address).and_then(|base| Some((base, buffer_index(function, base)?)))
+            && binding(function, index, options).is_none_or(|binding| binding < Kernel::MOST_BINDINGS)
         {
             // A surface may start before its buffer.
             let start =
@@ -25,6 +28,10 @@ pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins) {
         }
         out.body.push(access);
     });
+}
+
+fn binding(function: &Function, index: u32, options: ModuleOptions) -> Option<u32> {
+    function.kernel.as_ref()?.buffer_binding(index, options)
 }
 
 fn offset(out: &mut Appender, address: Value, base: Value, start: Value, depth: u32) -> Value {
@@ -56,12 +63,16 @@ fn low(out: &mut Appender, value: Value, depth: u32) -> Value {
 }
 
 /// Makes the surface of each narrowed access an operand.
-pub(in crate::passes) fn bind(function: &mut Function) {
+pub(in crate::passes) fn bind(function: &mut Function, options: ModuleOptions) {
     for access in function.instructions().filter(|&it| function[it].flags.contains(Flags::SURFACE)).collect::<Vec<_>>()
     {
         let index = function[access].immediate as u32;
-        let surface =
-            function.input(Input::Implicit { kind: ImplicitArg::BufferSurface, index, component: 0 }, Type::I32);
+        let surface = match binding(function, index, options) {
+            Some(binding) => function.constant(Type::I32, binding.into()),
+            None => {
+                function.input(Input::Implicit { kind: ImplicitArg::BufferSurface, index, component: 0 }, Type::I32)
+            }
+        };
         let op = if function[access].op == Op::Load { Op::LoadBuffer } else { Op::StoreBuffer };
         function.redefine(access, op, &[&[surface], function.operands(access)].concat());
     }

@@ -69,6 +69,8 @@ pub(crate) struct Parameter {
     pub name: Name,
     pub docs: String,
     pub kind: LiteralKind,
+    /// For a platform that neither states nor inherits a value.
+    pub default: Option<Literal>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -41,7 +41,11 @@ fn parameter(node: &Node) -> Result<Parameter, Diagnostic> {
         return Err(Diagnostic::new(name.span, format!("`{}` is reserved", name.text)));
     }
     match PARAMETER_KINDS.iter().find(|(word, _)| *word == kind.text) {
-        Some(&(_, kind)) => Ok(Parameter { name, docs: node.item.docs.clone(), kind }),
+        Some(&(_, kind)) => {
+            let default = node.children().nth(2).filter(|value| value.rule() != Rule::EOI);
+            let default = default.map(|value| value.literal(kind)).transpose()?;
+            Ok(Parameter { name, docs: node.item.docs.clone(), kind, default })
+        }
         None => Err(Diagnostic::unknown("parameter type", &kind, PARAMETER_KINDS.map(|(word, _)| word))),
     }
 }
@@ -81,7 +85,7 @@ fn platform(machine: &Machine, node: &Node, parent: Option<&Platform>) -> Result
     let name = node.child(0).name();
     let mut values = match parent {
         Some(parent) => parent.values.iter().cloned().map(Some).collect(),
-        None => vec![None; machine.parameters.len()],
+        None => machine.parameters.iter().map(|parameter| parameter.default.clone()).collect::<Vec<_>>(),
     };
     let mut set = vec![None; values.len()];
     for setting in node.all(Rule::setting) {

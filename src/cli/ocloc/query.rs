@@ -29,25 +29,39 @@ pub(super) fn answer(question: Question, devices: Option<&str>) -> Result<(), Fa
         None => Platform::all().collect(),
     };
     let each: Vec<_> = platforms.into_iter().map(|platform| extensions(platform, false)).collect();
-    let shared = |prefix: &str, version: fn(&str) -> &str| {
-        let is_wanted = |name: &&&str| name.starts_with(prefix) && !name.starts_with("cl_clang");
-        let names = each[0].iter().filter(is_wanted).filter(|name| each.iter().all(|names| names.contains(name)));
-        names.map(|name| format!("{name}{}", version(name))).collect::<Vec<_>>().join(" ")
+    let shared = |prefix: &'static str| {
+        let names =
+            each[0].iter().copied().filter(move |name| name.starts_with(prefix) && !name.starts_with("cl_clang"));
+        names.filter(|name| each.iter().all(|names| names.contains(name)))
     };
-    let text = match question {
-        Question::OclDriverVersion | Question::NeoRevision | Question::IgcRevision => ask_intel(question)?,
-        Question::ClDeviceExtensions => shared("cl_", |_| ""),
+    let plain = |text: String| (text.trim_end_matches('\0').to_owned(), text.into_bytes());
+    let (text, file) = match question {
+        Question::OclDriverVersion | Question::NeoRevision | Question::IgcRevision => plain(ask_intel(question)?),
+        Question::ClDeviceProfile => plain("FULL_PROFILE\n".into()),
+        Question::ClDeviceExtensions => plain(shared("cl_").collect::<Vec<_>>().join(" ")),
         Question::ClDeviceExtensionsWithVersion => {
-            shared("cl_", |name| if name == "cl_khr_integer_dot_product" { ":2.0.0" } else { ":1.0.0" })
+            versioned(shared("cl_").map(|name| (name, if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0)))
         }
-        Question::ClDeviceProfile => "FULL_PROFILE\n".into(),
         Question::ClDeviceOpenclCAllVersions => {
-            ["1.0", "1.1", "1.2", "3.0"].map(|version| format!("\"OpenCL C\":{version}.0")).join(" ")
+            versioned([(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", major, minor)))
         }
-        Question::ClDeviceOpenclCFeatures => shared("__opencl_c_", |_| ":3.0.0"),
+        Question::ClDeviceOpenclCFeatures => versioned(shared("__opencl_c_").map(|name| (name, 3, 0))),
     };
-    output::write_file(Path::new(&question.to_string()), text.as_str(), &[])?;
-    output::print(format!("{}\n", text.trim_end_matches('\0')))
+    output::write_file(Path::new(&question.to_string()), file, &[])?;
+    output::print(text + "\n")
+}
+
+/// As text, and as an array of OpenCL's `cl_name_version`.
+fn versioned<'a>(names: impl IntoIterator<Item = (&'a str, u32, u32)>) -> (String, Vec<u8>) {
+    const NAME_BYTES: usize = 64;
+    let (mut words, mut records) = (Vec::new(), Vec::new());
+    for (name, major, minor) in names {
+        let quote = if name.contains(' ') { "\"" } else { "" };
+        words.push(format!("{quote}{name}{quote}:{major}.{minor}.0"));
+        records.extend((major << 22 | minor << 12).to_le_bytes());
+        records.extend(name.bytes().chain(std::iter::repeat(0)).take(NAME_BYTES));
+    }
+    (words.join(" "), records)
 }
 
 /// The machine code is the work of Intel's finalizer, so its versions are those of the binaries.

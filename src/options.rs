@@ -107,6 +107,10 @@ impl BuildOptions {
         self.words.iter().map(String::as_str).filter(|word| *word == "-g" || word.starts_with("-cl-"))
     }
 
+    pub fn optimizes(&self) -> bool {
+        !self.has(NO_OPTIMIZATION)
+    }
+
     pub fn unsafe_math(&self) -> bool {
         self.has("-cl-unsafe-math-optimizations") || self.has("-cl-fast-relaxed-math")
     }

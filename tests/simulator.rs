@@ -201,3 +201,35 @@ fn run_and_test_take_the_options_of_compile_and_warn() {
         assert_eq!(xegen(folder.path(), &format!("{command} -p tgllp --grf 256")).status, Some(2));
     }
 }
+
+#[test]
+fn llvm_ir_without_metadata_takes_numbers() {
+    let source = "define spir_kernel void @k(float %a, <2 x i16> %v, double %d, ptr addrspace(1) %out) {
+        %n = extractelement <2 x i16> %v, i32 1
+        %f = sitofp i16 %n to float
+        %s = fptrunc double %d to float
+        %p = fmul float %a, %f
+        %r = fadd float %p, %s
+        store float %r, ptr addrspace(1) %out
+        ret void
+    }";
+    let folder = folder_with(&[("k.ll", source)]);
+    let run = |out: &str| {
+        xegen(
+            folder.path(),
+            &format!("run k.ll -p bmg --global 1 --arg a=2.5 --arg v=1,-3 --arg d=0.25 --arg out={out}"),
+        )
+    };
+    assert_eq!(run("zeros:float:1 --save out=out.npy").stderr, "");
+    assert_eq!(saved(&folder).1, [-7.25]);
+    assert_mentions(&run("3").stderr, &["argument `out`: a pointer takes a .npy file"]);
+}
+
+#[test]
+fn the_cases_pass_without_optimization() {
+    for platform in ["tgllp", "dg2", "bmg"] {
+        let line = format!("test tests/cases -p {platform} -cl-opt-disable");
+        let outcome = xegen(Path::new(env!("CARGO_MANIFEST_DIR")), &line);
+        assert_eq!(outcome.status, Some(0), "{platform}: {}{}", outcome.stdout, outcome.stderr);
+    }
+}

@@ -100,8 +100,10 @@ struct Ocloc {
     revision_id: Option<u32>,
     #[arg(long = "cl-intel-greater-than-4GB-buffer-required")]
     large_buffers: bool,
+    #[arg(long)]
+    force_stos_opt: bool,
     /// Hints, and what xegen does anyway.
-    #[arg(long = "64", aliases = ["m64", "exclude_ir", "allow_caching", "force_stos_opt"], short = 'v')]
+    #[arg(long = "64", aliases = ["m64", "exclude_ir", "allow_caching"], short = 'v')]
     _usual: bool,
     #[arg(long = "cache_dir", alias = "config")]
     _hint: Option<String>,
@@ -248,6 +250,7 @@ impl Ocloc {
         options.add_build_options(words)?;
         options
             .add_build_options((self.stateful_address_mode == "bindless").then_some("-cl-intel-use-bindless-mode"))?;
+        options.add_build_options(self.force_stos_opt.then_some("-cl-xegen-buffers-below-4GB"))?;
         options.add_build_options(self.large_buffers.then_some("-cl-intel-greater-than-4GB-buffer-required"))?;
         let mut program = driver::compile(input, &options)?;
         files.protect(program.dependencies());

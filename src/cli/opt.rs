@@ -26,9 +26,6 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { input, platform, passes, output, build }: Arguments) -> Result<(), Failure> {
-    let text = run_passes(&passes, &Input::file(&input), &build.options(platform)?)?;
-    output.map_or_else(
-        || output::print(&text),
-        |path| output::write_file(&path, text.as_str(), &[input.display().to_string()]),
-    )
+    let (text, read) = run_passes(&passes, &Input::file(input), &build.options(platform)?)?;
+    output.map_or_else(|| output::print(&text), |path| output::write_file(&path, text.as_str(), &read))
 }

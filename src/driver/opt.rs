@@ -20,7 +20,8 @@ pub(crate) enum Pass {
     PrintUniformity,
 }
 
-pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> Result<String> {
+/// Gives the text, and the files that were read.
+pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> Result<(String, Vec<String>)> {
     let passes = passes.to_vec();
     on_own_thread(input, options, move |input, options| {
         let unit = options.load(input)?;
@@ -48,6 +49,7 @@ pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> R
                 Pass::PrintUniformity => comments += &classes::describe(analysed()?),
             }
         }
-        Ok(if passes == [Pass::PrintUniformity] { comments } else { comments + &unit.print() })
+        let text = if passes == [Pass::PrintUniformity] { comments } else { comments + &unit.print() };
+        Ok((text, unit.dependencies.clone()))
     })
 }

@@ -57,6 +57,11 @@ impl<'a> Inputs<'a> {
         // LLVM IR need not name its arguments' types.
         let pointee = pointee.or((type_name.is_empty() && parameter.address_qualifier != "__private").then_some(""));
         let element = Element::parse(pointee.unwrap_or(type_name).trim()).ok();
+        let type_name = match type_name {
+            "" if pointee.is_some() => "a pointer",
+            "" => "its type",
+            named => named,
+        };
         let array = array(value)?;
         let layout = array.as_ref().map(|array| (array.scalar, array.shape.clone()));
         if let (Some(array), Some(element)) = (&array, element)

@@ -34,6 +34,8 @@ impl Module {
 pub(crate) struct ModuleOptions {
     pub disable_eu_fusion: bool,
     pub mad_enable: bool,
+    /// Only the passes that the code needs to be legal run.
+    pub unoptimized: bool,
     /// No buffer is too large for 32-bit offsets.
     pub small_buffers: bool,
     /// The kernels' own images, samplers and surfaces are named by bindless offsets, where the platform has those.

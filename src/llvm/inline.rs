@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SAMPLER_INITIALIZER;
-use super::api::{Linkage, Module, Shape, Val};
+use super::api::{Linkage, Module, Opcode, Shape, Val};
 
 /// A function of more instructions than this, its own callees included, is not copied into several callers. This
 /// bounds the growth of a program whose every level calls the next one twice.
@@ -38,6 +38,27 @@ fn uses_resources(function: Val, known: &FxHashSet<Val>) -> bool {
     };
     function.parameters().any(|parameter| parameter.ty().shape() == Shape::Handle)
         || function.instructions().filter_map(Val::called_function).any(binds)
+}
+
+/// Marks the program's own functions `noinline`, before the builtins join them. One that may take or release a lock is
+/// left out, since both ends of a critical section must be in one function; and so is one that names a barrier.
+pub(super) fn keep_calls(module: &Module) {
+    let mut synchronizing = FxHashSet::default();
+    for (function, _) in callees_first(module) {
+        let is_builtin = |callee: Val| {
+            callee.is_declaration() && ["atom", "named_barrier"].iter().any(|word| callee.name().contains(word))
+        };
+        let synchronizes = |instruction: Val| match instruction.opcode() {
+            Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => true,
+            Some(Opcode::LLVMStore) => instruction.is_atomic() || instruction.is_volatile(),
+            _ => instruction.called_function().is_some_and(|it| is_builtin(it) || synchronizing.contains(&it)),
+        };
+        if function.instructions().any(synchronizes) {
+            synchronizing.insert(function);
+        } else if !function.is_kernel() && !function.has_attribute("alwaysinline") {
+            function.add_attribute("noinline", 0);
+        }
+    }
 }
 
 /// Marks every function for inlining that is not recursive, too large, or marked `noinline`.

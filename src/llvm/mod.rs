@@ -141,7 +141,8 @@ impl Unit {
             small_buffers: self.options.has("-cl-xegen-buffers-below-4GB")
                 && !self.options.has("-cl-intel-greater-than-4GB-buffer-required"),
             bindless: self.options.has("-cl-intel-use-bindless-mode") && self.platform.has(Feature::BindlessImages),
-            disable_eu_fusion: is_set("DisableEUFusion"),
+            disable_eu_fusion: self.options.has("-cl-intel-disableEUFusion") || is_set("DisableEUFusion"),
+            unoptimized: !self.options.optimizes(),
             mad_enable: self.options.mad_enable() || is_set("MadEnable"),
             flushes_denormals: self.options.has("-cl-denorms-are-zero"),
             trusts_addresses: self.options.has("-cl-intel-disable-a64WA") || is_set("DisableA64WA"),

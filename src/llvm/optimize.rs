@@ -30,6 +30,9 @@ const SIMPLIFY: [&str; 3] = [
     "function(infer-address-spaces,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce",
 ];
 
+/// Without optimization, variables still become values, and a builtin's constant operands and conditions are folded.
+const NECESSARY: &str = "function(sroa,lower-constant-intrinsics,sccp,instsimplify,unreachableblockelim),globaldce";
+
 fn run_passes(module: &Module, pipeline: &str) -> Result<()> {
     module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message))
 }
@@ -46,11 +49,17 @@ pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -
     if !igc::is_from_igc(module) {
         builtins::adopt_llvm_math(module);
     }
+    if !options.optimizes() {
+        inline::keep_calls(module);
+    }
     flatten(module, platform, options)?;
     // Each inlined copy of a function makes barriers of its own.
     if passes::uses_named_barriers(module) {
         passes::resolve_named_barriers(module, platform)?;
         flatten(module, platform, options)?;
+    }
+    if !options.optimizes() {
+        return run_passes(module, NECESSARY);
     }
     passes::fold_launch_sizes(module);
     let relaxed = keep_accuracy(module);

@@ -35,6 +35,7 @@ const ENTRIES: &[(&str, Entry)] = &[
     ("fp32-correctly-rounded-divide-sqrt", Means(Same("-cl-fp32-correctly-rounded-divide-sqrt"))),
     ("uniform-work-group-size", Means(Same("-cl-uniform-work-group-size"))),
     ("greater-than-4GB-buffer-required", Means(Same("-cl-intel-greater-than-4GB-buffer-required"))),
+    ("force-disable-4GB-buffer", Means(Same("-cl-xegen-buffers-below-4GB"))),
     ("fp64-gen-emu fp64-gen-conv-emu", Means(Same(EMULATE_DOUBLES))),
     ("use-bindless-mode use-bindless-buffers use-bindless-images", Means(Same("-cl-intel-use-bindless-mode"))),
     ("disable-a64WA", Means(Same("-cl-intel-disable-a64WA"))),
@@ -50,7 +51,7 @@ const ENTRIES: &[(&str, Entry)] = &[
     (
         "kernel-arg-info strict-aliasing no-subgroup-ifp take-global-address exclude-ir-from-zebin m64 \
          dwarf-column-info emit-lib-compile-errors poison-unsupported-fp64-kernels \
-         no-local-to-generic replace-global-offsets-by-zero use-32bit-ptr-arith force-disable-4GB-buffer \
+         no-local-to-generic replace-global-offsets-by-zero use-32bit-ptr-arith \
          has-buffer-offset-arg buffer-offset-arg-required has-positive-pointer-offset ignoreBFRounding \
          use-bindless-advanced-mode use-bindless-legacy-mode use-bindless-printf \
          no-fusedCallWA disable-noMaskWA disable-sendwarwa skip-fde \

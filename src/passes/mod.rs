@@ -43,10 +43,11 @@ pub(crate) fn legalize(
     if has_atomics && spin_locks::enclose(function) | memory::atomic_loops::expand(function, platform) {
         structure(function);
     }
+    let optimizes = !options.unoptimized;
     let has_surfaces = platform.has(Feature::BufferSurfaces) && options.small_buffers;
     if has_surfaces || !function.slots.is_empty() {
         let origins = memory::Origins::of(function);
-        let has_new_parameters = memory::arrays::promote(function, &origins, lane_bytes / 2);
+        let has_new_parameters = optimizes && memory::arrays::promote(function, &origins, lane_bytes / 2);
         if has_surfaces {
             memory::surfaces::narrow(function, &origins, options);
         }
@@ -55,7 +56,9 @@ pub(crate) fn legalize(
         }
     }
     long_vectors::compare_indices(function, lane_bytes / 2);
-    memory::offsets::expose(function);
+    if optimizes {
+        memory::offsets::expose(function);
+    }
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
     let simplified = function.nodes.len();
@@ -65,8 +68,10 @@ pub(crate) fn legalize(
         structure(function);
     }
     memory::final_fence::add(function, platform);
-    memory::uniform_atomics::combine(function, platform);
-    memory::merge::merge(function);
+    if optimizes {
+        memory::uniform_atomics::combine(function, platform);
+        memory::merge::merge(function);
+    }
     memory::private::place(function, frame);
     memory::split::legalize(function, platform);
     if has_surfaces {
@@ -77,11 +82,11 @@ pub(crate) fn legalize(
     if structure::has_constant_branch(function) {
         structure(function);
     }
-    if platform.has(Feature::LscImmediateOffset) {
+    if optimizes && platform.has(Feature::LscImmediateOffset) {
         memory::offsets::local::rebase(function);
     }
     dead_code::remove(function);
-    if !function.has_unmasked_region {
+    if optimizes && !function.has_unmasked_region {
         counters::step_last(function);
     }
     Ok(spread::across_divergent_exits(function))

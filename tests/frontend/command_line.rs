@@ -125,3 +125,46 @@ fn an_included_file_may_use_intels_extensions() {
         .unwrap();
     xegen_in(folder.path(), "compile k.cl -p bmg").succeeded();
 }
+
+#[test]
+fn optimization_can_be_turned_off() {
+    let source = "int twice(int x) { return 2 * x; }
+        kernel void k(global int *p) { p += 4 * get_global_id(0); for (int i = 0; i < 3; i++) p[3] += twice(p[i]); }
+        kernel void pair(global int *p) { p += 2 * get_global_id(0); p[0] = 1; p[1] = 2; }";
+    // A call, a loop, and two stores in place of one.
+    let marks = |option: &str| {
+        let visa =
+            |kernel| xegen_on("k.cl", source, &format!("compile k.cl -p bmg --kernel {kernel} {option}")).succeeded();
+        let looping = visa("k");
+        (
+            looping.contains("call "),
+            looping.contains("goto ") || looping.contains("jmp "),
+            visa("pair").matches("lsc_store").count(),
+        )
+    };
+    assert_eq!(["", "-ze-opt-level=2"].map(marks), [(false, false, 1); 2]);
+    assert_eq!(["-cl-opt-disable", "-ze-opt-disable", "-ze-opt-level=O0"].map(marks), [(true, true, 2); 3]);
+}
+
+#[test]
+fn intels_spellings_reach_the_binary() {
+    let source = "kernel void k(global float *p, read_only image2d_t image) { *p /= read_imagef(image, (int2)0).x; }";
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.cl"), source).unwrap();
+    let binary = |flags: &str| {
+        xegen_in(folder.path(), &format!("ocloc -file k.cl -device dg2 -o k.bin {flags}")).succeeded();
+        String::from_utf8_lossy(&fs::read(folder.path().join("k.bin")).unwrap()).into_owned()
+    };
+    let usual = binary("-stateful_address_mode bindful");
+    for (flags, words) in [
+        ("-stateful_address_mode bindless", "addrmode: bindless"),
+        ("-internal_options -ze-intel-use-bindless-images", "addrmode: bindless"),
+        ("-internal_options -cl-intel-disableEUFusion", "require_disable_eufusion: true"),
+        ("-options -ze-opt-large-register-file", "grf_count: 256"),
+        ("-force_stos_opt", "buffer_offset"),
+    ] {
+        assert!(binary(flags).contains(words) && !usual.contains(words), "{flags}");
+    }
+    let exact = binary("-options -ze-fp32-correctly-rounded-divide-sqrt");
+    assert!(exact != usual && exact == binary("-options -cl-fp32-correctly-rounded-divide-sqrt"));
+}

@@ -37,7 +37,7 @@ fn an_output_that_names_an_input_is_refused() {
         "compile k.cl -p bmg -o out --report k.cl",
         "compile - -p bmg --emit llvm -o k.cl",
         "explain k.cl -p bmg --html k.d",
-        "opt k.cl -p bmg --passes breakdown-intrinsics -o k.cl",
+        "opt k.cl -p bmg --passes breakdown-intrinsics -o k.d",
         "finalize k.asm -p bmg -o .",
         "ocloc -file k.cl -device bmg -o k.d",
         "ocloc -file k.cl -device bmg,dg2 -output k.cl",

@@ -67,10 +67,15 @@ fn describe_handle(ty: Ty) -> (String, &'static str) {
 /// The type that `vec_type_hint` names. Its node holds a value of that type, and whether integers are signed.
 fn hinted_type(node: Meta) -> Option<String> {
     let items = node.items();
-    let (ty, is_signed) = (items.first()?.value()?.ty(), items.get(1)?.int()? != 0);
+    opencl_name(items.first()?.value()?.ty(), items.get(1)?.int()? != 0)
+}
+
+/// What OpenCL C calls a number or a vector of numbers.
+fn opencl_name(ty: Ty, is_signed: bool) -> Option<String> {
+    let (Shape::Int(bits @ (8 | 16 | 32 | 64)) | Shape::Float(bits)) = ty.element().shape() else { return None };
     let names =
         if ty.element().is_float() { ["", "half", "float", "double"] } else { ["char", "short", "int", "long"] };
-    let name = names.get((ty.element_bits() / 8).checked_ilog2()? as usize)?;
+    let name = names[(bits / 8).ilog2() as usize];
     let sign = if is_signed || ty.element().is_float() { "" } else { "u" };
     Some(format!("{sign}{name}{}", ty.lanes().map(|lanes| lanes.to_string()).unwrap_or_default()))
 }
@@ -188,6 +193,9 @@ impl Importer<'_, '_> {
         } else {
             let parts = self.read(Target::argument(index, 0), ty)?;
             self.define(parameter, &parts);
+            if about.type_name.is_empty() {
+                about.type_name = opencl_name(ty, true).unwrap_or_default();
+            }
             self.value_kind(ty)?
         };
         let name = [&about.name, parameter.name()].into_iter().find(|name| !name.is_empty()).map(str::to_owned);

@@ -37,12 +37,20 @@ pub(super) fn build(source: &Source, options: &[String], target: Target) -> std:
 }
 
 fn compile(source: &Source, options: &[String], target: Target) -> Result<Module> {
+    let is =
+        |path: &Path, wanted: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
+    if !target.options.specialization.values.is_empty() {
+        return Err("--compiler igc takes no specialization constants".into());
+    }
+    let is_spirv = matches!(source, Source::File(path) if is(path, "spv"));
     let (path, source) = match source {
         Source::Text { path, text, .. } => (path, text.clone().into_bytes()),
-        Source::File(path) if path.extension().is_some_and(|extension| extension == "cl") => {
+        Source::File(path) if is_spirv || is(path, "cl") => {
             (path, fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
         }
-        Source::File(path) => return Err(format!("--compiler igc takes only OpenCL C, not {}", path.display()).into()),
+        Source::File(path) => {
+            return Err(format!("--compiler igc takes only OpenCL C and SPIR-V, not {}", path.display()).into());
+        }
     };
     let (mut options, simd) = (options.join(" "), target.simd.map(|simd| simd.to_string()));
     let parts = [version()?, target.platform.name().as_bytes(), options.as_bytes(), &source];
@@ -66,6 +74,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
         options += &format!(" -I \"{}\"", folder.display());
     }
     let mut command = ocloc_compile(&copy, &options, target.platform, work.path());
+    command.args(is_spirv.then_some("-spirv_input"));
     // The driver passes this one among the internal options, with the extension that it brings.
     if options.contains(EMULATE_DOUBLES) {
         command.arg("-internal_options").arg(format!("{EMULATE_DOUBLES} -cl-ext=+cl_khr_fp64,+__opencl_c_fp64"));

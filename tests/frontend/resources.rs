@@ -85,7 +85,11 @@ fn images_rotate_through_a_loop_and_through_memory() {
         }
         declare i64 @_Z13get_global_idj(i32)
         declare <4 x float> @_Z11read_imagef14ocl_image2d_roDv2_i(I, <2 x i32>)";
-    let mut program = Program::llvm(text.replace('I', "target(\"spirv.Image\", void, 1, 0, 0, 0, 0, 0, 0)"));
+    let text = text.replace('I', "target(\"spirv.Image\", void, 1, 0, 0, 0, 0, 0, 0)");
+    // Intel's driver keeps only a binary whose images are bound.
+    let options = xegen::Options::new(xegen::Platform::from_name("bmg").unwrap());
+    assert!(!xegen::compile(&xegen::Input::memory("k.ll", &*text), &options).unwrap().ze_info().contains("bindless"));
+    let mut program = Program::llvm(text);
     let red = |turn: usize| 10 * (turn % 3 + 1);
     let expected = |item| (0..=item).map(red).sum::<usize>() + 1000 * if item % 2 == 0 { red(item + 1) } else { 30 };
     launch(&mut program, expected).passes_on(TARGETS);

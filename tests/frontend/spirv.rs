@@ -130,7 +130,49 @@ fn blocks_are_loaded_multiplied_and_stored() {
         &|x, i| u16::from_le_bytes([0, 1].map(|n| byte(x, 2, 4 + i % 16 * 2 + n))).into(),
         &|_, i| i as i32 % 16,
     ];
-    launch(&kernel, &inputs(1024), &rows).passes_on(&["bmg", "pvc"]);
+    launch(&kernel, &inputs(1024), &rows).passes_on(&["bmg", "pvc", "bmg --compiler igc"]);
+}
+
+#[test]
+fn floats_update_atomically_and_odd_integers_wrap() {
+    let kernel = Kernel {
+        needs: "Capability 6033; Capability 6095; Capability 5612; Capability 5844; Capability 6026
+            Extension SPV_EXT_shader_atomic_float_add; Extension SPV_EXT_shader_atomic_float16_add
+            Extension SPV_EXT_shader_atomic_float_min_max; Extension SPV_INTEL_arbitrary_precision_integers
+            Extension SPV_KHR_subgroup_rotate",
+        annotations: SIXTEEN_LANES,
+        globals: "TypePointer %halves 5 %half; TypePointer %floats 5 %float; TypeInt %int11 11 0",
+        body: "ConvertUToF %half %small %i; Bitcast %halves %low %own; Store %low %small
+            AtomicFAddEXT %half %old %low %1 %0 %small; Load %half %sum %low; ConvertFToU %int %a %sum
+            ConvertUToF %float %real %i; ConvertUToF %float %eight %8; Bitcast %floats %cell %own; Store %cell %real
+            AtomicFAddEXT %float %before %cell %1 %0 %eight; AtomicFMinEXT %float %raised %cell %1 %0 %eight
+            Load %float %least %cell; FMul %float %product %raised %least; ConvertFToU %int %b %product
+            UConvert %int11 %narrow %x; IMul %int11 %square %narrow %narrow; SConvert %int %c %square
+            GroupNonUniformRotateKHR %int %d %3 %i %3",
+        results: &["%a", "%b", "%c", "%d"],
+    };
+    let rows: [&dyn Fn(&[i32], usize) -> i32; _] =
+        [&|_, i| 2 * i as i32, &|_, i| 8 * (i as i32 + 8), &|x, i| x[i].wrapping_mul(x[i]) << 21 >> 21, &|_, i| {
+            (i / 16 * 16 + (i + 3) % 16) as i32
+        }];
+    launch(&kernel, &inputs(ITEMS), &rows).passes_on(&["bmg", "dg2", "tgllp"]);
+}
+
+#[test]
+fn a_format_may_be_in_global_memory() {
+    let kernel = Kernel {
+        needs: "Extension SPV_EXT_relaxed_printf_string_address_space",
+        annotations: "Decorate %format 22",
+        globals: "Constant %char %percent 37; Constant %char %d 100; Constant %char %dot 46; ConstantNull %char %end
+            TypeArray %text %char %4; ConstantComposite %text %letters %percent %d %dot %end
+            TypePointer %texts 5 %text; TypePointer %chars 5 %char; Variable %texts %format 5 %letters",
+        body: "Bitcast %chars %start %format; ExtInst %int %status %opencl 184 %start %16",
+        ..Kernel::default()
+    };
+    let line = "run k.spv -p bmg --global 1 --arg 0=zeros:int:1 --arg 1=zeros:int:1";
+    assert_eq!(xegen_on("k.spv", kernel.assemble(), line).succeeded(), "16.");
+    let writable = Kernel { annotations: "", ..kernel };
+    xegen_on("k.spv", writable.assemble(), line).failed_with(1, &["a string that is not a constant"]);
 }
 
 #[test]

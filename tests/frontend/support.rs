@@ -138,8 +138,8 @@ impl Program {
     /// platform's targets run, with Intel's compiler, and only if that can read the program.
     #[track_caller]
     pub fn passes_on(&self, targets: &[&str]) {
-        let is_portable = self.file != "p.ll"
-            && !["__genisa_", "__builtin_alloca", "__cl_clang"]
+        let is_portable = self.file == "p.cl"
+            && !["__genisa_", "__builtin_alloca", "__cl_clang", "work_group_reduce_and"]
                 .iter()
                 .any(|own| String::from_utf8_lossy(&self.source).contains(own));
         let peer = std::env::var("XEGEN_PEER").ok();
@@ -156,12 +156,15 @@ impl Program {
         }
     }
 
-    /// On the newest and the oldest kind of hardware, and for OpenCL C also through SPIR-V.
+    /// On the newest and the oldest kind of hardware, and for OpenCL C also through SPIR-V. Intel's compiler checks a
+    /// test that is written in SPIR-V.
     #[track_caller]
     pub fn passes(&self) {
         self.passes_on(&["bmg", "tgllp"]);
         if self.file == "p.cl" {
             self.passes_on(&["bmg --compiler igc-spirv"]);
+        } else if self.file == "p.spv" {
+            self.passes_on(&["bmg --compiler igc"]);
         }
     }
 }

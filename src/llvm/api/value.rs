@@ -311,6 +311,8 @@ impl Val {
 impl Val {
     queries! {
         is_declaration -> bool = LLVMIsDeclaration then truth;
+        /// Of a variable.
+        is_read_only -> bool = LLVMIsGlobalConstant then truth;
         is_kernel -> bool = LLVMGetFunctionCallConv then |convention| convention == SPIR_KERNEL;
         /// The type of a function, or of a variable's contents.
         value_type -> Ty = LLVMGlobalGetValueType then Ty;

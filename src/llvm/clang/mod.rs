@@ -61,6 +61,7 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
          cl_khr_subgroup_shuffle_relative cl_khr_subgroup_named_barrier cl_ext_float_atomics cl_intel_subgroups \
          cl_intel_subgroups_char cl_intel_subgroups_short cl_intel_subgroups_long cl_intel_required_subgroup_size \
          cl_intel_subgroup_local_block_io cl_intel_subgroup_buffer_prefetch cl_intel_split_work_group_barrier \
+         cl_khr_expect_assume cl_intel_spirv_subgroups cl_khr_spirv_linkonce_odr cl_khr_spirv_no_integer_wrap_decoration \
          cl_clang_storage_class_specifiers __cl_clang_function_pointers \
          __opencl_c_int64 __opencl_c_generic_address_space __opencl_c_program_scope_global_variables __opencl_c_subgroups \
          __opencl_c_work_group_collective_functions __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst \
@@ -70,17 +71,6 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
          __opencl_c_ext_fp32_local_atomic_add __opencl_c_ext_fp32_local_atomic_min_max \
          __opencl_c_ext_fp16_global_atomic_load_store __opencl_c_ext_fp16_local_atomic_load_store \
          __opencl_c_ext_fp16_global_atomic_min_max __opencl_c_ext_fp16_local_atomic_min_max",
-    ),
-    // These add nothing to OpenCL C but their macros.
-    (
-        None,
-        "cl_intel_accelerator cl_intel_command_queue_families cl_intel_create_buffer_with_properties \
-         cl_intel_device_attribute_query cl_intel_driver_diagnostics cl_intel_kernel_allocations_info \
-         cl_intel_mem_force_host_memory cl_intel_spirv_subgroups cl_intel_unified_shared_memory \
-         cl_khr_create_command_queue cl_khr_device_uuid cl_khr_expect_assume cl_khr_external_memory cl_khr_icd \
-         cl_khr_icd_unloadable cl_khr_il_program cl_khr_priority_hints cl_khr_spirv_linkonce_odr \
-         cl_khr_spirv_no_integer_wrap_decoration cl_khr_spirv_queries cl_khr_suggested_local_work_size \
-         cl_khr_throttle_hints",
     ),
     (
         Some(Feature::Fp64),
@@ -101,6 +91,13 @@ const EXTENSIONS: &[(Option<Feature>, &str)] = &[
     (Some(Feature::Block2d), "cl_intel_subgroup_2d_block_io cl_intel_subgroup_extended_block_read"),
 ];
 
+/// Extensions of the host's API. Intel's compiler defines their macros too.
+const HOST_EXTENSIONS: &str = "cl_intel_accelerator cl_intel_command_queue_families cl_intel_create_buffer_with_properties \
+    cl_intel_device_attribute_query cl_intel_driver_diagnostics cl_intel_kernel_allocations_info \
+    cl_intel_mem_force_host_memory cl_intel_unified_shared_memory cl_khr_create_command_queue cl_khr_device_uuid \
+    cl_khr_external_memory cl_khr_icd cl_khr_icd_unloadable cl_khr_il_program cl_khr_priority_hints \
+    cl_khr_spirv_queries cl_khr_suggested_local_work_size cl_khr_throttle_hints";
+
 pub(crate) fn extensions(platform: Platform, emulates_doubles: bool) -> Vec<&'static str> {
     let has = |feature| platform.has(feature) || feature == Feature::Fp64 && emulates_doubles;
     let available = EXTENSIONS.iter().filter(|(needs, _)| needs.is_none_or(has));
@@ -110,7 +107,12 @@ pub(crate) fn extensions(platform: Platform, emulates_doubles: bool) -> Vec<&'st
 fn platform_options(platform: Platform, options: &BuildOptions) -> Vec<String> {
     let names = extensions(platform, options.emulates_doubles(platform));
     // clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
-    let macros = names.iter().filter(|name| name.starts_with("cl_")).map(|name| format!("-D{name}=1"));
+    let macros = names
+        .iter()
+        .copied()
+        .filter(|name| name.starts_with("cl_"))
+        .chain(HOST_EXTENSIONS.split(' '))
+        .map(|name| format!("-D{name}=1"));
     // Clang defines it for any SPIR target.
     let images =
         Some(if platform.has(Feature::Images) { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.to_owned());

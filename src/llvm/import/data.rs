@@ -95,12 +95,19 @@ fn segment_of(variable: Val) -> AddressSpace {
     if constant { AddressSpace::Constant } else { AddressSpace::Global }
 }
 
+/// Whether a variable is a string that SYCL keeps in global memory. The driver prints only those of the constant segment.
+fn is_global_string(variable: Val) -> bool {
+    let is_text = matches!(variable.value_type().shape(), Shape::Array(element, _) if element.shape() == Shape::Int(8));
+    is_text && variable.is_read_only() && !is_exported(variable)
+}
+
 impl Context<'_> {
     fn place_variable(&mut self, variable: Val) -> Step<(AddressSpace, u64)> {
         if variable.initializer().is_none() {
             return refuse(format!("the undefined variable `{}`", variable.name()));
         }
-        let segment = segment_of(variable);
+        let segment =
+            if !self.from_igc && is_global_string(variable) { AddressSpace::Constant } else { segment_of(variable) };
         let memory = if segment == AddressSpace::Constant { &mut self.data.constant } else { &mut self.data.global };
         if !memory.offsets.contains_key(&variable) {
             self.data.unwritten.push(variable);
@@ -226,6 +233,18 @@ impl Importer<'_, '_> {
         let target = self.advance(Target::memory(base, space::CONSTANT, 8), slot);
         let (copy, offset) = (self.access(target, Op::Load, Type::I64, &[]), self.apply(Op::Sub, pointer, base));
         self.apply(Op::Add, copy, offset)
+    }
+
+    /// Refuses a string that is known to lie where the driver cannot read it.
+    pub(super) fn check_printable(&mut self, mut string: Val) -> Step {
+        while matches!(string.opcode(), Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast)) {
+            string = string.operand(0);
+        }
+        let is_constant = match string.kind() {
+            Kind::LLVMGlobalVariableValueKind => self.context.place_variable(string)?.0 == AddressSpace::Constant,
+            _ => string.is_constant() || matches!(string.ty().space(), Some(space::CONSTANT | space::GENERIC)),
+        };
+        if is_constant { Ok(()) } else { refuse("the printing of a string that is not a constant") }
     }
 
     pub(super) fn variable_address(&mut self, variable: Val) -> Step<Value> {

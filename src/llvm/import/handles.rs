@@ -59,7 +59,10 @@ impl Handles {
             let mut follow =
                 |operands: &mut dyn Iterator<Item = Val>| work.extend(operands.filter(|&it| seen.insert(it)));
             match value.opcode() {
-                Some(Opcode::LLVMLoad) => return false,
+                Some(Opcode::LLVMLoad) => match super::resources::stored_values(value) {
+                    Some(stored) => follow(&mut stored.into_iter()),
+                    None => return false,
+                },
                 Some(Opcode::LLVMCall) if value.ty().shape() == Shape::Handle => has_own = true,
                 Some(Opcode::LLVMCall) => follow(&mut value.arguments()),
                 Some(Opcode::LLVMSelect) => follow(&mut value.operands().skip(1)),

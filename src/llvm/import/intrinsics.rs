@@ -223,7 +223,10 @@ impl Importer<'_, '_> {
                 let mask = this.resize(x[1], this.ty(x[0]), true);
                 this.apply(Op::And, x[0], mask)
             }),
-            HostAddress => self.elementwise(source, 1, |this, x| this.host_address(x[0])),
+            HostAddress => {
+                self.check_printable(source.operand(0))?;
+                self.elementwise(source, 1, |this, x| this.host_address(x[0]))
+            }
             PointsTo { private } => self.points_to(source, private),
             Copy { may_overlap } => self.memory_copy(source, may_overlap),
             Set => self.memory_set(source),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::values::part_types;
 use super::{Importer, Step};
 use crate::ir::{Exit, Op, Terminator, Type, Value};
-use crate::llvm::api::{Opcode, Shape, Val};
+use crate::llvm::api::{Opcode, Val};
 use crate::llvm::{SAMPLER_INITIALIZER, igc};
 
 /// A handle before the casts that fit it to an intrinsic.
@@ -22,13 +22,37 @@ fn is_constant_sampler(handle: Val) -> bool {
     handle.called_function().is_some_and(|callee| callee.name() == SAMPLER_INITIALIZER) && handle.argument_count() == 1
 }
 
+/// All that a load may give, if it reads a private array that only holds values of its type.
+pub(super) fn stored_values(load: Val) -> Option<Vec<Val>> {
+    let mut array = load.operand(0);
+    while array.opcode() == Some(Opcode::LLVMGetElementPtr) {
+        array = array.operand(0);
+    }
+    let (mut pointers, mut values) =
+        (vec![Some(array).filter(|array| array.opcode() == Some(Opcode::LLVMAlloca))?], Vec::new());
+    while let Some(pointer) = pointers.pop() {
+        for user in pointer.users() {
+            match user.opcode()? {
+                Opcode::LLVMGetElementPtr => pointers.push(user),
+                Opcode::LLVMStore if user.operand(0).ty() == load.ty() && user.operand(0) != pointer => {
+                    values.push(user.operand(0))
+                }
+                Opcode::LLVMLoad => {}
+                Opcode::LLVMCall if user.callee().name().starts_with("llvm.lifetime.") => {}
+                _ => return None,
+            }
+        }
+    }
+    Some(values)
+}
+
 impl Importer<'_, '_> {
     fn is_resource(&self, handle: Val) -> bool {
         self.resources.contains_key(&handle) || is_constant_sampler(handle)
     }
 
     /// The kernel's arguments and constant samplers that a handle may be. None if it may be something else.
-    fn candidates(&self, handle: Val, kernel: Val) -> Option<Vec<Val>> {
+    fn candidates(&self, handle: Val) -> Option<Vec<Val>> {
         let (mut pending, mut seen, mut found) = (vec![handle], FxHashSet::default(), Vec::new());
         while let Some(handle) = pending.pop().map(uncast) {
             match handle.opcode() {
@@ -37,11 +61,7 @@ impl Importer<'_, '_> {
                 Some(Opcode::LLVMPHI | Opcode::LLVMFreeze) => pending.extend(handle.operands()),
                 Some(Opcode::LLVMSelect) => pending.extend(handle.operands().skip(1)),
                 None if handle.is_constant() => {}
-                // It comes out of memory or of a struct.
-                _ if handle.ty().shape() == Shape::Handle => {
-                    let all = kernel.parameters().chain(kernel.instructions());
-                    pending.extend(all.filter(|&other| other.ty() == handle.ty() && self.is_resource(other)));
-                }
+                Some(Opcode::LLVMLoad) => pending.extend(stored_values(handle)?),
                 _ => return None,
             }
         }
@@ -70,7 +90,7 @@ impl Importer<'_, '_> {
             matches!(handle.ty().space(), Some(igc::SURFACE_SPACE | igc::SAMPLER_SPACE))
                 && !self.is_resource(uncast(self.chosen_resource(handle)))
         };
-        let with_candidates = |handle: Val| Some((handle, self.candidates(handle, call.block().function())?));
+        let with_candidates = |handle: Val| Some((handle, self.candidates(handle)?));
         let Some((handle, candidates)) = call.arguments().filter(is_open).find_map(with_candidates) else {
             return Ok(false);
         };

@@ -163,7 +163,9 @@ impl<'a> Translator<'a> {
             (true, _) => ("external", String::new()),
             (_, is_hidden) => (if is_hidden { "internal" } else { "" }, contents.to_owned()),
         };
-        let kind = if space == space::CONSTANT { "constant" } else { "global" };
+        let is_read_only =
+            space == space::CONSTANT || names.is_empty() && self.decoration(id, Decoration::Constant).is_some();
+        let kind = if is_read_only { "constant" } else { "global" };
         let symbol = self.symbol(id);
         let mut line =
             format!("{symbol} = {linkage} addrspace({space}) {kind} {pointee} {contents}{}", self.alignment(id));

@@ -3,6 +3,8 @@
 //!
 //! A launch counts if it passes with both compilers. xegen compiles it at the SIMD width that IGC chose.
 
+mod shared;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,8 +12,7 @@ use std::process::{Command, Stdio};
 
 use clap::Parser;
 use serde::Deserialize;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use shared::{Result, fetch, geometric_mean};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 const WORST_SHOWN: usize = 10;
@@ -112,9 +113,7 @@ fn row(name: &str, figures: [[u64; 2]; 2]) {
 fn report(name: &str, totals: &Totals) {
     let sum = |figure: usize| [0, 1].map(|side| totals.values().map(|figures| figures[figure][side]).sum());
     row(&format!("{name}: {} files", totals.len()), [sum(0), sum(1)]);
-    let mean = |figure: usize| {
-        (totals.values().map(|figures| ratio(figures[figure]).ln()).sum::<f64>() / totals.len() as f64).exp()
-    };
+    let mean = |figure: usize| geometric_mean(totals.values().map(|figures| ratio(figures[figure])));
     println!("{:64} {:26.2} {:26.2}", "  geometric mean over the files; and the worst:", mean(0), mean(1));
     let mut files: Vec<_> = totals.iter().collect();
     files.sort_by(|a, b| ratio(b.1[0]).total_cmp(&ratio(a.1[0])));
@@ -140,8 +139,7 @@ fn examples(options: &Options) -> Result<Totals> {
 }
 
 fn piglit(options: &Options) -> Result<Totals> {
-    let corpus = Command::new(Path::new(PROJECT).join("tools/corpus")).stderr(Stdio::inherit()).output()?.stdout;
-    let folder = Path::new(str::from_utf8(&corpus)?.trim_end()).join("piglit");
+    let folder = fetch("corpus")?.join("piglit");
     let command = |files: &[&str]| {
         let files = if files.is_empty() { &["tests/cl/program/execute", "generated_tests"] } else { files };
         ["test"].iter().chain(files).map(|&word| word.to_owned()).collect()

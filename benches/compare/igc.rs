@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Program;
-use crate::measure::{self, Cost, Kernel, Result, Timers};
+use crate::measure::{self, Cost, Kernel, Timers};
+use crate::shared::{Result, output};
 
 fn ocloc(program: &Program, folder: &Path) -> Command {
     let mut command = Command::new(program.ocloc);
@@ -30,7 +31,7 @@ pub fn timers(program: &Program) -> Result<Timers> {
     let run = || {
         let folder = tempfile::tempdir()?;
         let mut command = ocloc(program, folder.path());
-        measure::output(command.env("IGC_DumpTimeStats", "1").env("IGC_DumpToCustomDir", folder.path()))?;
+        output(command.env("IGC_DumpTimeStats", "1").env("IGC_DumpToCustomDir", folder.path()))?;
         let table = fs::read_to_string(folder.path().join("TimeStat_Shaders.csv"))?;
         let seconds = |name: &str| -> Result<f64> {
             let mut rows = table.lines().map(|row| row.split(',').map(str::trim));
@@ -61,7 +62,7 @@ pub fn kernels(program: &Program) -> Result<Vec<Kernel>> {
     command
         .env("IGC_ShaderDumpRegexFilter", r"isaasm|\.dat|codegen")
         .env("IGC_ForceDisableShaderDebugHashCodeInKernel", "1");
-    measure::output(&mut command)?;
+    output(&mut command)?;
 
     // IGC dumps every attempt. The one that it kept is the one whose code is in the binary.
     let binary = fs::read(dumps.path().join("module.bin"))?;

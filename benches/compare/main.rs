@@ -5,16 +5,18 @@
 mod igc;
 mod measure;
 mod report;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod timing;
 mod xegen;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use clap::Parser;
 
-use measure::{Costs, Result};
+use measure::Costs;
+use shared::{Result, fetch};
 
 #[derive(Parser)]
 struct Options {
@@ -51,12 +53,6 @@ struct Program<'a> {
     path: &'a str,
     build_options: &'a str,
     folder: PathBuf,
-}
-
-/// The folder that a script of `tools/` unpacks and prints.
-fn fetch(script: &str) -> Result<PathBuf> {
-    let folder = measure::output(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)))?;
-    Ok(folder.trim_end().into())
 }
 
 fn compare(program: &Program) -> Result<report::Outcome> {

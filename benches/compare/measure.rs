@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
 use crate::Program;
-
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use crate::shared::{Result, output};
 
 /// What one run of a compiler took, with the programs that it started.
 #[derive(Clone, Copy)]
@@ -73,12 +72,6 @@ pub struct Kernel {
     /// The width that its compiler chooses.
     pub simd: u32,
     pub native: Native,
-}
-
-pub fn output(command: &mut Command) -> Result<String> {
-    let output = command.output()?;
-    let [said, complaint] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    if output.status.success() { Ok(said) } else { Err(format!("{}\n{complaint}{said}", output.status).into()) }
 }
 
 pub fn cost(command: &mut Command) -> Result<Cost> {

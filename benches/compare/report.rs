@@ -1,6 +1,7 @@
 //! Prints the comparison. A ratio is xegen's figure over IGC's, so less than 1 is better.
 
 use crate::measure::{Costs, Kernel, Native};
+use crate::shared::geometric_mean;
 
 /// IGC's kernel, and ours.
 type Pair = (Kernel, Kernel);
@@ -14,11 +15,6 @@ pub struct Outcome {
 const FIGURES: [fn(&Native) -> u64; 3] = [|n| n.instructions, |n| n.sends, |n| n.spill_bytes];
 
 const WORST_SHOWN: usize = 10;
-
-pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = ratios.len() as f64;
-    (ratios.map(f64::ln).sum::<f64>() / count).exp()
-}
 
 pub fn header() {
     println!("{:52} {:>21} {:>21} {:>21}", "xegen / IGC", "instructions", "sends", "spill bytes");

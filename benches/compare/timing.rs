@@ -1,7 +1,7 @@
 //! Prints compile times and memory. A ratio is xegen's figure over IGC's, so less than 1 is better.
 
 use crate::measure::{Costs, STAGES};
-use crate::report::geometric_mean;
+use crate::shared::geometric_mean;
 
 /// Where `ocloc` takes less, starting up is most of the time.
 const SHORT_SECONDS: f64 = 0.5;

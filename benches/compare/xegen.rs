@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Program;
-use crate::measure::{self, Cost, Kernel, Result, STAGES};
+use crate::measure::{self, Cost, Kernel, STAGES};
+use crate::shared::{Result, output};
 
 #[derive(Deserialize)]
 struct Report {
@@ -40,7 +41,7 @@ fn times(program: &Program, emit: &str, pointers: &[&str]) -> Result<Vec<f64>> {
     let folder = tempfile::tempdir()?;
     let report = folder.path().join("report.json");
     let mut command = compile(program, &folder.path().join("module"));
-    measure::output(command.env("RAYON_NUM_THREADS", "1").args(["--emit", emit, "-j1", "--report"]).arg(&report))?;
+    output(command.env("RAYON_NUM_THREADS", "1").args(["--emit", emit, "-j1", "--report"]).arg(&report))?;
     let report: Value = serde_json::from_slice(&fs::read(report)?)?;
     let seconds =
         |pointer: &&str| Ok(report.pointer(pointer).and_then(Value::as_f64).ok_or("a time is missing")? / 1e3);
@@ -61,7 +62,7 @@ pub fn backend_seconds(program: &Program, module: &Path) -> Result<f64> {
 pub fn kernels(program: &Program, theirs: &[Kernel]) -> Result<Vec<Kernel>> {
     let folder = program.folder.join("xegen");
     let report = program.folder.join("report.json");
-    measure::output(compile(program, &folder).arg("--report").arg(&report))?;
+    output(compile(program, &folder).arg("--report").arg(&report))?;
     let chosen = serde_json::from_slice::<Report>(&fs::read(report)?)?.kernels;
     if chosen.len() != theirs.len() {
         return Err(format!("xegen made {} kernels, and IGC {}", chosen.len(), theirs.len()).into());
@@ -75,7 +76,7 @@ pub fn kernels(program: &Program, theirs: &[Kernel]) -> Result<Vec<Kernel>> {
         if width != *simd {
             let other = others.path().join(simd.to_string());
             if !other.exists() {
-                measure::output(compile(program, &other).args(["--simd", &simd.to_string()]))?;
+                output(compile(program, &other).args(["--simd", &simd.to_string()]))?;
             }
             fs::copy(other.join(&file), folder.join(&file))?;
         }

@@ -1,25 +1,20 @@
 //! Times `xegen run` against Oclgrind on the same kernels, as whole processes, and checks that their results agree.
 
-use std::error::Error;
+#[expect(dead_code, reason = "it needs no corpus")]
+#[path = "../shared/mod.rs"]
+mod shared;
+
 use std::fs::{self, File};
 use std::process::Command;
 use std::time::Instant;
+
+use shared::{Result, output};
 
 const SOURCE: &str = include_str!("kernels.cl");
 const SIDE: u32 = 256;
 const WORDS: u32 = SIDE * SIDE;
 const PLATFORMS: [&str; 2] = ["bmg", "tgllp"];
 const REPEATS: usize = 3;
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
-
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
-}
 
 fn best_seconds(command: &mut Command) -> Result<f64> {
     (0..REPEATS).try_fold(f64::INFINITY, |best, _| {

@@ -1,0 +1,24 @@
+//! What the benchmarks share.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// What a command prints, if it succeeds.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?;
+    let [said, complaint] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    if output.status.success() { Ok(said) } else { Err(format!("{}\n{complaint}{said}", output.status).into()) }
+}
+
+/// The folder that a script of `tools/` unpacks and prints.
+pub fn fetch(script: &str) -> Result<PathBuf> {
+    let folder = output(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)))?;
+    Ok(folder.trim_end().into())
+}
+
+pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
+}

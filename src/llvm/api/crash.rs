@@ -168,8 +168,15 @@ mod tests {
     use crate::llvm::api::Module;
 
     fn survived(work: fn()) -> Result<()> {
-        let spawn = |job| Ok(drop(std::thread::Builder::new().stack_size(1 << 20).spawn(job).unwrap()));
-        survive_crashes("k.ll", move || Ok(work()), spawn)
+        let spawn = |job| {
+            std::thread::Builder::new().stack_size(1 << 20).spawn(job).unwrap();
+            Ok(())
+        };
+        let run = move || {
+            work();
+            Ok(())
+        };
+        survive_crashes("k.ll", run, spawn)
     }
 
     /// The input is what `root_generic_pointers` keeps from this pass.

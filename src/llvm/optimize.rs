@@ -63,10 +63,14 @@ pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -
     }
     passes::fold_launch_sizes(module);
     let relaxed = keep_accuracy(module);
-    run_passes(module, SIMPLIFY[0])?;
-    for pipeline in &SIMPLIFY[1..] {
-        passes::root_generic_pointers(module);
-        run_passes(module, pipeline)?;
+    if passes::has_generic_pointers(module) {
+        run_passes(module, SIMPLIFY[0])?;
+        for pipeline in &SIMPLIFY[1..] {
+            passes::root_generic_pointers(module);
+            run_passes(module, pipeline)?;
+        }
+    } else {
+        run_passes(module, &SIMPLIFY.join(","))?;
     }
     module.definitions().into_iter().filter(|function| relaxed.contains(function)).for_each(relax_divisions);
     Ok(())

@@ -7,12 +7,14 @@ use crate::support::{Program, random, xegen_in, xegen_on};
 
 const SIXTEEN_LANES: &str = "ExecutionMode %k 35 16";
 
+/// Gives a work-item's result from the input.
+type Row<'a> = &'a dyn Fn(&[i32], usize) -> i32;
+
 fn inputs(count: usize) -> Vec<i32> {
     random(11).take(count).map(|bits| bits as i32).collect()
 }
 
-/// Each function gives a row of results from the input and the work-item.
-fn launch(kernel: &Kernel, input: &[i32], rows: &[&dyn Fn(&[i32], usize) -> i32]) -> Program {
+fn launch(kernel: &Kernel, input: &[i32], rows: &[Row]) -> Program {
     let mut program = Program::spirv(kernel.assemble());
     let expected = rows.iter().flat_map(|row| (0..ITEMS).map(|item| row(input, item)));
     program.launch("k", ITEMS, ITEMS).input(input.iter().copied()).expect(expected);
@@ -32,7 +34,7 @@ fn uniform_group_instructions_combine() {
         results: &["%a", "%b", "%c", "%d", "%e"],
         ..Kernel::default()
     };
-    let rows: [&dyn Fn(&[i32], usize) -> i32; _] = [
+    let rows: [Row; _] = [
         &|x, i| x[..=i].iter().fold(1, |product, x| (x | 1).wrapping_mul(product)),
         &|x, i| x[i / 16 * 16..][..16].iter().fold(0, |all, x| all ^ x),
         &|x, i| x[..i].iter().all(|&x| x < 0).into(),
@@ -58,10 +60,9 @@ fn integers_have_dot_products() {
         });
         a.iter().zip(b).map(|(a, b)| a * b).sum()
     };
-    let rows: [&dyn Fn(&[i32], usize) -> i32; _] =
-        [&|x, i| dot(x[i], [true; 2]), &|x, i| dot(x[i], [false; 2]), &|x, i| {
-            dot(x[i], [true, false]).saturating_add(2147483000)
-        }];
+    let rows: [Row; _] = [&|x, i| dot(x[i], [true; 2]), &|x, i| dot(x[i], [false; 2]), &|x, i| {
+        dot(x[i], [true, false]).saturating_add(2147483000)
+    }];
     launch(&kernel, &inputs(ITEMS), &rows).passes();
 }
 
@@ -92,8 +93,7 @@ fn long_vectors_and_narrow_floats_convert() {
         ..Kernel::default()
     };
     let rounded = |bits: u32| ((bits + 0xfff + (bits >> 13 & 1)) & !0x1fff) as i32;
-    let rows: [&dyn Fn(&[i32], usize) -> i32; _] =
-        [&|x, i| x[i].wrapping_mul(2), &|x, i| rounded((x[i] as f32).to_bits())];
+    let rows: [Row; _] = [&|x, i| x[i].wrapping_mul(2), &|x, i| rounded((x[i] as f32).to_bits())];
     launch(&kernel, &inputs(ITEMS), &rows).passes_on(&["bmg"]);
 }
 
@@ -120,7 +120,7 @@ fn blocks_are_loaded_multiplied_and_stored() {
     };
     let byte =
         |x: &[i32], row: usize, column: usize| x.get(row * 32 + column / 4).map_or(0, |x| x.to_le_bytes()[column % 4]);
-    let rows: [&dyn Fn(&[i32], usize) -> i32; _] = [
+    let rows: [Row; _] = [
         &|x, i| {
             (0..32).fold(i as i32, |sum, k| {
                 sum + i32::from(byte(x, 2, 4 + k) as i8) * i32::from(byte(x, 2 + k, 4 + i % 16))
@@ -151,7 +151,7 @@ fn floats_update_atomically_and_odd_integers_wrap() {
             GroupNonUniformRotateKHR %int %d %3 %i %3",
         results: &["%a", "%b", "%c", "%d"],
     };
-    let rows: [&dyn Fn(&[i32], usize) -> i32; _] =
+    let rows: [Row; _] =
         [&|_, i| 2 * i as i32, &|_, i| 8 * (i as i32 + 8), &|x, i| x[i].wrapping_mul(x[i]) << 21 >> 21, &|_, i| {
             (i / 16 * 16 + (i + 3) % 16) as i32
         }];

@@ -28,6 +28,10 @@ fn is_root(pointer: Val) -> bool {
     }
 }
 
+pub(in crate::llvm) fn has_generic_pointers(module: &Module) -> bool {
+    module.definitions().into_iter().flat_map(Val::instructions).any(is_generic)
+}
+
 /// Freezes the constants that such pointers start from, which makes them ordinary generic pointers.
 pub(in crate::llvm) fn root_generic_pointers(module: &Module) {
     for function in module.definitions() {

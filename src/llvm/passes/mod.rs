@@ -7,7 +7,7 @@ mod named_barriers;
 mod ray_tracing;
 
 pub(super) use breakdown::break_down_intrinsics;
-pub(super) use generic_pointers::root_generic_pointers;
+pub(super) use generic_pointers::{has_generic_pointers, root_generic_pointers};
 pub(super) use launch_sizes::fold_launch_sizes;
 pub(super) use named_barriers::{resolve_named_barriers, uses_named_barriers};
 pub(super) use ray_tracing::pass_ray_tracing_arguments;

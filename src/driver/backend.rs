@@ -176,9 +176,13 @@ impl Job<'_> {
         options.disable_eu_fusion |= width::must_run_unfused(routines, platform, simd);
         let program = emit::emit(routines, &payload, platform, simd, &self.module.files, options, &mut fired);
         let mut program = program.map_err(|fault| self.refuse(fault))?;
-        let is_fixed = width.is_capped || matches!(self.options.registers, Registers::Exactly(_));
-        if width.registers != platform.grf_count() || is_fixed && platform.has(Feature::VariableGrf) {
+        if width.registers != platform.grf_count() {
             program.kernel.add_attribute("NumGRF", AttributeValue::Number(width.registers.into()));
+        } else if platform.has(Feature::VariableGrf) {
+            // The finalizer ignores that attribute if it states the usual number.
+            let is_demanded = matches!(self.options.registers, Registers::Exactly(_));
+            let option = if is_demanded { Some("-TotalGRFNum") } else { width.is_capped.then_some("-maxGRFNum") };
+            program.build_options.extend(option.map(|option| format!(" {option} {}", width.registers)));
         }
         stages.emit = start.elapsed();
         let visa = timed(&mut stages.print, || program.print(self.options.debug_lines));

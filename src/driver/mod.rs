@@ -87,7 +87,9 @@ fn on_own_thread<T: Send + 'static>(
     options: &Options,
     work: impl FnOnce(&Input, &Options) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let spawn = |job| match options.jobs {
+    // A caller on rayon's pool blocks one of its threads, and others like it may block all the rest.
+    let on_pool = rayon::current_thread_index().map(|_| NonZeroUsize::MIN);
+    let spawn = |job| match options.jobs.or(on_pool) {
         // One thread does it all, so the kernels are not handed to another.
         Some(NonZeroUsize::MIN) => {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::OnceLock;
 
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
@@ -12,6 +13,7 @@ use sha2::{Digest, Sha256};
 use super::build::{BuildError, Module, Source, Target};
 use crate::binary::{ocloc, ocloc_compile};
 use crate::options::EMULATE_DOUBLES;
+use crate::tables::Platform;
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -64,7 +66,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
         .filter(|cache| !includes && fs::create_dir_all(cache).is_ok());
     let entry = cache.as_ref().map(|cache| cache.join(hex::encode(key)));
     if let Some(entry) = entry.as_ref().filter(|entry| entry.is_dir()) {
-        return load(entry, target);
+        return load(entry, target.platform);
     }
 
     let work = cache.map_or_else(tempfile::tempdir, tempfile::tempdir_in)?;
@@ -79,10 +81,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     if options.contains(EMULATE_DOUBLES) {
         command.arg("-internal_options").arg(format!("{EMULATE_DOUBLES} -cl-ext=+cl_khr_fp64,+__opencl_c_fp64"));
     }
-    command
-        .env("IGC_ShaderDumpEnable", "1")
-        .env("IGC_ShaderDumpRegexFilter", "isaasm")
-        .env("IGC_DumpToCustomDir", work.path());
+    dump_visa(&mut command, work.path());
     let output = command.envs(simd.map(|simd| ("IGC_ForceOCLSIMDWidth", simd))).output()?;
     if !output.status.success() {
         let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
@@ -93,13 +92,21 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
             format!("ocloc failed ({}): {log}", output.status).into()
         });
     }
-    let module = load(work.path(), target)?;
+    let module = load(work.path(), target.platform)?;
     // Another process may have filled the entry first, with the same files.
     entry.map(|entry| fs::rename(work.path(), entry));
     Ok(module)
 }
 
-pub(super) fn load(folder: &Path, target: Target) -> Result<Module> {
+pub(super) fn dump_visa(ocloc: &mut Command, folder: &Path) {
+    ocloc
+        .env("IGC_ShaderDumpEnable", "1")
+        .env("IGC_ShaderDumpRegexFilter", "isaasm")
+        .env("IGC_DumpToCustomDir", folder);
+}
+
+/// Reads `program.bin` and the vISA beside it.
+pub(super) fn load(folder: &Path, platform: Platform) -> Result<Module> {
     let binary = fs::read(folder.join("program.bin"))?;
     let binary = object::File::parse(&*binary)?;
     let info = match binary.section_by_name(".ze_info") {
@@ -123,7 +130,7 @@ pub(super) fn load(folder: &Path, target: Target) -> Result<Module> {
             texts.insert(kernel.name.clone(), text);
         }
     }
-    Ok(Module::new(target.platform, info, program_data(&binary)?, texts))
+    Ok(Module::new(platform, info, program_data(&binary)?, texts))
 }
 
 fn program_data(binary: &object::File) -> Result<ProgramData> {

@@ -4,6 +4,8 @@ mod argument;
 mod build;
 mod counts;
 mod detour;
+#[cfg(test)]
+mod driver_tests;
 mod element;
 mod gpu;
 mod header;

@@ -88,6 +88,10 @@ fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, mut reason: Stri
         let line = dispatch.program.steps[*step].origin.visa_line;
         reason += &format!("; it may hold what vISA line {line} read in an {over_read}");
     }
+    if reason.starts_with(NEVER_WRITTEN) && dispatch.loses_local_ids(group) {
+        reason +=
+            "; for this size of work-group, the OpenCL driver's tiles of local ids do not fit the kernel's payload";
+    }
     let origin = dispatch.program.steps[thread.current].origin;
     let source = origin.source.map(|(file, line)| (dispatch.program.files[file as usize].clone(), line));
     Error::Fault(Box::new(Fault {

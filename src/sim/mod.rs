@@ -32,6 +32,8 @@ use rayon::prelude::*;
 
 pub(crate) use float::Format;
 pub(crate) use image::{ChannelOrder, ChannelType, Comparison, ImageLayout, Sampler};
+#[cfg(test)]
+pub(crate) use launch::setup::Setup;
 pub(crate) use memory::MAX_ALLOCATION;
 pub(crate) use range::Range;
 pub(crate) use stage::render_target;

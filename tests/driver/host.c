@@ -1,6 +1,8 @@
 // Loads a binary, launches one kernel, and prints what the driver says of them as KEY=VALUE lines.
 //
 //   host opencl|level-zero BINARY KERNEL VARIABLE|- GLOBAL LOCAL OFFSET [bBYTES|lBYTES|vHEX|iSIDE|s]...
+//
+// With $CAPTURE, it then writes the memory that the driver has set up to that file.
 
 #include "host.h"
 
@@ -56,6 +58,9 @@ int main(int count, char **words) {
         read_argument(words[FIXED_WORDS + index], &arguments[index]);
     }
     (strcmp(words[1], "opencl") == 0 ? launch_opencl : launch_level_zero)(&launch);
+    if (getenv("CAPTURE") != NULL) {
+        write_capture(getenv("CAPTURE"));
+    }
     puts("launched=1");
     return 0;
 }

@@ -25,5 +25,8 @@ typedef struct {
 void check(int status, const char *call);
 #define CHECK(call) check((int)(call), #call)
 
+/// Writes each page of this process's own memory that holds anything: its address, then its bytes.
+void write_capture(const char *path);
+
 void launch_opencl(const Launch *launch);
 void launch_level_zero(const Launch *launch);

@@ -74,9 +74,12 @@ void launch_opencl(const Launch *launch) {
     }
     size_t largest_group = 0;
     cl_ulong local_bytes = 0;
+    cl_ulong private_bytes = 0;
     char attributes[1024];
     CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof(size_t), &largest_group, NULL));
     CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof(cl_ulong), &local_bytes, NULL));
+    CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof(cl_ulong), &private_bytes, NULL));
+    printf("private_bytes=%zu\n", (size_t)private_bytes);
     CHECK(clGetKernelInfo(kernel, CL_KERNEL_ATTRIBUTES, sizeof attributes, attributes, NULL));
     printf("largest_group=%zu\nlocal_bytes=%zu\nattributes=%s\n", largest_group, (size_t)local_bytes, attributes);
 

@@ -24,4 +24,5 @@ kernel void images(read_only image2d_t flat, read_only image3d_t deep, write_onl
     write_imagef(out, at, read_imagef(flat, how, convert_float2(at.xy)) + read_imagef(deep, fixed, convert_float4(at)));
 }
 
+__attribute__((vec_type_hint(uint4), work_group_size_hint(8, 2, 1)))
 kernel void prints(global int *p) { printf("%d %s\n", p[get_global_id(0)], "items"); }

@@ -1,9 +1,14 @@
-//! `xegen test --gpu` without a GPU. Intel's driver loads, links and launches our binaries in its capture mode, which
-//! writes the commands to a file and computes nothing. Oclgrind checks the values that the host passes and reads back.
+//! Unedited binaries under today's driver, which loads, links and launches them with no GPU and computes nothing.
+//! Oclgrind checks the values that `xegen test --gpu` passes and reads back.
 
-use std::path::Path;
+use object::{Object, ObjectSection};
+use rayon::prelude::*;
+use xegen::zeinfo::{MemoryKind, ZeInfo};
 
+use crate::host::{Host, under_driver};
 use crate::{Outcome, ROOT, XEGEN, command, folder_with, outcome, run};
+
+const PLATFORMS: [&str; 7] = ["tgllp", "dg2", "mtl", "pvc", "lnl", "bmg", "ptl"];
 
 const TEST: &str = r#"/*!
 [config]
@@ -34,65 +39,149 @@ kernel void k(global float *out, constant int *in, short2 s, local int *part, re
     write_imagef(copy, (int2)(i, 0), texel);
 }"#;
 
-/// Needs each kind of relocation, and has the name and the arguments that the example host wants.
-const LINKED: &str = r#"
-#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
-constant int primes[] = {2, 3, 5, 7};
-constant int *constant views[] = {primes, primes + 2};
-global int counter = 4, *global where = &counter;
-int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
-int negate(int n) { return -n; }
-kernel void saxpy(float a, global int *p, global float *y) {
-    int own[300];
-    own[p[1]] = views[*p][1] + ++*where;
-    int (*volatile chosen)(int) = *p ? fibonacci : negate;
-    printf("%d %s\n", chosen(own[p[2]]), "items");
+fn ze_info(binary: &std::path::Path) -> ZeInfo {
+    let bytes = std::fs::read(binary).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    ZeInfo::parse(std::str::from_utf8(file.section_by_name(".ze_info").unwrap().data().unwrap()).unwrap()).unwrap()
 }
-kernel void takes_nothing(void) {}"#;
 
-/// The devices that the capture mode of Debian 12's driver can launch on.
-const DEVICES: [&str; 2] = ["tgllp", "dg2"];
-
-fn under_intels_driver(folder: &Path, device: &str, program: impl AsRef<Path>, line: &str) -> Outcome {
-    let mut command = command(folder, program, line);
-    command.env("OCL_ICD_VENDORS", "intel.icd").env("NEOReadDebugKeys", "1").env("ProductFamilyOverride", device);
-    command.envs(
-        (device == "dg2")
-            .then_some([("HardwareInfoOverride", "2x4x16"), ("UseBindlessMode", "1")])
-            .into_iter()
-            .flatten(),
+fn launch_each_feature(host: &Host, platform: &str) {
+    let folder = folder_with(&[("k.cl", include_str!("../driver/features.cl"))]);
+    let (folder, largest) = (folder.path(), if platform == "tgllp" { 512 } else { 1024 });
+    let images = if platform == "pvc" { "" } else { "-DHAS_IMAGES" };
+    run(
+        folder,
+        XEGEN,
+        &format!("compile k.cl -p {platform} -cl-std=CL2.0 {images} -DLARGEST={largest} --emit zebin -o k.bin"),
     );
-    outcome(command.env("SetCommandStreamReceiver", "1").env("UseAubStream", "0"))
-}
+    let info = ze_info(&folder.join("k.bin"));
+    assert!(info.kernel("spills").unwrap().execution_env.spill_size > 0, "{platform}");
 
-#[test]
-fn intels_driver_takes_each_kind_of_argument() {
-    let folder = folder_with(&[("test.cl", TEST)]);
-    let test = |device, platform| {
-        under_intels_driver(folder.path(), device, XEGEN, &format!("test --gpu test.cl -p {platform}"))
-    };
-    // It crashes when it is given a bindless image, which is what dg2 has.
-    let Outcome { out, messages, .. } = test("tgllp", "tgllp");
-    assert!(out.contains("index 0: expected 41.0 (0x42240000), actual 0.0"), "{out}{messages}");
-    assert!(test("dg2", "bmg").out.contains("no GPU takes the binary for bmg"));
-}
-
-#[test]
-fn intels_driver_links_a_program_from_an_archive() {
-    let folder = folder_with(&[("k.cl", LINKED)]);
-    let folder = folder.path();
-    run(folder, "clang-22", &format!("'{ROOT}/examples/host/run_saxpy.c' -lOpenCL -o host"));
-    run(folder, XEGEN, &format!("ocloc -file k.cl -options -cl-std=CL2.0 -device {}", DEVICES.join(",")));
-    // This driver is older than these two kinds of argument, so they take the names of others that are as long.
-    let mut archive = std::fs::read(folder.join("k.ar")).unwrap();
-    for (new, old) in [("const_base", "local_size"), ("global_base", "global_size")] {
-        for at in memchr::memmem::find_iter(&archive, new).collect::<Vec<_>>() {
-            archive[at..][..old.len()].copy_from_slice(old.as_bytes());
+    let line = "48,1,1 24,1,1 0,0,0";
+    let launches = [
+        format!("buffers - {line} v00002040 b192 b192 l96"),
+        "images - 24,8,1 12,4,1 0,0,0 i24 s i24".into(),
+        format!("calls - {line} b192"),
+        format!("prints - {line} b4"),
+        format!("data only_for_the_host {line} b192"),
+        format!("spills counter {line} b65536"),
+        format!("crowded - {largest},1,1 {largest},1,1 0,0,0 b65536"),
+        format!("takes_nothing - {line}"),
+    ];
+    for launch in launches.iter().filter(|launch| !launch.starts_with("images") || !images.is_empty()) {
+        let [opencl, level_zero] = ["opencl", "level-zero"]
+            .map(|interface| host.launch(platform, folder, &format!("{interface} k.bin {launch}"), None));
+        assert_eq!(opencl["kept"], "1", "{platform}: the driver has compiled the program again");
+        let bytes = match launch.split(' ').nth(1) {
+            Some("counter") => Some("4"),
+            Some("only_for_the_host") => Some("24"),
+            _ => None,
+        };
+        assert_eq!([&opencl, &level_zero].map(|said| said.get("variable_bytes").map(String::as_str)), [bytes; 2]);
+        if launch.starts_with("buffers") {
+            let attributes = &opencl["attributes"];
+            assert!(attributes.contains("work_group_size_hint(8,2,1) vec_type_hint(float4)"), "{attributes}");
         }
     }
-    std::fs::write(folder.join("k.ar"), archive).unwrap();
-    for device in DEVICES {
-        let Outcome { out, messages, .. } = under_intels_driver(folder, device, folder.join("host"), "k.ar");
+}
+
+#[test]
+fn the_driver_keeps_links_and_launches_our_binaries() {
+    let host = Host::build();
+    PLATFORMS.par_iter().for_each(|platform| launch_each_feature(&host, platform));
+}
+
+/// The driver says how large a group each number of registers allows, and xegen must refuse or widen to suit.
+#[test]
+fn a_required_work_group_can_be_launched_with_any_registers() {
+    let source = include_str!("../driver/features.cl");
+    let (host, folder) = (Host::build(), folder_with(&[("k.cl", source)]));
+    let compile = "compile k.cl -cl-std=CL2.0 --kernel crowded --emit zebin -o k.bin";
+    for target in ["bmg --grf auto", "bmg --grf 256", "dg2 --grf auto", "ptl --grf auto"] {
+        run(folder.path(), XEGEN, &format!("{compile} -DLARGEST=1024 -p {target}"));
+        let said = host.launch(&target[..3], folder.path(), "opencl k.bin crowded - 1024,1,1 1024,1,1 0,0,0 b64", None);
+        assert_eq!(said["largest_group"], "1024", "{target}");
+    }
+    for platform in ["dg2", "pvc", "ptl"] {
+        let options = format!("{compile} -p {platform} --grf 256 --simd 16");
+        outcome(&mut command(folder.path(), XEGEN, &format!("{options} -DLARGEST=513")))
+            .failed_with(1, &["SIMD16 with 256 registers allows 512"]);
+    }
+    std::fs::write(folder.path().join("k.cl"), "kernel void free(global int *p) { *p = 1; }").unwrap();
+    for platform in ["dg2", "pvc", "bmg", "ptl"] {
+        run(folder.path(), XEGEN, &format!("compile k.cl -p {platform} --grf 256 --simd 16 --emit zebin -o k.bin"));
+        let said = host.launch(platform, folder.path(), "opencl k.bin free - 1,1,1 1,1,1 0,0,0 b64", None);
+        assert_eq!(said["largest_group"], "512", "{platform}");
+    }
+}
+
+/// Each call moves the finalizer's stack pointer by its frame, which the listing shows.
+#[test]
+fn scratch_memory_holds_the_deepest_recursion_that_the_check_allows() {
+    let source = "int deep(int n) { volatile int own = n; return n ? deep(n - 1) + own : 0; }
+        kernel void k(global int *out) { *out = deep(*out); }";
+    let folder = folder_with(&[("k.cl", source)]);
+    for (platform, unit, stack) in [("tgllp", 16, 4096), ("dg2", 1, 4096), ("bmg", 1, 4096), ("bmg", 1, 65536)] {
+        let options = format!("k.cl -p {platform} {}", if stack == 4096 { "" } else { "-cl-xegen-stack-size=65536" });
+        let listing = run(folder.path(), XEGEN, &format!("compile {options} --emit asm"));
+        let step = listing.lines().find(|line| line.contains("vISA_SP +=")).unwrap().split_once("0x").unwrap().1;
+        let frame = unit * u32::from_str_radix(step.split_once(':').unwrap().0, 16).unwrap();
+        let said =
+            outcome(&mut command(folder.path(), XEGEN, &format!("compile {options} --emit zebin -o k.bin"))).messages;
+        let stated =
+            said.split_once("at a depth of ").map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap());
+        assert_eq!(stated.is_some(), stack > 4096, "{said}");
+
+        let buffers = ze_info(&folder.path().join("k.bin")).kernels.remove(0).per_thread_memory_buffers;
+        let scratch = buffers.iter().find(|buffer| buffer.kind == MemoryKind::Scratch).unwrap().size;
+        let depth = stated.unwrap_or(stack / 16);
+        assert!(
+            depth >= 256 && (depth + 1) * frame < scratch && scratch <= 256 << 10,
+            "{platform}: {depth} {frame} {scratch}"
+        );
+    }
+}
+
+#[test]
+fn level_zero_takes_a_bindless_binary() {
+    let (host, folder) = (Host::build(), folder_with(&[("k.cl", include_str!("../driver/features.cl"))]));
+    for platform in ["dg2", "bmg"] {
+        let options = "-cl-std=CL2.0 -DHAS_IMAGES -DLARGEST=1 --kernel images -cl-intel-use-bindless-mode";
+        run(folder.path(), XEGEN, &format!("compile k.cl -p {platform} {options} --emit zebin -o k.bin"));
+        let arguments = ze_info(&folder.path().join("k.bin")).kernels.remove(0).payload_arguments;
+        let samplers: Vec<_> = arguments.iter().filter(|it| it.size > 0).filter_map(|it| it.sampler_index).collect();
+        assert_eq!(samplers, [1, 0], "{platform}");
+        host.launch(platform, folder.path(), "level-zero k.bin images - 24,8,1 12,4,1 0,0,0 i24 s i24", None);
+    }
+}
+
+#[test]
+fn the_gpu_option_passes_each_kind_of_argument_to_the_driver() {
+    let folder = folder_with(&[("test.cl", TEST)]);
+    let test = |device, options: &str| {
+        outcome(
+            under_driver(device, XEGEN)
+                .args(["test", "--gpu", "test.cl"])
+                .args(options.split(' '))
+                .current_dir(&folder),
+        )
+    };
+    for (device, options) in [("tgllp", "-p tgllp"), ("mtl", "-p mtl -cl-xegen-buffers-below-4GB"), ("lnl", "-p lnl")] {
+        let Outcome { out, messages, .. } = test(device, options);
+        assert!(out.contains("index 0: expected 41.0 (0x42240000), actual 0.0"), "{device}: {out}{messages}");
+    }
+    assert!(test("mtl", "-p bmg").out.contains("no GPU takes the binary for bmg"));
+}
+
+#[test]
+fn the_example_host_takes_its_program_from_an_archive() {
+    let folder = folder_with(&[]);
+    let folder = folder.path();
+    run(folder, "clang-22", &format!("'{ROOT}/examples/host/run_saxpy.c' -lOpenCL -o host"));
+    run(folder, XEGEN, &format!("ocloc -file '{ROOT}/examples/saxpy.cl' -device {}", PLATFORMS.join(",")));
+    for device in PLATFORMS {
+        let Outcome { out, messages, .. } =
+            outcome(under_driver(device, folder.join("host")).arg("saxpy.ar").current_dir(folder));
         assert!(out.contains("of 4096 elements are right"), "{device}: {out}{messages}");
     }
 }

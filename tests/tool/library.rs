@@ -19,6 +19,18 @@ fn threads_compile_side_by_side_with_their_own_options() {
 }
 
 #[test]
+fn every_thread_of_rayons_pool_may_compile() {
+    let (finished, results) = std::sync::mpsc::channel();
+    let compile = |_: rayon::BroadcastContext| {
+        let input = Input::memory("k.cl", "kernel void a(global int *x) { *x = 1; } kernel void b() {}");
+        xegen::compile(&input, &Options::new(Platform::from_name("bmg").unwrap())).unwrap().kernel_names().count()
+    };
+    std::thread::spawn(move || finished.send(rayon::broadcast(compile)));
+    let counts = results.recv_timeout(std::time::Duration::from_secs(600)).expect("the threads wait for each other");
+    assert!(counts.iter().all(|&count| count == 2));
+}
+
+#[test]
 fn errors_have_a_kind_and_a_place() {
     let options = Options::new(Platform::from_name("bmg").unwrap());
     for (input, kind, line) in [

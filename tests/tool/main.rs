@@ -6,6 +6,8 @@ mod damage;
 mod driver;
 mod fences;
 mod fuzz;
+#[path = "../driver/host.rs"]
+mod host;
 mod library;
 mod manual;
 mod ocloc;

@@ -57,7 +57,6 @@ fn excuse(path: &str, ours: &Keys, theirs: &Keys) -> Option<&'static str> {
         }
         ("payload_arguments", _) if !in_both("arg_type") => "each splits values and reaches buffers in its own way",
         ("payload_arguments", "size") if !is_explicit && number(our) < number(their) => "xegen omits unread axes",
-        ("payload_arguments", "size") if entry.ends_with("bindless") && their == Some("0") => "IGC omits unread images",
         ("payload_arguments", "size") if entry.ends_with("slm") => "the driver writes a local offset of either size",
         ("payload_arguments", "access_type") if is_buffer(path, ours) => "a buffer's is a hint",
         ("payload_arguments", "sampler_index") | ("inline_samplers", "sampler_index") => {
@@ -71,7 +70,12 @@ fn excuse(path: &str, ours: &Keys, theirs: &Keys) -> Option<&'static str> {
             "each chooses its own width"
         }
         ("per_thread_payload_arguments", _) if simd(ours) != simd(theirs) => "each chooses its own width",
-        ("per_thread_payload_arguments", _) if their.is_none() => "xegen always takes the first local id",
+        ("per_thread_payload_arguments", _) if our.is_none() || their.is_none() => {
+            "each omits local ids that it has no use for"
+        }
+        ("per_thread_payload_arguments", "size") if number(our) > number(their) && takes_only_images(ours) => {
+            "xegen makes room for all three ids of a tile"
+        }
         ("execution_env", "offset_to_skip_per_thread_data_load") => "each has its own prolog",
         ("execution_env", "has_no_stateless_write" | "indirect_stateless_count" | "disable_mid_thread_preemption")
             if our.is_none() =>
@@ -88,6 +92,11 @@ fn excuse(path: &str, ours: &Keys, theirs: &Keys) -> Option<&'static str> {
     })
 }
 
+fn takes_only_images(keys: &Keys) -> bool {
+    let has = |space: &str| keys.iter().any(|(path, value)| path.ends_with("/addrspace") && value == space);
+    has("image") && !has("global") && !has("constant")
+}
+
 fn is_buffer(path: &str, keys: &Keys) -> bool {
     keys.get(&path.replace("access_type", "addrspace")).is_some_and(|space| space != "image")
 }
@@ -97,7 +106,9 @@ fn compare(folder: &Path, file: &str, options: &str, platform: &str, tally: &mut
     let out = tempfile::tempdir().unwrap();
     let [ours, theirs] = [(XEGEN.into(), "ocloc"), (ocloc(), "")].map(|(program, word)| {
         let binary = out.path().join("k.bin");
-        run(folder, program, &format!("{word} -q -file {file} -options '{options}' -device {platform} -o {binary:?}"));
+        // The OpenCL driver keeps only such binaries of IGC's.
+        let mode = if word.is_empty() { "-stateful_address_mode bindful" } else { word };
+        run(folder, program, &format!("{mode} -q -file {file} -options '{options}' -device {platform} -o {binary:?}"));
         kernels(&binary)
     });
     assert!(ours.keys().eq(theirs.keys()), "{file}");

@@ -277,3 +277,18 @@ fn llvms_math_is_as_accurate_as_opencls() {
     .expect([-1.0f32])
     .passes();
 }
+
+/// LLVM's reader verifies a module that has debug information, and treats a fault in it as fatal.
+#[test]
+fn the_library_outlives_a_crash_of_llvm() {
+    let fatal = "define i32 @f() {\n%a = add i32 %a, 1\nret i32 %a\n}
+        !llvm.module.flags = !{!0}\n!0 = !{i32 2, !\"Debug Info Version\", i32 3}";
+    for jobs in [None, std::num::NonZeroUsize::new(1)] {
+        let mut options = xegen::Options::new(xegen::Platform::from_name("bmg").unwrap());
+        options.jobs = jobs;
+        let compile = |text: &str| xegen::compile(&xegen::Input::memory("k.ll", text), &options);
+        let error = compile(fatal).err().unwrap();
+        assert!(error.kind == xegen::ErrorKind::Input && error.message.contains("LLVM crashed"), "{error}");
+        assert!(compile("define spir_kernel void @k() { ret void }").unwrap().visa("k").is_some());
+    }
+}

@@ -14,8 +14,9 @@
     BUILTIN T normalize(T x) { return x == 0 || x != x ? x : copysign((T)1, x); }
 REDUCTIONS(float) REDUCTIONS(double)
 
-// Where the sum of squares leaves the normal range, the vector is first scaled by `BIG` or its reciprocal.
-#define SCALED(T, V, TINY, BIG) \
+// Where the sum of squares leaves the normal range, the vector is first scaled by `BIG` or its reciprocal. A direction
+// is scaled down only by `SMALL`, so that its lesser components keep their bits.
+#define SCALED(T, V, TINY, BIG, SMALL) \
     BUILTIN T length(V v) { \
         T squares = dot(v, v); \
         T scale = squares < TINY ? BIG : isinf(squares) ? 1 / BIG : 1; \
@@ -26,7 +27,7 @@ REDUCTIONS(float) REDUCTIONS(double)
     BUILTIN V normalize(V v) { \
         T squares = dot(v, v); \
         if (!(squares >= TINY && squares < INFINITY)) { \
-            v *= squares < TINY ? BIG : 1 / BIG; \
+            v *= squares < TINY ? BIG : SMALL; \
             if (any(isinf(v))) \
                 v = select(v * 0, copysign((V)1, v), isinf(v)); \
             squares = dot(v, v); \
@@ -34,7 +35,8 @@ REDUCTIONS(float) REDUCTIONS(double)
         } \
         return v * rsqrt(squares); \
     }
-#define EACH_LENGTH(n) SCALED(float, float##n, 0x1p-100f, 0x1p100f) SCALED(double, double##n, 0x1p-900, 0x1p600)
+#define EACH_LENGTH(n) \
+    SCALED(float, float##n, 0x1p-100f, 0x1p100f, 0x1p-66f) SCALED(double, double##n, 0x1p-900, 0x1p600, 0x1p-514)
 EACH_LENGTH(2) EACH_LENGTH(3) EACH_LENGTH(4)
 
 #define FAST(V) \

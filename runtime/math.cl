@@ -26,15 +26,16 @@ HELPER float corrected_exp2(float t, float r) {
 #define LN2_HIGH 0x1.62e430p-1f
 #define LN2_LOW -0x1.05c610p-29f
 
-BUILTIN float exp(float x) {
-    float t = x * M_LOG2E_F;
-    return corrected_exp2(t, fma(t, -LN2_LOW, fma(t, -LN2_HIGH, x)));
+// 2 to the power of x (factor + factor_rest). The hardware's power is exact for a whole number, and for a fraction uses
+// up all the error that exp may have. The fraction leaves its range only where the whole part decides the result.
+HELPER float scaled_exp2(float x, float factor, float factor_rest) {
+    float whole = floor(x * factor), fraction = fmin(fmax(fma(x, factor_rest, fma(x, factor, -whole)), -1.0f), 2.0f);
+    return exp2(whole) * POLYNOMIAL(fraction, 0x1.c92078p-13f, 0x1.456ddp-10f, 0x1.3d3c36p-7f, 0x1.c68322p-5f, 0x1.ebfda8p-3f,
+                                    0x1.62e42ap-1f, 1.0f);
 }
 
-BUILTIN float exp10(float x) {
-    float t = x * 0x1.a934f0p+1f;
-    return corrected_exp2(t, fma(x, 0x1.2f346ep-24f, fma(x, 0x1.a934f0p+1f, -t)) * LN2_HIGH);
-}
+BUILTIN float exp(float x) { return scaled_exp2(x, M_LOG2E_F, 0x1.4ae0cp-26f); }
+BUILTIN float exp10(float x) { return scaled_exp2(x, 0x1.a934f0p+1f, 0x1.2f346ep-24f); }
 
 // With x = n ln 2 + r, it is 2^n (e^r - 1) + 2^n - 1. Half of that cannot overflow early.
 BUILTIN float expm1(float x) {

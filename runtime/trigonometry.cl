@@ -46,9 +46,11 @@ BUILTIN float sincos(float x, private float *cos) {
     return sine(x, a);
 }
 
+// Without the correction, the reciprocal's error would take the worst cases past 5 ulp.
 BUILTIN float tan(float x) {
     angle a = reduce(fabs(x));
-    return sine(x, a) * native_recip(cosine(a));
+    float above = sine_of(a), below = cosine(a), inverse = native_recip(below), rough = above * inverse;
+    return as_float(as_uint(fma(fma(-rough, below, above), inverse, rough)) ^ as_uint(x) & 0x80000000);
 }
 
 // What rounding took from the floats for pi and for its reciprocal.

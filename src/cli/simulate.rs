@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::Options;
 use crate::harness::{Compiler, Counts, Target};
-use crate::sim::DEFAULT_STEP_LIMIT;
+use crate::sim::{DEFAULT_STEP_LIMIT, MathError};
 
 #[derive(clap::Args)]
 pub(super) struct Simulation {
@@ -17,11 +17,14 @@ pub(super) struct Simulation {
     #[arg(long, value_enum, default_value = "xegen")]
     compiler: Compiler,
     /// Run the binary on a real GPU, through OpenCL, in place of the simulator.
-    #[arg(long, conflicts_with_all = ["compiler", "max_steps"])]
+    #[arg(long, conflicts_with_all = ["compiler", "max_steps", "math_error"])]
     gpu: bool,
     /// The instructions that a work-group may execute before it is stopped.
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: u64,
+    /// How far the results of the math unit lie from the exact ones.
+    #[arg(long, value_enum, default_value_t)]
+    math_error: MathError,
     /// Write the instructions and messages that each launch executes to this file, as lines of JSON.
     #[arg(long, value_name = "FILE")]
     counts: Option<PathBuf>,
@@ -40,9 +43,9 @@ impl Simulation {
     }
 
     pub(super) fn target<'a>(&self, options: &'a Options) -> Target<'a> {
-        let Self { compiler, gpu, max_steps, .. } = *self;
+        let Self { compiler, gpu, max_steps, math_error, .. } = *self;
         let Options { platform, simd, .. } = *options;
-        Target { platform, simd, options, compiler, on_gpu: gpu, step_limit: max_steps }
+        Target { platform, simd, options, compiler, on_gpu: gpu, step_limit: max_steps, math_error }
     }
 }
 

@@ -32,11 +32,12 @@ pub(crate) struct Target<'a> {
     /// Kernels run on a real GPU, not on the simulator.
     pub on_gpu: bool,
     pub step_limit: u64,
+    pub math_error: sim::MathError,
 }
 
 impl Target<'_> {
     pub fn launch(self, range: Range) -> Launch<'static> {
-        Launch { range, driver: sim::Driver::OpenCl, step_limit: self.step_limit, units: None, progress: &|_| {} }
+        Launch { step_limit: self.step_limit, math_error: self.math_error, ..Launch::over(range) }
     }
 }
 

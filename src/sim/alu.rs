@@ -5,8 +5,10 @@ use std::cmp::Ordering;
 use rustc_apfloat::Round;
 
 use super::float::{Format, Mode};
+use super::math::MathError;
 use super::program::{Arithmetic, Class, Function, Lanes, Modifier, Relation, Scalar, each_lane, predefined};
 use super::registers::{Shadowed, Vector, smear};
+use crate::tables::Approximation;
 
 /// Room for the operands of one instruction.
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub(super) fn execute(
     enables: Enables,
     registers: &mut Shadowed,
     operands: &mut Operands,
+    math_error: MathError,
 ) -> Result<(), String> {
     let selects = instruction.function == Function::Sel;
     let active = if selects { enables.mask } else { enables.mask & (enables.predicate | enables.unknown) };
@@ -45,7 +48,7 @@ pub(super) fn execute(
         undefined |= vector.undefined[..count].iter().fold(0, |all, lane| all | lane);
     }
     let mode = Mode(registers.get(predefined::CR0 as usize, 4).0 as u32);
-    let mut unit = Unit { instruction, count, active, predicate: enables.predicate, mode, operands };
+    let mut unit = Unit { instruction, count, active, predicate: enables.predicate, mode, math_error, operands };
     if instruction.sources[0].ty.format().is_some() || instruction.result.ty.format().is_some() {
         unit.float()?;
     } else {
@@ -83,6 +86,7 @@ struct Unit<'a> {
     active: u32,
     predicate: u32,
     mode: Mode,
+    math_error: MathError,
     operands: &'a mut Operands,
 }
 
@@ -238,7 +242,12 @@ impl Unit<'_> {
         }
     }
 
-    /// The math unit is not exact on hardware. Here it gives the nearest value.
+    fn approximate(&mut self, kind: Approximation, format: Format, function: impl Fn(f64) -> f64) {
+        let error = self.math_error;
+        self.map_float(|a, _, _| error.apply(kind, format, a, function(a)));
+    }
+
+    /// Gives the nearest value.
     fn map_math(&mut self, format: Format, function: impl Fn(f64, f64) -> f64) {
         self.map_float(|a, b, _| format.narrow(function(a, b), Round::NearestTiesToEven));
     }
@@ -247,6 +256,7 @@ impl Unit<'_> {
         use Function::*;
         let Arithmetic { function, saturate, ref result, ref sources, .. } = *self.instruction;
         let (source, mode, round) = (self.source_type(0), self.mode, self.mode.rounding());
+        let error = self.math_error;
         let is_copy = !saturate && sources.iter().all(|source| source.ty == result.ty);
         let format = match (function, result.ty.format()) {
             (Cmp(relation), _) => {
@@ -296,7 +306,7 @@ impl Unit<'_> {
             Mad => self.map_float(|a, b, c| format.fused(a, b, c, round)),
             Lrp => self.map_math_3(format, |t, a, b| a * t + b * (1.0 - t)),
             Div => self.map_float(|a, b, _| {
-                let reciprocal = format.narrow(1.0 / b, Round::NearestTiesToEven);
+                let reciprocal = error.apply(Approximation::Inv, format, b, 1.0 / b);
                 let reciprocal = if mode.keeps_denormals(format) { reciprocal } else { format.flush(reciprocal) };
                 // The finalizer expands a division of doubles into the exact sequence.
                 if format == Format::Double {
@@ -318,15 +328,27 @@ impl Unit<'_> {
             Rndu => self.map_math(format, |a, _| a.ceil()),
             Rnde => self.map_math(format, |a, _| a.round_ties_even()),
             Rndz => self.map_math(format, |a, _| a.trunc()),
-            Inv => self.map_math(format, |a, _| 1.0 / a),
             Invm => self.map_math(format, |a, b| a / b),
-            Sqrt => self.map_math(format, |a, _| a.sqrt()),
-            Rsqrt | Rsqtm => self.map_math(format, |a, _| 1.0 / a.sqrt()),
-            Exp => self.map_math(format, |a, _| a.exp2()),
-            Log => self.map_math(format, |a, _| a.log2()),
-            Pow => self.map_math(format, |a, b| a.abs().powf(b)),
-            Sin => self.map_math(format, |a, _| a.sin()),
-            Cos => self.map_math(format, |a, _| a.cos()),
+            Rsqtm => self.map_math(format, |a, _| 1.0 / a.sqrt()),
+            Inv => self.approximate(Approximation::Inv, format, f64::recip),
+            Sqrt => self.approximate(Approximation::Sqrt, format, f64::sqrt),
+            Rsqrt => self.approximate(Approximation::Rsqrt, format, |a| 1.0 / a.sqrt()),
+            Exp => self.approximate(Approximation::Exp, format, f64::exp2),
+            Log => self.approximate(Approximation::Log, format, f64::log2),
+            Sin => self.approximate(Approximation::Sin, format, f64::sin),
+            Cos => self.approximate(Approximation::Sin, format, f64::cos),
+            Pow if error == MathError::Least => self.map_math(format, |a, b| a.abs().powf(b)),
+            // It has no bound of its own, and gets those of its two steps.
+            Pow => self.map_float(|a, b, _| {
+                let power =
+                    b * Format::Single.widen(error.apply(Approximation::Log, Format::Single, a, a.abs().log2()));
+                error.apply(
+                    Approximation::Exp,
+                    format,
+                    power,
+                    if power.is_nan() { a.abs().powf(b) } else { power.exp2() },
+                )
+            }),
             _ => return Err("the operation is not defined on floating point".into()),
         }
         self.finish_float(format);

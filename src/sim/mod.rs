@@ -10,6 +10,7 @@ mod group;
 mod image;
 mod launch;
 mod local;
+mod math;
 mod memory;
 mod printf;
 mod program;
@@ -34,6 +35,7 @@ pub(crate) use float::Format;
 pub(crate) use image::{ChannelOrder, ChannelType, Comparison, ImageLayout, Sampler};
 #[cfg(test)]
 pub(crate) use launch::setup::Setup;
+pub(crate) use math::MathError;
 pub(crate) use memory::MAX_ALLOCATION;
 pub(crate) use range::Range;
 pub(crate) use stage::render_target;
@@ -131,10 +133,19 @@ pub(crate) struct Launch<'a> {
     pub range: Range,
     pub driver: Driver,
     pub step_limit: u64,
+    pub math_error: MathError,
     /// Without these, a message to a fixed-function unit is a fault.
     pub units: Option<&'a Units>,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Launch<'_> {
+    /// With the defaults for all else.
+    pub fn over(range: Range) -> Self {
+        let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
+        Self { range, driver, step_limit, math_error, units: None, progress: &|_| {} }
+    }
 }
 
 impl Kernel {

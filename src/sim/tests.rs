@@ -46,11 +46,7 @@ fn run(items: u64, lines: &str) -> Result<Vec<u32>, Error> {
     let kernel = Kernel::decode(&program, &ZeInfo::parse(INFO).unwrap(), &data).unwrap();
     let range = Range { dimensions: 1, global: [items; 3], local: Some([items; 3]), offset: [0; 3] };
     let mut arguments = [Argument::Buffer((0..62u32).flat_map(u32::to_le_bytes).collect())];
-    kernel.run(
-        &Launch { range, driver: Driver::OpenCl, step_limit: 50_000, units: None, progress: &|_| {} },
-        &mut arguments,
-        &mut data,
-    )?;
+    kernel.run(&Launch { step_limit: 50_000, ..Launch::over(range) }, &mut arguments, &mut data)?;
     let words = arguments[0].contents().unwrap().as_chunks().0;
     Ok(words.iter().take(items as usize).map(|bytes| u32::from_le_bytes(*bytes)).collect())
 }

@@ -164,7 +164,9 @@ impl Machine<'_> {
         let enables = Enables { mask, predicate, unknown };
         let active = mask & predicate;
         match &step.operation {
-            Operation::Arithmetic(instruction) => alu::execute(instruction, lanes, enables, registers, self.operands),
+            Operation::Arithmetic(instruction) => {
+                alu::execute(instruction, lanes, enables, registers, self.operands, self.dispatch.math_error)
+            }
             Operation::SetPredicate { predicate, bits } => {
                 let source = &mut self.operands.sources[0];
                 registers.read(bits, Lanes::SCALAR, 1, source)?;

@@ -196,7 +196,7 @@ fn compare_launches(host: &Host, platform: Platform, is_igc: bool) -> Vec<Result
         let arguments: Vec<_> = words.iter().map(|word| argument(word)).collect();
         for (&local, driver) in groups.iter().flat_map(|local| [(local, Driver::OpenCl), (local, Driver::LevelZero)]) {
             let case = Case { platform, driver, info: &info, words: words.clone(), local };
-            let launch = Launch { range: case.range(), driver, step_limit: 0, units: None, progress: &|_| {} };
+            let launch = Launch { driver, ..Launch::over(case.range()) };
             let mut data = module.data.clone();
             let setup = module.decode(name).and_then(|kernel| kernel.set_up(&launch, &arguments, &mut data));
             let compiler = if is_igc { "IGC" } else { "xegen" };

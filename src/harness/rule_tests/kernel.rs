@@ -10,7 +10,7 @@ use crate::harness::element::{self, Tolerance};
 use crate::ir::{
     self, Access, AddressSpace, ArgumentKind, Block, Flags, Function, Input, Op, Scalar, Terminator, Type, Value,
 };
-use crate::sim::{Argument, DEFAULT_STEP_LIMIT, Driver, Launch, Range};
+use crate::sim::{Argument, Launch, Range};
 use crate::tables::{ImplicitArg, Intrinsic, Mark};
 
 pub(super) const NAME: &str = "sample";
@@ -184,11 +184,7 @@ pub(super) fn check(
     let bytes = inputs.iter().flat_map(|input| input.to_le_bytes()).collect();
     let mut arguments = [Argument::Buffer(bytes), Argument::Buffer(vec![0; 8 * items * UNIFORMITIES.len()])];
     let range = Range { dimensions: 1, global: [items as u64; 3], local: Some([GROUP_SIZE as u64; 3]), offset: [0; 3] };
-    compiled.run(
-        NAME,
-        &Launch { range, driver: Driver::OpenCl, step_limit: DEFAULT_STEP_LIMIT, units: None, progress: &|_| {} },
-        &mut arguments,
-    )?;
+    compiled.run(NAME, &Launch::over(range), &mut arguments)?;
 
     let results = arguments[1].contents().unwrap().as_chunks().0;
     let (mut evaluate, mut operands, mut compared) = (oracle.evaluator(expression), vec![0; width], 0);

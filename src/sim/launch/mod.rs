@@ -36,6 +36,7 @@ pub(super) struct Dispatch<'a> {
     pub samplers: FxHashMap<(bool, u32), Sampler>,
     pub local_bytes: usize,
     pub step_limit: u64,
+    pub math_error: crate::sim::MathError,
     pub units: Option<&'a Units>,
     stage: Option<Stage<'a>>,
     /// The address of the structure from which functions read the launch's sizes.
@@ -108,6 +109,7 @@ impl<'a> Dispatch<'a> {
             samplers: FxHashMap::default(),
             local_bytes: info.execution_env.slm_size as usize,
             step_limit: launch.step_limit,
+            math_error: launch.math_error,
             implicit_arguments: 0,
             printf_buffer: None,
             assert_buffer: None,

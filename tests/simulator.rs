@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use npyz::WriterBuilder;
+use rayon::prelude::*;
 use tempfile::TempDir;
 
 struct Outcome {
@@ -37,6 +38,47 @@ fn the_cases_pass_on_every_platform() {
         let outcome = xegen(Path::new(env!("CARGO_MANIFEST_DIR")), &format!("test tests/cases -p {platform}"));
         assert_eq!(outcome.status, Some(0), "{platform}: {}{}", outcome.stdout, outcome.stderr);
     }
+}
+
+/// A case with a required sub-group size keeps its own width.
+fn each_case_passes_and_gets_a_binary(targets: &[String]) {
+    let (cases, out) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases"), tempfile::tempdir().unwrap());
+    let names = fs::read_dir(&cases).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let programs: Vec<_> = names.filter(|name| !name.ends_with(".program_test")).collect();
+    let options_of = |name: &str| {
+        let text = fs::read_to_string(cases.join(name)).unwrap();
+        let value = |key| text.lines().find_map(|line| Some(line.strip_prefix(key)?.split('#').next()?.trim()));
+        let standard =
+            value("clc_version_min:").map(|version| format!("-cl-std=CL{}.{}", &version[..1], &version[1..]));
+        format!("{} {}", standard.unwrap_or_default(), value("build_options:").unwrap_or_default())
+    };
+    targets.par_iter().for_each(|target| {
+        let outcome = xegen(&cases, &format!("test . -p {target}"));
+        assert!(outcome.stdout.ends_with("0 failed, 0 skipped\n"), "{target}: {}{}", outcome.stdout, outcome.stderr);
+        for name in &programs {
+            let binary = out.path().join(target.replace(' ', ""));
+            let line = format!("compile {name} -p {target} {} --emit zebin -o {}", options_of(name), binary.display());
+            let outcome = xegen(&cases, &line);
+            assert_eq!(outcome.status, Some(0), "{line}: {}", outcome.stderr);
+        }
+    });
+}
+
+#[test]
+fn the_cases_get_binaries() {
+    each_case_passes_and_gets_a_binary(&["dg2 --simd 32".into(), "bmg --simd 16".into()]);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_cases_get_binaries_on_every_platform_at_every_width() {
+    let narrow = ["tgllp", "dg2", "mtl"].map(|platform| (platform, &[8, 16, 32][..]));
+    let wide = ["pvc", "lnl", "bmg", "ptl"].map(|platform| (platform, &[16, 32][..]));
+    let pairs =
+        narrow.into_iter().chain(wide).flat_map(|(platform, widths)| widths.iter().map(move |it| (platform, it)));
+    each_case_passes_and_gets_a_binary(
+        &pairs.map(|(platform, lanes)| format!("{platform} --simd {lanes}")).collect::<Vec<_>>(),
+    );
 }
 
 fn doubling_test(requirement: &str, expected: &str) -> String {

@@ -6,8 +6,8 @@ use super::arithmetic::flag_if;
 use super::bits::{Piece, is_plain};
 use super::casts::bit_layout;
 use super::values::{part_count, part_types, scalar_type, whole_type};
-use super::{Importer, Parts, Step, refuse};
-use crate::ir::{Flags, ImplicitArg, Input, Intrinsic, Op, Scalar, Type, Value};
+use super::{Importer, Parts, PointerUses, Step, refuse};
+use crate::ir::{Flags, Input, Intrinsic, Kept, Op, Scalar, Type, Value};
 use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val, space};
 use crate::tables::Feature;
 
@@ -87,8 +87,9 @@ impl Importer<'_, '_> {
             }
             Some(address_space @ ..=space::GENERIC) => Ok(Target::memory(self.scalar(pointer)?, address_space, align)),
             Some(THREAD_ARGUMENTS) if self.context.from_igc => {
-                let (base, offset) = (self.function.implicit(ImplicitArg::ImplicitArgBuffer, 0), self.scalar(pointer)?);
-                Ok(self.advance_by(Target::memory(base, space::GLOBAL, align), offset, align.into()))
+                self.context.found |= PointerUses::LAUNCH_RECORD;
+                let (base, offset) = (self.kept(Kept::ImplicitArguments), self.scalar(pointer)?);
+                Ok(self.advance_by(Target::memory(base, space::PRIVATE, align), offset, align.into()))
             }
             _ => self.bound_target(pointer, align),
         }

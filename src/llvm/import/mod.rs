@@ -16,6 +16,7 @@ mod guarded;
 mod handles;
 mod intrinsics;
 mod kernel;
+mod launch_record;
 mod memory;
 mod pixel;
 mod pointers;
@@ -66,6 +67,8 @@ bitflags::bitflags! {
         const GENERIC_PRIVATE = 1 << 1;
         /// A local pointer may be null, so nothing may lie at local address 0.
         const NULL_LOCAL = 1 << 2;
+        /// IGC's IR reads the structure of implicit arguments, so each kernel must write one.
+        const LAUNCH_RECORD = 1 << 3;
     }
 }
 

@@ -14,7 +14,7 @@ use crate::tables::{Mark, Supplier};
 const STAGE: &str = "xegen.stage";
 const RAY_LANES: u32 = 16;
 /// The word of the thread header whose low byte numbers the thread in its group, and the words of the group's ids.
-const THREAD_WORD: u32 = 2;
+pub(super) const THREAD_WORD: u32 = 2;
 const GROUP_WORDS: [u32; 3] = [1, 6, 7];
 
 /// IGC's numbers for system values.

@@ -2,14 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::memory::Target;
-use super::{Importer, Step, refuse};
-use crate::ir::{ImplicitArg, Intrinsic, Kept, LEAST_STACK_BYTES, Op, STACK_ALIGN, Slot, Type, Value};
-use crate::llvm::api::{Module, Val, space};
+use super::{Importer, PointerUses, Step, refuse};
+use crate::ir::{Intrinsic, Kept, LEAST_STACK_BYTES, Op, STACK_ALIGN, Slot, Type, Value};
+use crate::llvm::api::{Module, Val};
 use crate::llvm::igc;
-
-/// Where the driver's structure of implicit arguments has the address of the local ids.
-const LOCAL_IDS_FIELD: u64 = 72;
 
 /// The intrinsics that a module calls, of those that need what a thread keeps.
 pub(super) struct ThreadState(FxHashSet<Intrinsic>);
@@ -48,7 +44,7 @@ impl ThreadState {
 }
 
 impl Importer<'_, '_> {
-    fn kept(&mut self, slot: Kept) -> Value {
+    pub(super) fn kept(&mut self, slot: Kept) -> Value {
         let slot = self.constant(Type::I32, slot as u64);
         self.emit(Op::Kept, Type::I64, &[slot])
     }
@@ -59,7 +55,7 @@ impl Importer<'_, '_> {
     }
 
     /// `bytes` for each of `lanes`.
-    fn times(&mut self, lanes: Value, bytes: u64) -> Value {
+    pub(super) fn times(&mut self, lanes: Value, bytes: u64) -> Value {
         let lanes = self.resize(lanes, Type::I64, false);
         self.apply_constant(Op::Mul, lanes, bytes)
     }
@@ -73,21 +69,18 @@ impl Importer<'_, '_> {
     /// Gives a kernel what IGC's emitter would set up. `private_bytes` is IGC's figure for it and all that it calls.
     pub(super) fn start_thread(&mut self, kernel: Val, private_bytes: u64) {
         let state = &self.context.thread_state;
-        if state.0.is_empty() {
+        let reads_record = self.context.assumed.contains(PointerUses::LAUNCH_RECORD);
+        if state.0.is_empty() && !reads_record {
             return;
         }
         let finds_ids = state.only_reads(Intrinsic::GetLocalIdBufferPtr, Intrinsic::SetLocalIdBufferPtr);
         let finds_arguments = state.only_reads(Intrinsic::GetImplicitBufferPtr, Intrinsic::SetImplicitBufferPtr);
         let (has_stack, zero) = (state.has_stack(), self.constant(Type::I64, 0));
         self.keep(Kept::Top, zero);
-        if finds_arguments || finds_ids {
-            let arguments = self.function.implicit(ImplicitArg::ImplicitArgBuffer, 0);
-            self.keep(Kept::ImplicitArguments, arguments);
-            if finds_ids {
-                let field = self.advance(Target::memory(arguments, space::CONSTANT, 8), LOCAL_IDS_FIELD);
-                let table = self.access(field, Op::Load, Type::I64, &[]);
-                self.keep(Kept::LocalIds, table);
-            }
+        if finds_arguments || finds_ids || reads_record {
+            let (record, table) = self.write_launch_record();
+            self.keep(Kept::ImplicitArguments, record);
+            self.keep(Kept::LocalIds, table);
         }
         if !has_stack {
             return;

@@ -5,6 +5,7 @@ use crate::sim::image::{BoundImage, Sampler};
 use crate::sim::memory::MAX_ALLOCATION;
 use crate::sim::walk::Walk;
 use crate::sim::{Argument, Driver, Kernel, stage};
+use crate::tables::Feature;
 use crate::zeinfo::{
     self, AddrMode, AddrSpace, ArgType, FilterMode, PayloadArgument, ProgramData, SamplerAddrMode, Segment,
 };
@@ -230,6 +231,8 @@ impl<'a> Dispatch<'a> {
             ArgType::GlobalIdOffset => dwords(&self.grid.offset),
             ArgType::WorkDimensions => dwords(&[self.grid.dimensions]),
             ArgType::PrivateBaseStateless => self.private_origin().to_le_bytes().into(),
+            // Where a thread loads its own payload, the driver leaves this pointer null.
+            ArgType::ImplicitArgBuffer if self.platform.has(Feature::PayloadProlog) => Vec::new(),
             ArgType::ImplicitArgBuffer => self.implicit_arguments.to_le_bytes().into(),
             ArgType::ConstBase | ArgType::GlobalBase => {
                 let segment = if entry.arg_type == ArgType::ConstBase { Segment::Constant } else { Segment::Global };

@@ -63,6 +63,7 @@ fn excuse(path: &str, ours: &Keys, theirs: &Keys) -> Option<&'static str> {
             "each numbers its own samplers"
         }
         ("binding_table_indices", _) => "each fills its own binding table",
+        ("payload_arguments", "bti_value") if our.is_none() => "each fills its own binding table",
         ("per_thread_memory_buffers", _) | ("execution_env", "private_size" | "spill_size") => {
             "each has its own private memory and spills"
         }

@@ -33,7 +33,7 @@ impl MathError {
             _ if is_special(operand) || is_special(format.widen(nearest)) => return nearest,
             Self::Above => true,
             Self::Below => false,
-            Self::Mixed => rustc_hash::FxBuildHasher.hash_one((kind, operand.to_bits())).count_ones() % 2 == 0,
+            Self::Mixed => rustc_hash::FxBuildHasher.hash_one((kind, operand.to_bits())).count_ones().is_multiple_of(2),
         };
         // At a power of two, the unit is the smaller of its two steps.
         let below = format.narrow(exact.abs().next_down(), Round::TowardZero);

@@ -102,6 +102,23 @@ impl BuildOptions {
         self.words.iter().map(String::as_str).filter(|word| is_for_clang(word))
     }
 
+    /// The options that shape Intel's SPIR-V, quoted as its front end reads them. It refuses all that it does not know.
+    pub fn for_intels_front_end(&self) -> String {
+        let is_undefined = |word: &str| {
+            let name = word.strip_prefix("-D").and_then(|definition| definition.split('=').next());
+            name.is_some_and(|name| self.has(&format!("-U{name}")))
+        };
+        let is_known = |word: &&str| match *word {
+            "-g" | "-cl-mad-enable" | "-cl-denorms-are-zero" | NO_OPTIMIZATION => true,
+            _ => is_for_clang(word) && !word.starts_with("-W") && !word.starts_with("-U") && !is_undefined(word),
+        };
+        let quoted = |word: &str| match word.split_at(2) {
+            (flag @ ("-D" | "-I"), value) => format!("{flag} \"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")),
+            _ => word.to_owned(),
+        };
+        self.words.iter().map(String::as_str).filter(is_known).map(quoted).collect::<Vec<_>>().join(" ")
+    }
+
     /// The options that still matter once the source is parsed.
     pub fn lasting(&self) -> impl Iterator<Item = &str> {
         self.words.iter().map(String::as_str).filter(|word| *word == "-g" || word.starts_with("-cl-"))

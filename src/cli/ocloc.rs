@@ -12,6 +12,7 @@ use super::{Failure, failure, output};
 use crate::binary;
 use crate::driver::{self, Options};
 use crate::llvm::{Input, SpecConstant, Specialization};
+use crate::options::BuildOptions;
 use crate::tables::Platform;
 
 /// `ocloc`'s flags that take values, and how many. Its long names have one dash.
@@ -228,21 +229,21 @@ impl Ocloc {
         self.out_dir.join(format!("{name}{suffix}{extension}{options}"))
     }
 
-    fn options_for(&self, device: &Device) -> Result<String, Failure> {
+    fn options_for(&self, device: &Device) -> Result<Vec<String>, Failure> {
         let mut options = self.options.clone();
         for [list, more] in self.device_options.as_chunks().0 {
             if devices::parse(list)?.iter().any(|named| named.covers(device)) {
                 options.extend([" ", more]);
             }
         }
-        Ok(options)
+        options.extend([" ", &self.internal_options]);
+        shlex::split(&options).ok_or(Failure::Usage("-options has an open quote".into()))
     }
 
     fn compile(&self, input: &Input, device: &Device, files: &mut output::Files) -> Result<Vec<u8>, Failure> {
         let mut options = Options::new(device.platform);
         options.specialization = self.spec_const.as_deref().map(specialization).transpose()?.unwrap_or_default();
-        let words = shlex::split(&format!("{} {}", self.options_for(device)?, self.internal_options));
-        let words = words.ok_or(Failure::Usage("-options has an open quote".into()))?;
+        let words = self.options_for(device)?;
         let bindless = words.iter().find(|word| word.contains("-use-bindless-") && !word.starts_with("-D"));
         if let Some(word) = bindless.filter(|_| self.stateful_address_mode == "bindful") {
             return Err(Failure::Usage(format!("-stateful_address_mode bindful contradicts `{word}`")));
@@ -264,7 +265,13 @@ impl Ocloc {
         let failed = |why: String| Failure::Message(format!("Intel's front end wrote no .spv file: {why}"));
         let folder = tempfile::tempdir().map_err(|error| failed(error.to_string()))?;
         let path = folder.path().join("program.spv");
-        let mut command = binary::ocloc_compile(&self.file, &self.options_for(device)?, device.platform, folder.path());
+        let mut options = BuildOptions::default();
+        options.add(self.options_for(device)?)?;
+        let mut command =
+            binary::ocloc_compile(&self.file, &options.for_intels_front_end(), device.platform, folder.path());
+        if options.emulates_doubles(device.platform) {
+            command.args(["-internal_options", "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64"]);
+        }
         let output = command.arg("-spv_only").output();
         let output = output.map_err(|error| failed(error.to_string()))?;
         std::fs::read(path)

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::Failure;
 use super::build_options::BuildArguments;
-use crate::driver::Options;
+use crate::driver::{Options, Registers};
 use crate::llvm::SpecConstant;
 use crate::tables::Platform;
 
@@ -17,8 +17,8 @@ pub(super) struct Target {
     #[arg(long, value_name = "N")]
     simd: Option<u32>,
     /// The registers of a thread: 128, 256, or auto for 256 where a kernel would spill.
-    #[arg(long, value_name = "N|auto", value_parser = registers_option)]
-    grf: Option<String>,
+    #[arg(long, value_name = "N|auto", value_parser = registers)]
+    grf: Option<Registers>,
     /// Only this kernel.
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
@@ -32,12 +32,8 @@ pub(super) struct Target {
     build: BuildArguments,
 }
 
-/// As a build option, so that Intel's compiler can be given it too.
-fn registers_option(text: &str) -> Result<String, std::num::ParseIntError> {
-    if text == "auto" {
-        return Ok("-cl-intel-enable-auto-large-GRF-mode".into());
-    }
-    text.parse().map(|count: u32| format!("-ze-exp-register-file-size={count}"))
+fn registers(text: &str) -> Result<Registers, std::num::ParseIntError> {
+    if text == "auto" { Ok(Registers::Auto) } else { text.parse().map(Registers::Exactly) }
 }
 
 fn spec_constant(text: &str) -> Result<(u32, SpecConstant), String> {
@@ -47,9 +43,16 @@ fn spec_constant(text: &str) -> Result<(u32, SpecConstant), String> {
 }
 
 impl Target {
-    /// The build options.
+    /// The build options. `--grf` is among them, so that Intel's compiler can be given it too.
     pub fn words(&self) -> Vec<String> {
-        self.build.words().into_iter().chain(self.grf.clone()).collect()
+        let (usual, most) = (self.platform.grf_count(), self.platform.max_grf_count());
+        let registers = self.grf.map(|registers| match registers {
+            Registers::Exactly(count @ 128) if count == usual => "-cl-intel-128-GRF-per-thread".into(),
+            Registers::Exactly(count @ 256) if count == most => "-cl-intel-256-GRF-per-thread".into(),
+            Registers::Exactly(count) => format!("-ze-exp-register-file-size={count}"),
+            _ => "-cl-intel-enable-auto-large-GRF-mode".into(),
+        });
+        self.build.words().into_iter().chain(registers).collect()
     }
 
     /// All but the build options.

@@ -1,10 +1,16 @@
 //! The manual's examples, run as they are written.
 
+#[allow(dead_code)]
+#[path = "../frontend/assembler.rs"]
+mod assembler;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use regex_lite::Regex;
+
+use assembler::Kernel;
 
 use crate::support::xegen_on;
 use crate::{ROOT, XEGEN, command, folder_with, outcome, run};
@@ -44,6 +50,14 @@ fn every_command_line_works() {
     let folder = folder.path();
     ["examples", "tests"].iter().for_each(|name| symlink(Path::new(ROOT).join(name), folder.join(name)).unwrap());
     fs::write(folder.join("k.visaasm"), run(folder, XEGEN, "compile k.cl -p bmg")).unwrap();
+    let constants = Kernel {
+        annotations: "Decorate %length 1 0; Decorate %factor 1 1; Decorate %flag 1 2",
+        globals: "SpecConstant %int %length 3; SpecConstant %float %factor 0; SpecConstantFalse %bool %flag",
+        results: &["%length"],
+        ..Kernel::default()
+    };
+    fs::write(folder.join("k.spv"), constants.assemble()).unwrap();
+    fs::write(folder.join("values.txt"), "0: 64\n").unwrap();
     let zeros = "--arg a=0 --arg x=zeros:float:1024 --arg y=zeros:float:1024";
     run(folder, XEGEN, &format!("run k.cl -p bmg --global 1 {zeros} --save x=x.npy"));
 

@@ -90,3 +90,17 @@ fn what_xegen_lacks_is_refused_by_name() {
         outcome(&mut command(folder.path(), XEGEN, &line)).failed_with(2, &[word]);
     }
 }
+
+/// Intel's front end writes the `.spv` file, and knows few of these.
+#[test]
+fn source_builds_with_any_option_that_xegen_takes() {
+    let source = "#include \"h.h\"\n#ifdef GONE\n#error\n#endif\n\
+        typedef int check[SUM == 3 && sizeof TEXT == 5 ? 1 : -1]; kernel void k(global double *p) { *p += SUM; }";
+    let folder = folder_with(&[("k.cl", source)]);
+    fs::create_dir(folder.path().join("a b")).unwrap();
+    fs::write(folder.path().join("a b/h.h"), "").unwrap();
+    let options = r#"-I 'a b' -D 'SUM=1 + 2' '-DTEXT="x y\n"' -DGONE -UGONE -Wall -ze-opt-level=2 -cl-fp64-gen-emu
+        -ze-fp32-correctly-rounded-divide-sqrt -cl-intel-use-bindless-mode -cl-xegen-stack-size=4096"#;
+    outcome(command(folder.path(), XEGEN, "ocloc -file k.cl -device dg2 -options").arg(options)).succeeded();
+    assert!(["k_dg2.bin", "k_dg2.spv"].iter().all(|name| folder.path().join(name).exists()));
+}

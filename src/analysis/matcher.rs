@@ -111,6 +111,12 @@ pub(crate) trait Matcher {
         }
     }
 
+    fn is_given(&self, value: Value) -> bool {
+        let (function, node) = (self.function(), &self.function()[value]);
+        let is_argument = || matches!(function.inputs[node.immediate as usize], Input::Argument { .. });
+        node.op == Op::Constant || node.op == Op::Input && is_argument()
+    }
+
     fn is_scalar(&self, value: Value) -> bool {
         !self.function()[value].ty.is_vector()
     }

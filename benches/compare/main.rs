@@ -24,6 +24,9 @@ struct Options {
     filters: Vec<String>,
     #[arg(short, long, default_value = "bmg")]
     platform: String,
+    /// More build options, for both compilers.
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    options: String,
     /// Print a row for each kernel.
     #[arg(long)]
     kernels: bool,
@@ -97,6 +100,7 @@ fn main() -> Result<()> {
     let (mut outcomes, mut failures) = (Vec::new(), 0);
     for (root, path, build_options) in programs.filter(|(_, path, _)| is_chosen(path)) {
         let folder = options.folder.join(&options.platform).join(path);
+        let build_options = &format!("{build_options} {}", options.options);
         let program = Program { options: &options, root, ocloc: &ocloc, path, build_options, folder };
         match compare(&program) {
             Err(_) if !igc::accepts(&program)? => println!("{path}: left out, since IGC refuses it on this platform"),

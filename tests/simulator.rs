@@ -54,8 +54,10 @@ fn each_case_passes_and_gets_a_binary(targets: &[String]) {
     };
     targets.par_iter().for_each(|target| {
         let outcome = xegen(&cases, &format!("test . -p {target}"));
-        assert!(outcome.stdout.ends_with("0 failed, 0 skipped\n"), "{target}: {}{}", outcome.stdout, outcome.stderr);
-        for name in &programs {
+        let has_no_images = |name: &&String| outcome.stdout.contains(&format!("SKIP ./{name}: needs images"));
+        let summary = format!(" 0 failed, {} skipped\n", programs.iter().filter(has_no_images).count());
+        assert!(outcome.stdout.ends_with(&summary), "{target}: {}{}", outcome.stdout, outcome.stderr);
+        for name in programs.iter().filter(|name| !has_no_images(name)) {
             let binary = out.path().join(target.replace(' ', ""));
             let line = format!("compile {name} -p {target} {} --emit zebin -o {}", options_of(name), binary.display());
             let outcome = xegen(&cases, &line);
@@ -65,12 +67,6 @@ fn each_case_passes_and_gets_a_binary(targets: &[String]) {
 }
 
 #[test]
-fn the_cases_get_binaries() {
-    each_case_passes_and_gets_a_binary(&["dg2 --simd 32".into(), "bmg --simd 16".into()]);
-}
-
-#[test]
-#[ignore = "takes minutes"]
 fn the_cases_get_binaries_on_every_platform_at_every_width() {
     let narrow = ["tgllp", "dg2", "mtl"].map(|platform| (platform, &[8, 16, 32][..]));
     let wide = ["pvc", "lnl", "bmg", "ptl"].map(|platform| (platform, &[16, 32][..]));

@@ -163,7 +163,7 @@ impl Job<'_> {
         zeinfo::check_stage(self.kernel, &inputs).map_err(|reason| self.refuse_kernel(reason))?;
         let payload = Payload::lay_out(self.kernel, &inputs, platform, simd, self.module.options);
         let passed = payload.arguments.iter().map(|it| it.offset + it.size).max().unwrap_or(0);
-        self.expect_at_most("arguments", passed.into(), Payload::MOST_BYTES)?;
+        self.expect_at_most("arguments", payload.declared_bytes.max(passed.into()), Payload::MOST_BYTES)?;
         let loaded = payload.fields.iter().map(|it| it.offset + it.bytes).max().unwrap_or(0);
         self.expect_at_most(
             "registers for its arguments",

@@ -27,6 +27,8 @@ pub(crate) struct Payload {
     /// Where the local ids of each dimension start.
     pub local_id_rows: Vec<u32>,
     pub per_thread_bytes: u32,
+    /// What the arguments take before unread values are cut short.
+    pub declared_bytes: u64,
     pub fields: Vec<Field>,
     pub arguments: Vec<PayloadArgument>,
     pub bindings: Vec<BindingTableIndex>,
@@ -94,7 +96,8 @@ impl Payload {
             }
         }
         entries.extend(implicits.into_values());
-        if entries.iter().map(|entry| u64::from(entry.argument.size)).sum::<u64>() > USUAL_BYTES.into() {
+        let declared_bytes = entries.iter().map(|entry| u64::from(entry.argument.size)).sum::<u64>();
+        if declared_bytes > USUAL_BYTES.into() {
             let is_unread = |it: &&mut Entry| it.inputs.is_empty() && it.argument.arg_type == ArgType::ArgByvalue;
             entries.iter_mut().filter(is_unread).for_each(|entry| entry.argument.size = entry.argument.size.min(1));
         }
@@ -116,6 +119,7 @@ impl Payload {
             shader,
             arguments: Vec::new(),
             bindings,
+            declared_bytes,
         };
         let mut end = 0u32;
         for Entry { mut argument, align, inputs } in entries {

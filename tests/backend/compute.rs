@@ -371,8 +371,9 @@ fn clangs_spirv_keeps_a_large_alignment() {
     Program::opencl(
         "kernel void k(global ulong *out) {
             volatile int own __attribute__((aligned(128))) = 7;
-            volatile ulong address = (ulong)&own;
-            out[get_global_id(0)] = address % 128 + own;
+            volatile int wider __attribute__((aligned(256))) = 0;
+            volatile ulong address = (ulong)&own, other = (ulong)&wider;
+            out[get_global_id(0)] = address % 128 + other % 256 + own + wider;
         }",
     )
     .launch("k", 20, 20)

@@ -200,8 +200,8 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn alignment(&self, id: Id) -> String {
-        // clang 22 writes 128 as a negative byte, whose lowest bit is still right.
-        let stated = self.decoration(id, Decoration::Alignment).filter(|&bytes| bytes > 0);
+        // clang 22 keeps a signed byte of it: 128 has its lowest bit right, and 0 stands for at least 256.
+        let stated = self.decoration(id, Decoration::Alignment).map(|bytes| if bytes == 0 { 256 } else { bytes });
         stated.map(|bytes| format!(", align {}", 1u32 << bytes.trailing_zeros())).unwrap_or_default()
     }
 }

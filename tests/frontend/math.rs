@@ -50,49 +50,50 @@ fn sinpi(size: f64) -> f64 {
 }
 
 #[test]
-fn functions_stay_within_opencls_bounds_at_the_math_units_worst() {
+fn functions_stay_within_their_bounds() {
     type Reference = fn(f64, f64) -> f64;
-    let functions: [(&str, u32, Reference); _] = [
-        ("exp(x)", 3, |x, _| x.exp()),
-        ("exp10(x)", 3, |x, _| 10f64.powf(x)),
-        ("exp2(x)", 3, |x, _| x.exp2()),
-        ("rsqrt(x)", 2, |x, _| 1.0 / x.sqrt()),
-        ("x / y", 2, |x, y| x / y),
-        ("log(x)", 3, |x, _| x.ln()),
-        ("log2(x)", 3, |x, _| x.log2()),
-        ("log10(x)", 3, |x, _| x.log10()),
-        ("pow(x, y)", 16, f64::powf),
-        ("pown(x, convert_int_sat(y))", 16, |x, y| x.powf((y as i32).into())),
-        ("cbrt(x)", 2, |x, _| x.cbrt()),
-        ("hypot(x, y)", 4, f64::hypot),
-        ("sin(x)", 4, |x, _| x.sin()),
-        ("cos(x)", 4, |x, _| x.cos()),
-        ("atan(x)", 5, |x, _| x.atan()),
-        ("atan2(x, y)", 6, f64::atan2),
-        ("tanh(x)", 5, |x, _| x.tanh()),
-        ("expm1(x)", 3, |x, _| x.exp_m1()),
-        ("log1p(x)", 2, |x, _| x.ln_1p()),
-        ("sinh(x)", 4, |x, _| x.sinh()),
-        ("cosh(x)", 4, |x, _| x.cosh()),
-        ("asinh(x)", 4, |x, _| x.asinh()),
-        ("acosh(x)", 4, |x, _| x.acosh()),
-        ("atanh(x)", 5, |x, _| x.atanh()),
-        ("tan(x)", 5, |x, _| x.tan()),
-        ("asin(x)", 4, |x, _| x.asin()),
-        ("acos(x)", 4, |x, _| x.acos()),
-        ("asinpi(x)", 5, |x, _| x.asin() / PI),
-        ("acospi(x)", 5, |x, _| x.acos() / PI),
-        ("atanpi(x)", 5, |x, _| x.atan() / PI),
-        ("sinpi(x)", 4, |x, _| sinpi(x.abs()) * x.signum()),
-        ("cospi(x)", 4, |x, _| sinpi(x.abs() % 2.0 + 0.5)),
-        ("tanpi(x)", 6, |x, _| sinpi(x.abs()) * x.signum() / sinpi(x.abs() % 2.0 + 0.5)),
-        ("erf(x)", 16, |x, _| libm::erf(x)),
-        ("erfc(x)", 16, |x, _| libm::erfc(x)),
-        ("rootn(x, 3)", 16, |x, _| x.cbrt()),
-        ("rootn(x, -2)", 16, |x, _| if x == 0.0 { f64::INFINITY } else { 1.0 / x.sqrt() }),
-        ("round(x)", 0, |x, _| x.round()),
-        ("fmod(x, y)", 0, |x, y| x % y),
-        ("remainder(x, y)", 0, ieee_remainder),
+    // The bound with the nearest results of the math unit, and OpenCL's, which holds at its worst.
+    let functions: [(&str, [u32; 2], Reference); _] = [
+        ("exp(x)", [2, 3], |x, _| x.exp()),
+        ("exp10(x)", [2, 3], |x, _| 10f64.powf(x)),
+        ("exp2(x)", [3, 3], |x, _| x.exp2()),
+        ("rsqrt(x)", [2, 2], |x, _| 1.0 / x.sqrt()),
+        ("x / y", [2, 2], |x, y| x / y),
+        ("log(x)", [2, 3], |x, _| x.ln()),
+        ("log2(x)", [2, 3], |x, _| x.log2()),
+        ("log10(x)", [2, 3], |x, _| x.log10()),
+        ("pow(x, y)", [8, 16], f64::powf),
+        ("pown(x, convert_int_sat(y))", [8, 16], |x, y| x.powf((y as i32).into())),
+        ("cbrt(x)", [1, 2], |x, _| x.cbrt()),
+        ("hypot(x, y)", [2, 4], f64::hypot),
+        ("sin(x)", [3, 4], |x, _| x.sin()),
+        ("cos(x)", [3, 4], |x, _| x.cos()),
+        ("atan(x)", [3, 5], |x, _| x.atan()),
+        ("atan2(x, y)", [4, 6], f64::atan2),
+        ("tanh(x)", [4, 5], |x, _| x.tanh()),
+        ("expm1(x)", [2, 3], |x, _| x.exp_m1()),
+        ("log1p(x)", [2, 2], |x, _| x.ln_1p()),
+        ("sinh(x)", [3, 4], |x, _| x.sinh()),
+        ("cosh(x)", [3, 4], |x, _| x.cosh()),
+        ("asinh(x)", [3, 4], |x, _| x.asinh()),
+        ("acosh(x)", [3, 4], |x, _| x.acosh()),
+        ("atanh(x)", [4, 5], |x, _| x.atanh()),
+        ("tan(x)", [4, 5], |x, _| x.tan()),
+        ("asin(x)", [3, 4], |x, _| x.asin()),
+        ("acos(x)", [3, 4], |x, _| x.acos()),
+        ("asinpi(x)", [4, 5], |x, _| x.asin() / PI),
+        ("acospi(x)", [4, 5], |x, _| x.acos() / PI),
+        ("atanpi(x)", [4, 5], |x, _| x.atan() / PI),
+        ("sinpi(x)", [3, 4], |x, _| sinpi(x.abs()) * x.signum()),
+        ("cospi(x)", [3, 4], |x, _| sinpi(x.abs() % 2.0 + 0.5)),
+        ("tanpi(x)", [5, 6], |x, _| sinpi(x.abs()) * x.signum() / sinpi(x.abs() % 2.0 + 0.5)),
+        ("erf(x)", [4, 16], |x, _| libm::erf(x)),
+        ("erfc(x)", [8, 16], |x, _| libm::erfc(x)),
+        ("rootn(x, 3)", [8, 16], |x, _| x.cbrt()),
+        ("rootn(x, -2)", [8, 16], |x, _| if x == 0.0 { f64::INFINITY } else { 1.0 / x.sqrt() }),
+        ("round(x)", [0, 0], |x, _| x.round()),
+        ("fmod(x, y)", [0, 0], |x, y| x % y),
+        ("remainder(x, y)", [0, 0], ieee_remainder),
     ];
     let special = SPECIAL.iter().flat_map(|&x| SPECIAL.map(|y| (x, y)));
     let pairs: Vec<(f32, f32)> =
@@ -102,12 +103,15 @@ fn functions_stay_within_opencls_bounds_at_the_math_units_worst() {
             "kernel void k{n}(global float2 *in, global float *out) {{ int i = get_global_id(0); float x = in[i].x, y = in[i].y; out[i] = {call}; }}\n"
         )
     };
-    let mut program = Program::opencl(functions.iter().enumerate().map(kernel).collect::<String>());
-    for (n, (_, ulp, reference)) in functions.into_iter().enumerate() {
-        program.launch(&format!("k{n}"), pairs.len(), 64).input(pairs.iter().flat_map(|&(x, y)| [x, y]));
-        program.expect_within(ulp, pairs.iter().map(|&(x, y)| reference(x.into(), y.into()) as f32));
+    let worst = ["bmg --math-error above", "bmg --math-error below", "tgllp --math-error mixed"];
+    for (bound, targets) in [&["bmg", "tgllp"][..], &worst].into_iter().enumerate() {
+        let mut program = Program::opencl(functions.iter().enumerate().map(kernel).collect::<String>());
+        for (n, (_, ulp, reference)) in functions.into_iter().enumerate() {
+            program.launch(&format!("k{n}"), pairs.len(), 64).input(pairs.iter().flat_map(|&(x, y)| [x, y]));
+            program.expect_within(ulp[bound], pairs.iter().map(|&(x, y)| reference(x.into(), y.into()) as f32));
+        }
+        program.passes_on(targets);
     }
-    program.passes_on(&["bmg --math-error above", "bmg --math-error below", "tgllp --math-error mixed"]);
 }
 
 const WORST: [&str; 3] = ["dg2 --math-error above", "dg2 --math-error below", "dg2 --math-error mixed"];

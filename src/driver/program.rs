@@ -184,6 +184,9 @@ impl Program {
     /// whether the kernel changed.
     fn fit_calls(&mut self, index: usize, native: &mut Native) -> Result<bool> {
         let CompiledKernel { id, depth, ref width, .. } = self.kernels[index];
+        if depth == 0 {
+            return Ok(false);
+        }
         let (most, frame) = (self.platform.max_scratch_bytes(), u64::from(native.frame_bytes(self.platform)));
         let budget = if self.options.stack_bytes.is_some() { most } else { most.min(USUAL_SCRATCH_BYTES) };
         let deepest = u64::from(budget.saturating_sub(native.spill_bytes)) / frame;

@@ -112,9 +112,7 @@ pub(crate) trait Matcher {
     }
 
     fn is_given(&self, value: Value) -> bool {
-        let (function, node) = (self.function(), &self.function()[value]);
-        let is_argument = || matches!(function.inputs[node.immediate as usize], Input::Argument { .. });
-        node.op == Op::Constant || node.op == Op::Input && is_argument()
+        self.is_constant(value) || matches!(self.function().input_of(value), Some(Input::Argument { .. }))
     }
 
     fn is_scalar(&self, value: Value) -> bool {

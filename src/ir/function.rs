@@ -247,6 +247,11 @@ impl Function {
         value
     }
 
+    /// The input that a value is, if it is one.
+    pub fn input_of(&self, value: Value) -> Option<Input> {
+        (self[value].op == Op::Input).then(|| self.inputs[self[value].immediate as usize])
+    }
+
     /// Each input that has a value, in no order.
     pub fn input_values(&self) -> impl Iterator<Item = (Input, Value)> {
         let values = self.input_values.iter().map(|(&(_, input), &value)| (input, value));

@@ -133,6 +133,9 @@ impl Kernel {
     }
 }
 
+/// The word of the thread header whose low byte numbers the thread in its group.
+pub(crate) const THREAD_WORD: u32 = 2;
+
 /// What starts a kernel's threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]

@@ -5,21 +5,17 @@
 use xegen_macros::build;
 
 use crate::ir::{
-    Appender, Build, Edge, Function, ImplicitArg, Input, Intrinsic, Kernel, Op, Substitution, Terminator, Type, Value,
+    Appender, Build, Edge, Function, ImplicitArg, Input, Intrinsic, Kernel, Op, Substitution, THREAD_WORD, Terminator,
+    Type, Value,
 };
 use crate::tables::{Effect, Feature, Mark, Platform};
-
-/// The word of the thread header whose low byte numbers the thread in its group.
-const THREAD_WORD: u32 = 2;
 
 /// Whether tiles could change what the kernel of these functions computes.
 pub(crate) fn needs_rows<'a>(kernel: &Kernel, mut functions: impl Iterator<Item = &'a Function>) -> bool {
     let thread_word = Input::Implicit { kind: ImplicitArg::R0, index: 0, component: THREAD_WORD };
     let sees_order = |function: &Function| {
         function.instructions().any(|value| {
-            let is_thread_word = |&it: &Value| {
-                function[it].op == Op::Input && function.inputs[function[it].immediate as usize] == thread_word
-            };
+            let is_thread_word = |&it: &Value| function.input_of(it) == Some(thread_word);
             sees_lanes(function, value) || function.operands(value).iter().any(is_thread_word)
         })
     };

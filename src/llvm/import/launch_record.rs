@@ -4,8 +4,7 @@
 
 use super::Importer;
 use super::memory::Target;
-use super::shader::THREAD_WORD;
-use crate::ir::{ImplicitArg, Op, Slot, Type, Value};
+use crate::ir::{ImplicitArg, Op, Slot, THREAD_WORD, Type, Value};
 use crate::llvm::api::space;
 
 const RECORD_BYTES: u64 = 112;

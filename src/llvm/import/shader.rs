@@ -5,7 +5,9 @@ use strum::VariantArray;
 
 use super::values::{part_types, whole_type};
 use super::{Importer, Step, refuse};
-use crate::ir::{self, Argument, ArgumentKind, ImplicitArg, Input, Intrinsic, Op, Scalar, Stage, Type, Value};
+use crate::ir::{
+    self, Argument, ArgumentKind, ImplicitArg, Input, Intrinsic, Op, Scalar, Stage, THREAD_WORD, Type, Value,
+};
 use crate::llvm::api::{Kind, Meta, Module, Opcode, Val};
 use crate::llvm::igc::{self, FunctionInfo};
 use crate::tables::{Mark, Supplier};
@@ -13,8 +15,7 @@ use crate::tables::{Mark, Supplier};
 /// The function metadata that names a kernel's stage.
 const STAGE: &str = "xegen.stage";
 const RAY_LANES: u32 = 16;
-/// The word of the thread header whose low byte numbers the thread in its group, and the words of the group's ids.
-pub(super) const THREAD_WORD: u32 = 2;
+/// The words of the thread header that hold the group's ids.
 const GROUP_WORDS: [u32; 3] = [1, 6, 7];
 
 /// IGC's numbers for system values.

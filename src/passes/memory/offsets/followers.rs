@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::linear::{Extension, Linear, Term, Terms};
-use crate::ir::{Flags, Function, Input, Op, Value};
+use crate::ir::{Flags, Function, Input, Value};
 
 #[derive(Clone, Copy)]
 pub(super) struct Follower {
@@ -52,9 +52,7 @@ pub(super) fn find(function: &Function) -> FxHashMap<Value, Follower> {
 }
 
 fn is_stride(function: &Function, (value, extension, _): Term) -> bool {
-    let node = &function[value];
-    let is_argument = || matches!(function.inputs[node.immediate as usize], Input::Argument { .. });
-    extension != Extension::None && node.op == Op::Input && is_argument()
+    extension != Extension::None && matches!(function.input_of(value), Some(Input::Argument { .. }))
 }
 
 fn only_difference(before: &Terms, mut after: Terms) -> Option<Term> {

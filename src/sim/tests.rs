@@ -1,8 +1,9 @@
 //! Small vISA programs with known results and known faults.
 
 use super::*;
+use crate::tables::Platform;
 use crate::visa::Program;
-use crate::zeinfo::ZeInfo;
+use crate::zeinfo::{ProgramData, ZeInfo};
 
 const INFO: &str = "
 kernels:

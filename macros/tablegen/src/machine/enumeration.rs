@@ -1,7 +1,7 @@
 //! Checks enums, type sets and lookups.
 
+use super::grammar::{Node, Rule};
 use super::model::{Enumeration, LiteralKind, Lookup, Machine, Types, Typeset, Variant, define};
-use super::{Node, Rule};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::Name;
 

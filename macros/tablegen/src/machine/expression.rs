@@ -2,8 +2,8 @@
 
 use std::iter::Peekable;
 
+use super::grammar::{Node, Rule};
 use super::model::{Expression, Field, FieldKind, LiteralKind, Machine, Operand, find, position};
-use super::{Node, Rule};
 use crate::diagnostic::Diagnostic;
 
 const MOST_TERMS: usize = 200;

@@ -2,11 +2,12 @@
 
 use super::enumeration::type_union;
 use super::expression::{Scope, Sort};
+use super::grammar::{Node, Rule};
 use super::model::{
     Field, FieldKind, MODIFIERS, Machine, Notation, OPERAND_KINDS, Opcode, Operand, PROPERTIES, TypeMap, Types, define,
     find, position,
 };
-use super::{Node, Rule, template};
+use super::template;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::Name;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::grammar::{Node, Rule};
 use super::model::{Feature, LiteralKind, Machine, Parameter, Platform, define, find, position};
-use super::{Node, Rule};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 
 /// A set of either is the bits of a `u128`.

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::{camel, snake};
+use super::tokens::{camel, snake};
 use crate::machine::model::{Field, FieldKind, Machine, Notation, Opcode};
 
 /// Past this many, fields are only given by name.

@@ -4,7 +4,7 @@ use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::{camel, snake};
+use super::tokens::{camel, snake};
 use crate::machine::model::{Expression, Field, FieldKind, Machine, Opcode, Piece};
 
 pub(super) fn generate(machine: &Machine) -> TokenStream {

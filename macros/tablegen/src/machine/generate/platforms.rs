@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{camel, literal, literal_type, snake};
+use super::tokens::{camel, literal, literal_type, snake};
 use crate::machine::model::Machine;
 
 pub(super) fn generate(machine: &Machine) -> TokenStream {

@@ -1,0 +1,44 @@
+//! Matrix multiplications.
+
+use super::scalar::Scalar;
+use crate::sim::machine::float::Format;
+
+/// The element type of a DPAS source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Precision {
+    Integer { bits: u32, signed: bool },
+    Float(Format),
+    Tf32,
+    Bf8,
+    Hf8,
+}
+
+impl Precision {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Integer { bits, .. } => bits,
+            Self::Float(_) => 16,
+            Self::Tf32 => 32,
+            Self::Bf8 | Self::Hf8 => 8,
+        }
+    }
+}
+
+/// `result = accumulator + a × b`.
+#[derive(Clone, Debug)]
+pub(crate) struct Dpas {
+    pub result: (u32, Scalar),
+    pub accumulator: Option<(u32, Scalar)>,
+    pub a: (u32, Precision),
+    pub b: (u32, Precision),
+    pub depth: u32,
+    pub rows: u32,
+    /// For `dpasw`, the bytes of `a` that the first thread of a pair gives, and those that the second adds.
+    pub shares: Option<[u32; 2]>,
+}
+
+impl Dpas {
+    pub fn products_per_step(&self) -> u32 {
+        (32 / self.a.1.bits().max(self.b.1.bits())).min(8)
+    }
+}

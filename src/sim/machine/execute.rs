@@ -1,0 +1,151 @@
+//! The instruction loop, with branches and calls.
+
+use super::alu::{self, Enables};
+use super::code::{Control, Lanes, Operation, Step, predefined};
+use super::registers::Shadowed;
+use super::running::{Running, never_written};
+use super::thread::State;
+
+pub(crate) const EXCEPTION: &str = "the kernel raised a software exception";
+
+/// What threads have executed. A message is an instruction too.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Work {
+    pub instructions: u64,
+    pub messages: u64,
+}
+
+impl std::ops::AddAssign for Work {
+    fn add_assign(&mut self, more: Self) {
+        self.instructions += more.instructions;
+        self.messages += more.messages;
+    }
+}
+
+impl Running<'_> {
+    /// Runs until the thread ends or waits, or for `limit` steps. Returns what it executed.
+    pub fn run(&mut self, limit: u64) -> Result<Work, String> {
+        let steps = &self.device.program.steps;
+        let (mut taken, mut messages) = (0, 0);
+        while taken < limit
+            && (self.thread.state == State::Ready || self.thread.state == State::ForPartner && self.meet_partner())
+        {
+            let thread = &mut *self.thread;
+            thread.rejoin();
+            thread.current = thread.next;
+            thread.next += 1;
+            taken += 1;
+            let step = &steps[thread.current];
+            messages += u64::from(step.is_message);
+            self.execute(step)?;
+        }
+        Ok(Work { instructions: taken, messages })
+    }
+
+    fn execute(&mut self, step: &Step) -> Result<(), String> {
+        let lanes = step.lanes;
+        let registers = &mut self.thread.registers;
+        let mask = if lanes.no_mask { lanes.all() } else { self.thread.mask >> lanes.offset & lanes.all() };
+        let (predicate, unknown) = step.guard.map_or((u32::MAX, 0), |guard| registers.evaluate(guard, lanes));
+        let enables = Enables { mask, predicate, unknown };
+        let active = mask & predicate;
+        match &step.operation {
+            Operation::Arithmetic(instruction) => {
+                alu::execute(instruction, lanes, enables, registers, self.operands, self.device.math_error)
+            }
+            Operation::SetPredicate { predicate, bits } => {
+                let source = &mut self.operands.sources[0];
+                registers.read(bits, Lanes::SCALAR, 1, source)?;
+                registers.set_predicate(*predicate, lanes, lanes.all(), source.value[0], source.undefined[0]);
+                Ok(())
+            }
+            Operation::Control(control) => self.control(control, lanes, enables),
+            Operation::Nothing => Ok(()),
+            Operation::Invalid(reason) => Err(reason.clone()),
+            Operation::Barrier(barrier) => self.barrier(barrier, step.origin.visa_line),
+            _ if unknown & mask != 0 => Err(never_written("the predicate of a message", unknown & mask)),
+            // The last write of a pixel shader is sent whatever its mask.
+            Operation::Record(send) if send.fields.get("last") == Some(&1) => self.record_message(send, lanes, active),
+            _ if active == 0 => Ok(()),
+            Operation::Exception => Err(EXCEPTION.into()),
+            Operation::Access(access) => self.access(access, lanes, active),
+            Operation::Block2d(block) => self.block_2d(block),
+            Operation::MediaBlock(block) => self.media_block(block),
+            Operation::Texel(access) => self.texel_access(access, lanes, active),
+            Operation::Record(send) => self.record_message(send, lanes, active),
+            Operation::Dpas(dpas) => {
+                match dpas.shares {
+                    None => dpas.execute(registers, None, lanes, active),
+                    Some(shares) => {
+                        let own = dpas.share(shares, self.thread.index, registers, Shadowed::default());
+                        self.barriers.shares.entry(self.thread.index ^ 1).or_default().push_back(own);
+                        self.thread.state = State::ForPartner;
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Finishes `dpasw` if the partner has given its share, and says whether it has.
+    fn meet_partner(&mut self) -> bool {
+        let (thread, step) = (self.thread.index, &self.device.program.steps[self.thread.current]);
+        let Operation::Dpas(dpas) = &step.operation else { return false };
+        let other = self.barriers.shares.get_mut(&thread).and_then(|queue| queue.pop_front());
+        let Some((other, shares)) = other.zip(dpas.shares) else { return false };
+        let whole = dpas.share(shares, thread, &self.thread.registers, other);
+        let mask = if step.lanes.no_mask { u32::MAX } else { self.thread.mask >> step.lanes.offset };
+        dpas.execute(&mut self.thread.registers, Some(&whole), step.lanes, mask & step.lanes.all());
+        self.thread.state = State::Ready;
+        true
+    }
+
+    fn control(&mut self, control: &Control, lanes: Lanes, enables: Enables) -> Result<(), String> {
+        // One predicate bit decides for all lanes when the execution size is 1.
+        let widen =
+            |bits: u32| if lanes.count == 1 { (bits & 1).wrapping_neg() } else { (bits & lanes.all()) << lanes.offset };
+        let mask = self.thread.mask;
+        let (taken, unknown) = (widen(enables.predicate) & mask, widen(enables.unknown) & mask);
+        if unknown != 0 {
+            return Err(never_written("a branch", unknown));
+        }
+        if taken == 0 {
+            return Ok(());
+        }
+        match *control {
+            Control::Goto(target) if target > self.thread.current => {
+                self.thread.park(target, taken);
+                self.thread.disable(taken);
+            }
+            Control::Goto(target) => {
+                self.thread.park(self.thread.next, mask & !taken);
+                self.thread.set_mask(taken);
+                self.thread.next = target;
+            }
+            Control::Jump(target) => self.thread.jump(target)?,
+            Control::Switch(ref index, ref targets) => {
+                let index = self.scalar(index, "a branch")?;
+                let target =
+                    targets.get(index as usize).ok_or_else(|| format!("the jump table has no entry {index}"))?;
+                self.thread.jump(*target)?;
+            }
+            Control::Call(entry) => self.thread.enter(entry, taken, None)?,
+            Control::StackCall { ref callee, arguments, results } => {
+                let address = self.scalar(callee, "the address of a call")?;
+                let callee = self.device.program.function_at(address);
+                let callee =
+                    callee.ok_or_else(|| format!("a call goes to {address:#x}, where there is no function"))?;
+                let mut registers = Shadowed::default();
+                registers.reset(callee.frame_bytes as usize, true);
+                registers.copy(0, &self.thread.registers, 0, (predefined::ARGUMENTS + arguments) as usize);
+                let caller = std::mem::replace(&mut self.thread.registers, registers);
+                self.thread.enter(callee.entry, taken, Some((caller, results)))?;
+            }
+            Control::Return if lanes.count == 1 && self.thread.has_waiting_lanes() => {
+                return Err("a return of execution size 1 loses the lanes that wait at a later label".into());
+            }
+            Control::Return => self.thread.disable(taken),
+        }
+        Ok(())
+    }
+}

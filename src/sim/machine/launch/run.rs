@@ -1,0 +1,99 @@
+//! Runs the work-groups of a launch, and collects what they leave.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::dispatch::{Dispatch, segment_address};
+use super::error::Error;
+use super::group::Worker;
+use super::range::{Grid, Range};
+use super::request::{Argument, Kernel, Launch};
+use super::walk::{Driver, Walk};
+use crate::sim::machine::execute::{EXCEPTION, Work};
+use crate::sim::machine::memory::Allocation;
+use crate::zeinfo::{ProgramData, Segment};
+
+/// What a launch leaves beside its buffers.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub printed: Vec<u8>,
+    pub work: Work,
+}
+
+impl Kernel {
+    /// Whether Level Zero gives the work-items of a launch to other lanes than OpenCL does.
+    pub fn drivers_differ(&self, range: Range) -> bool {
+        let differs = |size| {
+            let [first, second] =
+                [Driver::OpenCl, Driver::LevelZero].map(|it| Walk::of(&self.info, self.platform, size, it));
+            first != second
+        };
+        Grid::new(range, &self.info, self.platform).is_ok_and(|grid| grid.sizes().any(differs))
+    }
+
+    /// Runs the kernel. Buffers, images and program-scope variables are updated in place.
+    pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
+        let dispatch = Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
+        let groups = dispatch.grid.group_total();
+        // The fault of the first work-group wins, so the report does not depend on the schedule.
+        let first_fault = AtomicU64::new(u64::MAX);
+        let [instructions, messages] = [0; 2].map(AtomicU64::new);
+        let run = |worker: &mut Worker, index: u64| {
+            let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
+            if let Ok(work) = result {
+                instructions.fetch_add(work.instructions, Relaxed);
+                messages.fetch_add(work.messages, Relaxed);
+            }
+            (launch.progress)(groups);
+            result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
+        };
+        match (0..groups).into_par_iter().map_init(Worker::default, run).find_map_first(|error| error) {
+            Some(Error::Fault(mut fault)) if fault.reason == EXCEPTION => {
+                if let Some((reason, messages)) = dispatch.complaint(data) {
+                    (fault.reason, fault.messages) = (reason.to_owned(), messages);
+                }
+                Err(Error::Fault(fault))
+            }
+            Some(error) => Err(error),
+            None => {
+                dispatch.copy_back(arguments, data);
+                let work = Work { instructions: instructions.into_inner(), messages: messages.into_inner() };
+                Ok(Outcome { printed: dispatch.printed(data), work })
+            }
+        }
+    }
+}
+
+impl Dispatch<'_> {
+    fn printed(&self, data: &ProgramData) -> Vec<u8> {
+        let buffer = self.printf_buffer.and_then(|address| self.device.memory.near(address)).map(Allocation::contents);
+        render(&buffer.unwrap_or_default(), 0, data)
+    }
+
+    /// Why the kernel raised an exception, if the assert buffer says, and the messages there.
+    fn complaint(&self, data: &ProgramData) -> Option<(&'static str, String)> {
+        let buffer = self.device.memory.near(self.assert_buffer?)?.contents();
+        let reason = match buffer[4] {
+            1 => "an assertion failed",
+            2 => "a work-item's stack overflowed; `-cl-xegen-stack-size=BYTES` sets its size",
+            _ => return None,
+        };
+        Some((reason, String::from_utf8_lossy(&render(&buffer, 8, data)).into_owned()))
+    }
+
+    fn copy_back(&self, arguments: &mut [Argument], data: &mut ProgramData) {
+        let contents = |address| self.device.memory.near(address).map(Allocation::contents).unwrap_or_default();
+        for (argument, &address) in arguments.iter_mut().zip(&self.addresses) {
+            if let Argument::Buffer(bytes) | Argument::Image(_, bytes) = argument {
+                *bytes = contents(address);
+            }
+        }
+        data.globals = contents(segment_address(data, Segment::Global));
+    }
+}
+
+fn render(buffer: &[u8], header: usize, data: &ProgramData) -> Vec<u8> {
+    let start = segment_address(data, Segment::Strings);
+    super::printf::render(buffer, header, |address| data.constants.get(address.checked_sub(start)? as usize..))
+}

@@ -1,0 +1,144 @@
+//! What a thread starts with: where its payload arrives, its local ids, and its private memory.
+
+use super::dispatch::{Dispatch, dwords};
+use super::seat::Seat;
+use super::walk::{self, Walk};
+use crate::sim::machine::code::predefined;
+use crate::sim::machine::memory::PRIVATE_MIDDLE;
+use crate::sim::machine::thread::Thread;
+use crate::tables::Feature;
+use crate::zeinfo::{ArgType, PayloadArgument};
+
+const CROSS_THREAD_ALIGN: u32 = 32;
+
+/// The payload of one work-group.
+pub(super) struct GroupPayload {
+    pub threads: usize,
+    size: [u32; 3],
+    pub(super) walk: Walk,
+    pub(super) has_lost_ids: bool,
+    group: [u32; 3],
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Dispatch<'_> {
+    fn walk(&self, size: [u32; 3]) -> Walk {
+        Walk::of(self.info, self.platform, size, self.driver)
+    }
+
+    /// Where the driver writes the local ids to memory, the prolog must look for them there.
+    pub(super) fn check_local_ids(&self) -> Result<(), String> {
+        let loads = self.stage.is_none()
+            && self.platform.has(Feature::PayloadProlog)
+            && self.grid.sizes().any(|size| !matches!(self.walk(size), Walk::Hardware(_)));
+        match (self.indirect_bytes(), self.prolog_offset()) {
+            (written, read) if loads && written != read => Err(format!(
+                "the kernel's inputs make its prolog load the local ids from byte {read}, and ze_info puts them at {written}"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the driver writes a work-group's local ids where its threads do not find them.
+    pub fn loses_local_ids(&self, group: [u32; 3]) -> bool {
+        self.stage.is_none() && !self.walk(self.grid.size_of(group)).fits_payload(self.info, self.platform)
+    }
+
+    /// The cross-thread data that is not inline. The local ids follow it.
+    pub(super) fn indirect_bytes(&self) -> usize {
+        let end = self.info.payload_arguments.iter().map(|entry| entry.offset + entry.size).max().unwrap_or(0);
+        end.next_multiple_of(CROSS_THREAD_ALIGN).saturating_sub(self.info.execution_env.inline_data_payload_size)
+            as usize
+    }
+
+    /// The finalizer takes that to reach from the first input that is not inline to the end of the last.
+    pub(super) fn prolog_offset(&self) -> usize {
+        let inline_end = (self.position(0) as u32) + self.info.execution_env.inline_data_payload_size;
+        let loaded = || self.device.program.inputs.iter().filter(|input| input.payload + input.size > inline_end);
+        let extent = loaded().map(|it| it.payload).min().zip(loaded().map(|it| it.payload + it.size).max());
+        extent.map_or(0, |(start, end)| (end - start).next_multiple_of(CROSS_THREAD_ALIGN) as usize)
+    }
+
+    pub(super) fn per_thread_bytes(&self) -> usize {
+        let end = self
+            .info
+            .per_thread_payload_arguments
+            .iter()
+            .map(|entry| entry.offset as usize + entry.size as usize)
+            .max();
+        // Where hardware pushes the payload, a thread always gets a register of its own data.
+        let least = usize::from(!self.platform.has(Feature::PayloadProlog));
+        end.unwrap_or(least).next_multiple_of(self.device.program.grf_bytes as usize)
+    }
+
+    /// Where an offset of the cross-thread data arrives. Inline data has a register to itself.
+    pub(super) fn position(&self, offset: usize) -> usize {
+        if let Some(stage) = &self.stage {
+            return stage.extent(self.platform, self.simd()).0 + offset;
+        }
+        let (grf, inline) =
+            (self.device.program.grf_bytes as usize, self.info.execution_env.inline_data_payload_size as usize);
+        let gap = if offset >= inline { inline.next_multiple_of(grf) - inline } else { 0 };
+        grf + self.per_thread_bytes() + offset + gap
+    }
+
+    pub(super) fn patch(&self, payload: &mut [u8], entry: &PayloadArgument, bytes: &[u8]) {
+        for (index, &byte) in bytes.iter().enumerate().take(entry.size as usize) {
+            payload[self.position(entry.offset as usize + index)] = byte;
+        }
+    }
+
+    /// The private memory of the launch's first thread straddles a multiple of 4 GiB.
+    pub(super) fn private_origin(&self) -> u64 {
+        let (first, bytes) = (Seat::of(self.platform, [0; 3], 0).number, self.private_bytes as u64);
+        PRIVATE_MIDDLE - (u64::from(first) * bytes + bytes / 2).next_multiple_of(128)
+    }
+
+    pub fn group_payload(&self, group: [u32; 3]) -> GroupPayload {
+        let size = self.grid.size_of(group);
+        let mut bytes = self.payload.clone();
+        for entry in self.patched_entries().filter(|entry| entry.arg_type == ArgType::LocalSize) {
+            self.patch(&mut bytes, entry, &dwords(&size));
+        }
+        let threads = (size.iter().product::<u32>() as usize).div_ceil(self.simd());
+        bytes[..32].copy_from_slice(&dwords(&[0, group[0], (threads as u32) << 24, 0, 0, 0, group[1], group[2]]));
+        GroupPayload { threads, size, walk: self.walk(size), has_lost_ids: self.loses_local_ids(group), group, bytes }
+    }
+
+    pub fn start_thread(&self, thread: &mut Thread, payload: &mut GroupPayload, index: usize) {
+        let (simd, grf) = (self.simd(), self.device.program.grf_bytes as usize);
+        let first_item = (index * simd) as u32;
+        let items = (payload.size.iter().product::<u32>() - first_item).min(simd as u32);
+        let mask = u32::MAX >> (32 - items);
+        // The low byte of r0.2 numbers the thread within its group.
+        payload.bytes[8] = index as u8;
+        for entry in &self.info.per_thread_payload_arguments {
+            let rows = &mut payload.bytes[grf + entry.offset as usize..][..entry.size as usize];
+            let row =
+                if entry.arg_type == ArgType::PackedLocalIds { 2 } else { walk::row_bytes(self.info, self.platform) };
+            payload.walk.write(payload.size, first_item, simd, row, rows);
+        }
+        if let Some(stage) = &self.stage {
+            stage.fill(&mut payload.bytes, self.platform, simd, payload.group[0], index);
+        }
+        let seat = Seat::of(self.platform, payload.group, index);
+        let registers = &mut thread.registers;
+        registers.reset(self.device.program.routines[0].frame_bytes as usize, true);
+        registers.define(predefined::R0 as usize, &payload.bytes[..grf]);
+        registers.define(predefined::CR0 as usize, &[0; (predefined::SP - predefined::CR0) as usize]);
+        registers
+            .define(predefined::TIMESTAMP as usize, &[0; (predefined::ARGUMENTS - predefined::TIMESTAMP) as usize]);
+        let places = [(predefined::SR0, seat.sr0), (predefined::MSG0, seat.msg0), (predefined::HW_ID, seat.number)];
+        for (offset, value) in places.into_iter().chain([(predefined::SR0 + 8, mask), (predefined::SR0 + 12, mask)]) {
+            registers.set(offset as usize, 4, value.into(), 0);
+        }
+        let lost = if payload.has_lost_ids { grf..grf + self.per_thread_bytes() } else { 0..0 };
+        for input in self.device.program.inputs.iter().filter(|input| !lost.contains(&(input.payload as usize))) {
+            registers.define(input.variable as usize, &payload.bytes[input.payload as usize..][..input.size as usize]);
+        }
+        thread.private.reset(self.private_bytes, true);
+        thread.private_base = self.private_origin() + u64::from(seat.number) * self.private_bytes as u64;
+        thread.scratch.reset(self.scratch_bytes, true);
+        thread.start(index, mask);
+    }
+}

@@ -1,0 +1,280 @@
+//! Messages that read and write global, local, private and scratch memory.
+
+use crate::sim::machine::code::{Access, Action, AtomicOp, Block2d, Handle, Lanes, Padding, Space, each_lane};
+use crate::sim::machine::device::Surface;
+use crate::sim::machine::local::{Accessor, Use};
+use crate::sim::machine::memory::{Allocation, is_private};
+use crate::sim::machine::running::{Running, never_written};
+
+/// Hardware ignores the top bits of a local address, where IGC sets one to tell offset 0 from null.
+const LOCAL_ADDRESS_MASK: u64 = 0x0fff_ffff;
+
+const CACHE_LINE: usize = 64;
+
+/// A place in memory whose bounds have been checked.
+#[derive(Clone, Copy)]
+enum Location<'a> {
+    Global(&'a Allocation, usize),
+    Local(usize),
+    Private(usize),
+    Scratch(usize),
+}
+
+/// What the addresses of a message count from.
+#[derive(Clone, Copy)]
+enum Base<'a> {
+    Flat,
+    Local,
+    Scratch,
+    Buffer(&'a Allocation),
+}
+
+impl<'a> Running<'a> {
+    pub fn surface(&mut self, handle: &Handle) -> Result<&'a Surface, String> {
+        let value = self.scalar(&handle.value, "a surface")?;
+        self.device
+            .surfaces
+            .get(&(handle.bindless, value as u32))
+            .ok_or_else(|| format!("no surface is bound to {value:#x}"))
+    }
+
+    fn buffer(&self, address: u64) -> Result<Base<'a>, &'static str> {
+        self.device.memory.near(address).map(Base::Buffer).ok_or("out-of-bounds access to a null buffer")
+    }
+
+    fn base(&mut self, space: &Space) -> Result<Base<'a>, String> {
+        Ok(match space {
+            Space::Flat => Base::Flat,
+            Space::Local => Base::Local,
+            Space::Scratch => Base::Scratch,
+            Space::ImplicitArguments => self.buffer(self.device.implicit_arguments)?,
+            Space::Surface(handle) => match self.surface(handle)? {
+                Surface::Local => Base::Local,
+                Surface::Buffer(address) => self.buffer(*address)?,
+                Surface::Image(_) => return Err("a buffer message goes to an image".into()),
+            },
+        })
+    }
+
+    #[inline]
+    fn locate(&self, base: Base<'a>, address: u64, size: u32, lane: usize) -> Result<Location<'a>, String> {
+        let within = |offset: u64, limit: usize, name: &str| {
+            if offset.checked_add(size.into()).is_some_and(|end| end <= limit as u64) {
+                return Ok(offset as usize);
+            }
+            Err(out_of_bounds(lane, size, offset, limit, name))
+        };
+        let global =
+            |buffer: &'a Allocation, offset| Ok(Location::Global(buffer, within(offset, buffer.size, &buffer.name)?));
+        match base {
+            Base::Buffer(buffer) => global(buffer, address),
+            Base::Local => {
+                within(address & LOCAL_ADDRESS_MASK, self.local.data.size(), "local memory").map(Location::Local)
+            }
+            Base::Scratch => within(address, self.thread.scratch.size(), "scratch memory").map(Location::Scratch),
+            Base::Flat if is_private(address) => {
+                let offset = address.wrapping_sub(self.thread.private_base);
+                within(offset, self.thread.private.size(), "the thread's private memory").map(Location::Private)
+            }
+            Base::Flat => match self.device.memory.near(address) {
+                Some(buffer) => global(buffer, address.wrapping_sub(buffer.base)),
+                None => {
+                    Err(format!("out-of-bounds access: lane {lane} uses address {address:#x}, which is in no buffer"))
+                }
+            },
+        }
+    }
+
+    fn record(&mut self, kind: Use, at: usize, size: u32, value: u64) -> Result<(), String> {
+        let thread = self.thread.index;
+        let line = self.device.program.steps[self.thread.current].origin.visa_line;
+        self.local.record(
+            Accessor { thread, clock: &self.barriers.clocks[thread], line },
+            kind,
+            at,
+            size as usize,
+            value,
+        )
+    }
+
+    #[inline]
+    fn load(&mut self, location: Location, size: u32, kind: Use) -> Result<(u64, u64), String> {
+        Ok(match location {
+            Location::Global(buffer, at) => (buffer.get(at, size), 0),
+            Location::Private(at) => self.thread.private.get(at, size),
+            Location::Scratch(at) => self.thread.scratch.get(at, size),
+            Location::Local(at) => {
+                self.record(kind, at, size, 0)?;
+                self.local.data.get(at, size)
+            }
+        })
+    }
+
+    /// All but global memory keeps the shadow, as registers do, because storing padding or a dead register is legal.
+    #[inline]
+    fn store(&mut self, location: Location, size: u32, data: (u64, u64), lane: usize, kind: Use) -> Result<(), String> {
+        let (value, undefined) = data;
+        match location {
+            Location::Private(at) => self.thread.private.set(at, size, value, undefined),
+            Location::Scratch(at) => self.thread.scratch.set(at, size, value, undefined),
+            Location::Global(buffer, at) if undefined != 0 && !buffer.is_padding(at, undefined) => {
+                return Err(never_written("a store", 1 << lane));
+            }
+            Location::Global(buffer, _) if !buffer.writable => return Err(format!("a store goes to {}", buffer.name)),
+            Location::Global(buffer, at) => buffer.set(at, size, value),
+            Location::Local(at) => {
+                self.record(kind, at, size, value)?;
+                self.local.data.set(at, size, value, undefined);
+            }
+        }
+        Ok(())
+    }
+
+    fn addresses(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<[u64; 32], String> {
+        let mut optional =
+            |operand: &Option<_>| operand.as_ref().map_or(Ok(0), |operand| self.scalar(operand, "an address"));
+        let (base, pitch) = (optional(&access.base)?.wrapping_add_signed(access.offset), optional(&access.pitch)?);
+        let vector = &mut self.operands.sources[0];
+        self.thread.registers.read(&access.address, lanes, active, vector)?;
+        let mut addresses = [0; 32];
+        for lane in each_lane(active) {
+            if vector.undefined[lane] & access.address_mask != 0 {
+                return Err(never_written("an address", 1 << lane));
+            }
+            let varying = vector.value[lane].wrapping_mul(access.scale).wrapping_add(pitch.wrapping_mul(lane as u64));
+            let address = base.wrapping_add(varying) & access.address_mask;
+            if address & (access.alignment - 1) != 0 {
+                return Err(format!(
+                    "misaligned access: lane {lane} uses address {address:#x}, and the message needs a multiple of {}",
+                    access.alignment
+                ));
+            }
+            addresses[lane] = address;
+        }
+        Ok(addresses)
+    }
+
+    pub fn access(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<(), String> {
+        let base = self.base(&access.space)?;
+        let addresses = self.addresses(access, lanes, active)?;
+        let datum = access.datum;
+        let shift = if access.padding == Padding::Below { 16 } else { 0 };
+        let padding = if access.padding == Padding::Undefined && datum < 8 { u64::MAX << (8 * datum) } else { 0 };
+        let _exclusive = matches!(access.action, Action::Atomic { .. }).then(|| self.device.memory.atomics.lock());
+        for (component, position) in access.components.iter().enumerate() {
+            for lane in each_lane(active) {
+                let address = addresses[lane].wrapping_add((position * datum).into());
+                let location = match (self.locate(base, address, datum, lane), &access.action) {
+                    (Ok(location), _) => location,
+                    (Err(fault), &Action::Load(to)) => {
+                        let (value, undefined) = self.read_past_end(base, addresses[lane], address, datum, fault)?;
+                        self.thread.registers.set(to.at(lane, component), to.slot, value, undefined | padding);
+                        continue;
+                    }
+                    (Err(fault), _) => return Err(fault),
+                };
+                match access.action {
+                    Action::Load(to) => {
+                        let (value, undefined) = self.load(location, datum, Use::Read)?;
+                        self.thread.registers.set(
+                            to.at(lane, component),
+                            to.slot,
+                            value << shift,
+                            undefined << shift | padding,
+                        );
+                    }
+                    Action::Store(from) => {
+                        let data = self.thread.registers.get(from.at(lane, component) + shift / 8, datum);
+                        self.store(location, datum, data, lane, Use::Write)?;
+                    }
+                    Action::Atomic { op, result, operands } => {
+                        if let Location::Local(at) = location {
+                            self.barriers.pass_through(at, self.thread.index);
+                        }
+                        let (old, undefined) = self.load(location, datum, Use::Atomic)?;
+                        if undefined != 0 && op != AtomicOp::Exchange {
+                            return Err(never_written("an atomic operation", 1 << lane));
+                        }
+                        let new = self.atomic(op, result, operands, datum, lane, old)?;
+                        if new != old || undefined != 0 {
+                            self.store(location, datum, (new, 0), lane, Use::Atomic)?;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Compilers widen loads, as of three elements to four. So a load from `start` in a buffer may run on to the end
+    /// of its last cache line, which is always mapped. Those bytes are undefined, and `fault` is told if they are used.
+    fn read_past_end(
+        &mut self,
+        base: Base,
+        start: u64,
+        address: u64,
+        size: u32,
+        fault: String,
+    ) -> Result<(u64, u64), String> {
+        let (buffer, origin) = match (base, self.device.memory.near(start)) {
+            (Base::Buffer(buffer), _) => (buffer, 0),
+            (Base::Flat, Some(buffer)) => (buffer, buffer.base),
+            _ => return Err(fault),
+        };
+        let (start, at) = (start.wrapping_sub(origin) as usize, address.wrapping_sub(origin) as usize);
+        if start >= buffer.size || at + size as usize > buffer.size.next_multiple_of(CACHE_LINE) {
+            return Err(fault);
+        }
+        self.thread.over_read = Some((self.thread.current, fault));
+        let inside = buffer.size.saturating_sub(at) as u32;
+        Ok((buffer.get(at, inside), u64::MAX << (8 * inside) & u64::MAX >> (64 - 8 * size)))
+    }
+
+    /// Elements outside the surface read as zero and are not written.
+    pub fn block_2d(&mut self, block: &Block2d) -> Result<(), String> {
+        let mut surface = [0; 6];
+        for (value, operand) in surface.iter_mut().zip(&block.surface) {
+            *value = self.scalar(operand, "an address")?;
+        }
+        let base = surface[0];
+        let [width, height, pitch] = [1, 2, 3].map(|index| i64::from(surface[index] as u32) + 1);
+        let [left, top] = [0, 1].map(|axis| i64::from(surface[4 + axis] as i32) + block.offsets[axis]);
+        let datum = i64::from(block.datum);
+        if base % 64 != 0 || pitch % 8 != 0 || left * datum % 4 != 0 {
+            return Err(format!("misaligned 2D block: base {base:#x}, pitch {pitch}, x {left}"));
+        }
+        let grf = self.device.program.grf_bytes;
+        if !block.store {
+            self.thread.registers.define(
+                block.data as usize,
+                &vec![0; ((block.blocks - 1) * block.register_bytes(grf) + block.data_bytes()) as usize],
+            );
+        }
+        for (index, y, x) in (0..block.blocks)
+            .flat_map(|b| (0..block.height).flat_map(move |y| (0..block.width).map(move |x| (b, y, x))))
+        {
+            let (row, byte) = (top + i64::from(y), (left + i64::from(index * block.width + x)) * datum);
+            if !(0..height).contains(&row) || byte < 0 || byte + datum > width {
+                continue;
+            }
+            let address = base.wrapping_add_signed(row.wrapping_mul(pitch).wrapping_add(byte));
+            let location = self.locate(Base::Flat, address, block.datum, 0)?;
+            let at = (block.data + index * block.register_bytes(grf) + block.element(y, x) * block.datum) as usize;
+            if block.store {
+                self.store(location, block.datum, self.thread.registers.get(at, block.datum), 0, Use::Write)?;
+            } else {
+                let (value, undefined) = self.load(location, block.datum, Use::Read)?;
+                self.thread.registers.set(at, block.datum, value, undefined);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn out_of_bounds(lane: usize, size: u32, offset: u64, limit: usize, name: &str) -> String {
+    format!(
+        "out-of-bounds access: lane {lane} uses {size} bytes at offset {} of {name}, which has {limit}",
+        offset as i64
+    )
+}

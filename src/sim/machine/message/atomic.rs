@@ -1,0 +1,65 @@
+//! What an atomic operation does to one element.
+
+use rustc_apfloat::Round;
+
+use crate::sim::machine::code::{AtomicOp, Payload};
+use crate::sim::machine::float::Format;
+use crate::sim::machine::running::{Running, never_written};
+
+impl Running<'_> {
+    /// Writes one lane's result register, and returns the value that replaces `old`.
+    pub fn atomic(
+        &mut self,
+        op: AtomicOp,
+        result: Option<Payload>,
+        operands: [Option<Payload>; 2],
+        size: u32,
+        lane: usize,
+        old: u64,
+    ) -> Result<u64, String> {
+        let [(a, a_undefined), (b, b_undefined)] =
+            operands.map(|operand| operand.map_or((0, 0), |from| self.thread.registers.get(from.at(lane, 0), size)));
+        if a_undefined | b_undefined != 0 {
+            return Err(never_written("an atomic operation", 1 << lane));
+        }
+        let new = op.apply(size, old, a, b) & u64::MAX >> (64 - 8 * size);
+        if let Some(to) = result {
+            self.thread.registers.set(to.at(lane, 0), to.slot, old, 0);
+        }
+        Ok(new)
+    }
+}
+
+impl AtomicOp {
+    fn apply(self, size: u32, old: u64, a: u64, b: u64) -> u64 {
+        let signed = |value: u64| (value << (64 - 8 * size)) as i64;
+        let format = match size {
+            2 => Format::Half,
+            4 => Format::Single,
+            _ => Format::Double,
+        };
+        let choose = |replace: bool, new: u64| if replace { new } else { old };
+        let (old_float, float) = (format.widen(old), format.widen(a));
+        match self {
+            Self::Increment => old.wrapping_add(1),
+            Self::Decrement => old.wrapping_sub(1),
+            Self::Load => old,
+            Self::Exchange => a,
+            Self::Add => old.wrapping_add(a),
+            Self::Subtract => old.wrapping_sub(a),
+            Self::SignedMin => choose(signed(a) < signed(old), a),
+            Self::SignedMax => choose(signed(a) > signed(old), a),
+            Self::UnsignedMin => old.min(a),
+            Self::UnsignedMax => old.max(a),
+            Self::And => old & a,
+            Self::Or => old | a,
+            Self::Xor => old ^ a,
+            Self::CompareExchange => choose(old == a, b),
+            Self::FloatAdd => format.fused(float, 1.0, old_float, Round::NearestTiesToEven),
+            Self::FloatSubtract => format.fused(float, -1.0, old_float, Round::NearestTiesToEven),
+            Self::FloatMin => choose(float < old_float || old_float.is_nan(), a),
+            Self::FloatMax => choose(float > old_float || old_float.is_nan(), a),
+            Self::FloatCompareExchange => choose(float == old_float, b),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Messages that signal and wait for barriers.
+
+use crate::sim::machine::barrier::{Signal, WHOLE_GROUP};
+use crate::sim::machine::code::{Barrier, Operand};
+use crate::sim::machine::running::Running;
+use crate::sim::machine::thread::State;
+
+impl Running<'_> {
+    pub fn barrier(&mut self, barrier: &Barrier, line: u32) -> Result<(), String> {
+        let (thread, threads) = (self.thread.index, self.barriers.clocks.len());
+        let everyone = Signal { produces: true, consumes: true, producers: threads, consumers: threads, line: None };
+        let missing = self.thread.dispatch_mask & !self.thread.mask;
+        if missing != 0 && matches!(barrier, Barrier::Full | Barrier::Signal) {
+            return Err(format!("not all work-items reach this barrier: lane {} is off", missing.trailing_zeros()));
+        }
+        match barrier {
+            Barrier::Full => {
+                self.barriers.signal(WHOLE_GROUP, thread, Signal { line: Some(line), ..everyone })?;
+                self.thread.state = State::AtBarrier(WHOLE_GROUP);
+            }
+            Barrier::Signal => self.barriers.signal(WHOLE_GROUP, thread, everyone)?,
+            Barrier::Wait => self.thread.state = State::AtBarrier(WHOLE_GROUP),
+            Barrier::NamedSignal([id, role, producers, consumers]) => {
+                let id = self.barrier_id(id)?;
+                let role = self.scalar(role, "a barrier")?;
+                let producers = self.scalar(producers, "a barrier")? as usize;
+                let consumers = self.scalar(consumers, "a barrier")? as usize;
+                let signal = Signal { produces: role != 2, consumes: role != 1, producers, consumers, line: None };
+                self.barriers.signal(id, thread, signal)?;
+            }
+            Barrier::NamedWait(id) => self.thread.state = State::AtBarrier(self.barrier_id(id)?),
+        }
+        Ok(())
+    }
+
+    fn barrier_id(&mut self, id: &Operand) -> Result<usize, String> {
+        let id = self.scalar(id, "a barrier")? as usize;
+        if id >= WHOLE_GROUP {
+            return Err(format!("there is no named barrier {id}"));
+        }
+        Ok(id)
+    }
+}

@@ -1,0 +1,7 @@
+//! What each shape of message does.
+
+mod access;
+mod atomic;
+mod barrier;
+mod record;
+mod texel;

@@ -1,0 +1,25 @@
+//! The machine: memory, messages, threads and launches. It runs [`code`], whatever that was decoded from.
+
+mod alu;
+mod barrier;
+pub(super) mod code;
+mod device;
+mod dpas;
+mod execute;
+pub(super) mod float;
+mod image;
+pub(super) mod launch;
+mod local;
+mod math;
+mod memory;
+mod message;
+mod registers;
+mod running;
+mod thread;
+mod units;
+
+pub(crate) use execute::Work;
+pub(crate) use image::{ChannelOrder, ChannelType, Comparison, ImageLayout, Sampler};
+pub(crate) use math::MathError;
+pub(crate) use memory::MAX_ALLOCATION;
+pub(crate) use units::Units;

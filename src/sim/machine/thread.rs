@@ -1,0 +1,134 @@
+//! One hardware thread: its registers, its execution mask, and the lanes and callers that wait.
+
+use super::code::predefined;
+use super::registers::Shadowed;
+
+/// Recursion stops here, well past the stack that a driver provides.
+const MAX_CALL_DEPTH: usize = 4096;
+const MAX_FRAME_BYTES_IN_CALLS: usize = 1 << 28;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum State {
+    #[default]
+    Ready,
+    AtBarrier(usize),
+    /// Waits in `dpasw` for the other thread of its pair.
+    ForPartner,
+    Finished,
+}
+
+/// Lanes that are off until execution reaches `step`.
+#[derive(Clone, Copy)]
+struct Parked {
+    step: usize,
+    lanes: u32,
+}
+
+struct Call {
+    resume: usize,
+    mask: u32,
+    parked: Vec<Parked>,
+    /// For a stack call, the caller's registers and the size of the results.
+    frame: Option<(Shadowed, u32)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Thread {
+    /// The position in its work-group.
+    pub index: usize,
+    pub state: State,
+    pub next: usize,
+    /// The step that is running, or that ran last.
+    pub current: usize,
+    pub dispatch_mask: u32,
+    pub registers: Shadowed,
+    pub private: Shadowed,
+    pub private_base: u64,
+    pub scratch: Shadowed,
+    /// The last load that ran past the end of a buffer: its step, and what to say if that comes to matter.
+    pub over_read: Option<(usize, String)>,
+    pub mask: u32,
+    /// The nearest step is last.
+    parked: Vec<Parked>,
+    calls: Vec<Call>,
+}
+
+impl Thread {
+    pub fn start(&mut self, index: usize, mask: u32) {
+        (self.index, self.state, self.next, self.dispatch_mask) = (index, State::Ready, 0, mask);
+        self.parked.clear();
+        self.calls.clear();
+        self.over_read = None;
+        self.set_mask(mask);
+    }
+
+    pub fn set_mask(&mut self, mask: u32) {
+        self.mask = mask;
+        self.registers.set(predefined::CE0 as usize, 4, mask.into(), 0);
+    }
+
+    pub fn park(&mut self, step: usize, lanes: u32) {
+        if lanes == 0 {
+            return;
+        }
+        match self.parked.binary_search_by(|parked| step.cmp(&parked.step)) {
+            Ok(index) => self.parked[index].lanes |= lanes,
+            Err(index) => self.parked.insert(index, Parked { step, lanes }),
+        }
+    }
+
+    /// Turns on the lanes that wait at the next step.
+    #[inline]
+    pub fn rejoin(&mut self) {
+        if let Some(parked) = self.parked.pop_if(|parked| parked.step == self.next) {
+            self.set_mask(self.mask | parked.lanes);
+        }
+    }
+
+    pub fn has_waiting_lanes(&self) -> bool {
+        !self.parked.is_empty()
+    }
+
+    /// Turns lanes off. When none is left, goes on where the next ones wait, or else returns.
+    pub fn disable(&mut self, lanes: u32) {
+        self.set_mask(self.mask & !lanes);
+        if self.mask == 0 {
+            match self.parked.last() {
+                Some(parked) => self.next = parked.step,
+                None => self.leave(),
+            }
+        }
+    }
+
+    pub fn jump(&mut self, target: usize) -> Result<(), String> {
+        if self.parked.last().is_some_and(|parked| parked.step < target) {
+            return Err("a jump passes a label at which lanes wait, and loses them".into());
+        }
+        self.next = target;
+        Ok(())
+    }
+
+    pub fn enter(&mut self, entry: usize, lanes: u32, frame: Option<(Shadowed, u32)>) -> Result<(), String> {
+        if self.calls.len() == MAX_CALL_DEPTH || self.calls.len() * self.registers.size() > MAX_FRAME_BYTES_IN_CALLS {
+            return Err(format!("calls are nested {} deep: the recursion does not end", self.calls.len()));
+        }
+        self.calls.push(Call { resume: self.next, mask: self.mask, parked: std::mem::take(&mut self.parked), frame });
+        self.next = entry;
+        self.set_mask(lanes);
+        Ok(())
+    }
+
+    fn leave(&mut self) {
+        let Some(call) = self.calls.pop() else {
+            self.state = State::Finished;
+            return;
+        };
+        if let Some((caller, results)) = call.frame {
+            let callee = std::mem::replace(&mut self.registers, caller);
+            self.registers.undefined[predefined::ARGUMENTS as usize..predefined::END as usize].fill(0xff);
+            self.registers.copy(0, &callee, 0, (predefined::ARGUMENTS + results) as usize);
+        }
+        (self.next, self.parked) = (call.resume, call.parked);
+        self.set_mask(call.mask);
+    }
+}

@@ -1,0 +1,51 @@
+//! The fixed-function units whose inside is not public. They only keep the messages that they get.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
+
+use serde::Serialize;
+
+const MOST_MESSAGES: usize = 1 << 18;
+
+/// The hardware around a launch: what it feeds a shader, and what it has received.
+#[derive(Default)]
+pub(crate) struct Units {
+    /// Each attribute's value at the upper left corner, and its change across the width and the height.
+    pub attributes: BTreeMap<u32, [f32; 3]>,
+    pub back_facing: bool,
+    /// The global and the local pointer of a ray tracing shader.
+    pub ray_pointers: OnceLock<[u64; 2]>,
+    messages: Mutex<Vec<Message>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Message {
+    pub group: [u32; 3],
+    pub thread: usize,
+    pub opcode: &'static str,
+    /// The lane that the payload's first slot belongs to.
+    pub first_lane: u8,
+    /// A bit for each lane that is on, from `first_lane`.
+    pub lanes: u32,
+    pub fields: BTreeMap<&'static str, i64>,
+    /// Dwords, or nothing where no byte was written.
+    pub operands: BTreeMap<&'static str, Vec<Option<u32>>>,
+}
+
+impl Units {
+    pub(super) fn receive(&self, message: Message) -> Result<(), String> {
+        let mut messages = self.messages.lock().map_err(|error| error.to_string())?;
+        if messages.len() == MOST_MESSAGES {
+            return Err(format!("more than {MOST_MESSAGES} messages would be recorded"));
+        }
+        messages.push(message);
+        Ok(())
+    }
+
+    /// In the order of work-groups and their threads, and then as each thread sent them.
+    pub fn take_messages(&self) -> Vec<Message> {
+        let mut messages = self.messages.lock().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default();
+        messages.sort_by_key(|Message { group: [x, y, z], thread, .. }| (*z, *y, *x, *thread));
+        messages
+    }
+}

@@ -2,6 +2,8 @@
 
 #[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
+pub mod internals;
 pub mod zeinfo;
 
 mod analysis;
@@ -14,6 +16,7 @@ mod ir;
 mod llvm;
 mod options;
 mod passes;
+mod reference;
 mod sim;
 mod source;
 mod tables;

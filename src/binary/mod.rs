@@ -12,5 +12,6 @@ mod zebin;
 pub(crate) use archive::archive;
 pub(crate) use finalizer::finalize;
 pub(crate) use listing::Native;
-pub(crate) use ocloc::{ocloc, ocloc_compile, ocloc_path};
+pub(crate) use ocloc::ocloc_path;
+pub use ocloc::{ocloc, ocloc_compile};
 pub(crate) use zebin::zebin;

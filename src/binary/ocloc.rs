@@ -14,7 +14,7 @@ pub(crate) fn ocloc_path() -> PathBuf {
 }
 
 /// A command that runs it, unaffected by the user's `IGC_` settings.
-pub(crate) fn ocloc() -> Command {
+pub fn ocloc() -> Command {
     let mut command = Command::new(ocloc_path());
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"IGC_")) {
         command.env_remove(name);
@@ -24,7 +24,7 @@ pub(crate) fn ocloc() -> Command {
 }
 
 /// A command that compiles `source` to `program.bin` and `program.spv` in `folder`.
-pub(crate) fn ocloc_compile(source: &Path, options: &str, platform: Platform, folder: &Path) -> Command {
+pub fn ocloc_compile(source: &Path, options: &str, platform: Platform, folder: &Path) -> Command {
     let mut command = ocloc();
     command.args(["compile", "-device", platform.device(), "-options", options, "-output", "program"]);
     command.arg("-output_no_suffix").arg("-file").arg(source).arg("-out_dir").arg(folder);

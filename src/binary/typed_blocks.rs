@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::tables::{LscModel, Platform, Type, View, build, op};
-use crate::visa::{Exec, Function, Instruction, Operand, Program};
+use crate::tables::{LscModel, Platform, Type};
+use crate::visa::{Exec, Function, Instruction, Operand, Program, View, build, op};
 
 const TYPED_UNIT: u8 = 13;
 const LOAD: u32 = 3;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::{Failure, output};
-use crate::tables::example::example;
+use crate::reference::example;
 use crate::tables::{Intrinsic, Lowering, Platform, Signature};
 
 #[derive(clap::Args)]

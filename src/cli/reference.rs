@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Failure, output};
-use crate::tables::reference::pages;
+use crate::reference::pages;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

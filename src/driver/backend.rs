@@ -58,7 +58,6 @@ pub(crate) struct CompiledKernel {
     pub visa_instructions: usize,
     pub barrier_count: u32,
     pub implicit_args: Vec<&'static str>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "the rules' own tests read it"))]
     pub fired: FiredRules,
     pub stages: Stages,
     pub warnings: Vec<Error>,

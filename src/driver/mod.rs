@@ -20,6 +20,7 @@ pub use program::Program;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::llvm::Input;
+use crate::tables::RULES;
 
 /// LLVM recurses on deeply nested input. Only the pages that are touched take memory.
 const STACK_BYTES: usize = 1 << 30;
@@ -60,13 +61,13 @@ pub(crate) fn compile_to(goal: Goal, input: &Input, options: &Options) -> Result
     on_own_thread(input, options, move |input, options| run_stages(goal, input, options))
 }
 
-/// Runs the backend alone, for tests that build our IR themselves.
-#[cfg(test)]
-pub(crate) fn compile_module(
-    module: crate::ir::Module,
-    platform: crate::Platform,
-    simd: Option<u32>,
-) -> Result<Program> {
+/// The indices of the rules that made a program's kernels.
+pub fn fired_rules(program: &Program) -> Vec<usize> {
+    (0..RULES.len()).filter(|&rule| program.kernels.iter().any(|kernel| kernel.fired.contains(rule))).collect()
+}
+
+/// Runs the backend alone.
+pub fn compile_module(module: crate::ir::Module, platform: crate::Platform, simd: Option<u32>) -> Result<Program> {
     let options = BackendOptions {
         platform,
         simd,

@@ -30,7 +30,7 @@ pub(super) struct Timings {
 
 /// A compiled program.
 pub struct Program {
-    platform: Platform,
+    pub(crate) platform: Platform,
     pub(crate) kernels: Vec<CompiledKernel>,
     pub(crate) info: ZeInfo,
     pub(crate) data: ProgramData,

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::builder::{Arg, Issue, Rounding, natural_type, unsigned_type};
 use super::emitter::Emitter;
 use crate::ir::{self, AssemblyOperand, Constraint, Value};
-use crate::tables::{Opcode, Type, build};
-use crate::visa::{Exec, Names, Operand, VarId};
+use crate::tables::{Opcode, Type};
+use crate::visa::{Exec, Names, Operand, VarId, build};
 
 /// What a function's statements share.
 #[derive(Default)]

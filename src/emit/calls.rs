@@ -3,8 +3,8 @@
 use super::builder::{Arg, Builder, Rounding, natural_type};
 use super::emitter::Emitter;
 use crate::ir::{self, Function, FunctionId, Id, KEPT_SLOTS, Value};
-use crate::tables::{Type, build, op};
-use crate::visa::{Exec, LabelId, Operand, VarId};
+use crate::tables::Type;
+use crate::visa::{Exec, LabelId, Operand, VarId, build, op};
 
 /// How a function is called.
 pub(super) struct Interface {

@@ -8,8 +8,8 @@ use super::calls::Interface;
 use super::emitter::Emitter;
 use crate::analysis::Predecessors;
 use crate::ir::{Block, Edge, Exit, Id, IdMap, Op, Value};
-use crate::tables::{Feature, FiredRules, Opcode, build};
-use crate::visa::{Exec, LabelId, Operand, Predicate, VarId};
+use crate::tables::{Feature, FiredRules, Opcode};
+use crate::visa::{Exec, LabelId, Operand, Predicate, VarId, build};
 
 /// Up to this many, comparing each copy with all the others is quicker than making tables.
 const FEW_MOVES: usize = 12;

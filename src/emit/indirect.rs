@@ -3,8 +3,8 @@
 use super::builder::{Arg, Issue, Lanes, Reg};
 use super::emitter::Emitter;
 use crate::ir::Value;
-use crate::tables::{Condition, Feature, Opcode, Type, build};
-use crate::visa::{Exec, Modifier, Operand, Region, Register, VarId, Variable, VariableKind};
+use crate::tables::{Condition, Feature, Opcode, Type};
+use crate::visa::{Exec, Modifier, Operand, Region, Register, VarId, Variable, VariableKind, build};
 
 /// The slots of the address register.
 const ADDRESS_SLOTS: u8 = 16;

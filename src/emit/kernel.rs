@@ -9,8 +9,8 @@ use super::calls::{Interface, Target};
 use super::emitter::Emitter;
 use super::{Fault, Plan};
 use crate::ir::{Function, FunctionId, ImplicitArg, Input, ModuleOptions};
-use crate::tables::{FiredRules, Platform, Type, build};
-use crate::visa::{self, AttributeValue, Exec, Operand, Program, VarId};
+use crate::tables::{FiredRules, Platform, Type};
+use crate::visa::{self, AttributeValue, Exec, Operand, Program, VarId, build};
 use crate::zeinfo::Payload;
 
 /// A bit of the control register.

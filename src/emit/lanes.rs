@@ -3,8 +3,8 @@
 use super::builder::{Arg, Issue, Lanes, Reg, unsigned_type};
 use super::emitter::Emitter;
 use crate::ir::Value;
-use crate::tables::{Condition, Opcode, Type, build};
-use crate::visa::{Exec, Operand, VarId};
+use crate::tables::{Condition, Opcode, Type};
+use crate::visa::{Exec, Operand, VarId, build};
 
 pub(super) fn compare(condition: Condition) -> Issue {
     build::cmp(Exec::SCALAR, condition, Operand::Null, Operand::Null, Operand::Null).into()

@@ -3,8 +3,8 @@
 use super::builder::{Arg, Issue, Lanes};
 use super::emitter::Emitter;
 use crate::ir::Value;
-use crate::tables::{Feature, Opcode, Type, op};
-use crate::visa::Exec;
+use crate::tables::{Feature, Opcode, Type};
+use crate::visa::{Exec, op};
 
 /// The widest block that may have any height, and the most that one message moves.
 const STRIP_BYTES: u32 = 32;

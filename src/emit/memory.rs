@@ -4,10 +4,8 @@
 use super::builder::{Arg, Issue, Lanes, natural_type};
 use super::emitter::Emitter;
 use crate::ir::{Flags, Value};
-use crate::tables::{
-    BlockAlignment, Channels, Feature, LscCache, LscDatum, LscModel, LscUnit, LscWidth, Opcode, Type, op,
-};
-use crate::visa::{Exec, Instruction, VarId};
+use crate::tables::{BlockAlignment, Channels, Feature, LscCache, LscDatum, LscModel, LscUnit, LscWidth, Opcode, Type};
+use crate::visa::{Exec, Instruction, VarId, op};
 
 const OWORD_BYTES: u32 = 16;
 

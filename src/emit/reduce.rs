@@ -4,8 +4,8 @@ use super::builder::{Arg, Issue, Lanes, natural_type};
 use super::emitter::Emitter;
 use super::lanes::compare;
 use crate::ir::{Scalar, Value};
-use crate::tables::{Condition, Opcode, Type, build};
-use crate::visa::{Exec, Operand, Region, Register};
+use crate::tables::{Condition, Opcode, Type};
+use crate::visa::{Exec, Operand, Region, Register, build};
 
 /// A way to combine two numbers.
 #[derive(Clone, Copy)]

@@ -3,8 +3,8 @@
 use super::builder::{Arg, Builder, Issue};
 use super::emitter::Emitter;
 use super::lanes::compare;
-use crate::tables::{Condition, Type, build};
-use crate::visa::{Exec, LabelId, Operand, Predicate};
+use crate::tables::{Condition, Type};
+use crate::visa::{Exec, LabelId, Operand, Predicate, build};
 
 impl Emitter<'_> {
     /// As the builder's. A message names one resource, so it is sent once for each that some lane asks for.

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Arg, Builder, Rounding, natural_type};
 use super::emitter::Emitter;
-use crate::ir::{ImplicitArg, Input, Value};
-use crate::tables::{Feature, Opcode, Type, build, op, operands};
-use crate::visa::{self, Exec, Operand, Predicate, Region, Register, VarId, Variable, VariableKind};
+use crate::ir::{ImplicitArg, Input, Value, operands};
+use crate::tables::{Feature, Opcode, Type};
+use crate::visa::{self, Exec, Operand, Predicate, Region, Register, VarId, Variable, VariableKind, build, op};
 use crate::zeinfo::{HALF_LANES, SQUARES_BYTES, ShaderPayload};
 
 /// Within a half's header: the x and y of each square's upper left pixel, and the mask of covered pixels.

@@ -3,8 +3,8 @@
 use super::builder::{Arg, Issue, Lanes, Reg};
 use super::emitter::Emitter;
 use crate::ir::Value;
-use crate::tables::{Feature, LscDatum, Opcode, Type, build, op};
-use crate::visa::{Exec, Operand, Predicate, Region, Register, VarId};
+use crate::tables::{Feature, LscDatum, Opcode, Type};
+use crate::visa::{Exec, Operand, Predicate, Region, Register, VarId, build, op};
 
 const SAMPLER: u8 = 2;
 const DISPATCHER: u8 = 7;

@@ -3,8 +3,8 @@
 use super::builder::{Arg, Issue, Lanes};
 use super::emitter::Emitter;
 use crate::ir::{Op, Value};
-use crate::tables::{Opcode, Property, Type, build, op};
-use crate::visa::{Exec, Operand, VarId};
+use crate::tables::{Opcode, Property, Type};
+use crate::visa::{Exec, Operand, VarId, build, op};
 
 /// The numbers 0 to 7, as a packed immediate.
 const FIRST_EIGHT: u64 = 0x7654_3210;

@@ -5,8 +5,8 @@ use super::emitter::Emitter;
 use super::lanes::compare;
 use super::shared_functions::Send;
 use crate::ir::{Type as IrType, Value};
-use crate::tables::{Condition, Opcode, Type, build};
-use crate::visa::{Exec, Modifier, Operand, Region, Register, Variable, VariableKind};
+use crate::tables::{Condition, Opcode, Type};
+use crate::visa::{Exec, Modifier, Operand, Region, Register, Variable, VariableKind, build};
 
 const PHASE_BYTES: i64 = 32;
 const MOST_PHASES: i64 = 64;

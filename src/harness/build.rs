@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::sim::{self, Argument, Launch, Range};
 use crate::tables::Platform;
 use crate::zeinfo::{ProgramData, ZeInfo};
-use crate::{Error, ErrorKind, Input, Options, visa};
+use crate::{Error, ErrorKind, Input, Options, Program, visa};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Compiler {
@@ -55,26 +55,33 @@ pub(crate) enum BuildError {
 }
 
 /// A program's kernels, and its variables as the launches so far have left them.
-pub(crate) struct Module {
+pub struct Module {
     pub info: ZeInfo,
     pub warnings: Vec<Error>,
     /// The files that the compiler read.
     pub dependencies: Vec<String>,
     platform: Platform,
     pub(super) data: ProgramData,
-    texts: BTreeMap<String, String>,
+    /// The vISA of each kernel, by name.
+    pub texts: BTreeMap<String, String>,
     decoded: BTreeMap<String, sim::Kernel>,
     gpu: Option<super::gpu::Loaded>,
 }
 
 impl Module {
-    /// `texts` has the vISA of each kernel, by name.
-    pub fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
+    pub(super) fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
         let (warnings, dependencies) = Default::default();
         Self { info, warnings, dependencies, platform, data, texts, decoded: BTreeMap::new(), gpu: None }
     }
 
-    pub fn build(source: &Source, options: &[String], target: Target) -> Result<Self, BuildError> {
+    pub fn of(program: Program) -> Self {
+        let (platform, warnings, dependencies) =
+            (program.platform, program.warnings().to_vec(), program.dependencies().to_vec());
+        let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
+        Self { warnings, dependencies, ..Self::new(platform, program.info, program.data, texts) }
+    }
+
+    pub(crate) fn build(source: &Source, options: &[String], target: Target) -> Result<Self, BuildError> {
         match target.compiler {
             Compiler::Igc => super::igc::build(source, options, target),
             _ => Self::compile(source, options, target).map_err(|error| match error.kind {
@@ -103,9 +110,7 @@ impl Module {
             super::gpu::Loaded::new(&binary, target.platform).map_err(|why| Error::new(ErrorKind::Tool, why))
         };
         let gpu = (target.on_gpu && !program.kernels.is_empty()).then(|| load(program.zebin()?)).transpose()?;
-        let (warnings, dependencies) = (program.warnings().to_vec(), program.dependencies().to_vec());
-        let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
-        Ok(Self { gpu, warnings, dependencies, ..Self::new(target.platform, program.info, program.data, texts) })
+        Ok(Self { gpu, ..Self::of(program) })
     }
 
     /// The kernel of this name, or else the only one.
@@ -156,6 +161,12 @@ impl Module {
     /// Whether the simulator orders a launch's work-items differently for the driver's two interfaces.
     pub fn drivers_differ(&mut self, name: &str, range: sim::Range) -> bool {
         self.gpu.is_none() && self.decode(name).is_ok_and(|kernel| kernel.drivers_differ(range))
+    }
+
+    /// What the simulator would give the first work-group of a launch.
+    pub fn set_up(&mut self, name: &str, launch: &Launch, arguments: &[Argument]) -> Result<sim::Setup, String> {
+        let mut data = self.data.clone();
+        self.decode(name)?.set_up(launch, arguments, &mut data)
     }
 
     pub(super) fn decode(&mut self, name: &str) -> Result<&sim::Kernel, String> {

@@ -6,7 +6,7 @@ use crate::sim::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
-pub(crate) enum Scalar {
+pub enum Scalar {
     #[strum(to_string = "char", serialize = "i8")]
     Char,
     #[strum(to_string = "uchar", serialize = "u8")]
@@ -33,7 +33,7 @@ pub(crate) enum Scalar {
 
 /// How far a result may lie from the expected value.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Tolerance {
+pub enum Tolerance {
     Absolute(f64),
     Ulps(u64),
 }
@@ -51,7 +51,7 @@ impl Scalar {
         }
     }
 
-    pub fn format(self) -> Option<Format> {
+    pub(crate) fn format(self) -> Option<Format> {
         match self {
             Self::Half => Some(Format::Half),
             Self::Float => Some(Format::Single),

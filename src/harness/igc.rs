@@ -98,7 +98,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     Ok(module)
 }
 
-pub(super) fn dump_visa(ocloc: &mut Command, folder: &Path) {
+pub fn dump_visa(ocloc: &mut Command, folder: &Path) {
     ocloc
         .env("IGC_ShaderDumpEnable", "1")
         .env("IGC_ShaderDumpRegexFilter", "isaasm")
@@ -106,7 +106,7 @@ pub(super) fn dump_visa(ocloc: &mut Command, folder: &Path) {
 }
 
 /// Reads `program.bin` and the vISA beside it.
-pub(super) fn load(folder: &Path, platform: Platform) -> Result<Module> {
+pub fn load(folder: &Path, platform: Platform) -> Result<Module> {
     let binary = fs::read(folder.join("program.bin"))?;
     let binary = object::File::parse(&*binary)?;
     let info = match binary.section_by_name(".ze_info") {

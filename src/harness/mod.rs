@@ -4,19 +4,18 @@ mod argument;
 mod build;
 mod counts;
 mod detour;
-#[cfg(test)]
-mod driver_tests;
 mod element;
 mod gpu;
 mod header;
 mod igc;
 mod launch;
 mod npy;
-#[cfg(test)]
-mod rule_tests;
 mod suite;
 
-pub(crate) use build::{Compiler, Module, Source, Target};
+pub use build::Module;
+pub(crate) use build::{Compiler, Source, Target};
 pub(crate) use counts::Counts;
+pub use element::{Scalar as ElementType, Tolerance};
+pub use igc::{dump_visa as dump_igc_visa, load as load_igc_dump};
 pub(crate) use launch::{Inputs, target_file};
 pub(crate) use suite::{Report, Verdict, find_tests, run_file};

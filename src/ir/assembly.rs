@@ -3,7 +3,7 @@
 use super::Type;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Assembly {
+pub struct Assembly {
     /// As LLVM spells it: `$0` is the first output, and the inputs follow the outputs.
     pub text: String,
     pub outputs: Vec<AssemblyOperand>,
@@ -11,7 +11,7 @@ pub(crate) struct Assembly {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct AssemblyOperand {
+pub struct AssemblyOperand {
     pub ty: Type,
     /// A pointer's variable has an unsigned type.
     pub is_pointer: bool,
@@ -19,7 +19,7 @@ pub(crate) struct AssemblyOperand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Constraint {
+pub enum Constraint {
     /// `rw`: a variable with an element for each lane.
     Lanes,
     /// `rw.u`: a variable that all lanes share.

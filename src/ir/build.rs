@@ -2,14 +2,14 @@
 
 use super::{Function, Location, Op, Type, Value};
 
-pub(crate) trait Build {
+pub trait Build {
     fn type_of(&self, value: Value) -> Type;
     fn literal(&mut self, ty: Type, bits: u64) -> Value;
     fn make(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value;
 }
 
 /// Appends nodes to the body of a block that a pass is writing anew.
-pub(crate) struct Appender<'a> {
+pub struct Appender<'a> {
     pub function: &'a mut Function,
     pub body: &'a mut Vec<Value>,
     pub location: Location,

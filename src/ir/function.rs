@@ -15,7 +15,7 @@ id! {
 
 /// A transfer of control, with a value for each parameter of the target.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Edge {
+pub struct Edge {
     pub target: Block,
     pub arguments: Vec<Value>,
 }
@@ -27,7 +27,7 @@ impl From<Block> for Edge {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Exit {
+pub enum Exit {
     #[default]
     Unreachable,
     /// The operands are the results.
@@ -40,7 +40,7 @@ pub(crate) enum Exit {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Terminator {
+pub struct Terminator {
     pub exit: Exit,
     pub operands: SmallVec<[Value; 2]>,
     pub edges: SmallVec<[Edge; 2]>,
@@ -72,7 +72,7 @@ impl Terminator {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct BlockData {
+pub struct BlockData {
     /// The entry's parameters are the function's. A kernel has none: it reads inputs.
     pub parameters: Vec<Value>,
     pub body: Vec<Value>,
@@ -81,7 +81,7 @@ pub(crate) struct BlockData {
 
 /// A scalar that the dispatcher leaves in a thread's payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Input {
+pub enum Input {
     /// The bytes at `offset` of an explicit argument. Only a kernel reads these.
     Argument { index: u32, offset: u32 },
     /// `index` names the explicit argument that it describes, or the inline sampler; it is 0 for the other kinds.
@@ -90,13 +90,13 @@ pub(crate) enum Input {
 
 /// Private memory of one work-item.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot {
+pub struct Slot {
     pub bytes: u64,
     pub align: u32,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Function {
+pub struct Function {
     pub name: String,
     pub location: Location,
     pub kernel: Option<Kernel>,

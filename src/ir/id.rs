@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-pub(crate) trait Id: Copy {
+pub trait Id: Copy {
     fn new(index: usize) -> Self;
     fn index(self) -> usize;
 }
@@ -12,7 +12,7 @@ macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub(crate) struct $name(u32);
+        pub struct $name(u32);
 
         impl $crate::ir::Id for $name {
             fn new(index: usize) -> Self {
@@ -29,7 +29,7 @@ pub(super) use id;
 
 /// A vector indexed by one kind of id.
 #[derive(Clone, Debug)]
-pub(crate) struct IdMap<K, V>(Vec<V>, PhantomData<K>);
+pub struct IdMap<K, V>(Vec<V>, PhantomData<K>);
 
 impl<K, V> Default for IdMap<K, V> {
     fn default() -> Self {

@@ -10,7 +10,7 @@ id! {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Module {
+pub struct Module {
     pub functions: IdMap<FunctionId, Function>,
     pub files: Vec<String>,
     /// Addressed from the implicit argument `const_base`.
@@ -31,7 +31,7 @@ impl Module {
 
 /// Decisions that hold for every kernel of a module.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ModuleOptions {
+pub struct ModuleOptions {
     pub disable_eu_fusion: bool,
     pub mad_enable: bool,
     /// Only the passes that the code needs to be legal run.
@@ -48,7 +48,7 @@ pub(crate) struct ModuleOptions {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Segment {
+pub struct Segment {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
     /// The variables that the host can find by name.
@@ -56,7 +56,7 @@ pub(crate) struct Segment {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Symbol {
+pub struct Symbol {
     pub name: String,
     pub offset: u64,
     pub bytes: u64,
@@ -66,20 +66,20 @@ pub(crate) struct Symbol {
 
 /// The loader adds the address of the `target` segment to the 64-bit number at `offset`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Relocation {
+pub struct Relocation {
     pub offset: u64,
     pub target: AddressSpace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum AddressSpace {
+pub enum AddressSpace {
     Global,
     Constant,
     Local,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Kernel {
+pub struct Kernel {
     pub stage: Stage,
     pub outputs: PixelOutputs,
     pub arguments: Vec<Argument>,
@@ -139,7 +139,7 @@ pub(crate) const THREAD_WORD: u32 = 2;
 /// What starts a kernel's threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Stage {
+pub enum Stage {
     #[default]
     Compute,
     Pixel,
@@ -150,7 +150,7 @@ pub(crate) enum Stage {
 
 /// What a pixel shader writes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct PixelOutputs {
+pub struct PixelOutputs {
     /// A bit for each render target.
     pub targets: u32,
     /// Where the render targets start in the binding table.
@@ -162,7 +162,7 @@ pub(crate) struct PixelOutputs {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Argument {
+pub struct Argument {
     pub name: String,
     /// As OpenCL C spells it, such as `float4*`.
     pub type_name: String,
@@ -172,7 +172,7 @@ pub(crate) struct Argument {
 
 /// An image or a sampler that is bound is named by a constant. Any other is an `i32` input: a bindless offset.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum ArgumentKind {
+pub enum ArgumentKind {
     Value {
         bytes: u32,
         align: u32,
@@ -203,7 +203,7 @@ impl ArgumentKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
+pub enum Access {
     ReadOnly,
     WriteOnly,
     ReadWrite,
@@ -212,7 +212,7 @@ pub(crate) enum Access {
 /// A sampler that the source gives as a constant. Where samplers are bindless, the implicit argument `inline_sampler`
 /// with this `index` holds its offset; elsewhere `index` is its binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct InlineSampler {
+pub struct InlineSampler {
     pub index: u32,
     /// OpenCL C's `CLK_` bits.
     pub bits: u32,

@@ -10,7 +10,7 @@ id! {
 
 /// A place in the source. Line 0 means unknown; `file` indexes `Module::files`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Location {
+pub struct Location {
     pub line: u32,
     pub column: u16,
     pub file: u16,
@@ -19,7 +19,7 @@ pub(crate) struct Location {
 bitflags::bitflags! {
     /// What a node promises or allows. Rules name these in lower case.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub(crate) struct Flags: u16 {
+    pub struct Flags: u16 {
         const NSW = 1;
         /// No unsigned wrap. On `zext` and `uitofp`: the operand is not negative. On `or`: it is also a sum.
         const NUW = 1 << 1;
@@ -43,7 +43,7 @@ bitflags::bitflags! {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Node {
+pub struct Node {
     pub op: Op,
     pub ty: Type,
     pub flags: Flags,

@@ -6,7 +6,7 @@ pub(crate) const STACK_ALIGN: u64 = 16;
 
 /// Some slots of `kept` and `keep`. `isa-defs/rules/stack.def` lists them all.
 #[derive(Clone, Copy)]
-pub(crate) enum Kept {
+pub enum Kept {
     Top,
     Frame,
     Size,

@@ -3,7 +3,7 @@
 use super::{Function, Id, Op, Value};
 
 #[derive(Default)]
-pub(crate) struct Substitution(Vec<Value>);
+pub struct Substitution(Vec<Value>);
 
 impl Function {
     /// Gives the uses of each value to a stand-in, so that what is to replace a value can be computed from it.

@@ -7,11 +7,8 @@ mod visa;
 mod tests;
 
 pub(crate) use machine::float::Format;
-#[cfg(test)]
-pub(crate) use machine::launch::Setup;
-pub(crate) use machine::launch::{
-    Argument, DEFAULT_STEP_LIMIT, Driver, Error, Kernel, Launch, Outcome, Range, render_target,
-};
-pub(crate) use machine::{
-    ChannelOrder, ChannelType, Comparison, ImageLayout, MAX_ALLOCATION, MathError, Sampler, Units, Work,
-};
+pub use machine::launch::Setup;
+pub use machine::launch::{Argument, Driver, Launch, Range};
+pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Kernel, Outcome, render_target};
+pub use machine::{ChannelOrder, ChannelType, ImageLayout, Sampler};
+pub(crate) use machine::{Comparison, MAX_ALLOCATION, MathError, Units, Work};

@@ -1,7 +1,19 @@
 //! The description of an opcode or message.
 
-use super::{Feature, OPCODES, Opcode, Platform, Type};
-use crate::visa::Instruction;
+use super::{Feature, Platform};
+
+#[allow(dead_code, unused_parens, unused_variables, clippy::all)]
+mod generated {
+    use super::*;
+
+    fn round_up(value: i64, unit: i64) -> i64 {
+        value.saturating_add(unit - 1).checked_div(unit).unwrap_or(0) * unit
+    }
+
+    include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
+}
+
+pub(crate) use generated::*;
 
 pub(crate) struct OpcodeInfo {
     pub name: &'static str,
@@ -106,12 +118,14 @@ pub(crate) struct Fields(pub(super) [u8; 16]);
 impl Fields {
     #[inline]
     pub fn get(self, field: &FieldInfo) -> i64 {
-        let unused = 128 - 8 * field.bytes;
-        let top = u128::from_le_bytes(self.0) << (unused - 8 * field.offset);
-        match field.notation {
-            Notation::Signed => (top as i128 >> unused) as i64,
-            _ => (top >> unused) as i64,
-        }
+        self.read(field.offset, field.bytes, matches!(field.notation, Notation::Signed))
+    }
+
+    #[inline]
+    fn read(self, offset: usize, bytes: usize, is_signed: bool) -> i64 {
+        let unused = 128 - 8 * bytes;
+        let top = u128::from_le_bytes(self.0) << (unused - 8 * offset);
+        if is_signed { (top as i128 >> unused) as i64 } else { (top >> unused) as i64 }
     }
 
     #[inline]
@@ -142,7 +156,21 @@ pub(crate) struct TypeMap {
 
 pub(crate) struct Formula<T> {
     pub text: &'static str,
-    pub evaluate: fn(&Instruction, Platform) -> T,
+    pub evaluate: fn(Form, Platform) -> T,
+}
+
+/// What a formula may ask of an instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Form<'a> {
+    pub lanes: u8,
+    pub fields: &'a Fields,
+    pub operands: &'a dyn Operands,
+}
+
+pub(crate) trait Operands {
+    fn is_present(&self, index: usize) -> bool;
+    /// 0 for an operand without a type.
+    fn element_bytes(&self, index: usize) -> u32;
 }
 
 /// A part of an instruction's text.

@@ -5,7 +5,14 @@ use std::str::FromStr;
 
 use strum::VariantArray;
 
-use super::{Feature, PLATFORMS};
+#[allow(dead_code, clippy::all)]
+mod generated {
+    use super::*;
+
+    include!(concat!(env!("OUT_DIR"), "/platforms.rs"));
+}
+
+pub use generated::*;
 
 /// One of the platforms in `isa-defs/platforms`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -42,8 +49,9 @@ impl Platform {
         self.info().name
     }
 
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn has(self, feature: Feature) -> bool {
+    pub fn has(self, feature: Feature) -> bool {
         self.info().features >> feature as u32 & 1 != 0
     }
 

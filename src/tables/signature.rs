@@ -2,10 +2,25 @@
 
 use strum::VariantArray;
 
-use super::{Feature, ImplicitArg, Intrinsic, Mark, Op, Platform};
-use crate::ir::{Scalar, Type};
+use super::value::{Scalar, Type};
+use super::{Feature, Platform};
 
-pub(crate) struct Signature {
+#[allow(dead_code, unused_variables, clippy::all)]
+mod generated {
+    use super::*;
+
+    include!(concat!(env!("OUT_DIR"), "/operations.rs"));
+
+    impl ImplicitArg {
+        pub(super) fn info(self) -> &'static ImplicitInfo {
+            &IMPLICITS[self as usize]
+        }
+    }
+}
+
+pub use generated::*;
+
+pub struct Signature {
     pub name: &'static str,
     pub docs: &'static str,
     pub parameters: &'static [Parameter],
@@ -29,7 +44,7 @@ pub(crate) struct Signature {
     pub(super) typings: &'static [(u16, u16, u128)],
 }
 
-pub(crate) struct Parameter {
+pub struct Parameter {
     pub name: &'static str,
     pub shape: Shape,
     pub is_constant: bool,
@@ -39,7 +54,7 @@ pub(crate) struct Parameter {
 
 /// The types that an operand or a result may have.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub struct Shape {
     /// A bit for each `Scalar`.
     pub scalars: u16,
     /// Shapes with the same variable have the same scalar type.
@@ -49,7 +64,7 @@ pub(crate) struct Shape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Effect {
+pub enum Effect {
     Pure,
     Reads,
     Writes,
@@ -57,7 +72,7 @@ pub(crate) enum Effect {
 
 /// When a result is the same in all lanes.
 #[derive(Clone, Copy)]
-pub(crate) enum UniformIf {
+pub enum UniformIf {
     Always,
     Never,
     AllOperands,
@@ -66,7 +81,7 @@ pub(crate) enum UniformIf {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Lowering {
+pub enum Lowering {
     Rule,
     /// By a rule that calls Rust.
     Emitter,
@@ -74,7 +89,7 @@ pub(crate) enum Lowering {
 
 /// The largest set of work-items that share a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Spread {
+pub enum Spread {
     Launch,
     Group,
     Thread,
@@ -83,14 +98,14 @@ pub(crate) enum Spread {
 
 /// What puts an implicit argument in the payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Supplier {
+pub enum Supplier {
     Driver,
     Application,
     Pixel,
     Ray,
 }
 
-pub(crate) struct ImplicitInfo {
+struct ImplicitInfo {
     pub supplier: Supplier,
     pub name: &'static str,
     pub ty: Type,
@@ -98,7 +113,7 @@ pub(crate) struct ImplicitInfo {
     pub describes_argument: bool,
 }
 
-pub(crate) struct RuleInfo {
+pub struct RuleInfo {
     pub file: &'static str,
     pub line: u32,
     /// The rule's text up to its `=>`.
@@ -220,25 +235,6 @@ impl ImplicitArg {
 
     pub fn describes_argument(self) -> bool {
         self.info().describes_argument
-    }
-}
-
-/// The rules that a compilation has applied.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct FiredRules(Vec<u64>);
-
-impl FiredRules {
-    #[inline]
-    pub fn insert(&mut self, rule: usize) {
-        if self.0.is_empty() {
-            self.0.resize(super::RULES.len().div_ceil(64), 0);
-        }
-        self.0[rule / 64] |= 1 << (rule % 64);
-    }
-
-    #[cfg(test)]
-    pub fn contains(&self, rule: usize) -> bool {
-        self.0.get(rule / 64).is_some_and(|word| word >> (rule % 64) & 1 == 1)
     }
 }
 

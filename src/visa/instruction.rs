@@ -1,9 +1,9 @@
-//! One instruction, of any opcode. `tables::{op, build, View}` give its parts by name.
+//! One instruction, of any opcode. `op`, `build` and `View` give its parts by name.
 
 use smallvec::SmallVec;
 
 use super::{Operand, SymbolId, VarId};
-use crate::tables::{Fields, Opcode, Platform};
+use crate::tables::{Fields, Form, Opcode, Operands, Platform, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Instruction {
@@ -104,9 +104,15 @@ impl Instruction {
         self.fields.set(&self.opcode.info().fields[index], value);
     }
 
+    /// What the formulas of its definition read.
+    #[inline]
+    pub fn form(&self) -> Form<'_> {
+        Form { lanes: self.exec.size, fields: &self.fields, operands: self }
+    }
+
     /// The bytes that move through an operand, where its definition says.
     pub fn operand_bytes(&self, index: usize, platform: Platform) -> Option<u32> {
-        let bytes = (self.opcode.operand(index)?.size.as_ref()?.evaluate)(self, platform);
+        let bytes = (self.opcode.operand(index)?.size.as_ref()?.evaluate)(self.form(), platform);
         Some(bytes.clamp(0, u32::MAX.into()) as u32)
     }
 
@@ -124,9 +130,19 @@ impl Instruction {
                 return Err(format!("`{}` cannot have this value", field.name));
             }
         }
-        match info.requirements.iter().find(|requirement| !(requirement.evaluate)(self, platform)) {
+        match info.requirements.iter().find(|requirement| !(requirement.evaluate)(self.form(), platform)) {
             Some(unmet) => Err(format!("on {platform}, {}", unmet.text)),
             None => Ok(()),
         }
+    }
+}
+
+impl Operands for Instruction {
+    fn is_present(&self, index: usize) -> bool {
+        self.operand(index) != Operand::Null
+    }
+
+    fn element_bytes(&self, index: usize) -> u32 {
+        self.operand(index).ty().map_or(0, Type::bytes)
     }
 }

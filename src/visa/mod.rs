@@ -1,6 +1,7 @@
 //! vISA programs: the model, and its text.
 
 mod instruction;
+mod opcodes;
 mod operand;
 mod parse;
 mod print;
@@ -10,6 +11,7 @@ mod variable;
 mod verify;
 
 pub(crate) use instruction::{Exec, Instruction, Location, Predicate, PredicateMode};
+pub(crate) use opcodes::{View, build, op};
 pub(crate) use operand::{Modifier, Operand, Region, Register};
 pub(crate) use parse::Names;
 pub(crate) use parse::without_comments;

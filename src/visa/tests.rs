@@ -215,6 +215,6 @@ fn old_sampler_messages_have_no_paired_surface() {
     let text =
         ".version 4.1\n.kernel k\n.decl D v_type=G type=f num_elts=64\nload_lz.R (M1, 16) 0x0:uw %bss D.0 D.64 D.128";
     let program = Program::parse(text, "tgllp".parse().unwrap()).unwrap();
-    let load = crate::tables::op::LoadLz::of(&program.kernel.instructions[0]);
+    let load = super::op::LoadLz::of(&program.kernel.instructions[0]);
     assert_eq!((load.paired, load.parameters.len()), (Operand::Null, 2));
 }

@@ -8,6 +8,7 @@ mod fences;
 mod fuzz;
 #[path = "../driver/host.rs"]
 mod host;
+mod launches;
 mod library;
 mod manual;
 mod ocloc;

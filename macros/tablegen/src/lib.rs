@@ -14,6 +14,9 @@ mod source;
 use std::path::Path;
 
 use diagnostic::Diagnostics;
+use item::Item;
+use machine::model::Machine;
+use selection::Selection;
 pub use source::Sources;
 
 /// A generated file: its name in `OUT_DIR`, and its text.
@@ -25,19 +28,32 @@ pub type Generated = (&'static str, String);
 /// Every mistake found, rendered with its file, line and column.
 pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let mut diagnostics = Diagnostics::default();
-    let items =
-        item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, builtin::KEYWORDS].concat(), &mut diagnostics);
-    diagnostics.finish(sources)?;
-    let machine = machine::check(&items, &mut diagnostics);
-    diagnostics.finish(sources)?;
-    let selection = selection::check(&items, &machine, &mut diagnostics);
-    diagnostics.finish(sources)?;
+    let (items, machine, selection) = check(sources, &mut diagnostics)?;
     let builtins = builtin::compile(&items, &selection, &mut diagnostics);
     diagnostics.finish(sources)?;
     let mut files = selection::generate(&selection, &machine, sources);
-    files.push(("machine.rs", format(machine::generate(&machine))));
+    files.extend(machine::generate(&machine).map(|(name, code)| (name, format(code))));
     files.push(("builtins.rs", format(builtins)));
     Ok(files)
+}
+
+/// Each rule's pattern at each of its typings, from which tests make kernels.
+///
+/// # Errors
+/// As [`compile`].
+pub fn rule_samples(sources: &Sources) -> Result<serde_json::Value, String> {
+    check(sources, &mut Diagnostics::default()).map(|(_, _, selection)| selection::samples(&selection))
+}
+
+fn check(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<(Vec<Item>, Machine, Selection), String> {
+    let items =
+        item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, builtin::KEYWORDS].concat(), diagnostics);
+    diagnostics.finish(sources)?;
+    let machine = machine::check(&items, diagnostics);
+    diagnostics.finish(sources)?;
+    let selection = selection::check(&items, &machine, diagnostics);
+    diagnostics.finish(sources)?;
+    Ok((items, machine, selection))
 }
 
 /// The body of a build script: compiles the `.def` files under `folders` into `OUT_DIR`, or exits with the errors.

@@ -2,8 +2,8 @@
 
 use super::{Arg, Builder};
 use crate::ir::Kernel;
-use crate::tables::{LscModel, Opcode, OperandKind, Property, Type, build};
-use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind};
+use crate::tables::{LscModel, Opcode, OperandKind, Property, Type};
+use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind, build};
 
 /// Makes a bindless sampler's offset count from the bindless heap.
 const BINDLESS_SAMPLER_HEAP: u64 = 1;

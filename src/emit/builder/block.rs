@@ -1,8 +1,8 @@
 //! A varying value as a block: one uniform vector in which element `e` of lane `l` is number `e * simd + l`.
 
 use super::{Arg, Builder, Issue, Lanes, Reg, unsigned_type};
-use crate::tables::{Feature, Opcode, Type, build};
-use crate::visa::Exec;
+use crate::tables::{Feature, Opcode, Type};
+use crate::visa::{Exec, build};
 
 impl Builder {
     /// The registers of `value` as a block, if they are laid out as one.

@@ -178,7 +178,7 @@ impl Builder {
         let asked = size;
         let fits = |template: &Instruction| {
             (info.lanes.is_empty() || info.lanes.contains(&template.exec.size.into()))
-                && info.requirements.iter().all(|requirement| (requirement.evaluate)(template, self.platform))
+                && info.requirements.iter().all(|requirement| (requirement.evaluate)(template.form(), self.platform))
         };
         while size > 0 {
             template.exec.size = size;

@@ -11,8 +11,8 @@ pub(super) use arg::{Arg, Flag, Reg, natural_type, unsigned_type};
 pub(super) use binding::Handles;
 pub(super) use issue::{Issue, Lanes, Rounding};
 
-use crate::tables::{Feature, Opcode, Platform, Type, build};
-use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Operand, VarId};
+use crate::tables::{Feature, Opcode, Platform, Type};
+use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Operand, VarId, build};
 
 pub(super) struct Builder {
     pub platform: Platform,

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Arg, Builder, Reg, unsigned_type};
-use crate::tables::{Feature, Opcode, OperandKind, Property, Type, build};
-use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId};
+use crate::tables::{Feature, Opcode, OperandKind, Property, Type};
+use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId, build};
 
 /// The element of a sampler's result that says whether all its texels were resident.
 const FEEDBACK: u16 = 4;

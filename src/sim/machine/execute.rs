@@ -10,7 +10,7 @@ pub(crate) const EXCEPTION: &str = "the kernel raised a software exception";
 
 /// What threads have executed. A message is an instruction too.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Work {
+pub struct Work {
     pub instructions: u64,
     pub messages: u64,
 }

@@ -8,7 +8,7 @@ use super::float::Format;
 use crate::tables::Approximation;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum MathError {
+pub enum MathError {
     /// The nearest value.
     #[default]
     Least,

@@ -19,7 +19,8 @@ mod thread;
 mod units;
 
 pub(crate) use execute::Work;
-pub(crate) use image::{ChannelOrder, ChannelType, Comparison, ImageLayout, Sampler};
+pub(crate) use image::Comparison;
+pub use image::{ChannelOrder, ChannelType, ImageLayout, Sampler};
 pub(crate) use math::MathError;
 pub(crate) use memory::MAX_ALLOCATION;
 pub(crate) use units::Units;

@@ -9,7 +9,7 @@ const MOST_MESSAGES: usize = 1 << 18;
 
 /// The hardware around a launch: what it feeds a shader, and what it has received.
 #[derive(Default)]
-pub(crate) struct Units {
+pub struct Units {
     /// Each attribute's value at the upper left corner, and its change across the width and the height.
     pub attributes: BTreeMap<u32, [f32; 3]>,
     pub back_facing: bool,
@@ -43,7 +43,7 @@ impl Units {
     }
 
     /// In the order of work-groups and their threads, and then as each thread sent them.
-    pub fn take_messages(&self) -> Vec<Message> {
+    pub(crate) fn take_messages(&self) -> Vec<Message> {
         let mut messages = self.messages.lock().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default();
         messages.sort_by_key(|Message { group: [x, y, z], thread, .. }| (*z, *y, *x, *thread));
         messages

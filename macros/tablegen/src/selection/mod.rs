@@ -8,12 +8,14 @@ mod operand;
 mod order;
 mod pattern;
 mod rule;
+mod samples;
 mod sequence;
 mod signature;
 mod types;
 
 pub(crate) use generate::generate;
 use rule::Lowering;
+pub(crate) use samples::samples;
 use signature::Declarations;
 pub(crate) use signature::Kind;
 

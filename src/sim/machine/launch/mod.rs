@@ -10,7 +10,6 @@ mod range;
 mod request;
 mod run;
 mod seat;
-#[cfg(test)]
 mod setup;
 mod stage;
 mod threads;
@@ -18,10 +17,10 @@ mod walk;
 
 pub(crate) use dispatch::symbol_address;
 pub(crate) use error::Error;
-pub(crate) use range::Range;
-pub(crate) use request::{Argument, DEFAULT_STEP_LIMIT, Kernel, Launch};
+pub use range::Range;
+pub use request::{Argument, Launch};
+pub(crate) use request::{DEFAULT_STEP_LIMIT, Kernel};
 pub(crate) use run::Outcome;
-#[cfg(test)]
-pub(crate) use setup::Setup;
+pub use setup::Setup;
 pub(crate) use stage::render_target;
-pub(crate) use walk::Driver;
+pub use walk::Driver;

@@ -8,7 +8,7 @@ const PREFERRED_GROUP_SIZE: u64 = 256;
 
 /// The arguments of `clEnqueueNDRangeKernel`. Entries past `dimensions` are ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Range {
+pub struct Range {
     pub dimensions: usize,
     pub global: [u64; 3],
     pub local: Option<[u64; 3]>,

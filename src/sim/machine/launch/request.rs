@@ -14,7 +14,7 @@ pub(crate) const DEFAULT_STEP_LIMIT: u64 = 50_000_000;
 
 /// What the application passes for one kernel parameter.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Argument {
+pub enum Argument {
     Value(Vec<u8>),
     Buffer(Vec<u8>),
     /// A null pointer; or, for a pointer to local memory, that many bytes.
@@ -40,7 +40,7 @@ pub(crate) struct Kernel {
     pub(in crate::sim) platform: Platform,
 }
 
-pub(crate) struct Launch<'a> {
+pub struct Launch<'a> {
     pub range: Range,
     pub driver: Driver,
     pub step_limit: u64,

@@ -16,7 +16,7 @@ use crate::zeinfo::{ProgramData, Segment};
 
 /// What a launch leaves beside its buffers.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub struct Outcome {
     pub printed: Vec<u8>,
     pub work: Work,
 }

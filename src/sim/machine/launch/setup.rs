@@ -7,7 +7,7 @@ use crate::sim::machine::thread::Thread;
 use crate::zeinfo::ProgramData;
 
 /// Of the first work-group.
-pub(crate) struct Setup {
+pub struct Setup {
     pub cross_thread: Vec<u8>,
     /// The part of the cross-thread data that lies in memory, before the local ids.
     pub indirect_bytes: usize,

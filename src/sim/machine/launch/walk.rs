@@ -9,7 +9,7 @@ const ROWS: [usize; 3] = [0, 1, 2];
 
 /// The interface through which Intel's driver launches a kernel. The two may order its work-items differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub(crate) enum Driver {
+pub enum Driver {
     #[strum(serialize = "OpenCL")]
     OpenCl,
     #[strum(serialize = "Level Zero")]

@@ -42,7 +42,7 @@ fn field_type(machine: &Machine, field: &Field) -> TokenStream {
     match field.kind {
         FieldKind::Enum(index) => {
             let ty = camel(&machine.enums[index].name);
-            quote!(super::#ty)
+            quote!(crate::tables::#ty)
         }
         FieldKind::Flag(_) => quote!(bool),
         FieldKind::Number { bytes, notation } => {

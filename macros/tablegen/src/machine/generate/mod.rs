@@ -12,8 +12,12 @@ pub(crate) use tokens::{camel, snake};
 
 use super::model::Machine;
 
-pub(crate) fn generate(machine: &Machine) -> TokenStream {
-    let enums = machine.enums.iter().map(enums::generate);
-    let parts = [platforms::generate(machine), opcodes::generate(machine), builders::generate(machine)];
-    quote!(#(#enums)* #(#parts)*)
+/// Each file's name in `OUT_DIR`, and its code.
+pub(crate) fn generate(machine: &Machine) -> [(&'static str, TokenStream); 3] {
+    let (enums, opcodes) = (machine.enums.iter().map(enums::generate), opcodes::generate(machine));
+    [
+        ("platforms.rs", platforms::generate(machine)),
+        ("opcodes.rs", quote!(#(#enums)* #opcodes)),
+        ("instructions.rs", builders::generate(machine)),
+    ]
 }

@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::tokens::{camel, snake};
-use crate::machine::model::{Expression, Field, FieldKind, Machine, Opcode, Piece};
+use crate::machine::model::{Expression, Field, FieldKind, Machine, Notation, Opcode, Piece};
 
 pub(super) fn generate(machine: &Machine) -> TokenStream {
     let idents: Vec<_> = machine.opcodes.iter().map(|opcode| camel(&opcode.name)).collect();
@@ -36,7 +36,7 @@ fn info(machine: &Machine, opcode: &Opcode) -> TokenStream {
     let name = &opcode.name.text;
     let formula = |formula: &Expression, source: &str| {
         let code = expression(machine, opcode, formula);
-        quote!(Formula { text: #source, evaluate: |instruction, platform| #code })
+        quote!(Formula { text: #source, evaluate: |form, platform| #code })
     };
     let operands = opcode.operands.iter().map(|operand| {
         let (name, is_output, kinds) = (&operand.name.text, operand.is_output, set("OperandKind", &operand.kinds));
@@ -103,14 +103,19 @@ fn pieces(syntax: &[Piece]) -> TokenStream {
 /// Numbers are `i64` and enums their index. The operations of `formula` cannot overflow.
 fn expression(machine: &Machine, opcode: &Opcode, formula: &Expression) -> TokenStream {
     let code = |formula| expression(machine, opcode, formula);
+    let read = |field: &usize| {
+        let Field { offset, kind, .. } = &opcode.fields[*field];
+        let (bytes, is_signed) = (kind.bytes(), matches!(kind, FieldKind::Number { notation: Notation::Signed, .. }));
+        quote!(form.fields.read(#offset, #bytes, #is_signed))
+    };
     match formula {
         Expression::Number(number) => quote!(i64::from(#number)),
         Expression::Variant(variant) => quote!((#variant as i64)),
-        Expression::Lanes => quote!(i64::from(instruction.exec.size)),
-        Expression::Field(index) => match opcode.fields[*index].kind {
-            FieldKind::Flag(_) => quote!((instruction.field(#index) != 0)),
-            _ => quote!(instruction.field(#index)),
-        },
+        Expression::Lanes => quote!(i64::from(form.lanes)),
+        Expression::Field(index) => {
+            let value = read(index);
+            if matches!(opcode.fields[*index].kind, FieldKind::Flag(_)) { quote!((#value != 0)) } else { value }
+        }
         Expression::Feature(index) => {
             let feature = camel(&machine.features[*index].name);
             quote!(platform.has(Feature::#feature))
@@ -123,12 +128,12 @@ fn expression(machine: &Machine, opcode: &Opcode, formula: &Expression) -> Token
             let FieldKind::Enum(index) = opcode.fields[*field].kind else { unreachable!("only enums have attributes") };
             let (ty, (attribute, kind)) =
                 (camel(&machine.enums[index].name), &machine.enums[index].attributes[*attribute]);
-            let attribute = snake(attribute);
-            let value = quote!(#ty::ALL[instruction.field(#field) as usize].#attribute());
+            let (attribute, number) = (snake(attribute), read(field));
+            let value = quote!(#ty::ALL[#number as usize].#attribute());
             if *kind == crate::machine::model::LiteralKind::Boolean { value } else { quote!(i64::from(#value)) }
         }
-        Expression::Present(index) => quote!((instruction.operand(#index) != Operand::Null)),
-        Expression::ElementBytes(index) => quote!(i64::from(instruction.operand(#index).ty().map_or(0, Type::bytes))),
+        Expression::Present(index) => quote!(form.operands.is_present(#index)),
+        Expression::ElementBytes(index) => quote!(i64::from(form.operands.element_bytes(#index))),
         Expression::Not(inner) => {
             let inner = code(inner);
             quote!((!#inner))

@@ -21,8 +21,9 @@ pub(super) fn generate(machine: &Machine) -> TokenStream {
         let values = machine.platforms.iter().map(|platform| literal(&platform.values[index]));
         quote! {
             #[doc = #docs]
+            #[doc(hidden)]
             #[inline]
-            pub(crate) fn #ident(self) -> #ty {
+            pub fn #ident(self) -> #ty {
                 const VALUES: &[#ty] = &[#(#values),*];
                 VALUES[self.index()]
             }
@@ -38,8 +39,8 @@ pub(super) fn generate(machine: &Machine) -> TokenStream {
         #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray, strum::EnumMessage)]
         pub enum Feature { #(#features),* }
 
-        pub static PLATFORMS: &[PlatformInfo] = &[#(#platforms),*];
-        pub static PARAMETERS: &[ParameterInfo] = &[#(#parameters),*];
+        pub(crate) static PLATFORMS: &[PlatformInfo] = &[#(#platforms),*];
+        pub(crate) static PARAMETERS: &[ParameterInfo] = &[#(#parameters),*];
 
         impl Platform { #(#accessors)* }
     }

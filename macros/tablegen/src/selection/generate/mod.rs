@@ -3,7 +3,6 @@
 mod matcher;
 mod operations;
 mod rewrites;
-mod samples;
 mod selector;
 
 use heck::ToUpperCamelCase;
@@ -20,9 +19,9 @@ use crate::{Generated, format};
 pub(crate) fn generate(selection: &Selection, machine: &Machine, sources: &Sources) -> Vec<Generated> {
     vec![
         ("operations.rs", format(operations::generate(selection, machine, sources))),
+        ("operands.rs", format(operations::accessors(selection))),
         ("rewrites.rs", format(rewrites::generate(selection))),
         ("selector.rs", format(selector::generate(selection, machine))),
-        ("samples.json", samples::generate(selection).to_string()),
     ]
 }
 

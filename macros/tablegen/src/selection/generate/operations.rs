@@ -32,7 +32,6 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
         let (name, variant) = (&signature.name.text, variant(signature));
         quote!(#name => Self::#variant)
     });
-    let accessors = signatures.iter().filter(|signature| signature.is_node()).map(accessor);
     let count = signatures.iter().filter(|signature| signature.is_node()).count();
     let marks = MARKS.iter().map(|mark| format_ident!("{}", mark.to_upper_camel_case()));
     let implicits = implicits(&selection.declarations.implicits);
@@ -78,12 +77,6 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
             pub fn from_name(name: &str) -> Option<Self> {
                 Some(match name { #(#by_name,)* _ => return None })
             }
-        }
-
-        /// The operands of each operation and intrinsic by name: values, and the bits of constants.
-        pub mod operands {
-            use crate::ir::{Function, Value};
-            #(#accessors)*
         }
 
         #implicits
@@ -152,6 +145,10 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
         uniform_if: UniformIf::#uniform_if, commutes: #commutes, marks: #marks, needs: &[#(Feature::#needs),*],
         implicit: #implicit, lowering: #lowering, platforms: #platforms
     })
+}
+
+pub(super) fn accessors(selection: &Selection) -> TokenStream {
+    selection.declarations.signatures.iter().filter(|signature| signature.is_node()).map(accessor).collect()
 }
 
 fn accessor(signature: &Signature) -> TokenStream {

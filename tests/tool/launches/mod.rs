@@ -1,8 +1,6 @@
 //! Intel's driver as the simulator's judge. Both set up the same launches, of xegen's binaries and of IGC's.
 
 mod capture;
-#[path = "../../../tests/driver/host.rs"]
-mod host;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,13 +9,13 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use self::capture::{Capture, Walker};
-use self::host::Host;
-use super::{Module, igc};
-use crate::binary::{ocloc, ocloc_compile};
-use crate::sim::{Argument, ChannelOrder, ChannelType, Driver, ImageLayout, Launch, Range, Sampler, Setup};
-use crate::tables::{Feature, Platform};
-use crate::zeinfo::{self, AddrMode, ArgType, SamplerAddrMode};
-use crate::{Input, Options};
+use crate::host::Host;
+use xegen::internals::harness::{Module, dump_igc_visa, load_igc_dump};
+use xegen::internals::sim::{Argument, ChannelOrder, ChannelType, Driver, ImageLayout, Launch, Range, Sampler, Setup};
+use xegen::internals::tables::{Feature, Platform};
+use xegen::internals::{ocloc, ocloc_compile};
+use xegen::zeinfo::{self, AddrMode, ArgType, SamplerAddrMode};
+use xegen::{Input, Options};
 
 const SOURCE: &str = include_str!("kernels.cl");
 const GROUPS: [u32; 3] = [5, 3, 7];
@@ -59,16 +57,15 @@ fn build(is_igc: bool, platform: Platform, folder: &Path) -> Module {
     fs::write(&source, SOURCE).unwrap();
     if is_igc {
         let mut command = ocloc_compile(&source, &words.join(" "), platform, folder);
-        igc::dump_visa(command.args(["-stateful_address_mode", "bindful", "-exclude_ir"]), folder);
+        dump_igc_visa(command.args(["-stateful_address_mode", "bindful", "-exclude_ir"]), folder);
         assert!(command.output().unwrap().status.success());
-        return igc::load(folder, platform).unwrap();
+        return load_igc_dump(folder, platform).unwrap();
     }
     let mut options = Options::new(platform);
     options.add_build_options(words).unwrap();
-    let mut program = crate::compile(&Input::file(source), &options).unwrap();
+    let mut program = xegen::compile(&Input::file(source), &options).unwrap();
     fs::write(folder.join("program.bin"), program.zebin().unwrap()).unwrap();
-    let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
-    Module::new(platform, program.info, program.data, texts)
+    Module::of(program)
 }
 
 /// What the machine code adds to the payload's address before it loads the local ids: its first sum.
@@ -197,8 +194,7 @@ fn compare_launches(host: &Host, platform: Platform, is_igc: bool) -> Vec<Result
         for (&local, driver) in groups.iter().flat_map(|local| [(local, Driver::OpenCl), (local, Driver::LevelZero)]) {
             let case = Case { platform, driver, info: &info, words: words.clone(), local };
             let launch = Launch { driver, ..Launch::over(case.range()) };
-            let mut data = module.data.clone();
-            let setup = module.decode(name).and_then(|kernel| kernel.set_up(&launch, &arguments, &mut data));
+            let setup = module.set_up(name, &launch, &arguments);
             let compiler = if is_igc { "IGC" } else { "xegen" };
             let verdict = setup.and_then(|setup| case.compare(host, folder, &setup));
             verdicts.push(verdict.map_err(|why| format!("{compiler}, {platform}, {driver}, {name} {local:?}: {why}")));

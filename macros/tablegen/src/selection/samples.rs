@@ -10,7 +10,7 @@ use crate::selection::{Number, Selection};
 
 /// `[{rule, conditions: [{predicate, bindings, holds}], typings: [{platforms, pattern}]}]`. `rule` indexes `RULES`
 /// and `platforms` lists indices of platforms.
-pub(super) fn generate(selection: &Selection) -> Value {
+pub(crate) fn samples(selection: &Selection) -> Value {
     let rules = selection.rules.iter().enumerate().filter(|(_, rule)| !matches!(rule.body, Body::Unsupported(_)));
     let samples = rules.map(|(index, rule)| {
         let conditions = rule.conditions.iter().map(|condition| {

@@ -4,7 +4,7 @@ use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub(crate) enum Scalar {
+pub enum Scalar {
     Void,
     I1,
     I8,
@@ -79,7 +79,7 @@ impl Scalar {
 
 /// A scalar, or a vector of `count` of them. Vectors of `i1` do not exist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Type {
+pub struct Type {
     pub scalar: Scalar,
     pub count: u16,
 }

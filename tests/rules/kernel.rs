@@ -5,13 +5,12 @@ use fastrand::Rng;
 use super::oracle::Oracle;
 use super::sample::{Expression, Term};
 use super::values::{self, Floats};
-use crate::harness::Module;
-use crate::harness::element::{self, Tolerance};
-use crate::ir::{
+use xegen::internals::harness::{ElementType, Module, Tolerance};
+use xegen::internals::ir::{
     self, Access, AddressSpace, ArgumentKind, Block, Flags, Function, Input, Op, Scalar, Terminator, Type, Value,
 };
-use crate::sim::{Argument, Launch, Range};
-use crate::tables::{ImplicitArg, Intrinsic, Mark};
+use xegen::internals::sim::{Argument, Launch, Range};
+use xegen::internals::tables::{ImplicitArg, Intrinsic, Mark};
 
 pub(super) const NAME: &str = "sample";
 
@@ -160,9 +159,9 @@ impl Demand {
     fn accepts(&self, ty: Scalar, expected: u64, actual: u64) -> bool {
         let float = match ty {
             Scalar::I1 => return actual == 2 + expected,
-            Scalar::F16 => element::Scalar::Half,
-            Scalar::F32 => element::Scalar::Float,
-            Scalar::F64 => element::Scalar::Double,
+            Scalar::F16 => ElementType::Half,
+            Scalar::F32 => ElementType::Float,
+            Scalar::F64 => ElementType::Double,
             _ => return (expected ^ actual) & self.mask == 0 && actual <= ty.mask(),
         };
         let wrong_zero = ty.float(expected) == 0.0 && ty.float(actual) == 0.0 && expected != actual;

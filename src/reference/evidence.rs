@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use super::{Intrinsic, Lowering, Platform, Signature};
+use crate::tables::{Intrinsic, Lowering, Platform, Signature};
 
 const TABLE: &str = include_str!("../../intrinsics-defs/evidence.txt");
 
@@ -35,12 +35,12 @@ impl Signature {
     }
 
     /// Nothing without a lowering.
-    pub fn evidence(&self) -> Option<&'static str> {
+    pub(crate) fn evidence(&self) -> Option<&'static str> {
         self.lowering.map(|_| self.stated("evidence").unwrap_or("finalized"))
     }
 
     /// The vISA of its example has one of these.
-    pub fn instructions(&self) -> Vec<&'static str> {
+    pub(crate) fn instructions(&self) -> Vec<&'static str> {
         self.lowering.and(self.stated("holds")).map_or_else(Vec::new, |texts| texts.split(' ').collect())
     }
 }

@@ -8,8 +8,8 @@ use std::fmt::Write;
 
 use strum::VariantArray;
 
-use super::{Intrinsic, Mark, Op, Shape, Signature, Supplier};
 use crate::ir::{Scalar, Type};
+use crate::tables::{Intrinsic, Mark, Op, Shape, Signature, Supplier};
 
 /// Each operand reads its own part of the input, which has room for a work-group of the largest vectors.
 const PART_BYTES: usize = 1 << 16;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::ir::Scalar;
+use xegen::internals::ir::Scalar;
 
 /// Which floats a rule is answerable for.
 #[derive(Clone, Copy, PartialEq)]

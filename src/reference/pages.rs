@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use strum::{EnumMessage, VariantArray};
 
-use super::{
+use crate::tables::{
     Allow, Feature, FieldInfo, Notation, Opcode, OperandInfo, OperandKind, PARAMETERS, Platform, Type, TypeMap,
 };
 

@@ -7,8 +7,8 @@ use inkwell::targets::{InitializationConfig, Target};
 use rustc_hash::FxHashMap;
 
 use super::sample::{Expression, Term};
-use crate::ir::{Flags, Op, Scalar};
-use crate::tables::{Intrinsic, UniformIf};
+use xegen::internals::ir::{Flags, Op, Scalar};
+use xegen::internals::tables::{Intrinsic, UniformIf};
 
 /// An operation at one typing.
 type Key = (Op, Scalar, Vec<Scalar>);

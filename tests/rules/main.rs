@@ -14,12 +14,12 @@ use std::sync::Mutex;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::Module;
-use crate::driver::{Program, compile_module};
-use crate::ir::{Flags, Op, Scalar};
-use crate::tables::{Platform, RULES};
 use oracle::Oracle;
 use sample::{Expression, Instantiation, Pattern, Term};
+use xegen::internals::harness::Module;
+use xegen::internals::ir::{Flags, Op, Scalar};
+use xegen::internals::tables::{Platform, RULES};
+use xegen::internals::{compile_module, fired_rules};
 
 /// Expressions that are tried before a rule is taken not to fire at a typing.
 const ATTEMPTS: usize = 60;
@@ -52,11 +52,6 @@ fn describe(rule: usize) -> String {
     format!("{}:{}: {}", RULES[rule].file, RULES[rule].line, RULES[rule].head)
 }
 
-fn runnable(program: Program, platform: Platform, edit: impl Fn(String) -> String) -> Module {
-    let texts = program.kernels.into_iter().map(|kernel| (kernel.name, edit(kernel.visa))).collect();
-    Module::new(platform, program.info, program.data, texts)
-}
-
 impl Trial<'_> {
     /// The first takes every operand at run time. The others look for what the rule's conditions ask.
     fn expressions(&self) -> impl Iterator<Item = Expression> {
@@ -78,11 +73,11 @@ impl Trial<'_> {
             };
             let program = compile_module(kernel::module(&expression), self.platform, simd)
                 .map_err(|error| context(error.to_string()))?;
-            if !program.kernels[0].fired.contains(self.rule) {
+            let fired = fired_rules(&program);
+            if !fired.contains(&self.rule) {
                 continue;
             }
-            let fired: Vec<_> = (0..RULES.len()).filter(|&rule| program.kernels[0].fired.contains(rule)).collect();
-            let mut module = runnable(program, self.platform, |text| text);
+            let mut module = Module::of(program);
             let compared = kernel::check(&mut module, &expression, oracle, groups, &mut random).map_err(context)?;
             let mut tally = tally.lock().unwrap();
             tally.kernels += 1;
@@ -178,7 +173,8 @@ fn wrong_rules_are_caught() {
         let oracle = Oracle::new([&expression].into_iter());
         let check = |replacement: &str| {
             let program = compile_module(kernel::module(&expression), platform, None).unwrap();
-            let mut module = runnable(program, platform, |text| text.replace(right, replacement));
+            let mut module = Module::of(program);
+            module.texts.values_mut().for_each(|text| *text = text.replace(right, replacement));
             kernel::check(&mut module, &expression, &oracle, QUICK_GROUPS, &mut Rng::with_seed(1))
         };
         assert!(check(right).unwrap() > 100);

@@ -1,11 +1,11 @@
-//! A rule's pattern, as the build exports it, and the expressions that can be made from it.
+//! A rule's pattern, as the definitions give it, and the expressions that can be made from it.
 
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::values;
-use crate::ir::{Flags, Op, Scalar};
+use xegen::internals::ir::{Flags, Op, Scalar};
 
 #[derive(Deserialize)]
 pub(super) struct Sample {
@@ -39,7 +39,11 @@ enum Form {
 }
 
 pub(super) fn samples() -> Vec<Sample> {
-    serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/samples.json"))).unwrap()
+    let mut sources = xegen_tablegen::Sources::default();
+    for folder in ["isa-defs", "intrinsics-defs"] {
+        sources.add_folder(folder.as_ref()).unwrap();
+    }
+    serde_json::from_value(xegen_tablegen::rule_samples(&sources).unwrap()).unwrap()
 }
 
 #[derive(Clone, Debug)]

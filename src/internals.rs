@@ -1,0 +1,23 @@
+//! What xegen's own tests need beyond the public interface. It may change at any time.
+
+pub use crate::binary::{ocloc, ocloc_compile};
+pub use crate::driver::{compile_module, fired_rules};
+
+pub mod harness {
+    pub use crate::harness::{ElementType, Module, Tolerance, dump_igc_visa, load_igc_dump};
+}
+
+pub mod ir {
+    pub use crate::ir::{
+        Access, AddressSpace, Argument, ArgumentKind, Block, Flags, Function, Input, Kernel, Module, Op, Scalar,
+        Terminator, Type, Value,
+    };
+}
+
+pub mod sim {
+    pub use crate::sim::{Argument, ChannelOrder, ChannelType, Driver, ImageLayout, Launch, Range, Sampler, Setup};
+}
+
+pub mod tables {
+    pub use crate::tables::{Feature, ImplicitArg, Intrinsic, Mark, Platform, RULES, UniformIf};
+}

@@ -2,6 +2,7 @@
 
 pub use crate::binary::{ocloc, ocloc_compile};
 pub use crate::driver::{compile_module, fired_rules};
+pub use crate::meaning::Computation;
 
 pub mod harness {
     pub use crate::harness::{ElementType, Module, Tolerance, dump_igc_visa, load_igc_dump};

@@ -14,6 +14,7 @@ mod error;
 mod harness;
 mod ir;
 mod llvm;
+mod meaning;
 mod options;
 mod passes;
 mod reference;

@@ -149,8 +149,10 @@ fn all_intrinsics_are_listed() {
 fn the_reference_pages_are_current() {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(run(xegen().arg("reference").arg("-o").arg(folder.path())).0, 0);
-    for page in ["platforms.md", "opcodes.md", "messages.md"] {
-        let kept = fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference").join(page)).unwrap();
-        assert!(fs::read(folder.path().join(page)).unwrap() == kept, "run `cargo run -- reference -o docs/reference`");
-    }
+    let pages = |folder: &Path| -> std::collections::BTreeMap<_, _> {
+        let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+        entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect()
+    };
+    let kept = pages(&Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference"));
+    assert!(!kept.is_empty() && pages(folder.path()) == kept, "run `cargo run -- reference -o docs/reference`");
 }

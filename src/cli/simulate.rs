@@ -7,7 +7,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::Options;
 use crate::harness::{Compiler, Counts, Target};
-use crate::sim::{DEFAULT_STEP_LIMIT, MathError};
+use crate::meaning::MathError;
+use crate::sim::DEFAULT_STEP_LIMIT;
 
 #[derive(clap::Args)]
 pub(super) struct Simulation {

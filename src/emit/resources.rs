@@ -3,6 +3,7 @@
 use super::builder::{Arg, Builder, Issue};
 use super::emitter::Emitter;
 use super::lanes::compare;
+use crate::tables::behaviour::Role;
 use crate::tables::{Condition, Type};
 use crate::visa::{Exec, LabelId, Operand, Predicate, build};
 
@@ -18,10 +19,9 @@ impl Emitter<'_> {
     }
 
     fn issue_for_each(&mut self, issue: Issue, args: &[Arg]) {
-        let info = issue.opcode().info();
-        let is_resource = |at: usize| matches!(info.operands[at].name, "surface" | "sampler" | "paired");
-        let Some(at) = (0..args.len().min(info.operands.len())).find(|&at| !args[at].is_uniform() && is_resource(at))
-        else {
+        let resources = [Role::Surface, Role::Sampler, Role::Paired].map(|role| issue.opcode().operand_for(role));
+        let differs = |at: &usize| args.get(*at).is_some_and(|arg| !arg.is_uniform());
+        let Some(at) = resources.into_iter().flatten().filter(differs).min() else {
             return match self.unequal_halves(&issue, args) {
                 Some(halves) => self.issue_by_halves(issue, args, halves),
                 None => Builder::issue(self, issue, args),

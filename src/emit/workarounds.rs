@@ -3,7 +3,8 @@
 use super::builder::{Arg, Builder, Issue, Rounding};
 use super::emitter::Emitter;
 use super::lanes::compare;
-use crate::tables::{Condition, Feature, Opcode, Platform, Type};
+use crate::tables::behaviour::Role;
+use crate::tables::{Condition, Feature, Opcode, OperandKind, Platform, Type};
 use crate::visa::Function;
 
 const FINALIZER_OPTIONS: [(Feature, &str); 7] = [
@@ -28,11 +29,13 @@ pub(super) fn finalizer_options(platform: Platform, functions: &[Function], is_u
 impl Emitter<'_> {
     /// The upper halves of a message's addresses, if lanes may differ in them and the hardware cannot bear that.
     pub(super) fn unequal_halves(&self, issue: &Issue, args: &[Arg]) -> Option<Arg> {
-        let info = issue.opcode().info();
-        if !info.is_message || !self.platform.has(Feature::WaAddressHalves) || self.context.options.trusts_addresses {
+        if !self.platform.has(Feature::WaAddressHalves) || self.context.options.trusts_addresses {
             return None;
         }
-        let (_, addresses) = info.operands.iter().zip(args).find(|(operand, _)| operand.name == "addresses")?;
+        // The load/store cache is free of the fault, and a block has one address.
+        let info = issue.opcode().info();
+        let at = issue.opcode().operand_for(Role::Address).filter(|_| !info.needs.contains(&Feature::Lsc))?;
+        let addresses = args.get(at).filter(|_| !info.operands[at].takes(OperandKind::Scalar))?;
         (addresses.bytes() == 8 && !addresses.is_uniform()).then(|| addresses.part(Type::Ud, 1))
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crate::meaning::MathError;
 use crate::sim::{self, Argument, Launch, Range};
 use crate::tables::Platform;
 use crate::zeinfo::{ProgramData, ZeInfo};
@@ -32,7 +33,7 @@ pub(crate) struct Target<'a> {
     /// Kernels run on a real GPU, not on the simulator.
     pub on_gpu: bool,
     pub step_limit: u64,
-    pub math_error: sim::MathError,
+    pub math_error: MathError,
 }
 
 impl Target<'_> {

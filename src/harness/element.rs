@@ -2,7 +2,7 @@
 
 use rustc_apfloat::Round;
 
-use crate::sim::Format;
+use crate::meaning::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]

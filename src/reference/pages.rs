@@ -4,18 +4,24 @@ use std::fmt::Write;
 
 use strum::{EnumMessage, VariantArray};
 
+use crate::tables::behaviour::{Behaviour, GLOSSARY};
+use crate::tables::effects::{PredicateUse, Target};
 use crate::tables::{
-    Allow, Feature, FieldInfo, Notation, Opcode, OperandInfo, OperandKind, PARAMETERS, Platform, Type, TypeMap,
+    Allow, Feature, FieldInfo, Formula, Notation, Opcode, OperandInfo, OperandKind, PARAMETERS, Platform, Type, TypeMap,
 };
 
 const PREFACE: &str = "`xegen reference -o docs/reference` writes this page from `isa-defs/`.";
 
+const NOTATION: &str = "[Meanings](../meanings.md) explains the notation.";
+
 /// Each page's file name and text.
-pub(crate) fn pages() -> [(&'static str, String); 4] {
+pub(crate) fn pages() -> [(&'static str, String); 6] {
     [
         ("platforms.md", platforms()),
         ("opcodes.md", opcodes("Opcodes", false)),
         ("messages.md", opcodes("Messages", true)),
+        ("meanings.md", format!("# Meanings\n\n{PREFACE} {NOTATION}\n\n{}", crate::meaning::REFERENCE)),
+        ("behaviours.md", glossary()),
         ("intrinsics.md", super::evidence::page()),
     ]
 }
@@ -68,11 +74,68 @@ fn opcodes(title: &str, messages: bool) -> String {
             .chain(info.operands.iter().filter(|operand| messages || operand.size.is_some()).map(operand))
             .chain(info.fields.iter().map(field))
             .chain(info.type_maps.iter().map(|map| type_map(info.operands, map)))
-            .chain(info.requirements.iter().map(|requirement| format!("Rule: {}", requirement.text)));
+            .chain(info.requirements.iter().map(|requirement| format!("Rule: {}", requirement.text)))
+            .chain(effects(opcode))
+            .chain(opcode.behaviour().into_iter().flat_map(|it| behaviour(opcode, it)));
         page.extend(lines.map(|line| format!("- {line}\n")));
         page.truncate(page.trim_end().len() + 1);
     }
     page
+}
+
+fn glossary() -> String {
+    let mut page = format!(
+        "# The words of behaviours and effects\n\n{PREFACE} [The definition language](../definitions.md#behaviours) \
+         explains their use. In a kind's lists, `?` marks what may be left out and `|` parts alternatives.\n"
+    );
+    for (title, terms) in GLOSSARY {
+        _ = write!(page, "\n## {title}\n\n");
+        page.extend(terms.iter().map(|(word, docs)| format!("- `{word}`: {docs}\n")));
+    }
+    page
+}
+
+fn condition(condition: &Option<Formula<bool>>) -> String {
+    condition.as_ref().map(|condition| format!(" if `{}`", condition.text)).unwrap_or_default()
+}
+
+fn effects(opcode: Opcode) -> impl Iterator<Item = String> {
+    let (effects, name) = (opcode.effects(), move |at: usize| opcode.info().operands[at].name);
+    let predicate = match effects.predicate {
+        PredicateUse::Masks => None,
+        PredicateUse::Chooses => Some("Its predicate chooses, and masks nothing".to_owned()),
+        PredicateUse::Written => Some("Writes its predicate".to_owned()),
+    };
+    let halves = effects.halves.map(|at| format!("Writes `{}` in halves", name(at)));
+    let sizes = effects.sizes.iter().map(move |(at, size)| format!("Moves `{}` bytes of `{}`", size.text, name(*at)));
+    let usages = effects.usages.iter().map(move |usage| {
+        let target = match usage.target {
+            Target::Operand(at) => name(at),
+            Target::State(state) => state.into(),
+        };
+        let size = usage.size.as_ref().map(|size| format!("`{}` bytes of ", size.text)).unwrap_or_default();
+        format!("{} {size}`{target}`{}", usage.verb, condition(&usage.condition))
+    });
+    predicate.into_iter().chain(halves).chain(sizes).chain(usages)
+}
+
+fn behaviour(opcode: Opcode, behaviour: &Behaviour) -> impl Iterator<Item = String> {
+    let (info, statement) = (opcode.info(), opcode.statement());
+    let operands = statement.operands.iter().map(|&(role, at)| (role, info.operands[at].name));
+    let fields = statement.fields.iter().map(|&(role, at)| (role, info.fields[at].name));
+    let roles = operands.chain(fields).map(|(role, name)| match <&str>::from(role) == name {
+        true => format!("`{role}`"),
+        false => format!("`{role} = {name}`"),
+    });
+    let rest =
+        behaviour.rest.iter().map(|(role, when)| format!("`{}`{}", role.map_or("_", Into::into), condition(when)));
+    let parts = [
+        ("Behaviour", format!("[`{}`](behaviours.md#kinds)", behaviour.kind)),
+        ("Roles", join(roles, ", ")),
+        ("The remaining operands", join(rest, ", ")),
+        ("Settings", join(behaviour.texts.iter().map(|text| format!("`{text}`")), "; ")),
+    ];
+    parts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {text}"))
 }
 
 fn operand(operand: &OperandInfo) -> String {

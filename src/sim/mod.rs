@@ -6,9 +6,8 @@ mod visa;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use machine::float::Format;
 pub use machine::launch::Setup;
 pub use machine::launch::{Argument, Driver, Launch, Range};
 pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Kernel, Outcome, render_target};
 pub use machine::{ChannelOrder, ChannelType, ImageLayout, Sampler};
-pub(crate) use machine::{Comparison, MAX_ALLOCATION, MathError, Units, Work};
+pub(crate) use machine::{Comparison, MAX_ALLOCATION, Units, Work};

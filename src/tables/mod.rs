@@ -1,6 +1,8 @@
 //! What `build.rs` generated from the definitions, and the types that it fills in. Nothing else of the crate is used.
 
+pub(crate) mod behaviour;
 mod builtin;
+pub(crate) mod effects;
 mod fired;
 mod opcode;
 mod platform;

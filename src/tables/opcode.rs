@@ -6,10 +6,6 @@ use super::{Feature, Platform};
 mod generated {
     use super::*;
 
-    fn round_up(value: i64, unit: i64) -> i64 {
-        value.saturating_add(unit - 1).checked_div(unit).unwrap_or(0) * unit
-    }
-
     include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 }
 
@@ -122,7 +118,7 @@ impl Fields {
     }
 
     #[inline]
-    fn read(self, offset: usize, bytes: usize, is_signed: bool) -> i64 {
+    pub(super) fn read(self, offset: usize, bytes: usize, is_signed: bool) -> i64 {
         let unused = 128 - 8 * bytes;
         let top = u128::from_le_bytes(self.0) << (unused - 8 * offset);
         if is_signed { (top as i128 >> unused) as i64 } else { (top >> unused) as i64 }
@@ -159,6 +155,14 @@ pub(crate) struct Formula<T> {
     pub evaluate: fn(Form, Platform) -> T,
 }
 
+pub(super) fn round_up(value: i64, unit: i64) -> i64 {
+    value.saturating_add(unit - 1).checked_div(unit).unwrap_or(0) * unit
+}
+
+pub(super) fn power_of_two(value: i64) -> i64 {
+    (value.clamp(1, 1 << 62) as u64).next_power_of_two() as i64
+}
+
 /// What a formula may ask of an instruction.
 #[derive(Clone, Copy)]
 pub(crate) struct Form<'a> {
@@ -171,6 +175,7 @@ pub(crate) trait Operands {
     fn is_present(&self, index: usize) -> bool;
     /// 0 for an operand without a type.
     fn element_bytes(&self, index: usize) -> u32;
+    fn is_float(&self, index: usize) -> bool;
 }
 
 /// A part of an instruction's text.
@@ -221,6 +226,12 @@ impl OperandInfo {
     #[inline]
     pub fn takes(&self, kind: OperandKind) -> bool {
         self.kinds >> kind as u16 & 1 != 0
+    }
+
+    /// Whether it takes a run of bytes, with no region.
+    #[inline]
+    pub fn is_bytes(&self) -> bool {
+        self.takes(OperandKind::Raw) || self.takes(OperandKind::Payload) || self.takes(OperandKind::Cell)
     }
 }
 

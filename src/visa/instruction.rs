@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Operand, SymbolId, VarId};
+use crate::tables::behaviour::Role;
 use crate::tables::{Fields, Form, Opcode, Operands, Platform, Type};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,6 +100,11 @@ impl Instruction {
         self.fields.get(&self.opcode.info().fields[index])
     }
 
+    /// Whether it has a flag with this role, and that is set.
+    pub fn has_flag(&self, role: Role) -> bool {
+        self.opcode.field_for(role).is_some_and(|index| self.field(index) != 0)
+    }
+
     #[inline]
     pub fn set_field(&mut self, index: usize, value: i64) {
         self.fields.set(&self.opcode.info().fields[index], value);
@@ -144,5 +150,9 @@ impl Operands for Instruction {
 
     fn element_bytes(&self, index: usize) -> u32 {
         self.operand(index).ty().map_or(0, Type::bytes)
+    }
+
+    fn is_float(&self, index: usize) -> bool {
+        self.operand(index).ty().is_some_and(Type::is_float)
     }
 }

@@ -1,5 +1,6 @@
 //! vISA programs: the model, and its text.
 
+mod effects;
 mod instruction;
 mod opcodes;
 mod operand;

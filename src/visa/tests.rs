@@ -4,6 +4,7 @@ use fastrand::Rng;
 use strum::VariantArray;
 
 use super::*;
+use crate::tables::behaviour::Role;
 use crate::tables::{Allow, Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
 
 /// Variables of each kind, and the means to make any operand of them.
@@ -97,9 +98,7 @@ impl Maker {
             }
         }
         // Coordinates are told apart by their order alone.
-        if let Some(first) =
-            info.operands.iter().position(|operand| operand.name == "u" && operand.takes(OperandKind::Payload))
-        {
+        if let Some(first) = opcode.operand_for(Role::U).filter(|&at| info.operands[at].takes(OperandKind::Payload)) {
             instruction.operands[first..first + 4].sort_by_key(|operand| *operand == Operand::Null);
         }
         for (index, field) in info.fields.iter().enumerate() {

@@ -5,7 +5,7 @@ use std::fmt;
 use strum::VariantArray;
 
 use super::{AttributeValue, Function, Instruction, Modifier, Operand, Program, Region, Register, VarId, VariableKind};
-use crate::tables::{Allow, Feature, Opcode, OperandInfo, OperandKind, Platform, Property, Type};
+use crate::tables::{Allow, Feature, Opcode, OperandInfo, OperandKind, Platform, Type};
 
 const ADDRESS_SLOTS: u32 = 16;
 const INDIRECT_OFFSETS: std::ops::Range<i16> = -512..512;
@@ -246,7 +246,7 @@ impl Verifier<'_> {
 
         let lanes = if info.takes(Kind::Vector) { instruction.exec.size } else { 1 };
         match operand {
-            Operand::Register(register) => self.register(instruction, index, info, register, lanes),
+            Operand::Register(register) => self.register(instruction, index, info, register),
             Operand::Indirect { address, slot, offset, region, .. } => {
                 check_region(info, region)?;
                 ensure(INDIRECT_OFFSETS.contains(&offset), || format!("has an offset outside {INDIRECT_OFFSETS:?}"))?;
@@ -287,34 +287,30 @@ impl Verifier<'_> {
         }
     }
 
-    fn register(
-        &self,
-        instruction: &Instruction,
-        index: usize,
-        info: &OperandInfo,
-        register: Register,
-        lanes: u8,
-    ) -> Verdict {
+    fn register(&self, instruction: &Instruction, index: usize, info: &OperandInfo, register: Register) -> Verdict {
         let Register { var, offset, ty, region, .. } = register;
         self.of_kind(var, VariableKind::General)?;
         ensure(offset % ty.bytes() == 0, || format!("starts at byte {offset}, which does not suit the type {ty}"))?;
         let is_scalar = info.takes(OperandKind::Scalar) && region == Region::SCALAR;
-        let mut bytes = ty.bytes();
         if (info.takes(OperandKind::Raw) || info.takes(OperandKind::Payload)) && !is_scalar {
             let start = self.input_offsets[var.index()] + offset;
             ensure(start.is_multiple_of(self.platform.grf_bytes()), || "must start a register".to_owned())?;
-            if instruction.opcode.is(Property::Sampler) && info.variadic {
-                bytes *= u32::from(instruction.exec.size);
-            }
         } else if info.takes(OperandKind::Vector) || info.takes(OperandKind::Scalar) {
             check_region(info, region)?;
             ensure(region.vertical != Region::ADDRESS_PER_ROW, || "is direct, and needs a vertical stride".to_owned())?;
-            let region = if info.is_output { Region::strided(region.destination_stride()) } else { region };
-            bytes *= (0..lanes.into()).map(|lane| region.element(lane)).max().unwrap_or(0) + 1;
         }
-        let end = u64::from(offset) + u64::from(instruction.operand_bytes(index, self.platform).unwrap_or(bytes));
-        let size = self.function.variable(var).bytes();
-        ensure(end <= size.into(), || format!("reaches byte {end} of `{}`, which has {size}", self.name(var)))
+        let (platform, size) = (self.platform, self.function.variable(var).bytes());
+        let fits = |bytes: u32, room: u32| {
+            let end = u64::from(offset) + u64::from(bytes);
+            ensure(end <= room.into(), || format!("reaches byte {end} of `{}`, which has {size}", self.name(var)))
+        };
+        let declared = instruction.operand_bytes(index, platform).or_else(|| instruction.reach(info, register));
+        fits(declared.unwrap_or(ty.bytes()), size)?;
+        // A size in the effects counts whole registers, and a variable need not fill its last.
+        match instruction.opcode.effects().size_of(index).and_then(|_| instruction.stated_bytes(index, platform)) {
+            Some(bytes) => fits(bytes, size.next_multiple_of(platform.grf_bytes())),
+            None => Ok(()),
+        }
     }
 }
 

@@ -2,15 +2,16 @@
 
 use fastrand::Rng;
 
+use super::demand::Demand;
 use super::oracle::Oracle;
 use super::sample::{Expression, Term};
-use super::values::{self, Floats};
-use xegen::internals::harness::{ElementType, Module, Tolerance};
+use super::values;
+use xegen::internals::harness::Module;
 use xegen::internals::ir::{
-    self, Access, AddressSpace, ArgumentKind, Block, Flags, Function, Input, Op, Scalar, Terminator, Type, Value,
+    self, Access, AddressSpace, ArgumentKind, Block, Function, Input, Op, Scalar, Terminator, Type, Value,
 };
 use xegen::internals::sim::{Argument, Launch, Range};
-use xegen::internals::tables::{ImplicitArg, Intrinsic, Mark};
+use xegen::internals::tables::ImplicitArg;
 
 pub(super) const NAME: &str = "sample";
 
@@ -119,56 +120,6 @@ pub(super) fn module(expression: &Expression) -> ir::Module {
     ir::Module { functions: [function].into_iter().collect(), ..Default::default() }
 }
 
-/// How close a result must be, and for which operands.
-struct Demand {
-    floats: Floats,
-    ulps: u64,
-    ignores_zero_sign: bool,
-    /// The bits of the result that are defined.
-    mask: u64,
-}
-
-impl Demand {
-    fn of(expression: &Expression) -> Self {
-        let any = |test: &dyn Fn(Op, Flags) -> bool| expression.operations().any(|(op, flags)| test(op, flags));
-        let rough = any(&|op, flags| {
-            op.is(Mark::Approximate) || op == Op::Intrinsic(Intrinsic::Rsq) || flags.contains(Flags::NATIVE)
-        });
-        let fuses = any(&|_, flags| flags.contains(Flags::CONTRACT));
-        Self {
-            floats: if rough {
-                Floats::Moderate
-            } else if fuses {
-                Floats::Exact
-            } else {
-                Floats::All
-            },
-            ulps: if rough || any(&|_, flags| flags.contains(Flags::RELAXED)) { 3 } else { 0 },
-            ignores_zero_sign: any(&|op, flags| {
-                matches!(op, Op::Fmin | Op::Fmax | Op::Saturate | Op::Intrinsic(Intrinsic::Fsat))
-                    || flags.contains(Flags::NSZ)
-            }),
-            mask: if expression.operations().last().is_some_and(|(op, _)| op == Op::Widen) {
-                0xff
-            } else {
-                expression.result().mask()
-            },
-        }
-    }
-
-    fn accepts(&self, ty: Scalar, expected: u64, actual: u64) -> bool {
-        let float = match ty {
-            Scalar::I1 => return actual == 2 + expected,
-            Scalar::F16 => ElementType::Half,
-            Scalar::F32 => ElementType::Float,
-            Scalar::F64 => ElementType::Double,
-            _ => return (expected ^ actual) & self.mask == 0 && actual <= ty.mask(),
-        };
-        let wrong_zero = ty.float(expected) == 0.0 && ty.float(actual) == 0.0 && expected != actual;
-        float.matches(expected, actual, Tolerance::Ulps(self.ulps)) && (self.ignores_zero_sign || !wrong_zero)
-    }
-}
-
 /// Runs the kernel of `expression`, and returns how many results were compared.
 pub(super) fn check(
     compiled: &mut Module,
@@ -201,6 +152,8 @@ pub(super) fn check(
                 *operand = inputs[row * width + input];
             }
             let Some(expected) = evaluate(&operands) else { continue };
+            // A truth value is stored as 2 or 3, to tell it from a buffer's zeros.
+            let actual = if expression.result() == Scalar::I1 { actual.wrapping_sub(2) } else { actual };
             if !demand.accepts(expression.result(), expected, actual) {
                 let uniform = uniform & ((1 << width) - 1);
                 return Err(format!(

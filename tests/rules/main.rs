@@ -3,7 +3,10 @@
 //! Each rule runs on each of its platforms and at each of its typings. With `XEGEN_RULE_ROUNDS=N` it runs N times on
 //! every pair of the two, with more values. `XEGEN_RULES=TEXT` keeps the rules whose place or text contains `TEXT`.
 
+mod demand;
 mod kernel;
+mod llvm;
+mod meanings;
 mod oracle;
 mod sample;
 mod values;
@@ -125,7 +128,7 @@ fn every_arithmetic_rule_agrees_with_llvm() {
     trials.retain(|trial| {
         let Some(expression) = trial.expressions().next() else { return false };
         let without_meaning: Vec<_> =
-            expression.operations().map(|(op, _)| op).filter(|op| oracle::meaning(op.name()).is_none()).collect();
+            expression.operations().map(|(op, _)| op).filter(|op| !oracle::knows(*op)).collect();
         unknown.extend(without_meaning.iter().map(|op| (matches!(op, Op::Intrinsic(_)), op.name())));
         examples.extend(without_meaning.is_empty().then_some(expression));
         without_meaning.is_empty()
@@ -152,7 +155,7 @@ fn every_arithmetic_rule_agrees_with_llvm() {
         failures.iter().map(|(rule, message)| format!("{}\n    {message}", describe(*rule))).collect();
     problems.extend(unfired.map(|rule| format!("{}\n    no kernel made from its pattern fires it", describe(*rule))));
     for (is_intrinsic, name) in unknown {
-        let message = format!("`{name}` has no meaning in LLVM IR in oracle.rs, so its rules are not compared");
+        let message = format!("`{name}` has no `meaning`, so its rules are not compared");
         if is_intrinsic { println!("{message}") } else { problems.push(message) }
     }
     assert!(!rules.is_empty() && problems.is_empty(), "{} problems:\n{}", problems.len(), problems.join("\n"));

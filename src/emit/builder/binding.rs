@@ -2,6 +2,7 @@
 
 use super::{Arg, Builder};
 use crate::ir::Kernel;
+use crate::tables::behaviour::Role;
 use crate::tables::{LscModel, Opcode, OperandKind, Property, Type};
 use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind, build};
 
@@ -41,7 +42,7 @@ impl Builder {
         let info = message.opcode.info();
         if !self.handles.are_bindless
             && !matches!(message.opcode, Opcode::LscLoad | Opcode::LscStore)
-            && let Some(model) = info.fields.iter().position(|field| field.name == "model")
+            && let Some(model) = message.opcode.field_for(Role::Model)
             && message.field(model) == LscModel::Bss as i64
         {
             message.set_field(model, LscModel::Bti as i64);

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Arg, Builder, Reg, unsigned_type};
+use crate::tables::behaviour::Role;
 use crate::tables::{Feature, Opcode, OperandKind, Property, Type};
 use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId, build};
 
@@ -30,24 +31,23 @@ impl Builder {
         }
 
         let (mut unpack, mut null_mask) = (SmallVec::<[_; 1]>::new(), None);
+        let paired = opcode.operand_for(Role::Paired);
         for (index, &arg) in args.iter().enumerate() {
             let Some(info) = opcode.operand(index) else { break };
-            let is_payload =
-                [OperandKind::Raw, OperandKind::Payload, OperandKind::Cell].iter().any(|&it| info.takes(it));
+            let is_paired = paired == Some(index);
             let operand = match arg {
                 Arg::Null | Arg::Fixed(_) | Arg::Flag(_) => self.operand(arg, 0),
                 // No surface records feedback.
-                Arg::Immediate { bits: 0, .. } if info.name == "paired" => Operand::Null,
-                _ if info.name == "paired" && !self.handles.are_bindless => {
+                Arg::Immediate { bits: 0, .. } if is_paired => Operand::Null,
+                _ if is_paired && !self.handles.are_bindless => {
                     return self.fail("only a bindless surface can record a sampler's feedback");
                 }
-                _ if is_payload => {
-                    let is_paired = info.name == "paired";
+                _ if info.is_bytes() => {
                     let arg = if is_paired { arg.part(Type::Ud, 0) } else { arg };
                     let layout = self.layout(&instruction, arg, is_whole || is_paired);
                     let exec = if is_paired { Exec::SCALAR } else { exec };
                     if info.is_output && arg.count() == FEEDBACK + 1 {
-                        null_mask = opcode.info().fields.iter().position(|field| field.name == "null_mask");
+                        null_mask = opcode.field_for(Role::NullMask);
                     }
                     let own = (null_mask.is_none() || !info.is_output)
                         .then(|| self.in_place(arg, layout, exec, info.is_output));

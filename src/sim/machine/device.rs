@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::code::Program;
 use super::image::{BoundImage, Sampler};
-use super::math::MathError;
 use super::memory::Memory;
 use super::units::Units;
+use crate::meaning::MathError;
 
 pub(crate) enum Surface {
     Buffer(u64),

@@ -3,8 +3,8 @@
 use rustc_apfloat::Round;
 
 use super::code::{Dpas, Lanes, Precision, each_lane};
-use super::float::Format;
 use super::registers::Shadowed;
+use crate::meaning::Format;
 
 impl Precision {
     /// The element that starts at a bit of the registers, and whether any of it is unknown. Integers are exact.
@@ -55,7 +55,8 @@ impl Dpas {
         }
         let (offset, ty) = self.result;
         for (index, (sum, unknown)) in results {
-            let bits = ty.format().map_or(sum as i64 as u64, |format| format.narrow(sum, Round::NearestTiesToEven));
+            let bits =
+                ty.element().format().map_or(sum as i64 as u64, |format| format.narrow(sum, Round::NearestTiesToEven));
             let size = u32::from(ty.bytes);
             registers.set((offset + index * size) as usize, size, bits, if unknown { u64::MAX } else { 0 });
         }
@@ -72,7 +73,7 @@ impl Dpas {
         let (mut sum, mut unknown) = self.accumulator.map_or((0.0, false), |(offset, ty)| {
             let size = u32::from(ty.bytes);
             let (bits, undefined) = registers.get((offset + (row * columns + column) * size) as usize, size);
-            (ty.format().map_or(bits as f64, |format| format.widen(bits)), undefined != 0)
+            (ty.element().format().map_or(bits as f64, |format| format.widen(bits)), undefined != 0)
         });
         let (products, (_, a_precision), (b, b_precision)) = (self.products_per_step(), self.a, self.b);
         let length = self.depth * products;
@@ -84,7 +85,7 @@ impl Dpas {
                 b_precision.element(registers, b * 8 + (down / 32 * columns + column) * 32 + down % 32);
             sum += left * right;
             unknown |= left_unknown | right_unknown;
-            if (k + 1) % products == 0 && self.result.1.format().is_some() {
+            if (k + 1) % products == 0 && self.result.1.element().format().is_some() {
                 sum = f64::from(sum as f32);
             }
         }

@@ -64,8 +64,7 @@ impl Running<'_> {
             Operation::Invalid(reason) => Err(reason.clone()),
             Operation::Barrier(barrier) => self.barrier(barrier, step.origin.visa_line),
             _ if unknown & mask != 0 => Err(never_written("the predicate of a message", unknown & mask)),
-            // The last write of a pixel shader is sent whatever its mask.
-            Operation::Record(send) if send.fields.get("last") == Some(&1) => self.record_message(send, lanes, active),
+            Operation::Record(send) if send.ignores_mask => self.record_message(send, lanes, active),
             _ if active == 0 => Ok(()),
             Operation::Exception => Err(EXCEPTION.into()),
             Operation::Access(access) => self.access(access, lanes, active),

@@ -2,8 +2,8 @@
 
 use rustc_apfloat::Round;
 
-use super::float::Format;
 use super::memory::Allocation;
+use crate::meaning::Format;
 use crate::zeinfo::{FilterMode, ImageType, SamplerAddrMode};
 
 /// The discriminants are OpenCL's constants.

@@ -1,6 +1,7 @@
 //! A thread's registers, with a shadow bit for every bit that holds no written value.
 
 use super::code::{Class, Combine, Guard, Lanes, Modifier, Operand, Place, RegisterAddress, each_lane};
+use crate::meaning::Vector;
 
 /// What memory and registers hold before they are written. Unlike zero, it makes no wrong program look right.
 pub(crate) const GARBAGE: u8 = 0xcd;
@@ -65,13 +66,6 @@ fn load<const N: usize>(bytes: &[u8], at: usize) -> u64 {
     let mut word = [0; 8];
     word[..N].copy_from_slice(&bytes[at..at + N]);
     u64::from_le_bytes(word)
-}
-
-/// An operand's lanes. Integers are extended to 64 bits; floats are their bits.
-#[derive(Clone, Default)]
-pub(crate) struct Vector {
-    pub value: [u64; 32],
-    pub undefined: [u64; 32],
 }
 
 impl Shadowed {
@@ -231,7 +225,7 @@ impl Shadowed {
 
 /// A carry takes an unknown bit to every bit above it.
 #[inline]
-pub(crate) fn smear(undefined: u64) -> u64 {
+fn smear(undefined: u64) -> u64 {
     undefined | undefined.wrapping_neg()
 }
 

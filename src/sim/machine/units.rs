@@ -5,6 +5,8 @@ use std::sync::{Mutex, OnceLock};
 
 use serde::Serialize;
 
+use super::code::PixelSources;
+
 const MOST_MESSAGES: usize = 1 << 18;
 
 /// The hardware around a launch: what it feeds a shader, and what it has received.
@@ -30,6 +32,8 @@ pub(crate) struct Message {
     pub fields: BTreeMap<&'static str, i64>,
     /// Dwords, or nothing where no byte was written.
     pub operands: BTreeMap<&'static str, Vec<Option<u32>>>,
+    #[serde(skip)]
+    pub(super) pixel: Option<PixelSources>,
 }
 
 impl Units {

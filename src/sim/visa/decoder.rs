@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::frame::Frame;
 use crate::sim::machine::code::{Combine, Guard, Lanes, Operand};
 use crate::tables::Platform;
+use crate::tables::behaviour::Role;
 use crate::visa::{self, Instruction, PredicateMode};
 
 /// One instruction, while it is decoded.
@@ -19,28 +20,44 @@ pub(super) struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    /// The operand that the opcode's definition gives this name, or null. Families of messages share their names.
-    pub fn named(&self, name: &str) -> visa::Operand {
-        let index = self.instruction.opcode.info().operands.iter().position(|operand| operand.name == name);
-        index.map(|index| self.instruction.operand(index)).unwrap_or_default()
+    /// The role of each operand that a variadic one stands for, with that operand's index.
+    pub fn rest(&self) -> impl Iterator<Item = (Option<Role>, usize)> {
+        let (opcode, form) = (self.instruction.opcode, self.instruction.form());
+        let members = opcode.behaviour().into_iter().flat_map(|behaviour| behaviour.rest);
+        let present =
+            members.filter(move |(_, when)| when.as_ref().is_none_or(|it| (it.evaluate)(form, self.platform)));
+        present.map(|(role, _)| *role).zip(opcode.info().operands.len().saturating_sub(1)..)
     }
 
-    /// The field that the opcode's definition gives this name.
-    pub fn field(&self, name: &str) -> Option<i64> {
-        let index = self.instruction.opcode.info().fields.iter().position(|field| field.name == name)?;
-        Some(self.instruction.field(index))
+    pub fn index_of(&self, role: Role) -> Option<usize> {
+        let in_rest = || self.rest().find(|(other, _)| *other == Some(role)).map(|(_, index)| index);
+        self.instruction.opcode.operand_for(role).or_else(in_rest)
     }
 
-    pub fn number(&self, name: &str) -> u32 {
-        self.field(name).unwrap_or(0) as u32
+    /// Null if no operand has the role.
+    pub fn operand(&self, role: Role) -> visa::Operand {
+        self.index_of(role).map(|index| self.instruction.operand(index)).unwrap_or_default()
     }
 
-    pub fn choice<T: Copy>(&self, name: &str, all: &[T]) -> T {
-        all[self.number(name) as usize]
+    pub fn scalar(&self, role: Role) -> Result<Operand, String> {
+        self.frame.source(self.operand(role), 1)
     }
 
-    pub fn scalar(&self, name: &str) -> Result<Operand, String> {
-        self.frame.source(self.named(name), 1)
+    /// Nothing for a null operand.
+    pub fn optional_scalar(&self, role: Role) -> Result<Option<Operand>, String> {
+        (self.operand(role) != visa::Operand::Null).then(|| self.scalar(role)).transpose()
+    }
+
+    /// Where `size` bytes of a raw operand start, unless it is null.
+    pub fn raw(&self, role: Role, size: u32) -> Result<Option<u32>, String> {
+        match self.operand(role) {
+            visa::Operand::Register(register) => self.frame.span(register.var, register.offset, size).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn count(&self) -> u32 {
+        self.lanes.count.into()
     }
 
     pub fn unsupported<T>(&self) -> Result<T, String> {
@@ -63,7 +80,8 @@ impl Decoder<'_> {
     }
 
     pub fn symbol(&self) -> Result<Operand, String> {
-        let visa::Operand::Symbol(symbol) = self.named("function") else { return Err("a symbol is needed".into()) };
+        let symbol = self.instruction.operands.iter().find(|operand| matches!(operand, visa::Operand::Symbol(_)));
+        let Some(visa::Operand::Symbol(symbol)) = symbol else { return Err("a symbol is needed".into()) };
         let name = self.frame.function.symbols[symbol.0 as usize].as_str();
         self.symbols.get(name).copied().map(Operand::constant).ok_or_else(|| format!("`{name}` is not defined"))
     }

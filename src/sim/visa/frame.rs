@@ -1,7 +1,7 @@
 //! Lays a function's variables out in a frame, and resolves operands to places in it.
 
+use crate::meaning::Format;
 use crate::sim::machine::code::{Class, Modifier, Operand, Place, Region, RegisterAddress, Scalar, predefined};
-use crate::sim::machine::float::Format;
 use crate::tables::Type;
 use crate::visa::{self, VarId, VariableKind};
 

@@ -7,6 +7,7 @@ use super::frame::Frame;
 use super::instruction::PAST_THE_END;
 use crate::sim::machine::code::{Input, Lanes, Operation, Origin, Program, Routine, Step};
 use crate::sim::machine::launch::{Kernel, symbol_address};
+use crate::tables::behaviour::Kind;
 use crate::tables::{Opcode, Platform};
 use crate::visa::{self, Instruction};
 use crate::zeinfo::{ProgramData, ZeInfo};
@@ -31,20 +32,9 @@ impl Kernel {
 
 /// Whether an instruction takes a step. Memory is sequentially consistent here, so fences take none.
 fn has_effect(opcode: Opcode) -> bool {
-    use Opcode::*;
-    !matches!(
-        opcode,
-        Label
-            | LifetimeStart
-            | LifetimeEnd
-            | Yield
-            | LscFence
-            | FenceGlobal
-            | FenceLocal
-            | FenceSw
-            | SamplerCacheFlush
-            | Wait
-    )
+    let is_fence = opcode.behaviour().is_some_and(|behaviour| behaviour.kind == Kind::Fence);
+    !is_fence
+        && !matches!(opcode, Opcode::Label | Opcode::LifetimeStart | Opcode::LifetimeEnd | Opcode::Yield | Opcode::Wait)
 }
 
 fn decode_function(

@@ -1,9 +1,12 @@
 //! The front end for vISA: it turns a program into the machine's code.
 
+mod access;
 mod arithmetic;
 mod decoder;
 mod frame;
 mod instruction;
 mod kernel;
 mod message;
+mod payload;
+mod texel;
 mod units;

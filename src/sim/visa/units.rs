@@ -1,74 +1,89 @@
-//! The messages that are only recorded, and the order of the sampler's parameters.
+//! Decodes what goes to the systolic array, and to the units whose messages are only recorded.
 
 use super::decoder::Decoder;
-use crate::sim::machine::code::Operation;
-use crate::sim::machine::code::{Send, Source};
-use crate::tables::{Feature, Opcode, OperandKind};
+use super::frame::scalar_type;
+use crate::meaning::Format;
+use crate::sim::machine::code::{Dpas, Operation, PixelSources, Precision, Send, Source};
+use crate::tables::OperandKind;
+use crate::tables::behaviour::{Element, Kind, Role, Settings};
 use crate::visa;
 
-/// Where each lane's own texel offsets are among a sampler message's parameters.
-#[derive(Clone, Copy)]
-pub(super) enum OffsetPlace {
-    None,
-    /// Two parameters, from this one on.
-    Pair(usize),
-    /// So many bits each, from the lowest bit of a parameter on.
-    Low(usize, u32),
-    /// So many bits each, above the twelve of an array's layer in the third coordinate.
-    AboveLayer(u32),
-}
-
 impl Decoder<'_> {
-    /// The places of the coordinates, of the reference and of the offsets. Images have one level, so no others matter.
-    pub(super) fn sampler_parameters(&self) -> Option<([usize; 3], Option<usize>, OffsetPlace)> {
-        use OffsetPlace::{AboveLayer, Low, Pair};
-        use Opcode::*;
-        let (packs, plain) = (self.platform.has(Feature::SamplerExtended), OffsetPlace::None);
-        Some(match self.instruction.opcode {
-            Sample3d | SampleLz | LoadLz | LoadL | Resinfo | Sample4 | Sample4I => ([0, 1, 2], None, plain),
-            SampleL | SampleB | SampleMlod | Sample4L | Sample4B => ([1, 2, 3], None, plain),
-            SampleD => ([0, 3, 6], None, plain),
-            Load3d => ([0, 1, 3], None, plain),
-            SampleC | SampleCLz | Sample4C | Sample4IC => ([1, 2, 3], Some(0), plain),
-            SampleBC | SampleLC | Sample4LC => ([2, 3, 4], Some(0), plain),
-            SampleCMlod => ([2, 3, 4], Some(1), plain),
-            SampleDC => ([1, 4, 7], Some(0), plain),
-            SamplePo => ([0, 1, 2], None, Low(3, 4)),
-            SamplePoB | SamplePoL => ([1, 2, 3], None, Low(0, 4)),
-            SamplePoD => ([0, 3, 6], None, AboveLayer(4)),
-            SamplePoC => ([1, 2, 3], Some(0), AboveLayer(4)),
-            SamplePoLC => ([2, 3, 4], Some(0), Low(1, 4)),
-            Sample4Po if !packs => ([0, 1, 4], None, Pair(2)),
-            Sample4PoC if !packs => ([1, 2, 5], Some(0), Pair(3)),
-            Sample4Po | Sample4PoI => ([0, 1, 2], None, Low(3, 6)),
-            Sample4PoB | Sample4PoL => ([1, 2, 3], None, Low(0, 6)),
-            Sample4PoC | Sample4PoIC => ([1, 2, 3], Some(0), AboveLayer(6)),
-            Sample4PoLC => ([2, 3, 4], Some(0), Low(1, 6)),
-            _ => return None,
+    fn precision(&self, element: Element, setting: &str, bits: i64) -> Result<Precision, String> {
+        Ok(match element {
+            Element::Unsigned | Element::Signed => Precision::Integer {
+                bits: self.power_of_two(setting, bits, 1..=16)?,
+                signed: element == Element::Signed,
+            },
+            Element::Half => Precision::Float(Format::Half),
+            Element::Bfloat => Precision::Float(Format::BFloat),
+            Element::Tf32 => Precision::Tf32,
+            Element::Bf8 => Precision::Bf8,
+            Element::Hf8 => Precision::Hf8,
         })
     }
 
-    /// The names of a render-target write's last operands, which its flags choose.
-    fn target_values(&self) -> impl Iterator<Item = &'static str> {
-        let order =
-            "sample_index coarse_counter target_index source_alpha sample_mask red green blue alpha depth stencil";
-        order.split(' ').filter(|name| self.field(name) != Some(0))
+    pub(super) fn matrix_product(&self, settings: &Settings) -> Result<Operation, String> {
+        let depth = self.within("depth", settings.depth, 0..=255)?;
+        let rows = self.within("height", settings.height, 0..=255)?;
+        let matrix = |role| {
+            let Some(ty) = self.operand(role).ty() else { return Ok(None) };
+            self.raw(role, rows * self.count() * ty.bytes()).map(|offset| offset.zip(Some(scalar_type(ty))))
+        };
+        let missing = || format!("{} needs its matrices", self.instruction.opcode.name());
+        let a = self.precision(settings.a_element, "a_bits", settings.a_bits)?;
+        let b = self.precision(settings.b_element, "b_bits", settings.b_bits)?;
+        let mut dpas = Dpas {
+            result: matrix(Role::Data)?.ok_or_else(missing)?,
+            accumulator: matrix(Role::Sum)?,
+            a: (0, a),
+            b: (0, b),
+            depth,
+            rows,
+            shares: None,
+        };
+        let length = depth * dpas.products_per_step();
+        let bytes = (rows * length * a.bits()).div_ceil(8);
+        // The first thread gives the larger half of the registers, which have a dword for each column.
+        let first = bytes.div_ceil(2).next_multiple_of(4 * self.count()).min(bytes);
+        dpas.shares = settings.shared.then_some([first, bytes - first]);
+        dpas.a.0 = self.raw(Role::A, dpas.shares.map_or(bytes, |_| first))?.ok_or_else(missing)?;
+        dpas.b.0 = self.raw(Role::B, (length * b.bits()).div_ceil(32) * 4 * self.count())?.ok_or_else(missing)?;
+        Ok(Operation::Dpas(Box::new(dpas)))
     }
 
-    pub(super) fn recorded(&self) -> Result<Operation, String> {
-        let info = self.instruction.opcode.info();
-        let fields = info.fields.iter().enumerate().map(|(index, field)| (field.name, self.instruction.field(index)));
-        let mut send = Send { opcode: info.name, fields: fields.collect(), sources: Vec::new(), answer: 0..0 };
-        let fixed = info.operands.iter().filter(|operand| !operand.variadic).map(|operand| operand.name);
-        let names = fixed.chain(self.target_values());
-        for (index, (name, &operand)) in names.zip(&self.instruction.operands).enumerate() {
-            let Some(declared) = self.instruction.opcode.operand(index) else { break };
+    /// An operand is recorded under its own name, and one of a variadic under its role's.
+    fn recorded_name(&self, index: usize) -> Option<&'static str> {
+        match self.instruction.opcode.operand(index)? {
+            declared if declared.variadic => self.rest().find(|&(_, at)| at == index)?.0.map(Into::into),
+            declared => Some(declared.name),
+        }
+    }
+
+    pub(super) fn recorded(&self, kind: Kind, settings: &Settings) -> Result<Operation, String> {
+        let (instruction, info) = (self.instruction, self.instruction.opcode.info());
+        let name_of = |role| self.index_of(role).and_then(|index| self.recorded_name(index)).unwrap_or_default();
+        let mut send = Send {
+            opcode: info.name,
+            fields: info.fields.iter().map(|field| (field.name, instruction.fields.get(field))).collect(),
+            sources: Vec::new(),
+            answer: 0..0,
+            ignores_mask: settings.ignores_mask,
+            pixel: (kind == Kind::TargetWrite).then(|| PixelSources {
+                surface: name_of(Role::Surface),
+                colors: [Role::Red, Role::Green, Role::Blue, Role::Alpha].map(name_of),
+            }),
+        };
+        for (index, &operand) in instruction.operands.iter().enumerate() {
+            let Some((declared, name)) = instruction.opcode.operand(index).zip(self.recorded_name(index)) else {
+                continue;
+            };
+            let is_payload = declared.takes(OperandKind::Raw) || declared.takes(OperandKind::Payload);
             match operand {
                 visa::Operand::Null => {}
-                visa::Operand::Register(visa::Register { var, offset, .. }) if declared.takes(OperandKind::Raw) => {
-                    let rest = self.frame.extent(var)?.1.saturating_sub(offset) / 4 * 4;
-                    let length = self.field(&format!("{name}_length"));
-                    let bytes = length.map_or(rest, |registers| registers as u32 * self.grf);
+                visa::Operand::Register(visa::Register { var, offset, .. }) if is_payload => {
+                    let rest = self.frame.extent(var)?.1.saturating_sub(offset);
+                    let bytes = instruction.stated_bytes(index, self.platform).unwrap_or(rest) / 4 * 4;
                     let start = self.frame.span(var, offset, bytes)?;
                     match declared.is_output {
                         true => send.answer = start..start + bytes,

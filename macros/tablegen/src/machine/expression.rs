@@ -1,9 +1,10 @@
-//! Checks the formulas of `require` and `size`.
+//! Checks formulas.
 
 use std::iter::Peekable;
 
 use super::grammar::{Node, Rule};
-use super::model::{Expression, Field, FieldKind, LiteralKind, Machine, Operand, find, position};
+use super::model::{Expression, Field, FieldKind, LiteralKind, Machine, Operand, Stated, find, position};
+use super::vocabulary::{WORD_LISTS, WordList};
 use crate::diagnostic::Diagnostic;
 
 const MOST_TERMS: usize = 200;
@@ -11,12 +12,15 @@ const MOST_TERMS: usize = 200;
 const LEVELS: [&[&str]; 6] =
     [&["implies"], &["or"], &["and"], &["==", "!=", "<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
 const COMPARISON: usize = 3;
+const FUNCTIONS: [&str; 7] = ["present", "element_bytes", "is_float", "power_of_two", "round_up", "min", "max"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sort {
     Number,
     Boolean,
     Enum(usize),
+    /// Of one of the vocabulary's lists.
+    Word(usize),
 }
 
 pub(super) struct Scope<'a> {
@@ -36,11 +40,17 @@ impl Scope<'_> {
         self.expect(node, self.atom(node, Some(sort))?, sort)
     }
 
+    pub fn stated(&self, node: &Node, sort: Sort) -> Result<Stated, Diagnostic> {
+        let code = node.pair.as_str().lines().flat_map(|line| line.split("//").take(1));
+        Ok((self.check(node, sort)?, code.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")))
+    }
+
     fn expect(&self, node: &Node, (expression, found): Typed, wanted: Sort) -> Result<Expression, Diagnostic> {
         let describe = |sort| match sort {
             Sort::Number => "a number".to_owned(),
             Sort::Boolean => "a condition".to_owned(),
             Sort::Enum(index) => format!("a value of `{}`", self.machine.enums[index].name.text),
+            Sort::Word(list) => format!("a word of `{}`", WORD_LISTS[list].name),
         };
         match found == wanted {
             true => Ok(expression),
@@ -123,6 +133,9 @@ impl Scope<'_> {
         {
             return Ok((Expression::Variant(find(&machine.enums[index].variants, &name)?), Sort::Enum(index)));
         }
+        if let Some(Sort::Word(list)) = hint {
+            return Ok((Expression::Word(list, WORD_LISTS[list].find(&name)?), Sort::Word(list)));
+        }
         let is_number = |index: &usize| machine.parameters[*index].kind == LiteralKind::Number;
         if name.text == "lanes" {
             Ok((Expression::Lanes, Sort::Number))
@@ -137,6 +150,8 @@ impl Scope<'_> {
             Ok((Expression::Feature(index), Sort::Boolean))
         } else if let Some(index) = position(&machine.parameters, &name.text).filter(is_number) {
             Ok((Expression::Parameter(index), Sort::Number))
+        } else if let Ok(truth) = name.text.parse() {
+            Ok((Expression::Boolean(truth), Sort::Boolean))
         } else {
             let known = (self.fields.iter().map(|field| &field.name))
                 .chain(machine.features.iter().map(|feature| &feature.name))
@@ -153,6 +168,12 @@ impl Scope<'_> {
         };
         let known = attributes.iter().map(|(name, _)| name.text.as_str());
         let index = known.clone().position(|known| known == name.text);
+        if let (None, &FieldKind::Enum(enumeration)) = (index, &self.fields[field].kind)
+            && let Some(list) = WordList::position(&name.text)
+            && let Some(map) = self.machine.word_map(enumeration, list)
+        {
+            return Ok((Expression::WordOf(field, map), Sort::Word(list)));
+        }
         let index = index.ok_or_else(|| Diagnostic::unknown("attribute", &name, known))?;
         let sort = if attributes[index].1 == LiteralKind::Boolean { Sort::Boolean } else { Sort::Number };
         Ok((Expression::Attribute(field, index), sort))
@@ -165,15 +186,13 @@ impl Scope<'_> {
         match (function.text.as_str(), arguments.as_slice()) {
             ("present", [name]) => Ok((Expression::Present(operand(name)?), Sort::Boolean)),
             ("element_bytes", [name]) => Ok((Expression::ElementBytes(operand(name)?), Sort::Number)),
+            ("is_float", [name]) => Ok((Expression::IsFloat(operand(name)?), Sort::Boolean)),
+            ("power_of_two", [a]) => Ok((Expression::PowerOfTwo(Box::new(self.check(a, Sort::Number)?)), Sort::Number)),
             ("round_up" | "min" | "max", [a, b]) => {
                 Ok((binary(&function.text, self.check(a, Sort::Number)?, self.check(b, Sort::Number)?), Sort::Number))
             }
-            ("present" | "element_bytes" | "round_up" | "min" | "max", _) => {
-                Err(node.error("wrong number of arguments"))
-            }
-            _ => {
-                Err(Diagnostic::unknown("function", &function, ["present", "element_bytes", "round_up", "min", "max"]))
-            }
+            (name, _) if FUNCTIONS.contains(&name) => Err(node.error("wrong number of arguments")),
+            _ => Err(Diagnostic::unknown("function", &function, FUNCTIONS)),
         }
     }
 }

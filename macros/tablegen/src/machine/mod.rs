@@ -1,5 +1,7 @@
 //! The machine half of the language: platforms, types, opcodes and messages.
 
+mod behaviour;
+mod effects;
 mod enumeration;
 mod expression;
 pub(crate) mod generate;
@@ -7,7 +9,9 @@ mod grammar;
 pub(crate) mod model;
 mod opcode;
 mod platform;
+mod shared;
 mod template;
+pub(crate) mod vocabulary;
 
 pub(crate) use generate::generate;
 use grammar::{Grammar, Node, Rule};
@@ -16,8 +20,21 @@ use model::Machine;
 use crate::diagnostic::Diagnostics;
 use crate::item::Item;
 
-pub(crate) const KEYWORDS: &[&str] =
-    &["feature", "parameter", "platform", "enum", "typeset", "lookup", "clauses", "opcode", "message"];
+pub(crate) const KEYWORDS: &[&str] = &[
+    "feature",
+    "parameter",
+    "platform",
+    "enum",
+    "typeset",
+    "lookup",
+    "clauses",
+    "opcode",
+    "message",
+    "effects",
+    "behaviour",
+    "settings",
+    "values",
+];
 
 /// Builds the model from the items of this half. It is complete only if no mistake was recorded.
 pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
@@ -33,6 +50,10 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     let lookups = parse(&["lookup"], Rule::lookup);
     let clauses = parse(&["clauses"], Rule::clauses);
     let opcodes = parse(&["opcode", "message"], Rule::opcode);
+    let effects = parse(&["effects"], Rule::effects);
+    let behaviours = parse(&["behaviour"], Rule::behaviour);
+    let settings = parse(&["settings"], Rule::settings);
+    let values = parse(&["values"], Rule::values);
 
     // Each stage waits for a clean one before it, or one mistake would be echoed by every use of its name.
     let mut machine = Machine::default();
@@ -44,6 +65,14 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     if diagnostics.is_empty() {
         platform::check(&mut machine, &platforms, diagnostics);
         opcode::check(&mut machine, &opcodes, &clauses, diagnostics);
+    }
+    // A value may lack its word, which only a setting can report. So no other formula may know of `values`.
+    if diagnostics.is_empty() {
+        effects::check(&mut machine, &effects, diagnostics);
+        behaviour::check_values(&mut machine, &values, diagnostics);
+    }
+    if diagnostics.is_empty() {
+        behaviour::check(&mut machine, &behaviours, &settings, diagnostics);
     }
     machine
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::source::Name;
+use crate::source::{Name, Span};
 
 #[derive(Default)]
 pub(crate) struct Machine {
@@ -16,6 +16,7 @@ pub(crate) struct Machine {
     pub typesets: Vec<Typeset>,
     pub lookups: Vec<Lookup>,
     pub opcodes: Vec<Opcode>,
+    pub word_maps: Vec<WordMap>,
 }
 
 pub(crate) trait Named {
@@ -157,9 +158,69 @@ pub(crate) struct Opcode {
     /// Operand types must fit one of these, if there are any.
     pub type_maps: Vec<TypeMap>,
     /// Each condition, with what to say when it fails.
-    pub requirements: Vec<(Expression, String)>,
+    pub requirements: Vec<Stated>,
     pub text: String,
     pub syntax: Vec<Piece>,
+    /// Each role that an operand or a field has, with that one's index.
+    pub roles: Vec<(usize, usize)>,
+    pub behaviour: Option<Behaviour>,
+    pub effects: Effects,
+}
+
+/// A formula, and its text.
+pub(crate) type Stated = (Expression, String);
+
+/// What a message does. Kinds, roles and settings are indices into the vocabulary.
+pub(crate) struct Behaviour {
+    pub span: Span,
+    pub kind: usize,
+    /// The operands that a variadic one stands for: the role of each, and when it is there.
+    pub rest: Vec<(Option<usize>, Option<Stated>)>,
+    pub settings: Vec<(usize, Stated)>,
+}
+
+/// The word of one of the vocabulary's lists that each value of an enum stands for, and where that is said.
+pub(crate) struct WordMap {
+    pub enumeration: usize,
+    pub list: usize,
+    pub words: Vec<Option<(usize, Span)>>,
+    pub otherwise: Option<(usize, Span)>,
+}
+
+impl WordMap {
+    pub fn word(&self, variant: usize) -> Option<usize> {
+        self.words[variant].or(self.otherwise).map(|(word, _)| word)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum PredicateUse {
+    #[default]
+    Masks,
+    Chooses,
+    Written,
+}
+
+#[derive(Default)]
+pub(crate) struct Effects {
+    pub predicate: PredicateUse,
+    /// The operand that is written in two halves.
+    pub halves: Option<usize>,
+    pub sizes: Vec<(usize, Stated)>,
+    pub usages: Vec<Usage>,
+}
+
+pub(crate) struct Usage {
+    pub verb: String,
+    pub target: Target,
+    pub size: Option<Stated>,
+    pub condition: Option<Stated>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Operand(usize),
+    State(usize),
 }
 
 /// `negate` covers `(-)`, `(abs)` and `(-abs)`; `invert` is `(~)`.
@@ -191,8 +252,8 @@ pub(crate) struct Operand {
     pub kinds: Vec<String>,
     pub optional: bool,
     pub variadic: bool,
-    /// How many bytes a message moves through it, and the source text of that formula.
-    pub size: Option<(Expression, String)>,
+    /// How many bytes a message moves through it.
+    pub size: Option<Stated>,
 }
 
 pub(crate) struct Field {
@@ -257,6 +318,11 @@ pub(crate) enum Piece {
 #[derive(Clone)]
 pub(crate) enum Expression {
     Number(u32),
+    Boolean(bool),
+    /// A list of the vocabulary, and one of its words.
+    Word(usize, usize),
+    /// A field, and the [`WordMap`] of its enum.
+    WordOf(usize, usize),
     Lanes,
     Field(usize),
     Feature(usize),
@@ -269,13 +335,33 @@ pub(crate) enum Expression {
     Present(usize),
     /// The size of the operand's elements.
     ElementBytes(usize),
+    IsFloat(usize),
+    /// The least power of two that is not smaller.
+    PowerOfTwo(Box<Expression>),
     Not(Box<Expression>),
     /// An operator, or one of the functions `round_up`, `min` and `max`.
     Binary(String, Box<[Expression; 2]>),
     Conditional(Box<[Expression; 3]>),
 }
 
+impl Expression {
+    /// Whether it asks for the word of an enum's value, which may have none.
+    pub fn needs_words(&self) -> bool {
+        match self {
+            Self::WordOf(..) => true,
+            Self::Not(inner) | Self::PowerOfTwo(inner) => inner.needs_words(),
+            Self::Binary(_, parts) => parts.iter().any(Self::needs_words),
+            Self::Conditional(parts) => parts.iter().any(Self::needs_words),
+            _ => false,
+        }
+    }
+}
+
 impl Machine {
+    pub fn word_map(&self, enumeration: usize, list: usize) -> Option<usize> {
+        self.word_maps.iter().position(|map| (map.enumeration, map.list) == (enumeration, list))
+    }
+
     pub fn types(&self) -> &[Variant] {
         position(&self.enums, "type").map_or(&[], |index| &self.enums[index].variants)
     }

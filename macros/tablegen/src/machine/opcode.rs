@@ -4,56 +4,21 @@ use super::enumeration::type_union;
 use super::expression::{Scope, Sort};
 use super::grammar::{Node, Rule};
 use super::model::{
-    Field, FieldKind, MODIFIERS, Machine, Notation, OPERAND_KINDS, Opcode, Operand, PROPERTIES, TypeMap, Types, define,
-    find, position,
+    Effects, Field, FieldKind, MODIFIERS, Machine, Notation, OPERAND_KINDS, Opcode, Operand, PROPERTIES, TypeMap,
+    Types, define, find, position,
 };
-use super::template;
+use super::{shared, template};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::Name;
 
 /// The room in an instruction.
 const FIELD_BYTES: usize = 16;
 
-const MOST_CLAUSE_LISTS: usize = 64;
-
-pub(super) fn check(machine: &mut Machine, opcodes: &[Node], shared: &[Node], diagnostics: &mut Diagnostics) {
-    for (index, node) in shared.iter().enumerate() {
-        let name = node.child(0).name();
-        if let Some(first) = shared[..index].iter().map(|other| other.child(0).name()).find(|n| n.text == name.text) {
-            diagnostics.push(Diagnostic::duplicate("clause list", &name, first.span));
-        }
-    }
+pub(super) fn check(machine: &mut Machine, opcodes: &[Node], lists: &[Node], diagnostics: &mut Diagnostics) {
+    shared::check_names("clause list", lists, diagnostics);
     for node in opcodes {
-        diagnostics.take(opcode(machine, node, shared).and_then(|opcode| define(&mut machine.opcodes, opcode)));
+        diagnostics.take(opcode(machine, node, lists).and_then(|opcode| define(&mut machine.opcodes, opcode)));
     }
-}
-
-/// The clauses of a body, with those that it takes in by `with`.
-fn gather<'a>(body: &Node<'a>, shared: &[Node<'a>], used: &mut Vec<usize>) -> Result<Vec<Node<'a>>, Diagnostic> {
-    let mut clauses = Vec::new();
-    for clause in body.children() {
-        if clause.rule() != Rule::with {
-            clauses.push(clause);
-            continue;
-        }
-        for name in clause.names() {
-            let mut known = shared.iter().map(|node| node.child(0).pair.as_str());
-            let index = known.clone().position(|known| known == name.text);
-            let index = index.ok_or_else(|| Diagnostic::unknown("clause list", &name, &mut known))?;
-            if used.contains(&index) {
-                return Err(Diagnostic::new(name.span, format!("`{}` is taken in twice", name.text)));
-            }
-            if used.len() == MOST_CLAUSE_LISTS {
-                return Err(Diagnostic::new(
-                    name.span,
-                    format!("an opcode takes in at most {MOST_CLAUSE_LISTS} lists"),
-                ));
-            }
-            used.push(index);
-            clauses.extend(gather(&shared[index].child(1), shared, used)?);
-        }
-    }
-    Ok(clauses)
 }
 
 fn words(what: &str, names: Vec<Name>, known: &[&str]) -> Result<Vec<String>, Diagnostic> {
@@ -64,8 +29,8 @@ fn words(what: &str, names: Vec<Name>, known: &[&str]) -> Result<Vec<String>, Di
     names.into_iter().map(word).collect()
 }
 
-fn opcode(machine: &Machine, node: &Node, shared: &[Node]) -> Result<Opcode, Diagnostic> {
-    let clauses = gather(&node.child(2), shared, &mut Vec::new())?;
+fn opcode(machine: &Machine, node: &Node, lists: &[Node]) -> Result<Opcode, Diagnostic> {
+    let clauses = shared::gather("clause list", &node.child(2), lists)?;
     let of = |rule| clauses.iter().filter(move |clause| clause.rule() == rule);
     let names = |rule| of(rule).flat_map(Node::names).collect::<Vec<_>>();
 
@@ -81,15 +46,14 @@ fn opcode(machine: &Machine, node: &Node, shared: &[Node]) -> Result<Opcode, Dia
     }
 
     let scope = Scope { machine, operands: &operands, fields: &fields };
-    let source = |node: &Node| node.name().text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut requirements = Vec::new();
     for clause in of(Rule::require) {
-        let reason = clause.get(Rule::string).map_or_else(|| source(&clause.child(0)), |reason| reason.string());
-        requirements.push((scope.check(&clause.child(0), Sort::Boolean)?, reason));
+        let (condition, text) = scope.stated(&clause.child(0), Sort::Boolean)?;
+        requirements.push((condition, clause.get(Rule::string).map_or(text, |reason| reason.string())));
     }
     let mut sizes = Vec::new();
     for clause in of(Rule::size) {
-        let size = (scope.check(&clause.child(1), Sort::Number)?, source(&clause.child(1)));
+        let size = scope.stated(&clause.child(1), Sort::Number)?;
         for name in clause.names() {
             sizes.push((find(&operands, &name)?, size.clone()));
         }
@@ -120,6 +84,9 @@ fn opcode(machine: &Machine, node: &Node, shared: &[Node]) -> Result<Opcode, Dia
         fields,
         text: String::new(),
         syntax: Vec::new(),
+        roles: Vec::new(),
+        behaviour: None,
+        effects: Effects::default(),
     };
     let text = of(Rule::text).next_back();
     opcode.text = match text {

@@ -4,6 +4,7 @@ mod candidate;
 mod coverage;
 mod expression;
 mod generate;
+mod meaning;
 mod operand;
 mod order;
 mod pattern;
@@ -36,6 +37,8 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "expand",
     "rule",
     "unsupported",
+    "meaning",
+    "function",
 ];
 
 #[derive(pest_derive::Parser)]
@@ -52,6 +55,7 @@ pub(crate) struct Selection {
     pub declarations: Declarations,
     /// Among those of one phase and one operation, the first that matches applies.
     rules: Vec<Lowering>,
+    meanings: meaning::Meanings,
 }
 
 /// Builds the model from the items of this half. It is complete only if no mistake was recorded.
@@ -71,6 +75,7 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
         parse(&["rule"], Rule::rule),
         parse(&["unsupported"], Rule::unsupported),
     ];
+    let (meanings, functions) = (parse(&["meaning"], Rule::meaning), parse(&["function"], Rule::function));
 
     // Each stage waits for a clean one before it, or one mistake would be echoed by what depends on it.
     let mut selection = Selection::default();
@@ -82,6 +87,7 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
         selection.rules = rules.iter().flatten().filter_map(check).collect();
     }
     if diagnostics.is_empty() {
+        selection.meanings = meaning::check(&meanings, &functions, &selection.declarations, machine, diagnostics);
         order::arrange(&mut selection.rules, diagnostics);
     }
     if diagnostics.is_empty() {

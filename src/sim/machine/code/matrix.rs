@@ -1,7 +1,7 @@
 //! Matrix multiplications.
 
 use super::scalar::Scalar;
-use crate::sim::machine::float::Format;
+use crate::meaning::Format;
 
 /// The element type of a DPAS source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::operand::Operand;
+use crate::tables::behaviour::{Padding, Update};
 
 /// Where the data of a message lies in the registers.
 #[derive(Clone, Copy, Debug)]
@@ -20,35 +21,11 @@ impl Payload {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum AtomicOp {
-    Increment,
-    Decrement,
-    Load,
-    Exchange,
-    Add,
-    Subtract,
-    SignedMin,
-    SignedMax,
-    UnsignedMin,
-    UnsignedMax,
-    And,
-    Or,
-    Xor,
-    /// The operands are the expected value, then the new one.
-    CompareExchange,
-    FloatAdd,
-    FloatSubtract,
-    FloatMin,
-    FloatMax,
-    FloatCompareExchange,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
     Load(Payload),
     Store(Payload),
-    Atomic { op: AtomicOp, result: Option<Payload>, operands: [Option<Payload>; 2] },
+    Atomic { op: Update, result: Option<Payload>, operands: [Option<Payload>; 2] },
 }
 
 /// A surface or a sampler, as a message names it.
@@ -84,15 +61,6 @@ pub(crate) struct Access {
     /// The position in memory of each component, counted in data.
     pub components: Vec<u32>,
     pub padding: Padding,
-}
-
-/// What a load leaves in the part of a slot that its datum does not fill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Padding {
-    Zero,
-    Undefined,
-    /// The datum is the upper half of the slot.
-    Below,
 }
 
 #[derive(Clone, Debug)]
@@ -206,4 +174,14 @@ pub(crate) struct Send {
     pub fields: BTreeMap<&'static str, i64>,
     pub sources: Vec<(&'static str, Source)>,
     pub answer: std::ops::Range<u32>,
+    /// It is sent even if no lane is on.
+    pub ignores_mask: bool,
+    pub pixel: Option<PixelSources>,
+}
+
+/// The names of the sources through which a message writes a render target.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PixelSources {
+    pub surface: &'static str,
+    pub colors: [&'static str; 4],
 }

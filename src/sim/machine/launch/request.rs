@@ -2,9 +2,9 @@
 
 use super::range::Range;
 use super::walk::Driver;
+use crate::meaning::MathError;
 use crate::sim::machine::code::Program;
 use crate::sim::machine::image::{ImageLayout, Sampler};
-use crate::sim::machine::math::MathError;
 use crate::sim::machine::units::Units;
 use crate::tables::Platform;
 use crate::zeinfo;

@@ -168,19 +168,20 @@ pub(crate) fn render_target(
     let state = state.ok_or_else(|| format!("the kernel writes no render target {target}"))?;
     let size = rectangle(range)?;
     let mut colors = vec![f32::NAN; 4 * (size[0] * size[1]) as usize];
-    let is_write = |message: &&Message| {
-        message.operands.contains_key("red")
-            && message.operands["surface"] == [Some(state.first_target_binding + target)]
-    };
-    for message in messages.iter().filter(is_write) {
+    let binding = [Some(state.first_target_binding + target)];
+    for (message, sources) in messages.iter().filter_map(|message| Some((message, message.pixel?))) {
+        let source = |name| message.operands.get(name).map_or(&[][..], Vec::as_slice);
+        if source(sources.colors[0]).is_empty() || source(sources.surface) != binding {
+            continue;
+        }
         for slot in each_lane(message.lanes) {
             let item = message.group[0] * info.execution_env.simd_size + u32::from(message.first_lane) + slot as u32;
             let [x, y] = pixel(size, item);
             if x >= size[0] || y >= size[1] {
                 return Err(format!("a helper lane writes the pixel {x},{y}"));
             }
-            for (channel, name) in ["red", "green", "blue", "alpha"].into_iter().enumerate() {
-                let bits = message.operands[name].get(slot).copied().flatten();
+            for (channel, name) in sources.colors.into_iter().enumerate() {
+                let bits = source(name).get(slot).copied().flatten();
                 colors[4 * (y * size[0] + x) as usize + channel] = bits.map_or(f32::NAN, f32::from_bits);
             }
         }

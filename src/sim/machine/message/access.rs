@@ -1,10 +1,11 @@
 //! Messages that read and write global, local, private and scratch memory.
 
-use crate::sim::machine::code::{Access, Action, AtomicOp, Block2d, Handle, Lanes, Padding, Space, each_lane};
+use crate::sim::machine::code::{Access, Action, Block2d, Handle, Lanes, Space, each_lane};
 use crate::sim::machine::device::Surface;
 use crate::sim::machine::local::{Accessor, Use};
 use crate::sim::machine::memory::{Allocation, is_private};
 use crate::sim::machine::running::{Running, never_written};
+use crate::tables::behaviour::{Padding, Update};
 
 /// Hardware ignores the top bits of a local address, where IGC sets one to tell offset 0 from null.
 const LOCAL_ADDRESS_MASK: u64 = 0x0fff_ffff;
@@ -158,7 +159,10 @@ impl<'a> Running<'a> {
         let base = self.base(&access.space)?;
         let addresses = self.addresses(access, lanes, active)?;
         let datum = access.datum;
-        let shift = if access.padding == Padding::Below { 16 } else { 0 };
+        let shift = match (access.padding, &access.action) {
+            (Padding::Below, Action::Load(data) | Action::Store(data)) => 8 * (data.slot - datum) as usize,
+            _ => 0,
+        };
         let padding = if access.padding == Padding::Undefined && datum < 8 { u64::MAX << (8 * datum) } else { 0 };
         let _exclusive = matches!(access.action, Action::Atomic { .. }).then(|| self.device.memory.atomics.lock());
         for (component, position) in access.components.iter().enumerate() {
@@ -192,7 +196,7 @@ impl<'a> Running<'a> {
                             self.barriers.pass_through(at, self.thread.index);
                         }
                         let (old, undefined) = self.load(location, datum, Use::Atomic)?;
-                        if undefined != 0 && op != AtomicOp::Exchange {
+                        if undefined != 0 && op != Update::Exchange {
                             return Err(never_written("an atomic operation", 1 << lane));
                         }
                         let new = self.atomic(op, result, operands, datum, lane, old)?;

@@ -2,15 +2,16 @@
 
 use rustc_apfloat::Round;
 
-use crate::sim::machine::code::{AtomicOp, Payload};
-use crate::sim::machine::float::Format;
+use crate::meaning::Format;
+use crate::sim::machine::code::Payload;
 use crate::sim::machine::running::{Running, never_written};
+use crate::tables::behaviour::Update;
 
 impl Running<'_> {
     /// Writes one lane's result register, and returns the value that replaces `old`.
     pub fn atomic(
         &mut self,
-        op: AtomicOp,
+        op: Update,
         result: Option<Payload>,
         operands: [Option<Payload>; 2],
         size: u32,
@@ -22,7 +23,7 @@ impl Running<'_> {
         if a_undefined | b_undefined != 0 {
             return Err(never_written("an atomic operation", 1 << lane));
         }
-        let new = op.apply(size, old, a, b) & u64::MAX >> (64 - 8 * size);
+        let new = apply(op, size, old, a, b) & u64::MAX >> (64 - 8 * size);
         if let Some(to) = result {
             self.thread.registers.set(to.at(lane, 0), to.slot, old, 0);
         }
@@ -30,36 +31,35 @@ impl Running<'_> {
     }
 }
 
-impl AtomicOp {
-    fn apply(self, size: u32, old: u64, a: u64, b: u64) -> u64 {
-        let signed = |value: u64| (value << (64 - 8 * size)) as i64;
-        let format = match size {
-            2 => Format::Half,
-            4 => Format::Single,
-            _ => Format::Double,
-        };
-        let choose = |replace: bool, new: u64| if replace { new } else { old };
-        let (old_float, float) = (format.widen(old), format.widen(a));
-        match self {
-            Self::Increment => old.wrapping_add(1),
-            Self::Decrement => old.wrapping_sub(1),
-            Self::Load => old,
-            Self::Exchange => a,
-            Self::Add => old.wrapping_add(a),
-            Self::Subtract => old.wrapping_sub(a),
-            Self::SignedMin => choose(signed(a) < signed(old), a),
-            Self::SignedMax => choose(signed(a) > signed(old), a),
-            Self::UnsignedMin => old.min(a),
-            Self::UnsignedMax => old.max(a),
-            Self::And => old & a,
-            Self::Or => old | a,
-            Self::Xor => old ^ a,
-            Self::CompareExchange => choose(old == a, b),
-            Self::FloatAdd => format.fused(float, 1.0, old_float, Round::NearestTiesToEven),
-            Self::FloatSubtract => format.fused(float, -1.0, old_float, Round::NearestTiesToEven),
-            Self::FloatMin => choose(float < old_float || old_float.is_nan(), a),
-            Self::FloatMax => choose(float > old_float || old_float.is_nan(), a),
-            Self::FloatCompareExchange => choose(float == old_float, b),
-        }
+fn apply(op: Update, size: u32, old: u64, a: u64, b: u64) -> u64 {
+    let signed = |value: u64| (value << (64 - 8 * size)) as i64;
+    let format = match size {
+        2 => Format::Half,
+        4 => Format::Single,
+        _ => Format::Double,
+    };
+    let choose = |replace: bool, new: u64| if replace { new } else { old };
+    let (old_float, float) = (format.widen(old), format.widen(a));
+    match op {
+        Update::Increment => old.wrapping_add(1),
+        Update::Decrement => old.wrapping_sub(1),
+        Update::Load => old,
+        Update::Exchange => a,
+        Update::Add => old.wrapping_add(a),
+        Update::Subtract => old.wrapping_sub(a),
+        Update::SignedMin => choose(signed(a) < signed(old), a),
+        Update::SignedMax => choose(signed(a) > signed(old), a),
+        Update::UnsignedMin => old.min(a),
+        Update::UnsignedMax => old.max(a),
+        Update::And => old & a,
+        Update::Or => old | a,
+        Update::Xor => old ^ a,
+        Update::CompareExchange => choose(old == a, b),
+        Update::ReversedCompareExchange => choose(old == b, a),
+        Update::FloatAdd => format.fused(float, 1.0, old_float, Round::NearestTiesToEven),
+        Update::FloatSubtract => format.fused(float, -1.0, old_float, Round::NearestTiesToEven),
+        Update::FloatMin => choose(float < old_float || old_float.is_nan(), a),
+        Update::FloatMax => choose(float > old_float || old_float.is_nan(), a),
+        Update::FloatCompareExchange => choose(float == old_float, b),
     }
 }

@@ -33,6 +33,7 @@ impl Running<'_> {
             lanes: active,
             fields: send.fields.clone(),
             operands,
+            pixel: send.pixel,
         };
         send.answer.clone().step_by(4).zip(0..).for_each(|(at, count)| registers.set(at as usize, 4, count, 0));
         units.receive(message)

@@ -2,11 +2,11 @@
 
 use rustc_apfloat::Round;
 
+use crate::meaning::Format;
 use crate::sim::machine::code::{
     Action, Handle, Lanes, MediaBlock, Operand, Payload, Sample, TexelAccess, TexelAction, each_lane,
 };
 use crate::sim::machine::device::Surface;
-use crate::sim::machine::float::Format;
 use crate::sim::machine::image::{BoundImage, Lookup};
 use crate::sim::machine::memory::Allocation;
 use crate::sim::machine::running::{Running, never_written};

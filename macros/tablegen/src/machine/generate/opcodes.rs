@@ -4,8 +4,9 @@ use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::tokens::{camel, snake};
-use crate::machine::model::{Expression, Field, FieldKind, Machine, Notation, Opcode, Piece};
+use super::formula;
+use super::tokens::{camel, optional};
+use crate::machine::model::{Field, FieldKind, Machine, Opcode, Piece};
 
 pub(super) fn generate(machine: &Machine) -> TokenStream {
     let idents: Vec<_> = machine.opcodes.iter().map(|opcode| camel(&opcode.name)).collect();
@@ -34,15 +35,11 @@ fn set(ty: &str, words: &[String]) -> TokenStream {
 fn info(machine: &Machine, opcode: &Opcode) -> TokenStream {
     let Opcode { docs, is_message, commutes, lanes, text, .. } = opcode;
     let name = &opcode.name.text;
-    let formula = |formula: &Expression, source: &str| {
-        let code = expression(machine, opcode, formula);
-        quote!(Formula { text: #source, evaluate: |form, platform| #code })
-    };
+    let formula = |stated| formula::with_text(machine, opcode, stated);
     let operands = opcode.operands.iter().map(|operand| {
         let (name, is_output, kinds) = (&operand.name.text, operand.is_output, set("OperandKind", &operand.kinds));
+        let size = optional(operand.size.as_ref().map(formula));
         let (optional, variadic) = (operand.optional, operand.variadic);
-        let size = operand.size.as_ref().map(|(size, source)| formula(size, source));
-        let size = size.map_or(quote!(None), |size| quote!(Some(#size)));
         quote!(OperandInfo {
             name: #name, is_output: #is_output, kinds: #kinds, optional: #optional, variadic: #variadic, size: #size
         })
@@ -52,7 +49,7 @@ fn info(machine: &Machine, opcode: &Opcode) -> TokenStream {
         let (types, needs, emulated) = (&map.types, features(machine, &map.needs), map.emulated);
         quote!(TypeMap { types: &[#(#types),*], needs: #needs, emulated: #emulated })
     });
-    let requirements = opcode.requirements.iter().map(|(condition, reason)| formula(condition, reason));
+    let requirements = opcode.requirements.iter().map(formula);
     let (needs, syntax) = (features(machine, &opcode.needs), pieces(&opcode.syntax));
     let (allows, properties) = (set("Allow", &opcode.allows), set("Property", &opcode.properties));
     let default = |field: &Field| u128::from(field.default) << (8 * field.offset);
@@ -98,69 +95,4 @@ fn pieces(syntax: &[Piece]) -> TokenStream {
         }
     });
     quote!(&[#(Piece::#pieces),*])
-}
-
-/// Numbers are `i64` and enums their index. The operations of `formula` cannot overflow.
-fn expression(machine: &Machine, opcode: &Opcode, formula: &Expression) -> TokenStream {
-    let code = |formula| expression(machine, opcode, formula);
-    let read = |field: &usize| {
-        let Field { offset, kind, .. } = &opcode.fields[*field];
-        let (bytes, is_signed) = (kind.bytes(), matches!(kind, FieldKind::Number { notation: Notation::Signed, .. }));
-        quote!(form.fields.read(#offset, #bytes, #is_signed))
-    };
-    match formula {
-        Expression::Number(number) => quote!(i64::from(#number)),
-        Expression::Variant(variant) => quote!((#variant as i64)),
-        Expression::Lanes => quote!(i64::from(form.lanes)),
-        Expression::Field(index) => {
-            let value = read(index);
-            if matches!(opcode.fields[*index].kind, FieldKind::Flag(_)) { quote!((#value != 0)) } else { value }
-        }
-        Expression::Feature(index) => {
-            let feature = camel(&machine.features[*index].name);
-            quote!(platform.has(Feature::#feature))
-        }
-        Expression::Parameter(index) => {
-            let parameter = snake(&machine.parameters[*index].name);
-            quote!(i64::from(platform.#parameter()))
-        }
-        Expression::Attribute(field, attribute) => {
-            let FieldKind::Enum(index) = opcode.fields[*field].kind else { unreachable!("only enums have attributes") };
-            let (ty, (attribute, kind)) =
-                (camel(&machine.enums[index].name), &machine.enums[index].attributes[*attribute]);
-            let (attribute, number) = (snake(attribute), read(field));
-            let value = quote!(#ty::ALL[#number as usize].#attribute());
-            if *kind == crate::machine::model::LiteralKind::Boolean { value } else { quote!(i64::from(#value)) }
-        }
-        Expression::Present(index) => quote!(form.operands.is_present(#index)),
-        Expression::ElementBytes(index) => quote!(i64::from(form.operands.element_bytes(#index))),
-        Expression::Not(inner) => {
-            let inner = code(inner);
-            quote!((!#inner))
-        }
-        Expression::Conditional(parts) => {
-            let [condition, then, otherwise] = parts.each_ref().map(code);
-            quote!((if #condition { #then } else { #otherwise }))
-        }
-        Expression::Binary(operator, sides) => {
-            let [a, b] = sides.each_ref().map(code);
-            match operator.as_str() {
-                "implies" => quote!((!#a || #b)),
-                "or" => quote!((#a || #b)),
-                "and" => quote!((#a && #b)),
-                "+" => quote!(#a.saturating_add(#b)),
-                "-" => quote!(#a.saturating_sub(#b)),
-                "*" => quote!(#a.saturating_mul(#b)),
-                "/" => quote!(#a.checked_div(#b).unwrap_or(0)),
-                "%" => quote!(#a.checked_rem(#b).unwrap_or(0)),
-                "min" => quote!(#a.min(#b)),
-                "max" => quote!(#a.max(#b)),
-                "round_up" => quote!(round_up(#a, #b)),
-                comparison => {
-                    let comparison: TokenStream = comparison.parse().expect("a comparison is a Rust operator");
-                    quote!((#a #comparison #b))
-                }
-            }
-        }
-    }
 }

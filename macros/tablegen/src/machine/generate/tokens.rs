@@ -2,14 +2,36 @@
 
 use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::machine::model::{Literal, LiteralKind};
+use crate::machine::vocabulary::Term;
 use crate::source::Name;
 
 /// The Rust name of a type or a variant.
 pub(crate) fn camel(name: &Name) -> Ident {
-    Ident::new(&name.text.to_upper_camel_case(), Span::call_site())
+    camel_word(&name.text)
+}
+
+pub(crate) fn camel_word(word: &str) -> Ident {
+    Ident::new(&word.to_upper_camel_case(), Span::call_site())
+}
+
+pub(crate) fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or(quote!(None), |value| quote!(Some(#value)))
+}
+
+/// An enum of words, which show as they are written.
+pub(super) fn terms(name: &str, terms: impl Iterator<Item = Term>) -> TokenStream {
+    let name = camel_word(name);
+    let variants = terms.map(|(word, docs)| {
+        let ident = camel_word(word);
+        quote!(#[doc = #docs] #[strum(serialize = #word)] #ident)
+    });
+    quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+        pub enum #name { #(#variants),* }
+    }
 }
 
 /// The Rust name of a function or a field.

@@ -9,9 +9,9 @@ use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::Selection;
 use super::signature::{Kind, Signature};
 use super::types::{SCALARS, Scalars};
+use super::{Selection, meaning};
 use crate::machine::model::Machine;
 use crate::source::Sources;
 use crate::{Generated, format};
@@ -22,6 +22,8 @@ pub(crate) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
         ("operands.rs", format(operations::accessors(selection))),
         ("rewrites.rs", format(rewrites::generate(selection))),
         ("selector.rs", format(selector::generate(selection, machine))),
+        ("meanings.rs", format(meaning::code(&selection.meanings, &selection.declarations, machine))),
+        ("meanings.md", meaning::page(&selection.meanings, &selection.declarations)),
     ]
 }
 
@@ -35,7 +37,7 @@ fn variant(signature: &Signature) -> Ident {
 }
 
 /// The `Op` of an operation or an intrinsic.
-fn op(signature: &Signature) -> TokenStream {
+pub(super) fn op(signature: &Signature) -> TokenStream {
     let variant = variant(signature);
     if signature.kind == Kind::Intrinsic { quote!(Op::Intrinsic(Intrinsic::#variant)) } else { quote!(Op::#variant) }
 }
@@ -50,6 +52,6 @@ fn flags(names: &[String]) -> TokenStream {
     quote!(Flags::empty() #(.union(Flags::#names))*)
 }
 
-fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
+pub(super) fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
 }

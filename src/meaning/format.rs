@@ -1,11 +1,11 @@
-//! Floating point under the modes of `cr0`.
+//! The floating-point formats, and arithmetic that rounds to one of them once.
 
 use half::{bf16, f16};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub enum Format {
     Half,
     BFloat,
     Single,
@@ -28,12 +28,13 @@ impl Format {
     }
 
     /// Replaces a denormal with a zero of its sign.
+    #[inline(always)]
     pub fn flush(self, bits: u64) -> u64 {
         if (bits & (self.sign() - 1)) >> self.widths().1 == 0 { bits & self.sign() } else { bits }
     }
 
     /// Exact: every format fits in a double.
-    #[inline]
+    #[inline(always)]
     pub fn widen(self, bits: u64) -> f64 {
         match self {
             Self::Half => f16::from_bits(bits as u16).to_f64(),
@@ -43,11 +44,14 @@ impl Format {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn narrow(self, value: f64, round: Round) -> u64 {
         match (self, round) {
             (Self::Double, _) => value.to_bits(),
-            (Self::Single, Round::NearestTiesToEven) => (value as f32).to_bits().into(),
+            (Self::Single, _) if round == Round::NearestTiesToEven || is_single(value) => {
+                (value as f32).to_bits().into()
+            }
+            (Self::Half, _) if f16::from_f64(value).to_f64() == value => f16::from_f64(value).to_bits().into(),
             _ => self.round(quad(value), round),
         }
     }
@@ -60,9 +64,8 @@ impl Format {
     }
 
     /// `a * b + c`, rounded once.
-    #[inline]
+    #[inline(always)]
     pub fn fused(self, a: f64, b: f64, c: f64, round: Round) -> u64 {
-        let is_single = |x: f64| f64::from(x as f32) == x;
         match (self, round) {
             (Self::Double, Round::NearestTiesToEven) => a.mul_add(b, c).to_bits(),
             (Self::Single, Round::NearestTiesToEven) if is_single(a) && is_single(b) && is_single(c) => {
@@ -72,8 +75,24 @@ impl Format {
         }
     }
 
-    /// `a * b`. Adding this zero changes nothing, not even the sign of a zero product.
+    /// Whether the host's own sum or product of doubles, rounded again, is right. That is harmless for singles.
+    #[inline(always)]
+    fn is_native(self, a: f64, b: f64, round: Round) -> bool {
+        round == Round::NearestTiesToEven
+            && (self == Self::Double || self == Self::Single && is_single(a) && is_single(b))
+    }
+
+    #[inline(always)]
+    pub fn sum(self, a: f64, b: f64, round: Round) -> u64 {
+        if self.is_native(a, b, round) { self.narrow(a + b, round) } else { self.fused(a, 1.0, b, round) }
+    }
+
+    #[inline(always)]
     pub fn product(self, a: f64, b: f64, round: Round) -> u64 {
+        if self.is_native(a, b, round) {
+            return self.narrow(a * b, round);
+        }
+        // Adding this zero changes nothing, not even the sign of a zero product.
         self.fused(a, b, if round == Round::TowardNegative { 0.0 } else { -0.0 }, round)
     }
 
@@ -127,39 +146,13 @@ impl Format {
     }
 }
 
-fn quad(value: f64) -> Quad {
-    Double::from_bits(value.to_bits().into()).convert(&mut false).value
+#[inline(always)]
+fn is_single(value: f64) -> bool {
+    f64::from(value as f32) == value || value.is_nan()
 }
 
-/// The value of `cr0`.
-#[derive(Clone, Copy)]
-pub(crate) struct Mode(pub u32);
-
-impl Mode {
-    pub fn rounding(self) -> Round {
-        [Round::NearestTiesToEven, Round::TowardPositive, Round::TowardNegative, Round::TowardZero]
-            [(self.0 >> 4 & 3) as usize]
-    }
-
-    pub fn keeps_denormals(self, format: Format) -> bool {
-        let bit = match format {
-            Format::Double => 6,
-            Format::Single | Format::BFloat => 7,
-            Format::Half => 10,
-        };
-        self.0 >> bit & 1 == 1
-    }
-
-    /// Conversion to an integer truncates, unless bit 12 makes it follow the rounding mode.
-    pub fn to_integral(self, value: f64) -> f64 {
-        match self.rounding() {
-            _ if self.0 >> 12 & 1 == 0 => value,
-            Round::TowardPositive => value.ceil(),
-            Round::TowardNegative => value.floor(),
-            Round::TowardZero => value,
-            _ => value.round_ties_even(),
-        }
-    }
+fn quad(value: f64) -> Quad {
+    Double::from_bits(value.to_bits().into()).convert(&mut false).value
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_apfloat::Round;
 
-use super::float::Format;
+use super::format::Format;
 use crate::tables::Approximation;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -22,14 +22,11 @@ pub enum MathError {
 
 impl MathError {
     /// What the instruction gives for `operand`, where the true result is `exact`.
-    pub(crate) fn apply(self, kind: Approximation, format: Format, operand: f64, exact: f64) -> u64 {
+    pub(super) fn apply(self, kind: Approximation, format: Format, operand: f64, exact: f64) -> u64 {
         let nearest = format.narrow(exact, Round::NearestTiesToEven);
         let is_special = |value: f64| value == 0.0 || !value.is_finite();
-        let is_whole_power = kind == Approximation::Exp && operand.fract() == 0.0;
         let is_above = match self {
             Self::Least => return nearest,
-            // The finalizer makes a sequence of its own for doubles.
-            _ if format == Format::Double || is_whole_power => return nearest,
             _ if is_special(operand) || is_special(format.widen(nearest)) => return nearest,
             Self::Above => true,
             Self::Below => false,
@@ -64,7 +61,6 @@ mod tests {
         assert_eq!(both(Approximation::Inv, -1.0, -1.0), [-1.0, (-1f32).next_up()]);
         let [low, high] = both(Approximation::Exp, 0.5, 2f64.sqrt());
         assert_eq!(high.to_bits() - low.to_bits(), 5);
-        assert_eq!(both(Approximation::Exp, 3.0, 8.0), [8.0; 2]);
         let [low, high] = both(Approximation::Sin, 1e-5, 1e-5);
         assert!((low + 0.00079).abs() < 1e-9 && (high - 0.00081).abs() < 1e-9);
     }

@@ -27,7 +27,7 @@ pub fn build() -> Result<()> {
 
     // An edit to a definition runs this script again, and should not wait for the library.
     let mut hasher = DefaultHasher::new();
-    (include_str!("runtime.rs"), include_str!("../src/llvm/builtins/signature.rs"), &libclc).hash(&mut hasher);
+    (include_str!("runtime.rs"), include_str!("../src/llvm/signature.rs"), &libclc).hash(&mut hasher);
     files.iter().try_for_each(|file| fs::read(file).map(|bytes| bytes.hash(&mut hasher)))?;
     let stamp = format!("// {:x}\n", hasher.finish());
     if fs::read_to_string(out.join(INDEX)).is_ok_and(|index| index.starts_with(&stamp)) {
@@ -40,6 +40,17 @@ pub fn build() -> Result<()> {
     }
     library.add_libclc(&libclc)?;
     Ok(fs::write(library.out.join(INDEX), stamp + &library.index()?)?)
+}
+
+/// Fails on a row of the definitions that calls a builtin which the library must have and lacks.
+pub fn check_calls() -> Result<()> {
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    let (index, calls) = (fs::read_to_string(out.join(INDEX))?, fs::read_to_string(out.join("library_calls.txt"))?);
+    let mut calls = calls.lines().filter_map(|line| line.split_once(' '));
+    match calls.find(|(name, _)| !index.contains(&format!("(\"{name}("))) {
+        Some((name, place)) => Err(format!("unknown builtin `{name}`\n --> {place}").into()),
+        None => Ok(()),
+    }
 }
 
 fn run(command: &mut Command) -> Result<String> {

@@ -48,3 +48,9 @@ BUILTIN void __assertion_failed(constant char *condition, constant char *file, i
     atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_all_svm_devices);
     __genisa_software_exception();
 }
+
+BUILTIN void __assert_that(int holds, constant char *condition, constant char *file, int line, constant char *function) {
+    if (!holds)
+        __assertion_failed(condition, file, line, function, get_global_id(0), get_global_id(1), get_global_id(2),
+                           get_local_id(0), get_local_id(1), get_local_id(2));
+}

@@ -1,13 +1,11 @@
-// For a program that uses `assert` and does not define it.
+// `assert` is a function that any other of its name beats, and no macro, so that a program may define its own.
 
-#ifdef NDEBUG
-#define assert(condition) ((void)0)
-#else
-void __attribute__((overloadable)) __assertion_failed(constant char *, constant char *, int, constant char *, ulong,
-                                                      ulong, ulong, ulong, ulong, ulong);
-#define assert(condition) \
-    ((condition) ? (void)0 \
-                 : __assertion_failed(#condition, __FILE__, __LINE__, (constant char *)__func__, get_global_id(0), \
-                                      get_global_id(1), get_global_id(2), get_local_id(0), get_local_id(1), \
-                                      get_local_id(2)))
+#if defined NDEBUG && !defined assert
+#define assert(...) ((void)0)
+// This lets the program redefine it.
+#pragma push_macro("assert")
+#elif !defined assert
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
+void __attribute__((overloadable)) assert(...);
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif

@@ -1,4 +1,4 @@
-// Intel's extensions to OpenCL C, which clang does not declare. Read before a source file that needs them.
+// Intel's extensions to OpenCL C, which clang does not declare. Read before every source file.
 
 #pragma clang system_header
 

@@ -23,7 +23,8 @@ mod source;
 mod tables;
 mod visa;
 
-pub use driver::{Options, Program, Registers, compile};
+pub use driver::{Program, compile};
 pub use error::{Error, ErrorKind, Place};
-pub use llvm::{Input, SpecConstant};
+pub use llvm::Input;
+pub use options::{Options, Registers, SpecConstant};
 pub use tables::Platform;

@@ -6,23 +6,13 @@
 
 use std::fmt::Write;
 
-use spirv::{AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op};
+use rspirv::spirv::{self, AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op};
 
 use crate::visa::without_comments;
 
 /// A statement is one SPIR-V instruction, which holds 256 KiB at most.
 const STATEMENT_BYTES: usize = 128 * 1024;
 const TAG: &str = "//@";
-/// Options of IGC's dumps that steer its own dumps and retries. Replaying them would hide errors.
-const NOT_REPLAYED: &[&str] = &["dump", "shaderDump", "hashmovs", "abortonspill", "noverifyCISA", "output", "binary"];
-
-/// The finalizer's options from the text's `//Build option:` line.
-pub(super) fn options(text: &str) -> String {
-    let line = text.lines().rev().find_map(|line| line.strip_prefix("//Build option:")).unwrap_or_default();
-    let line = format!(" {}", line.trim().trim_matches('"'));
-    let options = line.split(" -").skip(1).filter(|option| !NOT_REPLAYED.iter().any(|name| option.starts_with(name)));
-    options.map(|option| format!("-{} ", option.trim())).collect()
-}
 
 /// Inline assembly that makes the finalizer write `N.asm`, `N.dat` and `N.stats.json` for the Nth text.
 fn statements(texts: &[&str]) -> Vec<String> {

@@ -4,6 +4,7 @@ mod archive;
 mod carrier;
 mod elf;
 mod finalizer;
+mod job;
 mod listing;
 mod ocloc;
 mod typed_blocks;
@@ -11,6 +12,7 @@ mod zebin;
 
 pub(crate) use archive::archive;
 pub(crate) use finalizer::finalize;
+pub(crate) use job::Job;
 pub(crate) use listing::Native;
 pub(crate) use ocloc::ocloc_path;
 pub use ocloc::{ocloc, ocloc_compile};

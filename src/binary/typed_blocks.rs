@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::tables::{LscModel, Platform, Type};
+use crate::tables::{LscModel, Opcode, Platform, Type};
 use crate::visa::{Exec, Function, Instruction, Operand, Program, View, build, op};
 
 const TYPED_UNIT: u8 = 13;
@@ -17,11 +17,16 @@ const X: u32 = 5;
 const Y: u32 = 6;
 const SHAPE: u32 = 7;
 
-/// Text that cannot be read is left for the finalizer to refuse.
-pub(super) fn as_raw_sends(text: &str, platform: Platform) -> Cow<'_, str> {
-    let Some(Ok(mut program)) = text.contains("_block2d.tgm").then(|| Program::parse(text, platform)) else {
-        return text.into();
-    };
+pub(super) fn has_any(program: &Program) -> bool {
+    let mut instructions = std::iter::once(&program.kernel).chain(&program.functions).flat_map(|it| &it.instructions);
+    instructions.any(|it| matches!(it.opcode, Opcode::LscTypedLoadBlock2d | Opcode::LscTypedStoreBlock2d))
+}
+
+pub(super) fn as_raw_sends(program: &Program) -> Cow<'_, Program> {
+    if !has_any(program) {
+        return Cow::Borrowed(program);
+    }
+    let (mut program, platform) = (program.clone(), program.platform);
     for function in std::iter::once(&mut program.kernel).chain(&mut program.functions) {
         for instruction in std::mem::take(&mut function.instructions) {
             let (model, operands, size, operation) = match instruction.view() {
@@ -39,7 +44,7 @@ pub(super) fn as_raw_sends(text: &str, platform: Platform) -> Cow<'_, str> {
             send(function, platform, &instruction, model, operands, size, operation);
         }
     }
-    program.print(true).into()
+    Cow::Owned(program)
 }
 
 fn send(

@@ -3,8 +3,7 @@
 use std::ffi::{OsStr, OsString};
 
 use super::Failure;
-use crate::driver::Options;
-use crate::options::takes_value;
+use crate::options::{Options, takes_value};
 use crate::tables::Platform;
 
 #[derive(clap::Args)]

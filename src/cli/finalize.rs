@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Failure, output};
-use crate::binary::finalize;
+use crate::binary::{Job, finalize};
 use crate::tables::Platform;
 
 #[derive(clap::Args)]
@@ -23,9 +23,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<(), Failure> {
     let read = |path: &PathBuf| crate::source::read_text(path).map_err(Failure::Message);
-    let texts: Vec<_> = files.iter().map(read).collect::<Result<_, _>>()?;
-    let natives = finalize(&texts.iter().map(String::as_str).collect::<Vec<_>>(), platform);
-    let natives = natives.map_err(|error| Failure::Message(error.to_string()))?;
+    let jobs = files.iter().map(|path| Ok(Job::of_text(read(path)?, platform))).collect::<Result<Vec<_>, Failure>>()?;
+    let natives = finalize(&jobs, platform).map_err(|error| Failure::Message(error.to_string()))?;
     let mut listings = output::Files::made_from(&files);
     let mut figures = String::new();
     for (path, native) in files.iter().zip(natives) {

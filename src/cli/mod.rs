@@ -21,7 +21,6 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
 use failure::Failure;
 
 /// A compiler backend for Intel GPUs: OpenCL C, SPIR-V and LLVM IR to vISA.

@@ -3,17 +3,17 @@
 mod devices;
 mod query;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use devices::Device;
 
 use super::{Failure, failure, output};
-use crate::binary;
-use crate::driver::{self, Options};
-use crate::llvm::{Input, SpecConstant, Specialization};
-use crate::options::BuildOptions;
+use crate::llvm::Input;
+use crate::options::{Options, SpecConstant, Switch};
 use crate::tables::Platform;
+use crate::{binary, driver};
 
 /// `ocloc`'s flags that take values, and how many. Its long names have one dash.
 const WITH_VALUES: &[(&str, usize)] = &[
@@ -119,10 +119,10 @@ fn revision(text: &str) -> Result<u32, std::num::ParseIntError> {
 }
 
 /// Reads lines of the form `ID: BITS`, both in decimal.
-fn specialization(path: &Path) -> Result<Specialization, Failure> {
+fn specialization(path: &Path) -> Result<BTreeMap<u32, SpecConstant>, Failure> {
     let text = std::fs::read_to_string(path)
         .map_err(|error| Failure::Message(format!("cannot read {}: {error}", path.display())))?;
-    let mut specialization = Specialization { allows_unknown_ids: true, ..Specialization::default() };
+    let mut specialization = BTreeMap::new();
     for (number, line) in
         (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty())
     {
@@ -130,7 +130,7 @@ fn specialization(path: &Path) -> Result<Specialization, Failure> {
         let pair = line.split_once(':').and_then(|(id, bits)| id.trim().parse().ok().zip(bits.trim().parse().ok()));
         let (id, bits) =
             pair.ok_or_else(|| fault("expected an id and the bits of its value, as in `0: 1065353216`"))?;
-        if specialization.values.insert(id, SpecConstant::Bits(bits)).is_some() {
+        if specialization.insert(id, SpecConstant::Bits(bits)).is_some() {
             return Err(fault(&format!("constant {id} is given twice")));
         }
     }
@@ -229,30 +229,29 @@ impl Ocloc {
         self.out_dir.join(format!("{name}{suffix}{extension}{options}"))
     }
 
-    fn options_for(&self, device: &Device) -> Result<Vec<String>, Failure> {
-        let mut options = self.options.clone();
+    fn options_for(&self, device: &Device) -> Result<Options, Failure> {
+        let mut words = self.options.clone();
         for [list, more] in self.device_options.as_chunks().0 {
             if devices::parse(list)?.iter().any(|named| named.covers(device)) {
-                options.extend([" ", more]);
+                words.extend([" ", more]);
             }
         }
-        options.extend([" ", &self.internal_options]);
-        shlex::split(&options).ok_or(Failure::Usage("-options has an open quote".into()))
+        words.extend([" ", &self.internal_options]);
+        let mut options = Options::new(device.platform);
+        options.add_build_options(shlex::split(&words).ok_or(Failure::Usage("-options has an open quote".into()))?)?;
+        Ok(options)
     }
 
     fn compile(&self, input: &Input, device: &Device, files: &mut output::Files) -> Result<Vec<u8>, Failure> {
-        let mut options = Options::new(device.platform);
-        options.specialization = self.spec_const.as_deref().map(specialization).transpose()?.unwrap_or_default();
-        let words = self.options_for(device)?;
-        let bindless = words.iter().find(|word| word.contains("-use-bindless-") && !word.starts_with("-D"));
-        if let Some(word) = bindless.filter(|_| self.stateful_address_mode == "bindful") {
-            return Err(Failure::Usage(format!("-stateful_address_mode bindful contradicts `{word}`")));
+        let mut options = self.options_for(device)?;
+        options.spec_constants = self.spec_const.as_deref().map(specialization).transpose()?.unwrap_or_default();
+        options.allows_unknown_spec_ids = true;
+        if self.stateful_address_mode == "bindful" && options.has(Switch::Bindless) {
+            return Err(Failure::Usage(format!("-stateful_address_mode bindful contradicts `{}`", Switch::Bindless)));
         }
-        options.add_build_options(words)?;
-        options
-            .add_build_options((self.stateful_address_mode == "bindless").then_some("-cl-intel-use-bindless-mode"))?;
-        options.add_build_options(self.force_stos_opt.then_some("-cl-xegen-buffers-below-4GB"))?;
-        options.add_build_options(self.large_buffers.then_some("-cl-intel-greater-than-4GB-buffer-required"))?;
+        options.turn_on_if(Switch::Bindless, self.stateful_address_mode == "bindless");
+        options.turn_on_if(Switch::SmallBuffers, self.force_stos_opt);
+        options.turn_on_if(Switch::LargeBuffers, self.large_buffers);
         let mut program = driver::compile(input, &options)?;
         files.protect(program.dependencies());
         let binary = program.zebin();
@@ -265,11 +264,10 @@ impl Ocloc {
         let failed = |why: String| Failure::Message(format!("Intel's front end wrote no .spv file: {why}"));
         let folder = tempfile::tempdir().map_err(|error| failed(error.to_string()))?;
         let path = folder.path().join("program.spv");
-        let mut options = BuildOptions::default();
-        options.add(self.options_for(device)?)?;
+        let options = self.options_for(device)?;
         let mut command =
             binary::ocloc_compile(&self.file, &options.for_intels_front_end(), device.platform, folder.path());
-        if options.emulates_doubles(device.platform) {
+        if options.emulates_doubles() {
             command.args(["-internal_options", "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64"]);
         }
         let output = command.arg("-spv_only").output();

@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::Failure;
 use super::build_options::BuildArguments;
-use crate::driver::{Options, Registers};
-use crate::llvm::SpecConstant;
+use crate::options::{Options, Registers, SpecConstant};
 use crate::tables::Platform;
 
 #[derive(clap::Args)]
@@ -45,7 +44,7 @@ fn spec_constant(text: &str) -> Result<(u32, SpecConstant), String> {
 impl Target {
     /// The build options. `--grf` is among them, so that Intel's compiler can be given it too.
     pub fn words(&self) -> Vec<String> {
-        let (usual, most) = (self.platform.grf_count(), self.platform.max_grf_count());
+        let (usual, most) = (self.platform.grf_count(), self.platform.most_registers());
         let registers = self.grf.map(|registers| match registers {
             Registers::Exactly(count @ 128) if count == usual => "-cl-intel-128-GRF-per-thread".into(),
             Registers::Exactly(count @ 256) if count == most => "-cl-intel-256-GRF-per-thread".into(),

@@ -1,53 +1,29 @@
 //! From our IR to vISA: the passes, the choice of a SIMD width and the emitter, for each kernel by itself.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rayon::prelude::*;
 
 use super::explain::{Explanation, explain};
+use super::timings::{Stages, timed};
 use super::width::{self, Width};
-use super::{Registers, timed};
 use crate::analysis::CallGraph;
 use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
+use crate::options::{Options, Registers, Switch};
 use crate::passes::{self, Frame, local_ids, locks};
-use crate::tables::{Feature, FiredRules, Mark, Opcode, Platform};
-use crate::visa::AttributeValue;
+use crate::tables::{Feature, FiredRules, Mark, Opcode};
+use crate::visa::{self, AttributeValue, FinalizerOption};
 use crate::zeinfo::{self, Facts, Payload};
 
 /// Keeps a thread's part of the private buffer within 32 bits.
 const MOST_PRIVATE_BYTES: u64 = 1 << 26;
 
-#[derive(Clone)]
-pub(crate) struct BackendOptions {
-    pub platform: Platform,
-    pub simd: Option<u32>,
-    pub kernel: Option<String>,
-    pub debug_lines: bool,
-    pub registers: Registers,
-    pub explains: bool,
-    pub warns: bool,
-}
-
-impl BackendOptions {
-    pub fn new(platform: Platform) -> Self {
-        let registers = Registers::Usual;
-        Self { platform, simd: None, kernel: None, debug_lines: false, registers, explains: false, warns: false }
-    }
-}
-
-/// What each stage of the backend took for one kernel.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Stages {
-    pub passes: Duration,
-    pub select: Duration,
-    pub emit: Duration,
-    pub print: Duration,
-}
-
 pub(crate) struct CompiledKernel {
     pub name: String,
+    pub program: visa::Program,
+    /// The text of `program`.
     pub visa: String,
     pub info: zeinfo::Kernel,
     pub id: FunctionId,
@@ -65,11 +41,11 @@ pub(crate) struct CompiledKernel {
 }
 
 /// In the module's order, on the current thread pool. The error is that of the first kernel that has one.
-pub(crate) fn compile_kernels(module: &ir::Module, options: &BackendOptions) -> Result<Vec<CompiledKernel>> {
+pub(crate) fn compile_kernels(module: &ir::Module, options: &Options, explains: bool) -> Result<Vec<CompiledKernel>> {
     let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
     let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
     let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
-    let compile = |(id, kernel)| Job { module, options, id, kernel, deepest: u64::MAX }.compile(u32::MAX);
+    let compile = |(id, kernel)| Job { module, options, id, kernel, deepest: u64::MAX, explains }.compile(u32::MAX);
     kernels.into_par_iter().map(compile).collect::<Vec<_>>().into_iter().collect()
 }
 
@@ -77,11 +53,12 @@ pub(crate) fn compile_kernels(module: &ir::Module, options: &BackendOptions) -> 
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub module: &'a ir::Module,
-    pub options: &'a BackendOptions,
+    pub options: &'a Options,
     pub id: FunctionId,
     pub kernel: &'a ir::Kernel,
     /// The most recursive calls that scratch memory has room for.
     pub deepest: u64,
+    pub explains: bool,
 }
 
 /// A kernel and what it calls, ready to be emitted at any width.
@@ -122,7 +99,7 @@ impl Job<'_> {
         let local_bytes = if has_lock { lock + locks::LOCK_BYTES } else { self.kernel.local_bytes };
         let local_bytes = passes::place_local_arguments(&mut functions[0].1, local_bytes);
         let has_rows = needs_rows || local_ids::needs_rows(self.kernel, functions.iter().map(|(_, function)| function));
-        let depth = passes::stack::lower(&mut functions, &on_stack, platform, self.module.options, self.deepest);
+        let depth = passes::stack::lower(&mut functions, &on_stack, self.options, self.deepest);
         for (_, function) in functions.iter_mut().filter(|(id, _)| has_rows && !on_stack.contains(id)) {
             local_ids::renumber(function, platform);
         }
@@ -132,8 +109,7 @@ impl Job<'_> {
 
         let (mut fired, lane_bytes) = (FiredRules::default(), width::lane_bytes(self.kernel, self.options));
         let mut prepare = |(id, mut function)| {
-            let uniformity =
-                passes::legalize(&mut function, platform, self.module.options, lane_bytes, &mut frame, &mut fired)?;
+            let uniformity = passes::legalize(&mut function, self.options, lane_bytes, &mut frame, &mut fired)?;
             let mut plan_of = |function: &ir::Function, uniformity| {
                 timed(&mut stages.select, || Plan::of(function, uniformity, platform))
                     .map_err(|fault| self.refuse(fault))
@@ -160,7 +136,7 @@ impl Job<'_> {
         let (start, mut stages) = (Instant::now(), prepared.stages);
         let inputs = emit::inputs_read(routines);
         zeinfo::check_stage(self.kernel, &inputs).map_err(|reason| self.refuse_kernel(reason))?;
-        let payload = Payload::lay_out(self.kernel, &inputs, platform, simd, self.module.options);
+        let payload = Payload::lay_out(self.kernel, &inputs, simd, self.options);
         let passed = payload.arguments.iter().map(|it| it.offset + it.size).max().unwrap_or(0);
         self.expect_at_most("arguments", payload.declared_bytes.max(passed.into()), Payload::MOST_BYTES)?;
         let loaded = payload.fields.iter().map(|it| it.offset + it.bytes).max().unwrap_or(0);
@@ -171,20 +147,21 @@ impl Job<'_> {
             ((width.registers - 2) * platform.grf_bytes()).into(),
         )?;
         let mut fired = prepared.fired.clone();
-        let mut options = self.module.options;
-        options.disable_eu_fusion |= width::must_run_unfused(routines, platform, simd);
-        let program = emit::emit(routines, &payload, platform, simd, &self.module.files, options, &mut fired);
+        let mut options = self.options.clone();
+        options.turn_on_if(Switch::NoEuFusion, width::must_run_unfused(routines, platform, simd));
+        let program = emit::emit(routines, &payload, simd, &self.module.files, &options, &mut fired);
         let mut program = program.map_err(|fault| self.refuse(fault))?;
         if width.registers != platform.grf_count() {
             program.kernel.add_attribute("NumGRF", AttributeValue::Number(width.registers.into()));
         } else if platform.has(Feature::VariableGrf) {
             // The finalizer ignores that attribute if it states the usual number.
-            let is_demanded = matches!(self.options.registers, Registers::Exactly(_));
-            let option = if is_demanded { Some("-TotalGRFNum") } else { width.is_capped.then_some("-maxGRFNum") };
-            program.build_options.extend(option.map(|option| format!(" {option} {}", width.registers)));
+            program.options.extend(match options.registers {
+                Registers::Exactly(_) => Some(FinalizerOption::Registers(width.registers)),
+                _ => width.is_capped.then_some(FinalizerOption::MostRegisters(width.registers)),
+            });
         }
         stages.emit = start.elapsed();
-        let visa = timed(&mut stages.print, || program.print(self.options.debug_lines));
+        let visa = timed(&mut stages.print, || program.print(options.has(Switch::DebugLines)));
         if routines.iter().any(|routine| !routine.function.assemblies.is_empty())
             && let Some(violation) = program.verify().first()
         {
@@ -201,7 +178,7 @@ impl Job<'_> {
             let is_global = |value| function.operands(value).first().is_some_and(|&it| function[it].ty == Type::I64);
             function.instructions().any(|value| function[value].op.is(Mark::Atomic) && is_global(value))
         });
-        let disable_eu_fusion = options.disable_eu_fusion;
+        let disable_eu_fusion = options.has(Switch::NoEuFusion);
         let facts = Facts {
             simd,
             registers: width.registers,
@@ -223,12 +200,13 @@ impl Job<'_> {
                 .filter(|it| !matches!(it.opcode, Opcode::Label | Opcode::Subroutine))
                 .count(),
             barrier_count: info.execution_env.barrier_count,
-            warnings: if self.options.warns { self.warnings(prepared) } else { Vec::new() },
-            explanation: self.options.explains.then(|| explain(self.module, routines, &program, &width)),
+            warnings: if options.warns() { self.warnings(prepared) } else { Vec::new() },
+            explanation: self.explains.then(|| explain(self.module, routines, &program, &width)),
             id: self.id,
             width,
             depth: prepared.depth,
             stages,
+            program,
             visa,
             info,
             implicit_args,

@@ -4,26 +4,25 @@ mod backend;
 mod classes;
 mod explain;
 mod opt;
-mod options;
 mod program;
+mod thread;
+mod timings;
 mod warnings;
 mod width;
 
 use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
 
-use backend::BackendOptions;
 pub(crate) use explain::{Explanation, Row};
 pub(crate) use opt::{Pass, run_passes};
-pub use options::{Options, Registers};
 pub use program::Program;
+use thread::{no_thread, on_own_thread};
+use timings::timed;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::llvm::Input;
+use crate::error::Result;
+use crate::llvm::{self, Input, Unit};
+use crate::options::{Options, Switch};
+use crate::passes;
 use crate::tables::RULES;
-
-/// LLVM recurses on deeply nested input. Only the pages that are touched take memory.
-const STACK_BYTES: usize = 1 << 30;
 
 /// How far a compilation goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,84 +66,34 @@ pub fn fired_rules(program: &Program) -> Vec<usize> {
 }
 
 /// Runs the backend alone.
-pub fn compile_module(module: crate::ir::Module, platform: crate::Platform, simd: Option<u32>) -> Result<Program> {
-    let options = BackendOptions {
-        platform,
-        simd,
-        kernel: None,
-        debug_lines: false,
-        registers: Default::default(),
-        explains: false,
-        warns: false,
-    };
-    let (mut program, kernels) = (Program::new(platform), backend::compile_kernels(&module, &options)?);
-    program.fill(module, options, kernels);
+pub fn compile_module(module: crate::ir::Module, options: &Options) -> Result<Program> {
+    let (mut program, kernels) = (Program::new(options), backend::compile_kernels(&module, options, false)?);
+    program.fill(module, kernels);
     Ok(program)
 }
 
-/// Runs `work` with a deep stack, on a thread that is given up if LLVM crashes.
-fn on_own_thread<T: Send + 'static>(
-    input: &Input,
-    options: &Options,
-    work: impl FnOnce(&Input, &Options) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    // A caller on rayon's pool blocks one of its threads, and others like it may block all the rest.
-    let on_pool = rayon::current_thread_index().map(|_| NonZeroUsize::MIN);
-    let spawn = |job| match options.jobs.or(on_pool) {
-        // One thread does it all, so the kernels are not handed to another.
-        Some(NonZeroUsize::MIN) => {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build();
-            pool.map(|pool| pool.spawn(job)).map_err(no_thread)
-        }
-        _ => std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job).map(drop).map_err(no_thread),
-    };
-    let own = (input.clone(), options.clone());
-    crate::llvm::survive_crashes(&input.name(), move || work(&own.0, &own.1), spawn)
-}
-
-fn no_thread(error: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
-}
-
-fn timed<T>(total: &mut Duration, stage: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    let result = stage();
-    *total += start.elapsed();
-    result
-}
-
 fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
-    let mut program = Program::new(options.platform);
-    let mut unit = timed(&mut program.timings.frontend, || options.load(input))?;
+    let mut program = Program::new(options);
+    let mut unit = timed(&mut program.timings.frontend, || Unit::load(input, options))?;
     program.warnings = std::mem::take(&mut unit.warnings);
     program.dependencies = std::mem::take(&mut unit.dependencies);
     if let Some(name) = &options.kernel {
         unit.keep_kernel(name)?;
     }
-    timed(&mut program.timings.optimize, || unit.optimize(options.needs_breakdown_mul_add))?;
-    program.options = unit.module_options();
+    timed(&mut program.timings.optimize, || unit.optimize())?;
+    program.options = unit.all_options();
     if goal == Goal::Llvm {
         program.listing = unit.print();
         return Ok(program);
     }
-    let mut module = timed(&mut program.timings.backend, || unit.import(program.options))?;
-    timed(&mut program.timings.backend, || crate::passes::scan_dpas(&mut module));
+    let module = timed(&mut program.timings.backend, || import(&unit, &mut program.options))?;
     program.timings.import = program.timings.backend;
     if goal == Goal::Ir {
         program.listing = module.functions.values().map(|function| format!("{function}\n")).collect();
         return Ok(program);
     }
-    let backend = BackendOptions {
-        platform: options.platform,
-        simd: options.simd,
-        registers: options.registers,
-        explains: goal == Goal::Explanation,
-        warns: !unit.options.has("-w"),
-        kernel: options.kernel.clone(),
-        debug_lines: unit.options.has("-g"),
-    };
     drop(unit);
-    let compile = || backend::compile_kernels(&module, &backend);
+    let compile = || backend::compile_kernels(&module, &program.options, goal == Goal::Explanation);
     let kernels = timed(&mut program.timings.backend, || match options.jobs {
         Some(jobs) if jobs > NonZeroUsize::MIN => {
             let threads = jobs.get().min(module.functions.len()).max(1);
@@ -152,6 +101,15 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
         }
         _ => compile(),
     })?;
-    program.fill(module, backend, kernels);
+    program.fill(module, kernels);
     Ok(program)
+}
+
+/// The module decides whether threads may be fused.
+fn import(unit: &Unit, options: &mut Options) -> Result<crate::ir::Module> {
+    let mut module = unit.import()?;
+    let library = llvm::soft_double_library(&module);
+    passes::emulate_doubles(&mut module, &library, options)?;
+    options.turn_on_if(Switch::NoEuFusion, !options.has(Switch::NoEuFusion) && passes::has_divergent_dpas(&module));
+    Ok(module)
 }

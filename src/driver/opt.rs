@@ -1,8 +1,10 @@
 //! Runs passes by name, and prints the LLVM IR that results.
 
-use super::{Options, classes, on_own_thread};
+use super::classes;
+use super::thread::on_own_thread;
 use crate::error::Result;
-use crate::llvm::Input;
+use crate::llvm::{Input, Unit};
+use crate::options::{Options, Switch};
 use crate::passes;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -24,27 +26,25 @@ pub(crate) enum Pass {
 pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> Result<(String, Vec<String>)> {
     let passes = passes.to_vec();
     on_own_thread(input, options, move |input, options| {
-        let unit = options.load(input)?;
+        let unit = Unit::load(input, options)?;
         // OpenCL C has no intrinsics to scan, and keeps its variables in memory, until it is optimized.
         let analysed = || {
             if input.is_ir() && !unit.calls_builtins() {
                 return unit.survey();
             }
-            let mut copy = options.load(input)?;
-            if input.is_ir() { copy.flatten() } else { copy.optimize(false) }?;
+            let copy = Unit::load(input, options)?;
+            if input.is_ir() { copy.flatten() } else { copy.optimize() }?;
             copy.survey()
         };
         let mut comments = String::new();
         for pass in &passes {
             match pass {
-                Pass::BreakdownIntrinsics => unit.break_down_intrinsics(options.needs_breakdown_mul_add),
+                Pass::BreakdownIntrinsics => unit.break_down_intrinsics(),
                 Pass::IgcNamedBarriersResolution => unit.resolve_named_barriers()?,
                 Pass::RaytracingIntrinsicAnalysis => unit.pass_ray_tracing_arguments(),
-                Pass::IgcDpasScan if unit.module_options().disable_eu_fusion => {}
+                Pass::IgcDpasScan if unit.all_options().has(Switch::NoEuFusion) => {}
                 Pass::IgcDpasScan => {
-                    let mut module = analysed()?.module;
-                    passes::scan_dpas(&mut module);
-                    unit.record_option("DisableEUFusion", module.options.disable_eu_fusion);
+                    unit.record_option("DisableEUFusion", passes::has_divergent_dpas(&analysed()?.module))
                 }
                 Pass::PrintUniformity => comments += &classes::describe(analysed()?),
             }

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::Registers;
-use super::backend::{BackendOptions, CompiledKernel, Job, Stages};
+use super::backend::{CompiledKernel, Job};
+use super::timings::{Stages, Timings, timed};
 use crate::binary::{self, Native};
 use crate::error::{Error, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
+use crate::options::{Options, Registers, Switch};
 use crate::tables::Platform;
 use crate::zeinfo::{
     self, ArgInfo, DataRelocation, DataSymbol, HostAccess, KernelMiscInfo, ProgramData, Segment, ZeInfo,
@@ -17,16 +19,6 @@ use crate::zeinfo::{
 
 /// What recursion may take of each thread's scratch memory, unless the user sets the size of the stack.
 const USUAL_SCRATCH_BYTES: u32 = 256 << 10;
-
-#[derive(Default)]
-pub(super) struct Timings {
-    pub frontend: Duration,
-    pub optimize: Duration,
-    pub backend: Duration,
-    /// The first part of the backend's time.
-    pub import: Duration,
-    pub finalize: Duration,
-}
 
 /// A compiled program.
 pub struct Program {
@@ -36,7 +28,7 @@ pub struct Program {
     pub(crate) data: ProgramData,
     /// The text that a goal short of vISA asks for.
     pub(crate) listing: String,
-    pub(super) options: ir::ModuleOptions,
+    pub(super) options: Options,
     pub(super) warnings: Vec<Error>,
     pub(super) dependencies: Vec<String>,
     pub(super) timings: Timings,
@@ -44,30 +36,27 @@ pub struct Program {
     natives: Vec<Native>,
     /// What the kernels were compiled from, for another try at one that spills.
     module: ir::Module,
-    backend: BackendOptions,
 }
 
 impl Program {
-    pub(super) fn new(platform: Platform) -> Self {
+    pub(super) fn new(options: &Options) -> Self {
         Self {
-            platform,
+            platform: options.platform,
             kernels: Vec::new(),
             info: ZeInfo { version: zeinfo::VERSION.into(), ..ZeInfo::default() },
             data: ProgramData::default(),
             listing: String::new(),
-            options: ir::ModuleOptions::default(),
+            options: options.clone(),
             warnings: Vec::new(),
             dependencies: Vec::new(),
             timings: Timings::default(),
             natives: Vec::new(),
             module: ir::Module::default(),
-            backend: BackendOptions::new(platform),
         }
     }
 
-    pub(super) fn fill(&mut self, mut module: ir::Module, backend: BackendOptions, mut kernels: Vec<CompiledKernel>) {
+    pub(super) fn fill(&mut self, mut module: ir::Module, mut kernels: Vec<CompiledKernel>) {
         self.warnings.extend(kernels.iter_mut().flat_map(|kernel| std::mem::take(&mut kernel.warnings)));
-        self.options = module.options;
         self.info.kernels = kernels.iter().map(|kernel| kernel.info.clone()).collect();
         self.info.kernels_misc_info = module.functions.values().filter_map(describe_arguments).collect();
         self.kernels = kernels;
@@ -91,7 +80,7 @@ impl Program {
         self.data.relocations.extend(module.host_copy_pointer.map(to_strings));
         self.data.constants = std::mem::take(&mut module.constant_data.bytes);
         self.data.globals = std::mem::take(&mut module.global_data.bytes);
-        (self.module, self.backend) = (module, backend);
+        self.module = module;
     }
 
     /// The names of the kernels, in the order of the source.
@@ -137,8 +126,10 @@ impl Program {
         let mut natives = BTreeMap::new();
         let mut pending: Vec<_> = (0..self.kernels.len()).collect();
         while !pending.is_empty() {
-            let texts: Vec<&str> = pending.iter().map(|&index| self.kernels[index].visa.as_str()).collect();
-            let finalized = super::timed(&mut self.timings.finalize, || binary::finalize(&texts, self.platform))?;
+            let job =
+                |&index: &usize| binary::Job::new(&self.kernels[index].program, self.options.has(Switch::DebugLines));
+            let finalize = || binary::finalize(&pending.par_iter().map(job).collect::<Vec<_>>(), self.platform);
+            let finalized = timed(&mut self.timings.finalize, finalize)?;
             for (index, mut native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
                 if native.spill_bytes > 0
                     && (self.answer_spill(index, &native)? || self.fit_calls(index, &mut native)?)
@@ -156,16 +147,16 @@ impl Program {
     fn answer_spill(&mut self, index: usize, native: &Native) -> Result<bool> {
         let (id, width) = (self.kernels[index].id, self.kernels[index].width.clone());
         let Some(kernel) = &self.module.functions[id].kernel else { return Ok(false) };
-        let (mut options, most) = (self.backend.clone(), self.platform.max_grf_count());
+        let (mut options, most) = (self.options.clone(), self.platform.most_registers());
         let may_grow = options.registers == Registers::Auto && width.registers < most && !width.is_capped;
         let grows = width.narrower.is_none() && may_grow;
         if grows {
             options.registers = Registers::Exactly(most);
         }
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX };
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains: false };
         let Some(widest) = width.narrower.or(grows.then_some(width.lanes)) else {
             // A recursive kernel always saves registers, and `fit_calls` tells when that matters.
-            if options.warns && self.kernels[index].depth == 0 {
+            if options.warns() && self.kernels[index].depth == 0 {
                 self.warnings.push(job.spill_warning(
                     &job.prepare(false)?,
                     width.lanes,
@@ -175,7 +166,7 @@ impl Program {
             }
             return Ok(false);
         };
-        self.kernels[index] = super::timed(&mut self.timings.backend, || job.compile(widest))?;
+        self.kernels[index] = timed(&mut self.timings.backend, || job.compile(widest))?;
         self.info.kernels[index] = self.kernels[index].info.clone();
         Ok(true)
     }
@@ -194,18 +185,18 @@ impl Program {
             native.scratch_bytes += (depth * frame) as u32;
             return Ok(false);
         };
-        let mut options = self.backend.clone();
+        let mut options = self.options.clone();
         if width.registers > self.platform.grf_count() {
             options.registers = Registers::Exactly(width.registers);
         }
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest };
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest, explains: false };
         if deepest == 0 {
             return Err(
                 job.refuse_kernel(format!("a call saves {frame} bytes, and scratch memory has no room for them"))
             );
         }
-        let shallower = super::timed(&mut self.timings.backend, || job.compile(width.lanes))?;
-        self.warnings.extend(options.warns.then(|| job.depth_warning(shallower.depth, frame)));
+        let shallower = timed(&mut self.timings.backend, || job.compile(width.lanes))?;
+        self.warnings.extend(options.warns().then(|| job.depth_warning(shallower.depth, frame)));
         self.info.kernels[index] = shallower.info.clone();
         self.kernels[index] = shallower;
         Ok(true)
@@ -243,7 +234,7 @@ impl Program {
                 "import": import, "passes": sum(|it| it.passes), "select": sum(|it| it.select),
                 "emit": sum(|it| it.emit), "print": sum(|it| it.print),
             },
-            "options": {"DisableEUFusion": self.options.disable_eu_fusion, "MadEnable": self.options.mad_enable},
+            "options": {"DisableEUFusion": self.options.has(Switch::NoEuFusion), "MadEnable": self.options.mad_enable()},
             "kernels": self.kernels.iter().enumerate().map(describe).collect::<Vec<_>>(),
         })
     }

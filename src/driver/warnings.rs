@@ -9,6 +9,7 @@ use crate::analysis::Uniformity;
 use crate::emit::Routine;
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Flags, Function, Location, Op, Value};
+use crate::tables::behaviour::Role;
 use crate::tables::{Mark, Spread};
 
 /// Private memory beyond this many bytes a work-item takes gigabytes on a large device.
@@ -88,7 +89,7 @@ impl Job<'_> {
         if let others @ 1.. = groups.iter().skip(STATEMENTS_SHOWN).map(Vec::len).sum::<usize>() {
             message += &format!("\nand {others} more values; `xegen explain` lists them");
         }
-        let (needed, most) = (width::registers(&prepared.routines, platform, lanes), platform.max_grf_count());
+        let (needed, most) = (width::registers(&prepared.routines, platform, lanes), platform.most_registers());
         if registers < most {
             let verdict = if needed <= most { "should cure it" } else { "would not cure it" };
             message += &format!("\nit needs about {needed} registers, so `--grf {most}` {verdict}");
@@ -137,13 +138,12 @@ fn divergent_barriers(function: &Function) -> Vec<Value> {
 
 /// What is wrong with the constant width or pitch of a 2D block message's matrix.
 fn forbidden_matrix(function: &Function, value: Value) -> Option<String> {
-    let parameters = function[value].op.signature().parameters;
     // Both are given less one.
-    let bytes = |name| {
-        let place = parameters.iter().position(|parameter| parameter.name == name)?;
+    let bytes = |role| {
+        let place = function[value].op.signature().operand_for(role)?;
         function.constant_bits(function.operand(value, place)).map(|bits| (bits as u32).wrapping_add(1))
     };
-    let (width, pitch) = (bytes("last_byte"), bytes("pitch"));
+    let (width, pitch) = (bytes(Role::LastByte), bytes(Role::Pitch));
     let reason = match (width, pitch) {
         (Some(width), _) if !(64..=1 << 24).contains(&width) || width % 4 != 0 => {
             format!("is {width} bytes wide; the hardware needs a multiple of 4 from 64 to 2^24")

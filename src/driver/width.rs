@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::backend::BackendOptions;
-use super::options::Registers;
 use crate::emit::{Plan, Routine};
 use crate::ir::{FunctionId, Id, Kernel, Op};
+use crate::options::{Options, Registers};
 use crate::tables::{Feature, Mark, Platform};
 
 /// For the thread header, and for what the finalizer adds while it makes instructions legal.
@@ -23,18 +22,13 @@ pub(crate) struct Width {
 }
 
 /// A free choice is at most `widest`.
-pub(super) fn choose(
-    routines: &[Routine],
-    kernel: &Kernel,
-    options: &BackendOptions,
-    widest: u32,
-) -> Result<Width, String> {
+pub(super) fn choose(routines: &[Routine], kernel: &Kernel, options: &Options, widest: u32) -> Result<Width, String> {
     let platform = options.platform;
     let budget = budget(options);
     let with_room = |lanes, reason: String, narrower: Option<u32>| {
-        let may_grow = holds_group(kernel, platform, lanes, platform.max_grf_count());
+        let may_grow = holds_group(kernel, platform, lanes, platform.most_registers());
         let grows = may_grow && options.registers == Registers::Auto && registers(routines, platform, lanes) > budget;
-        let registers = if grows { platform.max_grf_count() } else { budget };
+        let registers = if grows { platform.most_registers() } else { budget };
         Width { lanes, registers, is_capped: !may_grow, reason, narrower }
     };
     let group = group_size(kernel).unwrap_or(u32::MAX);
@@ -76,7 +70,7 @@ pub(super) fn choose(
     Ok(width)
 }
 
-fn budget(options: &BackendOptions) -> u32 {
+fn budget(options: &Options) -> u32 {
     if let Registers::Exactly(count) = options.registers { count } else { options.platform.grf_count() }
 }
 
@@ -91,13 +85,13 @@ fn holds_group(kernel: &Kernel, platform: Platform, lanes: u32, registers: u32) 
 }
 
 /// The widths to choose from, from the narrowest.
-fn free_widths(kernel: &Kernel, options: &BackendOptions) -> &'static [u32] {
+fn free_widths(kernel: &Kernel, options: &Options) -> &'static [u32] {
     let widths = options.platform.simd_widths();
     let narrowest = widths.iter().position(|&lanes| holds_group(kernel, options.platform, lanes, budget(options)));
     &widths[narrowest.unwrap_or(0)..]
 }
 
-fn narrowest(kernel: &Kernel, options: &BackendOptions) -> u32 {
+fn narrowest(kernel: &Kernel, options: &Options) -> u32 {
     kernel
         .required_sub_group_size
         .or(options.simd)
@@ -107,7 +101,7 @@ fn narrowest(kernel: &Kernel, options: &BackendOptions) -> u32 {
 }
 
 /// One lane's share of the registers, at the narrowest width that the kernel may get.
-pub(super) fn lane_bytes(kernel: &Kernel, options: &BackendOptions) -> u64 {
+pub(super) fn lane_bytes(kernel: &Kernel, options: &Options) -> u64 {
     (budget(options) * options.platform.grf_bytes() / narrowest(kernel, options)).into()
 }
 
@@ -118,23 +112,19 @@ pub(super) fn must_run_unfused(routines: &[Routine], platform: Platform, lanes: 
 }
 
 /// Whether a function would take most of the registers at the widest SIMD that it may get.
-pub(super) fn is_crowded(plan: &Plan, kernel: &Kernel, options: &BackendOptions) -> bool {
+pub(super) fn is_crowded(plan: &Plan, kernel: &Kernel, options: &Options) -> bool {
     let platform = options.platform;
     let lanes = kernel.required_sub_group_size.or(options.simd).or(platform.simd_widths().last().copied()).unwrap_or(1);
     registers_for(plan.pressure.peak(lanes).0, platform) > platform.grf_count() * 3 / 4
 }
 
 /// Whether it would take more than there are at the narrowest.
-pub(super) fn overflows(plan: &Plan, kernel: &Kernel, options: &BackendOptions) -> bool {
+pub(super) fn overflows(plan: &Plan, kernel: &Kernel, options: &Options) -> bool {
     registers_for(plan.pressure.peak(narrowest(kernel, options)).0, options.platform) > budget(options)
 }
 
 /// The width that the kernel or the user asks for, and which of them it is.
-fn demanded(
-    routines: &[Routine],
-    kernel: &Kernel,
-    options: &BackendOptions,
-) -> Result<Option<(u32, &'static str)>, String> {
+fn demanded(routines: &[Routine], kernel: &Kernel, options: &Options) -> Result<Option<(u32, &'static str)>, String> {
     let mut required = kernel.required_sub_group_size.map(|lanes| (lanes, "required by the kernel"));
     let is_systolic =
         |Routine { function, .. }: &Routine| function.instructions().any(|it| function[it].op.is(Mark::Systolic));

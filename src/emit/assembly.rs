@@ -1,20 +1,10 @@
 //! Inline assembly. Each operand is a variable in which element `e` of lane `l` is number `e * simd + l`.
 
-use rustc_hash::FxHashMap;
-
 use super::builder::{Arg, Issue, Rounding, natural_type, unsigned_type};
 use super::emitter::Emitter;
 use crate::ir::{self, AssemblyOperand, Constraint, Value};
 use crate::tables::{Opcode, Type};
-use crate::visa::{Exec, Names, Operand, VarId, build};
-
-/// What a function's statements share.
-#[derive(Default)]
-pub(super) struct Statements {
-    names: Names,
-    outputs: FxHashMap<Value, Vec<Arg>>,
-    count: usize,
-}
+use crate::visa::{Exec, Operand, VarId, build};
 
 fn visa_type(operand: &AssemblyOperand) -> Type {
     if operand.is_pointer { unsigned_type(operand.ty.scalar.bytes()) } else { natural_type(operand.ty.scalar) }

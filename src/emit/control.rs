@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Fault;
 use super::builder::{Arg, Issue, Rounding};
-use super::calls::Interface;
 use super::emitter::Emitter;
+use super::fault::Fault;
+use super::interface::Interface;
 use crate::analysis::Predecessors;
 use crate::ir::{Block, Edge, Exit, Id, IdMap, Op, Value};
 use crate::tables::{Feature, FiredRules, Opcode};

@@ -3,12 +3,23 @@
 use std::ops::{Deref, DerefMut};
 
 use super::builder::{Arg, Builder, natural_type};
-use super::kernel::Context;
+use super::context::Context;
+use super::fault::Fault;
 use super::plan::{Choice, Classes, Home, Plan};
-use super::{Fault, generated};
 use crate::ir::{Function, IdMap, Location, Op, Type, Value};
 use crate::tables::{FiredRules, Mark};
 use crate::visa;
+
+#[allow(unused_variables, unused_imports, clippy::all)]
+mod generated {
+    use super::Emitter;
+    use crate::emit::builder::{Arg, Issue, Lanes, Rounding};
+    use crate::ir::Value;
+    use crate::tables::{Opcode, Type};
+    use crate::visa::VarId;
+
+    include!(concat!(env!("OUT_DIR"), "/sequences.rs"));
+}
 
 pub(super) struct Emitter<'a> {
     builder: &'a mut Builder,

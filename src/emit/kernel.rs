@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Arg, Builder, Handles};
-use super::calls::{Interface, Target};
+use super::Plan;
+use super::builder::{Builder, Handles};
+use super::context::Context;
 use super::emitter::Emitter;
-use super::{Fault, Plan};
-use crate::ir::{Function, FunctionId, ImplicitArg, Input, ModuleOptions};
-use crate::tables::{FiredRules, Platform, Type};
-use crate::visa::{self, AttributeValue, Exec, Operand, Program, VarId, build};
+use super::fault::Fault;
+use super::interface::{Interface, Target};
+use crate::ir::{Function, FunctionId, ImplicitArg, Input};
+use crate::options::{Options, Switch};
+use crate::tables::{FiredRules, Type};
+use crate::visa::{self, AttributeValue, Exec, FinalizerOption, Operand, Program, VarId, build};
 use crate::zeinfo::Payload;
 
 /// A bit of the control register.
@@ -22,24 +25,6 @@ pub(crate) struct Routine {
     pub function: Function,
     pub plan: Plan,
     pub is_on_stack: bool,
-}
-
-/// What the functions of one kernel share.
-pub(super) struct Context {
-    /// The variable that holds each input, and the byte where it starts.
-    inputs: FxHashMap<Input, (VarId, u32)>,
-    /// The header of each half of a pixel shader's thread.
-    pub squares: Vec<super::shader::Place>,
-    pub interfaces: FxHashMap<FunctionId, Interface>,
-    pub options: ModuleOptions,
-}
-
-impl Context {
-    pub fn input(&self, builder: &Builder, input: Input, ty: Type) -> Arg {
-        let (var, offset) = self.inputs[&input];
-        let is_varying = matches!(input, Input::Implicit { kind, .. } if kind.spread() == crate::tables::Spread::Lane);
-        if is_varying { builder.varying(var, ty, 1) } else { Arg::uniform(var, offset, ty, 1) }
-    }
 }
 
 /// The inputs that the emitted code will read.
@@ -54,12 +39,12 @@ pub(crate) fn inputs_read(routines: &[Routine]) -> BTreeSet<Input> {
 pub(crate) fn emit(
     routines: &[Routine],
     payload: &Payload,
-    platform: Platform,
     simd: u32,
     files: &[String],
-    options: ModuleOptions,
+    options: &Options,
     fired: &mut FiredRules,
 ) -> Result<Program, Fault> {
+    let platform = options.platform;
     let handles = routines[0].function.kernel.as_ref().map(Handles::of).unwrap_or_default();
     let mut builder = Builder::new(&routines[0].function.name, platform, simd as u8, handles);
     builder.code.symbols = files.to_vec();
@@ -76,7 +61,7 @@ pub(crate) fn emit(
     let context = Context {
         inputs,
         squares: squares.unwrap_or_default(),
-        options,
+        trusts_addresses: options.has(Switch::TrustAddresses),
         interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect(),
     };
 
@@ -104,7 +89,7 @@ pub(crate) fn emit(
 
     let mut kernel = builder.code;
     if builder.uses_floats {
-        let flushed = if options.flushes_denormals { KEEPS_SINGLE_DENORMALS } else { 0 };
+        let flushed = if options.has(Switch::FlushDenormals) { KEEPS_SINGLE_DENORMALS } else { 0 };
         let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), (platform.float_control() & !flushed).into());
         kernel.instructions.insert(0, build::or(Exec::SCALAR, control, control, Operand::immediate(bits, Type::Ud)));
     }
@@ -115,12 +100,10 @@ pub(crate) fn emit(
     if platform.has(crate::tables::Feature::PayloadProlog) && payload.shader.is_none() {
         kernel.add_attribute("PerThreadInputSize", AttributeValue::Number(payload.per_thread_bytes.into()));
     }
-    let mut build_options = super::workarounds::finalizer_options(platform, &functions, options.disable_eu_fusion);
+    let mut options = super::workarounds::finalizer_options(options, &functions);
     // The last write of a pixel shader must end its thread.
-    if !context.squares.is_empty() {
-        build_options += " -foldEOT";
-    }
-    Ok(Program { platform, kernel, functions, build_options })
+    options.extend((!context.squares.is_empty()).then_some(FinalizerOption::FoldEot));
+    Ok(Program { platform, kernel, functions, options })
 }
 
 fn declare_inputs(builder: &mut Builder, payload: &Payload) -> FxHashMap<Input, (VarId, u32)> {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::builder::{Arg, Builder, Rounding, natural_type};
+use super::context::Place;
 use super::emitter::Emitter;
 use crate::ir::{ImplicitArg, Input, Value, operands};
 use crate::tables::{Feature, Opcode, Type};
@@ -14,9 +15,6 @@ const CORNERS: u32 = 8;
 const COVERED: u32 = 28;
 /// What each of eight lanes adds to its square's x and y.
 const STEPS: [u64; 2] = [0x1010_1010, 0x1100_1100];
-
-/// A variable, and a byte of it.
-pub(super) type Place = (VarId, u32);
 
 fn declare(builder: &mut Builder, ty: Type, offset: u32, size: u32) -> Place {
     if offset < builder.platform.grf_bytes() {

@@ -3,33 +3,35 @@
 use super::builder::{Arg, Builder, Issue, Rounding};
 use super::emitter::Emitter;
 use super::lanes::compare;
+use crate::options::{Options, Switch};
 use crate::tables::behaviour::Role;
-use crate::tables::{Condition, Feature, Opcode, OperandKind, Platform, Type};
-use crate::visa::Function;
+use crate::tables::{Condition, Feature, Opcode, OperandKind, Type};
+use crate::visa::{FinalizerOption, Function};
 
-const FINALIZER_OPTIONS: [(Feature, &str); 7] = [
-    (Feature::WaNoMask, "-noMaskWA -noScalarJmp"),
-    (Feature::WaWritesBeforeEnd, "-waClearHDCWrite"),
-    (Feature::WaFenceBeforeEnd, "-waLscUgmFence"),
-    (Feature::WaFenceAction, "-LSCFenceWA"),
-    (Feature::WaSendOverlap, "-noSendSrcDstOverlap"),
-    (Feature::WaSendPayloadReuse, "-PVCSendWARWA"),
-    (Feature::WaSamplerHeader, "-samplerHeaderWA"),
+const FINALIZER_OPTIONS: [(Feature, FinalizerOption); 8] = [
+    (Feature::WaNoMask, FinalizerOption::NoMaskWa),
+    (Feature::WaNoMask, FinalizerOption::NoScalarJump),
+    (Feature::WaWritesBeforeEnd, FinalizerOption::ClearWrites),
+    (Feature::WaFenceBeforeEnd, FinalizerOption::FenceBeforeEnd),
+    (Feature::WaFenceAction, FinalizerOption::FenceActionWa),
+    (Feature::WaSendOverlap, FinalizerOption::NoSendOverlap),
+    (Feature::WaSendPayloadReuse, FinalizerOption::PayloadReuseWa),
+    (Feature::WaSamplerHeader, FinalizerOption::SamplerHeaderWa),
 ];
 
 /// The platform's own options and those of its workarounds, for a kernel with these stack functions.
-pub(super) fn finalizer_options(platform: Platform, functions: &[Function], is_unfused: bool) -> String {
+pub(super) fn finalizer_options(options: &Options, functions: &[Function]) -> Vec<FinalizerOption> {
     let nests_calls = functions.iter().flat_map(|it| &it.instructions).any(|it| it.opcode == Opcode::Fcall);
-    let calls = (nests_calls && !is_unfused).then_some((Feature::WaFusedCalls, "-fusedCallWA 1"));
-    let needed = FINALIZER_OPTIONS.into_iter().chain(calls).filter(|&(feature, _)| platform.has(feature));
-    let options = [platform.finalizer_options()].into_iter().chain(needed.map(|(_, option)| option));
-    options.filter(|option| !option.is_empty()).collect::<Vec<_>>().join(" ")
+    let fuses_calls = nests_calls && !options.has(Switch::NoEuFusion);
+    let calls = fuses_calls.then_some((Feature::WaFusedCalls, FinalizerOption::FusedCallWa));
+    let needed = FINALIZER_OPTIONS.into_iter().chain(calls).filter(|&(feature, _)| options.platform.has(feature));
+    FinalizerOption::split(options.platform.finalizer_options()).chain(needed.map(|(_, option)| option)).collect()
 }
 
 impl Emitter<'_> {
     /// The upper halves of a message's addresses, if lanes may differ in them and the hardware cannot bear that.
     pub(super) fn unequal_halves(&self, issue: &Issue, args: &[Arg]) -> Option<Arg> {
-        if !self.platform.has(Feature::WaAddressHalves) || self.context.options.trusts_addresses {
+        if !self.platform.has(Feature::WaAddressHalves) || self.context.trusts_addresses {
             return None;
         }
         // The load/store cache is free of the fault, and a block has one address.

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fs;
 use std::process::Command;
 
-use super::build::{Compiler, Source, Target};
+use super::target::{Compiler, Source, Target};
 use crate::Input;
 use crate::binary::ocloc_compile;
 use crate::llvm::CLANG;

@@ -10,9 +10,10 @@ use std::sync::OnceLock;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use sha2::{Digest, Sha256};
 
-use super::build::{BuildError, Module, Source, Target};
+use super::module::Module;
+use super::target::{BuildError, Source, Target};
 use crate::binary::{ocloc, ocloc_compile};
-use crate::options::EMULATE_DOUBLES;
+use crate::options::Switch;
 use crate::tables::Platform;
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
@@ -41,7 +42,7 @@ pub(super) fn build(source: &Source, options: &[String], target: Target) -> std:
 fn compile(source: &Source, options: &[String], target: Target) -> Result<Module> {
     let is =
         |path: &Path, wanted: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
-    if !target.options.specialization.values.is_empty() {
+    if !target.options.spec_constants.is_empty() {
         return Err("--compiler igc takes no specialization constants".into());
     }
     let is_spirv = matches!(source, Source::File(path) if is(path, "spv"));
@@ -78,8 +79,9 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     let mut command = ocloc_compile(&copy, &options, target.platform, work.path());
     command.args(is_spirv.then_some("-spirv_input"));
     // The driver passes this one among the internal options, with the extension that it brings.
-    if options.contains(EMULATE_DOUBLES) {
-        command.arg("-internal_options").arg(format!("{EMULATE_DOUBLES} -cl-ext=+cl_khr_fp64,+__opencl_c_fp64"));
+    let emulation = Switch::EmulateDoubles.to_string();
+    if options.contains(&emulation) {
+        command.arg("-internal_options").arg(format!("{emulation} -cl-ext=+cl_khr_fp64,+__opencl_c_fp64"));
     }
     dump_visa(&mut command, work.path());
     let output = command.envs(simd.map(|simd| ("IGC_ForceOCLSIMDWidth", simd))).output()?;

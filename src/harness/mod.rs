@@ -9,13 +9,15 @@ mod gpu;
 mod header;
 mod igc;
 mod launch;
+mod module;
 mod npy;
 mod suite;
+mod target;
 
-pub use build::Module;
-pub(crate) use build::{Compiler, Source, Target};
 pub(crate) use counts::Counts;
 pub use element::{Scalar as ElementType, Tolerance};
 pub use igc::{dump_visa as dump_igc_visa, load as load_igc_dump};
 pub(crate) use launch::{Inputs, target_file};
+pub use module::Module;
 pub(crate) use suite::{Report, Verdict, find_tests, run_file};
+pub(crate) use target::{Compiler, Source, Target};

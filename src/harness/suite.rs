@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::build::{BuildError, Module, Source, Target};
 use super::counts::Counts;
 use super::header::{self, Header, Test};
+use super::module::Module;
+use super::target::{BuildError, Source, Target};
 use crate::Error;
-use crate::options::BuildOptions;
+use crate::options::Options;
 use crate::sim::{Argument, Driver, Launch, Work};
 use crate::source::read_text;
-use crate::tables::{Feature, Platform};
+use crate::tables::{Feature, OpenclExtension, Platform};
 
 /// The newest OpenCL C, and the one that a program gets unless it needs more, as under Intel's driver.
 const NEWEST_VERSION: u32 = 30;
@@ -18,9 +19,6 @@ const DEFAULT_VERSION: u32 = 12;
 /// What `platform_regex` and `device_regex` are matched against.
 const PLATFORM_NAME: &str = "Intel(R) OpenCL Graphics";
 const DEVICE_NAME: &str = "Intel(R) Graphics";
-
-/// Extensions of Intel's driver that add nothing to the language.
-const HOST_EXTENSIONS: [&str; 2] = ["cl_khr_icd", "cl_khr_il_program"];
 
 pub(crate) enum Verdict {
     Passed,
@@ -128,10 +126,9 @@ fn unmet_requirement(header: &Header, platform: Platform) -> Result<Option<Strin
         }
     }
     // The build reports a wrong option.
-    let mut options = BuildOptions::default();
-    let emulates_doubles = options.add(&header.build_options).is_ok() && options.emulates_doubles(platform);
-    let extensions = crate::llvm::extensions(platform, emulates_doubles);
-    let has = |name: &str| extensions.contains(&name) || HOST_EXTENSIONS.contains(&name);
+    let mut options = Options::new(platform);
+    let emulates_doubles = options.add_build_options(&header.build_options).is_ok() && options.emulates_doubles();
+    let has = |name: &str| OpenclExtension::offered(platform, emulates_doubles).any(|(offered, _)| offered == name);
     Ok(match header.extensions.iter().find(|name| !has(name)) {
         Some(missing) => Some(format!("needs {missing}")),
         None if header.needs_images && !platform.has(Feature::Images) => Some("needs images".into()),

@@ -1,6 +1,6 @@
 //! Making nodes, for `build!`.
 
-use super::{Function, Location, Op, Type, Value};
+use super::{Function, Location, Node, Op, Type, Value};
 
 pub trait Build {
     fn type_of(&self, value: Value) -> Type;
@@ -29,5 +29,32 @@ impl Build for Appender<'_> {
         self.function[value].location = self.location;
         self.body.push(value);
         value
+    }
+}
+
+impl Function {
+    /// Writes each block's body anew: `visit` appends what stands for each node, which may be the node itself.
+    pub fn rebuild_blocks(&mut self, visit: impl FnMut(&mut Appender, Value)) {
+        self.rebuild_around(|_| true, visit);
+    }
+
+    /// As `rebuild_blocks`, but `visit` sees only the nodes that `picks`, and a block without any is left alone.
+    pub fn rebuild_around(&mut self, picks: impl Fn(&Node) -> bool, mut visit: impl FnMut(&mut Appender, Value)) {
+        let mut rest = Vec::new();
+        for block in self.blocks.ids() {
+            let Some(first) = self[block].body.iter().position(|&value| picks(&self[value])) else { continue };
+            let mut body = std::mem::take(&mut self[block].body);
+            rest.clear();
+            rest.extend(body.drain(first..));
+            for &value in &rest {
+                if picks(&self[value]) {
+                    let location = self[value].location;
+                    visit(&mut Appender { function: self, body: &mut body, location }, value);
+                } else {
+                    body.push(value);
+                }
+            }
+            self[block].body = body;
+        }
     }
 }

@@ -308,35 +308,6 @@ impl Function {
         self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
     }
 
-    /// Writes each block's body anew: `visit` appends what stands for each node, which may be the node itself.
-    pub fn rebuild_blocks(&mut self, visit: impl FnMut(&mut super::Appender, Value)) {
-        self.rebuild_around(|_| true, visit);
-    }
-
-    /// As `rebuild_blocks`, but `visit` sees only the nodes that `picks`, and a block without any is left alone.
-    pub fn rebuild_around(
-        &mut self,
-        picks: impl Fn(&Node) -> bool,
-        mut visit: impl FnMut(&mut super::Appender, Value),
-    ) {
-        let mut rest = Vec::new();
-        for block in self.blocks.ids() {
-            let Some(first) = self[block].body.iter().position(|&value| picks(&self[value])) else { continue };
-            let mut body = std::mem::take(&mut self[block].body);
-            rest.clear();
-            rest.extend(body.drain(first..));
-            for &value in &rest {
-                if picks(&self[value]) {
-                    let location = self[value].location;
-                    visit(&mut super::Appender { function: self, body: &mut body, location }, value);
-                } else {
-                    body.push(value);
-                }
-            }
-            self[block].body = body;
-        }
-    }
-
     /// Drops the parameters that `keep` refuses, and their arguments. The function's own parameters stay.
     pub fn retain_parameters(&mut self, keep: impl Fn(Value) -> bool) {
         if self.blocks.values().skip(1).all(|block| block.parameters.iter().all(|&parameter| keep(parameter))) {

@@ -4,6 +4,7 @@ mod assembly;
 mod build;
 mod function;
 mod id;
+mod kernel;
 mod module;
 mod node;
 pub(crate) mod operands;
@@ -11,14 +12,16 @@ mod print;
 mod stack;
 mod substitution;
 
-pub use crate::tables::value::{Scalar, Type};
-pub use crate::tables::{ImplicitArg, Intrinsic, Op};
 pub(crate) use assembly::{Assembly, AssemblyOperand, Constraint};
 pub(crate) use build::{Appender, Build};
 pub(crate) use function::extend_short;
 pub use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, Terminator};
 pub(crate) use id::{Id, IdMap};
+pub use kernel::*;
 pub use module::*;
 pub use node::{Flags, Location, Node, Value};
 pub(crate) use stack::{KEPT_SLOTS, Kept, LEAST_STACK_BYTES, STACK_ALIGN};
 pub(crate) use substitution::Substitution;
+
+pub use crate::tables::value::{Scalar, Type};
+pub use crate::tables::{ImplicitArg, Intrinsic, Op};

@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::SAMPLER_INITIALIZER;
 use super::api::{Linkage, Module, Opcode, Shape, Val};
+use super::names::{KERNEL_BODY, SAMPLER_INITIALIZER, space};
 
 /// A function of more instructions than this, its own callees included, is not copied into several callers. This
 /// bounds the growth of a program whose every level calls the next one twice.
@@ -78,7 +78,7 @@ pub(super) fn mark(module: &Module) {
             instruction.called_function().and_then(|callee| sizes.get(&callee)).copied().unwrap_or(1)
         };
         let size = function.instructions().map(cost).fold(0, u64::saturating_add);
-        let is_declined = function.has_attribute("noinline") && !function.name().starts_with("__clang_ocl_kern_imp_")
+        let is_declined = function.has_attribute("noinline") && !function.name().starts_with(KERNEL_BODY)
             || size > LARGEST_COPIED && function.users().nth(1).is_some();
         if uses_resources(function, &with_resources) {
             with_resources.insert(function);
@@ -97,7 +97,7 @@ pub(super) fn mark(module: &Module) {
         .into_iter()
         .filter(|variable| !variable.is_declaration() && !variable.name().starts_with("llvm."))
     {
-        let is_kept = super::import::is_exported(variable);
+        let is_kept = is_exported(variable);
         variable.set_linkage(if is_kept { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
     }
 }
@@ -136,4 +136,11 @@ pub(super) fn callees_first(module: &Module) -> Vec<(Val, bool)> {
         }
     }
     order
+}
+
+pub(super) fn is_exported(variable: Val) -> bool {
+    variable.ty().space() == Some(space::GLOBAL)
+        && !variable.is_declaration()
+        && !variable.name().starts_with("llvm.")
+        && !matches!(variable.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
 }

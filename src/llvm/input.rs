@@ -1,18 +1,14 @@
-//! Reads OpenCL C, SPIR-V and LLVM IR into a verified module.
+//! A program to compile, and the parsing of LLVM IR.
 
 use std::path::{Path, PathBuf};
 
 use super::api::Module;
-use super::spirv::{Failure, Specialization};
-use super::{clang, limits, spirv};
+use super::limits;
 use crate::error::{Error, ErrorKind, Place, Result};
-use crate::options::BuildOptions;
 use crate::source::LARGEST_INPUT;
-use crate::tables::Platform;
 
 /// Plain, and in a wrapper.
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A program to compile. The extension of its name tells its language: `.cl`, `.spv`, `.ll` or `.bc`.
 #[derive(Clone, Debug)]
@@ -52,12 +48,12 @@ impl Input {
         matches!(self.extension().as_str(), "ll" | "bc")
     }
 
-    fn extension(&self) -> String {
+    pub(super) fn extension(&self) -> String {
         let own = || self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         self.language.map_or_else(own, str::to_owned)
     }
 
-    fn read(&self) -> Result<Vec<u8>> {
+    pub(super) fn read(&self) -> Result<Vec<u8>> {
         use std::io::Read;
         let from_file = || {
             let mut bytes = Vec::new();
@@ -77,63 +73,7 @@ impl Input {
     }
 }
 
-pub(super) struct Loaded {
-    pub module: Module,
-    pub warnings: Vec<Error>,
-    pub dependencies: Vec<String>,
-}
-
-pub(super) fn load(
-    input: &Input,
-    platform: Platform,
-    options: &BuildOptions,
-    specialization: &Specialization,
-) -> Result<Loaded> {
-    let misuse = |why: &str| Error { kind: ErrorKind::Usage, ..input.fault(why) };
-    if !specialization.values.is_empty() && input.extension() != "spv" {
-        return Err(misuse("only SPIR-V has specialization constants"));
-    }
-    let bytes = input.read()?;
-    let module = match input.extension().as_str() {
-        _ if input.is_opencl() => {
-            let loaded = clang::compile(input, &bytes, platform, options)?;
-            return limits::check_types(&loaded.module).map(|()| loaded).map_err(|why| input.fault(&why));
-        }
-        "bc" if bytes.is_empty() => return Err(input.fault("the bitcode is empty")),
-        "ll" | "bc" if is_bitcode(&bytes) => {
-            limits::check_bitcode(&bytes).map_err(|why| input.fault(&why))?;
-            parse(input, &bytes)?
-        }
-        "ll" | "bc" => parse(input, bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))?,
-        "spv" => {
-            let unreadable = |why: &str| input.fault(&format!("cannot read this SPIR-V: {why}"));
-            let text =
-                spirv::translate(&bytes, options.correctly_rounded(), specialization).map_err(
-                    |failure| match failure {
-                        Failure::Unreadable(why) => unreadable(&why),
-                        Failure::Misspecialized(why) => misuse(&why),
-                    },
-                )?;
-            parse(input, text.as_bytes()).map_err(|error| unreadable(&error.message))?
-        }
-        _ => return Err(input.fault("unknown kind of input; the name must end in .cl, .spv, .ll or .bc")),
-    };
-    let triple = module.triple();
-    let architecture = triple.split('-').next().unwrap_or_default();
-    if !matches!(architecture, "" | "spir64" | "spirv64" | "dxil") && !architecture.starts_with("igil") {
-        return Err(input.fault(&format!("this IR is for {triple}, and xegen takes spir64")));
-    } else if !module.layout().is_little_endian() {
-        return Err(input.fault("this IR is big-endian"));
-    }
-    limits::check_types(&module).map_err(|why| input.fault(&why))?;
-    module.verify().map_err(|message| input.fault(&format!("invalid IR: {message}")))?;
-    // LLVM numbers those that would share the name.
-    let nameless = module.definitions().into_iter().filter(|function| function.name().is_empty());
-    nameless.for_each(|function| function.set_name("unnamed"));
-    Ok(Loaded { module, warnings: Vec::new(), dependencies: vec![input.name()] })
-}
-
-fn is_bitcode(bytes: &[u8]) -> bool {
+pub(super) fn is_bitcode(bytes: &[u8]) -> bool {
     BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic))
 }
 

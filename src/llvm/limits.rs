@@ -6,8 +6,10 @@ use std::process::{Command, Stdio};
 
 use rustc_hash::FxHashMap;
 
-use super::CLANG;
 use super::api::{Module, Opcode, Shape, Ty};
+use crate::error::Result;
+
+pub(crate) const CLANG: &str = "clang-22";
 
 /// Of brackets in text, and of types within types.
 const MOST_NESTING: u32 = 256;

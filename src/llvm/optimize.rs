@@ -7,8 +7,7 @@ use rustc_hash::FxHashSet;
 use super::api::{FastMath, Module, Opcode, Val};
 use super::{builtins, igc, inline, passes};
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::BuildOptions;
-use crate::tables::Platform;
+use crate::options::Options;
 
 const TRIPLE: &str = "spir64-unknown-unknown";
 /// SPIR's layout, with 32-bit offsets into local memory, and no wish for 64-bit integers.
@@ -38,25 +37,25 @@ fn run_passes(module: &Module, pipeline: &str) -> Result<()> {
 }
 
 /// Resolves the builtins, and inlines them and the program's own functions.
-pub(super) fn flatten(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
+pub(super) fn flatten(module: &Module, options: &Options) -> Result<()> {
     module.set_target(TRIPLE, LAYOUT);
-    builtins::resolve(module, platform, options)?;
+    builtins::resolve(module, options)?;
     inline::mark(module);
     run_passes(module, INLINE)
 }
 
-pub(super) fn run(module: &Module, platform: Platform, options: &BuildOptions) -> Result<()> {
+pub(super) fn run(module: &Module, options: &Options) -> Result<()> {
     if !igc::is_from_igc(module) {
         builtins::adopt_llvm_math(module);
     }
     if !options.optimizes() {
         inline::keep_calls(module);
     }
-    flatten(module, platform, options)?;
+    flatten(module, options)?;
     // Each inlined copy of a function makes barriers of its own.
     if passes::uses_named_barriers(module) {
-        passes::resolve_named_barriers(module, platform)?;
-        flatten(module, platform, options)?;
+        passes::resolve_named_barriers(module, options.platform)?;
+        flatten(module, options)?;
     }
     if !options.optimizes() {
         return run_passes(module, NECESSARY);

@@ -46,6 +46,8 @@ pub struct Computation {
     counts: (usize, usize),
     /// Whether the types allow the plain case.
     is_plain: bool,
+    /// Whether the compiler may put its result in its place.
+    pub is_folded: bool,
 }
 
 impl Computation {
@@ -78,7 +80,7 @@ impl Computation {
         let is_real = |output: usize| code.real_outputs >> output & 1 == 1;
         let converts = (0..outputs.len()).any(|output| is_real(output) != types.outputs[output].format().is_some());
         let is_plain = !saturate && !converts && (!code.has_reals || has_one_format && types.format == Format::Single);
-        Self { code, types, counts: (inputs.len(), outputs.len()), is_plain }
+        Self { code, types, counts: (inputs.len(), outputs.len()), is_plain, is_folded: meaning.is_folded }
     }
 
     /// Whether the definitions state any meaning of the operation.

@@ -16,6 +16,7 @@ pub(crate) struct Meaning {
     pub(super) code: &'static Code,
     /// The same on bits, where it only copies floats. That keeps denormals and the payloads of NaNs.
     pub(super) on_bits: Option<&'static Code>,
+    pub(super) is_folded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,17 +1,26 @@
 //! The options of Intel's compiler and drivers, and what each means to xegen.
 
-use super::{EMULATE_DOUBLES, NO_OPTIMIZATION, WantedRegisters, usage};
-use crate::error::Result;
+use super::Switch;
+use crate::error::{Error, ErrorKind, Result};
 
 /// IGC takes an option's name after any of these.
 const PREFIXES: [&str; 6] = ["-ze-intel-", "-ze-opt-", "-ze-", "-cl-intel-", "-cl-", "-"];
 
+/// How many registers an option asks for.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum WantedRegisters {
+    Usual,
+    Most,
+    Exactly(u32),
+    Auto,
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Meaning {
     /// Another spelling of this option.
-    Same(&'static str),
+    Same(Switch),
     /// Takes back this option.
-    Not(&'static str),
+    Not(Switch),
     Registers(WantedRegisters),
     /// Advice, a promise or a permission that xegen has no use for, or a request for what it does anyway.
     Hint,
@@ -30,18 +39,18 @@ use Meaning::{Hint, Not, Registers, Same};
 
 /// Names without their prefix. One that ends with `=` takes a value, there or as the next word.
 const ENTRIES: &[(&str, Entry)] = &[
-    ("opt-disable", Means(Same(NO_OPTIMIZATION))),
+    ("opt-disable", Means(Same(Switch::NoOptimization))),
     ("opt-level=", ByValue(optimization_level)),
-    ("fp32-correctly-rounded-divide-sqrt", Means(Same("-cl-fp32-correctly-rounded-divide-sqrt"))),
-    ("uniform-work-group-size", Means(Same("-cl-uniform-work-group-size"))),
-    ("greater-than-4GB-buffer-required", Means(Same("-cl-intel-greater-than-4GB-buffer-required"))),
-    ("force-disable-4GB-buffer", Means(Same("-cl-xegen-buffers-below-4GB"))),
-    ("fp64-gen-emu fp64-gen-conv-emu", Means(Same(EMULATE_DOUBLES))),
-    ("use-bindless-mode use-bindless-buffers use-bindless-images", Means(Same("-cl-intel-use-bindless-mode"))),
-    ("disable-a64WA", Means(Same("-cl-intel-disable-a64WA"))),
-    ("force-enable-a64WA", Means(Not("-cl-intel-disable-a64WA"))),
-    ("disableEUFusion", Means(Same("-cl-intel-disableEUFusion"))),
-    ("gline-tables-only debug-info", Means(Same("-g"))),
+    ("fp32-correctly-rounded-divide-sqrt", Means(Same(Switch::CorrectRounding))),
+    ("uniform-work-group-size", Means(Same(Switch::UniformGroups))),
+    ("greater-than-4GB-buffer-required", Means(Same(Switch::LargeBuffers))),
+    ("force-disable-4GB-buffer", Means(Same(Switch::SmallBuffers))),
+    ("fp64-gen-emu fp64-gen-conv-emu", Means(Same(Switch::EmulateDoubles))),
+    ("use-bindless-mode use-bindless-buffers use-bindless-images", Means(Same(Switch::Bindless))),
+    ("disable-a64WA", Means(Same(Switch::TrustAddresses))),
+    ("force-enable-a64WA", Means(Not(Switch::TrustAddresses))),
+    ("disableEUFusion", Means(Same(Switch::NoEuFusion))),
+    ("gline-tables-only debug-info", Means(Same(Switch::DebugLines))),
     ("128-GRF-per-thread", Means(Registers(WantedRegisters::Usual))),
     ("256-GRF-per-thread large-register-file", Means(Registers(WantedRegisters::Most))),
     ("512-GRF-per-thread", Means(Registers(WantedRegisters::Exactly(512)))),
@@ -83,9 +92,13 @@ const ENTRIES: &[(&str, Entry)] = &[
     ("vc-codegen cmc", Refused("xegen has no compiler for explicit SIMD")),
 ];
 
+pub(super) fn usage(message: String) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}
+
 fn optimization_level(level: &str) -> Option<Meaning> {
     match level.strip_prefix('O').unwrap_or(level) {
-        "0" => Some(Same(NO_OPTIMIZATION)),
+        "0" => Some(Same(Switch::NoOptimization)),
         "1" | "2" => Some(Hint),
         _ => None,
     }

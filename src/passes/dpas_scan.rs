@@ -6,11 +6,8 @@ use crate::analysis::Uniformity;
 use crate::ir::{Function, FunctionId, Id, IdMap, Module, Op, Value};
 use crate::tables::Mark;
 
-/// Sets `disable_eu_fusion` if a systolic operation, or a call that leads to one, is in divergent control flow.
-pub(crate) fn scan_dpas(module: &mut Module) {
-    if module.options.disable_eu_fusion {
-        return;
-    }
+/// Whether a systolic operation, or a call that leads to one, is in divergent control flow.
+pub(crate) fn has_divergent_dpas(module: &Module) -> bool {
     let mut systolic = IdMap::filled(module.functions.len(), false);
     let is_systolic = |function: &Function, value: Value, known: &IdMap<FunctionId, bool>| match function[value].op {
         Op::Call => known[FunctionId::new(function[value].immediate as usize)],
@@ -24,11 +21,11 @@ pub(crate) fn scan_dpas(module: &mut Module) {
             }
         }
     }
-    module.options.disable_eu_fusion = module.functions.ids().filter(|&id| systolic[id]).any(|id| {
+    module.functions.ids().filter(|&id| systolic[id]).any(|id| {
         let mut function = module.functions[id].clone();
         structure(&mut function);
         let uniformity = Uniformity::of(&function);
         let mut divergent = function.blocks.ids().filter(|&block| uniformity.is_divergent(block));
         divergent.any(|block| function[block].body.iter().any(|&value| is_systolic(&function, value, &systolic)))
-    });
+    })
 }

@@ -11,40 +11,43 @@ mod parameters;
 mod rewrite;
 mod schedule;
 mod sink;
+mod soft_double;
 mod spin_locks;
 mod spread;
 pub(crate) mod stack;
 mod structure;
 
-pub(crate) use dpas_scan::scan_dpas;
+pub(crate) use dpas_scan::has_divergent_dpas;
 pub(crate) use local_arguments::place_local_arguments;
 pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
+pub(crate) use soft_double::emulate_doubles;
 pub(crate) use structure::structure;
 
 use crate::analysis::Uniformity;
 use crate::error::Result;
-use crate::ir::{Function, ModuleOptions};
-use crate::tables::{Feature, FiredRules, Mark, Platform};
+use crate::ir::Function;
+use crate::options::Options;
+use crate::tables::{Feature, FiredRules, Mark};
 
 /// Brings an imported function into the form that the selector takes. Its private memory is added to `frame`.
 /// `lane_bytes` is one lane's share of the registers, at the narrowest width that the kernel may get.
 pub(crate) fn legalize(
     function: &mut Function,
-    platform: Platform,
-    options: ModuleOptions,
+    options: &Options,
     lane_bytes: u64,
     frame: &mut Frame,
     fired: &mut FiredRules,
 ) -> Result<Uniformity> {
     structure(function);
+    let platform = options.platform;
     let has_atomics = function.nodes.values().any(|node| node.op.is(Mark::Atomic));
     if has_atomics && spin_locks::enclose(function) | memory::atomic_loops::expand(function, platform) {
         structure(function);
     }
-    let optimizes = !options.unoptimized;
-    let has_surfaces = platform.has(Feature::BufferSurfaces) && options.small_buffers;
+    let optimizes = options.optimizes();
+    let has_surfaces = platform.has(Feature::BufferSurfaces) && options.has_small_buffers();
     if has_surfaces || !function.slots.is_empty() {
         let origins = memory::Origins::of(function);
         let has_new_parameters = optimizes && memory::arrays::promote(function, &origins, lane_bytes / 2);

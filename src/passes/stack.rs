@@ -14,8 +14,11 @@ use xegen_macros::build;
 
 use super::memory::private::{realign, slack};
 use crate::analysis::use_counts;
-use crate::ir::{Appender, Build, Exit, Flags, Function, FunctionId, Id, ImplicitArg, Input, Intrinsic, Op, Slot};
-use crate::ir::{Kept, LEAST_STACK_BYTES, ModuleOptions, STACK_ALIGN, Substitution, Terminator, Type, Value};
+use crate::ir::{
+    Appender, Build, Exit, Flags, Function, FunctionId, Id, ImplicitArg, Input, Intrinsic, Kept, LEAST_STACK_BYTES, Op,
+    STACK_ALIGN, Slot, Substitution, Terminator, Type, Value,
+};
+use crate::options::Options;
 use crate::tables::Platform;
 
 /// The depth of recursion that the usual stack always allows.
@@ -41,8 +44,7 @@ struct Convention {
 pub(crate) fn lower(
     functions: &mut [(FunctionId, Function)],
     on_stack: &BTreeSet<FunctionId>,
-    platform: Platform,
-    options: ModuleOptions,
+    options: &Options,
     deepest: u64,
 ) -> u64 {
     let cells: Vec<_> = functions.iter_mut().map(|(_, function)| prepare_arrays(function)).collect();
@@ -61,7 +63,7 @@ pub(crate) fn lower(
     // The top of the stack, its room, and what the thread keeps, which takes less than a dword of each lane.
     let reserved = 3 + u32::from(keeps_numbers);
     let conventions: FxHashMap<_, _> =
-        stacked().map(|(id, it)| (*id, Convention::of(it, &inputs, reserved, platform))).collect();
+        stacked().map(|(id, it)| (*id, Convention::of(it, &inputs, reserved, options.platform))).collect();
     let frames = || stacked().map(|(id, function)| slot_offsets(function, conventions[id].passed_bytes).1);
     let largest = frames().max().unwrap_or(0);
     let usual = LEAST_STACK_BYTES.max(largest.saturating_mul(LEAST_DEPTH));

@@ -9,6 +9,7 @@ use std::fmt::Write;
 use strum::VariantArray;
 
 use crate::ir::{Scalar, Type};
+use crate::tables::behaviour::Role;
 use crate::tables::{Intrinsic, Mark, Op, Shape, Signature, Supplier};
 
 /// Each operand reads its own part of the input, which has room for a work-group of the largest vectors.
@@ -96,8 +97,7 @@ fn type_of(signature: &Signature, name: &str, shape: Shape) -> Type {
         Some(Type::vector(*Scalar::VARIANTS.iter().find(|known| <&str>::from(*known) == scalar)?, count.parse().ok()?))
     });
     written.filter(|ty| shape.admits(*ty)).unwrap_or_else(|| {
-        let is_texel =
-            name == "result" && shape.length.is_none() && signature.parameters.iter().any(|it| it.name == "u");
+        let is_texel = name == "result" && shape.length.is_none() && signature.operand_for(Role::U).is_some();
         let preferred = PREFERRED.iter().skip(is_texel.into());
         let scalar = preferred.chain(Scalar::VARIANTS.iter().rev()).copied().find(admitted).unwrap_or(Scalar::Void);
         Type::vector(scalar, shape.length.unwrap_or(if is_texel { 4 } else { 1 }))

@@ -6,8 +6,7 @@ mod visa;
 #[cfg(test)]
 mod tests;
 
-pub use machine::launch::Setup;
-pub use machine::launch::{Argument, Driver, Launch, Range};
+pub use machine::launch::{Argument, Driver, Launch, Range, Setup};
 pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Kernel, Outcome, render_target};
 pub use machine::{ChannelOrder, ChannelType, ImageLayout, Sampler};
 pub(crate) use machine::{Comparison, MAX_ALLOCATION, Units, Work};

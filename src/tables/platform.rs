@@ -33,6 +33,16 @@ pub(crate) struct ParameterInfo {
 }
 
 impl Platform {
+    /// Whether it has doubles, but no division or square root of them.
+    pub(crate) fn lacks_double_division(self) -> bool {
+        self.has(Feature::Fp64) && !self.has(Feature::IeeeMacros)
+    }
+
+    /// The most general registers that a thread can ask for.
+    pub(crate) fn most_registers(self) -> u32 {
+        if self.has(Feature::LargeGrf) { self.max_grf_count() } else { self.grf_count() }
+    }
+
     /// Every platform, each after the one that it builds on.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         (0..PLATFORMS.len() as u16).map(Self)

@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use super::behaviour::Role;
 use super::value::{Scalar, Type};
 use super::{Feature, Platform};
 
@@ -50,6 +51,7 @@ pub struct Parameter {
     pub is_constant: bool,
     /// Stands for all the remaining operands.
     pub is_variadic: bool,
+    pub(super) role: Option<Role>,
 }
 
 /// The types that an operand or a result may have.
@@ -156,6 +158,10 @@ impl Signature {
         if fits(self.result, result) { Ok(()) } else { Err(format!("its result cannot be {result}")) }
     }
 
+    pub(crate) fn operand_for(&self, role: Role) -> Option<usize> {
+        self.parameters.iter().position(|parameter| parameter.role == Some(role))
+    }
+
     /// Whether it needs no instruction.
     pub fn is_marker(&self) -> bool {
         self.marks >> Mark::Marker as u32 & 1 != 0
@@ -252,7 +258,7 @@ impl std::fmt::Display for Shape {
 
 impl std::fmt::Display for Signature {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let parameters = self.parameters.iter().map(|Parameter { name, shape, is_constant, is_variadic }| {
+        let parameters = self.parameters.iter().map(|Parameter { name, shape, is_constant, is_variadic, .. }| {
             let (before, after) = (if *is_constant { "const " } else { "" }, if *is_variadic { "..." } else { "" });
             format!("{before}{name}: {shape}{after}")
         });

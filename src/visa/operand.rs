@@ -1,6 +1,6 @@
 //! The operands of an instruction.
 
-use super::{LabelId, SymbolId, VarId};
+use super::VarId;
 use crate::tables::Type;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -178,3 +178,10 @@ impl Operand {
         }
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct LabelId(pub u32);
+
+/// An index into [`super::Function::symbols`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct SymbolId(pub u32);

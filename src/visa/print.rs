@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use strum::VariantArray;
 
 use super::text::{Phrase, Text, Word};
+use super::variable::prefix;
 use super::{
-    AttributeValue, Exec, Function, Instruction, Location, Modifier, Operand, Predicate, PredicateMode, Program,
-    Region, Register, VarId, Variable, VariableKind,
+    AttributeValue, Exec, FinalizerOption, Function, Instruction, Location, Modifier, Operand, Predicate,
+    PredicateMode, Program, Region, Register, VarId, Variable, VariableKind,
 };
 use crate::tables::{Feature, FieldInfo, Notation, Opcode, OperandInfo, OperandKind, Piece, Platform, Type};
 
@@ -28,17 +29,6 @@ pub(crate) const ENTRY_LABEL: &str = "entry";
 /// The label that a function starts with.
 pub(crate) fn function_label(name: &str) -> String {
     format!("{ENTRY_LABEL}_{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
-}
-
-pub(super) fn prefix(kind: VariableKind) -> &'static str {
-    match kind {
-        VariableKind::General => "V",
-        VariableKind::Predicate => "P",
-        VariableKind::Address => "A",
-        VariableKind::Surface => "T",
-        // `S31` is taken.
-        VariableKind::Sampler => "SM",
-    }
 }
 
 const fn words<const N: usize>(texts: &[&[&str]]) -> [Word; N] {
@@ -123,9 +113,7 @@ impl Program {
             printer.header();
             printer.body(&if index == 0 { ENTRY_LABEL.to_owned() } else { function_label(&function.name) }, locations);
         }
-        if !self.build_options.is_empty() {
-            text.put("\n//Build option: \"").put(&self.build_options).put("\"\n");
-        }
+        text.put(&FinalizerOption::line(&self.options));
         text.finish()
     }
 }

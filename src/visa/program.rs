@@ -1,6 +1,7 @@
 //! A kernel and the functions that it calls.
 
-use super::{Instruction, VarId, Variable, VariableKind, variable};
+use super::operand::{LabelId, SymbolId};
+use super::{FinalizerOption, Instruction, VarId, Variable, VariableKind, variable};
 use crate::tables::{Platform, Type};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -9,8 +10,7 @@ pub(crate) struct Program {
     pub kernel: Function,
     /// The `.global_function`s.
     pub functions: Vec<Function>,
-    /// Options for the finalizer: the `//Build option:` line.
-    pub build_options: String,
+    pub options: Vec<FinalizerOption>,
 }
 
 /// A kernel or a `.global_function`. Its subroutines are runs of its instructions.
@@ -27,13 +27,6 @@ pub(crate) struct Function {
     pub symbols: Vec<String>,
     pub instructions: Vec<Instruction>,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct LabelId(pub u32);
-
-/// An index into [`Function::symbols`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct SymbolId(pub u32);
 
 /// A variable that is filled from the thread's payload.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,7 +99,7 @@ impl Function {
     pub fn variable_name(&self, var: VarId) -> String {
         let variable = self.variable(var);
         let name = var.predefined_name().or(variable.name.as_deref());
-        name.map_or_else(|| format!("{}{}", super::print::prefix(variable.kind), var.0), str::to_owned)
+        name.map_or_else(|| format!("{}{}", variable::prefix(variable.kind), var.0), str::to_owned)
     }
 
     pub fn attribute(&self, name: &str) -> Option<&AttributeValue> {

@@ -121,7 +121,12 @@ fn every_opcode(seed: u64, platform: Platform) -> Program {
         let instruction = maker.instruction(opcode);
         maker.function.instructions.push(instruction);
     }
-    Program { platform, kernel: maker.function, functions: Vec::new(), build_options: "-forceBCR".to_owned() }
+    Program {
+        platform,
+        kernel: maker.function,
+        functions: Vec::new(),
+        options: FinalizerOption::split("-forceBCR -maxGRFNum 96").collect(),
+    }
 }
 
 #[test]
@@ -133,7 +138,7 @@ fn every_opcode_survives_printing_and_parsing() {
         let text = program.print(false);
         let line = |line: u32| text.lines().nth(line as usize - 1).unwrap_or_default();
         let parsed = Program::parse(&text, platform).unwrap_or_else(|error| panic!("{error}: {}", line(error.line)));
-        assert_eq!((&parsed.kernel.name, &parsed.build_options), (&program.kernel.name, &program.build_options));
+        assert_eq!((&parsed.kernel.name, &parsed.options), (&program.kernel.name, &program.options));
         assert_eq!(parsed.kernel.instructions.len(), program.kernel.instructions.len());
         for (mut read, written) in parsed.kernel.instructions.into_iter().zip(program.kernel.instructions) {
             let line = line(std::mem::take(&mut read.line));

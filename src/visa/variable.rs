@@ -119,3 +119,14 @@ pub(super) fn predefined(platform: Platform) -> impl Iterator<Item = Variable> {
         Shape::State(kind) => Variable::special(kind, 1),
     })
 }
+
+pub(super) fn prefix(kind: VariableKind) -> &'static str {
+    match kind {
+        VariableKind::General => "V",
+        VariableKind::Predicate => "P",
+        VariableKind::Address => "A",
+        VariableKind::Surface => "T",
+        // `S31` is taken.
+        VariableKind::Sampler => "SM",
+    }
+}

@@ -1,30 +1,13 @@
 //! Checks a program against the rules of vISA and what its platform has.
 
-use std::fmt;
-
 use strum::VariantArray;
 
+use super::violation::Violation;
 use super::{AttributeValue, Function, Instruction, Modifier, Operand, Program, Region, Register, VarId, VariableKind};
 use crate::tables::{Allow, Feature, Opcode, OperandInfo, OperandKind, Platform, Type};
 
 const ADDRESS_SLOTS: u32 = 16;
 const INDIRECT_OFFSETS: std::ops::Range<i16> = -512..512;
-
-/// Something wrong with vISA. `line` is 0 where no line of text is to blame.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Violation {
-    pub line: u32,
-    pub message: String,
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self.line {
-            0 => formatter.write_str(&self.message),
-            line => write!(formatter, "line {line}: {}", self.message),
-        }
-    }
-}
 
 type Verdict = Result<(), String>;
 
@@ -97,7 +80,7 @@ impl Verifier<'_> {
     fn register_file_bytes(&self) -> u32 {
         let count = match self.function.attribute("NumGRF") {
             Some(&AttributeValue::Number(count @ 1..=1024)) => count as u32,
-            _ if self.platform.has(Feature::VariableGrf) => self.platform.max_grf_count(),
+            _ if self.platform.has(Feature::VariableGrf) => self.platform.most_registers(),
             _ => self.platform.grf_count(),
         };
         count * self.platform.grf_bytes()

@@ -5,23 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
+use super::field::Field;
 use super::{AccessType, AddrMode, AddrSpace, ArgType, BindingTableIndex, PayloadArgument, ShaderPayload};
-use crate::ir::{self, Access, AddressSpace, ArgumentKind, ImplicitArg, Input, ModuleOptions};
-use crate::tables::{Feature, Platform, Supplier};
+use crate::ir::{self, Access, AddressSpace, ArgumentKind, ImplicitArg, Input};
+use crate::options::Options;
+use crate::tables::{Feature, Supplier};
 
 /// The driver writes a bindless offset in a field of this size.
 const HANDLE_BYTES: u32 = 8;
 /// The arguments that the driver promises room for. Beyond that, a value that is never read keeps only its first byte.
 const USUAL_BYTES: u32 = 2048;
-
-/// An argument that the thread loads.
-pub(crate) struct Field {
-    /// In bytes from the start of `r0`.
-    pub offset: u32,
-    pub bytes: u32,
-    /// Each input that it holds, with its first byte.
-    pub inputs: Vec<(Input, u32)>,
-}
 
 pub(crate) struct Payload {
     /// Where the local ids of each dimension start.
@@ -45,13 +38,8 @@ impl Payload {
     /// The driver counts in 16 bits, and rounds up to a register.
     pub const MOST_BYTES: u64 = (1 << 16) - 64;
 
-    pub fn lay_out(
-        kernel: &ir::Kernel,
-        read: &BTreeSet<Input>,
-        platform: Platform,
-        simd: u32,
-        options: ModuleOptions,
-    ) -> Self {
+    pub fn lay_out(kernel: &ir::Kernel, read: &BTreeSet<Input>, simd: u32, options: &Options) -> Self {
+        let platform = options.platform;
         let grf = platform.grf_bytes();
         let mut entries: Vec<_> =
             kernel.arguments.iter().zip(0..).map(|(it, index)| explicit(&it.kind, index)).collect();
@@ -80,7 +68,7 @@ impl Payload {
                 Input::Implicit { kind, .. } if kind.supplier() != Supplier::Driver || is_ray_shader => {}
                 Input::Implicit { kind, index, component } => {
                     if kind == ImplicitArg::BufferOffset
-                        && let Some(bti_value) = kernel.buffer_binding(index, options)
+                        && let Some(bti_value) = kernel.buffer_binding(index, options.is_bindless())
                     {
                         bindings.push(BindingTableIndex { bti_value, arg_index: index });
                         entries.push(surface_of(&entries[index as usize].argument, AddrMode::Stateful));

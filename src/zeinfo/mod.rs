@@ -2,6 +2,7 @@
 
 mod data;
 mod describe;
+mod field;
 mod layout;
 mod model;
 mod shader;

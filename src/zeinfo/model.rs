@@ -29,12 +29,6 @@ impl ZeInfo {
         serde_norway::from_str(text).map_err(|error| format!("invalid ze_info: {error}"))
     }
 
-    /// The YAML text of the section.
-    pub fn to_yaml(&self) -> String {
-        let body = serde_norway::to_string(self).expect("the model holds only strings, numbers and lists");
-        format!("---\n{}...\n", super::yaml::for_driver(&body))
-    }
-
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.name == name)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::Field;
+use super::field::Field;
 use crate::ir::{self, ImplicitArg, Input, Stage};
 use crate::tables::{Platform, Supplier};
 

@@ -11,6 +11,12 @@ fn is_readable(c: char) -> bool {
 }
 
 impl ZeInfo {
+    /// The YAML text of the section.
+    pub fn to_yaml(&self) -> String {
+        let body = serde_norway::to_string(self).expect("the model holds only strings, numbers and lists");
+        format!("---\n{}...\n", for_driver(&body))
+    }
+
     /// Refuses a kernel or a variable that the driver could not find by its name. What only describes an argument is respelled.
     pub(crate) fn fit_names_to_driver(&mut self) -> Result<(), String> {
         let variables = self.global_host_access_table.iter().flat_map(|it| [&it.device_name, &it.host_name]);
@@ -31,7 +37,7 @@ impl ZeInfo {
 }
 
 /// Indents each list under its key, and quotes every text that is not one plain word.
-pub(super) fn for_driver(yaml: &str) -> String {
+fn for_driver(yaml: &str) -> String {
     let mut text = String::with_capacity(2 * yaml.len());
     // The columns of the dashes of the lists that are open.
     let mut lists: Vec<usize> = Vec::new();

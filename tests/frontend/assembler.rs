@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use spirv::Op;
+use rspirv::spirv::{self, Op};
 
 /// Types and small constants that any module may use, and the work-item's id as SYCL declares it.
 const PRELUDE: &str = "TypeVoid %void; TypeBool %bool; TypeInt %char 8 0; TypeInt %short 16 0; TypeInt %int 32 0

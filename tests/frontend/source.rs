@@ -55,10 +55,8 @@ fn macros_that_keep_doubling_are_refused() {
     };
     let nested = format!("#define D(x) x x\n{};{}\n", "D(".repeat(30), ")".repeat(30));
     let wordy = doubling(&format!("{{ int {0} = 1; x += {0}; }}", "n".repeat(200)), 30);
-    for (source, limit) in
-        [(doubling("", 30), "128 MiB of memory"), (nested, "128 MiB of memory"), (wordy, "16 MiB of text")]
-    {
-        xegen_on("k.cl", source, "compile k.cl -p bmg").failed_with(1, &["k.cl", "macros", limit]);
+    for source in [doubling("", 30), nested, wordy] {
+        xegen_on("k.cl", source, "compile k.cl -p bmg").failed_with(1, &["k.cl", "macros", "1024 MiB of memory"]);
     }
     Program::opencl(doubling("x++;", 10)).launch("k", 1, 1).expect([1024]).passes_on(&["bmg"]);
 }

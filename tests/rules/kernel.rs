@@ -1,17 +1,17 @@
 //! The kernel that computes an expression, and the comparison of its results with the oracle's.
 
 use fastrand::Rng;
-
-use super::demand::Demand;
-use super::oracle::Oracle;
-use super::sample::{Expression, Term};
-use super::values;
 use xegen::internals::harness::Module;
 use xegen::internals::ir::{
     self, Access, AddressSpace, ArgumentKind, Block, Function, Input, Op, Scalar, Terminator, Type, Value,
 };
 use xegen::internals::sim::{Argument, Launch, Range};
 use xegen::internals::tables::ImplicitArg;
+
+use super::demand::Demand;
+use super::oracle::Oracle;
+use super::sample::{Expression, Term};
+use super::values;
 
 pub(super) const NAME: &str = "sample";
 

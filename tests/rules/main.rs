@@ -15,9 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use fastrand::Rng;
-use rayon::prelude::*;
-
 use oracle::Oracle;
+use rayon::prelude::*;
 use sample::{Expression, Instantiation, Pattern, Term};
 use xegen::internals::harness::Module;
 use xegen::internals::ir::{Flags, Op, Scalar};
@@ -74,8 +73,10 @@ impl Trial<'_> {
             let context = |message: String| {
                 format!("{message}\n    on {} at SIMD{}, in {expression}", self.platform, simd.unwrap_or(0))
             };
-            let program = compile_module(kernel::module(&expression), self.platform, simd)
-                .map_err(|error| context(error.to_string()))?;
+            let mut options = xegen::Options::new(self.platform);
+            options.simd = simd;
+            let program =
+                compile_module(kernel::module(&expression), &options).map_err(|error| context(error.to_string()))?;
             let fired = fired_rules(&program);
             if !fired.contains(&self.rule) {
                 continue;
@@ -175,7 +176,7 @@ fn wrong_rules_are_caught() {
         expression.push(ty, Term::Operation(op, Flags::empty(), operands));
         let oracle = Oracle::new([&expression].into_iter());
         let check = |replacement: &str| {
-            let program = compile_module(kernel::module(&expression), platform, None).unwrap();
+            let program = compile_module(kernel::module(&expression), &xegen::Options::new(platform)).unwrap();
             let mut module = Module::of(program);
             module.texts.values_mut().for_each(|text| *text = text.replace(right, replacement));
             kernel::check(&mut module, &expression, &oracle, QUICK_GROUPS, &mut Rng::with_seed(1))

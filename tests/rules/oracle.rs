@@ -4,12 +4,12 @@ use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::targets::{InitializationConfig, Target};
 use rustc_hash::FxHashMap;
-
-use super::llvm::{self, Key};
-use super::sample::{Expression, Term};
 use xegen::internals::Computation;
 use xegen::internals::ir::{Flags, Op, Scalar};
 use xegen::internals::tables::{Intrinsic, UniformIf};
+
+use super::llvm::{self, Key};
+use super::sample::{Expression, Term};
 
 /// Takes the bits of the operands, and gives the bits of the result.
 type Native = extern "C" fn(u64, u64, u64, u64) -> u64;

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
+use xegen::internals::ir::{Flags, Op, Scalar};
 
 use super::values;
-use xegen::internals::ir::{Flags, Op, Scalar};
 
 #[derive(Deserialize)]
 pub(super) struct Sample {

@@ -1,7 +1,6 @@
 //! Operands: the values at which arithmetic goes wrong, and random ones.
 
 use fastrand::Rng;
-
 use xegen::internals::ir::Scalar;
 
 /// Which floats a rule is answerable for.

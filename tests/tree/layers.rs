@@ -10,30 +10,6 @@ use petgraph::graphmap::DiGraphMap;
 use crate::ROOT;
 use crate::imports::{self, Imports};
 
-/// Folders whose circles are still to be mended.
-const KNOWN: &[&str] = &[
-    // The front end.
-    "src/llvm",
-    "src/llvm/api",
-    "src/llvm/builtins",
-    "src/llvm/clang",
-    "src/llvm/import",
-    "src/llvm/spirv",
-    // The rest.
-    "src/driver",
-    "src/emit",
-    "src/emit/builder",
-    "src/harness",
-    "src/ir",
-    "src/options",
-    "src/passes/structure",
-    "src/visa",
-    "src/zeinfo",
-    "macros/tablegen/src",
-    "macros/tablegen/src/selection",
-    "macros/tablegen/src/selection/generate",
-];
-
 const STAGES: [&str; 5] = ["llvm", "passes", "emit", "binary", "sim"];
 /// These put the stages to work. All else is the ground that the stages share.
 const ABOVE: [&str; 5] = ["driver", "harness", "reference", "cli", "internals"];
@@ -80,10 +56,7 @@ fn imports_run_one_way() {
         let imports = imports::of(&Path::new(ROOT).join(root).join("lib.rs"));
         assert!(!imports.is_empty());
         for (folder, lines) in circles(&imports) {
-            let folder = Path::new(root).join(folder);
-            if !KNOWN.iter().any(|known| folder == Path::new(known)) {
-                faults.push(format!("a circle in {}:\n{lines}", folder.display()));
-            }
+            faults.push(format!("a circle in {root}/{folder}:\n{lines}"));
         }
         faults.extend(if root == "src" { trespasses(&imports) } else { Vec::new() });
     }

@@ -92,3 +92,24 @@ impl Diagnostics {
         Err(parts.join("\n\n"))
     }
 }
+
+impl Name {
+    /// Refuses a name that no Rust identifier can be made of.
+    pub fn spellable(self) -> Result<Self, Diagnostic> {
+        match self.text.replace('_', "").to_lowercase().as_str() {
+            "" | "self" | "super" | "crate" => Err(self.refusal()),
+            _ => Ok(self),
+        }
+    }
+
+    pub fn starting_with_letter(self) -> Result<Self, Diagnostic> {
+        match self.text.trim_start_matches('_').starts_with(|first: char| first.is_ascii_digit()) {
+            true => Err(self.refusal()),
+            false => self.spellable(),
+        }
+    }
+
+    fn refusal(&self) -> Diagnostic {
+        Diagnostic::new(self.span, format!("`{}` cannot be a name", self.text))
+    }
+}

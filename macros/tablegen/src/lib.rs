@@ -8,6 +8,7 @@ mod diagnostic;
 mod item;
 mod machine;
 mod node;
+mod output;
 mod selection;
 mod source;
 
@@ -16,11 +17,10 @@ use std::path::Path;
 use diagnostic::Diagnostics;
 use item::Item;
 use machine::model::Machine;
+pub use output::Generated;
+use output::format;
 use selection::Selection;
 pub use source::Sources;
-
-/// A generated file: its name in `OUT_DIR`, and its text.
-pub type Generated = (&'static str, String);
 
 /// Checks the definitions and generates code from them.
 ///
@@ -29,11 +29,12 @@ pub type Generated = (&'static str, String);
 pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let mut diagnostics = Diagnostics::default();
     let (items, machine, selection) = check(sources, &mut diagnostics)?;
-    let builtins = builtin::compile(&items, &selection, &mut diagnostics);
+    let builtins = builtin::compile(&items, &machine, &selection, &mut diagnostics);
     diagnostics.finish(sources)?;
     let mut files = selection::generate(&selection, &machine, sources);
     files.extend(machine::generate(&machine).map(|(name, code)| (name, format(code))));
-    files.push(("builtins.rs", format(builtins)));
+    files.push(("library_calls.txt", builtins.library_calls(sources)));
+    files.push(("builtins.rs", format(builtins.code)));
     Ok(files)
 }
 
@@ -47,7 +48,7 @@ pub fn rule_samples(sources: &Sources) -> Result<serde_json::Value, String> {
 
 fn check(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<(Vec<Item>, Machine, Selection), String> {
     let items =
-        item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, builtin::KEYWORDS].concat(), diagnostics);
+        item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, &builtin::keywords()].concat(), diagnostics);
     diagnostics.finish(sources)?;
     let machine = machine::check(&items, diagnostics);
     diagnostics.finish(sources)?;
@@ -77,8 +78,4 @@ fn write_generated(folders: &[&str]) -> Result<(), String> {
         std::fs::write(Path::new(&out).join(name), text).map_err(|error| format!("{name}: {error}"))?;
     }
     Ok(())
-}
-
-fn format(code: proc_macro2::TokenStream) -> String {
-    prettyplease::unparse(&syn::parse2(code).expect("generators emit valid Rust"))
 }

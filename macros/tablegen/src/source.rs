@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use crate::diagnostic::Diagnostic;
-
 /// The definition files of one build.
 #[derive(Clone, Default)]
 pub struct Sources {
@@ -29,27 +27,6 @@ pub(crate) struct Span {
 pub(crate) struct Name {
     pub text: String,
     pub span: Span,
-}
-
-impl Name {
-    /// Refuses a name that no Rust identifier can be made of.
-    pub fn spellable(self) -> Result<Self, Diagnostic> {
-        match self.text.replace('_', "").to_lowercase().as_str() {
-            "" | "self" | "super" | "crate" => Err(self.refusal()),
-            _ => Ok(self),
-        }
-    }
-
-    pub fn starting_with_letter(self) -> Result<Self, Diagnostic> {
-        match self.text.trim_start_matches('_').starts_with(|first: char| first.is_ascii_digit()) {
-            true => Err(self.refusal()),
-            false => self.spellable(),
-        }
-    }
-
-    fn refusal(&self) -> Diagnostic {
-        Diagnostic::new(self.span, format!("`{}` cannot be a name", self.text))
-    }
 }
 
 impl Sources {

@@ -3,20 +3,22 @@
 use std::fs;
 use std::process::Command;
 
+use crate::binary::Job;
 use crate::binary::listing::{Native, count_sends};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tables::Platform;
+use crate::visa::FinalizerOption;
 
 const PROGRAM: &str = "GenX_IR";
 const THREADS_PER_UNIT: u32 = 7;
 
-pub(super) fn finalize(text: &str, platform: Platform) -> Result<Native> {
+pub(super) fn finalize(job: &Job, platform: Platform) -> Result<Native> {
     let io = |error| Error::new(ErrorKind::Io, format!("cannot write the finalizer's input: {error}"));
     let folder = tempfile::Builder::new().prefix("xegen-").tempdir().map_err(io)?;
-    fs::write(folder.path().join("kernel.visaasm"), text).map_err(io)?;
+    fs::write(folder.path().join("kernel.visaasm"), &job.text).map_err(io)?;
     let mut command = Command::new(PROGRAM);
     command.args(["kernel.visaasm", "-platform", platform.device(), "-output", "-binary"]).current_dir(&folder);
-    let output = command.args(crate::binary::carrier::options(text).split_whitespace()).output().map_err(|error| {
+    let output = command.args(FinalizerOption::join(&job.options).split_whitespace()).output().map_err(|error| {
         let message =
             format!("cannot run {PROGRAM}, which {platform} needs: {error}; `apt-get install libigc-tools` gets it");
         Error::new(ErrorKind::Tool, message)
@@ -28,8 +30,7 @@ pub(super) fn finalize(text: &str, platform: Platform) -> Result<Native> {
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr, complaints].concat()).into_owned();
         let reason: Vec<_> =
             said.lines().filter(|line| !line.is_empty() && !line.starts_with(PROGRAM)).take(20).collect();
-        let kernel = text.lines().find_map(|line| line.strip_prefix(".kernel ")).unwrap_or_default().trim();
-        let message = format!("{PROGRAM} made no code for kernel {kernel} on {platform}\n{}", reason.join("\n"));
+        let message = format!("{PROGRAM} made no code for kernel {} on {platform}\n{}", job.name, reason.join("\n"));
         return Err(Error::new(ErrorKind::Tool, message));
     };
     let assembly = String::from_utf8_lossy(&assembly).into_owned();

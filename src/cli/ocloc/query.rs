@@ -5,8 +5,7 @@ use std::path::Path;
 use super::devices;
 use crate::binary;
 use crate::cli::{Failure, output};
-use crate::llvm::extensions;
-use crate::tables::Platform;
+use crate::tables::{OpenclExtension, Platform};
 
 #[derive(Clone, Copy, clap::ValueEnum, strum::Display)]
 #[value(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -28,7 +27,8 @@ pub(super) fn answer(question: Question, devices: Option<&str>) -> Result<(), Fa
         Some(list) => devices::parse(list)?.iter().map(|device| device.platform).collect(),
         None => Platform::all().collect(),
     };
-    let each: Vec<_> = platforms.into_iter().map(|platform| extensions(platform, false)).collect();
+    let of_language = |platform| OpenclExtension::offered(platform, false).filter(|row| row.1 != OpenclExtension::Host);
+    let each: Vec<Vec<_>> = platforms.into_iter().map(|it| of_language(it).map(|(name, _)| name).collect()).collect();
     let shared = |prefix: &'static str| {
         let names =
             each[0].iter().copied().filter(move |name| name.starts_with(prefix) && !name.starts_with("cl_clang"));

@@ -1,7 +1,7 @@
 //! Puts the handles of surfaces and samplers in the state variables that messages name.
 
+use super::handles::{Binding, NEAR_SAMPLERS};
 use super::{Arg, Builder};
-use crate::ir::Kernel;
 use crate::tables::behaviour::Role;
 use crate::tables::{LscModel, Opcode, OperandKind, Property, Type};
 use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind, build};
@@ -9,32 +9,8 @@ use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind, bui
 /// Makes a bindless sampler's offset count from the bindless heap.
 const BINDLESS_SAMPLER_HEAP: u64 = 1;
 
-/// A message's descriptor can number this many samplers.
-const NEAR_SAMPLERS: u32 = 16;
 /// Among a message's texel offsets, makes the finalizer reach the other samplers through the header.
 const FAR_SAMPLER: u64 = 0x8000;
-
-/// What a kernel's handles of images and samplers are.
-#[derive(Clone, Copy, Default)]
-pub(in crate::emit) struct Handles {
-    /// Offsets of states, and not places in tables.
-    pub are_bindless: bool,
-    has_far_samplers: bool,
-}
-
-impl Handles {
-    pub fn of(kernel: &Kernel) -> Self {
-        let has_far_samplers = !kernel.is_bindless && kernel.sampler_count() > NEAR_SAMPLERS;
-        Self { are_bindless: kernel.is_bindless, has_far_samplers }
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Binding {
-    var: Option<VarId>,
-    /// The handle that it was given last, and how many instructions there were when it was known to hold it.
-    held: Option<(Arg, usize)>,
-}
 
 impl Builder {
     /// Rules describe a message on an image as bindless. This makes it use the tables, if the kernel does.

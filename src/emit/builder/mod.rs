@@ -4,15 +4,20 @@
 mod arg;
 mod binding;
 mod block;
+mod handles;
 mod issue;
 mod payload;
+mod request;
 
 pub(super) use arg::{Arg, Flag, Reg, natural_type, unsigned_type};
-pub(super) use binding::Handles;
-pub(super) use issue::{Issue, Lanes, Rounding};
+use handles::Binding;
+pub(super) use handles::Handles;
+pub(super) use request::{Issue, Lanes, Rounding};
+use rustc_hash::FxHashMap;
 
+use crate::ir::Value;
 use crate::tables::{Feature, Opcode, Platform, Type};
-use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Operand, VarId, build};
+use crate::visa::{self, Exec, Instruction, LabelId, Location, Modifier, Names, Operand, VarId, build};
 
 pub(super) struct Builder {
     pub platform: Platform,
@@ -29,14 +34,14 @@ pub(super) struct Builder {
     pub handles: Handles,
     /// The variables that handles stand for.
     pub storages: Vec<VarId>,
-    pub statements: super::assembly::Statements,
+    pub statements: Statements,
     /// The numbers that the thread keeps for the functions that it calls.
     pub kept: Option<Arg>,
     /// The first instruction of an open region that runs in all lanes.
     pub unmasked_since: Option<usize>,
     rounding: Rounding,
-    surface: binding::Binding,
-    sampler: binding::Binding,
+    surface: Binding,
+    sampler: Binding,
 }
 
 impl Builder {
@@ -184,4 +189,12 @@ impl Builder {
             self.push(build::xor(Exec::SCALAR, control, control, Operand::immediate(change, Type::Ud)));
         }
     }
+}
+
+/// What a function's statements of inline assembly share.
+#[derive(Default)]
+pub(super) struct Statements {
+    pub names: Names,
+    pub outputs: FxHashMap<Value, Vec<Arg>>,
+    pub count: usize,
 }

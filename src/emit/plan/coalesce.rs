@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Choice, Plan, in_place};
 use crate::analysis::{Liveness, Predecessors, Ranges};
 use crate::ir::{Function, IdMap, Op, Value};
+use crate::tables::behaviour::Role;
 
 /// Where a value is kept.
 #[derive(Clone, Copy)]
@@ -158,7 +159,7 @@ impl Classes {
     fn pair_coordinates(&mut self, function: &Function, plan: &Plan) {
         let mut seen = FxHashSet::default();
         function.instructions().filter(|&value| matches!(function[value].op, Op::Intrinsic(_))).for_each(|message| {
-            let first = function[message].op.signature().parameters.iter().position(|it| it.name == "u");
+            let first = function[message].op.signature().operand_for(Role::U);
             let Some(&[u, v]) = first.and_then(|first| function.operands(message).get(first..)?.first_chunk()) else {
                 return;
             };

@@ -3,13 +3,13 @@
 
 mod coalesce;
 mod in_place;
-pub(super) mod select;
+mod select;
 
 pub(super) use coalesce::{Classes, Home};
 pub(crate) use select::Choice;
 use select::Selection;
 
-use super::Fault;
+use super::fault::Fault;
 use crate::analysis::{Demand, Pressure, Read, Timeline, Uniformity};
 use crate::ir::{Function, IdMap, Op, Type, Value};
 use crate::tables::{Platform, RULES};

@@ -1,9 +1,17 @@
 //! Drives the generated selector. Users go before their operands, so a value that they all fold in is never emitted.
 
 use crate::analysis::{Matcher, Uniformity, use_counts};
-use crate::emit::{Fault, generated};
+use crate::emit::fault::Fault;
 use crate::ir::{Block, Flags, Function, IdMap, Op, Type, Value, extend_short};
 use crate::tables::{Effect, Mark, Platform, RULES};
+
+#[allow(unused_variables, irrefutable_let_patterns, clippy::all)]
+mod generated {
+    use super::*;
+    use crate::ir::Intrinsic;
+
+    include!(concat!(env!("OUT_DIR"), "/selector.rs"));
+}
 
 /// How a value comes to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +44,7 @@ impl Selection {
     }
 }
 
-pub(in crate::emit) struct Selector<'a> {
+struct Selector<'a> {
     function: &'a Function,
     uniformity: &'a Uniformity,
     platform: Platform,

@@ -8,6 +8,7 @@
 //! after its [`Module`] is dropped or it is erased, and a query is made only of the kind of value that it names.
 
 mod builder;
+mod constants;
 mod crash;
 mod metadata;
 mod module;
@@ -26,15 +27,6 @@ pub(super) use metadata::Meta;
 pub(super) use module::{Layout, Module};
 pub(super) use types::{Shape, Ty};
 pub(super) use value::{BasicBlock, FastMath, Scope, Val};
-
-/// The address spaces of SPIR.
-pub(super) mod space {
-    pub const PRIVATE: u32 = 0;
-    pub const GLOBAL: u32 = 1;
-    pub const CONSTANT: u32 = 2;
-    pub const LOCAL: u32 = 3;
-    pub const GENERIC: u32 = 4;
-}
 
 /// LLVM reads a name up to its first zero byte, so nothing is lost by cutting there.
 fn c_string(text: &str) -> CString {

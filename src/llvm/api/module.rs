@@ -193,6 +193,18 @@ impl Module {
         })
     }
 
+    /// A new constant that holds a C string.
+    pub fn text(&self, text: &str, space: u32) -> Val {
+        unsafe {
+            let bytes = LLVMConstStringInContext2(self.context, text.as_ptr().cast(), text.len(), 0);
+            let variable = LLVMAddGlobalInAddressSpace(self.raw, LLVMTypeOf(bytes), c".str".as_ptr(), space);
+            LLVMSetInitializer(variable, bytes);
+            LLVMSetGlobalConstant(variable, 1);
+            LLVMSetLinkage(variable, Linkage::LLVMPrivateLinkage);
+            Val(variable)
+        }
+    }
+
     pub fn void(&self) -> Ty {
         Ty(unsafe { LLVMVoidTypeInContext(self.context) })
     }

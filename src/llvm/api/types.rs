@@ -1,4 +1,4 @@
-//! Types and their constants.
+//! Types.
 
 use std::borrow::Cow;
 use std::ffi::CStr;
@@ -8,7 +8,7 @@ use inkwell::llvm_sys::LLVMTypeKind::*;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
 
-use super::{Val, owned};
+use super::owned;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -131,29 +131,6 @@ impl Ty {
 
     pub fn is_variadic(self) -> bool {
         unsafe { LLVMIsFunctionVarArg(self.0) != 0 }
-    }
-
-    pub fn zero(self) -> Val {
-        Val(unsafe { LLVMConstNull(self.0) })
-    }
-
-    pub fn poison(self) -> Val {
-        Val(unsafe { LLVMGetPoison(self.0) })
-    }
-
-    /// An integer with the low bits of `value`, in every element.
-    pub fn int(self, value: u64) -> Val {
-        let unused = 64u32.saturating_sub(self.element_bits());
-        self.splat(unsafe { LLVMConstInt(self.element().0, value << unused >> unused, 0) })
-    }
-
-    /// The nearest float to `value`, in every element.
-    pub fn float(self, value: f64) -> Val {
-        self.splat(unsafe { LLVMConstReal(self.element().0, value) })
-    }
-
-    fn splat(self, element: LLVMValueRef) -> Val {
-        Val(self.lanes().map_or(element, |n| unsafe { LLVMConstVector(vec![element; n as usize].as_mut_ptr(), n) }))
     }
 
     /// The type as the name of an overloaded intrinsic spells it.

@@ -71,6 +71,7 @@ impl Val {
         ty -> Ty = LLVMTypeOf then Ty;
         kind -> Kind = LLVMGetValueKind;
         is_constant -> bool = LLVMIsConstant then truth;
+        is_used -> bool = LLVMGetFirstUse then |first: LLVMUseRef| !first.is_null();
         operand_count -> u32 = LLVMGetNumOperands then |count| count as u32;
         /// Of a load, a store, an allocation or a variable. 0 if unstated.
         alignment -> u32 = LLVMGetAlignment;

@@ -1,12 +1,10 @@
 //! Matrix products and block transfers, whose names spell their parameters.
 
-use super::Call;
+use super::call::Call;
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
-use crate::tables::Feature;
+use crate::tables::{Feature, IgcPrecision, Intrinsic};
 
-/// The precisions of a matrix product by IGC's numbers, from 1.
-const PRECISIONS: [&str; 12] = ["u8", "u4", "u2", "i8", "i4", "i2", "bf8", "hf8", "", "tf32", "bf16", "f16"];
 const SYSTOLIC_DEPTH: u32 = 8;
 /// 2D blocks exist for this sub-group size only.
 const BLOCK_LANES: u32 = 16;
@@ -17,19 +15,19 @@ impl Call<'_> {
         let (build, &[a, b, sum]) = (&self.build, &self.arguments[..]) else { return None };
         let mut words = self.signature.name.strip_prefix("sub_group_")?.split('_');
         let (a_kind, b_kind) = (words.next()?, words.next()?);
-        let precision = |word| Some(build.i32(PRECISIONS.iter().position(|&known| known == word)? as u32 + 1));
+        let precision = |word| IgcPrecision::of(word).map(|IgcPrecision::Code(code)| build.i32(code));
         let number = |word: &str| word.trim_start_matches(char::is_alphabetic).parse::<u8>().ok().map(u32::from);
         let (rows, is_split) = (sum.ty().lanes().unwrap_or(1), self.signature.name.contains("_split_"));
         // The type of `a` tells the sub-group size that this form is for. One row of `tf32` fills only half the lanes.
         let held = (a.ty().element_bits() * a.ty().lanes().unwrap_or(1)) << u32::from(is_split);
         let lanes = (rows.max(1 + u32::from(a_kind == "tf32")) * number(words.next_back()?)? * number(a_kind)?)
             .checked_div(held)?;
-        let is_foreign = self.platform.has(Feature::Dpas) && lanes != self.platform.dpas_lanes();
+        let is_foreign = self.options.platform.has(Feature::Dpas) && lanes != self.options.platform.dpas_lanes();
         let a = if is_foreign { build.intrinsic("xegen.with.lanes", &[a, build.i32(lanes)]) } else { a };
         let (b, [depth, rows]) =
             (build.bitcast(b, b.ty().as_int()), [SYSTOLIC_DEPTH, rows].map(|count| build.i32(count)));
         let operands = [sum, a, b, precision(a_kind)?, precision(b_kind)?, depth, rows, build.bool(is_split)];
-        Some(igc::call_intrinsic(build, "sub_group_dpas", self.result, &operands))
+        Some(igc::call_intrinsic(build, Intrinsic::SubGroupDpas, self.result, &operands))
     }
 
     /// `sub_group_block_read(image, corner)` or `sub_group_block_write(image, corner, rows)`.
@@ -38,8 +36,8 @@ impl Call<'_> {
         let mut operands =
             vec![self.as_resource(image, "image"), build.lane(corner, 0), build.lane(corner, 1), build.i32(0)];
         operands.extend(rows);
-        let name = if rows.is_empty() { "simdMediaBlockRead" } else { "simdMediaBlockWrite" };
-        Some(igc::call_intrinsic(build, name, self.result, &operands))
+        let intrinsic = if rows.is_empty() { Intrinsic::SimdMediaBlockRead } else { Intrinsic::SimdMediaBlockWrite };
+        Some(igc::call_intrinsic(build, intrinsic, self.result, &operands))
     }
 
     /// `sub_group_media_block_read(corner, width, height, image)`, or `_write` with the data before the image.
@@ -56,8 +54,8 @@ impl Call<'_> {
             height,
         ];
         operands.extend(data);
-        let name = if data.is_empty() { "MediaBlockRead" } else { "MediaBlockWrite" };
-        Some(igc::call_intrinsic(build, name, self.result, &operands))
+        let intrinsic = if data.is_empty() { Intrinsic::MediaBlockRead } else { Intrinsic::MediaBlockWrite };
+        Some(igc::call_intrinsic(build, intrinsic, self.result, &operands))
     }
 
     /// `sub_group_2d_block_ACTION_BITSb_ROWSrCOLUMNSxBLOCKSc(base, width, height, pitch, corner[, data])`
@@ -79,7 +77,7 @@ impl Call<'_> {
         operands.extend([bits, columns, rows, blocks].map(|number| build.i32(number)));
         operands.extend([build.bool(name.contains("transpose")), build.bool(name.contains("transform")), build.i32(0)]);
         let &[data] = data else {
-            return Some(igc::call_intrinsic(build, "LSC2DBlockPrefetch", self.result, &operands));
+            return Some(igc::call_intrinsic(build, Intrinsic::Lsc2dBlockPrefetch, self.result, &operands));
         };
 
         let element = self.llvm_type(self.signature.parameters[5].pointee());
@@ -87,9 +85,9 @@ impl Call<'_> {
         let (ty, align) = (if count > 1 { element.vector(count) } else { element }, element.element_bits() / 8);
         Some(if name.starts_with("write") {
             operands.push(build.load(ty, data, align));
-            igc::call_intrinsic(build, "LSC2DBlockWrite", self.result, &operands)
+            igc::call_intrinsic(build, Intrinsic::Lsc2dBlockWrite, self.result, &operands)
         } else {
-            build.store(igc::call_intrinsic(build, "LSC2DBlockRead", ty, &operands), data, align)
+            build.store(igc::call_intrinsic(build, Intrinsic::Lsc2dBlockRead, ty, &operands), data, align)
         })
     }
 }

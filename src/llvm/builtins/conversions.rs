@@ -1,8 +1,9 @@
 //! `convert_TYPE[_sat][_ROUNDING]`.
 
-use super::Call;
-use super::signature::{NUMBERS, Number};
+use super::call::Call;
 use crate::llvm::api::{Builder, FloatTest, IntTest, Opcode, Ty, Val};
+use crate::llvm::names::ROUNDINGS;
+use crate::llvm::signature::{NUMBERS, Number};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rounding {
@@ -15,13 +16,8 @@ pub(super) enum Rounding {
 impl Rounding {
     /// The mode that a builtin's name ends in.
     pub fn of(name: &str) -> Option<Self> {
-        match name.rsplit('_').next()? {
-            "rte" => Some(Self::Nearest),
-            "rtz" => Some(Self::Zero),
-            "rtp" => Some(Self::Up),
-            "rtn" => Some(Self::Down),
-            _ => None,
-        }
+        let place = ROUNDINGS.iter().position(|suffix| name.ends_with(suffix))?;
+        Some([Self::Nearest, Self::Zero, Self::Up, Self::Down][place])
     }
 }
 
@@ -29,7 +25,7 @@ impl Call<'_> {
     pub(super) fn convert(&self) -> Option<Val> {
         let (name, build, ty) = (&self.signature.name, &self.build, self.result);
         let target = name.split('_').nth(1)?.trim_end_matches(|c: char| c.is_ascii_digit());
-        let &(_, to, bits) = NUMBERS.iter().find(|number| number.0 == target)?;
+        let &(_, to, bits, _) = NUMBERS.iter().find(|number| number.0 == target)?;
         let (from, x) = (self.signature.parameters.first()?.kind()?, self.arguments[0]);
         if x.ty().lanes() != ty.lanes() || ty.element_bits() != bits || ty.is_float() != (to == Number::Float) {
             return None;

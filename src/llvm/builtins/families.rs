@@ -1,10 +1,11 @@
 //! Picks out the builtins that are built in Rust, and holds the small ones.
 
-use super::Call;
-use super::signature::{Number, Parameter};
-use crate::llvm::api::{IntTest, Opcode, Val, space};
+use super::call::Call;
+use crate::llvm::api::{IntTest, Opcode, Val};
 use crate::llvm::igc;
-use crate::tables::Feature;
+use crate::llvm::names::space;
+use crate::llvm::signature::{Number, Parameter};
+use crate::tables::{Feature, OpenclFamily};
 
 const INT: Parameter = Parameter::scalar(Number::Signed, 32);
 const UINT: Parameter = Parameter::scalar(Number::Unsigned, 32);
@@ -12,71 +13,61 @@ const SIZE: Parameter = Parameter::scalar(Number::Unsigned, 64);
 
 impl Call<'_> {
     pub(super) fn family(&mut self) -> Option<Val> {
+        use OpenclFamily::*;
         let name = self.signature.name.clone();
         let (build, module) = (&self.build, self.build.module);
-        let prefixed = |prefix: &str| name.strip_prefix(prefix);
-        if let Some(intrinsic) = prefixed("__genisa_") {
-            let is_named = |(&argument, parameter): (&Val, &Parameter)| match parameter {
-                Parameter::Named(name) => self.as_resource(argument, name),
-                _ => argument,
-            };
-            let operands: Vec<Val> = self.arguments.iter().zip(&self.signature.parameters).map(is_named).collect();
-            return Some(igc::call_intrinsic(build, intrinsic, self.result, &operands));
-        } else if let Some(marker) = prefixed("__xegen_") {
-            return Some(build.call_named(
-                &format!("llvm.xegen.{}", marker.replace("__", ".")),
-                self.result,
-                &self.arguments,
-            ));
-        } else if let Some(feature) = prefixed("__has_") {
-            return Some(build.bool(self.platform.has(feature.parse::<Feature>().ok()?)));
-        } else if let Some(property) = prefixed("get_image_") {
-            return self.image_query(property);
-        }
-        match (name.as_str(), &self.arguments[..]) {
-            ("select", &[a, b, condition]) => {
+        // What follows the first word of a name that starts with two underscores.
+        let subject = || Some(name.trim_start_matches('_').split_once('_')?.1);
+        match (OpenclFamily::of(&name)?, &self.arguments[..]) {
+            (Intrinsic, _) => {
+                let is_named = |(&argument, parameter): (&Val, &Parameter)| match parameter {
+                    Parameter::Named(name) => self.as_resource(argument, name),
+                    _ => argument,
+                };
+                let operands: Vec<Val> = self.arguments.iter().zip(&self.signature.parameters).map(is_named).collect();
+                Some(igc::call_by_name(build, subject()?, self.result, &operands))
+            }
+            (Marker, operands) => {
+                Some(build.call_named(&format!("llvm.xegen.{}", subject()?.replace("__", ".")), self.result, operands))
+            }
+            (HasFeature, _) => Some(build.bool(self.options.platform.has(subject()?.parse::<Feature>().ok()?))),
+            (ImageQuery, _) => self.image_query(name.splitn(3, '_').nth(2)?),
+            (Select, &[a, b, condition]) => {
                 let test = if condition.ty().lanes().is_some() { IntTest::LLVMIntSLT } else { IntTest::LLVMIntNE };
                 Some(build.select(build.compare(test, condition, condition.ty().zero()), b, a))
             }
-            ("any" | "all", &[x]) => {
-                let op = if name == "any" { Opcode::LLVMOr } else { Opcode::LLVMAnd };
+            (Signs(needs_all), &[x]) => {
+                let op = if needs_all { Opcode::LLVMAnd } else { Opcode::LLVMOr };
                 let all =
                     (0..x.ty().lanes().unwrap_or(1)).map(|n| build.lane(x, n)).reduce(|a, b| build.binary(op, a, b))?;
                 Some(build.resize_int(build.compare(IntTest::LLVMIntSLT, all, all.ty().zero()), self.result, false))
             }
-            ("shuffle", &[x, mask]) => self.shuffle(x, None, mask),
-            ("shuffle2", &[x, y, mask]) => self.shuffle(x, Some(y), mask),
-            ("async_work_group_copy", &[.., event]) => self.group_copy(None).map(|_| event),
-            ("async_work_group_strided_copy", &[_, _, _, stride, event]) => {
-                self.group_copy(Some(stride)).map(|_| event)
+            (Shuffle, &[x, ref y @ .., mask]) if y.len() < 2 => self.shuffle(x, y.first().copied(), mask),
+            (GroupCopy, &[_, _, _, ref stride @ .., event]) => self.group_copy(stride.first().copied()).map(|_| event),
+            (WaitForCopies, _) => self.forward("barrier", &[UINT], &[build.i32(3)], self.result),
+            (GroupScratch, _) => {
+                let platform = self.options.platform;
+                let threads = platform.max_work_group_size() / platform.simd_widths().iter().min()?;
+                Some(module.variable("xegen.group_scratch", module.int(64).array(threads.into()), space::LOCAL, 8))
             }
-            ("wait_group_events", _) => self.forward("barrier", &[UINT], &[build.i32(3)], self.result),
-            ("__group_scratch", _) => {
-                let narrowest = self.platform.simd_widths().iter().min()?;
-                let slots = module.int(64).array((self.platform.max_work_group_size() / narrowest).into());
-                Some(module.variable("xegen.group_scratch", slots, space::LOCAL, 8))
-            }
-            // A hint may be ignored.
-            _ if name == "prefetch" || name.starts_with("sub_group_block_prefetch") => Some(self.original),
-            _ if name.starts_with("convert_") => self.convert(),
-            _ if name.starts_with("vload") => self.vector_load(),
-            _ if name.starts_with("vstore") => self.vector_store(),
-            _ if name.starts_with("atomic_") => self.ordered_atomic(),
-            _ if name.starts_with("sub_group_block_")
-                && matches!(self.signature.parameters[..], [Parameter::Named(_), _, ..]) =>
-            {
+            (Hint, _) => Some(self.original),
+            (Convert, _) => self.convert(),
+            (VectorLoad, _) => self.vector_load(),
+            (VectorStore, _) => self.vector_store(),
+            (OrderedAtomic, _) => self.ordered_atomic(),
+            (ImageBlock, _) if matches!(self.signature.parameters[..], [Parameter::Named(_), _, ..]) => {
                 self.image_block()
             }
-            _ if name.starts_with("sub_group_media_block_") => self.media_block(),
-            _ if name.contains("_matrix_mad_k") => self.matrix_product(),
-            _ if name.starts_with("sub_group_2d_block_") => self.block_2d(),
-            _ if name.starts_with("write_image") => {
+            (MediaBlock, _) => self.media_block(),
+            (MatrixProduct, _) => self.matrix_product(),
+            (Block2d, _) => self.block_2d(),
+            (WriteImage, _) => {
                 // Writing is the same for an image that can also be read.
                 let Parameter::Named(image) = self.signature.parameters.first_mut()? else { return None };
                 *image = image.replace("_rw", "_wo");
                 self.spread()
             }
-            _ if name.starts_with("read_image") => {
+            (ReadImage, _) => {
                 // So is sampling for an image that can also be written.
                 let [Parameter::Named(image), Parameter::Named(_), ..] = &mut self.signature.parameters[..] else {
                     return None;
@@ -110,7 +101,7 @@ impl Call<'_> {
         let bytes = module.layout().stride(self.llvm_type(destination.pointee())) as u32;
         let unit = bytes.min(16);
         let element = Parameter::Number { kind: Number::Unsigned, bits: unit.min(4) * 8, lanes: unit.div_ceil(4) };
-        let pointer = Parameter::Pointer { space: space::GENERIC, to: Box::new(element) };
+        let pointer = Parameter::pointer(space::GENERIC, element);
         let size = |value: u32| module.int(64).int(value.into());
         let stride_of = |pointer: Val| stride.filter(|_| pointer.ty().space() != Some(space::LOCAL)).unwrap_or(size(1));
         let [to_generic, from_generic] = [to, from].map(|pointer| self.build.to_space(pointer, space::GENERIC));
@@ -120,7 +111,7 @@ impl Call<'_> {
 
     /// `to_global`, `to_local` and `to_private`, which clang does not mangle.
     pub(super) fn space_query(&mut self) -> Option<Val> {
-        let pointer = Parameter::Pointer { space: space::GENERIC, to: Box::new(Parameter::Void) };
+        let pointer = Parameter::pointer(space::GENERIC, Parameter::Void);
         let argument = self.arguments.first().copied().filter(|argument| argument.ty().space().is_some())?;
         self.forward(&self.signature.name.replace("__to_", "__as_"), &[pointer], &[argument], self.result)
     }

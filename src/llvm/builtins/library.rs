@@ -1,9 +1,11 @@
 //! Finds a builtin among the definitions and in the run-time library, and fits a call to it.
 
-use super::Call;
-use super::signature::{Number, Parameter, Signature};
-use crate::llvm::api::{FastMath, IntTest, Module, Ty, Val, space};
+use super::call::Call;
+use crate::llvm::api::{FastMath, IntTest, Module, Ty, Val};
 use crate::llvm::igc;
+use crate::llvm::names::space;
+use crate::llvm::signature::{Number, Parameter, Signature};
+use crate::options::Switch;
 use crate::tables::{BUILTINS, Builtin, BuiltinClass, BuiltinOperand, BuiltinTarget};
 
 include!(concat!(env!("OUT_DIR"), "/runtime.rs"));
@@ -44,7 +46,7 @@ fn find(signature: &Signature) -> Option<Implementation> {
     let first = BUILTINS.partition_point(|builtin| builtin.name < signature.name.as_str());
     let parameters = &signature.parameters;
     let fits = |builtin: &&Builtin| {
-        let takes_vectors = builtin.whole || !matches!(builtin.target, BuiltinTarget::Intrinsic);
+        let takes_vectors = builtin.whole || !matches!(builtin.target, BuiltinTarget::Intrinsic(_));
         builtin.parameters.len() == parameters.len()
             && builtin.parameters.iter().zip(parameters).all(|(&class, parameter)| belongs(class, parameter))
             && (builtin.whole
@@ -83,7 +85,7 @@ impl Fit {
                 lanes: if self.by_element { 1 } else { lanes },
             },
             Parameter::Pointer { ref to, .. } if self.space == Some(space::PRIVATE) => {
-                Parameter::Pointer { space: space::PRIVATE, to: Box::new(self.apply(to)) }
+                Parameter::pointer(space::PRIVATE, self.apply(to))
             }
             Parameter::Pointer { space, ref to } => {
                 Parameter::Pointer { space: self.space.unwrap_or(space), to: to.clone() }
@@ -204,18 +206,18 @@ impl Call<'_> {
         };
         let operands: Vec<Val> = builtin.operands.iter().map(operand).collect();
         let value = match builtin.target {
-            BuiltinTarget::Intrinsic => igc::call_intrinsic(build, builtin.operation, result, &operands),
-            BuiltinTarget::Operation => build.intrinsic(&format!("xegen.op.{}", builtin.operation), &operands),
+            BuiltinTarget::Intrinsic(intrinsic) => igc::call_intrinsic(build, intrinsic, result, &operands),
+            BuiltinTarget::Operation(op) => build.intrinsic(&format!("xegen.op.{}", op.name()), &operands),
             // An operand of a type of its own is named too.
-            BuiltinTarget::Llvm if result.is_float() && operands.iter().any(|operand| operand.ty() != result) => {
-                let name = format!("llvm.{}.{}.{}", builtin.operation, result.suffix(), operands[1].ty().suffix());
+            BuiltinTarget::Llvm(name) if result.is_float() && operands.iter().any(|operand| operand.ty() != result) => {
+                let name = format!("llvm.{name}.{}.{}", result.suffix(), operands[1].ty().suffix());
                 build.call_named(&name, result, &operands)
             }
-            BuiltinTarget::Llvm => build.intrinsic(builtin.operation, &operands),
+            BuiltinTarget::Llvm(name) => build.intrinsic(name, &operands),
         };
         if builtin.native {
             value.set_fast_math(FastMath::APPROXIMATE | FastMath::RECIPROCAL);
-        } else if builtin.relaxed && result.element_bits() == 32 && !self.options.correctly_rounded() {
+        } else if builtin.relaxed && result.element_bits() == 32 && !self.options.has(Switch::CorrectRounding) {
             value.set_fast_math(FastMath::APPROXIMATE);
         }
         value

@@ -3,9 +3,10 @@
 //! A record is the format's address, then for each argument a word that names its type, for a vector a word with its
 //! length, and its value. Elements narrower than a word are packed, and then padded to a word for each.
 
-use super::Call;
-use super::signature::{Number, Parameter};
-use crate::llvm::api::{IntTest, Kind, Opcode, Shape, Val, space};
+use super::call::Call;
+use crate::llvm::api::{IntTest, Kind, Opcode, Shape, Val};
+use crate::llvm::names::space;
+use crate::llvm::signature::{Number, Parameter};
 
 /// The driver's numbers for the types of arguments.
 mod code {
@@ -72,7 +73,7 @@ impl Call<'_> {
         }
         let is_full = build.compare(IntTest::LLVMIntEQ, record, record.ty().zero());
         let status = build.resize_int(is_full, self.result, true);
-        let words = |space| Parameter::Pointer { space, to: Box::new(Parameter::scalar(Number::Unsigned, 32)) };
+        let words = |space| Parameter::pointer(space, Parameter::scalar(Number::Unsigned, 32));
         let parameters = [words(space::GLOBAL), words(space::PRIVATE), Parameter::scalar(Number::Unsigned, 32)];
         self.forward("__printf_write", &parameters, &[record, staged, size[0]], module.void())?;
         Some(status)
@@ -80,7 +81,7 @@ impl Call<'_> {
 
     /// `__devicelib_assert_fail(condition, file, line, function, three global ids, three local ids)`
     pub(super) fn failed_assertion(&mut self) -> Option<Val> {
-        let text = Parameter::Pointer { space: space::CONSTANT, to: Box::new(Parameter::scalar(Number::Signed, 8)) };
+        let text = Parameter::pointer(space::CONSTANT, Parameter::scalar(Number::Signed, 8));
         let mut parameters = vec![text.clone(), text.clone(), Parameter::scalar(Number::Signed, 32), text];
         parameters.resize(10, Parameter::scalar(Number::Unsigned, 64));
         let fit = |(&argument, parameter): (&Val, &Parameter)| match parameter.space() {

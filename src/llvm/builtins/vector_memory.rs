@@ -1,6 +1,6 @@
 //! `vloadN` and `vstoreN`, with their forms for half and for aligned half.
 
-use super::Call;
+use super::call::Call;
 use super::conversions::{Rounding, float_to_float};
 use crate::llvm::api::{Opcode, Ty, Val};
 

@@ -4,26 +4,17 @@ use rustc_hash::FxHashMap;
 
 use super::metadata::{FUNCTIONS, child, contents, map, number, root};
 use crate::llvm::api::{Meta, Module, Val};
+use crate::tables::IgcParameter;
 
 const IMPLICIT_LIST: &str = "implicit_arg_desc";
-
-/// The names that IGC gives implicit parameters, in the order of its numbers for them.
-const IMPLICIT_NAMES: &str = "r0 payloadHeader globalOffset workDim numWorkGroups globalSize localSize enqueuedLocalSize \
-    localIdX localIdY localIdZ constBase globalBase privateBase printfBuffer bufferOffset const_reg_fp32 const_reg_qword \
-    const_reg_dword const_reg_word const_reg_byte imageHeigt imageWidth imageDepth imageNumMipLevels imageDataType \
-    imageOrder imageSrgbOrder imageArrSize imageNumSamples smpAddress smpNormalized smpSnapWA inlineSampler \
-    flatImageBaseoffset flatImageHeight flatImageWidth flatImagePitch vmeMbBlockType vmeSubpixelMode vmeSadAdjustMode \
-    vmeSearchPathType deviceEnqueueDefaultDeviceQueue deviceEnqueueEventPool deviceEnqueueMaxWorkgroupSize \
-    deviceEnqueueParentEvent deviceEnqueuePreferedWorkgroupMultiple deviceEnqueueGetObjectId deviceEnqueueGetBlockSimdSize \
-    localMemStatelessWindowStartAddr localMemStatelessWindowSize PrivateMemStatelessSize stageInGridOrigin stageInGridSize \
-    syncBuffer globalPointer localPointer inlinedData stackID bindlessOffset implicitArgBuffer assertBufferPointer bufferSize";
 
 /// A parameter that IGC added.
 #[derive(Clone, Copy)]
 pub(in crate::llvm) struct ImplicitParameter {
     pub value: Val,
-    /// One of `IMPLICIT_NAMES`, or empty.
-    pub kind: &'static str,
+    /// IGC's name for its kind, or else its own.
+    pub name: &'static str,
+    pub kind: IgcParameter,
     /// The parameter that it describes; or a constant sampler's bits.
     pub subject: u32,
     /// Its place in a struct that is passed by value.
@@ -56,15 +47,14 @@ pub(in crate::llvm) fn private_bytes(module: &Module, infos: &FxHashMap<Val, Fun
 }
 
 /// Appends to a function's list of implicit parameters.
-pub(in crate::llvm) fn list_implicit(module: &Module, additions: &FxHashMap<Val, Vec<&str>>) {
+pub(in crate::llvm) fn list_implicit(module: &Module, additions: &FxHashMap<Val, Vec<u32>>) {
     let extended = |node: Meta| {
         let items = node.items();
-        let kinds = additions.get(&items.first()?.value()?)?;
+        let numbers = additions.get(&items.first()?.value()?)?;
         let mut facts = items.get(1).map(|facts| facts.items()).unwrap_or_default();
         let old = items.get(1).and_then(|&facts| child(facts, IMPLICIT_LIST));
         facts.retain(|&fact| Some(fact) != old);
-        let numbers = kinds.iter().filter_map(|&kind| IMPLICIT_NAMES.split(' ').position(|name| name == kind));
-        let entries = numbers.map(|number| module.node([Meta::from(module.int(32).int(number as u64))]));
+        let entries = numbers.iter().map(|&number| module.node([Meta::from(module.int(32).int(number.into()))]));
         facts.push(
             module.node(old.map_or_else(|| vec![module.string(IMPLICIT_LIST)], Meta::items).into_iter().chain(entries)),
         );
@@ -73,6 +63,12 @@ pub(in crate::llvm) fn list_implicit(module: &Module, additions: &FxHashMap<Val,
     let nodes: Vec<Meta> =
         module.named_metadata(FUNCTIONS).into_iter().map(|node| extended(node).unwrap_or(node)).collect();
     module.set_named_metadata(FUNCTIONS, &nodes);
+}
+
+/// The row of the implicit parameter that a value is named after. LLVM adds a number to a name that is taken.
+pub(in crate::llvm) fn named_row(value: Val) -> Option<&'static (&'static str, u32, IgcParameter)> {
+    let is_named = |name| value.name().strip_prefix(name).is_some_and(|rest| rest.bytes().all(|c| c.is_ascii_digit()));
+    IgcParameter::ROWS.iter().find(|row| is_named(row.0))
 }
 
 impl FunctionInfo {
@@ -133,12 +129,10 @@ impl FunctionInfo {
             return Vec::new();
         };
         let describe = |(value, [id, subject, offset]): (Val, [Option<u64>; 3])| {
-            let is_named = |name: &&str| {
-                value.name().strip_prefix(name).is_some_and(|rest| rest.bytes().all(|c| c.is_ascii_digit()))
-            };
-            let kind = IMPLICIT_NAMES.split(' ').find(is_named).or_else(|| IMPLICIT_NAMES.split(' ').nth(id? as usize));
+            let row = named_row(value).or_else(|| IgcParameter::ROWS.iter().find(|row| Some(row.1.into()) == id));
+            let (name, _, kind) = row.copied().unwrap_or((value.name(), 0, IgcParameter::Refused));
             let [subject, offset] = [subject, offset].map(|number| number.unwrap_or(0) as u32);
-            ImplicitParameter { value, kind: kind.unwrap_or_default(), subject, offset }
+            ImplicitParameter { value, name, kind, subject, offset }
         };
         function.parameters().skip(explicit).zip(entries).map(describe).collect()
     }

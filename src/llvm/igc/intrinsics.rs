@@ -2,18 +2,21 @@
 
 use crate::ir::{Intrinsic, Op};
 use crate::llvm::api::{Builder, Module, Ty, Val};
+use crate::llvm::names::{SAMPLER_INITIALIZER, by_prefix};
 use crate::tables::{Effect, Mark};
 
 pub(in crate::llvm) const GENISA_PREFIX: &str = "llvm.genx.GenISA.";
 
 /// A symbol has dots where the intrinsic's name has underscores, and then names types.
 pub(in crate::llvm) fn intrinsic_of(function: Val) -> Option<Intrinsic> {
-    let name = function.name().strip_prefix(GENISA_PREFIX)?;
-    let prefixes = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
-    prefixes.map(|prefix| prefix.replace('.', "_")).find_map(|prefix| Intrinsic::from_name(&prefix))
+    by_prefix(function.name().strip_prefix(GENISA_PREFIX)?, |prefix| Intrinsic::from_name(&prefix.replace('.', "_")))
 }
 
-pub(in crate::llvm) fn call_intrinsic(build: &Builder, name: &str, result: Ty, operands: &[Val]) -> Val {
+pub(in crate::llvm) fn call_intrinsic(build: &Builder, intrinsic: Intrinsic, result: Ty, operands: &[Val]) -> Val {
+    call_by_name(build, intrinsic.signature().name, result, operands)
+}
+
+pub(in crate::llvm) fn call_by_name(build: &Builder, name: &str, result: Ty, operands: &[Val]) -> Val {
     let mut types = vec![result];
     types.extend(operands.iter().map(|operand| operand.ty()));
     // The result and the first operand of each other type that can differ between calls.
@@ -34,7 +37,7 @@ pub(in crate::llvm) fn call_fence(build: &Builder, is_global: bool, invalidates:
     let mut operands =
         [true, false, false, false, false, is_global, invalidates, evicts].map(|flag| build.bool(flag)).to_vec();
     operands.push(build.i32(u32::from(is_global) * DEVICE_SCOPE));
-    call_intrinsic(build, "memoryfence", build.module.void(), &operands);
+    call_intrinsic(build, Intrinsic::Memoryfence, build.module.void(), &operands);
 }
 
 /// Tells LLVM what the definitions say of each intrinsic.
@@ -45,9 +48,7 @@ pub(in crate::llvm) fn set_intrinsic_attributes(module: &Module) {
     for function in module.functions().into_iter().filter(|function| function.is_declaration()) {
         let (effect, is_convergent) = match intrinsic_of(function).map(Op::Intrinsic) {
             Some(op) => (op.effect(), op.is(Mark::Convergent)),
-            None if function.name().starts_with("llvm.xegen.")
-                || function.name() == crate::llvm::SAMPLER_INITIALIZER =>
-            {
+            None if function.name().starts_with("llvm.xegen.") || function.name() == SAMPLER_INITIALIZER => {
                 (Effect::Pure, false)
             }
             None => continue,

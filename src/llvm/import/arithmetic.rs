@@ -1,17 +1,14 @@
 //! Arithmetic, comparisons and selects, an element at a time.
 
-use super::bits::is_plain;
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, flag_if, is_plain};
 use crate::ir::{Flags, Op, Type, Value};
 use crate::llvm::api::{FastMath, FloatTest, IntTest, Opcode, Shape, Val};
 
 /// Whether an operation reads its operands as signed numbers.
 fn is_signed(op: Op) -> bool {
     matches!(op, Op::Sdiv | Op::Srem | Op::Ashr | Op::Smin | Op::Smax | Op::Slt | Op::Sle | Op::Sgt | Op::Sge)
-}
-
-pub(super) fn flag_if(condition: bool, flags: Flags) -> Flags {
-    if condition { flags } else { Flags::empty() }
 }
 
 impl Importer<'_, '_> {

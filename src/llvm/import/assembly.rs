@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::values::whole_type;
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, whole_type};
 use crate::ir::{Assembly, AssemblyOperand, Constraint, Function, Op, Scalar, Type};
 use crate::llvm::api::{Shape, Ty, Val};
 use crate::tables::Platform;

@@ -1,24 +1,11 @@
 //! Moving bits between integers of any widths.
 
-use super::{Importer, Parts};
+use super::state::Importer;
+use super::types::{Parts, is_plain, low_mask};
 use crate::ir::{Op, Scalar, Type, Value};
 
 /// An integer value and how many of its low bits count. The others are zero.
 pub(super) type Piece = (Value, u32);
-
-/// Whether integers of this width have a type of their own, with arithmetic.
-pub(super) fn is_plain(bits: u32) -> bool {
-    matches!(bits, 8 | 16 | 32 | 64)
-}
-
-/// The type and the width of each part of an integer.
-pub(super) fn limbs(bits: u32) -> impl Iterator<Item = (Type, u32)> + Clone {
-    (0..bits.div_ceil(64)).map(move |n| (Scalar::int(bits).into(), (bits - n * 64).min(64)))
-}
-
-pub(super) fn low_mask(bits: u32) -> u64 {
-    u64::MAX >> (64 - bits)
-}
 
 impl Importer<'_, '_> {
     pub(super) fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {

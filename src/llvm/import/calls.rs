@@ -2,32 +2,16 @@
 
 use strum::VariantArray;
 
-use super::intrinsics::LlvmIntrinsic;
 use super::memory::Target;
-use super::values::{part_types, scalar_type, whole_type};
-use super::{Importer, Parts, Step, refuse};
-use crate::ir::{Exit, FunctionId, Id, ImplicitArg, Intrinsic, Op, Terminator, Type, Value};
-use crate::llvm::api::{Kind, Ty, Val, space};
-use crate::llvm::{SAMPLER_INITIALIZER, igc};
-use crate::tables::Platform;
-
-/// What a called function is, worked out once from its name.
-#[derive(Clone, Copy)]
-pub(super) enum Callee {
-    Function(FunctionId),
-    GenIsa(Intrinsic),
-    Llvm(LlvmIntrinsic),
-    /// `llvm.xegen.op.NAME`: an operation of our IR that LLVM lacks.
-    Operation(Op),
-    /// `llvm.xegen.property.NAME`: an implicit argument that describes an image or a sampler.
-    Property(ImplicitArg),
-    InlineSampler,
-}
-
-/// Finds what the longest known run of words at the start of a dotted name stands for. The rest names types.
-pub(super) fn by_prefix<T>(name: &str, find: impl Fn(&str) -> Option<T>) -> Option<T> {
-    std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0)).find_map(find)
-}
+use super::refusal::{Step, refuse};
+use super::state::{Callee, Importer};
+use super::types::{Parts, part_types, scalar_type};
+use crate::ir::{Exit, FunctionId, Id, ImplicitArg, Op, Terminator, Type, Value};
+use crate::llvm::api::{Kind, Ty, Val};
+use crate::llvm::igc;
+use crate::llvm::names::{SAMPLER_INITIALIZER, by_prefix, space};
+use crate::llvm::signature::readable;
+use crate::tables::LlvmIntrinsic;
 
 impl Importer<'_, '_> {
     fn classify(&self, function: Val) -> Step<Callee> {
@@ -43,11 +27,11 @@ impl Importer<'_, '_> {
             by_prefix(name, |name| ImplicitArg::VARIANTS.iter().copied().find(|kind| kind.name() == name))
                 .map(Callee::Property)
         } else if let Some(name) = name.strip_prefix("llvm.") {
-            by_prefix(name, LlvmIntrinsic::from_name).map(Callee::Llvm)
+            by_prefix(name, LlvmIntrinsic::of).map(Callee::Llvm)
         } else if name == SAMPLER_INITIALIZER {
             Some(Callee::InlineSampler)
         } else {
-            return refuse(format!("a call of the undefined function `{}`", crate::llvm::builtins::readable(name)));
+            return refuse(format!("a call of the undefined function `{}`", readable(name)));
         };
         callee.map_or_else(|| refuse(format!("the unknown intrinsic `{name}`")), Ok)
     }
@@ -97,70 +81,6 @@ impl Importer<'_, '_> {
             _ => return refuse(format!("`{source}`")),
         };
         self.define(source, &[result]);
-        Ok(())
-    }
-
-    fn gen_isa(&mut self, source: Val, intrinsic: Intrinsic) -> Step {
-        if intrinsic == Intrinsic::StaticConstantPatchValue {
-            return self.patched_constant(source);
-        }
-        if self.dialect_intrinsic(source, intrinsic)? || self.guarded_access(source, intrinsic)? {
-            return Ok(());
-        }
-        if self.shader_intrinsic(source, intrinsic)? {
-            return Ok(());
-        }
-        if let Some((kind, first)) = intrinsic.implicit_argument() {
-            if Op::Intrinsic(intrinsic).is(crate::tables::Mark::Indexed) {
-                return self.indexed_input(source, intrinsic, kind);
-            }
-            let ty = whole_type(source.ty())?;
-            if ty.scalar.is_float() || ty == Type::VOID {
-                return refuse(format!(
-                    "a malformed call of `{}` (its result cannot be {ty})",
-                    intrinsic.signature().name
-                ));
-            }
-            let parts = self.implicit_parts(kind, first, ty);
-            self.define(source, &parts);
-            return Ok(());
-        }
-        let operands: Parts = source.arguments().map(|argument| self.whole(argument)).collect::<Step<_>>()?;
-        self.checked_intrinsic(source, intrinsic, &operands)
-    }
-
-    pub(super) fn checked_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Value]) -> Step {
-        let (signature, ty) = (intrinsic.signature(), whole_type(source.ty())?);
-        if let Some(feature) = signature.missing_feature(self.context.platform).filter(|_| !self.context.is_survey) {
-            if signature.effect == crate::tables::Effect::Pure && super::dialect::is_dead(source) {
-                let zeros = self.zeros(source.ty())?;
-                self.define(source, &zeros);
-                return Ok(());
-            }
-            let able: Vec<_> = Platform::all().filter(|platform| platform.has(feature)).map(Platform::name).collect();
-            return refuse(format!(
-                "`{}`, which needs the feature `{feature}` of {},",
-                signature.name,
-                able.join(", ")
-            ));
-        }
-        let describe = |&operand: &Value| (self.ty(operand), self.function[operand].op == Op::Constant);
-        if let Err(why) = signature.check(&operands.iter().map(describe).collect::<smallvec::SmallVec<[_; 16]>>(), ty) {
-            return refuse(format!("a malformed call of `{}` ({why})", signature.name));
-        }
-        if intrinsic == Intrinsic::ThreadgroupnamedbarriersSignal {
-            let last = self.context.platform.named_barrier_counts().last().map_or(0, |count| count - 1);
-            let id = self.function.constant_bits(operands[0]).map_or(last, |id| id as u32);
-            if id > last {
-                return refuse(format!("named barrier {id}"));
-            }
-            self.highest_barrier = self.highest_barrier.max(id);
-        }
-        self.function.has_unmasked_region |= intrinsic == Intrinsic::UnmaskedRegionBegin;
-        let result = self.emit(Op::Intrinsic(intrinsic), ty, operands);
-        if ty != Type::VOID {
-            self.define_whole(source, result);
-        }
         Ok(())
     }
 

@@ -2,22 +2,12 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::arithmetic::flag_if;
-use super::bits::{Piece, is_plain, limbs, low_mask};
-use super::values::{part_count, scalar_type};
-use super::wide::top_bits;
-use super::{Importer, Parts, Step, refuse};
+use super::bits::Piece;
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, bit_layout, flag_if, is_plain, low_mask, scalar_type, top_bits};
 use crate::ir::{Flags, Op, Type, Value};
 use crate::llvm::api::{Opcode, Shape, Ty, Val};
-
-/// The type and the width of each part of a number, a pointer or a vector.
-pub(super) fn bit_layout(ty: Ty) -> Step<impl Iterator<Item = (Type, u32)> + Clone> {
-    let one: SmallVec<[(Type, u32); 2]> = match ty.element().shape() {
-        Shape::Int(bits) => limbs(bits).collect(),
-        _ => scalar_type(ty.element()).map(|held| smallvec![(held, held.scalar.bits())])?,
-    };
-    Ok(one.into_iter().cycle().take(part_count(ty) as usize))
-}
 
 fn integer_width(ty: Ty) -> Step<u32> {
     match ty.element_bits() {

@@ -3,8 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::values::{part_types, whole_type};
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, part_types, whole_type};
 use crate::error::Result;
 use crate::ir::{Block, Edge, Exit, IdMap, Op, Terminator, Type, Value};
 use crate::llvm::api::{BasicBlock, Opcode, Val};

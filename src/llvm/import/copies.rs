@@ -1,7 +1,9 @@
 //! `memcpy`, `memmove` and `memset`.
 
 use super::memory::{Target, filler};
-use super::{Importer, Parts, Step};
+use super::refusal::Step;
+use super::state::Importer;
+use super::types::Parts;
 use crate::ir::{Op, Type, Value};
 use crate::llvm::api::Val;
 

@@ -1,99 +1,14 @@
 //! Where variables lie: program-scope data in two segments, and local memory.
 
-use rustc_hash::FxHashMap;
-
 use super::memory::Target;
-use super::pointers::constant_offset;
-use super::{Context, Importer, Step, refuse};
+use super::placement::{LARGEST_SEGMENT, segment_of};
+use super::refusal::{Step, refuse};
+use super::state::{Context, Importer};
+use super::types::constant_offset;
 use crate::ir::{AddressSpace, Id, ImplicitArg, Op, Relocation, Segment, Symbol, Type, Value};
-use crate::llvm::api::{Kind, Layout, Linkage, Meta, Module, Opcode, Shape, Val, space};
-use crate::llvm::igc;
-
-/// The most program-scope data of one kind.
-const LARGEST_SEGMENT: u64 = 1 << 30;
-
-/// The metadata that gives a variable's symbol another name, and then perhaps the one that SYCL's host code uses.
-pub(in crate::llvm) const HOST_NAMES: &str = "xegen.host_names";
-
-/// Gives variables their offsets in the order of their first use.
-#[derive(Clone, Default)]
-pub(super) struct LocalMemory {
-    offsets: FxHashMap<Val, u64>,
-    end: u64,
-}
-
-impl LocalMemory {
-    pub fn new(avoid_zero: bool) -> Self {
-        Self { end: if avoid_zero { 4 } else { 0 }, ..Self::default() }
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.end
-    }
-
-    /// Takes over an offset that IGC has chosen.
-    pub fn pin(&mut self, layout: Layout, variable: Val, offset: u64) {
-        if variable.kind() == Kind::LLVMGlobalVariableValueKind {
-            self.offsets.insert(variable, offset);
-            self.end = self.end.max(offset + layout.stride(variable.value_type()));
-        }
-    }
-
-    fn place(&mut self, layout: Layout, variable: Val) -> u64 {
-        *self.offsets.entry(variable).or_insert_with(|| {
-            let ty = variable.value_type();
-            let offset = self.end.next_multiple_of(variable.alignment().max(layout.alignment(ty)).max(4).into());
-            self.end = offset.saturating_add(layout.stride(ty)).min(u64::MAX / 2);
-            offset
-        })
-    }
-}
-
-#[derive(Default)]
-pub(super) struct ProgramData {
-    constant: LocalMemory,
-    global: LocalMemory,
-    /// Variables that have a place and whose contents are still to be written.
-    unwritten: Vec<Val>,
-    pub host_copy_pointer: Option<u64>,
-}
-
-impl ProgramData {
-    /// IGC's code may reach a variable by its offset alone, so the variables that it has placed keep their places.
-    pub fn new(module: &Module) -> Self {
-        let (mut data, layout) = (Self::default(), module.layout());
-        let mut placed = igc::module_map(module, "inlineProgramScopeOffsets");
-        placed.retain(|&(variable, offset)| {
-            variable.kind() == Kind::LLVMGlobalVariableValueKind
-                && variable.initializer().is_some()
-                && offset < LARGEST_SEGMENT
-        });
-        // The strings of `printf` count from a segment of their own. Code names them, so they can go anywhere.
-        let is_string = |variable: Val| {
-            variable.name().starts_with(".str")
-                && variable.users().any(|user| user.opcode() != Some(Opcode::LLVMAddrSpaceCast))
-        };
-        for (variable, offset) in placed.into_iter().filter(|&(variable, _)| !is_string(variable)) {
-            let memory =
-                if segment_of(variable) == AddressSpace::Constant { &mut data.constant } else { &mut data.global };
-            memory.pin(layout, variable, offset);
-            data.unwritten.push(variable);
-        }
-        data
-    }
-}
-
-pub(in crate::llvm) fn is_exported(variable: Val) -> bool {
-    variable.ty().space() == Some(space::GLOBAL)
-        && !variable.is_declaration()
-        && !variable.name().starts_with("llvm.")
-        && !matches!(variable.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
-}
-
-fn segment_of(variable: Val) -> AddressSpace {
-    let constant = variable.ty().space() == Some(space::CONSTANT);
-    if constant { AddressSpace::Constant } else { AddressSpace::Global }
-}
+use crate::llvm::api::{Kind, Meta, Opcode, Shape, Val};
+use crate::llvm::inline::is_exported;
+use crate::llvm::names::{HOST_NAMES, space};
 
 /// Whether a variable is a string that SYCL keeps in global memory. The driver prints only those of the constant segment.
 fn is_global_string(variable: Val) -> bool {

@@ -2,27 +2,18 @@
 //!
 //! Our kernels address every buffer by its pointer, so an access to a bound buffer becomes one at that pointer.
 
-use rustc_hash::FxHashMap;
-
-use super::kernel::Description;
 use super::memory::Target;
-use super::values::{scalar_type, whole_type};
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, scalar_type, whole_type};
 use crate::ir::{ImplicitArg, Input, Intrinsic, Op, Type, Value};
-use crate::llvm::api::{Opcode, Val, space};
+use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc::{self, FunctionInfo, ImplicitParameter, Resource};
+use crate::llvm::names::space;
+use crate::tables::IgcParameter;
 
 /// The word of the thread header that holds the address of its scratch space.
 const SCRATCH_WORD: usize = 5;
-
-/// What a kernel's bound resources stand for.
-#[derive(Default)]
-pub(super) struct Bindings {
-    /// A buffer's pointer, or the handle of an image or a sampler.
-    numbered: FxHashMap<Resource, Value>,
-    /// The buffer of each `bindlessOffset` parameter.
-    bindless: FxHashMap<Val, Value>,
-}
 
 pub(super) fn descriptions(info: FunctionInfo, count: usize) -> Vec<Description> {
     let names = ["Names", "Types", "BaseTypes", "TypeQualifiers", "AccessQualifiers"];
@@ -38,10 +29,9 @@ pub(super) fn descriptions(info: FunctionInfo, count: usize) -> Vec<Description>
 
 /// Whether private pointers are offsets into the thread's own area, as they are where IGC uses scratch space.
 pub(super) fn uses_scratch(function: Val, info: FunctionInfo) -> bool {
-    let is_used_base = |parameter: &ImplicitParameter| parameter.kind == "privateBase" && is_read(parameter.value);
-    let asks_for_base = |callee: Val| {
-        igc::intrinsic_of(callee).and_then(Intrinsic::implicit_argument) == Some((ImplicitArg::PrivateBaseStateless, 0))
-    };
+    const BASE: (ImplicitArg, u32) = (ImplicitArg::PrivateBaseStateless, 0);
+    let is_used_base = |it: &ImplicitParameter| it.kind == IgcParameter::Implicit(BASE.0, BASE.1) && is_read(it.value);
+    let asks_for_base = |callee: Val| igc::intrinsic_of(callee).and_then(Intrinsic::implicit_argument) == Some(BASE);
     !info.implicit_parameters(function).iter().any(is_used_base)
         && !function
             .instructions()
@@ -87,11 +77,11 @@ impl Importer<'_, '_> {
         let all: Vec<Val> = source.parameters().collect();
         // Others may refer to the pointers among these.
         let (late, early): (Vec<_>, Vec<_>) =
-            parameters.iter().partition(|parameter| parameter.kind == "bindlessOffset");
+            parameters.iter().partition(|parameter| parameter.kind == IgcParameter::BindlessOffset);
         for parameter in early.into_iter().chain(late) {
             match self.payload_parameter(parameter, &all) {
                 Ok(parts) => self.define(parameter.value, &parts),
-                Err(refusal) if parameter.value.users().next().is_some() => return Err(refusal),
+                Err(refusal) if parameter.value.is_used() => return Err(refusal),
                 Err(_) => {}
             }
         }
@@ -114,74 +104,36 @@ impl Importer<'_, '_> {
     }
 
     fn payload_parameter(&mut self, parameter: &ImplicitParameter, all: &[Val]) -> Step<Parts> {
-        use ImplicitArg::*;
-        let &ImplicitParameter { value, kind, subject, offset } = parameter;
+        let &ImplicitParameter { value, name, kind, subject, offset } = parameter;
         let ty = whole_type(value.ty())?;
         let (implicit, first) = match kind {
-            "r0" => (R0, 0),
-            "payloadHeader" | "globalOffset" => (GlobalIdOffset, 0),
-            "workDim" => (WorkDimensions, 0),
-            "numWorkGroups" => (GroupCount, 0),
-            "globalSize" => (GlobalSize, 0),
-            "localSize" => (LocalSize, 0),
-            "enqueuedLocalSize" => (EnqueuedLocalSize, 0),
-            "localIdX" => (LocalId, 0),
-            "localIdY" => (LocalId, 1),
-            "localIdZ" => (LocalId, 2),
-            "constBase" => (ConstBase, 0),
-            "globalBase" => (GlobalBase, 0),
-            "privateBase" => (PrivateBaseStateless, 0),
-            "printfBuffer" => (PrintfBuffer, 0),
-            "syncBuffer" => (SyncBuffer, 0),
-            "globalPointer" => (RtGlobalBuffer, 0),
-            "implicitArgBuffer" => (ImplicitArgBuffer, 0),
-            "assertBufferPointer" => (AssertBuffer, 0),
-            "imageHeigt" | "imageHeight" => (ImageHeight, 0),
-            "imageWidth" => (ImageWidth, 0),
-            "imageDepth" => (ImageDepth, 0),
-            "imageNumMipLevels" => (ImageNumMipLevels, 0),
-            "imageDataType" => (ImageChannelDataType, 0),
-            "imageOrder" => (ImageChannelOrder, 0),
-            "imageArrSize" => (ImageArraySize, 0),
-            "imageNumSamples" => (ImageNumSamples, 0),
-            "smpAddress" => (SamplerAddress, 0),
-            "smpNormalized" => (SamplerNormalized, 0),
-            "smpSnapWA" => (SamplerSnapWa, 0),
-            "bufferSize" => (BufferSize, 0),
-            "bufferOffset" => return self.zeros(value.ty()),
-            "bindlessOffset" => {
+            IgcParameter::Implicit(implicit, first) => (implicit, first),
+            IgcParameter::Ray(implicit, _) => (implicit, 0),
+            IgcParameter::PayloadHeader => (ImplicitArg::GlobalIdOffset, 0),
+            IgcParameter::Zero => return self.zeros(value.ty()),
+            IgcParameter::BindlessOffset => {
                 if let Some(buffer) = all.get(subject as usize).and_then(|&buffer| self.scalar(buffer).ok()) {
                     self.bindings.bindless.insert(value, buffer);
                 }
                 return self.zeros(value.ty());
             }
-            "inlineSampler" => {
+            IgcParameter::InlineSampler => {
                 let sampler = self.inline_sampler(Some(subject.into()))?;
                 return Ok([self.resize(sampler, scalar_type(value.ty())?, false)][..].into());
             }
-            "localPointer" => (RtLocalBuffer, 0),
-            "stackID" => (StackId, 0),
-            "inlinedData" => (InlinedData, 0),
-            "stageInGridOrigin" => (StageInGridOrigin, 0),
-            "stageInGridSize" => (StageInGridSize, 0),
-            _ if kind.starts_with("const_reg_") => return self.read(Target::argument(subject, offset), value.ty()),
-            _ => {
-                return refuse(format!(
-                    "the implicit argument `{}`",
-                    if kind.is_empty() { value.name() } else { kind }
-                ));
-            }
+            IgcParameter::Field => return self.read(Target::argument(subject, offset), value.ty()),
+            IgcParameter::Refused => return refuse(format!("the implicit argument `{name}`")),
         };
         if ty.scalar.is_float() || implicit.describes_argument() && (ty.is_vector() || subject as usize >= all.len()) {
-            return refuse(format!("`{kind}` of type `{}`", value.ty()));
+            return refuse(format!("`{name}` of type `{}`", value.ty()));
         } else if implicit.describes_argument() {
             let input =
                 self.function.input(Input::Implicit { kind: implicit, index: subject, component: 0 }, implicit.ty());
             return Ok([self.resize(input, ty, false)][..].into());
         }
         let mut parts = self.implicit_parts(implicit, first, ty);
-        if kind == "payloadHeader" && parts.len() >= 6 {
-            let sizes = self.implicit_parts(EnqueuedLocalSize, 0, Type::vector(ty.scalar, 3));
+        if kind == IgcParameter::PayloadHeader && parts.len() >= 6 {
+            let sizes = self.implicit_parts(ImplicitArg::EnqueuedLocalSize, 0, Type::vector(ty.scalar, 3));
             parts[3..6].copy_from_slice(&sizes);
         }
         Ok(parts)
@@ -233,6 +185,12 @@ impl Importer<'_, '_> {
             .filter(|&buffer| self.ty(buffer) == Type::I64)
     }
 
+    /// The address of an offset into a resource, if that is one of the kernel's buffers.
+    pub(super) fn bound_address(&mut self, resource: Val, offset: Val) -> Step<Option<Value>> {
+        let Some(buffer) = self.bound_buffer(resource) else { return Ok(None) };
+        self.scalar(offset).map(|offset| Some(self.offset_into(buffer, offset)))
+    }
+
     /// A pointer into a bound buffer is an offset.
     pub(super) fn bound_target(&mut self, pointer: Val, align: u32) -> Step<Target> {
         let Some(buffer) = self.bound_buffer(pointer) else {
@@ -245,77 +203,14 @@ impl Importer<'_, '_> {
         };
         Ok(Target::memory(self.offset_into(buffer, offset), space::GLOBAL, align))
     }
+}
 
-    /// Imports the intrinsics that name a bound buffer or a struct. Gives whether it did.
-    pub(super) fn dialect_intrinsic(&mut self, source: Val, intrinsic: Intrinsic) -> Step<bool> {
-        let (name, count) = (intrinsic.signature().name, source.argument_count());
-        if matches!(name, "bitcastfromstruct" | "bitcasttostruct") && count == 1 {
-            let pieces: Vec<_> =
-                self.parts(source.operand(0))?.into_iter().map(|part| (part, self.ty(part).scalar.bits())).collect();
-            let wanted = super::values::part_types(source.ty())?;
-            let parts = self.repack(&pieces, wanted.into_iter().map(|ty| (ty, ty.scalar.bits())));
-            self.define(source, &parts);
-            return Ok(true);
-        }
-        if intrinsic == Intrinsic::TraceRaySync
-            && count == 3
-            && source.operand(2).is_constant()
-            && self.parts(source.operand(2))?.iter().all(|&part| self.function.constant_bits(part) == Some(0))
-        {
-            // Newer versions add an operand that only later hardware uses.
-            let operands = [self.scalar(source.operand(0))?, self.scalar(source.operand(1))?];
-            self.checked_intrinsic(source, intrinsic, &operands)?;
-            return Ok(true);
-        }
-        // Newer versions of IGC add a predicate. A vector's elements are reductions of their own.
-        if intrinsic == Intrinsic::WaveAll
-            && (count == 3 && source.ty().lanes().is_some() || count == 4 && source.operand(2).as_int() == Some(1))
-            && source.ty() == source.operand(0).ty()
-        {
-            let [op, helpers] = [self.scalar(source.operand(1))?, self.scalar(source.operand(count - 1))?];
-            let elements = self.parts(source.operand(0))?;
-            let types = [elements[0], op, helpers].map(|it| (self.ty(it), self.function[it].op == Op::Constant));
-            if intrinsic.signature().check(&types, types[0].0).is_ok() {
-                let reduce = |element| self.emit(Op::Intrinsic(intrinsic), types[0].0, &[element, op, helpers]);
-                let parts: Parts = elements.into_iter().map(reduce).collect();
-                self.define(source, &parts);
-                return Ok(true);
-            }
-        }
-        if name == "vectorUniform" {
-            // An undefined vector that IGC will keep in scalar registers.
-            let parts = self.zeros(source.ty())?;
-            self.define(source, &parts);
-            return Ok(true);
-        }
-        let is_raw = name.contains("raw") && !name.ends_with("A64") && count >= 4;
-        let Some(buffer) = is_raw.then(|| self.bound_buffer(source.operand(0))).flatten() else {
-            // The rules take an atomic's offset for a local address.
-            let is_foreign = is_raw && name.contains("atomic") && source.operand(0).ty().space() != Some(space::LOCAL);
-            return if is_foreign {
-                refuse(format!("`{name}` on a buffer that is not the kernel's argument"))
-            } else {
-                Ok(false)
-            };
-        };
-        let offset = self.scalar(source.operand(1))?;
-        let address = self.offset_into(buffer, offset);
-        let target = |align: Val| {
-            let align = align.as_int().filter(|align| align.is_power_of_two()).map_or(1, |align| align.min(64) as u32);
-            Target::memory(address, space::GLOBAL, align).volatile(source.operand(count - 1).as_int() == Some(1))
-        };
-        let ty = whole_type(source.ty())?;
-        if name.starts_with("ldraw") {
-            let loaded = self.access(target(source.operand(2)), Op::Load, ty, &[]);
-            self.define_whole(source, loaded);
-        } else if name.starts_with("storeraw") {
-            let data = self.whole(source.operand(2))?;
-            self.access(target(source.operand(3)), Op::Store, Type::VOID, &[data]);
-        } else {
-            let Some(flat) = Intrinsic::from_name(&format!("{name}A64")) else { return Ok(false) };
-            let operands = [address, address, self.scalar(source.operand(2))?, self.scalar(source.operand(3))?];
-            self.checked_intrinsic(source, flat, &operands)?;
-        }
-        Ok(true)
-    }
+/// What the source says of one argument.
+#[derive(Clone, Default)]
+pub(super) struct Description {
+    pub name: String,
+    pub type_name: String,
+    pub base_type: String,
+    pub qualifiers: String,
+    pub access: String,
 }

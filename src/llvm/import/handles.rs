@@ -8,6 +8,8 @@ use rustc_hash::FxHashSet;
 use crate::ir::Intrinsic;
 use crate::llvm::api::{Kind, Module, Opcode, Shape, Val};
 use crate::llvm::igc::{self, Resource, SAMPLER_SPACE, SURFACE_SPACE};
+use crate::tables::IgcParameter;
+use crate::tables::behaviour::Role;
 
 #[derive(Default)]
 pub(super) struct Handles {
@@ -34,8 +36,7 @@ impl Handles {
                 } else if let (Some(intrinsic), SURFACE_SPACE | SAMPLER_SPACE) = (igc::intrinsic_of(declaration), space)
                 {
                     // These two exist only for bindless surfaces.
-                    let records_feedback =
-                        intrinsic.signature().parameters.get(at).is_some_and(|it| it.name == "paired");
+                    let records_feedback = intrinsic.signature().operand_for(Role::Paired) == Some(at);
                     if intrinsic == Intrinsic::Readsurfacetypeandformat {
                         handles.bindless.extend(callers());
                     }
@@ -59,7 +60,7 @@ impl Handles {
             let mut follow =
                 |operands: &mut dyn Iterator<Item = Val>| work.extend(operands.filter(|&it| seen.insert(it)));
             match value.opcode() {
-                Some(Opcode::LLVMLoad) => match super::resources::stored_values(value) {
+                Some(Opcode::LLVMLoad) => match stored_values(value) {
                     Some(stored) => follow(&mut stored.into_iter()),
                     None => return false,
                 },
@@ -103,5 +104,29 @@ fn is_nothing(handle: Val) -> bool {
 
 /// Whether a parameter is one in which IGC passes the offset of an argument's state or of a constant sampler.
 fn is_implicit(parameter: Val) -> bool {
-    ["bindlessOffset", "inlineSampler"].iter().any(|name| parameter.name().starts_with(name))
+    matches!(igc::named_row(parameter), Some((.., IgcParameter::BindlessOffset | IgcParameter::InlineSampler)))
+}
+
+/// All that a load may give, if it reads a private array that only holds values of its type.
+pub(super) fn stored_values(load: Val) -> Option<Vec<Val>> {
+    let mut array = load.operand(0);
+    while array.opcode() == Some(Opcode::LLVMGetElementPtr) {
+        array = array.operand(0);
+    }
+    let (mut pointers, mut values) =
+        (vec![Some(array).filter(|array| array.opcode() == Some(Opcode::LLVMAlloca))?], Vec::new());
+    while let Some(pointer) = pointers.pop() {
+        for user in pointer.users() {
+            match user.opcode()? {
+                Opcode::LLVMGetElementPtr => pointers.push(user),
+                Opcode::LLVMStore if user.operand(0).ty() == load.ty() && user.operand(0) != pointer => {
+                    values.push(user.operand(0))
+                }
+                Opcode::LLVMLoad => {}
+                Opcode::LLVMCall if user.callee().name().starts_with("llvm.lifetime.") => {}
+                _ => return None,
+            }
+        }
+    }
+    Some(values)
 }

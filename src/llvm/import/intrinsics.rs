@@ -1,162 +1,11 @@
 //! LLVM's own intrinsics.
 
-use super::bits::{is_plain, low_mask};
-use super::values::scalar_type;
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, is_plain, low_mask, mantissa_bits, scalar_type};
 use crate::ir::{Flags, Op, Scalar, Terminator, Type, Value};
 use crate::llvm::api::Val;
-
-#[derive(Clone, Copy)]
-pub(super) enum LlvmIntrinsic {
-    /// A hint or a marker, with no result that matters.
-    Nothing,
-    /// Gives its first operand, perhaps as another type of handle.
-    Identity,
-    /// Gives its first operand, and needs sub-groups as large as its second.
-    WithLanes,
-    Constant(u64),
-    Float(Op, u32),
-    Integer(Op),
-    BitCount(Op),
-    Funnel(Op),
-    Saturating(Op),
-    SaturatingShift {
-        signed: bool,
-    },
-    /// The operation, and whether its operands are signed.
-    Overflow(Op, bool),
-    ThreeWay(Op),
-    Reduce(Op),
-    FloatToInt {
-        signed: bool,
-    },
-    /// `2 ^ (x * factor)`, or `log2(x) * factor`.
-    Scaled(Op, f64),
-    /// A minimum or a maximum that gives NaN where an operand is NaN.
-    Propagating(Op),
-    Round,
-    Power,
-    Ldexp,
-    Class,
-    PointerMask,
-    HostAddress,
-    PointsTo {
-        private: bool,
-    },
-    Copy {
-        may_overlap: bool,
-    },
-    Set,
-    StackSave,
-    StackRestore,
-    Trap,
-}
-
-impl LlvmIntrinsic {
-    /// `name` has neither `llvm.` nor types.
-    pub fn from_name(name: &str) -> Option<Self> {
-        use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
-        Some(match name {
-            "assume"
-            | "lifetime"
-            | "dbg"
-            | "donothing"
-            | "sideeffect"
-            | "prefetch"
-            | "invariant.end"
-            | "var.annotation"
-            | "experimental.noalias.scope.decl"
-            | "fake.use" => Self::Nothing,
-            "expect"
-            | "ssa.copy"
-            | "annotation"
-            | "ptr.annotation"
-            | "launder.invariant.group"
-            | "arithmetic.fence"
-            | "strip.invariant.group"
-            | "xegen.handle" => Self::Identity,
-            "xegen.with.lanes" => Self::WithLanes,
-            "is.constant" | "invariant.start" => Self::Constant(0),
-            "stacksave" => Self::StackSave,
-            "stackrestore" => Self::StackRestore,
-            "fabs" => Self::Float(Op::Fabs, 1),
-            "sqrt" => Self::Float(Op::Sqrt, 1),
-            "floor" => Self::Float(Op::Floor, 1),
-            "ceil" => Self::Float(Op::Ceil, 1),
-            "trunc" => Self::Float(Op::Ftrunc, 1),
-            "rint" | "nearbyint" | "roundeven" => Self::Float(Op::Rint, 1),
-            "exp2" => Self::Float(Op::Exp2, 1),
-            "log2" => Self::Float(Op::Log2, 1),
-            "sin" => Self::Float(Op::Sin, 1),
-            "cos" => Self::Float(Op::Cos, 1),
-            "copysign" => Self::Float(Op::Copysign, 2),
-            "minnum" | "minimumnum" => Self::Float(Op::Fmin, 2),
-            "maxnum" | "maximumnum" => Self::Float(Op::Fmax, 2),
-            "fma" | "fmuladd" => Self::Float(Op::Fma, 3),
-            "canonicalize" => Self::Scaled(Op::Fmul, 1.0),
-            "exp" => Self::Scaled(Op::Exp2, LOG2_E),
-            "exp10" => Self::Scaled(Op::Exp2, LOG2_10),
-            "log" => Self::Scaled(Op::Log2, LN_2),
-            "log10" => Self::Scaled(Op::Log2, LOG10_2),
-            "minimum" => Self::Propagating(Op::Fmin),
-            "maximum" => Self::Propagating(Op::Fmax),
-            "round" => Self::Round,
-            "pow" => Self::Power,
-            "ldexp" => Self::Ldexp,
-            "is.fpclass" => Self::Class,
-            "fptosi.sat" => Self::FloatToInt { signed: true },
-            "fptoui.sat" => Self::FloatToInt { signed: false },
-            "smin" => Self::Integer(Op::Smin),
-            "smax" => Self::Integer(Op::Smax),
-            "umin" => Self::Integer(Op::Umin),
-            "umax" => Self::Integer(Op::Umax),
-            "abs" => Self::BitCount(Op::Abs),
-            "ctlz" => Self::BitCount(Op::Ctlz),
-            "cttz" => Self::BitCount(Op::Cttz),
-            "ctpop" => Self::BitCount(Op::Ctpop),
-            "bswap" => Self::BitCount(Op::Bswap),
-            "bitreverse" => Self::BitCount(Op::Bitreverse),
-            "fshl" => Self::Funnel(Op::Fshl),
-            "fshr" => Self::Funnel(Op::Fshr),
-            "uadd.sat" => Self::Saturating(Op::UaddSat),
-            "sadd.sat" => Self::Saturating(Op::SaddSat),
-            "usub.sat" => Self::Saturating(Op::UsubSat),
-            "ssub.sat" => Self::Saturating(Op::SsubSat),
-            "ushl.sat" => Self::SaturatingShift { signed: false },
-            "sshl.sat" => Self::SaturatingShift { signed: true },
-            "uadd.with.overflow" => Self::Overflow(Op::Add, false),
-            "sadd.with.overflow" => Self::Overflow(Op::Add, true),
-            "usub.with.overflow" => Self::Overflow(Op::Sub, false),
-            "ssub.with.overflow" => Self::Overflow(Op::Sub, true),
-            "umul.with.overflow" => Self::Overflow(Op::Mul, false),
-            "smul.with.overflow" => Self::Overflow(Op::Mul, true),
-            "ucmp" => Self::ThreeWay(Op::Ult),
-            "scmp" => Self::ThreeWay(Op::Slt),
-            "vector.reduce.add" => Self::Reduce(Op::Add),
-            "vector.reduce.mul" => Self::Reduce(Op::Mul),
-            "vector.reduce.and" => Self::Reduce(Op::And),
-            "vector.reduce.or" => Self::Reduce(Op::Or),
-            "vector.reduce.xor" => Self::Reduce(Op::Xor),
-            "vector.reduce.smin" => Self::Reduce(Op::Smin),
-            "vector.reduce.smax" => Self::Reduce(Op::Smax),
-            "vector.reduce.umin" => Self::Reduce(Op::Umin),
-            "vector.reduce.umax" => Self::Reduce(Op::Umax),
-            "vector.reduce.fadd" => Self::Reduce(Op::Fadd),
-            "vector.reduce.fmul" => Self::Reduce(Op::Fmul),
-            "vector.reduce.fmin" => Self::Reduce(Op::Fmin),
-            "vector.reduce.fmax" => Self::Reduce(Op::Fmax),
-            "ptrmask" => Self::PointerMask,
-            "xegen.host.address" => Self::HostAddress,
-            "xegen.is.private" => Self::PointsTo { private: true },
-            "xegen.is.local" => Self::PointsTo { private: false },
-            "memcpy" => Self::Copy { may_overlap: false },
-            "memmove" => Self::Copy { may_overlap: true },
-            "memset" => Self::Set,
-            "trap" | "debugtrap" => Self::Trap,
-            _ => return None,
-        })
-    }
-}
+use crate::tables::LlvmIntrinsic;
 
 impl Importer<'_, '_> {
     pub(super) fn llvm_intrinsic(&mut self, source: Val, intrinsic: LlvmIntrinsic) -> Step {
@@ -164,10 +13,10 @@ impl Importer<'_, '_> {
         let operand_type = source.operand(0).ty();
         let bits = operand_type.element_bits();
         let on_floats =
-            matches!(intrinsic, FloatToInt { .. } | Scaled(..) | Propagating(_) | Round | Power | Ldexp | Class);
+            matches!(intrinsic, FloatToInt(_) | Scaled(..) | Propagating(_) | Round | Power | Ldexp | Class);
         if on_floats && !operand_type.is_float() {
             return refuse(format!("`{}`", source.callee().name()));
-        } else if bits > 64 && !matches!(intrinsic, Nothing | Identity | Constant(_) | Integer(_)) {
+        } else if bits > 64 && !matches!(intrinsic, Nothing | Identity | Zero | Extremum(_)) {
             return self.wide_intrinsic(source, intrinsic, bits);
         }
         match intrinsic {
@@ -181,21 +30,17 @@ impl Importer<'_, '_> {
                 self.needed_lanes = source.arguments().nth(1).and_then(Val::as_int).map(|lanes| lanes as u32);
                 self.alias(source, source.operand(0))
             }
-            Constant(value) => {
-                let value = self.constant(scalar_type(source.ty())?, value);
-                self.define(source, &[value]);
-                Ok(())
-            }
-            Float(op, arity) => self.float_arithmetic(source, op, arity),
-            Integer(op) => self.integer_binary(source, op, Flags::empty()),
+            Zero => self.define_zeros(source),
+            Operation(op) => self.float_arithmetic(source, op, op.signature().parameters.len() as u32),
+            Extremum(op) => self.integer_binary(source, op, Flags::empty()),
             BitCount(op) => self.elementwise(source, 1, |this, x| this.count_bits(op, x[0], bits)),
             Funnel(op) => self.elementwise(source, 3, |this, x| this.funnel(op, x, bits)),
             Saturating(op) => self.elementwise(source, 2, |this, x| this.saturating(op, x[0], x[1], bits)),
             Overflow(op, signed) => self.with_overflow(source, op, signed, bits),
-            ThreeWay(_) | SaturatingShift { .. } => self.wide_intrinsic(source, intrinsic, bits),
-            Reduce(op) => self.reduce(source, op, bits),
-            FloatToInt { signed } if source.ty().element_bits() > 64 => self.float_to_wide(source, signed),
-            FloatToInt { signed } => {
+            ThreeWay(_) | SaturatingShift(_) => self.wide_intrinsic(source, intrinsic, bits),
+            Reduction(op) => self.reduce(source, op, bits),
+            FloatToInt(signed) if source.ty().element_bits() > 64 => self.float_to_wide(source, signed),
+            FloatToInt(signed) => {
                 self.elementwise(source, 1, |this, x| this.float_to_int(x[0], source.ty().element_bits(), signed))
             }
             Scaled(op, factor) => self.elementwise(source, 1, |this, x| {
@@ -227,9 +72,9 @@ impl Importer<'_, '_> {
                 self.check_printable(source.operand(0))?;
                 self.elementwise(source, 1, |this, x| this.host_address(x[0]))
             }
-            PointsTo { private } => self.points_to(source, private),
-            Copy { may_overlap } => self.memory_copy(source, may_overlap),
-            Set => self.memory_set(source),
+            PointsTo(private) => self.points_to(source, private),
+            Copy(may_overlap) => self.memory_copy(source, may_overlap),
+            Fill => self.memory_set(source),
             StackSave => self.save_stack(source),
             StackRestore => self.restore_stack(source),
             Trap => {
@@ -395,13 +240,5 @@ impl Importer<'_, '_> {
             result = self.apply(Op::Or, result, inside);
         }
         result
-    }
-}
-
-pub(super) fn mantissa_bits(ty: Type) -> u32 {
-    match ty.scalar {
-        Scalar::F16 => 10,
-        Scalar::F32 => 23,
-        _ => 52,
     }
 }

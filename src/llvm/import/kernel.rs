@@ -1,48 +1,25 @@
 //! A kernel's arguments and attributes, and its images and samplers.
 
 use super::copies::Source;
+use super::dialect::{self, Description};
 use super::memory::Target;
-use super::pointers::constant_offset;
-use super::values::scalar_type;
-use super::{Importer, Step, dialect, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{constant_offset, scalar_type};
 use crate::ir::{
     Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Intrinsic, Kernel, Op, Slot, Type,
     Value,
 };
-use crate::llvm::api::{Meta, Opcode, Shape, Ty, Val, space};
-use crate::tables::Feature;
-
-/// OpenCL C's image types and what `ze_info` calls them.
-const IMAGE_TYPES: &[(&str, &str)] = &[
-    ("image1d_t", "image_1d"),
-    ("image1d_array_t", "image_1d_array"),
-    ("image1d_buffer_t", "image_buffer"),
-    ("image2d_t", "image_2d"),
-    ("image2d_array_t", "image_2d_array"),
-    ("image2d_depth_t", "image_2d_depth"),
-    ("image2d_array_depth_t", "image_2d_array_depth"),
-    ("image2d_msaa_t", "image_2d_msaa"),
-    ("image2d_array_msaa_t", "image_2d_array_msaa"),
-    ("image2d_msaa_depth_t", "image_2d_msaa_depth"),
-    ("image2d_array_msaa_depth_t", "image_2d_array_msaa_depth"),
-    ("image3d_t", "image_3d"),
-];
+use crate::llvm::api::{Meta, Opcode, Shape, Ty, Val};
+use crate::llvm::names::{image_name, space};
+use crate::llvm::signature::{Number, Parameter};
+use crate::tables::{Feature, OpenclImage};
 
 /// The driver keeps a local argument's alignment in a byte.
 const MOST_LOCAL_ALIGN: u32 = 128;
 
-/// What the source says of one argument.
-#[derive(Clone, Default)]
-pub(super) struct Description {
-    pub name: String,
-    pub type_name: String,
-    pub base_type: String,
-    pub qualifiers: String,
-    pub access: String,
-}
-
 fn image_type(about: &Description) -> Option<&'static str> {
-    IMAGE_TYPES.iter().find(|(name, _)| *name == about.base_type).map(|(_, name)| *name)
+    OpenclImage::of(&about.base_type).map(|OpenclImage::Image(name)| name)
 }
 
 /// The OpenCL C type of a handle that no metadata describes, and its access.
@@ -50,15 +27,8 @@ fn describe_handle(ty: Ty) -> (String, &'static str) {
     match (&*ty.handle_name(), &ty.handle_parameters()[..]) {
         ("spirv.Sampler", _) => ("sampler_t".into(), ""),
         ("spirv.Image", &[dimension, depth, arrayed, multisampled, _, _, access]) => {
-            let shape = ["1d", "2d", "3d"].get(dimension as usize).unwrap_or(&"1d_buffer");
-            let word = |flag: u32, word| if flag == 1 { word } else { "" };
-            let name = format!(
-                "image{shape}{}{}{}_t",
-                word(arrayed, "_array"),
-                word(multisampled, "_msaa"),
-                word(depth, "_depth")
-            );
-            (name, ["read_only", "write_only", "read_write"][access.min(2) as usize])
+            let access = ["read_only", "write_only", "read_write"][access.min(2) as usize];
+            (image_name([dimension, depth, arrayed, multisampled]) + "_t", access)
         }
         _ => (String::new(), ""),
     }
@@ -73,11 +43,8 @@ fn hinted_type(node: Meta) -> Option<String> {
 /// What OpenCL C calls a number or a vector of numbers.
 fn opencl_name(ty: Ty, is_signed: bool) -> Option<String> {
     let (Shape::Int(bits @ (8 | 16 | 32 | 64)) | Shape::Float(bits)) = ty.element().shape() else { return None };
-    let names =
-        if ty.element().is_float() { ["", "half", "float", "double"] } else { ["char", "short", "int", "long"] };
-    let name = names[(bits / 8).ilog2() as usize];
-    let sign = if is_signed || ty.element().is_float() { "" } else { "u" };
-    Some(format!("{sign}{name}{}", ty.lanes().map(|lanes| lanes.to_string()).unwrap_or_default()))
+    let kind = if ty.is_float() { Number::Float } else { Number::integer(is_signed) };
+    Some(Parameter::Number { kind, bits, lanes: ty.lanes().unwrap_or(1) }.to_string())
 }
 
 impl Importer<'_, '_> {

@@ -2,10 +2,10 @@
 //!
 //! Where a thread loads its own payload, the driver gives that structure no address. So the kernel writes its own.
 
-use super::Importer;
 use super::memory::Target;
+use super::state::Importer;
 use crate::ir::{ImplicitArg, Op, Slot, THREAD_WORD, Type, Value};
-use crate::llvm::api::space;
+use crate::llvm::names::space;
 
 const RECORD_BYTES: u64 = 112;
 /// A lane's share of its thread's three rows of ids, which take at least 32 bytes each.

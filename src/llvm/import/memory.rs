@@ -2,13 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::arithmetic::flag_if;
-use super::bits::{Piece, is_plain};
-use super::casts::bit_layout;
-use super::values::{part_count, part_types, scalar_type, whole_type};
-use super::{Importer, Parts, PointerUses, Step, refuse};
+use super::bits::Piece;
+use super::refusal::{Step, refuse};
+use super::state::{Importer, PointerUses};
+use super::types::{Parts, bit_layout, flag_if, is_plain, part_count, part_types, scalar_type, whole_type};
 use crate::ir::{Flags, Input, Intrinsic, Kept, Op, Scalar, Type, Value};
-use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val, space};
+use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val};
+use crate::llvm::names::space;
 use crate::tables::Feature;
 
 /// In IGC's IR, a pointer into this space is an offset into the driver's structure of implicit arguments.

@@ -12,141 +12,50 @@ mod control;
 mod copies;
 mod data;
 mod dialect;
-mod guarded;
+mod gen_isa;
 mod handles;
 mod intrinsics;
 mod kernel;
 mod launch_record;
 mod memory;
 mod pixel;
+mod placement;
 mod pointers;
+mod refusal;
 mod resources;
 mod shader;
 mod stack;
+mod state;
 mod survey;
-mod symbols;
+mod types;
 mod values;
 mod vectors;
 mod wide;
 mod wide_intrinsics;
 
+use handles::Handles;
+use placement::{LocalMemory, ProgramData};
+use refusal::Refusal;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use state::{Bindings, Context, Importer, PointerUses, ThreadState};
+pub(crate) use state::{Probe, Survey};
 
-pub(super) use data::{HOST_NAMES, is_exported};
-pub(crate) use survey::{Probe, Survey};
-
-use super::api::{self, Layout, Val};
+use super::api::{self, Val};
 use super::igc;
 use super::inline::reaches;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{self, Block, Flags, FunctionId, Id, Location, Op, Type, Value};
-use crate::tables::Platform;
+use crate::ir::{self, FunctionId, Id, Location};
+use crate::options::Options;
 
 /// Enough for most functions. A larger table takes too long to clear for each small one.
 const SPARE_VALUES: usize = 1500;
 
-type Parts = SmallVec<[Value; 4]>;
-
-/// What cannot be imported. The caller adds the place.
-struct Refusal(Box<str>);
-
-type Step<T = ()> = std::result::Result<T, Refusal>;
-
-fn refuse<T>(what: impl Into<Box<str>>) -> Step<T> {
-    Err(Refusal(what.into()))
-}
-
-bitflags::bitflags! {
-    /// Rare uses of pointers that change how all pointers of a module are represented.
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    struct PointerUses: u8 {
-        /// A generic pointer may be to local memory, so accesses through one branch on its tag.
-        const GENERIC_LOCAL = 1;
-        /// Private and global memory must be told apart, so private addresses carry a tag too.
-        const GENERIC_PRIVATE = 1 << 1;
-        /// A local pointer may be null, so nothing may lie at local address 0.
-        const NULL_LOCAL = 1 << 2;
-        /// IGC's IR reads the structure of implicit arguments, so each kernel must write one.
-        const LAUNCH_RECORD = 1 << 3;
-    }
-}
-
-/// What the functions of a module share.
-struct Context<'m> {
-    source: &'m api::Module,
-    layout: Layout,
-    platform: Platform,
-    /// The module is IGC's input to its emitter, where divisions and square roots are the hardware's.
-    from_igc: bool,
-    igc_functions: FxHashMap<Val, igc::FunctionInfo>,
-    /// The private memory of a work-item, where IGC's private pointers are offsets into it; else 0.
-    scratch_bytes: u64,
-    thread_state: stack::ThreadState,
-    handles: handles::Handles,
-    /// The user asks for bindless images and samplers.
-    wants_bindless: bool,
-    implied_stages: FxHashMap<Val, ir::Stage>,
-    is_survey: bool,
-    definitions: Vec<Val>,
-    /// The highest named barrier that a function other than a kernel signals.
-    shared_barrier: u32,
-    assumed: PointerUses,
-    found: PointerUses,
-    function_ids: FxHashMap<Val, FunctionId>,
-    /// The functions that an indirect call may reach.
-    address_taken: Vec<Val>,
-    callees: FxHashMap<Val, calls::Callee>,
-    data: data::ProgramData,
-    /// Local variables that functions other than kernels name. They lie at one address in every kernel.
-    shared_locals: data::LocalMemory,
-    files: Vec<String>,
-    file_ids: FxHashMap<*const u8, u16>,
-    /// The scope of the last instruction that had one, and its file.
-    last_scope: Option<(api::Scope, u16)>,
-    /// A function's table of values, kept for its capacity.
-    spare_values: FxHashMap<Val, values::Imported>,
-    accuracy_kind: u32,
-}
-
-/// The state of importing one function.
-struct Importer<'c, 'm> {
-    context: &'c mut Context<'m>,
-    function: ir::Function,
-    block: Block,
-    location: Location,
-    values: FxHashMap<Val, values::Imported>,
-    parts: Vec<Value>,
-    /// Pointers into a kernel's by-value argument that is read in place: the argument and the offset.
-    in_place: FxHashMap<Val, (u32, u32)>,
-    /// The kernel's images and samplers, by argument number.
-    resources: FxHashMap<Val, u32>,
-    /// Handles that are chosen at run time, and what each stands for in the arm that is being imported.
-    chosen: Vec<(Val, Val)>,
-    locals: data::LocalMemory,
-    bindings: dialect::Bindings,
-    /// The kernel's handles are bindless offsets.
-    is_bindless: bool,
-    /// A kernel's local ids, where its required size says more of them than the payload does.
-    local_ids: [Option<Value>; 3],
-    highest_barrier: u32,
-    /// The sub-group size that a builtin is defined for.
-    needed_lanes: Option<u32>,
-    pixels: Option<pixel::Pixels>,
-    probes: Vec<Probe>,
-}
-
 /// Only with `is_survey` are there probes.
-pub(super) fn import(
-    source: &api::Module,
-    platform: Platform,
-    wants_bindless: bool,
-    is_survey: bool,
-) -> Result<Survey> {
+pub(super) fn import(source: &api::Module, options: &Options, is_survey: bool) -> Result<Survey> {
     let mut assumed = if igc::is_from_igc(source) { PointerUses::GENERIC_PRIVATE } else { PointerUses::empty() };
     // Starting over in the rare module that needs it is cheaper than scanning every module first.
     loop {
-        let mut context = Context { wants_bindless, ..Context::new(source, platform, is_survey, assumed) };
+        let mut context = Context::new(source, options, is_survey, assumed);
         let import = context.import_functions()?;
         if assumed.contains(context.found) {
             return Ok(import);
@@ -156,20 +65,20 @@ pub(super) fn import(
 }
 
 impl<'m> Context<'m> {
-    fn new(source: &'m api::Module, platform: Platform, is_survey: bool, assumed: PointerUses) -> Self {
+    fn new(source: &'m api::Module, options: &Options, is_survey: bool, assumed: PointerUses) -> Self {
         // IGC adds this empty kernel to carry a program's symbols.
         let mut definitions = source.definitions();
         definitions.retain(|function| function.name() != "Intel_Symbol_Table_Void_Program");
         let igc_functions = igc::function_infos(source);
         let private = igc::private_bytes(source, &igc_functions).into_values().max().unwrap_or(0);
-        let thread_state = stack::ThreadState::of(source);
+        let thread_state = ThreadState::of(source);
         let uses_scratch =
             |function: &Val| igc_functions.get(function).is_none_or(|&info| dialect::uses_scratch(*function, info));
         let is_taken = |&function: &Val| !function.is_kernel() && super::inline::is_address_taken(function);
         Self {
             source,
             layout: source.layout(),
-            platform,
+            platform: options.platform,
             from_igc: igc::is_from_igc(source),
             scratch_bytes: if private > 0 && !thread_state.has_stack() && definitions.iter().all(uses_scratch) {
                 private
@@ -179,8 +88,8 @@ impl<'m> Context<'m> {
             igc_functions,
             implied_stages: shader::implied_stages(source),
             thread_state,
-            handles: handles::Handles::of(source),
-            wants_bindless: false,
+            handles: Handles::of(source),
+            wants_bindless: options.is_bindless() && !is_survey,
             is_survey,
             shared_barrier: 0,
             assumed,
@@ -189,8 +98,8 @@ impl<'m> Context<'m> {
             address_taken: definitions.iter().copied().filter(is_taken).collect(),
             definitions,
             callees: FxHashMap::default(),
-            data: data::ProgramData::new(source),
-            shared_locals: data::LocalMemory::new(assumed.contains(PointerUses::NULL_LOCAL)),
+            data: ProgramData::new(source),
+            shared_locals: LocalMemory::new(assumed.contains(PointerUses::NULL_LOCAL)),
             files: Vec::new(),
             file_ids: FxHashMap::default(),
             last_scope: None,
@@ -249,7 +158,6 @@ impl<'m> Context<'m> {
             constant_data,
             host_copy_pointer: self.data.host_copy_pointer,
             global_data,
-            ..ir::Module::default()
         };
         Ok(Survey { module, probes })
     }
@@ -301,7 +209,7 @@ impl<'c, 'm> Importer<'c, 'm> {
             resources: FxHashMap::default(),
             chosen: Vec::new(),
             locals: context.shared_locals.clone(),
-            bindings: dialect::Bindings::default(),
+            bindings: Bindings::default(),
             is_bindless: false,
             local_ids: [None; 3],
             highest_barrier: context.shared_barrier,
@@ -310,53 +218,5 @@ impl<'c, 'm> Importer<'c, 'm> {
             probes: Vec::new(),
             context,
         }
-    }
-
-    fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        self.flagged(op, ty, operands, Flags::empty())
-    }
-
-    #[inline(never)]
-    fn flagged(&mut self, op: Op, ty: Type, operands: &[Value], flags: Flags) -> Value {
-        let value = self.function.create(op, ty, operands);
-        let node = &mut self.function[value];
-        (node.location, node.flags) = (self.location, flags);
-        let body = &mut self.function[self.block].body;
-        if body.capacity() == 0 {
-            body.reserve(32);
-        }
-        body.push(value);
-        value
-    }
-
-    fn ty(&self, value: Value) -> Type {
-        self.function[value].ty
-    }
-
-    fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.function.constant(ty, bits)
-    }
-
-    /// An operation whose result has its operands' type.
-    fn apply(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.emit(op, self.ty(a), &[a, b])
-    }
-
-    fn apply_constant(&mut self, op: Op, a: Value, b: u64) -> Value {
-        let b = self.constant(self.ty(a), b);
-        self.apply(op, a, b)
-    }
-
-    fn test(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.emit(op, Type::I1, &[a, b])
-    }
-
-    fn test_constant(&mut self, op: Op, a: Value, b: u64) -> Value {
-        let b = self.constant(self.ty(a), b);
-        self.test(op, a, b)
-    }
-
-    fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        self.emit(Op::Select, self.ty(a), &[condition, a, b])
     }
 }

@@ -8,33 +8,19 @@ use std::collections::BTreeMap;
 use smallvec::smallvec;
 
 use super::memory::Target;
-use super::values::whole_type;
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::{Importer, Output, Pixels};
+use super::types::{Parts, whole_type};
 use crate::ir::{ArgumentKind, Block, Exit, ImplicitArg, Intrinsic, Op, PixelOutputs, Slot, Terminator, Type, Value};
-use crate::llvm::api::{Opcode, Val, space};
+use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
+use crate::llvm::names::space;
 use crate::tables::{Effect, Feature, Mark};
 
 const TARGETS: u64 = 8;
 const CONSTANT_INTERPOLATION: u64 = 1;
 /// IGC's numbers for the modes of interpolation, in the order of their barycentric pairs.
 const INTERPOLATIONS: [u64; 6] = [2, 3, 6, 4, 5, 7];
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Output {
-    Color { target: u32, channel: usize },
-    Depth,
-    Stencil,
-    SampleMask,
-}
-
-pub(super) struct Pixels {
-    /// The address of each variable.
-    alive: Value,
-    outputs: BTreeMap<Output, Value>,
-    discards: bool,
-    end: Block,
-}
 
 fn variable(address: Value) -> Target {
     Target::memory(address, space::PRIVATE, 4)
@@ -52,7 +38,7 @@ impl Importer<'_, '_> {
         Ok(())
     }
 
-    fn lane(&mut self) -> Value {
+    pub(super) fn lane(&mut self) -> Value {
         let lane = self.emit(Op::LaneId, Type::I16, &[]);
         self.resize(lane, Type::I32, false)
     }
@@ -105,16 +91,13 @@ impl Importer<'_, '_> {
         }
     }
 
-    pub(super) fn pixel_intrinsic(&mut self, source: Val, intrinsic: Intrinsic) -> Step {
+    pub(super) fn pixel_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Val]) -> Step {
         let (signature, ty) = (intrinsic.signature(), whole_type(source.ty())?);
         let Some(&Pixels { alive, end, .. }) = self.pixels.as_ref() else {
             return refuse(format!("`{}` outside a pixel shader's own body", signature.name));
         };
-        let operands: Parts = source.arguments().map(|argument| self.whole(argument)).collect::<Step<_>>()?;
-        let types: Vec<_> = operands.iter().map(|&it| (self.ty(it), self.function[it].op == Op::Constant)).collect();
-        signature
-            .check(&types, ty)
-            .or_else(|why| refuse(format!("a malformed call of `{}` ({why})", signature.name)))?;
+        let operands = self.wholes(operands)?;
+        self.check_call(intrinsic, &operands, ty)?;
         let number = |this: &Self, index: usize| this.function[operands[index]].immediate;
         let parts = match intrinsic {
             Intrinsic::Output => return self.output(&operands[..4], [4, 5, 6].map(|index| number(self, index))),

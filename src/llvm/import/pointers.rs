@@ -5,38 +5,16 @@
 
 use smallvec::smallvec;
 
-use super::arithmetic::flag_if;
-use super::values::scalar_type;
-use super::{Importer, Parts, PointerUses, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::{Importer, PointerUses};
+use super::types::{Parts, constant_offset, flag_if, scalar_type};
 use crate::ir::{Flags, Op, Slot, Type, Value};
-use crate::llvm::api::{Kind, Layout, Shape, Val, space};
+use crate::llvm::api::{Kind, Val};
+use crate::llvm::names::space;
 
 const TAG_SHIFT: u64 = 61;
 const PRIVATE_TAG: u64 = 1;
 const LOCAL_TAG: u64 = 2;
-
-/// Calls `variable` with each index of an address computation that is no constant and its stride, and gives the
-/// offset of the others.
-pub(super) fn constant_offset(layout: Layout, source: Val, mut variable: impl FnMut(Val, u64)) -> u64 {
-    let (mut ty, mut offset) = (source.indexed_type(), 0u64);
-    for (position, index) in source.operands().enumerate().skip(1) {
-        match ty.shape() {
-            _ if position == 1 => {}
-            Shape::Array(element, _) | Shape::Vector(element, _) => ty = element,
-            _ => {
-                let field = index.as_int().or_else(|| index.member(0)?.as_int()).unwrap_or(0) as u32;
-                offset = offset.wrapping_add(layout.field_offset(ty, field));
-                ty = ty.field(field);
-                continue;
-            }
-        }
-        match index.as_signed() {
-            Some(known) => offset = offset.wrapping_add(layout.stride(ty).wrapping_mul(known as u64)),
-            None => variable(index, layout.stride(ty)),
-        }
-    }
-    offset
-}
 
 impl Importer<'_, '_> {
     pub(super) fn allocate(&mut self, source: Val) -> Step {

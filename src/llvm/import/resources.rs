@@ -3,11 +3,14 @@
 
 use rustc_hash::FxHashSet;
 
-use super::values::part_types;
-use super::{Importer, Step};
+use super::handles::stored_values;
+use super::refusal::Step;
+use super::state::Importer;
+use super::types::part_types;
 use crate::ir::{Exit, Op, Terminator, Type, Value};
 use crate::llvm::api::{Opcode, Val};
-use crate::llvm::{SAMPLER_INITIALIZER, igc};
+use crate::llvm::igc;
+use crate::llvm::names::SAMPLER_INITIALIZER;
 
 /// A handle before the casts that fit it to an intrinsic.
 fn uncast(mut handle: Val) -> Val {
@@ -20,30 +23,6 @@ fn uncast(mut handle: Val) -> Val {
 
 fn is_constant_sampler(handle: Val) -> bool {
     handle.called_function().is_some_and(|callee| callee.name() == SAMPLER_INITIALIZER) && handle.argument_count() == 1
-}
-
-/// All that a load may give, if it reads a private array that only holds values of its type.
-pub(super) fn stored_values(load: Val) -> Option<Vec<Val>> {
-    let mut array = load.operand(0);
-    while array.opcode() == Some(Opcode::LLVMGetElementPtr) {
-        array = array.operand(0);
-    }
-    let (mut pointers, mut values) =
-        (vec![Some(array).filter(|array| array.opcode() == Some(Opcode::LLVMAlloca))?], Vec::new());
-    while let Some(pointer) = pointers.pop() {
-        for user in pointer.users() {
-            match user.opcode()? {
-                Opcode::LLVMGetElementPtr => pointers.push(user),
-                Opcode::LLVMStore if user.operand(0).ty() == load.ty() && user.operand(0) != pointer => {
-                    values.push(user.operand(0))
-                }
-                Opcode::LLVMLoad => {}
-                Opcode::LLVMCall if user.callee().name().starts_with("llvm.lifetime.") => {}
-                _ => return None,
-            }
-        }
-    }
-    Some(values)
 }
 
 impl Importer<'_, '_> {

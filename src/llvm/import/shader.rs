@@ -3,14 +3,15 @@
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
-use super::values::{part_types, whole_type};
-use super::{Importer, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{part_types, whole_type};
 use crate::ir::{
     self, Argument, ArgumentKind, ImplicitArg, Input, Intrinsic, Op, Scalar, Stage, THREAD_WORD, Type, Value,
 };
 use crate::llvm::api::{Kind, Meta, Module, Opcode, Val};
 use crate::llvm::igc::{self, FunctionInfo};
-use crate::tables::{Mark, Supplier};
+use crate::tables::{Feature, IgcParameter, Mark, Supplier};
 
 /// The function metadata that names a kernel's stage.
 const STAGE: &str = "xegen.stage";
@@ -69,9 +70,8 @@ impl Importer<'_, '_> {
     /// The stage that a kernel declares, or else the one that its code needs.
     pub(super) fn declare_stage(&mut self, source: Val, info: FunctionInfo, kernel: &mut ir::Kernel) -> Step {
         let reads_ray_input = || {
-            let is_read = |parameter: &igc::ImplicitParameter| parameter.value.users().next().is_some();
-            let parameters = info.implicit_parameters(source);
-            parameters.iter().any(|it| matches!(it.kind, "localPointer" | "stackID" | "inlinedData") && is_read(it))
+            let is_from_ray = |kind| matches!(kind, IgcParameter::Ray(kind, _) if kind.supplier() == Supplier::Ray);
+            info.implicit_parameters(source).iter().any(|it| is_from_ray(it.kind) && it.value.is_used())
         };
         kernel.stage = match self.context.source.function_metadata(source, STAGE) {
             Some(node) => match node.first().and_then(Meta::text).and_then(|name| name.parse().ok()) {
@@ -86,7 +86,7 @@ impl Importer<'_, '_> {
             Stage::Compute => {}
             Stage::Pixel => self.begin_pixels()?,
             Stage::RayGeneration | Stage::Callable => {
-                self.expect_feature(crate::tables::Feature::RayTracing, "a ray tracing shader")?;
+                self.expect_feature(Feature::RayTracing, "a ray tracing shader")?;
                 if *kernel.required_sub_group_size.get_or_insert(RAY_LANES) > RAY_LANES {
                     return refuse(format!("a ray tracing shader of more than {RAY_LANES} lanes"));
                 }
@@ -99,8 +99,7 @@ impl Importer<'_, '_> {
     pub(super) fn count_local_ids(&mut self, sizes: [u32; 3]) {
         let header = self.function.implicit(ImplicitArg::R0, THREAD_WORD);
         let (thread, width) = (self.apply_constant(Op::And, header, 0xff), self.emit(Op::SimdWidth, Type::I32, &[]));
-        let (first, lane) = (self.apply(Op::Mul, thread, width), self.emit(Op::LaneId, Type::I16, &[]));
-        let lane = self.resize(lane, Type::I32, false);
+        let (first, lane) = (self.apply(Op::Mul, thread, width), self.lane());
         let mut rest = self.apply(Op::Add, first, lane);
         for (axis, size) in sizes.into_iter().map(|size| u64::from(size.max(1))).enumerate() {
             let id = self.apply_constant(Op::Urem, rest, size);
@@ -119,25 +118,11 @@ impl Importer<'_, '_> {
             return refuse(format!("`{name}` at an index that is no constant within the {length} there are"));
         };
         let pieces: Vec<_> = (0..count).map(|n| (self.function.implicit(kind, first as u32 + n), bits)).collect();
-        let parts = self.repack(&pieces, wanted.into_iter().map(|ty| (ty, ty.scalar.bits())));
-        self.define(source, &parts);
-        Ok(())
+        self.define_from_pieces(source, &pieces)
     }
 
-    /// Imports the intrinsics of shaders that rules cannot. Gives whether the call was one of them.
-    pub(super) fn shader_intrinsic(&mut self, source: Val, intrinsic: Intrinsic) -> Step<bool> {
-        match (intrinsic, source.argument_count()) {
-            (Intrinsic::DclSystemValue, 1) => self.system_value(source)?,
-            (Intrinsic::HdcccsFastClear, 1) => self.fast_clear(source.operand(0))?,
-            (Intrinsic::GetShaderRecordPtr, 1..) => self.shader_record(source)?,
-            _ if Op::Intrinsic(intrinsic).is(Mark::Pixel) => self.pixel_intrinsic(source, intrinsic)?,
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    fn shader_record(&mut self, source: Val) -> Step {
-        self.expect_feature(crate::tables::Feature::RayTracing, "`GetShaderRecordPtr`")?;
+    pub(super) fn shader_record(&mut self, source: Val) -> Step {
+        self.expect_feature(Feature::RayTracing, "`GetShaderRecordPtr`")?;
         let mut function = source.operand(0);
         while matches!(function.opcode(), Some(Opcode::LLVMBitCast | Opcode::LLVMAddrSpaceCast)) {
             function = function.operand(0);
@@ -151,19 +136,19 @@ impl Importer<'_, '_> {
     }
 
     /// The operand only names the load at whose address the block lies.
-    fn fast_clear(&mut self, load: Val) -> Step {
+    pub(super) fn fast_clear(&mut self, load: Val) -> Step {
         let is_global = load.opcode() == Some(Opcode::LLVMLoad) && whole_type(load.operand(0).ty())? == Type::I64;
         if !is_global {
             return refuse("`HDCCCSFastClear` of a value that is not loaded from global memory");
         }
-        self.expect_feature(crate::tables::Feature::FastClear, "`HDCCCSFastClear`")?;
+        self.expect_feature(Feature::FastClear, "`HDCCCSFastClear`")?;
         let address = self.scalar(load.operand(0))?;
         self.emit(Op::FastClear, Type::VOID, &[address]);
         Ok(())
     }
 
     /// A whole number that is asked for as a float keeps its bits, as in IGC.
-    fn system_value(&mut self, source: Val) -> Step {
+    pub(super) fn system_value(&mut self, source: Val) -> Step {
         let ty = whole_type(source.ty())?;
         let code = source.operand(0).as_int().filter(|_| !ty.is_vector() && ty != Type::VOID);
         let value = match code {
@@ -207,7 +192,7 @@ impl Importer<'_, '_> {
         self.constant(Type::F32, number.to_bits().into())
     }
 
-    pub(super) fn expect_feature(&self, feature: crate::tables::Feature, what: &str) -> Step {
+    pub(super) fn expect_feature(&self, feature: Feature, what: &str) -> Step {
         if self.context.platform.has(feature) || self.context.is_survey {
             return Ok(());
         }

@@ -1,47 +1,10 @@
 //! Stacks: arrays of variable length, and the thread's stack that IGC's IR addresses by itself.
 
-use rustc_hash::FxHashSet;
-
-use super::{Importer, PointerUses, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::{Importer, PointerUses};
+use super::types::scalar_type;
 use crate::ir::{Intrinsic, Kept, LEAST_STACK_BYTES, Op, STACK_ALIGN, Slot, Type, Value};
-use crate::llvm::api::{Module, Val};
-use crate::llvm::igc;
-
-/// The intrinsics that a module calls, of those that need what a thread keeps.
-pub(super) struct ThreadState(FxHashSet<Intrinsic>);
-
-impl ThreadState {
-    const STACK: [Intrinsic; 5] = [
-        Intrinsic::StackAlloca,
-        Intrinsic::VlaStackAlloca,
-        Intrinsic::GetStackPointer,
-        Intrinsic::GetStackSizePerThread,
-        Intrinsic::SetStackCallsBaseAddress,
-    ];
-    const OTHERS: [Intrinsic; 6] = [
-        Intrinsic::SetImplicitBufferPtr,
-        Intrinsic::GetImplicitBufferPtr,
-        Intrinsic::SetLocalIdBufferPtr,
-        Intrinsic::GetLocalIdBufferPtr,
-        Intrinsic::GetGlobalBufferArg,
-        Intrinsic::ReadFromReservedArgSpace,
-    ];
-
-    pub fn of(module: &Module) -> Self {
-        let called = module.functions().into_iter().filter(|it| it.is_declaration() && it.users().next().is_some());
-        let is_listed = |it: &Intrinsic| Self::STACK.contains(it) || Self::OTHERS.contains(it);
-        Self(called.filter_map(igc::intrinsic_of).filter(is_listed).collect())
-    }
-
-    pub fn has_stack(&self) -> bool {
-        Self::STACK.iter().any(|it| self.0.contains(it))
-    }
-
-    /// Whether the program counts on the hardware's prolog for a pointer.
-    fn only_reads(&self, get: Intrinsic, set: Intrinsic) -> bool {
-        self.0.contains(&get) && !self.0.contains(&set)
-    }
-}
+use crate::llvm::api::Val;
 
 impl Importer<'_, '_> {
     pub(super) fn kept(&mut self, slot: Kept) -> Value {
@@ -137,7 +100,7 @@ impl Importer<'_, '_> {
     pub(super) fn save_stack(&mut self, source: Val) -> Step {
         let is_shared = self.context.thread_state.has_stack();
         let top = if is_shared { self.kept(Kept::Top) } else { self.emit(Op::StackSave, Type::I64, &[]) };
-        let top = self.resize(top, super::values::scalar_type(source.ty())?, false);
+        let top = self.resize(top, scalar_type(source.ty())?, false);
         self.define(source, &[top]);
         Ok(())
     }

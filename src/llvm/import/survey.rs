@@ -1,23 +1,10 @@
 //! An import for analyses only. It takes any valid IR, and ties its values back to the input's.
 
-use super::values::part_types;
-use super::{Importer, Parts, Step};
-use crate::ir::{self, Op, Type, Value};
+use super::refusal::Step;
+use super::state::{Importer, Probe};
+use super::types::{Parts, part_types};
+use crate::ir::{Op, Type};
 use crate::llvm::api::{BasicBlock, Val};
-
-/// A node that stands for something of the input. It is a `build` of that value's parts.
-pub(crate) enum Probe {
-    /// A block by its label.
-    Block(String, Value),
-    /// A parameter or an instruction as LLVM prints it.
-    Value(String, Value),
-}
-
-pub(crate) struct Survey {
-    pub module: ir::Module,
-    /// For each function.
-    pub probes: Vec<Vec<Probe>>,
-}
 
 impl Importer<'_, '_> {
     /// Stands in for what cannot be imported: a value about which nothing is known.

@@ -1,99 +1,16 @@
 //! The parts of LLVM's types, constants and values.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::{Importer, Parts, PointerUses, Step, refuse};
-use crate::ir::{Op, Scalar, Type, Value, extend_short};
-use crate::llvm::api::{Kind, Shape, Ty, Val, space};
+use super::refusal::{Step, refuse};
+use super::state::{Imported, Importer, PointerUses};
+use super::types::{Parts, part_count, part_types, scalar_type, whole_type};
+use crate::ir::{Op, Type, Value, extend_short};
+use crate::llvm::api::{Kind, Ty, Val};
+use crate::llvm::names::space;
 
-/// The most scalars that one value may hold.
-const MOST_PARTS: u64 = 1 << 15;
 /// A longer vector stays whole until its elements are asked for.
 const LONGEST_SPLIT: u16 = 16;
-
-/// A range of `Importer::parts`, or the vector that holds them, or both.
-#[derive(Clone, Copy)]
-pub(super) struct Imported {
-    start: u32,
-    count: u32,
-    whole: Option<Value>,
-}
-
-pub(super) type Types = SmallVec<[Type; 4]>;
-
-/// Local addresses, and the handles in IGC's own address spaces, take 32 bits.
-pub(super) fn pointer_type(address_space: u32) -> Type {
-    if address_space == space::LOCAL || address_space > space::GENERIC { Type::I32 } else { Type::I64 }
-}
-
-/// The type that holds a value of one part.
-pub(super) fn scalar_type(ty: Ty) -> Step<Type> {
-    Ok(match ty.shape() {
-        Shape::Int(bits @ ..=64) => Scalar::int(bits).into(),
-        Shape::Float(16) => Type::F16,
-        Shape::Float(32) => Type::F32,
-        Shape::Float(_) => Type::F64,
-        Shape::BFloat => Type::I16,
-        Shape::Pointer(address_space) => pointer_type(address_space),
-        Shape::Handle => Type::I32,
-        _ => return refuse(format!("this use of the type `{ty}`")),
-    })
-}
-
-pub(super) fn part_count(ty: Ty) -> u64 {
-    match ty.shape() {
-        Shape::Void => 0,
-        Shape::Int(bits) => bits.div_ceil(64).into(),
-        Shape::Vector(element, count) => part_count(element) * u64::from(count),
-        Shape::Array(element, count) => part_count(element).saturating_mul(count),
-        Shape::Struct => (0..ty.field_count()).map(|n| part_count(ty.field(n))).fold(0, u64::saturating_add),
-        _ => 1,
-    }
-}
-
-pub(super) fn part_types(ty: Ty) -> Step<Types> {
-    fn collect(ty: Ty, types: &mut Types) -> Step {
-        match ty.shape() {
-            Shape::Void => {}
-            Shape::Int(bits @ 65..) => types.extend((0..bits.div_ceil(64)).map(|_| Type::I64)),
-            Shape::Vector(element, count) => (0..count).try_for_each(|_| collect(element, types))?,
-            Shape::Array(element, _) if part_count(element) == 0 => {}
-            Shape::Array(element, count) => (0..count).try_for_each(|_| collect(element, types))?,
-            Shape::Struct => (0..ty.field_count()).try_for_each(|n| collect(ty.field(n), types))?,
-            _ => types.push(scalar_type(ty)?),
-        }
-        Ok(())
-    }
-    if let Shape::Int(..=64) | Shape::Float(_) | Shape::Pointer(_) = ty.shape() {
-        return Ok(smallvec![scalar_type(ty)?]);
-    }
-    if part_count(ty) > MOST_PARTS {
-        return refuse(format!("a value of more than {MOST_PARTS} elements"));
-    }
-    let mut types = Types::new();
-    collect(ty, &mut types)?;
-    Ok(types)
-}
-
-/// The type that holds all of a vector, or of a struct of like fields. It may have one element.
-pub(super) fn whole_type(ty: Ty) -> Step<Type> {
-    let (element, count) = match ty.shape() {
-        Shape::Vector(element, count) if u64::from(count) <= MOST_PARTS => (element, count as u16),
-        _ => (ty, 1),
-    };
-    if let Shape::Int(8..=64) | Shape::Float(_) | Shape::Pointer(_) | Shape::Handle = element.shape() {
-        return Ok(Type::vector(scalar_type(element)?.scalar, count));
-    }
-    let types = part_types(ty)?;
-    match types[..] {
-        [] => Ok(Type::VOID),
-        [only] => Ok(only),
-        [first, ..] if first != Type::I1 && types.iter().all(|&other| other == first) => {
-            Ok(Type::vector(first.scalar, types.len() as u16))
-        }
-        _ => refuse(format!("this use of the type `{ty}`")),
-    }
-}
 
 impl Importer<'_, '_> {
     #[inline]
@@ -258,6 +175,10 @@ impl Importer<'_, '_> {
             parts.extend(self.constant_parts(member)?);
         }
         Ok(parts)
+    }
+
+    pub(super) fn define_zeros(&mut self, source: Val) -> Step {
+        self.zeros(source.ty()).map(|zeros| self.define(source, &zeros))
     }
 
     pub(super) fn zeros(&mut self, ty: Ty) -> Step<Parts> {

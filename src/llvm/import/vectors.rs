@@ -1,7 +1,8 @@
 //! Reading and replacing the members of vectors and aggregates. With constant indices this only renames parts.
 
-use super::values::{part_count, whole_type};
-use super::{Importer, Parts, Step};
+use super::refusal::Step;
+use super::state::Importer;
+use super::types::{Parts, part_count, whole_type};
 use crate::ir::{Op, Type, Value};
 use crate::llvm::api::{Opcode, Shape, Val};
 

@@ -2,13 +2,10 @@
 
 use smallvec::smallvec;
 
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, top_bits};
 use crate::ir::{Edge, Op, Terminator, Type, Value};
-
-/// The bits that the highest limb holds.
-pub(super) fn top_bits(bits: u32) -> u32 {
-    (bits - 1) % 64 + 1
-}
 
 impl Importer<'_, '_> {
     pub(super) fn wide_binary(&mut self, op: Op, a: &[Value], b: &[Value], bits: u32) -> Step<Parts> {

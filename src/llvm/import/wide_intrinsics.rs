@@ -2,12 +2,12 @@
 
 use smallvec::smallvec;
 
-use super::bits::{limbs, low_mask};
-use super::intrinsics::{LlvmIntrinsic, mantissa_bits};
-use super::values::scalar_type;
-use super::{Importer, Parts, Step, refuse};
+use super::refusal::{Step, refuse};
+use super::state::Importer;
+use super::types::{Parts, limbs, low_mask, mantissa_bits, scalar_type};
 use crate::ir::{Op, Type, Value};
 use crate::llvm::api::Val;
+use crate::tables::LlvmIntrinsic;
 
 /// The result of an operation that may not fit its type.
 struct Checked {
@@ -43,7 +43,7 @@ impl Importer<'_, '_> {
                     let checked = self.checked(op, signed, [a, operand(1)], bits)?;
                     self.clamp(checked, bits, signed)
                 }
-                SaturatingShift { signed } => {
+                SaturatingShift(signed) => {
                     let checked = self.checked(Op::Shl, signed, [a, operand(1)], bits)?;
                     self.clamp(checked, bits, signed)
                 }
@@ -52,7 +52,8 @@ impl Importer<'_, '_> {
                     overflows.push(checked.overflows);
                     checked.wrapped
                 }
-                ThreeWay(below) => {
+                ThreeWay(signed) => {
+                    let below = if signed { Op::Slt } else { Op::Ult };
                     let [less, greater] = [(&a[..], operand(1)), (operand(1), a)].map(|(a, b)| {
                         let holds = match bits {
                             ..=64 => self.compare_narrow(below, a[0], b[0], bits),
@@ -63,8 +64,8 @@ impl Importer<'_, '_> {
                     let order = self.apply(Op::Sub, greater, less);
                     self.change_width(&[order], 32, source.ty().element_bits(), true)
                 }
-                Reduce(_) if element == 0 => a.clone(),
-                Reduce(op) => self.wide_binary(op, &std::mem::take(&mut parts), a, bits)?,
+                Reduction(_) if element == 0 => a.clone(),
+                Reduction(op) => self.wide_binary(op, &std::mem::take(&mut parts), a, bits)?,
                 _ => return refuse(format!("`{}`", source.callee().name())),
             };
             parts.extend(result);

@@ -1,8 +1,8 @@
 //! `breakdown-intrinsics`: splits multiply-adds that need not be fused.
 
 use crate::llvm::api::{Builder, FastMath, Module, Opcode};
-use crate::llvm::builtins::readable;
 use crate::llvm::igc;
+use crate::llvm::signature::readable;
 
 /// Runs before the math library is linked, whose `fma` calls must stay.
 pub(in crate::llvm) fn break_down_intrinsics(module: &Module, is_unsafe: bool, sets_mad_enable: bool) {

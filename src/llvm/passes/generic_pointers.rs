@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::llvm::api::{Builder, Module, Opcode, Val, space};
+use crate::llvm::api::{Builder, Module, Opcode, Val};
+use crate::llvm::names::space;
 
 fn is_generic(value: Val) -> bool {
     value.ty().space() == Some(space::GENERIC)

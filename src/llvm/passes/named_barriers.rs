@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::llvm::api::{Builder, Module, Opcode, Val, space};
-use crate::llvm::builtins::readable;
+use crate::llvm::api::{Builder, Module, Opcode, Val};
 use crate::llvm::igc;
-use crate::tables::{Feature, Platform};
+use crate::llvm::names::space;
+use crate::llvm::signature::readable;
+use crate::tables::{Feature, Intrinsic, Platform};
 
 const SOFTWARE_BARRIERS: u32 = 8;
 /// The run-time library defines these under IGC's names.
@@ -69,7 +70,7 @@ pub(in crate::llvm) fn resolve_named_barriers(module: &Module, platform: Platfor
             igc::set_option(module, "DisableEUFusion", true);
         }
     }
-    init.into_iter().chain(sync).filter(|function| function.users().next().is_none()).for_each(Val::delete_function);
+    init.into_iter().chain(sync).filter(|function| !function.is_used()).for_each(Val::delete_function);
     Ok(())
 }
 
@@ -94,7 +95,7 @@ fn number(inits: &[Val], most: u32, platform: Platform) -> Result<FxHashMap<Val,
 
 /// The handle holds the barrier's id in its low byte and its count in the next.
 fn init_in_hardware(module: &Module, call: Val, id: u32) {
-    if call.users().next().is_some() {
+    if call.is_used() {
         let build = Builder::before(module, call);
         let handle =
             build.binary(Opcode::LLVMOr, build.binary(Opcode::LLVMShl, call.operand(0), build.i32(8)), build.i32(id));
@@ -135,11 +136,11 @@ fn sync_in_hardware(module: &Module, call: Val, numbers: &FxHashMap<Val, u32>, p
     let produces_and_consumes = module.int(16).zero();
     igc::call_intrinsic(
         &build,
-        "threadgroupnamedbarriers_signal",
+        Intrinsic::ThreadgroupnamedbarriersSignal,
         module.void(),
         &[id, produces_and_consumes, count, count],
     );
-    igc::call_intrinsic(&build, "threadgroupnamedbarriers_wait", module.void(), &[id]);
+    igc::call_intrinsic(&build, Intrinsic::ThreadgroupnamedbarriersWait, module.void(), &[id]);
     call.erase();
 }
 

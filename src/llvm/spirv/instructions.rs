@@ -1,59 +1,16 @@
-//! The instructions of a function that LLVM has too.
+//! The instructions within a block.
 
-use spirv::{Decoration, Op};
+use std::cmp::Ordering;
 
-use super::builtins::Call;
-use super::types::Kind;
-use super::words::{Id, Instruction, take};
-use super::{Result, Translator};
+use rspirv::spirv::{Decoration, Op};
 
-fn binary(op: Op) -> Option<&'static str> {
-    use Op::*;
-    Some(match op {
-        IAdd => "add",
-        ISub => "sub",
-        IMul => "mul",
-        UDiv => "udiv",
-        SDiv => "sdiv",
-        UMod => "urem",
-        SRem => "srem",
-        FAdd => "fadd",
-        FSub => "fsub",
-        FMul | VectorTimesScalar => "fmul",
-        FDiv => "fdiv",
-        ShiftLeftLogical => "shl",
-        ShiftRightLogical => "lshr",
-        ShiftRightArithmetic => "ashr",
-        BitwiseAnd | LogicalAnd => "and",
-        BitwiseOr | LogicalOr => "or",
-        BitwiseXor => "xor",
-        IEqual | LogicalEqual | PtrEqual => "icmp eq",
-        INotEqual | LogicalNotEqual | PtrNotEqual => "icmp ne",
-        UGreaterThan => "icmp ugt",
-        UGreaterThanEqual => "icmp uge",
-        ULessThan => "icmp ult",
-        ULessThanEqual => "icmp ule",
-        SGreaterThan => "icmp sgt",
-        SGreaterThanEqual => "icmp sge",
-        SLessThan => "icmp slt",
-        SLessThanEqual => "icmp sle",
-        FOrdEqual => "fcmp oeq",
-        FOrdNotEqual | LessOrGreater => "fcmp one",
-        FOrdLessThan => "fcmp olt",
-        FOrdLessThanEqual => "fcmp ole",
-        FOrdGreaterThan => "fcmp ogt",
-        FOrdGreaterThanEqual => "fcmp oge",
-        FUnordEqual => "fcmp ueq",
-        FUnordNotEqual => "fcmp une",
-        FUnordLessThan => "fcmp ult",
-        FUnordLessThanEqual => "fcmp ule",
-        FUnordGreaterThan => "fcmp ugt",
-        FUnordGreaterThanEqual => "fcmp uge",
-        Ordered => "fcmp ord",
-        Unordered => "fcmp uno",
-        _ => return None,
-    })
-}
+use super::translator::Translator;
+use super::types::{Ty, Value, list};
+use super::words::{Id, Instruction, Result};
+use crate::llvm::names::ROUNDINGS;
+use crate::llvm::signature::space_name;
+use crate::options::Switch;
+use crate::tables::{SpirvInstruction, SpirvSet};
 
 /// The words `volatile` and `align` that a list of memory operands asks for.
 fn memory_access(words: &[u32]) -> (&'static str, String) {
@@ -64,367 +21,218 @@ fn memory_access(words: &[u32]) -> (&'static str, String) {
     (if mask & VOLATILE != 0 { "volatile " } else { "" }, align.unwrap_or_default())
 }
 
-/// An instruction that yields a value with a type in front.
-pub(super) fn copy(typed: &str) -> String {
-    format!("select i1 true, {typed}, {typed}")
-}
-
 impl<'a> Translator<'a> {
     pub(super) fn instruction(&mut self, instruction: Instruction<'a>) -> Result {
-        use Op::*;
-        let line = match (instruction.op, instruction.words) {
-            (
-                FunctionParameter | FunctionEnd | Nop | Line | NoLine | LoopMerge | SelectionMerge | LoopControlINTEL,
-                _,
-            )
-            | (LifetimeStart | LifetimeStop | AssumeTrueKHR | SubgroupBlockPrefetchINTEL, _) => return Ok(()),
-            (Return, _) => "ret void".into(),
-            (ReturnValue, &[value]) => format!("ret {}", self.typed(value)?),
-            (Unreachable, _) => "unreachable".into(),
-            (RestoreMemoryINTEL, &[top]) => {
-                self.declarations.insert("stackrestore".into(), "declare void @llvm.stackrestore.p0(ptr)".into());
-                format!("call void @llvm.stackrestore.p0({})", self.typed(top)?)
-            }
-            (Store, &[pointer, value, ref access @ ..]) => {
-                let (volatile, align) = memory_access(access);
-                format!("store {volatile}{}, {}{align}", self.typed(value)?, self.typed(pointer)?)
-            }
-            (CopyMemory, &[to, from, ref access @ ..]) => {
-                let ((volatile, align), ty) = (memory_access(access), self.spelling(self.type_of(from)?.pointer()?.1)?);
-                let value = self.temporary(format!("load {volatile}{ty}, {}{align}", self.typed(from)?));
-                format!("store {volatile}{ty} {value}, {}{align}", self.typed(to)?)
-            }
-            (CopyMemorySized, &[to, from, size, ref access @ ..]) => self.copy_memory([to, from], size, access)?,
-            (SampledImage, &[_, id, image, sampler]) => {
-                self.sampled_images.insert(id, [image, sampler]);
-                return Ok(());
-            }
-            (ExtInst, &[_, _, set, ..])
-                if self
-                    .sets
-                    .get(&set)
-                    .is_some_and(|name| name.contains("Debug") || name.starts_with("NonSemantic")) =>
-            {
-                return Ok(());
-            }
-            (op, words) => match self.effect(op, words)?.or(self.extension_effect(op, words)?) {
-                Some(line) => line,
-                None => {
-                    let ([ty, id], operands) = instruction.operands()?;
-                    let ty = self.result_type(op, ty, operands)?;
-                    let text = self.computation(op, ty, id, operands)?;
-                    self.name_value(ty, id);
-                    if self.ty(ty)?.text == "void" { text } else { format!("%v{id} = {text}") }
-                }
-            },
+        let Instruction { op, id, operands, .. } = instruction;
+        let source = match (op, instruction.row()) {
+            (_, Some(SpirvInstruction::Ignored)) => return Ok(()),
+            (Op::ExtInst, _) if self.sets.get(&operands[0]) == Some(&SpirvSet::Ignored) => return Ok(()),
+            (Op::Bitcast | Op::CopyObject, _) | (_, Some(SpirvInstruction::AccessChain(..))) => operands.first(),
+            (Op::Select, _) => operands.last(),
+            _ => None,
         };
+        let ty = self.result_type(instruction, source)?;
+        if op == Op::SampledImage {
+            self.values.insert(id, Value { members: operands, ..Value::new(ty, "undef") });
+            return Ok(());
+        }
+        let text = self.computation(instruction, ty)?;
+        let line = if ty.text == "void" { text } else { format!("{} = {text}", self.name_value(ty, id).text) };
         self.line(line);
         Ok(())
     }
 
-    fn copy_memory(&mut self, pointers: [Id; 2], size: Id, access: &[u32]) -> Result<String> {
-        let ((volatile, align), mut arguments) = (memory_access(access), String::new());
-        let (mut symbol, mut types) = ("@llvm.memcpy".to_owned(), String::new());
-        // A second list of operands is the source's.
-        let source_align =
-            access.get(2..).filter(|rest| !rest.is_empty()).map_or(align.clone(), |rest| memory_access(rest).1);
-        for (pointer, align) in pointers.into_iter().zip([align, source_align]) {
-            let ty = self.type_of(pointer)?;
-            symbol += &format!(".p{}", ty.pointer()?.0);
-            types += &format!("{}, ", ty.text);
-            arguments += &format!("{}{} {}, ", ty.text, align.trim_start_matches(','), self.value(pointer)?.text);
+    /// LLVM's instruction for one of SPIR-V's. It may write others first.
+    pub(super) fn computation(&mut self, instruction: Instruction, ty: Ty<'a>) -> Result<String> {
+        use SpirvInstruction::*;
+        let (Instruction { op, id, operands, .. }, row) = (instruction, instruction.row());
+        if let Some(Builtin(rows)) = row {
+            return self.listed_call(rows, operands, ty);
+        } else if op == Op::ExtInst {
+            let is_known = self.sets.get(&operands[0]) == Some(&SpirvSet::Opencl);
+            return if is_known {
+                self.extended(operands[1], &operands[2..], ty)
+            } else {
+                Err("it is not supported".into())
+            };
         }
-        let size_type = self.type_of(size)?.text.clone();
-        symbol += &format!(".{size_type}");
-        self.declarations.insert(symbol.clone(), format!("declare void {symbol}({types}{size_type}, i1)"));
-        Ok(format!("call void {symbol}({arguments}{}, i1 {})", self.typed(size)?, !volatile.is_empty()))
-    }
-
-    /// The instruction that gives a result. It may write others first.
-    pub(super) fn computation(&mut self, op: Op, ty: Id, id: Id, operands: &[u32]) -> Result<String> {
-        use Op::*;
-        let result = self.spelling(ty)?;
-        if let (Some(name), &[a, b]) = (binary(op), operands) {
-            return self.binary(name, id, a, b);
-        } else if let Some(text) =
-            operands.first().map(|&value| self.conversion(op, ty, id, value)).transpose()?.flatten()
-        {
-            return Ok(text);
-        }
-        Ok(match (op, operands) {
-            (Undef, _) => copy(&format!("{result} undef")),
-            (CopyObject | ExpectKHR | ArithmeticFenceEXT, &[value, ..]) => copy(&self.typed(value)?),
-            (Variable, [_, initializer @ ..]) => {
-                let slot = self.temporary(format!(
-                    "alloca {}{}",
-                    self.ty(self.ty(ty)?.pointer()?.1)?.text,
-                    self.alignment(id)
-                ));
-                if let [value] = initializer {
-                    self.line(format!("store {}, ptr {slot}", self.typed(*value)?));
-                }
-                copy(&format!("ptr {slot}"))
+        let (ids, literals) = instruction.split_ids();
+        let values = self.each_value(ids)?;
+        let promise = |kind, word| self.decoration(id, kind).map_or("", |_| word);
+        Ok(match (row, &values[..]) {
+            (Some(Copy), [value, ..]) => value.copy(),
+            (Some(Plain(name)), _) => format!("{name} {}", list(values)),
+            (Some(Wrapping(name)), &[a, b]) => {
+                let flags = [promise(Decoration::NoSignedWrap, " nsw"), promise(Decoration::NoUnsignedWrap, " nuw")];
+                format!("{name}{} {}", flags.concat(), self.pair(a, b)?)
             }
-            (Load, &[pointer, ref access @ ..]) => {
-                let (volatile, align) = memory_access(access);
-                format!("load {volatile}{result}, {}{align}", self.typed(pointer)?)
+            (Some(Contracting(name)), &[a, b]) if self.may_contract => format!("{name} contract {}", self.pair(a, b)?),
+            (Some(Binary("fdiv")), &[a, b]) if ty.bits() == 32 && !self.options.has(Switch::CorrectRounding) => {
+                format!("fdiv {}, !fpmath !0", self.pair(a, b)?)
             }
-            (AccessChain | PtrAccessChain, &[base, ref path @ ..]) => {
-                format!("getelementptr {}", self.access_chain(op, base, path)?)
+            (Some(Contracting(name) | Binary(name)), &[a, b]) => format!("{name} {}", self.pair(a, b)?),
+            (Some(Icmp(test)), &[a, b]) => format!("icmp {test} {}", self.pair(a, b)?),
+            (Some(Fcmp(test)), &[a, b]) => format!("fcmp {test} {}", self.pair(a, b)?),
+            (Some(TwoHalves(name, is_signed)), &[a, b]) => {
+                self.two_halves(name, [a, b].map(|it| Value { is_signed, ..it }), ty)?
             }
-            (InBoundsAccessChain | InBoundsPtrAccessChain, &[base, ref path @ ..]) => {
-                format!("getelementptr inbounds {}", self.access_chain(op, base, path)?)
+            (Some(Dot(first, second)), _) => self.integer_dot([first, second], &values, ty)?,
+            (Some(Reinterpret), [value]) => format!("{} {value} to {ty}", value.ty.cast_to(ty)),
+            (Some(Convert(cast, is_signed)), &[value]) => {
+                self.conversion(id, Some(cast), Value { is_signed, ..value }, ty)?
             }
-            (PtrDiff, &[a, b]) => {
-                let pointee = self.spelling(self.type_of(a)?.pointer()?.1)?;
-                let [a, b] = [self.typed(a)?, self.typed(b)?]
-                    .map(|pointer| self.temporary(format!("ptrtoint {pointer} to {result}")));
-                let bytes = self.temporary(format!("sub {result} {a}, {b}"));
-                format!("sdiv {result} {bytes}, ptrtoint (ptr getelementptr ({pointee}, ptr null, i32 1) to {result})")
-            }
-            (FunctionCall | FunctionPointerCallINTEL, &[callee, ref arguments @ ..]) => {
-                format!("call spir_func {result} {}({})", self.value(callee)?.text, self.list(arguments)?)
-            }
-            (AsmCallINTEL, &[statement, ref arguments @ ..]) => {
-                format!("call {result} {}({})", self.value(statement)?.text, self.list(arguments)?)
-            }
-            (VariableLengthArrayINTEL, &[count]) => {
+            (Some(ChangeSign(is_signed)), &[value]) => self.conversion(id, None, Value { is_signed, ..value }, ty)?,
+            (Some(AccessChain(in_bounds, steps)), [_, ..]) => {
                 format!(
-                    "alloca {}, {}{}",
-                    self.ty(self.ty(ty)?.pointer()?.1)?.text,
-                    self.typed(count)?,
-                    self.alignment(id)
+                    "getelementptr {}{}",
+                    if in_bounds { "inbounds " } else { "" },
+                    self.access_chain(&values, steps)?
                 )
             }
-            (SaveMemoryINTEL, _) => {
-                self.declarations.insert("stacksave".into(), "declare ptr @llvm.stacksave.p0()".into());
-                "call ptr @llvm.stacksave.p0()".into()
-            }
-            (Select, [_, _, _]) => format!("select {}", self.list(operands)?),
-            (FNegate, &[x]) => format!("fneg {}", self.typed(x)?),
-            (SNegate, &[x]) => format!("sub {result} zeroinitializer, {}", self.value(x)?.text),
-            (Not | LogicalNot, &[x]) => format!("xor {}, {}", self.typed(x)?, self.splat(ty, "-1")?),
-            (SMod, &[a, b]) => {
-                let (rest, b) = (
-                    self.temporary(format!("srem {}, {}", self.typed(a)?, self.value(b)?.text)),
-                    self.value(b)?.text.clone(),
-                );
-                let signs = self.temporary(format!("xor {result} {rest}, {b}"));
-                let opposed = self.temporary(format!("icmp slt {result} {signs}, zeroinitializer"));
-                self.floor_remainder(ty, ["icmp ne", "add"], &rest, &b, &opposed)?
-            }
-            (FMod, &[_, b]) => {
-                let call = self.builtin(Call::of("fmod", operands), &result)?;
-                let (rest, b, int) = (
-                    self.temporary(call),
-                    self.value(b)?.text.clone(),
-                    self.ty(ty)?.with_element(&format!("i{}", self.bits(ty)?)),
-                );
-                let [rest_bits, b_bits] =
-                    [&rest, &b].map(|value| self.temporary(format!("bitcast {result} {value} to {int}")));
-                let signs = self.temporary(format!("xor {int} {rest_bits}, {b_bits}"));
-                let opposed = self.temporary(format!("icmp slt {int} {signs}, zeroinitializer"));
-                self.floor_remainder(ty, ["fcmp one", "fadd"], &rest, &b, &opposed)?
-            }
-            (Any | All, &[x]) => {
-                let count = self.type_of(x)?.lanes().unwrap_or(1);
-                let bits = self.temporary(format!("bitcast {} to i{count}", self.typed(x)?));
-                if op == Any { format!("icmp ne i{count} {bits}, 0") } else { format!("icmp eq i{count} {bits}, -1") }
-            }
-            (VectorExtractDynamic, [_, _]) => format!("extractelement {}", self.list(operands)?),
-            (VectorInsertDynamic, [_, _, _]) => format!("insertelement {}", self.list(operands)?),
-            (VectorShuffle, &[a, b, ref choices @ ..]) => {
-                let elements = [self.elements(a)?, self.elements(b)?].concat();
-                let undefined = format!("{} undef", self.element(ty)?.text);
-                self.construct(
-                    ty,
-                    choices.iter().map(|&choice| elements.get(choice as usize).unwrap_or(&undefined).clone()).collect(),
-                )?
-            }
-            (CompositeConstruct, members) => {
-                let is_vector = self.ty(ty)?.lanes().is_some();
-                let each = |&member: &Id| if is_vector { self.elements(member) } else { Ok(vec![self.typed(member)?]) };
-                let members = members.iter().map(each).collect::<Result<Vec<_>>>()?;
-                self.construct(ty, members.concat())?
-            }
-            (CompositeExtract, &[whole, ref path @ ..]) => {
-                self.member(self.value(whole)?.ty, &self.typed(whole)?, path, None)?
-            }
-            (CompositeInsert, &[new, whole, ref path @ ..]) => {
-                self.member(ty, &self.typed(whole)?, path, Some(&self.typed(new)?))?
-            }
-            _ => match self.extension_operation(op, ty, operands)? {
-                Some(text) => text,
-                None => self.library_operation(op, ty, operands)?,
-            },
+            (Some(ImageProperty(name, 0)), _) => self.ask(name, 32, &values, ty)?.copy(),
+            (Some(ImageProperty(name, first)), _) => format!("sub {}, {first}", self.ask(name, 32, &values, ty)?),
+            (Some(Block2d(action)), _) => self.block_2d(action, &values)?,
+            _ if instruction.name().starts_with("Atomic") => self.atomic(instruction, &values, ty)?,
+            _ if instruction.name().starts_with("Image") => self.image_operation(op, &values, literals, ty)?,
+            _ => self.unlisted(instruction, &values, literals, ty)?,
         })
     }
 
-    /// Gives a remainder the sign of its divisor.
-    fn floor_remainder(
+    /// The instructions that have an algorithm of their own.
+    fn unlisted(
         &mut self,
-        ty: Id,
-        [differs, add]: [&str; 2],
-        rest: &str,
-        divisor: &str,
-        opposed: &str,
+        instruction: Instruction,
+        values: &[Value<'a>],
+        literals: &[u32],
+        ty: Ty<'a>,
     ) -> Result<String> {
-        let (result, truth) = (self.spelling(ty)?, self.ty(ty)?.with_element("i1"));
-        let is_inexact = self.temporary(format!("{differs} {result} {rest}, zeroinitializer"));
-        let adjusts = self.temporary(format!("and {truth} {is_inexact}, {opposed}"));
-        let adjusted = self.temporary(format!("{add} {result} {rest}, {divisor}"));
-        Ok(format!("select {truth} {adjusts}, {result} {adjusted}, {result} {rest}"))
-    }
-
-    fn binary(&mut self, name: &str, id: Id, a: Id, b: Id) -> Result<String> {
-        let (ty, other) = (self.value(a)?.ty, self.value(b)?.ty);
-        let (spelling, mut second) = (self.spelling(ty)?, self.value(b)?.text.clone());
-        if self.ty(ty)?.lanes().is_some() && self.ty(other)?.lanes().is_none() {
-            let repeated = self.construct(ty, vec![self.typed(b)?; self.ty(ty)?.lanes().unwrap_or(1) as usize])?;
-            second = self.temporary(repeated);
-        } else if self.bits(ty)? != self.bits(other)? {
-            let cast = if self.bits(ty)? > self.bits(other)? { "zext" } else { "trunc" };
-            second = self.temporary(format!("{cast} {} to {spelling}", self.typed(b)?));
-        }
-        let promise = |kind, word| self.decoration(id, kind).map_or("", |_| word);
-        let flags = match name {
-            "add" | "sub" | "mul" | "shl" => {
-                [promise(Decoration::NoSignedWrap, " nsw"), promise(Decoration::NoUnsignedWrap, " nuw")].concat()
+        let (volatile, align) = memory_access(literals);
+        Ok(match (instruction.op, values) {
+            (Op::Return, _) => "ret void".into(),
+            (Op::Undef, _) => Value::new(ty, "undef").copy(),
+            (Op::Variable, _) => {
+                let slot = self.emit(ty, format!("alloca {}{}", ty.pointee()?, self.alignment(instruction.id)));
+                self.each_value(&literals[1..])?.iter().for_each(|value| self.line(format!("store {value}, {slot}")));
+                slot.copy()
             }
-            "fadd" | "fsub" | "fmul" if self.may_contract => " contract".into(),
-            _ => String::new(),
-        };
-        let is_relaxed = name == "fdiv" && self.bits(ty)? == 32 && !self.is_correctly_rounded;
-        Ok(format!("{name}{flags} {}, {second}{}", self.typed(a)?, if is_relaxed { ", !fpmath !0" } else { "" }))
+            (Op::VariableLengthArrayINTEL, [count]) => {
+                format!("alloca {}, {count}{}", ty.pointee()?, self.alignment(instruction.id))
+            }
+            (Op::SaveMemoryINTEL, _) => "call ptr @llvm.stacksave.p0()".into(),
+            (Op::RestoreMemoryINTEL, [top]) => format!("call void @llvm.stackrestore.p0({top})"),
+            (Op::Load, [pointer]) => format!("load {volatile}{ty}, {pointer}{align}"),
+            (Op::Store, [pointer, value]) => format!("store {volatile}{value}, {pointer}{align}"),
+            (Op::CopyMemory, [to, from]) => {
+                let ty = from.ty.pointee()?;
+                format!("store {volatile}{}, {to}{align}", self.emit(ty, format!("load {volatile}{ty}, {from}{align}")))
+            }
+            (Op::CopyMemorySized, [to, from, size]) => {
+                // A second list of operands is the source's.
+                let source = literals.get(2..).filter(|rest| !rest.is_empty()).unwrap_or(literals);
+                let [to, from] = [(to, align), (from, memory_access(source).1)].map(|(pointer, align)| {
+                    format!("{}{} {}", pointer.ty, align.trim_start_matches(','), pointer.text)
+                });
+                format!("call void @llvm.memcpy({to}, {from}, {size}, i1 {})", !volatile.is_empty())
+            }
+            (Op::MemoryBarrier, &[scope, order]) => self.memory_barrier(scope, order)?,
+            (Op::PtrDiff, &[a, b]) => {
+                let (pointee, [a, b]) = (a.ty.pointee()?, [a, b].map(|pointer| self.cast("ptrtoint", pointer, ty)));
+                let bytes = self.binary("sub", a, b.text);
+                format!("sdiv {bytes}, ptrtoint (ptr getelementptr ({pointee}, ptr null, i32 1) to {ty})")
+            }
+            (Op::GenericCastToPtrExplicit, _) => {
+                self.external(&format!("__to_{}", space_name(ty.space().unwrap_or(0))), ty, values)
+            }
+            (Op::GenericPtrMemSemantics, &[pointer]) => {
+                format!("shl {}, 8", self.called("get_fence", self.int(32), &[self.pointing_to(pointer, None)?])?)
+            }
+            (Op::FunctionCall | Op::FunctionPointerCallINTEL, [callee, arguments @ ..]) => {
+                format!("call spir_func {ty} {}({})", callee.text, list(arguments))
+            }
+            (Op::AsmCallINTEL, [statement, arguments @ ..]) => {
+                format!("call {ty} {}({})", statement.text, list(arguments))
+            }
+            (Op::SNegate, [x]) => format!("sub {ty} zeroinitializer, {}", x.text),
+            (Op::Not | Op::LogicalNot, [x]) if ty.lanes().is_some() => format!("xor {x}, splat ({} -1)", ty.element()),
+            (Op::Not | Op::LogicalNot, [x]) => format!("xor {x}, -1"),
+            (Op::SMod | Op::FMod, &[a, b]) => self.modulo(instruction.op == Op::FMod, a, b)?,
+            (Op::Any | Op::All, &[x]) => {
+                let bits = self.cast("bitcast", x, self.int(x.ty.lanes().unwrap_or(1)));
+                if instruction.op == Op::Any { format!("icmp ne {bits}, 0") } else { format!("icmp eq {bits}, -1") }
+            }
+            (Op::VectorShuffle, &[a, b]) => {
+                let (elements, undefined) =
+                    ([self.elements(a), self.elements(b)].concat(), Value::new(ty.element(), "undef"));
+                let chosen = literals.iter().map(|&choice| elements.get(choice as usize).copied().unwrap_or(undefined));
+                self.construct(ty, &chosen.collect::<Vec<_>>())?
+            }
+            (Op::CompositeConstruct, _) if ty.lanes().is_some() => {
+                let elements: Vec<_> = values.iter().flat_map(|&member| self.elements(member)).collect();
+                self.construct(ty, &elements)?
+            }
+            (Op::CompositeConstruct, _) => self.construct(ty, values)?,
+            (Op::CompositeExtract, &[whole]) => self.member(whole, literals, None)?,
+            (Op::CompositeInsert, &[new, whole]) => self.member(whole, literals, Some(new))?,
+            (Op::ReadClockKHR, _) => {
+                format!("bitcast {} to {ty}", self.called("__genisa_cycleCounter", self.int(64), &[])?)
+            }
+            (Op::SubgroupMatrixMultiplyAccumulateINTEL, &[depth, ref matrices @ ..]) => {
+                self.matrix_product(depth, matrices, literals.first().copied().unwrap_or(0), ty)?
+            }
+            _ => return Err("it is not supported".into()),
+        })
     }
 
-    /// LLVM's cast for one that keeps the bits.
-    pub(super) fn plain_cast(&self, op: Op, value: Id, ty: Id) -> Result<Option<&'static str>> {
-        use Op::*;
-        if !matches!(op, Bitcast | PtrCastToGeneric | GenericCastToPtr | ConvertPtrToU | ConvertUToPtr) {
-            return Ok(None);
-        }
-        Ok(Some(match [self.value(value)?.ty, ty].map(|ty| Some(self.element(ty).ok()?.pointer().ok()?.0)) {
-            [Some(from), Some(to)] if from != to => "addrspacecast",
-            [Some(_), None] => "ptrtoint",
-            [None, Some(_)] => "inttoptr",
-            _ => "bitcast",
-        }))
+    /// Two operands of one type. SPIR-V allows a scalar factor, and a shift's count of another width.
+    fn pair(&mut self, a: Value<'a>, b: Value<'a>) -> Result<String> {
+        let second = match (a.ty.lanes(), a.ty.bits().cmp(&b.ty.bits())) {
+            (Some(count), _) if b.ty.lanes().is_none() => {
+                self.construct(a.ty, &vec![b; count as usize]).map(|repeated| self.emit(a.ty, repeated))?
+            }
+            (_, Ordering::Equal) => b,
+            (_, order) => self.cast(if order.is_gt() { "zext" } else { "trunc" }, b, a.ty),
+        };
+        Ok(format!("{a}, {}", second.text))
     }
 
-    fn conversion(&mut self, op: Op, ty: Id, id: Id, value: Id) -> Result<Option<String>> {
-        let (from_signed, to_signed, cast) = match (op, self.plain_cast(op, value, ty)?) {
-            (_, Some(cast)) => return Ok(Some(format!("{cast} {} to {}", self.typed(value)?, self.ty(ty)?.text))),
-            (Op::ConvertFToU, _) => (false, false, "fptoui"),
-            (Op::ConvertFToS, _) => (true, true, "fptosi"),
-            (Op::ConvertUToF, _) => (false, false, "uitofp"),
-            (Op::ConvertSToF, _) => (true, true, "sitofp"),
-            (Op::UConvert, _) => (false, false, "zext"),
-            (Op::SConvert, _) => (true, true, "sext"),
-            (Op::FConvert, _) => (true, true, "fpext"),
-            (Op::SatConvertSToU, _) => (true, false, ""),
-            (Op::SatConvertUToS, _) => (false, true, ""),
-            _ => return Ok(None),
+    /// A remainder with the sign of its divisor.
+    fn modulo(&mut self, is_float: bool, a: Value<'a>, b: Value<'a>) -> Result<String> {
+        let rest = if is_float { self.called("fmod", a.ty, &[a, b])? } else { self.binary("srem", a, b.text) };
+        let [rest_bits, b_bits] =
+            [rest, b].map(|it| if is_float { self.cast("bitcast", it, self.like(a.ty, a.ty.bits())) } else { it });
+        let signs = self.binary("xor", rest_bits, b_bits.text);
+        let opposed = self.binary("icmp slt", signs, "zeroinitializer");
+        let is_inexact = self.binary(if is_float { "fcmp one" } else { "icmp ne" }, rest, "zeroinitializer");
+        let adjusts = self.binary("and", is_inexact, opposed.text);
+        Ok(format!("select {adjusts}, {}, {rest}", self.binary(if is_float { "fadd" } else { "add" }, rest, b.text)))
+    }
+
+    fn two_halves(&mut self, name: &str, [a, b]: [Value<'a>; 2], ty: Ty<'a>) -> Result<String> {
+        let low = self.binary(name, a, b.text);
+        let high = if name == "mul" {
+            self.called("mul_hi", a.ty, &[a, b])?
+        } else {
+            let wrapped = self.binary(if name == "add" { "icmp ugt" } else { "icmp ult" }, a, low.text);
+            self.cast("zext", wrapped, a.ty)
         };
-        let saturates = cast.is_empty() || self.decoration(id, Decoration::SaturatedConversion).is_some();
-        let rounding = self.decoration(id, Decoration::FPRoundingMode).map_or("", super::builtins::rounding_suffix);
-        if saturates || !rounding.is_empty() {
-            let name = format!(
-                "convert_{}{}{rounding}",
-                self.source_name(ty, to_signed)?,
-                if saturates { "_sat" } else { "" }
-            );
-            return self
-                .builtin(Call { signed: from_signed, ..Call::of(&name, &[value]) }, &self.spelling(ty)?)
-                .map(Some);
-        }
-        let cast = match (cast, self.bits(self.value(value)?.ty)?.cmp(&self.bits(ty)?)) {
-            ("zext" | "sext" | "fpext", std::cmp::Ordering::Equal) => "bitcast",
-            ("zext" | "sext", std::cmp::Ordering::Greater) => "trunc",
-            ("fpext", std::cmp::Ordering::Greater) => "fptrunc",
+        self.construct(ty, &[low, high])
+    }
+
+    /// Without a cast, it saturates to the other sign.
+    fn conversion(&mut self, id: Id, cast: Option<&str>, value: Value<'a>, ty: Ty<'a>) -> Result<String> {
+        let saturates = cast.is_none() || self.decoration(id, Decoration::SaturatedConversion).is_some();
+        let rounding = self.decoration(id, Decoration::FPRoundingMode).map_or("", |mode| ROUNDINGS[mode as usize % 4]);
+        let Some(cast) = cast.filter(|_| !saturates && rounding.is_empty()) else {
+            let (target, saturation) =
+                (ty.source_name(value.is_signed == cast.is_some()), if saturates { "_sat" } else { "" });
+            return self.builtin(&format!("convert_{target}{saturation}{rounding}"), ty, &[value]);
+        };
+        let cast = match (cast, value.ty.bits().cmp(&ty.bits())) {
+            ("zext" | "sext" | "fpext", Ordering::Equal) => "bitcast",
+            ("zext" | "sext", Ordering::Greater) => "trunc",
+            ("fpext", Ordering::Greater) => "fptrunc",
             _ => cast,
         };
-        Ok(Some(format!("{cast} {} to {}", self.typed(value)?, self.ty(ty)?.text)))
-    }
-
-    /// The operands of `getelementptr`.
-    pub(super) fn access_chain(&self, op: Op, base: Id, mut path: &[Id]) -> Result<String> {
-        let mut ty = self.type_of(base)?.pointer()?.1;
-        let mut text = format!("{}, {}, ", self.ty(ty)?.text, self.typed(base)?);
-        if matches!(op, Op::AccessChain | Op::InBoundsAccessChain) {
-            text += "i32 0";
-        } else {
-            let first;
-            ([first], path) = take(path)?;
-            text += &self.typed(first)?;
-        }
-        for &index in path {
-            let is_field = matches!(self.ty(ty)?.kind, Kind::Struct(_));
-            let field = if is_field { self.integer(index)? as u32 } else { 0 };
-            text += &if is_field { format!(", i32 {field}") } else { format!(", {}", self.typed(index)?) };
-            ty = self.member_type(ty, field)?;
-        }
-        Ok(text)
-    }
-
-    pub(super) fn member_type(&self, ty: Id, index: u32) -> Result<Id> {
-        match &self.ty(ty)?.kind {
-            Kind::Vector(element, _) | Kind::Array(element) => Ok(*element),
-            Kind::Struct(fields) if (index as usize) < fields.len() => Ok(fields[index as usize]),
-            _ => Err(format!("`{}` has no member {index}", self.ty(ty)?.text)),
-        }
-    }
-
-    /// Reads the member at the end of a path, or replaces it with `new`.
-    fn member(&mut self, ty: Id, whole: &str, path: &[u32], new: Option<&str>) -> Result<String> {
-        let ([index], rest) = take(path)?;
-        let (kind, place) = if self.ty(ty)?.lanes().is_some() {
-            ("element", format!("i32 {index}"))
-        } else {
-            ("value", index.to_string())
-        };
-        let mut new = new.map(str::to_owned);
-        if !rest.is_empty() {
-            let (inner, read) =
-                (self.member_type(ty, index)?, self.temporary(format!("extract{kind} {whole}, {place}")));
-            let spelling = self.spelling(inner)?;
-            let deeper = self.member(inner, &format!("{spelling} {read}"), rest, new.as_deref())?;
-            if new.is_none() {
-                return Ok(deeper);
-            }
-            new = Some(format!("{spelling} {}", self.temporary(deeper)));
-        }
-        Ok(new.map_or_else(
-            || format!("extract{kind} {whole}, {place}"),
-            |new| format!("insert{kind} {whole}, {new}, {place}"),
-        ))
-    }
-
-    /// A vector's elements, or a scalar, each with its type.
-    pub(super) fn elements(&mut self, value: Id) -> Result<Vec<String>> {
-        let (whole, element) = (self.typed(value)?, self.element(self.value(value)?.ty)?.text.clone());
-        let Some(count) = self.type_of(value)?.lanes() else { return Ok(vec![whole]) };
-        Ok((0..count)
-            .map(|index| format!("{element} {}", self.temporary(format!("extractelement {whole}, i32 {index}"))))
-            .collect())
-    }
-
-    pub(super) fn construct(&mut self, ty: Id, members: Vec<String>) -> Result<String> {
-        let spelling = self.spelling(ty)?;
-        let mut whole = format!("{spelling} undef");
-        for (index, member) in (0..).zip(members) {
-            let next = self.member(ty, &whole, &[index], Some(&member))?;
-            whole = format!("{spelling} {}", self.temporary(next));
-        }
-        Ok(copy(&whole))
-    }
-
-    /// A constant in every element.
-    pub(super) fn splat(&self, ty: Id, constant: &str) -> Result<String> {
-        Ok(if self.ty(ty)?.lanes().is_some() {
-            format!("splat ({} {constant})", self.element(ty)?.text)
-        } else {
-            constant.into()
-        })
+        Ok(format!("{cast} {value} to {ty}"))
     }
 }

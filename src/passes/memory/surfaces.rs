@@ -6,13 +6,14 @@ use xegen_macros::build;
 
 use super::Origins;
 use super::origins::buffer_index;
-use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Kernel, ModuleOptions, Node, Op, Type, Value};
+use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Kernel, Node, Op, Type, Value};
+use crate::options::Options;
 
 /// How far into an address its 64-bit operations are made again in 32 bits. The rest is cut short afterwards.
 const DEPTH: u32 = 6;
 
 /// Gives such accesses an offset for an address, the flag `SURFACE`, and the argument's index as their immediate.
-pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, options: ModuleOptions) {
+pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, options: &Options) {
     function.rebuild_around(Node::is_access, |out, access| {
         let function = &*out.function;
         let address = function.operand(access, 0);
@@ -30,8 +31,8 @@ pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, opti
     });
 }
 
-fn binding(function: &Function, index: u32, options: ModuleOptions) -> Option<u32> {
-    function.kernel.as_ref()?.buffer_binding(index, options)
+fn binding(function: &Function, index: u32, options: &Options) -> Option<u32> {
+    function.kernel.as_ref()?.buffer_binding(index, options.is_bindless())
 }
 
 fn offset(out: &mut Appender, address: Value, base: Value, start: Value, depth: u32) -> Value {
@@ -63,7 +64,7 @@ fn low(out: &mut Appender, value: Value, depth: u32) -> Value {
 }
 
 /// Makes the surface of each narrowed access an operand.
-pub(in crate::passes) fn bind(function: &mut Function, options: ModuleOptions) {
+pub(in crate::passes) fn bind(function: &mut Function, options: &Options) {
     for access in function.instructions().filter(|&it| function[it].flags.contains(Flags::SURFACE)).collect::<Vec<_>>()
     {
         let index = function[access].immediate as u32;

@@ -13,7 +13,7 @@ pub(super) fn evaluate(function: &Function, value: Value) -> Option<u64> {
         return None;
     }
     let types: SmallVec<[_; 8]> = operands.iter().map(|&operand| function[operand].ty.scalar).collect();
-    let computation = Computation::of_operation(node.op, node.ty.scalar, &types)?;
+    let computation = Computation::of_operation(node.op, node.ty.scalar, &types).filter(|it| it.is_folded)?;
     let bits = computation.evaluate(operands.iter().filter_map(|&operand| function.constant_bits(operand)))?;
     // Which NaN an instruction makes is the hardware's choice.
     let is_nan = computation.gives_real() && node.ty.scalar.is_float() && node.ty.scalar.float(bits).is_nan();

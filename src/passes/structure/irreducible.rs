@@ -4,7 +4,8 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{renumber, switch};
+use super::blocks::renumber;
+use super::switch;
 use crate::analysis::{Dominators, Predecessors, reverse_post_order};
 use crate::ir::{Block, Edge, Exit, Function, Terminator, Type};
 

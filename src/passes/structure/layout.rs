@@ -1,6 +1,6 @@
 //! Orders the blocks of a reducible function so that lanes meet again as early as they can.
 
-use super::{forwarder, renumber};
+use super::blocks::{forwarder, renumber};
 use crate::analysis::{Predecessors, reverse_post_order};
 use crate::ir::{Block, Exit, Function, IdMap};
 

@@ -4,12 +4,13 @@
 //! of the text: every edge goes forward except one from each loop's last block to its first, a loop's blocks are
 //! contiguous, one edge enters each loop, and the one return, if any, is last. Values keep their ids.
 
+mod blocks;
 mod irreducible;
 mod layout;
 mod switch;
 mod tidy;
 
-use crate::ir::{Block, Edge, Exit, Function, IdMap, Terminator};
+use crate::ir::{Edge, Exit, Function, Terminator};
 
 pub(crate) fn structure(function: &mut Function) {
     switch::lower(function);
@@ -19,31 +20,6 @@ pub(crate) fn structure(function: &mut Function) {
         irreducible::repair(function);
         layout::lay_out(function);
     }
-}
-
-/// Keeps the blocks of `order`, numbered in that order.
-fn renumber(function: &mut Function, order: &[Block]) {
-    if order.iter().copied().eq(function.blocks.ids()) {
-        return;
-    }
-    let mut numbers = IdMap::filled(function.blocks.len(), function.entry());
-    let mut blocks = IdMap::with_capacity(order.len() + 2);
-    for &block in order {
-        numbers[block] = blocks.push(std::mem::take(&mut function[block]));
-    }
-    for edge in blocks.values_mut().flat_map(|block| &mut block.terminator.edges) {
-        edge.target = numbers[edge.target];
-    }
-    function.blocks = blocks;
-}
-
-/// A new block that passes its parameters on to `target`.
-fn forwarder(function: &mut Function, target: Block) -> Block {
-    let block = function.add_block();
-    let types: Vec<_> = function[target].parameters.iter().map(|&parameter| function[parameter].ty).collect();
-    let arguments = types.into_iter().map(|ty| function.add_parameter(block, ty)).collect();
-    function[block].terminator = Terminator::jump(Edge { target, arguments });
-    block
 }
 
 /// Lanes that reach `unreachable` return too, so that the others are not left waiting.

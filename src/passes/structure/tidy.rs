@@ -1,6 +1,6 @@
 //! Removes the blocks, branches and block parameters that do nothing.
 
-use super::renumber;
+use super::blocks::renumber;
 use crate::analysis::{Predecessors, reverse_post_order};
 use crate::ir::{BlockData, Exit, Function, IdMap, Substitution, Terminator, Value};
 

@@ -1,7 +1,8 @@
 //! Global memory, which all work-groups share.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Every allocation has 8 GiB of addresses to itself, so a stray pointer never lands in a neighbour.
 const WINDOW_BITS: u32 = 33;

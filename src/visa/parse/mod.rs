@@ -6,12 +6,14 @@ mod fragment;
 mod instruction;
 mod operand;
 
-use rustc_hash::FxHashMap;
-
-use super::{Exec, Function, Instruction, LabelId, Location, Operand, Program, SymbolId, VarId, Violation};
-use crate::tables::{Opcode, Platform, Type};
 use cursor::{Cursor, Parsed};
 pub(crate) use fragment::Names;
+use rustc_hash::FxHashMap;
+
+use super::{
+    Exec, FinalizerOption, Function, Instruction, LabelId, Location, Operand, Program, SymbolId, VarId, Violation,
+};
+use crate::tables::{Opcode, Platform, Type};
 
 /// What a name stands for: a variable, or part of one.
 #[derive(Clone, Copy)]
@@ -45,13 +47,11 @@ impl Program {
             let line = second.instructions.first().map_or(1, |instruction| instruction.line);
             return Err(Violation { line, message: format!("`{}` is a second kernel", second.name) });
         }
-        let options = text.lines().rev().find_map(|line| line.strip_prefix("//Build option:"));
-        let build_options = options.unwrap_or_default().trim().trim_matches('"').trim().to_owned();
         Ok(Self {
             platform,
             kernel,
             functions: functions.into_iter().map(|(function, _)| function).collect(),
-            build_options,
+            options: FinalizerOption::read(text),
         })
     }
 }

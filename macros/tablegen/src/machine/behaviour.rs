@@ -4,8 +4,9 @@ use super::expression::{Scope, Sort};
 use super::grammar::{Node, Rule};
 use super::model::{Behaviour, FieldKind, Machine, Opcode, Stated, WordMap, find, position};
 use super::shared;
-use super::vocabulary::{FIELD_ROLES, KINDS, Kind, ROLES, SETTINGS, Value, WORD_LISTS, WordList};
-use super::vocabulary::{find_role, find_term, role_named};
+use super::vocabulary::{
+    FIELD_ROLES, KINDS, Kind, ROLES, SETTINGS, Value, WORD_LISTS, WordList, find_role, find_term, role_named,
+};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::{Name, Span};
 

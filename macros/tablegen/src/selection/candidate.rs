@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::grammar::Number;
 use super::pattern::{Form, Pattern};
-use super::rule::Lowering;
+use super::platforms::Platforms;
 use super::signature::Declarations;
-use super::types::{Class, Instance, Scalars, members, union};
-use super::{Number, Platforms};
+use super::types::{Class, Instance, Scalars, members};
 
 /// The operand indices that lead from the matched value to another.
 pub(super) type Path = Vec<usize>;
@@ -36,30 +36,8 @@ pub(super) struct Candidate {
     pub bindings: BTreeMap<usize, Path>,
 }
 
-pub(super) fn of(rule: &Lowering, declarations: &Declarations) -> Vec<Candidate> {
-    let mut shapes: Vec<Candidate> = Vec::new();
-    for pattern in orders(&rule.pattern, declarations) {
-        let mut shape = Candidate::default();
-        shape.flatten(&pattern, &mut Vec::new());
-        for condition in &rule.conditions {
-            let paths = condition.bindings.iter().map(|binding| shape.bindings[binding].clone()).collect();
-            shape.tests.push(Test::Predicate(condition.signature, paths, condition.holds));
-        }
-        if !shapes.iter().any(|other| other.implies(&shape) && shape.implies(other)) {
-            shapes.push(shape);
-        }
-    }
-    let groups = type_groups(rule);
-    let with = |shape: &Candidate, (types, platforms): &(Instance, _)| Candidate {
-        types: types.clone(),
-        platforms: *platforms,
-        ..shape.clone()
-    };
-    shapes.iter().flat_map(|shape| groups.iter().map(|group| with(shape, group))).collect()
-}
-
 /// The pattern with its commuting operands in every order. The rewriter keeps constants on the right.
-fn orders(pattern: &Pattern, declarations: &Declarations) -> Vec<Pattern> {
+pub(super) fn orders(pattern: &Pattern, declarations: &Declarations) -> Vec<Pattern> {
     let Form::Operation { signature, flags, once, operands } = &pattern.form else { return vec![pattern.clone()] };
     let mut lists: Vec<Vec<Pattern>> = vec![Vec::new()];
     for operand in operands {
@@ -81,29 +59,8 @@ fn orders(pattern: &Pattern, declarations: &Declarations) -> Vec<Pattern> {
     lists.into_iter().map(|operands| Pattern { form: form(operands), ..pattern.clone() }).collect()
 }
 
-/// Merges the instances that have the same platforms, where a set of types for each class describes just them.
-fn type_groups(rule: &Lowering) -> Vec<(Instance, Platforms)> {
-    let mut by_platforms: BTreeMap<Platforms, Vec<&Instance>> = BTreeMap::new();
-    for (instance, platforms) in &rule.instances {
-        by_platforms.entry(*platforms).or_default().push(instance);
-    }
-    let mut groups = Vec::new();
-    for (platforms, instances) in by_platforms {
-        let merged = union(instances.iter().copied());
-        let mut narrowed = rule.inference.clone();
-        let exact = merged.iter().enumerate().all(|(class, &set)| narrowed.restrict(class, set, rule.span).is_ok())
-            && narrowed.instances(rule.span).is_ok_and(|all| all.len() == instances.len());
-        if exact {
-            groups.push((merged, platforms));
-        } else {
-            groups.extend(instances.into_iter().map(|instance| (instance.clone(), platforms)));
-        }
-    }
-    groups
-}
-
 impl Candidate {
-    fn flatten(&mut self, pattern: &Pattern, path: &mut Path) {
+    pub fn flatten(&mut self, pattern: &Pattern, path: &mut Path) {
         self.classes.push((path.clone(), pattern.class));
         match &pattern.form {
             Form::Any => {}

@@ -1,9 +1,10 @@
 //! What the rules leave out: an operation with no lowering on some platform, and Rust functions that none calls.
 
 use super::candidate::Test;
+use super::model::Selection;
+use super::platforms::{platform_names, platforms_with};
 use super::signature::{Kind, Signature};
 use super::types::{Inference, describe};
-use super::{Selection, platform_names, platforms_with};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::machine::model::Machine;
 

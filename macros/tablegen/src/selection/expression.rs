@@ -1,9 +1,9 @@
 //! The right side of a `rewrite` or an `expand`: other operations of the IR.
 
+use super::grammar::{Node, Number, Rule};
 use super::pattern::{Binding, annotate, expect_length, find_binding, flag_names};
 use super::signature::{Declarations, Kind};
 use super::types::{Class, Inference, Instance, Scalars, describe, holding};
-use super::{Node, Number, Rule};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 

@@ -4,17 +4,23 @@ mod candidate;
 mod coverage;
 mod expression;
 mod generate;
+mod grammar;
 mod meaning;
+mod model;
 mod operand;
 mod order;
 mod pattern;
+mod platforms;
 mod rule;
 mod samples;
 mod sequence;
 mod signature;
+mod tokens;
 mod types;
 
 pub(crate) use generate::generate;
+use grammar::{Grammar, Node, Rule};
+pub(crate) use model::Selection;
 use rule::Lowering;
 pub(crate) use samples::samples;
 use signature::Declarations;
@@ -33,6 +39,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "predicate",
     "helper",
     "emitter",
+    "roles",
     "rewrite",
     "expand",
     "rule",
@@ -40,23 +47,6 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "meaning",
     "function",
 ];
-
-#[derive(pest_derive::Parser)]
-#[grammar = "selection/selection.pest"]
-struct Grammar;
-
-type Node<'a> = crate::node::Node<'a, Rule>;
-
-/// A bit for each platform of the machine.
-type Platforms = u128;
-
-#[derive(Default)]
-pub(crate) struct Selection {
-    pub declarations: Declarations,
-    /// Among those of one phase and one operation, the first that matches applies.
-    rules: Vec<Lowering>,
-    meanings: meaning::Meanings,
-}
 
 /// Builds the model from the items of this half. It is complete only if no mistake was recorded.
 pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnostics) -> Selection {
@@ -69,6 +59,7 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
         parse(&["arithmetic"], Rule::requirement),
         parse(&["implicit"], Rule::implicit),
         parse(&["operation", "intrinsic", "predicate", "helper", "emitter"], Rule::signature),
+        parse(&["roles"], Rule::roles),
     ];
     let rules = [
         parse(&["rewrite", "expand"], Rule::rewrite),
@@ -94,42 +85,4 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
         coverage::check(&selection, machine, diagnostics);
     }
     selection
-}
-
-/// The platforms that have all of `features`.
-fn platforms_with(machine: &Machine, features: &[usize]) -> Platforms {
-    let has_all = |index: &usize| features.iter().all(|feature| machine.platforms[*index].features.contains(feature));
-    (0..machine.platforms.len()).filter(has_all).map(|index| 1 << index).sum()
-}
-
-fn platform_names(machine: &Machine, platforms: Platforms) -> String {
-    let members = machine.platforms.iter().enumerate().filter(|(index, _)| platforms >> index & 1 == 1);
-    members.map(|(_, platform)| platform.name.text.as_str()).collect::<Vec<_>>().join(", ")
-}
-
-/// Any number from -2^63 to 2^64 - 1.
-fn integer(node: &Node) -> Result<i128, crate::diagnostic::Diagnostic> {
-    let text = node.pair.as_str();
-    let digits = text.trim_start_matches('-');
-    let magnitude = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16));
-    let magnitude = i128::from(magnitude.map_err(|_| node.error("expected a number of at most 64 bits"))?);
-    Ok(if text.starts_with('-') { -magnitude } else { magnitude })
-}
-
-/// A number as a definition writes it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Number {
-    Integer(i128),
-    /// The bits of a double.
-    Float(u64),
-}
-
-impl Number {
-    fn of(node: &Node) -> Result<Self, crate::diagnostic::Diagnostic> {
-        if node.rule() == Rule::integer {
-            return integer(node).map(Self::Integer);
-        }
-        let value: f64 = node.pair.as_str().parse().map_err(|_| node.error("expected a number"))?;
-        Ok(Self::Float(value.to_bits()))
-    }
 }

@@ -1,8 +1,8 @@
 //! The operands of the instructions that a rule emits.
 
+use super::grammar::{Node, Number, Rule, integer};
 use super::pattern::{Binding, find_binding};
 use super::types::{FLAG, Instance, describe};
-use super::{Node, Number, Rule, integer};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{Machine, find, position};
 use crate::source::{Name, Span};

@@ -1,8 +1,8 @@
 //! The left side of a rule: a typed tree of operations.
 
+use super::grammar::{Node, Number, Rule, integer};
 use super::signature::{Declarations, Effect, Kind};
 use super::types::{Class, INTEGERS, Inference, holding};
-use super::{Node, Number, Rule, integer};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Name, Span};
 

@@ -1,12 +1,15 @@
 //! One checked rule of any kind.
 
-use super::candidate::{self, Candidate};
+use std::collections::BTreeMap;
+
+use super::candidate::{Candidate, Test, orders};
 use super::expression::{self, Make, Replacement};
+use super::grammar::{Node, Rule, integer};
 use super::pattern::{Binding, Form, Pattern, PatternChecker, find_binding};
+use super::platforms::{Platforms, platform_names, platforms_with};
 use super::sequence::{self, Sequence};
 use super::signature::{Declarations, Kind};
 use super::types::{Inference, Instance, describe, union};
-use super::{Node, Platforms, Rule, integer, platform_names, platforms_with};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{Machine, find};
 use crate::source::Span;
@@ -130,7 +133,7 @@ impl Lowering {
             body,
             candidates: Vec::new(),
         };
-        rule.candidates = candidate::of(&rule, declarations);
+        rule.candidates = candidates(&rule, declarations);
         Ok(rule)
     }
 
@@ -188,4 +191,47 @@ impl Body {
             }
         }
     }
+}
+
+fn candidates(rule: &Lowering, declarations: &Declarations) -> Vec<Candidate> {
+    let mut shapes: Vec<Candidate> = Vec::new();
+    for pattern in orders(&rule.pattern, declarations) {
+        let mut shape = Candidate::default();
+        shape.flatten(&pattern, &mut Vec::new());
+        for condition in &rule.conditions {
+            let paths = condition.bindings.iter().map(|binding| shape.bindings[binding].clone()).collect();
+            shape.tests.push(Test::Predicate(condition.signature, paths, condition.holds));
+        }
+        if !shapes.iter().any(|other| other.implies(&shape) && shape.implies(other)) {
+            shapes.push(shape);
+        }
+    }
+    let groups = type_groups(rule);
+    let with = |shape: &Candidate, (types, platforms): &(Instance, _)| Candidate {
+        types: types.clone(),
+        platforms: *platforms,
+        ..shape.clone()
+    };
+    shapes.iter().flat_map(|shape| groups.iter().map(|group| with(shape, group))).collect()
+}
+
+/// Merges the instances that have the same platforms, where a set of types for each class describes just them.
+fn type_groups(rule: &Lowering) -> Vec<(Instance, Platforms)> {
+    let mut by_platforms: BTreeMap<Platforms, Vec<&Instance>> = BTreeMap::new();
+    for (instance, platforms) in &rule.instances {
+        by_platforms.entry(*platforms).or_default().push(instance);
+    }
+    let mut groups = Vec::new();
+    for (platforms, instances) in by_platforms {
+        let merged = union(instances.iter().copied());
+        let mut narrowed = rule.inference.clone();
+        let exact = merged.iter().enumerate().all(|(class, &set)| narrowed.restrict(class, set, rule.span).is_ok())
+            && narrowed.instances(rule.span).is_ok_and(|all| all.len() == instances.len());
+        if exact {
+            groups.push((merged, platforms));
+        } else {
+            groups.extend(instances.into_iter().map(|instance| (instance.clone(), platforms)));
+        }
+    }
+    groups
 }

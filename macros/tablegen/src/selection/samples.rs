@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::selection::pattern::{Form, Pattern};
-use crate::selection::rule::Body;
-use crate::selection::signature::Kind;
-use crate::selection::types::{Instance, describe};
-use crate::selection::{Number, Selection};
+use super::grammar::Number;
+use super::model::Selection;
+use super::pattern::{Form, Pattern};
+use super::rule::Body;
+use super::signature::Kind;
+use super::types::{Instance, describe};
 
 /// `[{rule, conditions: [{predicate, bindings, holds}], typings: [{platforms, pattern}]}]`. `rule` indexes `RULES`
 /// and `platforms` lists indices of platforms.

@@ -1,10 +1,11 @@
 //! The right side of a `rule`: vISA instructions for one lane, and calls of Rust emitters.
 
+use super::grammar::{Node, Rule, integer};
 use super::operand::{Cast, Operand, Scope, Source, Temporary, Value};
 use super::pattern::{Binding, find_binding};
+use super::platforms::{Platforms, platforms_with};
 use super::signature::{Declarations, Kind, length};
 use super::types::{Instance, VOID};
-use super::{Node, Platforms, Rule, integer, platforms_with};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{FieldKind, Machine, Opcode, find, position};
 use crate::source::{Name, Span};

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::grammar::{Node, Rule, integer};
+use super::platforms::{Platforms, platforms_with};
 use super::types::{Class, Inference, SCALARS, Scalars, Sizing, VOID};
-use super::{Node, Platforms, Rule, integer, platforms_with};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::machine::model::{Machine, find};
+use crate::machine::vocabulary::{find_role, role_named};
 use crate::source::{Name, Span};
 
 /// Words that an operation or an intrinsic may carry, for passes to ask about.
@@ -60,6 +62,8 @@ pub(crate) struct Parameter {
     pub shape: Shape,
     pub is_constant: bool,
     pub is_variadic: bool,
+    /// One of the vocabulary's. Unless it is stated, that of its name.
+    pub role: Option<usize>,
 }
 
 pub(crate) struct Signature {
@@ -157,6 +161,10 @@ impl Declarations {
                     supplier,
                 });
             }
+            Rule::roles => {
+                let index = self.find("operation", &name, &[Kind::Operation, Kind::Intrinsic])?;
+                node.all(Rule::role).try_for_each(|entry| self.signatures[index].give_role(&entry))?;
+            }
             _ => {
                 let signature = self.signature(node, machine)?;
                 if let Some(first) = self.by_name.insert(signature.name.text.clone(), self.signatures.len()) {
@@ -214,7 +222,13 @@ impl Declarations {
             }
             let shape = self.shape(&parameter.child(first + 1), &variables)?;
             let is_variadic = parameter.get(Rule::variadic).is_some();
-            parameters.push(Parameter { name, shape, is_constant: first == 1, is_variadic });
+            parameters.push(Parameter {
+                role: role_named(&name.text),
+                name,
+                shape,
+                is_constant: first == 1,
+                is_variadic,
+            });
         }
         let result = node.get(Rule::result).map(|result| self.shape(&result.child(0), &variables)).transpose()?;
         let mut signature = Signature {
@@ -328,6 +342,14 @@ impl Signature {
     fn position(&self, name: &Name) -> Result<usize, Diagnostic> {
         let known = || self.parameters.iter().map(|parameter| parameter.name.text.as_str());
         known().position(|other| other == name.text).ok_or_else(|| Diagnostic::unknown("operand", name, known()))
+    }
+
+    fn give_role(&mut self, entry: &Node) -> Result<(), Diagnostic> {
+        let role = Some(find_role(&entry.child(0).name())?);
+        let holder = self.position(&entry.children().last().expect("a role has a name").name())?;
+        self.parameters.iter_mut().filter(|other| other.role == role).for_each(|other| other.role = None);
+        self.parameters[holder].role = role;
+        Ok(())
     }
 
     pub(super) fn expect_arity(&self, count: usize, span: Span) -> Result<(), Diagnostic> {

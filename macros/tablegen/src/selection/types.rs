@@ -1,6 +1,6 @@
 //! The scalar types of the IR, sets of them, and inference over such sets.
 
-use super::Number;
+use super::grammar::Number;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 

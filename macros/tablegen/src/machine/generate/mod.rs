@@ -11,7 +11,7 @@ mod tokens;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-pub(crate) use tokens::{camel, snake};
+pub(crate) use tokens::{camel, camel_word, optional, snake};
 
 use super::model::Machine;
 

@@ -3,11 +3,12 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{flags, op};
 use crate::machine::generate::snake;
 use crate::selection::candidate::{Candidate, Path, Test};
+use crate::selection::grammar::Number;
+use crate::selection::model::Selection;
 use crate::selection::rule::{Lowering, Phase};
-use crate::selection::{Number, Selection};
+use crate::selection::tokens::{flags, op};
 
 struct Row<'a> {
     index: usize,

@@ -4,12 +4,14 @@ use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::{option, scalar, variant};
-use crate::machine::generate::{camel, snake};
+use crate::machine::generate::{camel, camel_word, optional, snake};
 use crate::machine::model::Machine;
-use crate::selection::Selection;
+use crate::machine::vocabulary::ROLES;
+use crate::selection::model::Selection;
+use crate::selection::platforms::platforms_with;
 use crate::selection::rule::{Body, Lowering, Phase};
 use crate::selection::signature::{Implicit, Kind, MARKS, Shape, Signature, Uniformity};
+use crate::selection::tokens::{scalar, variant};
 use crate::source::Sources;
 
 pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sources) -> TokenStream {
@@ -84,8 +86,8 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
 }
 
 fn shape(shape: Shape) -> TokenStream {
-    let (scalars, length) = (shape.scalars, option(shape.length));
-    let variable = option(shape.variable.map(|variable| variable as u8));
+    let (scalars, length) = (shape.scalars, optional(shape.length));
+    let variable = optional(shape.variable.map(|variable| variable as u8));
     quote!(Shape { scalars: #scalars, variable: #variable, length: #length })
 }
 
@@ -95,7 +97,10 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
     let parameters = signature.parameters.iter().map(|parameter| {
         let (name, shape) = (&parameter.name.text, shape(parameter.shape));
         let (is_constant, is_variadic) = (parameter.is_constant, parameter.is_variadic);
-        quote!(Parameter { name: #name, shape: #shape, is_constant: #is_constant, is_variadic: #is_variadic })
+        let role = optional(parameter.role.map(|role| camel_word(ROLES[role].0)).map(|role| quote!(Role::#role)));
+        quote!(Parameter {
+            name: #name, shape: #shape, is_constant: #is_constant, is_variadic: #is_variadic, role: #role
+        })
     });
     let effect = format_ident!("{}", signature.effect.map(|effect| format!("{effect:?}")).unwrap_or_default());
     let uniform_if = match &signature.uniformity {
@@ -109,7 +114,7 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
     };
     let marks: u32 = MARKS.iter().enumerate().map(|(bit, mark)| u32::from(signature.has(mark)) << bit).sum();
     let needs = signature.needs.iter().map(|&feature| camel(&machine.features[feature].name));
-    let implicit = option(signature.implicit.map(|(implicit, first)| {
+    let implicit = optional(signature.implicit.map(|(implicit, first)| {
         let implicit = camel(&selection.declarations.implicits[implicit].name);
         quote!((ImplicitArg::#implicit, #first))
     }));
@@ -122,11 +127,11 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
     };
     let mut platforms = rules.clone().fold(0, |all, rule| all | rule.platforms());
     if signature.implicit.is_some() || signature.has("imported") {
-        platforms = crate::selection::platforms_with(machine, &signature.needs);
+        platforms = platforms_with(machine, &signature.needs);
     }
     let is_rust = signature.has("imported") || rules.clone().any(calls_rust);
     let lowering = if is_rust { quote!(Lowering::Emitter) } else { quote!(Lowering::Rule) };
-    let lowering = option((platforms != 0).then_some(lowering));
+    let lowering = optional((platforms != 0).then_some(lowering));
     // Only for atomics, which a pass emulates where they have no rule.
     let direct = rules.clone().filter(|_| signature.has("atomic")).flat_map(|rule| &rule.candidates);
     let typings = direct.filter(|candidate| candidate.tests.len() == 1).map(|candidate| {
@@ -202,7 +207,7 @@ fn rule_info(rule: &Lowering, sources: &Sources) -> TokenStream {
         Body::Unsupported(reason) => (false, false, Some(reason)),
         Body::Replacement(_) => (false, false, None),
     };
-    let refusal = option(refusal);
+    let refusal = optional(refusal);
     quote!(RuleInfo {
         file: #file, line: #line, head: #head, writes_early: #writes_early, packs_used: #packs_used, refusal: #refusal
     })

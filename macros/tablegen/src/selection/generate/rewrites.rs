@@ -4,13 +4,14 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::matcher::{tree, value};
-use super::{flags, op, scalar};
 use crate::machine::generate::snake;
 use crate::selection::candidate::Candidate;
 use crate::selection::expression::{Make, Replacement, Step, Term, Typing};
+use crate::selection::grammar::Number;
+use crate::selection::model::Selection;
 use crate::selection::rule::{Body, Lowering, Phase};
 use crate::selection::signature::Kind;
-use crate::selection::{Number, Selection};
+use crate::selection::tokens::{flags, op, scalar};
 
 pub(super) fn generate(selection: &Selection) -> TokenStream {
     let action = |index: usize, candidate: &Candidate| {

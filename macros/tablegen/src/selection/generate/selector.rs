@@ -7,17 +7,22 @@ use super::matcher::{tree, value};
 use crate::machine::generate::{camel, snake};
 use crate::machine::model::Machine;
 use crate::selection::candidate::Candidate;
+use crate::selection::grammar::Number;
+use crate::selection::model::Selection;
 use crate::selection::operand::{Cast, Operand, Source};
 use crate::selection::rule::{Body, Phase};
 use crate::selection::sequence::{Argument, FieldValue, Instruction, Lanes, Sequence, Statement};
-use crate::selection::{Number, Selection};
 
-pub(super) fn generate(selection: &Selection, machine: &Machine) -> TokenStream {
+pub(super) fn matcher(selection: &Selection) -> TokenStream {
     let action = |index: usize, candidate: &Candidate| {
         let bindings = candidate.bindings.values().map(value);
         quote!(return Some(cx.choose(#index, &[#(#bindings),*]));)
     };
     let matcher = tree(selection, Phase::Select, action);
+    quote!(pub(super) fn select(cx: &mut Selector, v: Value) -> Option<Choice> { #matcher None })
+}
+
+pub(super) fn sequences(selection: &Selection, machine: &Machine) -> TokenStream {
     let sequences = selection.rules.iter().enumerate().filter_map(|(index, rule)| match &rule.body {
         Body::Sequence(sequence) => Some((index, format_ident!("emit_{index}"), sequence)),
         _ => None,
@@ -28,8 +33,6 @@ pub(super) fn generate(selection: &Selection, machine: &Machine) -> TokenStream 
         quote!(fn #name(e: &mut Emitter, b: &[Value]) { #body })
     });
     quote! {
-        pub(super) fn select(cx: &mut Selector, v: Value) -> Option<Choice> { #matcher None }
-
         /// Emits the sequence of `rule`, with the values that its pattern bound.
         pub(super) fn emit(e: &mut Emitter, rule: usize, b: &[Value]) {
             match rule { #(#arms,)* _ => {} }

@@ -4,7 +4,7 @@ use super::model::{Application, Body, Code, MOST_INPUTS, Output, Slot, Term, Vie
 use super::primitive::{PRIMITIVES, Primitive, Sort, Takes};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{Field, Machine, find, position};
-use crate::selection::{Node, Number, Rule};
+use crate::selection::grammar::{Node, Number, Rule};
 use crate::source::Name;
 
 /// Functions are written out where they are called, which must not grow without end.

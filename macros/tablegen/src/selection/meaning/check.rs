@@ -6,8 +6,8 @@ use super::model::{Form, Meaning, Meanings, Source, Subject, View};
 use super::primitive::{PRIMITIVES, Sort};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::machine::model::{Machine, PredicateUse};
+use crate::selection::grammar::{Node, Rule};
 use crate::selection::signature::Declarations;
-use crate::selection::{Node, Rule};
 
 pub(in crate::selection) fn check(
     meanings: &[Node],
@@ -75,8 +75,8 @@ fn meaning(
         forms.push(Form { types: types.clone(), code: on_numbers, on_bits });
     }
     let outputs = head.outputs.iter().map(|(_, output)| *output).collect();
-    let Head { subject, settings, .. } = head;
-    Ok(Meaning { subject, source: source(node), span: node.child(0).span(), settings, outputs, forms })
+    let (Head { subject, settings, .. }, is_folded) = (head, node.get(Rule::unfolded).is_none());
+    Ok(Meaning { subject, source: source(node), span: node.child(0).span(), settings, outputs, is_folded, forms })
 }
 
 impl Meaning {

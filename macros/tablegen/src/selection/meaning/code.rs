@@ -7,10 +7,10 @@ use super::model::{
     Application, Body, Code, MOST_INPUTS, MOST_OUTPUTS, Meaning, Meanings, Output, Slot, Subject, Term, View,
 };
 use super::primitive::Sort;
-use crate::machine::generate::camel;
+use crate::machine::generate::{camel, optional};
 use crate::machine::model::Machine;
-use crate::selection::generate::{op, option};
 use crate::selection::signature::Declarations;
+use crate::selection::tokens::op;
 
 /// What a function computes with.
 #[derive(Clone, Copy, PartialEq)]
@@ -72,14 +72,14 @@ fn rows(meaning: &Meaning, codes: &mut Codes) -> Vec<TokenStream> {
         Output::Predicate => quote!(Output::Predicate),
     };
     let outputs: Vec<_> = meaning.outputs.iter().map(output).collect();
-    let is_simulated = matches!(meaning.subject, Subject::Opcode(_));
+    let (is_simulated, is_folded) = (matches!(meaning.subject, Subject::Opcode(_)), meaning.is_folded);
     let mut rows = Vec::new();
     for form in &meaning.forms {
         let (types, fields, code) = (&form.types, &form.code.fields, codes.name(&form.code, is_simulated));
-        let on_bits = option(form.on_bits.as_ref().map(|code| codes.name(code, is_simulated)));
+        let on_bits = optional(form.on_bits.as_ref().map(|code| codes.name(code, is_simulated)));
         rows.push(quote!(Meaning {
             types: &[#(#types),*], settings: &[#(#settings),*], fields: &[#(#fields),*], outputs: &[#(#outputs),*],
-            code: #code, on_bits: #on_bits
+            code: #code, on_bits: #on_bits, is_folded: #is_folded
         }));
     }
     rows
@@ -91,7 +91,7 @@ impl Codes {
         let real_outputs: u8 = body.values.iter().zip(0..).map(|((_, it), at)| u8::from(*it == Sort::Real) << at).sum();
         let has_reals = code.computes_reals || *real_inputs != 0;
         let (partial, exact) = (function(body, Domain::Partial), function(body, Domain::Exact));
-        let lanes = option(is_simulated.then(|| {
+        let lanes = optional(is_simulated.then(|| {
             quote!(|cx, inputs, outputs, active| {
                 #[inline(always)]
                 fn compute<const PLAIN: bool>(cx: &Context, inputs: &Inputs, outputs: &mut Outputs, lane: usize) { #exact }

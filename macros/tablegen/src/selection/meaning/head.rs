@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::model::{MOST_INPUTS, MOST_OUTPUTS, Output, Subject, View};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{Field, FieldKind, Literal, Machine, Opcode, PredicateUse, find, position};
+use crate::selection::grammar::{Node, Rule};
 use crate::selection::signature::{Declarations, Effect, Kind};
 use crate::selection::types::{FLOATS, INTEGERS};
-use crate::selection::{Node, Rule};
 use crate::source::Name;
 
 pub(super) struct Head {

@@ -34,6 +34,7 @@ pub(super) struct Meaning {
     /// The fields that must have a value, as in `cmp.lt`.
     pub settings: Vec<(usize, u32)>,
     pub outputs: Vec<Output>,
+    pub is_folded: bool,
     /// One for each way in which its operands can be integers and floats.
     pub forms: Vec<Form>,
 }

@@ -4,10 +4,11 @@
 use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
-use super::builtins::{SOFT_PREFIX, readable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Appender, Build, Function, IdMap, Intrinsic, Module, Op, Scalar, Substitution, Type, Value};
-use crate::tables::{Feature, Mark, Platform};
+use crate::options::Options;
+use crate::tables::behaviour::Role;
+use crate::tables::{Mark, Platform};
 
 const SIGN: u64 = 1 << 63;
 const ONE: u64 = 1f64.to_bits();
@@ -25,22 +26,17 @@ const ALL_LANES: u64 = 32;
 /// The index of each of the library's functions, by its name without the prefix.
 type Library = FxHashMap<String, u64>;
 
-fn library(module: &Module) -> Library {
-    let entry = |(function, index): (&Function, u64)| {
-        let name = readable(function.name.split_once('.')?.1);
-        Some((name.strip_prefix(SOFT_PREFIX)?.split('(').next()?.to_owned(), index))
-    };
-    module.functions.values().zip(0..).filter_map(entry).collect()
+/// Emulates what the platform lacks of doubles, as far as the options ask for that.
+pub(crate) fn emulate_doubles(module: &mut Module, library: &Library, options: &Options) -> Result<()> {
+    if options.emulates_doubles() {
+        return lower(module, library, options.platform);
+    } else if options.platform.lacks_double_division() {
+        lower_divisions(module, library);
+    }
+    Ok(())
 }
 
-/// Whether a platform has doubles, but no division or square root of them.
-pub(super) fn lacks_division(platform: Platform) -> bool {
-    platform.has(Feature::Fp64) && !platform.has(Feature::IeeeMacros)
-}
-
-/// Emulates those two alone.
-pub(super) fn lower_divisions(module: &mut Module) {
-    let library = &library(module);
+fn lower_divisions(module: &mut Module, library: &Library) {
     for function in module.functions.values_mut().filter(|_| !library.is_empty()) {
         let mut substitution = Substitution::default();
         function.rebuild_blocks(|out, value| {
@@ -65,10 +61,9 @@ pub(super) fn lower_divisions(module: &mut Module) {
     }
 }
 
-pub(super) fn lower(module: &mut Module, platform: Platform) -> Result<()> {
-    let library = library(module);
+fn lower(module: &mut Module, library: &Library, platform: Platform) -> Result<()> {
     for id in module.functions.ids() {
-        if let Some(value) = lower_function(&mut module.functions[id], &library) {
+        if let Some(value) = lower_function(&mut module.functions[id], library) {
             let function = &module.functions[id];
             let (name, op) = (&function.name, function[value].op.name());
             let message = format!("cannot compile `{op}` on doubles in `{name}` for {platform}: it is not emulated");
@@ -107,7 +102,7 @@ fn lower_function(function: &mut Function, library: &Library) -> Option<Value> {
 fn only_moves_bits(function: &Function, value: Value) -> bool {
     let (op, describe) = (function[value].op, |&it: &Value| (function[it].ty, function[it].op == Op::Constant));
     let operands: Vec<_> = function.operands(value).iter().map(describe).collect();
-    let combines = op.signature().parameters.iter().any(|parameter| parameter.name == "op");
+    let combines = op.signature().operand_for(Role::Op).is_some();
     let is_atomic = op.is(Mark::Atomic) || op.name().contains("Atomic");
     op.is(Mark::Structural) || !combines && !is_atomic && op.signature().check(&operands, function[value].ty).is_ok()
 }

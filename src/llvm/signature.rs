@@ -32,9 +32,19 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
 }
 
+impl Number {
+    pub fn integer(is_signed: bool) -> Self {
+        if is_signed { Self::Signed } else { Self::Unsigned }
+    }
+}
+
 impl Parameter {
     pub const fn scalar(kind: Number, bits: u32) -> Self {
         Self::Number { kind, bits, lanes: 1 }
+    }
+
+    pub fn pointer(space: u32, to: Self) -> Self {
+        Self::Pointer { space, to: Box::new(to) }
     }
 
     /// The type that a pointer points to, or the type itself.
@@ -57,6 +67,18 @@ impl Parameter {
     pub fn space(&self) -> Option<u32> {
         if let Self::Pointer { space, .. } = self { Some(*space) } else { None }
     }
+
+    fn mangle(&self) -> Option<String> {
+        Some(match self {
+            Self::Void => "v".into(),
+            Self::Named(name) => format!("{}{name}", name.len()),
+            Self::Pointer { space, to } => format!("PU3AS{space}{}", to.mangle()?),
+            &Self::Number { kind, bits, lanes } => {
+                let code = NUMBERS.iter().find(|number| (number.1, number.2) == (kind, bits))?.3[0];
+                if lanes > 1 { format!("Dv{lanes}_{code}") } else { code.into() }
+            }
+        })
+    }
 }
 
 impl Signature {
@@ -69,6 +91,12 @@ impl Signature {
         }
         parameters.retain(|parameter| *parameter != Parameter::Void);
         Some(Self { name, parameters })
+    }
+
+    /// A symbol that `demangle` reads, unless OpenCL C lacks one of the types.
+    pub fn mangle(&self) -> Option<String> {
+        let parameters = self.parameters.iter().map(Parameter::mangle).collect::<Option<String>>()?;
+        Some(format!("_Z{}{}{}", self.name.len(), self.name, if parameters.is_empty() { "v" } else { &parameters }))
     }
 }
 
@@ -108,7 +136,7 @@ impl<'a> Reader<'a> {
             match self.parameter(depth)? {
                 // The run-time library spells a handle as a pointer to a struct of its name.
                 (5.., handle @ Parameter::Named(_)) => (0, handle),
-                (space, to) => (0, Parameter::Pointer { space, to: Box::new(to) }),
+                (space, to) => (0, Parameter::pointer(space, to)),
             }
         } else if self.eat("U7_Atomic") {
             self.parameter(depth)?
@@ -137,56 +165,45 @@ impl<'a> Reader<'a> {
     }
 
     fn simple(&mut self) -> Option<Parameter> {
-        if self.eat("Dh") || self.eat("DF16_") {
-            return Some(Parameter::scalar(Number::Float, 16));
+        if self.eat("v") || self.eat("z") {
+            return Some(Parameter::Void);
         }
-        let (kind, bits) = match self.take(1)? {
-            "v" | "z" => return Some(Parameter::Void),
-            "b" => (Number::Unsigned, 1),
-            "c" | "a" => (Number::Signed, 8),
-            "h" => (Number::Unsigned, 8),
-            "s" => (Number::Signed, 16),
-            "t" => (Number::Unsigned, 16),
-            "i" => (Number::Signed, 32),
-            "j" => (Number::Unsigned, 32),
-            "l" | "x" => (Number::Signed, 64),
-            "m" | "y" => (Number::Unsigned, 64),
-            "f" => (Number::Float, 32),
-            "d" => (Number::Float, 64),
-            _ => return None,
-        };
+        let &(_, kind, bits, _) = NUMBERS.iter().find(|number| number.3.iter().any(|code| self.eat(code)))?;
         Some(Parameter::scalar(kind, bits))
     }
 }
 
-/// OpenCL C's names for numbers.
-pub const NUMBERS: [(&str, Number, u32); 12] = [
-    ("char", Number::Signed, 8),
-    ("uchar", Number::Unsigned, 8),
-    ("short", Number::Signed, 16),
-    ("ushort", Number::Unsigned, 16),
-    ("int", Number::Signed, 32),
-    ("uint", Number::Unsigned, 32),
-    ("long", Number::Signed, 64),
-    ("ulong", Number::Unsigned, 64),
-    ("half", Number::Float, 16),
-    ("float", Number::Float, 32),
-    ("double", Number::Float, 64),
-    ("bool", Number::Unsigned, 1),
+/// OpenCL C's names for numbers, and their codes in symbols.
+pub const NUMBERS: [(&str, Number, u32, &[&str]); 12] = [
+    ("char", Number::Signed, 8, &["c", "a"]),
+    ("uchar", Number::Unsigned, 8, &["h"]),
+    ("short", Number::Signed, 16, &["s"]),
+    ("ushort", Number::Unsigned, 16, &["t"]),
+    ("int", Number::Signed, 32, &["i"]),
+    ("uint", Number::Unsigned, 32, &["j"]),
+    ("long", Number::Signed, 64, &["l", "x"]),
+    ("ulong", Number::Unsigned, 64, &["m", "y"]),
+    ("half", Number::Float, 16, &["Dh", "DF16_"]),
+    ("float", Number::Float, 32, &["f"]),
+    ("double", Number::Float, 64, &["d"]),
+    ("bool", Number::Unsigned, 1, &["b"]),
 ];
+
+pub fn space_name(space: u32) -> &'static str {
+    ["private", "global", "constant", "local"].get(space as usize).unwrap_or(&"generic")
+}
+
+/// A symbol as its source spells it.
+pub fn readable(symbol: &str) -> String {
+    Signature::demangle(symbol).map_or_else(|| symbol.to_owned(), |signature| signature.to_string())
+}
 
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Void => f.write_str("void"),
             Self::Named(name) => f.write_str(name),
-            Self::Pointer { space, to } => {
-                write!(
-                    f,
-                    "{} {to} *",
-                    ["private", "global", "constant", "local"].get(*space as usize).unwrap_or(&"generic")
-                )
-            }
+            Self::Pointer { space, to } => write!(f, "{} {to} *", space_name(*space)),
             Self::Number { kind, bits, lanes } => {
                 f.write_str(
                     NUMBERS.iter().find(|number| (number.1, number.2) == (*kind, *bits)).map_or("?", |number| number.0),
@@ -217,7 +234,9 @@ mod tests {
             ("_Z11read_imagef14ocl_image2d_ro11ocl_samplerDv2_f", "read_imagef(ocl_image2d_ro, ocl_sampler, float2)"),
             ("_Z12get_work_dimv", "get_work_dim()"),
         ] {
-            assert_eq!(Signature::demangle(symbol).unwrap().to_string(), expected);
+            let signature = Signature::demangle(symbol).unwrap();
+            assert_eq!(signature.to_string(), expected);
+            assert_eq!(Signature::demangle(&signature.mangle().unwrap()), Some(signature));
         }
     }
 

@@ -1,0 +1,13 @@
+//! The checked selection half.
+
+use super::meaning::Meanings;
+use super::rule::Lowering;
+use super::signature::Declarations;
+
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub declarations: Declarations,
+    /// Among those of one phase and one operation, the first that matches applies.
+    pub(super) rules: Vec<Lowering>,
+    pub(super) meanings: Meanings,
+}

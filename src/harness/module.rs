@@ -1,0 +1,113 @@
+//! A compiled program, and the launches of its kernels.
+
+use std::collections::BTreeMap;
+
+use crate::sim::{self, Argument, Launch};
+use crate::tables::Platform;
+use crate::zeinfo::{ProgramData, ZeInfo};
+use crate::{Error, Program, visa};
+
+/// A program's kernels, and its variables as the launches so far have left them.
+pub struct Module {
+    pub info: ZeInfo,
+    pub warnings: Vec<Error>,
+    /// The files that the compiler read.
+    pub dependencies: Vec<String>,
+    platform: Platform,
+    pub(super) data: ProgramData,
+    /// The vISA of each kernel, by name.
+    pub texts: BTreeMap<String, String>,
+    decoded: BTreeMap<String, sim::Kernel>,
+    pub(super) gpu: Option<super::gpu::Loaded>,
+}
+
+impl Module {
+    pub(super) fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
+        let (warnings, dependencies) = Default::default();
+        Self { info, warnings, dependencies, platform, data, texts, decoded: BTreeMap::new(), gpu: None }
+    }
+
+    pub fn of(program: Program) -> Self {
+        let (platform, warnings, dependencies) =
+            (program.platform, program.warnings().to_vec(), program.dependencies().to_vec());
+        let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
+        Self { warnings, dependencies, ..Self::new(platform, program.info, program.data, texts) }
+    }
+
+    /// The kernel of this name, or else the only one.
+    pub fn choose_kernel(&self, name: Option<&str>) -> Result<String, String> {
+        let names: Vec<_> = self.texts.keys().map(String::as_str).collect();
+        match (name, &names[..]) {
+            (Some(name), _) | (None, &[name]) => self.check_kernel(name).map(|()| name.to_owned()),
+            (None, []) => Err("the program has no kernel".into()),
+            (None, _) => Err(format!("choose a kernel with --kernel; the program has: {}", names.join(", "))),
+        }
+    }
+
+    pub fn check_kernel(&self, name: &str) -> Result<(), String> {
+        if self.texts.contains_key(name) {
+            return Ok(());
+        }
+        let names: Vec<_> = self.texts.keys().map(String::as_str).collect();
+        Err(format!("the program has no kernel `{name}`; it has: {}", names.join(", ")))
+    }
+
+    /// A fault's message ends with the instruction that caused it.
+    pub fn run(&mut self, name: &str, launch: &Launch, arguments: &mut [Argument]) -> Result<sim::Outcome, String> {
+        self.check_kernel(name)?;
+        if let Some((gpu, kernel)) = self.gpu.as_ref().zip(self.info.kernel(name)) {
+            // The driver prints for itself.
+            return gpu.run(kernel, launch.range, arguments).map(|()| sim::Outcome::default());
+        }
+        self.decode(name)?;
+        self.decoded[name].run(launch, arguments, &mut self.data).map_err(|error| match error {
+            sim::Error::Launch(message) => message,
+            sim::Error::Fault(fault) => quote(&self.texts[name], fault.to_string(), fault.visa_line),
+        })
+    }
+
+    /// As `run`, but the program's variables stay as they were.
+    pub fn rehearse(
+        &mut self,
+        name: &str,
+        launch: &Launch,
+        arguments: &mut [Argument],
+    ) -> Result<sim::Outcome, String> {
+        let data = self.data.clone();
+        let outcome = self.run(name, launch, arguments);
+        self.data = data;
+        outcome
+    }
+
+    /// Whether the simulator orders a launch's work-items differently for the driver's two interfaces.
+    pub fn drivers_differ(&mut self, name: &str, range: sim::Range) -> bool {
+        self.gpu.is_none() && self.decode(name).is_ok_and(|kernel| kernel.drivers_differ(range))
+    }
+
+    /// What the simulator would give the first work-group of a launch.
+    pub fn set_up(&mut self, name: &str, launch: &Launch, arguments: &[Argument]) -> Result<sim::Setup, String> {
+        let mut data = self.data.clone();
+        self.decode(name)?.set_up(launch, arguments, &mut data)
+    }
+
+    pub(super) fn decode(&mut self, name: &str) -> Result<&sim::Kernel, String> {
+        self.check_kernel(name)?;
+        if !self.decoded.contains_key(name) {
+            let text = &self.texts[name];
+            let program = visa::Program::parse(text, self.platform)
+                .map_err(|error| quote(text, format!("the vISA cannot be read: {}", error.message), error.line))?;
+            self.decoded.insert(name.to_owned(), sim::Kernel::decode(&program, &self.info, &self.data)?);
+        }
+        Ok(&self.decoded[name])
+    }
+}
+
+/// Adds a line of vISA to a message.
+fn quote(text: &str, message: String, line: u32) -> String {
+    match text.lines().nth((line as usize).wrapping_sub(1)) {
+        Some(instruction) => {
+            format!("{message}\n{line} | {}", instruction.split("//").next().unwrap_or_default().trim())
+        }
+        None => message,
+    }
+}

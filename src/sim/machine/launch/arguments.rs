@@ -1,6 +1,9 @@
 //! What each entry of `ze_info` gets: the application's arguments, and the driver's own.
 
+use zerocopy::IntoBytes;
+
 use super::dispatch::{Dispatch, dwords, segment_address};
+use super::layout::{AssertHeader, ImplicitArguments, PrintfHeader};
 use super::request::{Argument, Kernel};
 use super::stage;
 use super::walk::{Driver, Walk};
@@ -14,7 +17,7 @@ use crate::zeinfo::{
 
 const MAX_PAYLOAD_BYTES: usize = 1 << 16;
 const PRINTF_BUFFER_BYTES: usize = 4 << 20;
-const ASSERT_BUFFER_BYTES: u32 = 64 << 10;
+const ASSERT_BUFFER_BYTES: usize = 64 << 10;
 
 impl Dispatch<'_> {
     pub(super) fn allocate_arguments(&mut self, kernel: &Kernel, arguments: &[Argument]) -> Result<(), String> {
@@ -81,20 +84,27 @@ impl Dispatch<'_> {
             walk.write(grid.local, (thread * simd) as u32, simd, row, rows);
         }
         let table = self.device.memory.allocate("the table of local ids".into(), &table, None);
-        let qwords = |values: [u32; 3]| values.map(|value| u64::from(value).to_le_bytes()).concat();
-        let mut bytes = [
-            vec![0, 0, grid.dimensions as u8, simd as u8],
-            dwords(&grid.local),
-            qwords(grid.global),
-            vec![0; 8],
-            qwords(grid.offset),
-            table.to_le_bytes().into(),
-            dwords(&grid.groups),
-            vec![0; 20],
-        ]
-        .concat();
-        bytes[0] = bytes.len() as u8;
-        self.device.implicit_arguments = self.device.memory.allocate("the implicit arguments".into(), &bytes, None);
+        let wide = |values: [u32; 3]| values.map(|value| u64::from(value).into());
+        let structure = ImplicitArguments {
+            size: size_of::<ImplicitArguments>() as u8,
+            dimensions: grid.dimensions as u8,
+            simd_width: simd as u8,
+            local_size: grid.local.map(Into::into),
+            global_size: wide(grid.global),
+            global_offset: wide(grid.offset),
+            local_id_table: table.into(),
+            group_count: grid.groups.map(Into::into),
+            ..Default::default()
+        };
+        self.device.implicit_arguments =
+            self.device.memory.allocate("the implicit arguments".into(), structure.as_bytes(), None);
+    }
+
+    /// A buffer of zeros that starts with `header`.
+    fn allocate_records(&mut self, name: &str, header: &[u8], size: usize) -> u64 {
+        let mut buffer = header.to_vec();
+        buffer.resize(size, 0);
+        self.device.memory.allocate(name.into(), &buffer, None)
     }
 
     pub(super) fn build_payload(
@@ -237,19 +247,17 @@ impl Dispatch<'_> {
                 self.bind_sampler(entry, inline.ok_or("ze_info does not describe an inline sampler")?.into())
             }
             ArgType::PrintfBuffer => {
-                let mut buffer = vec![0; PRINTF_BUFFER_BYTES];
-                // The first dword is the offset of the next record.
-                buffer[0] = 4;
-                self.printf_buffer
-                    .insert(self.device.memory.allocate("the printf buffer".into(), &buffer, None))
-                    .to_le_bytes()
-                    .into()
+                let header = PrintfHeader { next_record: (size_of::<PrintfHeader>() as u32).into() };
+                let address = self.allocate_records("the printf buffer", header.as_bytes(), PRINTF_BUFFER_BYTES);
+                self.printf_buffer.insert(address).to_le_bytes().into()
             }
             ArgType::AssertBuffer => {
-                // Its size, why the kernel stopped, and the offset of the next record.
-                let mut buffer = dwords(&[ASSERT_BUFFER_BYTES, 0, 12]);
-                buffer.resize(ASSERT_BUFFER_BYTES as usize, 0);
-                let address = self.device.memory.allocate("the assert buffer".into(), &buffer, None);
+                let header = AssertHeader {
+                    size: (ASSERT_BUFFER_BYTES as u32).into(),
+                    reason: 0.into(),
+                    next_record: (size_of::<AssertHeader>() as u32).into(),
+                };
+                let address = self.allocate_records("the assert buffer", header.as_bytes(), ASSERT_BUFFER_BYTES);
                 self.assert_buffer.insert(address).to_le_bytes().into()
             }
             ArgType::SyncBuffer => {

@@ -4,6 +4,7 @@ mod arguments;
 mod dispatch;
 mod error;
 mod group;
+mod layout;
 mod prepare;
 mod printf;
 mod range;

@@ -31,16 +31,10 @@ impl Records<'_> {
     }
 }
 
-/// The count of bytes in use follows `header` bytes, and `memory` gives the bytes from an address on.
-/// The text ends at the first record that makes no sense.
-pub(super) fn render<'a>(buffer: &[u8], header: usize, memory: impl Fn(u64) -> Option<&'a [u8]>) -> Vec<u8> {
+/// `memory` gives the bytes from an address on. The text ends at the first record that makes no sense.
+pub(super) fn render<'a>(records: &[u8], memory: impl Fn(u64) -> Option<&'a [u8]>) -> Vec<u8> {
     let string = |address| memory(address)?.split(|&byte| byte == 0).next();
-    let used = buffer
-        .get(header..)
-        .and_then(<[u8]>::first_chunk)
-        .map_or(0, |&word| u32::from_le_bytes(word) as usize)
-        .min(buffer.len());
-    let (mut records, mut text) = (Records(buffer.get(header + 4..used).unwrap_or_default()), Vec::new());
+    let (mut records, mut text) = (Records(records), Vec::new());
     let mut record = || {
         let mut format = string(u64::from_le_bytes(records.take()?))?;
         while let Some(start) = format.iter().position(|&byte| byte == b'%') {

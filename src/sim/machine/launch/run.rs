@@ -4,10 +4,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
+use zerocopy::FromBytes;
 
 use super::dispatch::{Dispatch, segment_address};
 use super::error::Error;
 use super::group::Worker;
+use super::layout::{AssertHeader, PrintfHeader};
 use super::range::{Grid, Range};
 use super::request::{Argument, Kernel, Launch};
 use super::walk::{Driver, Walk};
@@ -69,18 +71,24 @@ impl Kernel {
 impl Dispatch<'_> {
     fn printed(&self, data: &ProgramData) -> Vec<u8> {
         let buffer = self.printf_buffer.and_then(|address| self.device.memory.near(address)).map(Allocation::contents);
-        render(&buffer.unwrap_or_default(), 0, data)
+        let buffer = buffer.unwrap_or_default();
+        let Ok((header, _)) = PrintfHeader::read_from_prefix(&buffer) else { return Vec::new() };
+        render(&buffer, size_of::<PrintfHeader>()..header.next_record.get() as usize, data)
     }
 
     /// Why the kernel raised an exception, if the assert buffer says, and the messages there.
     fn complaint(&self, data: &ProgramData) -> Option<(&'static str, String)> {
         let buffer = self.device.memory.near(self.assert_buffer?)?.contents();
-        let reason = match buffer[4] {
-            1 => "an assertion failed",
-            2 => "a work-item's stack overflowed; `-cl-xegen-stack-size=BYTES` sets its size",
+        let (header, _) = AssertHeader::read_from_prefix(&buffer).ok()?;
+        let reason = match header.reason.get() {
+            AssertHeader::ASSERTION => "an assertion failed",
+            AssertHeader::STACK_OVERFLOW => {
+                "a work-item's stack overflowed; `-cl-xegen-stack-size=BYTES` sets its size"
+            }
             _ => return None,
         };
-        Some((reason, String::from_utf8_lossy(&render(&buffer, 8, data)).into_owned()))
+        let messages = render(&buffer, size_of::<AssertHeader>()..header.next_record.get() as usize, data);
+        Some((reason, String::from_utf8_lossy(&messages).into_owned()))
     }
 
     fn copy_back(&self, arguments: &mut [Argument], data: &mut ProgramData) {
@@ -94,7 +102,9 @@ impl Dispatch<'_> {
     }
 }
 
-fn render(buffer: &[u8], header: usize, data: &ProgramData) -> Vec<u8> {
+/// A kernel counts the records that did not fit, so `used` may end past the buffer.
+fn render(buffer: &[u8], used: std::ops::Range<usize>, data: &ProgramData) -> Vec<u8> {
+    let records = buffer.get(used.start..used.end.min(buffer.len())).unwrap_or_default();
     let start = segment_address(data, Segment::Strings);
-    super::printf::render(buffer, header, |address| data.constants.get(address.checked_sub(start)? as usize..))
+    super::printf::render(records, |address| data.constants.get(address.checked_sub(start)? as usize..))
 }

@@ -1,6 +1,9 @@
 //! What a thread starts with: where its payload arrives, its local ids, and its private memory.
 
+use zerocopy::IntoBytes;
+
 use super::dispatch::{Dispatch, dwords};
+use super::layout::{StateRegister, ThreadHeader};
 use super::seat::Seat;
 use super::walk::{self, Walk};
 use crate::sim::machine::code::predefined;
@@ -101,7 +104,6 @@ impl Dispatch<'_> {
             self.patch(&mut bytes, entry, &dwords(&size));
         }
         let threads = (size.iter().product::<u32>() as usize).div_ceil(self.simd());
-        bytes[..32].copy_from_slice(&dwords(&[0, group[0], (threads as u32) << 24, 0, 0, 0, group[1], group[2]]));
         GroupPayload { threads, size, walk: self.walk(size), has_lost_ids: self.loses_local_ids(group), group, bytes }
     }
 
@@ -110,8 +112,10 @@ impl Dispatch<'_> {
         let first_item = (index * simd) as u32;
         let items = (payload.size.iter().product::<u32>() - first_item).min(simd as u32);
         let mask = u32::MAX >> (32 - items);
-        // The low byte of r0.2 numbers the thread within its group.
-        payload.bytes[8] = index as u8;
+        let [group_x, group_y, group_z] = payload.group.map(Into::into);
+        let (number, threads_in_group) = (index as u8, payload.threads as u8);
+        let header = ThreadHeader { group_x, group_y, group_z, thread: number, threads_in_group, ..Default::default() };
+        payload.bytes[..size_of::<ThreadHeader>()].copy_from_slice(header.as_bytes());
         for entry in &self.info.per_thread_payload_arguments {
             let rows = &mut payload.bytes[grf + entry.offset as usize..][..entry.size as usize];
             let row =
@@ -128,8 +132,14 @@ impl Dispatch<'_> {
         registers.define(predefined::CR0 as usize, &[0; (predefined::SP - predefined::CR0) as usize]);
         registers
             .define(predefined::TIMESTAMP as usize, &[0; (predefined::ARGUMENTS - predefined::TIMESTAMP) as usize]);
-        let places = [(predefined::SR0, seat.sr0), (predefined::MSG0, seat.msg0), (predefined::HW_ID, seat.number)];
-        for (offset, value) in places.into_iter().chain([(predefined::SR0 + 8, mask), (predefined::SR0 + 12, mask)]) {
+        let state = StateRegister {
+            seat: seat.sr0.into(),
+            dispatch_mask: mask.into(),
+            vector_mask: mask.into(),
+            ..Default::default()
+        };
+        registers.define(predefined::SR0 as usize, state.as_bytes());
+        for (offset, value) in [(predefined::MSG0, seat.msg0), (predefined::HW_ID, seat.number)] {
             registers.set(offset as usize, 4, value.into(), 0);
         }
         let lost = if payload.has_lost_ids { grf..grf + self.per_thread_bytes() } else { 0..0 };

@@ -1,11 +1,14 @@
-//! Follows `docs/adding-hardware.md` in a copy of the tree, editing definitions alone.
+//! Edits definitions alone in a copy of the tree, as `docs/adding-hardware.md` says, and builds it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const GUIDE: &str = include_str!("../docs/adding-hardware.md");
+const RUN_TANH: &str = "run tanh.ll -p next --global 16 --arg out=zeros:f32:16 --arg in=zeros:f32:16 --arg shared=64";
+const NO_MEANING: &str = "does not model `tanh`: the definitions state no meaning";
 
 /// Whether it succeeded, and all that it printed.
 fn run(command: &mut Command) -> (bool, String) {
@@ -28,11 +31,11 @@ fn copy_tree(copy: &Path) {
     }
 }
 
-/// A block marked `def PATH` is a new file. One marked `diff PATH` adds lines after a line.
-fn follow_guide(copy: &Path) {
-    for (mark, text) in GUIDE.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+/// A block marked `def PATH` or `c PATH` is a new file. One marked `diff PATH` adds lines after a line.
+fn follow_guide(guide: &str, copy: &Path) {
+    for (mark, text) in guide.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
         match mark.split_once(' ') {
-            Some(("def", path)) => fs::write(copy.join(path), text).unwrap(),
+            Some(("def" | "c", path)) => fs::write(copy.join(path), text).unwrap(),
             Some(("diff", path)) => {
                 let (old, lines) = (
                     fs::read_to_string(copy.join(path)).unwrap(),
@@ -45,30 +48,86 @@ fn follow_guide(copy: &Path) {
     }
 }
 
-/// Shares this build's compiled dependencies. A setting of their own keeps the copy's crates apart from ours.
-fn build(copy: &Path, target: &Path) -> (bool, String) {
-    let own_build = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["test", "--no-run", "--offline", "--workspace", "--test", "adding_hardware"]).current_dir(copy);
-    for package in ["xegen", "xegen-macros", "xegen-tablegen"] {
-        cargo.arg("--config").arg(format!("profile.dev.package.{package}.codegen-units=17"));
+/// A copy of the tree, with a build of its own.
+struct Tree {
+    root: PathBuf,
+    target: PathBuf,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Tree {
+    /// Tests take turns at one folder, so that they share the compiled definition checker.
+    fn copy() -> Self {
+        static FOLDER: Mutex<()> = Mutex::new(());
+        let turn = FOLDER.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("adding-hardware");
+        copy_tree(&folder.join("tree"));
+        Self { root: folder.join("tree"), target: folder.join("target"), _turn: turn }
     }
-    run(cargo.env("CARGO_BUILD_BUILD_DIR", own_build).env("CARGO_TARGET_DIR", target))
+
+    /// Shares this build's compiled dependencies. A setting of their own keeps the copy's crates apart from ours.
+    fn build(&self) -> (bool, String) {
+        let own_build = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["test", "--no-run", "--offline", "--workspace", "--test", "adding_hardware"]);
+        for package in ["xegen", "xegen-macros", "xegen-tablegen"] {
+            cargo.arg("--config").arg(format!("profile.dev.package.{package}.codegen-units=17"));
+        }
+        run(cargo.current_dir(&self.root).env("CARGO_BUILD_BUILD_DIR", own_build).env("CARGO_TARGET_DIR", &self.target))
+    }
+
+    fn xegen(&self, line: &str) -> (bool, String) {
+        run(Command::new(self.target.join("debug/xegen")).args(line.split(' ')).current_dir(&self.root))
+    }
+
+    fn expect(&self, line: &str, succeeds: bool, text: &str) {
+        let (succeeded, said) = self.xegen(line);
+        assert!(succeeded == succeeds && said.contains(text), "xegen {line}\n{said}");
+    }
+
+    /// Puts in the definitions of format 1, and the additions that their guide made.
+    fn unpack_release(&self) {
+        let archive = format!("{ROOT}/tests/files/definitions-1.tar.gz");
+        assert_eq!(run(Command::new("tar").args(["xmf", &archive]).current_dir(&self.root)), (true, String::new()));
+        follow_guide(&fs::read_to_string(self.root.join("docs/adding-hardware.md")).unwrap(), &self.root);
+    }
+}
+
+#[test]
+fn the_definitions_of_the_first_release_work_unchanged() {
+    let tree = Tree::copy();
+    tree.unpack_release();
+    let (built, said) = tree.build();
+    assert!(built, "{said}");
+
+    // The cases in LLVM IR show faults of the release's own rules.
+    let cases = fs::read_dir(tree.root.join("tests/cases")).unwrap().map(|case| case.unwrap().file_name());
+    let cases: Vec<_> =
+        cases.map(|name| format!("tests/cases/{}", name.display())).filter(|it| it.ends_with(".cl")).collect();
+    for platform in ["tgllp", "dg2", "narrow", "next"] {
+        tree.expect(&format!("test -w {} -p {platform}", cases.join(" ")), true, " passed, 0 failed");
+    }
+    fs::write(tree.root.join("tanh.ll"), tree.xegen("intrinsics --example tanh").1).unwrap();
+    tree.expect("compile tanh.ll -p next", true, "    tanh (M1, ");
+    tree.expect(RUN_TANH, false, NO_MEANING);
+
+    for folder in ["isa-defs", "intrinsics-defs"] {
+        fs::remove_dir_all(tree.root.join(folder)).unwrap();
+    }
+    tree.unpack_release();
+    let (built, said) = tree.build();
+    assert!(!built && said.contains("put your own files over those of this version"), "{said}");
 }
 
 #[test]
 fn the_guide_works() {
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("adding-hardware");
-    let (copy, target) = (folder.join("tree"), folder.join("target"));
-    copy_tree(&copy);
-    follow_guide(&copy);
-    let (built, said) = build(&copy, &target);
+    let tree = Tree::copy();
+    let copy = &tree.root;
+    follow_guide(GUIDE, copy);
+    let (built, said) = tree.build();
     assert!(built, "{said}");
-    let xegen = |line: &str| run(Command::new(target.join("debug/xegen")).args(line.split(' ')).current_dir(&copy));
-    let expect = |line: &str, succeeds: bool, text: &str| {
-        let (succeeded, said) = xegen(line);
-        assert!(succeeded == succeeds && said.contains(text), "xegen {line}\n{said}");
-    };
+    let xegen = |line: &str| tree.xegen(line);
+    let expect = |line: &str, succeeds: bool, text: &str| tree.expect(line, succeeds, text);
 
     expect("platforms bmg demo", true, "dpas_tf32");
     expect("compile examples/saxpy.cl -p demo --emit asm", true, "store.ugm");
@@ -88,6 +147,19 @@ fn the_guide_works() {
     fs::write(copy.join("tanh.ll"), xegen("intrinsics --example tanh").1).unwrap();
     expect("compile tanh.ll -p next", true, "    tanh (M1, ");
     expect("compile tanh.ll -p ptl", false, "`native_tanh`");
+    expect(RUN_TANH, false, NO_MEANING);
+
+    for width in [16, 32] {
+        expect(&format!("test next.cl -p next --simd {width}"), true, "1 passed");
+    }
+    let (_, code) = xegen("compile next.cl -p next --simd 16");
+    assert!(code.matches("    dist (").count() == 1 && code.contains("lsc_load_indexed (M1, 16)"), "{code}");
+    expect("compile next.cl -p ptl", false, "needs");
+    expect("reference -o pages", true, "");
+    let page = |name: &str| fs::read_to_string(copy.join("pages").join(name)).unwrap();
+    assert!(
+        page("meanings.md").contains("magnitude(difference(a, b))") && page("messages.md").contains("`base = array`")
+    );
 
     for (dwords, is_enough) in [(32, true), (16, false)] {
         let text = format!(
@@ -107,6 +179,8 @@ fn the_guide_works() {
         ("isa-defs/messages/lsc.def", "needs lsc", "needs ^lcs"),
         ("intrinsics-defs/hyperbolic.def", "tanh(x: T)", "tanh(x: ^U)"),
         ("intrinsics-defs/hyperbolic.def", "tanh(result, x)", "^tanh(result)"),
+        ("isa-defs/opcodes/distance.def", "magnitude(difference(a, b))", "magnitude(difference(a, ^c))"),
+        ("isa-defs/messages/indexed.def", "address = index", "address = ^indices"),
         ("intrinsics-defs/builtins/arithmetic.def", "ldexp(x, exponent)", "ldexp(x, ^power)"),
     ];
     for (path, right, wrong) in mistakes {
@@ -114,7 +188,7 @@ fn the_guide_works() {
         let before = text[..text.find(right).expect(right)].to_owned() + wrong.split('^').next().unwrap();
         let place = format!("{path}:{}:{}", before.lines().count(), before.lines().last().unwrap().len() + 1);
         fs::write(copy.join(path), text.replacen(right, &wrong.replace('^', ""), 1)).unwrap();
-        let (built, said) = build(&copy, &target);
+        let (built, said) = tree.build();
         assert!(!built && said.contains(&place), "{place}\n{said}");
         fs::write(copy.join(path), text).unwrap();
     }

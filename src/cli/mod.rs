@@ -44,7 +44,7 @@ enum Command {
     /// Run some of IGC's passes alone and print the LLVM IR.
     Opt(opt::Arguments),
     /// Check vISA text against the rules of vISA and what a platform has.
-    Verify(verify::Arguments),
+    Verify(verify::VisaFiles),
     /// List the platforms, or show how two differ.
     Platforms(platforms::Arguments),
     /// Turn vISA text into machine code with Intel's finalizer, and print its figures.

@@ -7,16 +7,16 @@ use crate::tables::Platform;
 use crate::visa::{Violation, verify_text};
 
 #[derive(clap::Args)]
-pub(super) struct Arguments {
-    /// Files of vISA text, xegen's or IGC's.
+pub(super) struct VisaFiles {
+    /// Files of vISA text, xegen's or IGC's. Each holds one kernel, followed by the functions that it calls.
     #[arg(required = true, value_name = "FILE.visaasm")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     /// The GPU that the code is for.
     #[arg(short, long)]
-    platform: Platform,
+    pub platform: Platform,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+pub(super) fn run(arguments: VisaFiles) -> Result<(), Failure> {
     let mut outcome = Ok(());
     for path in &arguments.files {
         let text = crate::source::read_text(path).map_err(Failure::Message)?;

@@ -168,42 +168,32 @@ impl Emitter<'_> {
             if has_offset { (access.address, access.offset) } else { (self.offset_address(access), 0) };
         let exec = Exec::masked(if access.is_uniform { 1 } else { self.chunk });
         let is_constant = self.function[self.current].flags.contains(Flags::INVARIANT) && unit == LscUnit::Ugm;
-        let (l1, l3) = match is_constant && self.platform.has(Feature::LscL3ConstantCache) {
+        let (l1, l3) = match is_constant && !access.is_store && self.platform.has(Feature::LscL3ConstantCache) {
             true => (LscCache::Ca, LscCache::Cc),
             false => (LscCache::Df, LscCache::Df),
         };
         let message = |count: u8| {
             let (surface, address) = (self.operand(access.surface, 0), self.operand(address, 0));
-            match access.is_store {
-                true => op::LscStore {
-                    unit,
-                    model,
-                    surface,
-                    width,
-                    datum,
-                    count,
-                    transposed,
-                    offset,
-                    address,
-                    ..Default::default()
-                }
-                .build(exec),
-                false => op::LscLoad {
-                    l1,
-                    l3,
-                    unit,
-                    model,
-                    surface,
-                    width,
-                    datum,
-                    count,
-                    transposed,
-                    offset,
-                    address,
-                    ..Default::default()
-                }
-                .build(exec),
+            // A load and a store have the same fields.
+            macro_rules! addressed {
+                ($message:ident) => {
+                    op::$message {
+                        l1,
+                        l3,
+                        unit,
+                        model,
+                        surface,
+                        width,
+                        datum,
+                        count,
+                        transposed,
+                        offset,
+                        address,
+                        ..Default::default()
+                    }
+                };
             }
+            if access.is_store { addressed!(LscStore).build(exec) } else { addressed!(LscLoad).build(exec) }
         };
         let (count, message) = self.longest(access.data.count(), message);
         let data = access.data.elements(0, count);

@@ -18,25 +18,22 @@ const MOST_FIELDS: u64 = 1 << 20;
 const MOST_LANES: u32 = 1 << 15;
 const MOST_BITS: u32 = 1 << 13;
 
-/// Makes a program's allocations fail past a limit, and keeps the crash that follows quick.
-pub(super) fn limit_memory(command: &mut Command, bytes: u64) -> &mut Command {
-    // SAFETY: `setrlimit` is one system call, which is safe between fork and exec.
-    unsafe {
-        command.env("LLVM_DISABLE_SYMBOLIZATION", "1").pre_exec(move || {
-            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            Ok(())
-        })
-    }
-}
-
 /// One wrong bit can make LLVM's reader take all memory, so another process, with a limit, reads the bitcode first.
 /// Its ordinary errors are left to our own reading.
 pub(super) fn check_bitcode(bitcode: &[u8]) -> Result<(), String> {
     let bytes = (1 << 30) + 128 * bitcode.len() as u64;
     let mut command = Command::new(CLANG);
     command.args("-cc1 -triple spir64 -x ir -emit-llvm-only -disable-llvm-passes -".split(' '));
-    limit_memory(&mut command, bytes).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: `setrlimit` is one system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            Ok(())
+        });
+    }
+    // Without a stack trace, the crash is quick.
+    command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     // Only OpenCL C needs clang, so bitcode is read without it too.
     let Ok(mut child) = command.spawn() else { return Ok(()) };
     let _ = child.stdin.take().map(|mut pipe| pipe.write_all(bitcode));

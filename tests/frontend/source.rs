@@ -1,5 +1,8 @@
 //! OpenCL C as generators and older compilers leave it.
 
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
 use crate::support::{Program, xegen_in, xegen_on};
 
 #[test]
@@ -56,9 +59,116 @@ fn macros_that_keep_doubling_are_refused() {
     let nested = format!("#define D(x) x x\n{};{}\n", "D(".repeat(30), ")".repeat(30));
     let wordy = doubling(&format!("{{ int {0} = 1; x += {0}; }}", "n".repeat(200)), 30);
     for source in [doubling("", 30), nested, wordy] {
-        xegen_on("k.cl", source, "compile k.cl -p bmg").failed_with(1, &["k.cl", "macros", "1024 MiB of memory"]);
+        xegen_on("k.cl", source, "compile k.cl -p bmg").failed_with(1, &["k.cl", "macros", "MiB of memory"]);
     }
     Program::opencl(doubling("x++;", 10)).launch("k", 1, 1).expect([1024]).passes_on(&["bmg"]);
+}
+
+#[test]
+fn a_large_header_is_no_macro() {
+    let folder = tempfile::tempdir().unwrap();
+    let table: String =
+        (0..4_000_000).map(|n| format!("{},{}", n % 10, if n % 1000 == 0 { "\n" } else { "" })).collect();
+    std::fs::write(folder.path().join("table.h"), format!("constant char table[] = {{ {table} }};\n")).unwrap();
+    std::fs::write(
+        folder.path().join("k.cl"),
+        "#include \"table.h\"\nkernel void k(global int *o) { *o = table[1234567]; }",
+    )
+    .unwrap();
+    assert!(xegen_in(folder.path(), "compile k.cl -p bmg").succeeded().contains("0x7:"));
+}
+
+#[test]
+fn a_header_with_a_very_long_last_line_is_refused_by_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = format!("constant int table[] = {{ {} }};", "1, ".repeat(50_000));
+    std::fs::write(folder.path().join("k.cl"), "#include \"long.h\"\nkernel void k(global int *o) { *o = table[*o]; }")
+        .unwrap();
+    std::fs::write(folder.path().join("long.h"), &line).unwrap();
+    xegen_in(folder.path(), "compile k.cl -p bmg").failed_with(1, &["long.h", "needs a line break"]);
+    std::fs::write(folder.path().join("long.h"), line + "\n").unwrap();
+    xegen_in(folder.path(), "compile k.cl -p bmg").succeeded();
+}
+
+#[test]
+fn clang_runs_once_whatever_the_source_needs() {
+    let folder = tempfile::tempdir().unwrap();
+    let (wrapper, path) = (folder.path().join("clang-22"), std::env::var("PATH").unwrap());
+    std::fs::write(&wrapper, format!("#!/bin/sh\necho >> runs\nPATH='{path}' exec clang-22 \"$@\"\n")).unwrap();
+    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::write(folder.path().join("own.h"), "#define GLUE(a, b) a##b\n").unwrap();
+    for (body, compiles) in [
+        ("*o = 1;", true),
+        ("GLUE(ass, ert)(*o);", true),
+        ("*o = GLUE(intel_sub_group_, shuffle_down)(o[1], o[2], 1u);", true),
+        ("*o = GLUE(intel_convert_, bfloat16_as_ushort)(as_float(o[1]));", true),
+        ("*o = ctz(o[1]) + native_exp((double)o[2]);", true),
+        ("*o = undeclared(o[1]);", false),
+    ] {
+        let source = format!("#include \"own.h\"\nkernel void k(global int *o) {{ {body} }}");
+        std::fs::write(folder.path().join("k.cl"), source).unwrap();
+        let mut xegen = Command::new(env!("CARGO_BIN_EXE_xegen"));
+        xegen.args(["compile", "k.cl", "-p", "bmg"]).env("PATH", format!("{}:{path}", folder.path().display()));
+        let output = xegen.current_dir(folder.path()).output().unwrap();
+        assert_eq!(output.status.success(), compiles, "{body}\n{}", String::from_utf8_lossy(&output.stderr));
+        assert_eq!(std::fs::read_to_string(folder.path().join("runs")).unwrap(), "\n", "{body}");
+        std::fs::remove_file(folder.path().join("runs")).unwrap();
+    }
+}
+
+#[test]
+fn a_program_may_have_an_assert_of_its_own() {
+    for own in [
+        "void assert(int holds) { }",
+        "static int assert(bool holds) { return 0; }",
+        "#define assert(x) (void)(x)",
+        "#ifndef assert\n#define assert(x)\n#endif",
+    ] {
+        let source = format!("{own}\nkernel void k(global int *o) {{ assert(get_global_id(0) == 9); *o = 5; }}");
+        Program::opencl(&source).launch("k", 1, 1).expect([5]).passes_on(&["bmg"]);
+        assert_eq!(xegen_on("k.cl", source, "compile k.cl -p bmg").messages, "", "{own}");
+    }
+}
+
+#[test]
+fn a_failed_assertion_is_quoted_from_its_own_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let header = "#define CHECK(x) assert(x)\nvoid positive(int n) {\n    assert(n > (0));\n}\n";
+    std::fs::write(folder.path().join("own.h"), header).unwrap();
+    for (body, words) in [("positive(*o);", ["own.h:3", "n > (0)"]), ("CHECK(*o == 4);", ["k.cl:2", "*o == 4"])] {
+        let source = format!("#include \"own.h\"\nkernel void k(global int *o) {{ {body} }}");
+        std::fs::write(folder.path().join("k.cl"), source).unwrap();
+        let line = "run k.cl -p bmg --global 1 --arg o=zeros:i32:1";
+        xegen_in(folder.path(), line).failed_with(1, &words);
+        xegen_in(folder.path(), &format!("{line} -DNDEBUG")).succeeded();
+    }
+}
+
+/// Our header hides clang's own forms of these, so it must have all that clang's header has.
+#[test]
+fn every_image_function_of_clangs_header_is_declared() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = "-cc1 -triple spir64 -cl-std=CL3.0 -E -P -x cl -finclude-default-header /dev/null -internal-isystem";
+    let resources = String::from_utf8(Command::new("clang-22").arg("-print-resource-dir").output().unwrap().stdout);
+    let include = format!("{}/include", resources.unwrap().trim());
+    let header = Command::new("clang-22").args(options.split(' ')).arg(include).output().unwrap().stdout;
+    let (header, mut source) =
+        (String::from_utf8(header).unwrap(), "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n".to_owned());
+    let prototype = regex_lite::Regex::new(r" ((?:read|write)_image(?:f|i|ui|h))\(([^)]*)\);").unwrap();
+    let prototypes = prototype.captures_iter(&header).map(|found| found.extract::<2>().1);
+    for (index, [name, parameters]) in prototypes.filter(|[_, it]| !it.contains("msaa")).enumerate() {
+        let types: Vec<_> = parameters.split(',').map(|it| it.split_whitespace().collect::<Vec<_>>()).collect();
+        let types = types
+            .iter()
+            .map(|words| words[..1 + usize::from(words[0].contains("_only") || words[0] == "read_write")].join(" "));
+        let (declared, passed): (Vec<_>, Vec<_>) =
+            types.zip('a'..).map(|(ty, name)| (format!("{ty} {name}"), name.to_string())).unzip();
+        source +=
+            &format!("static void f{index}({}) {{ (void){name}({}); }}\n", declared.join(", "), passed.join(", "));
+    }
+    assert!(source.lines().count() > 250);
+    std::fs::write(folder.path().join("k.cl"), source + "kernel void k() {}").unwrap();
+    xegen_in(folder.path(), "compile k.cl -p bmg -cl-std=CL3.0").succeeded();
 }
 
 #[test]

@@ -46,10 +46,14 @@ pub fn rule_samples(sources: &Sources) -> Result<serde_json::Value, String> {
     check(sources, &mut Diagnostics::default()).map(|(_, _, selection)| selection::samples(&selection))
 }
 
-fn check(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<(Vec<Item>, Machine, Selection), String> {
+fn split(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<Vec<Item>, String> {
     let items =
         item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, &builtin::keywords()].concat(), diagnostics);
-    diagnostics.finish(sources)?;
+    diagnostics.finish(sources).map(|()| items)
+}
+
+fn check(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<(Vec<Item>, Machine, Selection), String> {
+    let items = split(sources, diagnostics)?;
     let machine = machine::check(&items, diagnostics);
     diagnostics.finish(sources)?;
     let selection = selection::check(&items, &machine, diagnostics);
@@ -73,6 +77,12 @@ fn write_generated(folders: &[&str]) -> Result<(), String> {
     let mut sources = Sources::default();
     for folder in folders {
         sources.add_folder(Path::new(folder))?;
+    }
+    if let Some(table) = builtin::empty_table(&split(&sources, &mut Diagnostics::default())?) {
+        return Err(format!(
+            "error: no definition is a row of `{table}`, so files that come with xegen are missing\n\
+             help: put your own files over those of this version, and keep the rest"
+        ));
     }
     for (name, text) in compile(&sources)? {
         std::fs::write(Path::new(&out).join(name), text).map_err(|error| format!("{name}: {error}"))?;

@@ -10,21 +10,24 @@ use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::llvm::input::Input;
-use crate::llvm::limits::{CLANG, limit_memory};
+use crate::llvm::limits::CLANG;
 
 /// What Intel's compiler declares and clang does not. Clang reads it before the program.
 const HEADER: &str = concat!(
+    "#line 1 \"<xegen>/intel.h\"\n",
     include_str!("../../../runtime/intel.h"),
+    "#line 1 \"<xegen>/overloads.h\"\n",
     include_str!("../../../runtime/overloads.h"),
+    "#line 1 \"<xegen>/assert.h\"\n",
     include_str!("../../../runtime/assert.h"),
 );
 const HEADER_PATH: &str = "/dev/stdin";
-/// Macros can double a program again and again. Each byte of the source adds to this.
-const MOST_MEMORY: u64 = 1 << 30;
+/// Macros can double a program again and again. Each byte of the source and of its headers adds to this.
+const MOST_MEMORY: u64 = 192 << 20;
 const MEMORY_PER_BYTE: u64 = 256;
 /// Clang searches a last line that has no line break from its start, for the column of each token.
 const LONGEST_LAST_LINE: usize = 128 << 10;
-const PATIENCE: Duration = Duration::from_millis(400);
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) fn cannot_write(error: io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write a temporary file: {error}"))
@@ -43,7 +46,7 @@ pub(super) fn run(
     text: &[u8],
 ) -> Result<(Output, Vec<String>)> {
     let [copy, listing, log] = ["copy", "included", "log"].map(|name| scratch.join(name));
-    let (mut command, memory) = (Command::new(CLANG), MOST_MEMORY + MEMORY_PER_BYTE * text.len() as u64);
+    let mut command = Command::new(CLANG);
     command.args(["-c", "-fintegrated-cc1", "-o", "-", "-include", HEADER_PATH]).args(arguments);
     command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(&listing);
     // Clang reads a copy that ends with a line break. The option has no way to quote its separator.
@@ -54,7 +57,7 @@ pub(super) fn run(
             .arg([file.as_os_str(), copy.as_os_str()].join(";".as_ref()));
     }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log).map_err(cannot_write)?);
-    let mut child = limit_memory(&mut command, memory).spawn().map_err(cannot_run)?;
+    let mut child = command.spawn().map_err(cannot_run)?;
     // A program that stops reading says why through its status.
     _ = child.stdin.take().map(|mut pipe| pipe.write_all(HEADER.as_bytes()));
 
@@ -64,23 +67,38 @@ pub(super) fn run(
         sender.send(pipe.read_to_end(&mut bytes).map(|_| bytes))
     });
     let (stdout, included) = loop {
-        let (stdout, included) = (receiver.recv_timeout(PATIENCE), included(&listing));
-        if let Some(file) = included.iter().find(|file| has_long_last_line(file)) {
+        let stdout = receiver.recv_timeout(WATCH_INTERVAL);
+        // Clang lists a header before it spends memory on it.
+        let (memory, included) = (own_memory(child.id()), included(&listing));
+        if let Some(reason) = excess(memory, text, &included) {
             _ = child.kill().and_then(|()| child.wait());
-            let kib = LONGEST_LAST_LINE >> 10;
-            return Err(input.fault(&format!("the last line of {file} has over {kib} KiB, and needs a line break")));
+            return Err(input.fault(&reason));
         } else if let Ok(stdout) = stdout {
             break (stdout.map_err(cannot_run)?, included);
         }
     };
     let (status, stderr) = (child.wait().map_err(cannot_run)?, fs::read(log).unwrap_or_default());
-    let said = String::from_utf8_lossy(&stderr);
-    if status.code() != Some(1) && (said.contains("LLVM ERROR: out of memory") || said.contains("std::bad_alloc")) {
-        return Err(
-            input.fault(&format!("with its macros expanded, it takes more than {} MiB of memory", memory >> 20))
-        );
-    }
     Ok((Output { status, stdout, stderr }, included))
+}
+
+/// The bytes that a process has in use, without those of mapped files. One that has ended has none.
+fn own_memory(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.trim_end_matches("kB").trim();
+    Some(kib.parse::<u64>().ok()? << 10)
+}
+
+/// The limit that the program is past, if any.
+fn excess(memory: Option<u64>, text: &[u8], included: &[String]) -> Option<String> {
+    if let Some(file) = included.iter().find(|file| has_long_last_line(file)) {
+        return Some(format!(
+            "the last line of {file} has over {} KiB, and needs a line break",
+            LONGEST_LAST_LINE >> 10
+        ));
+    }
+    let bytes = text.len() as u64 + included.iter().flat_map(fs::metadata).map(|file| file.len()).sum::<u64>();
+    let most = MOST_MEMORY + MEMORY_PER_BYTE * bytes;
+    (memory? > most).then(|| format!("with its macros expanded, it takes more than {} MiB of memory", most >> 20))
 }
 
 fn included(listing: &Path) -> Vec<String> {

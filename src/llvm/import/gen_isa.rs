@@ -32,6 +32,9 @@ impl Importer<'_, '_> {
         let ty = || whole_type(source.ty());
         let result = match (GenisaImport::of(intrinsic), &operands[..]) {
             (Some(PatchedConstant), _) => return self.patched_constant(source),
+            (Some(NewStack), _) => {
+                return self.plain_intrinsic(source, intrinsic, &operands).map(|()| self.keep_stack_end());
+            }
             (Some(Zero), _) => return self.define_zeros(source),
             (Some(Repack), &[from]) => {
                 let pieces: Vec<_> = self.parts(from)?.into_iter().map(|it| (it, self.ty(it).scalar.bits())).collect();

@@ -62,6 +62,13 @@ impl Importer<'_, '_> {
         }
     }
 
+    /// For a stack whose only frame is the kernel's.
+    pub(super) fn keep_stack_end(&mut self) {
+        let (start, size) = (self.kept(Kept::Frame), self.kept(Kept::Size));
+        let end = self.apply(Op::Add, start, size);
+        self.keep(Kept::End, end);
+    }
+
     /// Makes a call with a frame on the thread's stack, if the callee wants one.
     pub(super) fn with_frame<T>(&mut self, callee: Val, call: impl FnOnce(&mut Self) -> T) -> T {
         if !self.context.thread_state.has_stack() || callee.text_attribute("visaStackCall").is_none() {

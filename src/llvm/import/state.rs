@@ -142,12 +142,13 @@ pub(super) struct ThreadState(pub FxHashSet<Intrinsic>);
 impl ThreadState {
     pub fn of(module: &Module) -> Self {
         let called = module.functions().into_iter().filter(|it| it.is_declaration() && it.is_used());
-        let is_kept = |it: &Intrinsic| matches!(GenisaImport::of(*it), Some(GenisaImport::Kept(_)));
+        let is_kept =
+            |it: &Intrinsic| matches!(GenisaImport::of(*it), Some(GenisaImport::Kept(_) | GenisaImport::NewStack));
         Self(called.filter_map(igc::intrinsic_of).filter(is_kept).collect())
     }
 
     pub fn has_stack(&self) -> bool {
-        self.0.iter().any(|&it| GenisaImport::of(it) == Some(GenisaImport::Kept(true)))
+        self.0.iter().any(|&it| matches!(GenisaImport::of(it), Some(GenisaImport::Kept(true) | GenisaImport::NewStack)))
     }
 
     /// Whether the program counts on the hardware's prolog for a pointer.

@@ -18,6 +18,11 @@ pub(crate) fn keywords() -> Vec<&'static str> {
     ["builtin", "form"].into_iter().chain(table::TABLES.iter().map(|table| table.keyword)).collect()
 }
 
+/// The first table that has no row, though the front end reads it.
+pub(crate) fn empty_table(items: &[Item]) -> Option<&'static str> {
+    table::TABLES.iter().map(|table| table.keyword).find(|&keyword| !items.iter().any(|item| item.keyword == keyword))
+}
+
 pub(crate) struct Builtins {
     pub code: TokenStream,
     /// The builtins that rows call and no definition answers. The run-time library must have them.

@@ -13,7 +13,7 @@ pub(super) fn check(selection: &Selection, machine: &Machine, diagnostics: &mut 
     for (index, signature) in selection.declarations.signatures.iter().enumerate() {
         if signature.kind == Kind::Operation && !signature.has("structural") {
             diagnostics.take(expect_lowerings(selection, machine, index, signature));
-        } else if !signature.is_node() && !called.contains(&index) {
+        } else if matches!(signature.kind, Kind::Helper | Kind::Emitter) && !called.contains(&index) {
             diagnostics.push(Diagnostic::new(signature.name.span, format!("no rule uses `{}`", signature.name.text)));
         }
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::sequence::Need;
+
 use super::candidate::{Candidate, Test, orders};
 use super::expression::{self, Make, Replacement};
 use super::grammar::{Node, Rule, integer};
@@ -168,14 +170,13 @@ fn contradicts_itself(node: &Node) -> bool {
 }
 
 impl Body {
-    /// For each thing that the body emits: the platforms that have it, its description and its place.
     fn needs(
         &self,
         declarations: &Declarations,
         machine: &Machine,
         bindings: &[Binding],
         instance: &Instance,
-    ) -> Result<Vec<(Platforms, String, Option<Span>)>, Diagnostic> {
+    ) -> Result<Vec<Need>, Diagnostic> {
         match self {
             Self::Sequence(sequence) => sequence.needs(declarations, machine, bindings, instance),
             Self::Unsupported(_) => Ok(Vec::new()),

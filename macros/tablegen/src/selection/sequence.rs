@@ -10,6 +10,9 @@ use crate::diagnostic::Diagnostic;
 use crate::machine::model::{FieldKind, Machine, Opcode, find, position};
 use crate::source::{Name, Span};
 
+/// Of something that a rule emits: the platforms that have it, its description and its place.
+pub(super) type Need = (Platforms, String, Option<Span>);
+
 const ROUNDINGS: &[&str] = &["rte", "rtp", "rtn", "rtz"];
 
 pub(super) struct Sequence {
@@ -248,7 +251,7 @@ impl Sequence {
         machine: &Machine,
         bindings: &[Binding],
         instance: &Instance,
-    ) -> Result<Vec<(Platforms, String, Option<Span>)>, Diagnostic> {
+    ) -> Result<Vec<Need>, Diagnostic> {
         let scope = Scope { machine, bindings, temporaries: self.temporaries.clone() };
         let need = |statement: &Statement| match statement {
             Statement::Instruction(instruction) => instruction.needs(&scope, instance),
@@ -262,7 +265,7 @@ impl Sequence {
 }
 
 impl Instruction {
-    fn needs(&self, scope: &Scope, instance: &Instance) -> Result<(Platforms, String, Option<Span>), Diagnostic> {
+    fn needs(&self, scope: &Scope, instance: &Instance) -> Result<Need, Diagnostic> {
         let (machine, opcode) = (scope.machine, &scope.machine.opcodes[self.opcode]);
         if let Some(guard) = self.guard.as_ref().filter(|guard| scope.value(guard, instance).ok() != Some(Value::Flag))
         {

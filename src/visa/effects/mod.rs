@@ -229,3 +229,6 @@ impl List<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

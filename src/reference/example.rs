@@ -17,8 +17,10 @@ const PART_BYTES: usize = 1 << 16;
 const ADDRESSES: u16 = 1 << Scalar::I32 as u16 | 1 << Scalar::I64 as u16;
 const PREFERRED: [Scalar; 2] = [Scalar::I32, Scalar::F32];
 /// Operands that the whole thread must agree on.
-const SHARED: &[&str] =
-    &["base", "last_byte", "last_row", "pitch", "id", "role", "producers", "consumers", "sample", "source"];
+const SHARED: [Role; 10] = {
+    use Role::*;
+    [Base, LastByte, LastRow, Pitch, Id, Part, Producers, Consumers, SampleIndex, Surface]
+};
 
 #[derive(Default)]
 struct Kernel {
@@ -150,7 +152,8 @@ impl Kernel {
 
     fn call(&mut self, signature: &Signature) -> Value {
         let mut operands = Vec::new();
-        for parameter in signature.parameters {
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let is_shared = SHARED.iter().any(|&role| signature.operand_for(role) == Some(index));
             let (name, ty) = (parameter.name, type_of(signature, parameter.name, parameter.shape));
             let constant = stated(signature, name, " =").or(parameter.is_constant.then_some("0"));
             operands.push(match (stated(signature, name, " from").and_then(Intrinsic::from_name), constant) {
@@ -158,7 +161,7 @@ impl Kernel {
                 (_, Some(symbol)) if symbol.starts_with('@') => ("ptr".to_owned(), symbol.to_owned()),
                 (_, Some(constant)) => (llvm_type(ty), constant.to_owned()),
                 _ if parameter.shape.scalars == ADDRESSES => self.pointer(signature, name),
-                _ => (llvm_type(ty), self.load(&llvm_type(ty), SHARED.contains(&name))),
+                _ => (llvm_type(ty), self.load(&llvm_type(ty), is_shared)),
             });
         }
         let result = match signature.result.scalars {

@@ -87,7 +87,7 @@ impl Tree {
 
     /// Puts in the definitions of format 1, and the additions that their guide made.
     fn unpack_release(&self) {
-        let archive = format!("{ROOT}/tests/files/definitions-1.tar.gz");
+        let archive = format!("{ROOT}/tests/releases/definitions-1.tar.gz");
         assert_eq!(run(Command::new("tar").args(["xmf", &archive]).current_dir(&self.root)), (true, String::new()));
         follow_guide(&fs::read_to_string(self.root.join("docs/adding-hardware.md")).unwrap(), &self.root);
     }

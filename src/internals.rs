@@ -15,6 +15,11 @@ pub mod ir {
     };
 }
 
+pub mod native {
+    pub use crate::binary::Zebin;
+    pub use crate::native::{Code, Instruction, NativeOpcode, Placed, encode};
+}
+
 pub mod sim {
     pub use crate::sim::{Argument, ChannelOrder, ChannelType, Driver, ImageLayout, Launch, Range, Sampler, Setup};
 }

@@ -15,6 +15,7 @@ mod harness;
 mod ir;
 mod llvm;
 mod meaning;
+mod native;
 mod options;
 mod passes;
 mod reference;

@@ -1,6 +1,7 @@
 //! Users' text files, and the lines in them that debug information names.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::Path;
 
 use crate::error::Place;
@@ -8,9 +9,18 @@ use crate::error::Place;
 /// The size of the largest input file.
 pub(crate) const LARGEST_INPUT: u64 = 256 << 20;
 
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_INPUT + 1).read_to_end(&mut bytes));
+    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? as u64 {
+        ..=LARGEST_INPUT => Ok(bytes),
+        _ => Err(format!("{} has more than {} MiB", path.display(), LARGEST_INPUT >> 20)),
+    }
+}
+
 /// A text file, without a byte-order mark and with each line ending in a line feed.
 pub(crate) fn read_text(path: &Path) -> Result<String, String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let bytes = read_bytes(path)?;
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 

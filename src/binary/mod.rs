@@ -7,6 +7,7 @@ mod finalizer;
 mod job;
 mod listing;
 mod ocloc;
+mod read;
 mod typed_blocks;
 mod zebin;
 
@@ -16,4 +17,5 @@ pub(crate) use job::Job;
 pub(crate) use listing::Native;
 pub(crate) use ocloc::ocloc_path;
 pub use ocloc::{ocloc, ocloc_compile};
+pub use read::Zebin;
 pub(crate) use zebin::zebin;

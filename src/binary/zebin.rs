@@ -13,9 +13,9 @@ use crate::zeinfo::{Kernel, MemoryKind, MemoryUsage, PerThreadMemoryBuffer, Prog
 
 const EM_INTELGT: u16 = 205;
 const SHT_ZE_INFO: u32 = 0xff00_0011;
-const NOTE_PRODUCT_FAMILY: u32 = 1;
+pub(super) const NOTE_PRODUCT_FAMILY: u32 = 1;
 const NOTE_VERSION: u32 = 4;
-const NOTE_IP_VERSION: u32 = 6;
+pub(super) const NOTE_IP_VERSION: u32 = 6;
 const R_ADDRESS: u32 = 1;
 const R_ADDRESS_LOW: u32 = 2;
 const R_ADDRESS_HIGH: u32 = 3;

@@ -2,6 +2,7 @@
 
 mod build_options;
 mod compile;
+mod disassemble;
 mod doctor;
 mod explain;
 mod failure;
@@ -45,6 +46,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Check vISA text against the rules of vISA and what a platform has.
     Verify(verify::VisaFiles),
+    /// Print the machine code of a zebin, in the syntax of Intel's assembler.
+    Disassemble(disassemble::Arguments),
     /// List the platforms, or show how two differ.
     Platforms(platforms::Arguments),
     /// Turn vISA text into machine code with Intel's finalizer, and print its figures.
@@ -74,6 +77,7 @@ impl Command {
             }
             Self::Opt(arguments) => opt::run(arguments),
             Self::Verify(arguments) => verify::run(arguments),
+            Self::Disassemble(arguments) => disassemble::run(arguments),
             Self::Platforms(arguments) => platforms::run(arguments),
             Self::Reference(arguments) => reference::run(arguments),
             Self::Doctor(arguments) => doctor::run(arguments),

@@ -13,15 +13,17 @@ use crate::tables::{
 const PREFACE: &str = "`xegen reference -o docs/reference` writes this page from `isa-defs/`.";
 
 const NOTATION: &str = "[Meanings](../meanings.md) explains the notation.";
+const MACHINE_CODE: &str = "[Machine code](../machine-code.md) explains the notation.";
 
 /// Each page's file name and text.
-pub(crate) fn pages() -> [(&'static str, String); 6] {
+pub(crate) fn pages() -> [(&'static str, String); 7] {
     [
         ("platforms.md", platforms()),
         ("opcodes.md", opcodes("Opcodes", false)),
         ("messages.md", opcodes("Messages", true)),
         ("meanings.md", format!("# Meanings\n\n{PREFACE} {NOTATION}\n\n{}", crate::meaning::REFERENCE)),
         ("behaviours.md", glossary()),
+        ("native.md", format!("# Machine code\n\n{PREFACE} {MACHINE_CODE}\n\n{}", crate::tables::native::REFERENCE)),
         ("intrinsics.md", super::evidence::page()),
     ]
 }

@@ -4,6 +4,7 @@ pub(crate) mod behaviour;
 mod builtin;
 pub(crate) mod effects;
 mod fired;
+pub(crate) mod native;
 mod opcode;
 mod platform;
 mod signature;

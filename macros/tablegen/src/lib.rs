@@ -7,6 +7,7 @@ mod builtin;
 mod diagnostic;
 mod item;
 mod machine;
+mod native;
 mod node;
 mod output;
 mod selection;
@@ -31,10 +32,13 @@ pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let (items, machine, selection) = check(sources, &mut diagnostics)?;
     let builtins = builtin::compile(&items, &machine, &selection, &mut diagnostics);
     diagnostics.finish(sources)?;
+    let native = native::compile(&items, &machine, &mut diagnostics);
+    diagnostics.finish(sources)?;
     let mut files = selection::generate(&selection, &machine, sources);
     files.extend(machine::generate(&machine).map(|(name, code)| (name, format(code))));
     files.push(("library_calls.txt", builtins.library_calls(sources)));
     files.push(("builtins.rs", format(builtins.code)));
+    files.extend(native.into_iter().flat_map(|(code, page)| [("native.rs", format(code)), ("native.md", page)]));
     Ok(files)
 }
 
@@ -47,8 +51,11 @@ pub fn rule_samples(sources: &Sources) -> Result<serde_json::Value, String> {
 }
 
 fn split(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<Vec<Item>, String> {
-    let items =
-        item::split(sources, &[machine::KEYWORDS, selection::KEYWORDS, &builtin::keywords()].concat(), diagnostics);
+    let items = item::split(
+        sources,
+        &[machine::KEYWORDS, selection::KEYWORDS, &builtin::keywords(), &native::keywords()].concat(),
+        diagnostics,
+    );
     diagnostics.finish(sources).map(|()| items)
 }
 

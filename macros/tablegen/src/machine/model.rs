@@ -103,6 +103,7 @@ pub(crate) struct Platform {
     pub name: Name,
     pub docs: String,
     pub aliases: Vec<String>,
+    pub parent: Option<usize>,
     pub features: BTreeSet<usize>,
     /// One for each of [`Machine::parameters`].
     pub values: Vec<Literal>,

@@ -66,7 +66,7 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
         }
         for node in ready {
             let parent = parent(node).and_then(|name| position(&machine.platforms, &name.text));
-            let platform = platform(machine, node, parent.map(|index| &machine.platforms[index]));
+            let platform = platform(machine, node, parent);
             if diagnostics.take(platform.and_then(|platform| define(&mut machine.platforms, platform))).is_none() {
                 return;
             }
@@ -81,8 +81,8 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
     }
 }
 
-fn platform(machine: &Machine, node: &Node, parent: Option<&Platform>) -> Result<Platform, Diagnostic> {
-    let name = node.child(0).name();
+fn platform(machine: &Machine, node: &Node, parent_index: Option<usize>) -> Result<Platform, Diagnostic> {
+    let (name, parent) = (node.child(0).name(), parent_index.map(|index| &machine.platforms[index]));
     let mut values = match parent {
         Some(parent) => parent.values.iter().cloned().map(Some).collect(),
         None => machine.parameters.iter().map(|parameter| parameter.default.clone()).collect::<Vec<_>>(),
@@ -113,7 +113,7 @@ fn platform(machine: &Machine, node: &Node, parent: Option<&Platform>) -> Result
     }
     let aliases = aliases.iter().map(Node::string).collect();
     let features = features(machine, node, parent.map(|parent| parent.features.clone()).unwrap_or_default())?;
-    Ok(Platform { name, docs: node.item.docs.clone(), aliases, features, values })
+    Ok(Platform { name, docs: node.item.docs.clone(), aliases, parent: parent_index, features, values })
 }
 
 fn features(machine: &Machine, node: &Node, mut features: BTreeSet<usize>) -> Result<BTreeSet<usize>, Diagnostic> {

@@ -1,0 +1,168 @@
+//! The part of the language for machine code: instructions, their bits, their text and their compaction.
+
+mod bits;
+mod compaction;
+mod family;
+mod fields;
+mod grammar;
+mod layout;
+mod pool;
+mod text;
+
+use std::collections::HashMap;
+
+use bits::Owners;
+use family::Encoding;
+use fields::Fields;
+use grammar::{Node, Rule, number};
+use layout::Layouts;
+use pool::Pool;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::item::Item;
+use crate::machine::generate::{camel, optional};
+use crate::machine::model::{Machine, find};
+use crate::source::Name;
+
+pub(crate) fn keywords() -> Vec<&'static str> {
+    grammar::KINDS.iter().map(|(keyword, _)| *keyword).collect()
+}
+
+/// The code, and the body of the reference page.
+pub(crate) fn compile(
+    items: &[Item],
+    machine: &Machine,
+    diagnostics: &mut Diagnostics,
+) -> Option<(TokenStream, String)> {
+    let nodes = grammar::parse(items, diagnostics);
+    let fields = Fields::check(&nodes, machine, diagnostics);
+    let encodings = family::check(&nodes, diagnostics);
+    if !diagnostics.is_empty() {
+        return None;
+    }
+    let (mut pool, opcodes) = (Pool::default(), diagnostics.take(opcodes(&nodes))?);
+    let tables = encodings.iter().map(|encoding| generate(encoding, &fields, machine, &mut pool));
+    let tables = diagnostics.take(tables.collect::<Result<Vec<_>, _>>())?;
+    let chosen = diagnostics.take(family::of_platforms(&encodings, machine))?;
+    let page = reference(&nodes, &fields, &encodings);
+
+    let (constants, structs, chosen) = (pool.code, fields.generate(), chosen.into_iter().map(optional));
+    let variants = opcodes.iter().map(|(name, docs)| {
+        let (variant, mnemonic) = (camel(name), &name.text);
+        quote!(#[doc = #docs] #[strum(serialize = #mnemonic)] #variant)
+    });
+    let code = quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+        pub enum NativeOpcode { #(#variants),* }
+        #structs
+        #constants
+        pub(super) static ENCODINGS: &[Encoding] = &[#(#tables),*];
+        pub(super) const PLATFORM_ENCODINGS: &[Option<usize>] = &[#(#chosen),*];
+    };
+    Some((code, page))
+}
+
+/// The name and the description of each instruction of any encoding.
+fn opcodes(nodes: &[Node]) -> Result<Vec<(Name, String)>, Diagnostic> {
+    let mut all: Vec<(Name, String)> = Vec::new();
+    for node in nodes.iter().filter(|node| node.rule() == Rule::native) {
+        let name = node.child(1).name().starting_with_letter()?;
+        match all.iter().find(|(other, _)| camel(other) == camel(&name)) {
+            Some((first, _)) if first.text != name.text => {
+                return Err(Diagnostic::duplicate("native", &name, first.span));
+            }
+            Some(_) => {}
+            None => all.push((name, node.item.docs.clone())),
+        }
+    }
+    Ok(all)
+}
+
+fn generate(
+    encoding: &Encoding,
+    fields: &Fields,
+    machine: &Machine,
+    pool: &mut Pool,
+) -> Result<TokenStream, Diagnostic> {
+    let mut common = Owners::of(&encoding.opcode);
+    common.claim(Owners::of(&encoding.compacted))?;
+    let mut layouts = Layouts { encoding, fields, pool, checked: HashMap::new() };
+    encoding.all(Rule::layout).try_for_each(|(name, _)| layouts.named(name).map(drop))?;
+    let mut compactions = HashMap::new();
+    for (name, node) in encoding.all(Rule::compaction) {
+        let (constant, owners) = compaction::check(&node.child(2), encoding, layouts.pool, 0)?;
+        common.clone().claim(owners)?;
+        compactions.insert(&name.text, constant);
+    }
+
+    let (mut instructions, mut taken) = (Vec::new(), HashMap::new());
+    for (name, node) in encoding.all(Rule::native) {
+        let (format, code) = (node.child(2).name(), encoding.opcode.place(&node.child(3))?);
+        if let Some(first) = taken.insert(code, node.child(3).span()) {
+            return Err(node.child(3).error("two instructions have this opcode").label(first, "the other"));
+        }
+        let layout = layouts.named(&format)?;
+        common.clone().claim(layout.owners)?;
+        let needs = node.get(Rule::needs).map(|needs| find(&machine.features, &needs.child(0).name())).transpose()?;
+        let needs = optional(needs.map(|at| camel(&machine.features[at].name)).map(|it| quote!(Feature::#it)));
+        let (opcode, layout, compaction) = (camel(name), layout.constant, optional(compactions.get(&format.text)));
+        let is_bitwise = node.get(Rule::bitwise).is_some();
+        instructions.push(quote! {
+            Form {
+                opcode: NativeOpcode::#opcode, code: #code, needs: #needs, is_bitwise: #is_bitwise,
+                layout: #layout, compaction: #compaction,
+            }
+        });
+    }
+    let (opcode, compacted, registers) = (encoding.opcode.mask(), encoding.compacted.mask(), registers(encoding)?);
+    Ok(quote! {
+        Encoding {
+            opcode: #opcode, compacted: #compacted,
+            forms: &[#(#instructions),*], registers: &[#(#registers),*],
+        }
+    })
+}
+
+fn registers(encoding: &Encoding) -> Result<Vec<TokenStream>, Diagnostic> {
+    let mut registers: Vec<(u32, u32, &Name, bool)> = Vec::new();
+    for (name, node) in encoding.all(Rule::register) {
+        let numbers: Vec<_> = node.all(Rule::number).map(|it| number(&it)).collect();
+        let (first, last) = (numbers[0], numbers[numbers.len() - 1]);
+        if let Some((.., other, _)) = registers.iter().find(|other| first <= other.1 && other.0 <= last) {
+            return Err(node.child(2).error("two registers have one number").label(other.span, "the other"));
+        }
+        registers.push((first, last, name, numbers.len() > 1));
+    }
+    let register = |(first, last, name, is_numbered): (u32, u32, &Name, bool)| {
+        let name = &name.text;
+        quote!(RegisterFile { name: #name, numbers: #first..=#last, is_numbered: #is_numbered })
+    };
+    Ok(registers.into_iter().map(register).collect())
+}
+
+fn reference(nodes: &[Node], fields: &Fields, encodings: &[Encoding]) -> String {
+    let names: String = encodings.iter().map(|it| format!(" `{}` |", it.name.text)).collect();
+    let mut page = format!("## Instructions\n\n| Instruction | Layout |{names} Meaning |\n");
+    page += &format!("{}|\n", "|---".repeat(encodings.len() + 3));
+    for (name, docs) in opcodes(nodes).unwrap_or_default() {
+        let forms: Vec<_> = encodings.iter().map(|encoding| encoding.get(Rule::native, &name.text)).collect();
+        let cell = |form: &Option<&Node>| form.map_or(" |".into(), |it| format!(" {:#04x} |", number(&it.child(3))));
+        let layout = forms.iter().flatten().next().map(|form| form.child(2).name().text).unwrap_or_default();
+        let cells: String = forms.iter().map(cell).collect();
+        page += &format!("| `{}` | `{layout}` |{cells} {} |\n", name.text, docs.replace('\n', " "));
+    }
+    page += &format!("\n## Fields\n\n| Field | Values | Meaning |\n|---|---|---|\n{}", fields.reference());
+    for encoding in encodings {
+        let is_shown = |node: &&Node| {
+            !matches!(node.rule(), Rule::native | Rule::table)
+                && family::owner(node).is_some_and(|owner| owner.text == encoding.name.text)
+        };
+        let own = [&encoding.node].into_iter().chain(nodes.iter().filter(is_shown));
+        let text: Vec<_> = own.map(|node| node.item.text.trim_end()).collect();
+        page +=
+            &format!("\n## {}\n\n{}\n\n```\n{}\n```\n", encoding.name.text, encoding.node.item.docs, text.join("\n"));
+    }
+    page
+}

@@ -1,0 +1,25 @@
+//! The generated constants. Encodings share most layouts and tables, and each is written once.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+#[derive(Default)]
+pub(super) struct Pool {
+    names: HashMap<String, Ident>,
+    pub code: TokenStream,
+}
+
+impl Pool {
+    /// The name of a slice of these items.
+    pub fn slice(&mut self, ty: TokenStream, items: &[TokenStream]) -> Ident {
+        let (typed, count) = (quote!(&[#ty] = &[#(#items),*]), self.names.len());
+        let name = self.names.entry(typed.to_string()).or_insert_with(|| {
+            let name = format_ident!("LIST_{count}");
+            self.code.extend(quote!(const #name: #typed;));
+            name
+        });
+        name.clone()
+    }
+}

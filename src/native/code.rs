@@ -1,0 +1,68 @@
+//! The instructions of a kernel.
+
+use super::decode::{COMPACT_BYTES, FULL_BYTES, decode};
+use super::print;
+use crate::tables::Platform;
+use crate::tables::native::Instruction;
+
+pub struct Placed {
+    /// In bytes from the start of the code.
+    pub offset: usize,
+    pub is_compacted: bool,
+    pub instruction: Instruction,
+}
+
+impl Placed {
+    pub fn end(&self) -> usize {
+        self.offset + if self.is_compacted { COMPACT_BYTES } else { FULL_BYTES }
+    }
+}
+
+pub struct Code {
+    pub platform: Platform,
+    pub instructions: Vec<Placed>,
+}
+
+impl Code {
+    /// The zeros that pad the code are left out.
+    ///
+    /// # Errors
+    /// At the first bytes that are no instruction of the platform.
+    pub fn decode(bytes: &[u8], platform: Platform) -> Result<Self, String> {
+        let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        let (mut instructions, mut offset) = (Vec::new(), 0);
+        while offset < end {
+            let (instruction, is_compacted) =
+                decode(&bytes[offset..], platform).map_err(|why| format!("at byte {offset}, {why}"))?;
+            let placed = Placed { offset, is_compacted, instruction };
+            offset = placed.end();
+            instructions.push(placed);
+        }
+        Ok(Self { platform, instructions })
+    }
+
+    /// In the syntax of Intel's assembler, with a label at each target of a branch: `prefix` and its offset.
+    ///
+    /// # Errors
+    /// If the platform cannot encode an instruction.
+    pub fn listing(&self, prefix: &str) -> Result<String, String> {
+        let starts: Vec<_> = [0].into_iter().chain(self.instructions.iter().map(Placed::end)).collect();
+        let (mut lines, mut is_target) = (Vec::new(), vec![false; starts.len()]);
+        for Placed { offset, is_compacted, instruction } in &self.instructions {
+            let mut label = |distance: i64, is_relative: bool| {
+                let target = distance + if is_relative { *offset as i64 } else { 0 };
+                match usize::try_from(target).ok().and_then(|target| starts.binary_search(&target).ok()) {
+                    Some(at) => {
+                        is_target[at] = true;
+                        format!("{prefix}{target}")
+                    }
+                    None => distance.to_string(),
+                }
+            };
+            lines.push(print::line(instruction, *is_compacted, self.platform, &mut label)? + "\n");
+        }
+        lines.push(String::new());
+        let labelled = |((line, start), is_target)| if is_target { format!("{prefix}{start}:\n{line}") } else { line };
+        Ok(lines.into_iter().zip(starts).zip(is_target).map(labelled).collect())
+    }
+}

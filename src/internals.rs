@@ -17,7 +17,8 @@ pub mod ir {
 
 pub mod native {
     pub use crate::binary::Zebin;
-    pub use crate::native::{Code, Instruction, NativeOpcode, Placed, encode};
+    pub use crate::native::{Code, Finding, Instruction, NativeOpcode, Placed, encode};
+    pub use crate::tables::{DistancePipe, NativeCondition, NativePredicate, NativeType, OperandPlace, TokenUse};
 }
 
 pub mod sim {

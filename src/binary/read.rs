@@ -5,10 +5,11 @@ use object::{Object, ObjectSection};
 
 use super::zebin::{NOTE_IP_VERSION, NOTE_PRODUCT_FAMILY};
 use crate::tables::Platform;
+use crate::zeinfo::ZeInfo;
 
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 
-pub struct Zebin<'a>(ElfFile64<'a>);
+pub struct Zebin<'a>(pub(super) ElfFile64<'a>);
 
 impl<'a> Zebin<'a> {
     /// # Errors
@@ -18,8 +19,25 @@ impl<'a> Zebin<'a> {
             return Err("it is an archive of binaries; `ar x` unpacks it".into());
         }
         let file = ElfFile64::parse(bytes).map_err(|error| format!("it is no zebin: {error}"))?;
-        file.section_by_name(".ze_info").ok_or("it is no zebin: it has no section `.ze_info`")?;
+        file.section_by_name(".note.intelgt.compat")
+            .or(file.section_by_name(".ze_info"))
+            .ok_or("it is no zebin: it has no section `.ze_info`")?;
         Ok(Self(file))
+    }
+
+    /// Whether a file starts as a zebin or an archive of them does.
+    pub fn is_binary(bytes: &[u8]) -> bool {
+        bytes.starts_with(&object::elf::ELFMAG) || bytes.starts_with(ARCHIVE_MAGIC)
+    }
+
+    /// A program without kernels has none.
+    ///
+    /// # Errors
+    /// If the section is damaged.
+    pub fn info(&self) -> Result<ZeInfo, String> {
+        let Some(section) = self.0.section_by_name(".ze_info") else { return Ok(ZeInfo::default()) };
+        let text = String::from_utf8_lossy(section.data().unwrap_or_default());
+        ZeInfo::parse(&text).map_err(|error| format!("its `.ze_info` cannot be read: {error}"))
     }
 
     /// A number among its notes.

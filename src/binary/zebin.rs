@@ -16,9 +16,9 @@ const SHT_ZE_INFO: u32 = 0xff00_0011;
 pub(super) const NOTE_PRODUCT_FAMILY: u32 = 1;
 const NOTE_VERSION: u32 = 4;
 pub(super) const NOTE_IP_VERSION: u32 = 6;
-const R_ADDRESS: u32 = 1;
-const R_ADDRESS_LOW: u32 = 2;
-const R_ADDRESS_HIGH: u32 = 3;
+pub(super) const R_ADDRESS: u32 = 1;
+pub(super) const R_ADDRESS_LOW: u32 = 2;
+pub(super) const R_ADDRESS_HIGH: u32 = 3;
 const DRIVER_SYMBOLS: [&str; 2] = ["__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0", "__INTEL_PER_THREAD_OFF"];
 /// The hardware fetches instructions past the last one.
 const PREFETCH_BYTES: usize = 128;

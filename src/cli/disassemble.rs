@@ -28,7 +28,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
 
 fn listing(bytes: &[u8], Arguments { platform, kernel, .. }: &Arguments) -> Result<String, String> {
     let binary = Zebin::read(bytes)?;
-    let platform = platform.or_else(|| binary.platform()).ok_or("it names no platform of xegen's; give one with -p")?;
+    let platform = super::binary::platform(&binary, *platform)?;
     let mut kernels = binary.code()?;
     if let Some(wanted) = kernel {
         let names: Vec<_> = kernels.iter().map(|(name, _)| name.escape_debug().to_string()).collect();

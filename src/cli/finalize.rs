@@ -4,20 +4,24 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::verify::VisaFiles;
 use super::{Failure, output};
 use crate::binary::{Job, finalize};
+use crate::tables::Platform;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    #[command(flatten)]
-    code: VisaFiles,
+    /// Files of vISA text, xegen's or IGC's. Each holds one kernel, followed by the functions that it calls.
+    #[arg(required = true, value_name = "FILE.visaasm")]
+    files: Vec<PathBuf>,
+    /// The GPU that the code is for.
+    #[arg(short, long)]
+    platform: Platform,
     /// Write each file's native assembly to DIR/STEM.asm.
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 }
 
-pub(super) fn run(Arguments { code: VisaFiles { files, platform }, output }: Arguments) -> Result<(), Failure> {
+pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<(), Failure> {
     let read = |path: &PathBuf| crate::source::read_text(path).map_err(Failure::Message);
     let jobs = files.iter().map(|path| Ok(Job::of_text(read(path)?, platform))).collect::<Result<Vec<_>, Failure>>()?;
     let natives = finalize(&jobs, platform).map_err(|error| Failure::Message(error.to_string()))?;

@@ -1,5 +1,6 @@
 //! The `xegen` command line: a file a command, each a thin call into the library.
 
+mod binary;
 mod build_options;
 mod compile;
 mod disassemble;
@@ -44,8 +45,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Run some of IGC's passes alone and print the LLVM IR.
     Opt(opt::Arguments),
-    /// Check vISA text against the rules of vISA and what a platform has.
-    Verify(verify::VisaFiles),
+    /// Check vISA text or the machine code of a zebin against the rules of a platform.
+    Verify(verify::Arguments),
     /// Print the machine code of a zebin, in the syntax of Intel's assembler.
     Disassemble(disassemble::Arguments),
     /// List the platforms, or show how two differ.

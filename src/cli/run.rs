@@ -8,8 +8,9 @@ use crate::harness::{Counts, Inputs, Module, Source, target_file};
 use crate::sim::{Launch, Range, Units, render_target};
 
 #[derive(clap::Args)]
+#[command(mut_arg("platform", |option| option.required(false).help("The GPU to compile for. A zebin names its own")))]
 pub(super) struct Arguments {
-    /// OpenCL C, SPIR-V or LLVM IR.
+    /// OpenCL C, SPIR-V, LLVM IR, or a zebin.
     input: PathBuf,
     #[command(flatten)]
     simulation: Simulation,
@@ -72,15 +73,20 @@ fn attribute(text: &str) -> Result<(u32, [f32; 3]), &'static str> {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Arguments { input, simulation, global, local, values, save, messages, targets, attributes, back_facing } =
+    let Arguments { input, mut simulation, global, local, values, save, messages, targets, attributes, back_facing } =
         arguments;
     if local.is_some_and(|local| local.extents[global.dimensions..].iter().any(|&extent| extent != 1)) {
         return Err(Failure::Usage("--local has more dimensions than --global".into()));
     }
+    let binary = simulation.take_binary(&input)?;
     let settings = simulation.settings()?;
     let target = simulation.target(&settings);
-    let module = Module::build(&Source::File(input.clone()), &simulation.compilation.words(), target);
-    let mut module = module.map_err(|error| Failure::Message(error.message()))?;
+    let module = match binary {
+        Some(bytes) => Module::of_binary(bytes, target.platform).map_err(|why| format!("{}: {why}", input.display())),
+        None => Module::build(&Source::File(input.clone()), &simulation.compilation.words(), target)
+            .map_err(|error| error.message()),
+    };
+    let mut module = module.map_err(Failure::Message)?;
     failure::warn(&module.warnings);
     let kernel = module.choose_kernel(settings.kernel.as_deref()).map_err(Failure::Message)?;
     let parameters = module.info.args_info(&kernel).to_vec();

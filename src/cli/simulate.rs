@@ -1,11 +1,13 @@
 //! What `xegen test` and `xegen run` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::Failure;
 use crate::Options;
+use crate::binary::Zebin;
 use crate::harness::{Compiler, Counts, Target};
 use crate::meaning::MathError;
 use crate::sim::DEFAULT_STEP_LIMIT;
@@ -20,13 +22,17 @@ pub(super) struct Simulation {
     /// Run the binary on a real GPU, through OpenCL, in place of the simulator.
     #[arg(long, conflicts_with_all = ["compiler", "max_steps", "math_error"])]
     gpu: bool,
+    /// Make a binary, and simulate its machine code in place of the vISA.
+    #[arg(long, conflicts_with = "gpu")]
+    native: bool,
     /// The instructions that a work-group may execute before it is stopped.
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: u64,
     /// How far the results of the math unit lie from the exact ones.
     #[arg(long, value_enum, default_value_t)]
     math_error: MathError,
-    /// Write the instructions and messages that each launch executes to this file, as lines of JSON.
+    /// Write the instructions and messages that each launch executes to this file, as lines of JSON. Machine code
+    /// also has its estimated cycles.
     #[arg(long, value_name = "FILE")]
     counts: Option<PathBuf>,
 }
@@ -38,15 +44,35 @@ impl Simulation {
         }
     }
 
+    /// The bytes of an input that is a zebin. Its platform is then the default.
+    pub(super) fn take_binary(&mut self, input: &Path) -> Result<Option<Vec<u8>>, Failure> {
+        // Any other input is read once only, by the compiler, since it may be a pipe.
+        let bytes = input.is_file().then(|| crate::source::read_bytes(input)).transpose().map_err(Failure::Message)?;
+        let Some(bytes) = bytes.filter(|bytes| Zebin::is_binary(bytes)) else {
+            let missing = || Failure::Usage(format!("{} is no zebin, so it needs --platform", input.display()));
+            return self.compilation.platform.map(|_| None).ok_or_else(missing);
+        };
+        if self.gpu || self.compiler != Compiler::Xegen || self.compilation.changes_code() {
+            return Err(Failure::Usage(
+                "a zebin is already compiled, and takes no --gpu and no option of a compiler".into(),
+            ));
+        }
+        let platform =
+            Zebin::read(&bytes).and_then(|binary| super::binary::platform(&binary, self.compilation.platform));
+        self.compilation.platform =
+            Some(platform.map_err(|why| Failure::Message(format!("{}: {why}", input.display())))?);
+        Ok(Some(bytes))
+    }
+
     /// The options but for the build options, which come after a test's own.
-    pub(super) fn settings(&self) -> Result<Options, super::Failure> {
+    pub(super) fn settings(&self) -> Result<Options, Failure> {
         self.compilation.options().map(|_| self.compilation.settings())
     }
 
     pub(super) fn target<'a>(&self, options: &'a Options) -> Target<'a> {
-        let Self { compiler, gpu, max_steps, math_error, .. } = *self;
+        let Self { compiler, gpu, native, max_steps, math_error, .. } = *self;
         let Options { platform, simd, .. } = *options;
-        Target { platform, simd, options, compiler, on_gpu: gpu, step_limit: max_steps, math_error }
+        Target { platform, simd, options, compiler, on_gpu: gpu, is_native: native, step_limit: max_steps, math_error }
     }
 }
 

@@ -10,8 +10,8 @@ use crate::tables::Platform;
 #[derive(clap::Args)]
 pub(super) struct Target {
     /// The GPU to compile for.
-    #[arg(short, long)]
-    pub platform: Platform,
+    #[arg(short, long, required = true)]
+    pub platform: Option<Platform>,
     /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
     #[arg(long, value_name = "N")]
     simd: Option<u32>,
@@ -42,9 +42,13 @@ fn spec_constant(text: &str) -> Result<(u32, SpecConstant), String> {
 }
 
 impl Target {
+    pub fn platform(&self) -> Platform {
+        self.platform.expect("a command that can do without the option has found the platform")
+    }
+
     /// The build options. `--grf` is among them, so that Intel's compiler can be given it too.
     pub fn words(&self) -> Vec<String> {
-        let (usual, most) = (self.platform.grf_count(), self.platform.most_registers());
+        let (usual, most) = (self.platform().grf_count(), self.platform().most_registers());
         let registers = self.grf.map(|registers| match registers {
             Registers::Exactly(count @ 128) if count == usual => "-cl-intel-128-GRF-per-thread".into(),
             Registers::Exactly(count @ 256) if count == most => "-cl-intel-256-GRF-per-thread".into(),
@@ -54,9 +58,13 @@ impl Target {
         self.build.words().into_iter().chain(registers).collect()
     }
 
+    pub fn changes_code(&self) -> bool {
+        self.simd.is_some() || self.grf.is_some() || !self.spec_constants.is_empty() || !self.build.words().is_empty()
+    }
+
     /// All but the build options.
     pub fn settings(&self) -> Options {
-        let mut options = self.build.settings(self.platform);
+        let mut options = self.build.settings(self.platform());
         (options.simd, options.kernel, options.jobs) = (self.simd, self.kernel.clone(), self.jobs);
         self.spec_constants.iter().for_each(|&(id, value)| options.set_spec_constant(id, value));
         options

@@ -19,7 +19,7 @@ impl Module {
         let mut options = target.options.clone();
         options.add_build_options(words)?;
         // The lines of the source go in the vISA, so that a fault can name them.
-        options.add_build_options((!target.on_gpu).then_some("-g"))?;
+        options.add_build_options((!target.on_gpu && !target.is_native).then_some("-g"))?;
         let input = match source {
             _ if target.compiler != Compiler::Xegen => super::detour::translate(source, words, target)
                 .map_err(|error| Error::new(ErrorKind::Input, error.to_string()))?,
@@ -34,7 +34,15 @@ impl Module {
             super::gpu::Loaded::new(&binary, target.platform).map_err(|why| Error::new(ErrorKind::Tool, why))
         };
         let gpu = (target.on_gpu && !program.kernels.is_empty()).then(|| load(program.zebin()?)).transpose()?;
+        let binary = (target.is_native && !program.kernels.is_empty()).then(|| program.zebin()).transpose()?;
         let mut module = Self::of(program);
+        if let Some(binary) = binary {
+            let loaded =
+                Self::of_binary(binary, target.platform).map_err(|why| Error::new(ErrorKind::Internal, why))?;
+            let (warnings, dependencies) = (module.warnings, module.dependencies);
+            module = loaded;
+            (module.warnings, module.dependencies) = (warnings, dependencies);
+        }
         module.gpu = gpu;
         Ok(module)
     }

@@ -7,15 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use sha2::{Digest, Sha256};
 
 use super::module::Module;
 use super::target::{BuildError, Source, Target};
-use crate::binary::{ocloc, ocloc_compile};
+use crate::binary::{Zebin, ocloc, ocloc_compile};
 use crate::options::Switch;
 use crate::tables::Platform;
-use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -67,7 +65,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
         .filter(|cache| !includes && fs::create_dir_all(cache).is_ok());
     let entry = cache.as_ref().map(|cache| cache.join(hex::encode(key)));
     if let Some(entry) = entry.as_ref().filter(|entry| entry.is_dir()) {
-        return load(entry, target.platform);
+        return load_for(entry, target);
     }
 
     let work = cache.map_or_else(tempfile::tempdir, tempfile::tempdir_in)?;
@@ -94,7 +92,7 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
             format!("ocloc failed ({}): {log}", output.status).into()
         });
     }
-    let module = load(work.path(), target.platform)?;
+    let module = load_for(work.path(), target)?;
     // Another process may have filled the entry first, with the same files.
     entry.map(|entry| fs::rename(work.path(), entry));
     Ok(module)
@@ -107,14 +105,18 @@ pub fn dump_visa(ocloc: &mut Command, folder: &Path) {
         .env("IGC_DumpToCustomDir", folder);
 }
 
+fn load_for(folder: &Path, target: Target) -> Result<Module> {
+    match target.is_native {
+        true => Ok(Module::of_binary(fs::read(folder.join("program.bin"))?, target.platform)?),
+        false => load(folder, target.platform),
+    }
+}
+
 /// Reads `program.bin` and the vISA beside it.
 pub fn load(folder: &Path, platform: Platform) -> Result<Module> {
     let binary = fs::read(folder.join("program.bin"))?;
-    let binary = object::File::parse(&*binary)?;
-    let info = match binary.section_by_name(".ze_info") {
-        Some(section) => ZeInfo::parse(std::str::from_utf8(section.data()?)?)?,
-        None => ZeInfo::default(),
-    };
+    let binary = Zebin::read(&binary)?;
+    let info = binary.info()?;
     let mut dumps = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
     dumps.retain(|path| path.extension().is_some_and(|extension| extension == "isaasm"));
     dumps.sort();
@@ -132,48 +134,5 @@ pub fn load(folder: &Path, platform: Platform) -> Result<Module> {
             texts.insert(kernel.name.clone(), text);
         }
     }
-    Ok(Module::new(platform, info, program_data(&binary)?, texts))
-}
-
-fn program_data(binary: &object::File) -> Result<ProgramData> {
-    let mut data = ProgramData::default();
-    let mut starts = Vec::new();
-    for (name, segment) in [
-        (".data.const", Segment::Constant),
-        (".data.const.string", Segment::Constant),
-        (".bss.const", Segment::Constant),
-        (".data.global", Segment::Global),
-        (".bss.global", Segment::Global),
-    ] {
-        let Some(section) = binary.section_by_name(name) else { continue };
-        let bytes = if segment == Segment::Constant { &mut data.constants } else { &mut data.globals };
-        let start = bytes.len();
-        bytes.extend(section.data()?);
-        bytes.resize(start + section.size() as usize, 0);
-        starts.push((section.index(), segment, start as u64));
-    }
-    let locate = |symbol: &object::Symbol| {
-        let (_, segment, start) = starts.iter().find(|(section, ..)| Some(*section) == symbol.section_index())?;
-        Some((*segment, start + symbol.address()))
-    };
-    for symbol in binary.symbols() {
-        if let Some((segment, offset)) = locate(&symbol) {
-            data.symbols.push(DataSymbol { name: symbol.name()?.to_owned(), segment, offset, bytes: symbol.size() });
-        }
-    }
-    for &(section, segment, start) in &starts {
-        let section = binary.section_by_index(section)?;
-        for (offset, relocation) in section.relocations() {
-            let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
-            let Some((target, address)) = locate(&binary.symbol_by_index(symbol)?) else { continue };
-            let stored = section
-                .data()?
-                .get(offset as usize..)
-                .and_then(<[u8]>::first_chunk)
-                .map_or(0, |bytes| u64::from_le_bytes(*bytes));
-            let addend = address.wrapping_add(stored).wrapping_add_signed(relocation.addend());
-            data.relocations.push(DataRelocation { segment, offset: start + offset, target, addend });
-        }
-    }
-    Ok(data)
+    Ok(Module::new(platform, info, binary.data()?, texts))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::binary::Zebin;
+use crate::native::Code;
 use crate::sim::{self, Argument, Launch};
 use crate::tables::Platform;
 use crate::zeinfo::{ProgramData, ZeInfo};
@@ -17,14 +19,16 @@ pub struct Module {
     pub(super) data: ProgramData,
     /// The vISA of each kernel, by name.
     pub texts: BTreeMap<String, String>,
-    decoded: BTreeMap<String, sim::Kernel>,
+    /// With this, the kernels run from its machine code, and have no vISA.
+    binary: Option<Vec<u8>>,
+    decoded: BTreeMap<String, (sim::Kernel, Vec<Code>)>,
     pub(super) gpu: Option<super::gpu::Loaded>,
 }
 
 impl Module {
     pub(super) fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
         let (warnings, dependencies) = Default::default();
-        Self { info, warnings, dependencies, platform, data, texts, decoded: BTreeMap::new(), gpu: None }
+        Self { info, warnings, dependencies, platform, data, texts, binary: None, decoded: BTreeMap::new(), gpu: None }
     }
 
     pub fn of(program: Program) -> Self {
@@ -32,6 +36,15 @@ impl Module {
             (program.platform, program.warnings().to_vec(), program.dependencies().to_vec());
         let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
         Self { warnings, dependencies, ..Self::new(platform, program.info, program.data, texts) }
+    }
+
+    /// # Errors
+    /// If the bytes are no zebin.
+    pub fn of_binary(bytes: Vec<u8>, platform: Platform) -> Result<Self, String> {
+        let binary = Zebin::read(&bytes)?;
+        let (info, data) = (binary.info()?, binary.data()?);
+        let texts = Zebin::kernels(&info).map(|name| (name.to_owned(), String::new())).collect();
+        Ok(Self { binary: Some(bytes), ..Self::new(platform, info, data, texts) })
     }
 
     /// The kernel of this name, or else the only one.
@@ -60,9 +73,21 @@ impl Module {
             return gpu.run(kernel, launch.range, arguments).map(|()| sim::Outcome::default());
         }
         self.decode(name)?;
-        self.decoded[name].run(launch, arguments, &mut self.data).map_err(|error| match error {
+        let (kernel, code) = &self.decoded[name];
+        kernel.run(launch, arguments, &mut self.data).map_err(|error| match error {
             sim::Error::Launch(message) => message,
-            sim::Error::Fault(fault) => quote(&self.texts[name], fault.to_string(), fault.visa_line),
+            sim::Error::Fault(fault) if code.is_empty() => quote(&self.texts[name], fault.to_string(), fault.position),
+            sim::Error::Fault(fault) => {
+                // One more step follows the instructions of each section.
+                let mut steps = code
+                    .iter()
+                    .flat_map(|code| (0..code.instructions.len()).map(move |at| Some((code, at))).chain([None]));
+                let text = steps
+                    .nth(fault.step)
+                    .flatten()
+                    .map(|(code, at)| format!("\n{} | {}", fault.position, code.text_of(at)));
+                format!("{fault}{}", text.unwrap_or_default())
+            }
         })
     }
 
@@ -92,13 +117,16 @@ impl Module {
 
     pub(super) fn decode(&mut self, name: &str) -> Result<&sim::Kernel, String> {
         self.check_kernel(name)?;
-        if !self.decoded.contains_key(name) {
+        if let Some(bytes) = self.binary.as_ref().filter(|_| !self.decoded.contains_key(name)) {
+            let loaded = sim::Kernel::load(&Zebin::read(bytes)?, name, self.platform, &self.info, &self.data)?;
+            self.decoded.insert(name.to_owned(), loaded);
+        } else if !self.decoded.contains_key(name) {
             let text = &self.texts[name];
             let program = visa::Program::parse(text, self.platform)
                 .map_err(|error| quote(text, format!("the vISA cannot be read: {}", error.message), error.line))?;
-            self.decoded.insert(name.to_owned(), sim::Kernel::decode(&program, &self.info, &self.data)?);
+            self.decoded.insert(name.to_owned(), (sim::Kernel::decode(&program, &self.info, &self.data)?, Vec::new()));
         }
-        Ok(&self.decoded[name])
+        Ok(&self.decoded[name].0)
     }
 }
 

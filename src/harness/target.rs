@@ -30,6 +30,8 @@ pub(crate) struct Target<'a> {
     pub compiler: Compiler,
     /// Kernels run on a real GPU, not on the simulator.
     pub on_gpu: bool,
+    /// The simulator runs the binary, not the vISA.
+    pub is_native: bool,
     pub step_limit: u64,
     pub math_error: MathError,
 }

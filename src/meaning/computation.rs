@@ -25,6 +25,11 @@ impl Meaning {
         generated::of_opcode(opcode).iter().find(|meaning| meaning.admits(types()) && is_set(meaning))
     }
 
+    /// One that only machine code has.
+    pub fn of_machine_code(index: usize, types: &[Type]) -> Option<&'static Self> {
+        generated::of_machine_code(index).iter().find(|meaning| meaning.admits(types.iter().map(|ty| *ty as u32)))
+    }
+
     fn admits(&self, types: impl Iterator<Item = u32>) -> bool {
         self.types.iter().zip(types).all(|(set, ty)| set >> ty & 1 == 1)
     }

@@ -41,6 +41,13 @@ impl Code {
         Ok(Self { platform, instructions })
     }
 
+    /// One instruction as text, with the targets of a branch as distances.
+    pub fn text_of(&self, at: usize) -> String {
+        let Placed { instruction, is_compacted, .. } = &self.instructions[at];
+        let line = print::line(instruction, *is_compacted, self.platform, &mut |distance, _| distance.to_string());
+        line.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     /// In the syntax of Intel's assembler, with a label at each target of a branch: `prefix` and its offset.
     ///
     /// # Errors

@@ -7,7 +7,7 @@ use crate::tables::native::{Clause, Encoding, Instruction, SLOTS};
 pub(super) const FULL_BYTES: usize = 16;
 pub(super) const COMPACT_BYTES: usize = 8;
 
-pub(super) fn encoding(platform: Platform) -> Result<&'static Encoding, String> {
+pub(crate) fn encoding(platform: Platform) -> Result<&'static Encoding, String> {
     platform.encoding().ok_or_else(|| format!("the definitions have no machine code for {platform}"))
 }
 

@@ -3,7 +3,7 @@
 use super::compact;
 use super::decode::{COMPACT_BYTES, encoding};
 use crate::tables::Platform;
-use crate::tables::native::{Clause, Form, Instruction, Piece, SLOTS};
+use crate::tables::native::{Clause, Form, Instruction, NativeOpcode, Piece, SLOTS};
 
 /// An instruction's bytes. With `compacts`, they are the short form if it has one.
 ///
@@ -16,6 +16,11 @@ pub fn encode(instruction: &Instruction, compacts: bool, platform: Platform) -> 
         Some(short) => (short | form.code | marker).to_le_bytes()[..COMPACT_BYTES].into(),
         None => (bits | form.code).to_le_bytes().into(),
     })
+}
+
+pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'static Form, String> {
+    let is_offered = |form: &&Form| form.opcode == opcode && form.needs.is_none_or(|feature| platform.has(feature));
+    encoding(platform)?.forms.iter().find(is_offered).ok_or_else(|| format!("{platform} has no instruction `{opcode}`"))
 }
 
 /// An instruction, with a case chosen at each `either` of its layout.
@@ -34,9 +39,7 @@ pub(super) struct Laid {
 impl Laid {
     pub fn out(instruction: &Instruction, platform: Platform) -> Result<Self, String> {
         let opcode = instruction.opcode;
-        let is_offered = |form: &&Form| form.opcode == opcode && form.needs.is_none_or(|feature| platform.has(feature));
-        let form = encoding(platform)?.forms.iter().find(is_offered);
-        let form = form.ok_or_else(|| format!("{platform} has no instruction `{opcode}`"))?;
+        let form = form_of(opcode, platform)?;
         let mut laid = Self { form, bits: 0, used: 0, known: 0, texts: Vec::new() };
         match laid.add(form.layout, instruction).and_then(|()| laid.expect_zero(u128::MAX, instruction)) {
             Ok(()) => Ok(laid),

@@ -1,7 +1,7 @@
 //! An instruction's text, from the templates of its layout.
 
 use super::encode::Laid;
-use crate::tables::native::{Instruction, NumberView, Operand, OperandView, Piece, SLOTS};
+use crate::tables::native::{Instruction, Mark, NumberView, Operand, OperandView, Piece, SLOTS};
 use crate::tables::{NativeType, OperandPlace, Platform};
 
 /// Where the mnemonic starts, and the operands after it.
@@ -17,7 +17,7 @@ pub(super) fn line(
     label: &mut dyn FnMut(i64, bool) -> String,
 ) -> Result<String, String> {
     let laid = Laid::out(instruction, platform)?;
-    let mut printer = Printer { instruction, is_bitwise: laid.form.is_bitwise, platform, label };
+    let mut printer = Printer { instruction, is_bitwise: laid.form.is(Mark::Bitwise), platform, label };
     let (mut line, mut options) = (String::new(), Vec::new());
     for &(pieces, is_option) in &laid.texts {
         let mut option = String::new();
@@ -86,12 +86,9 @@ impl Printer<'_> {
         if place != OperandPlace::Architecture {
             return Ok((format!("r{number}"), true));
         }
-        let mut files = self.platform.encoding().into_iter().flat_map(|encoding| encoding.registers);
-        match files.find(|file| file.numbers.contains(&number)) {
-            Some(file) if file.is_numbered => Ok((format!("{}{}", file.name, number - file.numbers.start()), true)),
-            Some(file) => Ok((file.name.to_owned(), false)),
-            None => Err(format!("{} has no architecture register {number:#x}", self.platform)),
-        }
+        let file = self.platform.encoding().and_then(|encoding| encoding.register(number));
+        let file = file.ok_or_else(|| format!("{} has no architecture register {number:#x}", self.platform))?;
+        Ok((file.name(number), file.is_numbered))
     }
 }
 

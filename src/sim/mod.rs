@@ -1,6 +1,7 @@
 //! The simulator. It sets a kernel up from `ze_info` as the driver does, and runs it strictly.
 
 mod machine;
+mod native;
 mod visa;
 
 #[cfg(test)]

@@ -62,7 +62,7 @@ fn assert_gives(items: u32, lines: &str, expected: impl Fn(u32) -> u32) {
 fn assert_faults(items: u64, lines: &str, line: u32, reason: &str) {
     let Err(Error::Fault(fault)) = run(items, lines) else { panic!("no fault") };
     assert!(fault.reason.contains(reason), "{fault}");
-    assert_eq!(fault.visa_line - PROLOGUE.lines().count() as u32, line);
+    assert_eq!(fault.position - PROLOGUE.lines().count() as u32, line);
 }
 
 #[test]

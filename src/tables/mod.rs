@@ -1,7 +1,9 @@
 //! What `build.rs` generated from the definitions, and the types that it fills in. Nothing else of the crate is used.
 
 pub(crate) mod behaviour;
+mod bits;
 mod builtin;
+pub(crate) mod descriptor;
 pub(crate) mod effects;
 mod fired;
 pub(crate) mod native;
@@ -12,6 +14,6 @@ pub(crate) mod value;
 
 pub(crate) use builtin::*;
 pub(crate) use fired::FiredRules;
-pub(crate) use opcode::*;
+pub use opcode::*;
 pub use platform::*;
 pub use signature::*;

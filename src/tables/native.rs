@@ -2,13 +2,17 @@
 
 use std::ops::RangeInclusive;
 
+pub(crate) use super::bits::Bits;
+use super::descriptor::Descriptor;
+use super::opcode::{DistancePipe, ExtraBits, Opcode, OperandPlace, Pipe};
 use super::platform::{Feature, Platform};
 
 // An encoding may inherit a layout that none of its instructions has.
-#[allow(dead_code, clippy::all)]
+#[allow(dead_code, unused_parens, unused_variables, clippy::all)]
 mod generated {
     use super::*;
     use super::{Form, Piece};
+    use crate::tables::descriptor::*;
     use crate::tables::opcode::*;
 
     include!(concat!(env!("OUT_DIR"), "/native.rs"));
@@ -20,12 +24,118 @@ pub use generated::{Instruction, NativeOpcode, Operand};
 /// The body of the reference page.
 pub(crate) const REFERENCE: &str = include_str!(concat!(env!("OUT_DIR"), "/native.md"));
 
+/// The number of the architecture register that holds nothing.
+pub(crate) const NULL: u32 = 0;
+
 pub(crate) struct Encoding {
     /// The bits of the opcode, and the one that marks a short instruction. Both sizes have them in the same place.
     pub opcode: u128,
     pub compacted: u128,
     pub forms: &'static [Form],
     pub registers: &'static [RegisterFile],
+    pub restrictions: &'static [Restriction],
+    pub descriptors: &'static [Descriptor],
+    /// How a result sets the flag.
+    pub condition: &'static [Reading],
+    depths: &'static [(Pipe, u32)],
+    pipe: Term,
+    inferred_pipe: Term,
+    pub latency: Term,
+    pub occupancy: Term,
+    pub reading_cycles: Term,
+    pub predicate_bits: Term,
+    pub response_length: Term,
+    pub payload_length: Term,
+    pub second_payload_length: Term,
+}
+
+pub(crate) type Term<T = i64> = fn(&Instruction, Platform) -> T;
+
+pub(crate) struct Restriction {
+    pub name: &'static str,
+    pub text: &'static str,
+    pub source: &'static str,
+    pub holds: Term<bool>,
+}
+
+/// What an instruction computes where a condition holds.
+pub(crate) struct Reading {
+    pub holds: Option<Term<bool>>,
+    pub steps: &'static [Application],
+}
+
+pub(crate) struct Application {
+    pub subject: Subject,
+    /// Each with whether it is written.
+    pub operands: &'static [(Argument, bool)],
+    /// The opcode's fields, by their index.
+    pub fields: &'static [(usize, Term)],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Subject {
+    Opcode(Opcode),
+    /// The index of a meaning that only machine code has.
+    Free(usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Argument {
+    Dst,
+    Src0,
+    Src1,
+    Src2,
+    /// A bit for each lane.
+    Flag,
+    /// The first accumulator, at the destination's place and type.
+    Accumulator,
+    /// The same with the 32 bits more that it has for each dword.
+    WideAccumulator,
+    /// Of the type of the last source.
+    Zero,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mark {
+    /// To negate a source is to invert its bits.
+    Bitwise,
+    /// Its condition chooses a source, and sets no flag.
+    Chooses,
+    /// The whole thread goes on at `jump`.
+    Jumps,
+    /// Whether it does depends on all lanes.
+    Votes,
+    /// The lanes that take it go to `destination`.
+    Parks,
+    /// They go to the instruction after that.
+    ParksPast,
+    /// The lanes that do not take it go to `jump`.
+    ParksOthers,
+    /// The lanes that take it go back to `jump`.
+    Loops,
+    Rejoins,
+    Calls,
+    /// Its target is an address, not a distance.
+    Absolute,
+    Returns,
+    ReadsAccumulator,
+    WritesAccumulator,
+    /// Another thread gives half of its last source.
+    Shares,
+}
+
+/// What the scoreboard makes of a register.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// Nothing: the hardware keeps its uses in order.
+    Plain,
+    General,
+    Accumulator,
+    Address,
+    Flag,
+    Scalar,
+    /// All of the thread's instructions depend on it.
+    State,
 }
 
 /// An instruction in one encoding.
@@ -34,15 +144,16 @@ pub(crate) struct Form {
     /// In its bits.
     pub code: u128,
     pub needs: Option<Feature>,
-    /// To negate a source is to invert its bits.
-    pub is_bitwise: bool,
+    marks: &'static [Mark],
     pub layout: &'static [Clause],
     pub compaction: Option<&'static [Step]>,
+    pub means: &'static [Reading],
 }
 
 /// Architecture registers of one name.
 pub(crate) struct RegisterFile {
     pub name: &'static str,
+    pub kind: Kind,
     pub numbers: RangeInclusive<u32>,
     /// Whether the name is written with an index.
     pub is_numbered: bool,
@@ -56,10 +167,6 @@ pub(crate) struct SlotInfo {
     /// Those of an enum's values.
     pub spellings: &'static [&'static [&'static str]],
 }
-
-/// The runs of bits that hold a number, the lowest first. Each has its first bit, or none for zeros, and its length.
-#[derive(Clone, Copy)]
-pub(crate) struct Bits(&'static [(Option<u8>, u8)]);
 
 pub(crate) enum Clause {
     /// `codes` pairs each value with its bits. Without any, the bits are the value.
@@ -142,38 +249,68 @@ pub(crate) enum Step {
     Either(&'static [&'static [Step]]),
 }
 
-fn ones(count: u8) -> u128 {
-    (1 << count) - 1
+impl Form {
+    pub fn is(&self, mark: Mark) -> bool {
+        self.marks.contains(&mark)
+    }
 }
 
-impl Bits {
-    pub fn width(self) -> u32 {
-        self.0.iter().map(|&(_, length)| u32::from(length)).sum()
+impl RegisterFile {
+    pub fn name(&self, number: u32) -> String {
+        if self.is_numbered { format!("{}{}", self.name, number - self.numbers.start()) } else { self.name.to_owned() }
+    }
+}
+
+impl Encoding {
+    pub fn register(&self, number: u32) -> Option<&RegisterFile> {
+        self.registers.iter().find(|file| file.numbers.contains(&number))
     }
 
-    pub fn mask(self) -> u128 {
-        self.place(u64::MAX)
+    /// The number of the first register of a kind.
+    pub fn first(&self, kind: Kind) -> Option<u32> {
+        self.registers.iter().filter(|file| file.kind == kind).map(|file| *file.numbers.start()).min()
     }
 
-    pub fn read(self, instruction: u128) -> u64 {
-        let run = |start: Option<u8>, length| start.map_or(0, |start| instruction >> start & ones(length));
-        self.0.iter().rev().fold(0, |high, &(start, length)| high << length | run(start, length)) as u64
+    pub fn pipe_of(&self, instruction: &Instruction, platform: Platform) -> Pipe {
+        Pipe::ALL[(self.pipe)(instruction, platform) as usize]
     }
 
-    /// With copies of its highest bit above it.
-    pub fn read_signed(self, instruction: u128) -> i64 {
-        let unused = 64 - self.width();
-        (self.read(instruction) << unused) as i64 >> unused
+    /// The pipe that the instruction's distance counts in, unless that is each.
+    pub fn awaited_pipe(&self, instruction: &Instruction, platform: Platform) -> Option<Pipe> {
+        Some(match instruction.distance_pipe {
+            DistancePipe::All => return None,
+            DistancePipe::Inferred => Pipe::ALL[(self.inferred_pipe)(instruction, platform) as usize],
+            DistancePipe::Float => Pipe::Float,
+            DistancePipe::Integer => Pipe::Integer,
+            DistancePipe::Long => Pipe::Long,
+            DistancePipe::Math => Pipe::Math,
+            DistancePipe::Scalar => Pipe::Scalar,
+        })
     }
 
-    /// As much of the number as fits, in these bits.
-    pub fn place(self, number: u64) -> u128 {
-        let (mut rest, mut placed) = (u128::from(number), 0);
-        for &(start, length) in self.0 {
-            placed |= start.map_or(0, |start| (rest & ones(length)) << start);
-            rest >>= length;
+    /// How many instructions must enter a pipe for one to have left it, if it is in order.
+    pub fn depth(&self, pipe: Pipe) -> Option<u32> {
+        self.depths.iter().find(|(known, _)| *known == pipe).map(|&(_, depth)| depth)
+    }
+}
+
+impl Operand {
+    /// Its vertical stride, width and stride, also where its layout states only some of them.
+    pub fn region(&self) -> [u32; 3] {
+        match (self.vertical, self.width, self.stride) {
+            (_, 0, _) if self.extra_bits != ExtraBits::None => [1, 1, 0],
+            (vertical, 0, 0) => [vertical, 1, 0],
+            (0, 0, stride) => [stride, 1, 0],
+            (vertical, 0, stride) => [vertical, (vertical / stride).max(1), stride],
+            (vertical, width, stride) => [vertical, width, stride],
         }
-        placed
+    }
+}
+
+impl Instruction {
+    /// Those that it has.
+    pub fn sources(&self) -> impl Iterator<Item = &Operand> {
+        self.operands[1..].iter().filter(|source| source.place != OperandPlace::Absent)
     }
 }
 

@@ -9,7 +9,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 }
 
-pub(crate) use generated::*;
+pub use generated::*;
 
 pub(crate) struct OpcodeInfo {
     pub name: &'static str,

@@ -32,7 +32,7 @@ pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     let (items, machine, selection) = check(sources, &mut diagnostics)?;
     let builtins = builtin::compile(&items, &machine, &selection, &mut diagnostics);
     diagnostics.finish(sources)?;
-    let native = native::compile(&items, &machine, &mut diagnostics);
+    let native = native::compile(&items, &machine, selection.free_meanings(), &mut diagnostics);
     diagnostics.finish(sources)?;
     let mut files = selection::generate(&selection, &machine, sources);
     files.extend(machine::generate(&machine).map(|(name, code)| (name, format(code))));

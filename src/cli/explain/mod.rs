@@ -30,6 +30,6 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let kernels: Vec<(&str, &Explanation)> = explained.collect();
     let sources = &mut Sources::default();
     let Some(path) = &arguments.html else { return output::print(text::render(&kernels, sources)) };
-    let title = format!("{} on {}", arguments.input.display(), arguments.target.platform);
+    let title = format!("{} on {}", arguments.input.display(), arguments.target.platform());
     output::write_file(path, page::render(&title, &kernels, sources), program.dependencies())
 }

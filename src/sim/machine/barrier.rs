@@ -15,8 +15,8 @@ pub(crate) struct Signal {
     pub consumes: bool,
     pub producers: usize,
     pub consumers: usize,
-    /// The vISA line of a plain barrier, which all threads must share.
-    pub line: Option<u32>,
+    /// The place of a plain barrier, which all threads must share: a unit and a number.
+    pub line: Option<(&'static str, u32)>,
 }
 
 #[derive(Default)]
@@ -45,6 +45,8 @@ pub(crate) struct Barriers {
     atomics: FxHashMap<usize, Vec<u32>>,
     /// By thread, the matrices of `dpasw` that its partner has put its share in, oldest first.
     pub shares: FxHashMap<usize, VecDeque<Shadowed>>,
+    /// By thread, where its partner needs to go at the branches that it has not yet taken itself.
+    pub needs: Vec<VecDeque<Option<usize>>>,
     /// Each thread's vector clock.
     pub clocks: Vec<Vec<u32>>,
 }
@@ -55,6 +57,8 @@ impl Barriers {
         self.tickets.clear();
         self.atomics.clear();
         self.shares.clear();
+        self.needs.clear();
+        self.needs.resize(threads, VecDeque::new());
         self.clocks.resize(threads, Vec::new());
         for (thread, clock) in self.clocks.iter_mut().enumerate() {
             clock.clear();
@@ -73,10 +77,10 @@ impl Barriers {
         if (first.producers, first.consumers) != (signal.producers, signal.consumers) {
             return Err(format!("threads disagree on how many take part in named barrier {id}"));
         }
-        if let (Some(other), Some(own)) = (first.line, signal.line)
+        if let (Some((unit, other)), Some((_, own))) = (first.line, signal.line)
             && other != own
         {
-            return Err(format!("not all threads reach this barrier: another waits at the one on vISA line {other}"));
+            return Err(format!("not all threads reach this barrier: another waits at the one on {unit} {other}"));
         }
         if signal.consumes {
             if !matches!(tickets[thread], Ticket::None) {

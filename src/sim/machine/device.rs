@@ -8,10 +8,21 @@ use super::memory::Memory;
 use super::units::Units;
 use crate::meaning::MathError;
 
+/// Where those lie in [`Surface::General`].
+pub(crate) const SCRATCH_START: u32 = 0x4000_0000;
+pub(crate) const INDIRECT_START: u32 = 0x0003_4c40;
+
 pub(crate) enum Surface {
     Buffer(u64),
     Image(BoundImage),
     Local,
+    /// So many bytes of the thread's scratch space, from a byte on.
+    Scratch {
+        start: usize,
+        size: usize,
+    },
+    /// What an address of 32 bits without a surface reaches: the scratch space and the indirect data.
+    General,
 }
 
 pub(crate) struct Device<'a> {
@@ -22,6 +33,8 @@ pub(crate) struct Device<'a> {
     pub samplers: FxHashMap<(bool, u32), Sampler>,
     /// The address of the structure from which functions read the launch's sizes.
     pub implicit_arguments: u64,
+    /// Whether each two threads share their control flow.
+    pub fuses: bool,
     pub math_error: MathError,
     pub units: Option<&'a Units>,
 }

@@ -1,7 +1,7 @@
 //! The instruction loop, with branches and calls.
 
 use super::alu::{self, Enables};
-use super::code::{Control, Lanes, Operation, Step, predefined};
+use super::code::{Control, Decoded, Lanes, Operation, Step, predefined};
 use super::registers::Shadowed;
 use super::running::{Running, never_written};
 use super::thread::State;
@@ -13,12 +13,15 @@ pub(crate) const EXCEPTION: &str = "the kernel raised a software exception";
 pub struct Work {
     pub instructions: u64,
     pub messages: u64,
+    /// Of machine code: the sum of what each thread would take on an EU of its own.
+    pub cycles: u64,
 }
 
 impl std::ops::AddAssign for Work {
     fn add_assign(&mut self, more: Self) {
         self.instructions += more.instructions;
         self.messages += more.messages;
+        self.cycles += more.cycles;
     }
 }
 
@@ -26,9 +29,9 @@ impl Running<'_> {
     /// Runs until the thread ends or waits, or for `limit` steps. Returns what it executed.
     pub fn run(&mut self, limit: u64) -> Result<Work, String> {
         let steps = &self.device.program.steps;
-        let (mut taken, mut messages) = (0, 0);
+        let (mut taken, mut messages, start) = (0, 0, self.thread.clock.now);
         while taken < limit
-            && (self.thread.state == State::Ready || self.thread.state == State::ForPartner && self.meet_partner())
+            && (self.thread.state == State::Ready || self.thread.state == State::ForPartner && self.meet_partner()?)
         {
             let thread = &mut *self.thread;
             thread.rejoin();
@@ -36,22 +39,34 @@ impl Running<'_> {
             thread.next += 1;
             taken += 1;
             let step = &steps[thread.current];
+            if let Some(timing) = self.device.program.timings.get(thread.current) {
+                thread.clock.issue(timing);
+            }
             messages += u64::from(step.is_message);
             self.execute(step)?;
         }
-        Ok(Work { instructions: taken, messages })
+        Ok(Work { instructions: taken, messages, cycles: self.thread.clock.now - start })
     }
 
     fn execute(&mut self, step: &Step) -> Result<(), String> {
         let lanes = step.lanes;
-        let registers = &mut self.thread.registers;
         let mask = if lanes.no_mask { lanes.all() } else { self.thread.mask >> lanes.offset & lanes.all() };
+        let (has_waiting_lanes, registers) = (self.thread.has_waiting_lanes(), &mut self.thread.registers);
         let (predicate, unknown) = step.guard.map_or((u32::MAX, 0), |guard| registers.evaluate(guard, lanes));
         let enables = Enables { mask, predicate, unknown };
         let active = mask & predicate;
         match &step.operation {
             Operation::Arithmetic(instruction) => {
                 alu::execute(instruction, lanes, enables, registers, self.operands, self.device.math_error)
+            }
+            Operation::Sequence(parts) => parts.iter().try_for_each(|part| {
+                alu::execute(part, lanes, enables, registers, self.operands, self.device.math_error)
+            }),
+            Operation::Branch(branch) => self.branch(branch, lanes, enables),
+            Operation::End if has_waiting_lanes => Err("the thread ends while lanes wait at a later label".into()),
+            Operation::End => {
+                self.thread.state = State::Finished;
+                Ok(())
             }
             Operation::SetPredicate { predicate, bits } => {
                 let source = &mut self.operands.sources[0];
@@ -62,11 +77,27 @@ impl Running<'_> {
             Operation::Control(control) => self.control(control, lanes, enables),
             Operation::Nothing => Ok(()),
             Operation::Invalid(reason) => Err(reason.clone()),
-            Operation::Barrier(barrier) => self.barrier(barrier, step.origin.visa_line),
+            Operation::Barrier(barrier) => self.barrier(barrier, step.origin.position),
             _ if unknown & mask != 0 => Err(never_written("the predicate of a message", unknown & mask)),
             Operation::Record(send) if send.ignores_mask => self.record_message(send, lanes, active),
             _ if active == 0 => Ok(()),
             Operation::Exception => Err(EXCEPTION.into()),
+            Operation::Exact(exact) => self.exact(exact, lanes, active),
+            Operation::Send(send) => {
+                let Decoded { operation, lanes } = &*self.decode_send(send)?;
+                match operation {
+                    Operation::Barrier(barrier) => self.barrier(barrier, step.origin.position),
+                    // A block is one lane, however many the instruction has.
+                    _ => self.deliver_message(operation, *lanes, if lanes.no_mask { 1 } else { active & lanes.all() }),
+                }
+            }
+            other => self.deliver_message(other, lanes, active),
+        }
+    }
+
+    fn deliver_message(&mut self, operation: &Operation, lanes: Lanes, active: u32) -> Result<(), String> {
+        let registers = &mut self.thread.registers;
+        match operation {
             Operation::Access(access) => self.access(access, lanes, active),
             Operation::Block2d(block) => self.block_2d(block),
             Operation::MediaBlock(block) => self.media_block(block),
@@ -83,11 +114,19 @@ impl Running<'_> {
                 }
                 Ok(())
             }
+            _ => Ok(()),
+        }
+    }
+
+    fn meet_partner(&mut self) -> Result<bool, String> {
+        match &self.device.program.steps[self.thread.current].operation {
+            Operation::Branch(branch) => self.meet_at_branch(branch),
+            _ => Ok(self.take_share()),
         }
     }
 
     /// Finishes `dpasw` if the partner has given its share, and says whether it has.
-    fn meet_partner(&mut self) -> bool {
+    fn take_share(&mut self) -> bool {
         let (thread, step) = (self.thread.index, &self.device.program.steps[self.thread.current]);
         let Operation::Dpas(dpas) = &step.operation else { return false };
         let other = self.barriers.shares.get_mut(&thread).and_then(|queue| queue.pop_front());
@@ -100,11 +139,8 @@ impl Running<'_> {
     }
 
     fn control(&mut self, control: &Control, lanes: Lanes, enables: Enables) -> Result<(), String> {
-        // One predicate bit decides for all lanes when the execution size is 1.
-        let widen =
-            |bits: u32| if lanes.count == 1 { (bits & 1).wrapping_neg() } else { (bits & lanes.all()) << lanes.offset };
         let mask = self.thread.mask;
-        let (taken, unknown) = (widen(enables.predicate) & mask, widen(enables.unknown) & mask);
+        let (taken, unknown) = (lanes.spread(enables.predicate) & mask, lanes.spread(enables.unknown) & mask);
         if unknown != 0 {
             return Err(never_written("a branch", unknown));
         }

@@ -38,6 +38,8 @@ pub(crate) struct LocalMemory {
 pub(crate) struct Accessor<'a> {
     pub thread: usize,
     pub clock: &'a [u32],
+    /// What `line` counts.
+    pub unit: &'static str,
     pub line: u32,
 }
 
@@ -59,9 +61,9 @@ impl LocalMemory {
             let race = |earlier: Stamp, verb: &str| {
                 let (byte, now) = (at + index, if kind == Use::Read { "read" } else { "written" });
                 format!(
-                    "race on local memory: byte {byte} is {now} here, and thread {} {verb} it at vISA line {} \
+                    "race on local memory: byte {byte} is {now} here, and thread {} {verb} it at {} {} \
                      with no barrier between",
-                    earlier.thread, earlier.line
+                    earlier.thread, who.unit, earlier.line
                 )
             };
             let unchanged = kind == Use::Write && self.data.bytes[at + index] == value.to_le_bytes()[index];

@@ -2,9 +2,12 @@
 
 mod alu;
 mod barrier;
+mod branch;
+mod clock;
 pub(super) mod code;
 mod device;
 mod dpas;
+mod exact;
 mod execute;
 mod image;
 pub(super) mod launch;

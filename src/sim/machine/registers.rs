@@ -55,6 +55,11 @@ impl Shadowed {
         self.undefined[at..at + bytes.len()].fill(0);
     }
 
+    pub fn copy_within(&mut self, at: usize, from: usize, size: usize) {
+        self.bytes.copy_within(from..from + size, at);
+        self.undefined.copy_within(from..from + size, at);
+    }
+
     pub fn copy(&mut self, at: usize, source: &Self, from: usize, size: usize) {
         self.bytes[at..at + size].copy_from_slice(&source.bytes[from..from + size]);
         self.undefined[at..at + size].copy_from_slice(&source.undefined[from..from + size]);
@@ -95,6 +100,10 @@ impl Shadowed {
                 out.undefined[..count].fill(0);
             }
             Place::Strided { offset, stride } => fill(&|lane| self.get(offset as usize + lane * stride as usize, size)),
+            Place::Split { offset, stride, high } => fill(&|lane| {
+                let [low, high] = [0, high].map(|half| self.get((offset + half) as usize + lane * stride as usize, 4));
+                (high.0 << 32 | low.0, high.1 << 32 | low.1)
+            }),
             Place::Null => fill(&|_| (0, u64::MAX)),
             Place::Packed(ref values) => fill(&|lane| (values[lane % values.len()], 0)),
             Place::Region { offset, region } => fill(&|lane| self.get((offset + region.position(lane)) as usize, size)),
@@ -103,7 +112,7 @@ impl Shadowed {
                 let bit = |word: u64, lane: usize| word >> (lane + usize::from(lanes.offset)) & 1;
                 fill(&|lane| (bit(bits, lane), bit(undefined, lane)));
             }
-            Place::Indirect { .. } => {
+            Place::Indirect { .. } | Place::Addressed { .. } => {
                 for lane in 0..count {
                     // An index past the end is poison in LLVM, not a fault: it matters once the value is used.
                     let at = self.locate(operand, lane, active >> lane & 1 == 1)?;
@@ -143,20 +152,31 @@ impl Shadowed {
 
     /// The byte that a lane of an indirect operand starts at, unless that is unknown or outside its variable.
     fn locate(&self, operand: &Operand, lane: usize, active: bool) -> Result<Option<usize>, String> {
-        let Place::Indirect { address, offset, region, per_row } = operand.place else { return Ok(None) };
+        let (address, offset, region, per_row, file) = match operand.place {
+            Place::Indirect { address, offset, region, per_row } => (address, offset, region, per_row, None),
+            Place::Addressed { address, offset, region, per_row, file } => {
+                (address, offset, region, per_row, Some(file))
+            }
+            _ => return Ok(None),
+        };
         let (row, within) = if per_row {
             (lane as u32 / region.width, lane as u32 % region.width * region.horizontal)
         } else {
             (0, region.position(lane))
         };
-        let (bits, undefined) = self.get((address + row * RegisterAddress::BYTES) as usize, RegisterAddress::BYTES);
+        let bytes = if file.is_some() { 2 } else { RegisterAddress::BYTES };
+        let (bits, undefined) = self.get((address + row * bytes) as usize, bytes);
         if undefined >> 16 != 0 && (active || per_row) {
             return Err(format!("lane {lane} of an indirect operand uses a never-written address register"));
         }
         if undefined != 0 {
             return Ok(None);
         }
-        let target = RegisterAddress::unpack(bits);
+        let target = file.map_or(RegisterAddress::unpack(bits), |(start, size)| RegisterAddress {
+            start,
+            size,
+            offset: bits as u16,
+        });
         let at = u32::from(target.offset.wrapping_add(offset as u16)) + within;
         let size = u32::from(operand.ty.bytes);
         if active && !at.is_multiple_of(size) {
@@ -187,12 +207,18 @@ impl Shadowed {
                 let gather = |lanes: &[u64; 32]| each_lane(active).fold(0, |bits, l| bits | (lanes[l] & 1) << l);
                 self.set_predicate(offset, lanes, active, gather(&values.value), gather(&values.undefined));
             }
-            Place::Indirect { .. } => {
+            Place::Indirect { .. } | Place::Addressed { .. } => {
                 for lane in each_lane(active) {
                     let at = self.locate(operand, lane, true)?.ok_or_else(|| {
                         format!("lane {lane} of an indirect write is out of bounds, or its index is never-written")
                     })?;
                     self.set(at, size, values.value[lane], values.undefined[lane]);
+                }
+            }
+            Place::Split { offset, stride, high } => {
+                for (lane, (half, shift)) in each_lane(active).flat_map(|lane| [(lane, (0, 0)), (lane, (high, 32))]) {
+                    let at = (offset + half) as usize + lane * stride as usize;
+                    self.set(at, 4, values.value[lane] >> shift, values.undefined[lane] >> shift);
                 }
             }
             Place::Null => {}
@@ -212,15 +238,33 @@ impl Shadowed {
     pub fn evaluate(&self, guard: Guard, lanes: Lanes) -> (u32, u32) {
         let all = lanes.all();
         let (bits, undefined) = self.get(guard.offset as usize, 4);
+        let (bits, undefined) = match guard.combine {
+            Combine::AnyOf(size) => any_of(size, bits, undefined),
+            Combine::AllOf(size) => {
+                let (cleared, unknown) = any_of(size, !bits, undefined);
+                (!cleared, unknown)
+            }
+            _ => (bits, undefined),
+        };
         let (bits, undefined) = ((bits >> lanes.offset) as u32 & all, (undefined >> lanes.offset) as u32 & all);
         let spread = |condition: bool| if condition { all } else { 0 };
         let (bits, undefined) = match guard.combine {
-            Combine::EachLane => (bits, undefined),
+            Combine::EachLane | Combine::AnyOf(_) | Combine::AllOf(_) => (bits, undefined),
             Combine::Any => (spread(bits != 0), spread(undefined != 0 && bits & !undefined == 0)),
             Combine::All => (spread(bits == all), spread(undefined != 0 && bits | undefined == all)),
         };
         (bits ^ spread(guard.invert), undefined)
     }
+}
+
+/// Sets each group of bits in which one is set, and says for which that is unknown.
+fn any_of(size: u8, bits: u64, undefined: u64) -> (u64, u64) {
+    let groups = (0..u32::BITS).step_by(size.into()).map(|first| ((1 << size) - 1) << first);
+    groups.fold((0, 0), |(set, unknown), group| match (bits & !undefined & group, undefined & group) {
+        (0, 0) => (set, unknown),
+        (0, _) => (set, unknown | group),
+        _ => (set | group, unknown),
+    })
 }
 
 /// A carry takes an unknown bit to every bit above it.

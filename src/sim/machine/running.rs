@@ -1,11 +1,16 @@
 //! What an instruction can reach.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::alu::Operands;
 use super::barrier::Barriers;
-use super::code::{Lanes, Operand};
+use super::code::{Decoded, Lanes, Operand, Staging};
 use super::device::Device;
 use super::local::LocalMemory;
 use super::thread::Thread;
+use crate::native::Words;
 
 /// A thread while it runs, with all that it can reach.
 pub(crate) struct Running<'a> {
@@ -14,6 +19,14 @@ pub(crate) struct Running<'a> {
     pub local: &'a mut LocalMemory,
     pub barriers: &'a mut Barriers,
     pub operands: &'a mut Operands,
+    pub sends: &'a mut Sends,
+}
+
+/// The messages of machine code that have been decoded, by their step and what was in registers.
+#[derive(Default)]
+pub(crate) struct Sends {
+    pub payloads: FxHashMap<(usize, u32, u32), Staging>,
+    pub decoded: FxHashMap<(usize, Words), Arc<Decoded>>,
 }
 
 impl Running<'_> {

@@ -1,5 +1,8 @@
 //! One hardware thread: its registers, its execution mask, and the lanes and callers that wait.
 
+use std::sync::Arc;
+
+use super::clock::Clock;
 use super::code::predefined;
 use super::registers::Shadowed;
 
@@ -12,9 +15,20 @@ pub(crate) enum State {
     #[default]
     Ready,
     AtBarrier(usize),
-    /// Waits in `dpasw` for the other thread of its pair.
+    /// Waits in `dpasw` or at a branch for the other thread of its pair.
     ForPartner,
     Finished,
+}
+
+/// Where a thread would go at a branch of machine code.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Way {
+    /// Where it has lanes to run.
+    pub needed: Option<usize>,
+    /// Where it goes unless it or its partner has any.
+    pub otherwise: usize,
+    /// The lanes that a call takes.
+    pub callers: u32,
 }
 
 /// Lanes that are off until execution reaches `step`.
@@ -47,6 +61,10 @@ pub(crate) struct Thread {
     pub scratch: Shadowed,
     /// The last load that ran past the end of a buffer: its step, and what to say if that comes to matter.
     pub over_read: Option<(usize, String)>,
+    /// What the driver has left in memory for the prolog of machine code.
+    pub indirect: Arc<Shadowed>,
+    pub way: Way,
+    pub clock: Box<Clock>,
     pub mask: u32,
     /// The nearest step is last.
     parked: Vec<Parked>,
@@ -89,6 +107,21 @@ impl Thread {
         !self.parked.is_empty()
     }
 
+    /// Whether a lane is on, or would be at a step.
+    pub fn has_lanes_for(&self, step: usize) -> bool {
+        self.mask != 0 || self.parked.last().is_some_and(|parked| parked.step == step)
+    }
+
+    /// Leaves a call of machine code, which keeps its own address to return to.
+    pub fn return_to(&mut self, step: usize) -> Result<(), String> {
+        if self.calls.is_empty() {
+            return Err("a return has no call".into());
+        }
+        self.leave();
+        self.next = step;
+        Ok(())
+    }
+
     /// Turns lanes off. When none is left, goes on where the next ones wait, or else returns.
     pub fn disable(&mut self, lanes: u32) {
         self.set_mask(self.mask & !lanes);
@@ -109,7 +142,9 @@ impl Thread {
     }
 
     pub fn enter(&mut self, entry: usize, lanes: u32, frame: Option<(Shadowed, u32)>) -> Result<(), String> {
-        if self.calls.len() == MAX_CALL_DEPTH || self.calls.len() * self.registers.size() > MAX_FRAME_BYTES_IN_CALLS {
+        if self.calls.len() == MAX_CALL_DEPTH
+            || frame.is_some() && self.calls.len() * self.registers.size() > MAX_FRAME_BYTES_IN_CALLS
+        {
             return Err(format!("calls are nested {} deep: the recursion does not end", self.calls.len()));
         }
         self.calls.push(Call { resume: self.next, mask: self.mask, parked: std::mem::take(&mut self.parked), frame });

@@ -20,6 +20,7 @@ impl Decoder<'_> {
     fn space(&self, space: behaviour::Space) -> Result<Space, String> {
         use behaviour::Space::*;
         Ok(match (space, self.operand(Role::Surface).variable()) {
+            _ if self.is_handle(Role::Surface) => Space::Surface(self.handle(Role::Surface, space)?),
             (Flat, _) => Space::Flat,
             (Local, _) | (ByVariable, Some(VarId::SLM)) => Space::Local,
             (Scratch, _) | (ByVariable, Some(VarId::SCRATCH)) => Space::Scratch,

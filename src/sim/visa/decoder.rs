@@ -9,12 +9,14 @@ use crate::tables::behaviour::Role;
 use crate::visa::{self, Instruction, PredicateMode};
 
 /// One instruction, while it is decoded.
-pub(super) struct Decoder<'a> {
+pub(in crate::sim) struct Decoder<'a> {
     pub instruction: &'a Instruction,
     pub lanes: Lanes,
     pub frame: &'a Frame<'a>,
     pub labels: &'a [Option<usize>],
     pub symbols: &'a FxHashMap<&'a str, u64>,
+    /// The operands that are bindless handles, whatever their variable or the message's space says.
+    pub handles: &'a [usize],
     pub platform: Platform,
     pub grf: u32,
 }
@@ -32,6 +34,10 @@ impl Decoder<'_> {
     pub fn index_of(&self, role: Role) -> Option<usize> {
         let in_rest = || self.rest().find(|(other, _)| *other == Some(role)).map(|(_, index)| index);
         self.instruction.opcode.operand_for(role).or_else(in_rest)
+    }
+
+    pub fn is_handle(&self, role: Role) -> bool {
+        self.index_of(role).is_some_and(|index| self.handles.contains(&index))
     }
 
     /// Null if no operand has the role.

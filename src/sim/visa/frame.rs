@@ -5,7 +5,7 @@ use crate::sim::machine::code::{Class, Modifier, Operand, Place, Region, Registe
 use crate::tables::Type;
 use crate::visa::{self, VarId, VariableKind};
 
-pub(super) struct Frame<'a> {
+pub(in crate::sim) struct Frame<'a> {
     pub function: &'a visa::Function,
     pub bytes: u32,
     /// The offset and size of each variable that the simulator has.
@@ -34,7 +34,7 @@ fn predefined_offset(var: VarId) -> Option<u32> {
     })
 }
 
-pub(super) fn scalar_type(ty: Type) -> Scalar {
+pub(in crate::sim) fn scalar_type(ty: Type) -> Scalar {
     let (bytes, class) = match ty {
         Type::Hf => (2, Class::Float(Format::Half)),
         Type::Bf => (2, Class::Float(Format::BFloat)),
@@ -47,7 +47,7 @@ pub(super) fn scalar_type(ty: Type) -> Scalar {
     Scalar { bytes, class }
 }
 
-fn immediate(bits: u64, ty: Type) -> Place {
+pub(in crate::sim) fn immediate(bits: u64, ty: Type) -> Place {
     let nibble = |index: u32| bits >> (4 * index) & 15;
     // One sign bit, three of exponent with a bias of 3, and four of fraction.
     let small_float =
@@ -126,12 +126,7 @@ impl<'a> Frame<'a> {
     fn region(&self, var: VarId, offset: u32, region: Region, ty: Scalar, count: u32) -> Result<Operand, String> {
         let positions = || (0..count as usize).map(|lane| region.position(lane));
         let offset = self.span(var, offset, positions().max().unwrap_or(0) + u32::from(ty.bytes))?;
-        let stride = region.position(1);
-        let is_strided = positions().zip(0..).all(|(position, lane)| position == lane * stride);
-        Ok(Operand::new(
-            if is_strided { Place::Strided { offset, stride } } else { Place::Region { offset, region } },
-            ty,
-        ))
+        Ok(Operand::new(Place::of_region(offset, region, count), ty))
     }
 
     /// The lanes of a raw operand, or zeros if it is null.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::decoder::Decoder;
 use super::frame::Frame;
 use super::instruction::PAST_THE_END;
-use crate::sim::machine::code::{Input, Lanes, Operation, Origin, Program, Routine, Step};
+use crate::sim::machine::code::{Input, Lanes, Origin, Program, Routine, Step};
 use crate::sim::machine::launch::{Kernel, symbol_address};
 use crate::tables::behaviour::Kind;
 use crate::tables::{Opcode, Platform};
@@ -16,8 +16,7 @@ impl Kernel {
     pub fn decode(source: &visa::Program, info: &ZeInfo, data: &ProgramData) -> Result<Self, String> {
         let (name, platform) = (&source.kernel.name, source.platform);
         let kernel = info.kernel(name).ok_or_else(|| format!("ze_info has no kernel `{name}`"))?;
-        let (steps, routines, inputs, files) = Default::default();
-        let mut program = Program { steps, routines, inputs, files, grf_bytes: platform.grf_bytes() };
+        let mut program = Program { grf_bytes: platform.grf_bytes(), ..Program::default() };
         let functions = source.functions.iter().zip(1..);
         let functions = functions.map(|(function, index)| (function.name.as_str(), Program::function_address(index)));
         let variables = data.symbols.iter().map(|symbol| (symbol.name.as_str(), symbol_address(data, symbol)));
@@ -77,7 +76,7 @@ fn decode_function(
         }
         let visa::Location { file, line } = instruction.location;
         let known = line != 0 && (file.0 as usize) < function.symbols.len();
-        origin = Origin { visa_line: instruction.line, source: known.then_some((first_file + file.0, line)) };
+        origin = Origin { position: instruction.line, source: known.then_some((first_file + file.0, line)) };
         let visa::Exec { size, offset, no_mask } = instruction.exec;
         let lanes = Lanes { count: size, offset, no_mask };
         let decoder = Decoder {
@@ -86,6 +85,7 @@ fn decode_function(
             frame: &frame,
             labels: &labels,
             symbols,
+            handles: &[],
             platform,
             grf: platform.grf_bytes(),
         };
@@ -93,13 +93,9 @@ fn decode_function(
             Ok((operation, guard)) => {
                 Step { operation, lanes, guard, origin, is_message: instruction.opcode.info().is_message }
             }
-            Err(reason) => invalid(reason, origin),
+            Err(reason) => Step::invalid(reason, origin),
         });
     }
-    program.steps.push(invalid(PAST_THE_END.into(), origin));
+    program.steps.push(Step::invalid(PAST_THE_END.into(), origin));
     Ok(())
-}
-
-fn invalid(reason: String, origin: Origin) -> Step {
-    Step { operation: Operation::Invalid(reason), lanes: Lanes::SCALAR, guard: None, origin, is_message: false }
 }

@@ -5,7 +5,7 @@ use crate::sim::machine::code::{Barrier, Operand, Operation};
 use crate::tables::behaviour::{Behaviour, Kind, Role};
 
 impl Decoder<'_> {
-    pub(super) fn message(&self, behaviour: &Behaviour) -> Result<Operation, String> {
+    pub fn message(&self, behaviour: &Behaviour) -> Result<Operation, String> {
         let (kind, name) = (behaviour.kind, self.instruction.opcode.name());
         let settings = &(behaviour.settings)(self.instruction.form(), self.platform)
             .map_err(|value| format!("the simulator does not model `{name}` with `{value}`"))?;

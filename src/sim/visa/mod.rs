@@ -10,3 +10,6 @@ mod message;
 mod payload;
 mod texel;
 mod units;
+
+pub(super) use decoder::Decoder;
+pub(super) use frame::{Frame, immediate, scalar_type};

@@ -74,6 +74,7 @@ impl Decoder<'_> {
     /// A surface or a sampler.
     pub(super) fn handle(&self, role: Role, space: Space) -> Result<Handle, String> {
         let bindless = match space {
+            _ if self.is_handle(role) => true,
             Space::Table => false,
             Space::Bindless => true,
             Space::ByVariable => matches!(self.operand(role).variable(), Some(VarId::BSS | VarId::BINDLESS_SAMPLER)),

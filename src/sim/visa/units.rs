@@ -42,13 +42,9 @@ impl Decoder<'_> {
             rows,
             shares: None,
         };
-        let length = depth * dpas.products_per_step();
-        let bytes = (rows * length * a.bits()).div_ceil(8);
-        // The first thread gives the larger half of the registers, which have a dword for each column.
-        let first = bytes.div_ceil(2).next_multiple_of(4 * self.count()).min(bytes);
-        dpas.shares = settings.shared.then_some([first, bytes - first]);
-        dpas.a.0 = self.raw(Role::A, dpas.shares.map_or(bytes, |_| first))?.ok_or_else(missing)?;
-        dpas.b.0 = self.raw(Role::B, (length * b.bits()).div_ceil(32) * 4 * self.count())?.ok_or_else(missing)?;
+        let [a_bytes, b_bytes] = dpas.share_out(self.count(), settings.shared);
+        dpas.a.0 = self.raw(Role::A, a_bytes)?.ok_or_else(missing)?;
+        dpas.b.0 = self.raw(Role::B, b_bytes)?.ok_or_else(missing)?;
         Ok(Operation::Dpas(Box::new(dpas)))
     }
 

@@ -78,7 +78,7 @@ fn state(machine: &mut Machine, name: &Name, node: &Node, lists: &[Node]) -> Res
     }
     let kind = find_term("kind of behaviour", KINDS.iter().map(|kind| kind.name), &node.child(1).name())?;
     let clauses = shared::gather("list of settings", &node.child(2), lists)?;
-    let scope = Scope { machine, operands: &opcode.operands, fields: &opcode.fields };
+    let scope = Scope { machine, operands: &opcode.operands, fields: &opcode.fields, extension: None };
     let checker = Checker { opcode, kind: &KINDS[kind], scope, clauses: &clauses, span: name.span };
     let whose = |error: Diagnostic| error.label(opcode.name.span, format!("in the behaviour of `{}`", name.text));
     let (roles, rest) = (checker.roles().map_err(whose)?, checker.rest().map_err(whose)?);

@@ -14,7 +14,7 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
             let Some(index) = diagnostics.take(find(&machine.opcodes, &name)) else { continue };
             let mut effects = std::mem::take(&mut machine.opcodes[index].effects);
             let opcode = &machine.opcodes[index];
-            let scope = Scope { machine, operands: &opcode.operands, fields: &opcode.fields };
+            let scope = Scope { machine, operands: &opcode.operands, fields: &opcode.fields, extension: None };
             let is_predicated = opcode.allows.iter().any(|modifier| modifier == "predicate");
             let added =
                 node.children().skip(1).try_for_each(|clause| add(&mut effects, &clause, &scope, is_predicated));

@@ -15,21 +15,29 @@ const COMPARISON: usize = 3;
 const FUNCTIONS: [&str; 7] = ["present", "element_bytes", "is_float", "power_of_two", "round_up", "min", "max"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sort {
+pub(crate) enum Sort {
     Number,
     Boolean,
     Enum(usize),
     /// Of one of the vocabulary's lists.
     Word(usize),
+    /// Of machine code.
+    Opcode,
 }
 
-pub(super) struct Scope<'a> {
+/// More names than those of an opcode.
+pub(crate) trait Extension {
+    fn atom(&self, node: &Node, hint: Option<Sort>) -> Result<Option<Typed>, Diagnostic>;
+}
+
+pub(crate) struct Scope<'a> {
     pub machine: &'a Machine,
     pub operands: &'a [Operand],
     pub fields: &'a [Field],
+    pub extension: Option<&'a dyn Extension>,
 }
 
-type Typed = (Expression, Sort);
+pub(crate) type Typed = (Expression, Sort);
 
 fn binary(operator: &str, left: Expression, right: Expression) -> Expression {
     Expression::Binary(operator.to_owned(), Box::new([left, right]))
@@ -50,6 +58,7 @@ impl Scope<'_> {
             Sort::Number => "a number".to_owned(),
             Sort::Boolean => "a condition".to_owned(),
             Sort::Enum(index) => format!("a value of `{}`", self.machine.enums[index].name.text),
+            Sort::Opcode => "an instruction".to_owned(),
             Sort::Word(list) => format!("a word of `{}`", WORD_LISTS[list].name),
         };
         match found == wanted {
@@ -106,11 +115,17 @@ impl Scope<'_> {
         Ok(left)
     }
 
-    fn atom(&self, node: &Node, hint: Option<Sort>) -> Result<Typed, Diagnostic> {
+    pub fn atom(&self, node: &Node, hint: Option<Sort>) -> Result<Typed, Diagnostic> {
+        if let Some(typed) = self.extension.map(|more| more.atom(node, hint)).transpose()?.flatten() {
+            return Ok(typed);
+        }
         match node.rule() {
             Rule::number => Ok((Expression::Number(node.number()?), Sort::Number)),
             Rule::name => self.name(node, hint),
             Rule::call => self.call(node),
+            Rule::attribute if node.children().count() > 2 => {
+                Err(node.child(2).error("an attribute has no attributes"))
+            }
             Rule::attribute => self.attribute(node),
             Rule::conditional => {
                 let condition = self.check(&node.child(0), Sort::Boolean)?;

@@ -6,13 +6,14 @@ use crate::source::Name;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "machine/machine.pest"]
-pub(super) struct Grammar;
+#[grammar = "native/formulas.pest"]
+pub(crate) struct Grammar;
 
-pub(super) type Node<'a> = crate::node::Node<'a, Rule>;
+pub(crate) type Node<'a> = crate::node::Node<'a, Rule>;
 
 impl Node<'_> {
     /// The members of the `names` child, if there is one.
-    pub(super) fn names(&self) -> Vec<Name> {
+    pub(crate) fn names(&self) -> Vec<Name> {
         self.all(Rule::names).flat_map(|names| names.children()).map(|name| name.name()).collect()
     }
 

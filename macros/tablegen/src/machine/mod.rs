@@ -3,9 +3,9 @@
 mod behaviour;
 mod effects;
 mod enumeration;
-mod expression;
+pub(crate) mod expression;
 pub(crate) mod generate;
-mod grammar;
+pub(crate) mod grammar;
 pub(crate) mod model;
 mod opcode;
 mod platform;

@@ -343,6 +343,8 @@ pub(crate) enum Expression {
     /// An operator, or one of the functions `round_up`, `min` and `max`.
     Binary(String, Box<[Expression; 2]>),
     Conditional(Box<[Expression; 3]>),
+    /// What an extension of the language has already made Rust of.
+    Code(proc_macro2::TokenStream),
 }
 
 impl Expression {

@@ -45,7 +45,7 @@ fn opcode(machine: &Machine, node: &Node, lists: &[Node]) -> Result<Opcode, Diag
         define(&mut fields, field)?;
     }
 
-    let scope = Scope { machine, operands: &operands, fields: &fields };
+    let scope = Scope { machine, operands: &operands, fields: &fields, extension: None };
     let mut requirements = Vec::new();
     for clause in of(Rule::require) {
         let (condition, text) = scope.stated(&clause.child(0), Sort::Boolean)?;

@@ -42,10 +42,13 @@ impl<'a> Encoding<'a> {
         let mut members = parent.map(|it| it.members.clone()).unwrap_or_default();
         for dropped in node.all(Rule::without).flat_map(|clause| clause.children()).map(|it| it.name()) {
             let is_dropped = |(name, node): &(Name, Node)| {
-                name.text == dropped.text && matches!(node.rule(), Rule::native | Rule::register)
+                name.text == dropped.text
+                    && matches!(node.rule(), Rule::native | Rule::register | Rule::restriction | Rule::descriptor)
             };
             let at = members.iter().position(is_dropped);
-            let message = || format!("the encoding inherits no instruction or register `{}`", dropped.text);
+            let message = || {
+                format!("the encoding inherits no instruction, register, restriction or descriptor `{}`", dropped.text)
+            };
             members.remove(at.ok_or_else(|| Diagnostic::new(dropped.span, message()))?);
         }
         for member in nodes.iter().filter(|it| owner(it).is_some_and(|owner| owner.text == name.text)) {

@@ -16,7 +16,7 @@ const PLAIN_TYPES: [(&str, &str, u32); 4] =
     [("flag", "bool", 1), ("number", "u32", 32), ("signed", "i32", 32), ("wide", "u64", 64)];
 
 pub(super) struct Field<'m> {
-    name: Name,
+    pub name: Name,
     docs: String,
     of_operands: bool,
     /// A name of `PLAIN_TYPES`, or of the enum.

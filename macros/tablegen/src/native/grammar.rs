@@ -9,7 +9,7 @@ struct Grammar;
 
 pub(super) type Node<'a> = crate::node::Node<'a, Rule>;
 
-pub(super) const KINDS: [(&str, Rule); 8] = [
+pub(super) const KINDS: [(&str, Rule); 14] = [
     ("bitfield", Rule::bitfield),
     ("encoding", Rule::encoding),
     ("native", Rule::native),
@@ -18,6 +18,12 @@ pub(super) const KINDS: [(&str, Rule); 8] = [
     ("layout", Rule::layout),
     ("compaction", Rule::compaction),
     ("table", Rule::table),
+    ("term", Rule::term),
+    ("restriction", Rule::restriction),
+    ("means", Rule::means),
+    ("descriptor", Rule::descriptor),
+    ("section", Rule::section),
+    ("depth", Rule::depth),
 ];
 
 pub(super) fn parse<'a>(items: &'a [Item], diagnostics: &mut Diagnostics) -> Vec<Node<'a>> {

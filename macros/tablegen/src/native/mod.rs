@@ -2,10 +2,13 @@
 
 mod bits;
 mod compaction;
+mod descriptor;
 mod family;
 mod fields;
+mod formula;
 mod grammar;
 mod layout;
+mod means;
 mod pool;
 mod text;
 
@@ -14,10 +17,12 @@ use std::collections::HashMap;
 use bits::Owners;
 use family::Encoding;
 use fields::Fields;
+use formula::Formulas;
 use grammar::{Node, Rule, number};
 use layout::Layouts;
+use means::FreeMeanings;
 use pool::Pool;
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -25,6 +30,25 @@ use crate::item::Item;
 use crate::machine::generate::{camel, optional};
 use crate::machine::model::{Machine, find};
 use crate::source::Name;
+
+const MARKS: &[&str] = &[
+    "bitwise",
+    "chooses",
+    "jumps",
+    "votes",
+    "parks",
+    "parks_past",
+    "parks_others",
+    "loops",
+    "rejoins",
+    "calls",
+    "absolute",
+    "returns",
+    "reads_accumulator",
+    "writes_accumulator",
+    "shares",
+];
+const REGISTER_KINDS: [&str; 5] = ["accumulator", "address", "flag", "scalar", "state"];
 
 pub(crate) fn keywords() -> Vec<&'static str> {
     grammar::KINDS.iter().map(|(keyword, _)| *keyword).collect()
@@ -34,6 +58,7 @@ pub(crate) fn keywords() -> Vec<&'static str> {
 pub(crate) fn compile(
     items: &[Item],
     machine: &Machine,
+    free: &FreeMeanings,
     diagnostics: &mut Diagnostics,
 ) -> Option<(TokenStream, String)> {
     let nodes = grammar::parse(items, diagnostics);
@@ -43,7 +68,19 @@ pub(crate) fn compile(
         return None;
     }
     let (mut pool, opcodes) = (Pool::default(), diagnostics.take(opcodes(&nodes))?);
-    let tables = encodings.iter().map(|encoding| generate(encoding, &fields, machine, &mut pool));
+    let tables = encodings.iter().map(|encoding| {
+        generate(
+            &Formulas {
+                encoding,
+                fields: &fields,
+                machine,
+                opcodes: &opcodes,
+                pool: (&mut pool).into(),
+                terms: Default::default(),
+            },
+            free,
+        )
+    });
     let tables = diagnostics.take(tables.collect::<Result<Vec<_>, _>>())?;
     let chosen = diagnostics.take(family::of_platforms(&encodings, machine))?;
     let page = reference(&nodes, &fields, &encodings);
@@ -80,12 +117,13 @@ fn opcodes(nodes: &[Node]) -> Result<Vec<(Name, String)>, Diagnostic> {
     Ok(all)
 }
 
-fn generate(
-    encoding: &Encoding,
-    fields: &Fields,
-    machine: &Machine,
-    pool: &mut Pool,
-) -> Result<TokenStream, Diagnostic> {
+fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Diagnostic> {
+    let (&Formulas { encoding, fields, machine, .. }, terms) = (formulas, formulas.generate()?);
+    means::check_names(formulas)?;
+    let meanings = encoding.all(Rule::native).map(|(name, _)| means::of(&name.text, formulas, free));
+    let (meanings, condition) = (meanings.collect::<Result<Vec<_>, _>>()?, means::of_condition(formulas, free)?);
+    let pool = &mut **formulas.pool.borrow_mut();
+    let (descriptors, depths) = (descriptor::generate(encoding, machine, pool)?, depths(encoding, machine)?);
     let mut common = Owners::of(&encoding.opcode);
     common.claim(Owners::of(&encoding.compacted))?;
     let mut layouts = Layouts { encoding, fields, pool, checked: HashMap::new() };
@@ -98,7 +136,7 @@ fn generate(
     }
 
     let (mut instructions, mut taken) = (Vec::new(), HashMap::new());
-    for (name, node) in encoding.all(Rule::native) {
+    for ((name, node), means) in encoding.all(Rule::native).zip(meanings) {
         let (format, code) = (node.child(2).name(), encoding.opcode.place(&node.child(3))?);
         if let Some(first) = taken.insert(code, node.child(3).span()) {
             return Err(node.child(3).error("two instructions have this opcode").label(first, "the other"));
@@ -108,11 +146,11 @@ fn generate(
         let needs = node.get(Rule::needs).map(|needs| find(&machine.features, &needs.child(0).name())).transpose()?;
         let needs = optional(needs.map(|at| camel(&machine.features[at].name)).map(|it| quote!(Feature::#it)));
         let (opcode, layout, compaction) = (camel(name), layout.constant, optional(compactions.get(&format.text)));
-        let is_bitwise = node.get(Rule::bitwise).is_some();
+        let marks = marks(node, MARKS)?;
         instructions.push(quote! {
             Form {
-                opcode: NativeOpcode::#opcode, code: #code, needs: #needs, is_bitwise: #is_bitwise,
-                layout: #layout, compaction: #compaction,
+                opcode: NativeOpcode::#opcode, code: #code, needs: #needs, marks: &[#(Mark::#marks),*],
+                layout: #layout, compaction: #compaction, means: #means,
             }
         });
     }
@@ -120,26 +158,50 @@ fn generate(
     Ok(quote! {
         Encoding {
             opcode: #opcode, compacted: #compacted,
-            forms: &[#(#instructions),*], registers: &[#(#registers),*],
+            forms: &[#(#instructions),*], registers: &[#(#registers),*], depths: &[#(#depths),*],
+            condition: #condition, descriptors: #descriptors, #terms,
         }
     })
 }
 
+fn depths(encoding: &Encoding, machine: &Machine) -> Result<Vec<TokenStream>, Diagnostic> {
+    let depth = |(name, node): &(Name, Node)| {
+        let pipes = find(&machine.enums, &Name { text: "pipe".into(), span: name.span })?;
+        let (pipe, depth) = (find(&machine.enums[pipes].variants, name).map(|_| camel(name))?, number(&node.child(2)));
+        Ok(quote!((Pipe::#pipe, #depth)))
+    };
+    encoding.all(Rule::depth).map(depth).collect()
+}
+
+/// The words after a definition's `is`.
+fn marks(node: &Node, known: &[&'static str]) -> Result<Vec<Ident>, Diagnostic> {
+    let mark = |name: Name| match known.contains(&&*name.text) {
+        true => Ok(camel(&name)),
+        false => Err(Diagnostic::unknown("property", &name, known.iter().copied())),
+    };
+    node.all(Rule::marks).flat_map(|marks| marks.children()).map(|word| mark(word.name())).collect()
+}
+
 fn registers(encoding: &Encoding) -> Result<Vec<TokenStream>, Diagnostic> {
-    let mut registers: Vec<(u32, u32, &Name, bool)> = Vec::new();
+    let (mut registers, mut taken) = (Vec::new(), Vec::<(u32, u32, &Name)>::new());
     for (name, node) in encoding.all(Rule::register) {
         let numbers: Vec<_> = node.all(Rule::number).map(|it| number(&it)).collect();
-        let (first, last) = (numbers[0], numbers[numbers.len() - 1]);
-        if let Some((.., other, _)) = registers.iter().find(|other| first <= other.1 && other.0 <= last) {
+        let (first, last, is_numbered) = (numbers[0], numbers[numbers.len() - 1], numbers.len() > 1);
+        if let Some((.., other)) = taken.iter().find(|other| first <= other.1 && other.0 <= last) {
             return Err(node.child(2).error("two registers have one number").label(other.span, "the other"));
         }
-        registers.push((first, last, name, numbers.len() > 1));
-    }
-    let register = |(first, last, name, is_numbered): (u32, u32, &Name, bool)| {
+        taken.push((first, last, name));
+        let kind = match &marks(node, &REGISTER_KINDS)?[..] {
+            [] => quote!(Plain),
+            [kind] => quote!(#kind),
+            _ => return Err(Diagnostic::new(name.span, "a register is of one kind")),
+        };
         let name = &name.text;
-        quote!(RegisterFile { name: #name, numbers: #first..=#last, is_numbered: #is_numbered })
-    };
-    Ok(registers.into_iter().map(register).collect())
+        registers.push(quote! {
+            RegisterFile { name: #name, numbers: #first..=#last, is_numbered: #is_numbered, kind: Kind::#kind }
+        });
+    }
+    Ok(registers)
 }
 
 fn reference(nodes: &[Node], fields: &Fields, encodings: &[Encoding]) -> String {
@@ -154,6 +216,11 @@ fn reference(nodes: &[Node], fields: &Fields, encodings: &[Encoding]) -> String 
         page += &format!("| `{}` | `{layout}` |{cells} {} |\n", name.text, docs.replace('\n', " "));
     }
     page += &format!("\n## Fields\n\n| Field | Values | Meaning |\n|---|---|---|\n{}", fields.reference());
+    page += "\n## Restrictions\n\n| Name | From | Rule |\n|---|---|---|\n";
+    for node in nodes.iter().filter(|node| node.rule() == Rule::restriction) {
+        let (owner, name) = (node.child(0).string(), node.child(1).string());
+        page += &format!("| `{name}` | `{owner}` | {} |\n", node.item.docs.replace('\n', " "));
+    }
     for encoding in encodings {
         let is_shown = |node: &&Node| {
             !matches!(node.rule(), Rule::native | Rule::table)

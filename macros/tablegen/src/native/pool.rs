@@ -22,4 +22,15 @@ impl Pool {
         });
         name.clone()
     }
+
+    /// The name of a function with these parameters and this body.
+    pub fn function(&mut self, rest: TokenStream) -> Ident {
+        let count = self.names.len();
+        let name = self.names.entry(rest.to_string()).or_insert_with(|| {
+            let name = format_ident!("formula_{count}");
+            self.code.extend(quote!(fn #name #rest));
+            name
+        });
+        name.clone()
+    }
 }

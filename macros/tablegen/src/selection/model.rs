@@ -11,3 +11,10 @@ pub(crate) struct Selection {
     pub(super) rules: Vec<Lowering>,
     pub(super) meanings: Meanings,
 }
+
+impl Selection {
+    /// The meanings that only machine code has.
+    pub fn free_meanings(&self) -> &[(String, Vec<bool>)] {
+        &self.meanings.free
+    }
+}

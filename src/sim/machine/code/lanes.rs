@@ -15,4 +15,9 @@ impl Lanes {
     pub fn all(self) -> u32 {
         u32::MAX >> (32 - self.count)
     }
+
+    /// The lanes of the thread for a branch's bits. One bit decides for all when the execution size is 1.
+    pub fn spread(self, bits: u32) -> u32 {
+        if self.count == 1 { (bits & 1).wrapping_neg() } else { (bits & self.all()) << self.offset }
+    }
 }

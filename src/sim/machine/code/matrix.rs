@@ -41,4 +41,14 @@ impl Dpas {
     pub fn products_per_step(&self) -> u32 {
         (32 / self.a.1.bits().max(self.b.1.bits())).min(8)
     }
+
+    /// Sets `shares`, and gives the bytes that one thread has of `a` and of `b`.
+    pub fn share_out(&mut self, columns: u32, is_shared: bool) -> [u32; 2] {
+        let length = self.depth * self.products_per_step();
+        let bytes = (self.rows * length * self.a.1.bits()).div_ceil(8);
+        // The first thread gives the larger half of the registers, which have a dword for each column.
+        let first = bytes.div_ceil(2).next_multiple_of(4 * columns).min(bytes);
+        self.shares = is_shared.then_some([first, bytes - first]);
+        [if is_shared { first } else { bytes }, (length * self.b.1.bits()).div_ceil(32) * 4 * columns]
+    }
 }

@@ -152,6 +152,18 @@ pub(crate) struct TexelAccess {
     pub channels: Vec<u32>,
 }
 
+impl TexelAccess {
+    /// Drops the channels of the answer that lie past so many bytes.
+    pub fn trim(&mut self, bytes: u32) {
+        if let TexelAction::Access(Action::Load(to))
+        | TexelAction::Sample(Sample { result: to, .. })
+        | TexelAction::Size(to) = self.action
+        {
+            self.channels.truncate((bytes / to.component_stride) as usize);
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Barrier {
     Full,
@@ -160,6 +172,13 @@ pub(crate) enum Barrier {
     /// Identifier, role, producers, consumers.
     NamedSignal([Operand; 4]),
     NamedWait(Operand),
+    /// The signal of machine code. Without `counts` of producers and consumers, all threads are both.
+    Sent {
+        id: usize,
+        role: u64,
+        counts: Option<[usize; 2]>,
+        waits_next: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

@@ -37,10 +37,32 @@ pub(crate) enum Place {
         region: Region,
         per_row: bool,
     },
+    /// As `Indirect`, with addresses of 16 bits that count from the first of the general registers, which are `file`.
+    Addressed {
+        address: u32,
+        offset: i32,
+        region: Region,
+        per_row: bool,
+        file: (u32, u32),
+    },
+    /// Eight bytes a lane, whose high dword lies `high` bytes after the low one.
+    Split {
+        offset: u32,
+        stride: u32,
+        high: u32,
+    },
     /// One bit a lane, starting at the instruction's mask offset.
     Predicate {
         offset: u32,
     },
+}
+
+impl Place {
+    pub fn of_region(offset: u32, region: Region, lanes: u32) -> Self {
+        let stride = region.position(1);
+        let is_strided = (0..lanes).all(|lane| region.position(lane as usize) == lane * stride);
+        if is_strided { Self::Strided { offset, stride } } else { Self::Region { offset, region } }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,6 +116,9 @@ pub(crate) enum Combine {
     EachLane,
     Any,
     All,
+    /// Over each aligned group of so many bits of the flag.
+    AnyOf(u8),
+    AllOf(u8),
 }
 
 #[derive(Clone, Copy, Debug)]

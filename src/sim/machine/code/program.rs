@@ -1,10 +1,14 @@
 //! Steps, and the routines that they form.
 
+use std::sync::Arc;
+
 use super::arithmetic::Arithmetic;
 use super::lanes::Lanes;
 use super::matrix::Dpas;
 use super::message::{Access, Barrier, Block2d, MediaBlock, Send, TexelAccess};
+use super::native::{Branch, Exact, Timing};
 use super::operand::{Guard, Operand};
+use crate::native::Words;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Control {
@@ -24,6 +28,13 @@ pub(crate) enum Control {
 #[derive(Clone, Debug)]
 pub(crate) enum Operation {
     Arithmetic(Arithmetic),
+    /// Each for the lanes that were on before the first.
+    Sequence(Box<[Arithmetic]>),
+    Exact(Box<Exact>),
+    Branch(Box<Branch>),
+    Send(Box<LateSend>),
+    /// Of the thread.
+    End,
     /// Sets a predicate from the bits of a scalar.
     SetPredicate {
         predicate: u32,
@@ -45,6 +56,40 @@ pub(crate) enum Operation {
     Invalid(String),
 }
 
+/// A message of machine code. What it is can depend on registers, so it is decoded when it is sent.
+#[derive(Clone, Debug)]
+pub(crate) struct LateSend {
+    /// The descriptor and the extended one, where they are constants.
+    pub constants: [u32; 2],
+    /// The dwords of `a0` that stand for them.
+    pub registers: [Option<u32>; 2],
+    pub decoder: Arc<dyn SendDecoder>,
+}
+
+pub(crate) trait SendDecoder: std::fmt::Debug + std::marker::Send + Sync {
+    /// What these descriptors send, whatever the header holds.
+    fn payload(&self, words: &Words) -> Result<Staging, String>;
+    fn decode(&self, words: &Words) -> Result<Decoded, String>;
+}
+
+/// How a message's registers are copied into one run, from which it reads them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Staging {
+    pub to: u32,
+    /// The start and the length of each payload.
+    pub runs: [(u32, u32); 2],
+    /// With this, the first run is of bytes that each name a register of the file, whose start and size these are.
+    pub file: Option<(u32, u32)>,
+    /// The bits of the header that can change what the message is.
+    pub header_bits: [u32; 8],
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Decoded {
+    pub operation: Operation,
+    pub lanes: Lanes,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub operation: Operation,
@@ -54,9 +99,16 @@ pub(crate) struct Step {
     pub origin: Origin,
 }
 
+impl Step {
+    pub fn invalid(reason: String, origin: Origin) -> Self {
+        Self { operation: Operation::Invalid(reason), lanes: Lanes::SCALAR, guard: None, origin, is_message: false }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Origin {
-    pub visa_line: u32,
+    /// The line of vISA, or the byte of machine code.
+    pub position: u32,
     /// An index into [`Program::files`], and a line there.
     pub source: Option<(u32, u32)>,
 }
@@ -76,7 +128,7 @@ pub(crate) struct Input {
     pub size: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Program {
     pub steps: Vec<Step>,
     /// The kernel is first.
@@ -84,10 +136,19 @@ pub(crate) struct Program {
     pub inputs: Vec<Input>,
     pub files: Vec<String>,
     pub grf_bytes: u32,
+    /// Only machine code has these: each step's address and timing, and where the general registers start in a frame.
+    pub addresses: Vec<u32>,
+    pub timings: Vec<Timing>,
+    pub general_registers: Option<u32>,
 }
 
 impl Program {
     const FIRST_FUNCTION_ADDRESS: u64 = 0x7000_0000;
+
+    /// What [`Origin::position`] counts.
+    pub fn unit(&self) -> &'static str {
+        if self.general_registers.is_some() { "code byte" } else { "vISA line" }
+    }
 
     pub fn function_address(index: usize) -> u64 {
         Self::FIRST_FUNCTION_ADDRESS + 16 * index as u64

@@ -32,7 +32,7 @@ pub(super) fn dwords(values: &[u32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
-pub(super) fn segment_address(data: &ProgramData, segment: Segment) -> u64 {
+pub(crate) fn segment_address(data: &ProgramData, segment: Segment) -> u64 {
     match segment {
         Segment::Constant | Segment::Strings => place(window::CONSTANTS, data.constants.len()),
         Segment::Global => place(window::GLOBALS, data.globals.len()),

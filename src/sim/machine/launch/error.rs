@@ -6,7 +6,10 @@ use std::fmt;
 #[derive(Debug)]
 pub(crate) struct Fault {
     pub reason: String,
-    pub visa_line: u32,
+    /// A line of vISA or a byte of machine code, as `unit` says.
+    pub position: u32,
+    pub unit: &'static str,
+    pub step: usize,
     pub source: Option<(String, u32)>,
     pub group: [u32; 3],
     pub thread: usize,
@@ -20,7 +23,7 @@ impl fmt::Display for Fault {
             write!(f, "{file}:{line}: ")?;
         }
         let [x, y, z] = self.group;
-        write!(f, "{} (vISA line {}, work-group {x},{y},{z}, thread {})", self.reason, self.visa_line, self.thread)?;
+        write!(f, "{} ({} {}, work-group {x},{y},{z}, thread {})", self.reason, self.unit, self.position, self.thread)?;
         self.messages.lines().try_for_each(|line| write!(f, "\n{line}"))
     }
 }

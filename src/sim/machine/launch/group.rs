@@ -4,10 +4,10 @@ use super::dispatch::Dispatch;
 use super::error::{Error, Fault};
 use crate::sim::machine::alu::Operands;
 use crate::sim::machine::barrier::Barriers;
-use crate::sim::machine::code::predefined;
+use crate::sim::machine::code::{Operation, predefined};
 use crate::sim::machine::execute::Work;
 use crate::sim::machine::local::LocalMemory;
-use crate::sim::machine::running::{NEVER_WRITTEN, Running};
+use crate::sim::machine::running::{NEVER_WRITTEN, Running, Sends};
 use crate::sim::machine::thread::{State, Thread};
 
 /// A thread yields after this many steps, so that one that spins on a lock lets its holder run.
@@ -21,6 +21,7 @@ pub(super) struct Worker {
     local: LocalMemory,
     barriers: Barriers,
     operands: Operands,
+    sends: Sends,
 }
 
 impl Worker {
@@ -45,7 +46,11 @@ impl Worker {
             }
             if before == (work, self.running.len()) {
                 let (waiting, ended) = (self.running.len(), threads - self.running.len());
-                let what = if self.running[0].state == State::ForPartner { "dpasw" } else { "barrier" };
+                let what = match dispatch.device.program.steps[self.running[0].current].operation {
+                    Operation::Dpas(_) => "dpasw",
+                    Operation::Branch(_) => "branch",
+                    _ => "barrier",
+                };
                 let reason = format!("not all threads reach this {what}: {waiting} wait, and {ended} have ended");
                 return Err(fault(dispatch, group, &self.running[0], reason));
             }
@@ -78,7 +83,7 @@ impl Worker {
         }
         thread.registers.set(predefined::TIMESTAMP as usize, 8, work.instructions, 0);
         let (local, barriers, operands) = (&mut self.local, &mut self.barriers, &mut self.operands);
-        let done = Running { device: &dispatch.device, thread, local, barriers, operands }
+        let done = Running { device: &dispatch.device, thread, local, barriers, operands, sends: &mut self.sends }
             .run(TIME_SLICE.min(limit - work.instructions))?;
         *work += done;
         Ok(())
@@ -87,8 +92,8 @@ impl Worker {
 
 fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, mut reason: String) -> Error {
     if let Some((step, over_read)) = thread.over_read.as_ref().filter(|_| reason.starts_with(NEVER_WRITTEN)) {
-        let line = dispatch.device.program.steps[*step].origin.visa_line;
-        reason += &format!("; it may hold what vISA line {line} read in an {over_read}");
+        let line = dispatch.device.program.steps[*step].origin.position;
+        reason += &format!("; it may hold what {} {line} read in an {over_read}", dispatch.device.program.unit());
     }
     if reason.starts_with(NEVER_WRITTEN) && dispatch.loses_local_ids(group) {
         reason +=
@@ -99,7 +104,9 @@ fn fault(dispatch: &Dispatch, group: [u32; 3], thread: &Thread, mut reason: Stri
     Error::Fault(Box::new(Fault {
         messages: String::new(),
         reason,
-        visa_line: origin.visa_line,
+        position: origin.position,
+        unit: dispatch.device.program.unit(),
+        step: thread.current,
         source,
         group,
         thread: thread.index,

@@ -7,13 +7,18 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 #[derive(Default, IntoBytes, Immutable)]
 #[repr(C)]
 pub(super) struct ThreadHeader {
-    pub reserved: U32,
+    /// Its offset in the general heap.
+    pub indirect_data: U32,
     pub group_x: U32,
     /// Its number within the work-group.
     pub thread: u8,
     pub barrier: [u8; 2],
     pub threads_in_group: u8,
-    pub state_pointers: [U32; 3],
+    pub sampler_table: U32,
+    /// The low byte is its number again.
+    pub binding_table: U32,
+    /// The low ten bits are its number on the device.
+    pub scratch: U32,
     pub group_y: U32,
     pub group_z: U32,
 }

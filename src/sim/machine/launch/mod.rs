@@ -4,6 +4,7 @@ mod arguments;
 mod dispatch;
 mod error;
 mod group;
+mod heaps;
 mod layout;
 mod prepare;
 mod printf;
@@ -16,8 +17,9 @@ mod stage;
 mod threads;
 mod walk;
 
-pub(crate) use dispatch::symbol_address;
+pub(crate) use dispatch::{segment_address, symbol_address};
 pub(crate) use error::Error;
+pub(crate) use heaps::driver_symbol;
 pub use range::Range;
 pub use request::{Argument, Launch};
 pub(crate) use request::{DEFAULT_STEP_LIMIT, Kernel};

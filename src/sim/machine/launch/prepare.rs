@@ -8,6 +8,7 @@ use super::request::{Argument, Kernel, Launch};
 use super::stage::Stage;
 use crate::sim::machine::device::{Device, Surface};
 use crate::sim::machine::memory::{Allocation, Memory, window};
+use crate::tables::Feature;
 use crate::zeinfo::{MemoryKind, MemoryUsage, ProgramData, Segment};
 
 /// The binding table index that hardware reserves for local memory.
@@ -50,6 +51,7 @@ impl<'a> Dispatch<'a> {
             surfaces: FxHashMap::from_iter([((false, LOCAL_MEMORY_INDEX), Surface::Local)]),
             samplers: FxHashMap::default(),
             implicit_arguments: 0,
+            fuses: kernel.platform.has(Feature::FusedEu) && !info.execution_env.require_disable_eufusion,
             math_error: launch.math_error,
             units: launch.units,
         };
@@ -70,6 +72,9 @@ impl<'a> Dispatch<'a> {
                 .max(info.execution_env.private_size as usize * usize::from(info.execution_env.has_stack_calls)),
             scratch_bytes: per_thread(MemoryKind::Scratch),
         };
+        if kernel.program.general_registers.is_some() {
+            dispatch.bind_heaps();
+        }
         if dispatch.private_bytes.max(dispatch.scratch_bytes) > MAX_BYTES_PER_THREAD {
             return Err(format!("a thread needs more than {MAX_BYTES_PER_THREAD} bytes of private memory"));
         }
@@ -89,7 +94,9 @@ impl<'a> Dispatch<'a> {
         dispatch.allocate_arguments(kernel, arguments)?;
         dispatch.allocate_implicit_arguments();
         dispatch.build_payload(kernel, arguments, data)?;
-        dispatch.check_local_ids()?;
+        if kernel.program.general_registers.is_none() {
+            dispatch.check_local_ids()?;
+        }
         Ok(dispatch)
     }
 }

@@ -41,12 +41,13 @@ impl Kernel {
         let groups = dispatch.grid.group_total();
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
-        let [instructions, messages] = [0; 2].map(AtomicU64::new);
+        let [instructions, messages, cycles] = [0; 3].map(AtomicU64::new);
         let run = |worker: &mut Worker, index: u64| {
             let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
             if let Ok(work) = result {
                 instructions.fetch_add(work.instructions, Relaxed);
                 messages.fetch_add(work.messages, Relaxed);
+                cycles.fetch_add(work.cycles, Relaxed);
             }
             (launch.progress)(groups);
             result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
@@ -61,7 +62,11 @@ impl Kernel {
             Some(error) => Err(error),
             None => {
                 dispatch.copy_back(arguments, data);
-                let work = Work { instructions: instructions.into_inner(), messages: messages.into_inner() };
+                let work = Work {
+                    instructions: instructions.into_inner(),
+                    messages: messages.into_inner(),
+                    cycles: cycles.into_inner(),
+                };
                 Ok(Outcome { printed: dispatch.printed(data), work })
             }
         }

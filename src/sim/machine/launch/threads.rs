@@ -1,13 +1,18 @@
 //! What a thread starts with: where its payload arrives, its local ids, and its private memory.
 
+use std::sync::Arc;
+
 use zerocopy::IntoBytes;
 
 use super::dispatch::{Dispatch, dwords};
+use super::heaps;
 use super::layout::{StateRegister, ThreadHeader};
 use super::seat::Seat;
 use super::walk::{self, Walk};
 use crate::sim::machine::code::predefined;
+use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START};
 use crate::sim::machine::memory::PRIVATE_MIDDLE;
+use crate::sim::machine::registers::Shadowed;
 use crate::sim::machine::thread::Thread;
 use crate::tables::Feature;
 use crate::zeinfo::{ArgType, PayloadArgument};
@@ -22,6 +27,7 @@ pub(super) struct GroupPayload {
     pub(super) has_lost_ids: bool,
     group: [u32; 3],
     pub(super) bytes: Vec<u8>,
+    indirect: Arc<Shadowed>,
 }
 
 impl Dispatch<'_> {
@@ -47,11 +53,8 @@ impl Dispatch<'_> {
         self.stage.is_none() && !self.walk(self.grid.size_of(group)).fits_payload(self.info, self.platform)
     }
 
-    /// The cross-thread data that is not inline. The local ids follow it.
     pub(super) fn indirect_bytes(&self) -> usize {
-        let end = self.info.payload_arguments.iter().map(|entry| entry.offset + entry.size).max().unwrap_or(0);
-        end.next_multiple_of(CROSS_THREAD_ALIGN).saturating_sub(self.info.execution_env.inline_data_payload_size)
-            as usize
+        heaps::indirect_bytes(self.info) as usize
     }
 
     /// The finalizer takes that to reach from the first input that is not inline to the end of the last.
@@ -104,7 +107,53 @@ impl Dispatch<'_> {
             self.patch(&mut bytes, entry, &dwords(&size));
         }
         let threads = (size.iter().product::<u32>() as usize).div_ceil(self.simd());
-        GroupPayload { threads, size, walk: self.walk(size), has_lost_ids: self.loses_local_ids(group), group, bytes }
+        let (walk, has_lost_ids, mut indirect) = (self.walk(size), self.loses_local_ids(group), Arc::default());
+        if self.device.program.general_registers.is_some() && self.platform.has(Feature::PayloadProlog) {
+            let (each, is_written) = (self.per_thread_bytes(), !has_lost_ids && !matches!(walk, Walk::Hardware(_)));
+            let mut ids = vec![0; if is_written { threads * each } else { 0 }];
+            ids.chunks_mut(each.max(1))
+                .enumerate()
+                .for_each(|(index, rows)| self.write_local_ids(walk, size, index, rows));
+            indirect = Arc::new(self.indirect_data(&bytes, &ids, threads));
+        }
+        GroupPayload { threads, size, walk, has_lost_ids, group, bytes, indirect }
+    }
+
+    fn write_local_ids(&self, walk: Walk, size: [u32; 3], thread: usize, data: &mut [u8]) {
+        for entry in &self.info.per_thread_payload_arguments {
+            let rows = &mut data[entry.offset as usize..][..entry.size as usize];
+            let row =
+                if entry.arg_type == ArgType::PackedLocalIds { 2 } else { walk::row_bytes(self.info, self.platform) };
+            walk.write(size, (thread * self.simd()) as u32, self.simd(), row, rows);
+        }
+    }
+
+    /// What the hardware leaves in the general registers, which start at `first`, and where it starts the thread.
+    fn push_payload(&self, thread: &mut Thread, payload: &GroupPayload, first: usize) {
+        let (grf, env, program) =
+            (self.device.program.grf_bytes as usize, &self.info.execution_env, self.device.program);
+        let (ids, inline) =
+            (grf..self.position(0), self.position(0)..self.position(0) + env.inline_data_payload_size as usize);
+        let room = env.grf_count as usize * grf;
+        let mut push = |at: usize, from: std::ops::Range<usize>| {
+            let end = from.end.min(payload.bytes.len()).min(room);
+            thread.registers.define(first + at, payload.bytes.get(from.start..end).unwrap_or_default());
+        };
+        push(0, 0..grf);
+        let mut start = 0;
+        match payload.walk {
+            _ if !self.platform.has(Feature::PayloadProlog) => {
+                push(ids.end, ids.end..usize::MAX);
+                push(grf, if payload.has_lost_ids { 0..0 } else { ids });
+            }
+            Walk::Hardware(_) => {
+                push(grf, ids.start..inline.end);
+                start = env.offset_to_skip_per_thread_data_load;
+            }
+            _ => push(grf, inline),
+        }
+        thread.next = program.addresses.partition_point(|&address| address < program.addresses[0] + start);
+        (thread.indirect, *thread.clock) = (payload.indirect.clone(), Default::default());
     }
 
     pub fn start_thread(&self, thread: &mut Thread, payload: &mut GroupPayload, index: usize) {
@@ -114,18 +163,19 @@ impl Dispatch<'_> {
         let mask = u32::MAX >> (32 - items);
         let [group_x, group_y, group_z] = payload.group.map(Into::into);
         let (number, threads_in_group) = (index as u8, payload.threads as u8);
-        let header = ThreadHeader { group_x, group_y, group_z, thread: number, threads_in_group, ..Default::default() };
-        payload.bytes[..size_of::<ThreadHeader>()].copy_from_slice(header.as_bytes());
-        for entry in &self.info.per_thread_payload_arguments {
-            let rows = &mut payload.bytes[grf + entry.offset as usize..][..entry.size as usize];
-            let row =
-                if entry.arg_type == ArgType::PackedLocalIds { 2 } else { walk::row_bytes(self.info, self.platform) };
-            payload.walk.write(payload.size, first_item, simd, row, rows);
+        let (seat, first_register) =
+            (Seat::of(self.platform, payload.group, index), self.device.program.general_registers);
+        let mut header =
+            ThreadHeader { group_x, group_y, group_z, thread: number, threads_in_group, ..Default::default() };
+        if first_register.is_some() {
+            (header.indirect_data, header.binding_table) = (INDIRECT_START.into(), u32::from(number).into());
+            header.scratch = (SCRATCH_START | seat.number % 1024).into();
         }
+        payload.bytes[..size_of::<ThreadHeader>()].copy_from_slice(header.as_bytes());
+        self.write_local_ids(payload.walk, payload.size, index, &mut payload.bytes[grf..]);
         if let Some(stage) = &self.stage {
             stage.fill(&mut payload.bytes, self.platform, simd, payload.group[0], index);
         }
-        let seat = Seat::of(self.platform, payload.group, index);
         let registers = &mut thread.registers;
         registers.reset(self.device.program.routines[0].frame_bytes as usize, true);
         registers.define(predefined::R0 as usize, &payload.bytes[..grf]);
@@ -150,5 +200,8 @@ impl Dispatch<'_> {
         thread.private_base = self.private_origin() + u64::from(seat.number) * self.private_bytes as u64;
         thread.scratch.reset(self.scratch_bytes, true);
         thread.start(index, mask);
+        if let Some(first) = first_register {
+            self.push_payload(thread, payload, first as usize);
+        }
     }
 }

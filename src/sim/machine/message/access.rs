@@ -1,7 +1,7 @@
 //! Messages that read and write global, local, private and scratch memory.
 
 use crate::sim::machine::code::{Access, Action, Block2d, Handle, Lanes, Space, each_lane};
-use crate::sim::machine::device::Surface;
+use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START, Surface};
 use crate::sim::machine::local::{Accessor, Use};
 use crate::sim::machine::memory::{Allocation, is_private};
 use crate::sim::machine::running::{Running, never_written};
@@ -19,6 +19,7 @@ enum Location<'a> {
     Local(usize),
     Private(usize),
     Scratch(usize),
+    Indirect(usize),
 }
 
 /// What the addresses of a message count from.
@@ -26,7 +27,8 @@ enum Location<'a> {
 enum Base<'a> {
     Flat,
     Local,
-    Scratch,
+    Scratch { start: usize, size: usize },
+    General,
     Buffer(&'a Allocation),
 }
 
@@ -47,10 +49,12 @@ impl<'a> Running<'a> {
         Ok(match space {
             Space::Flat => Base::Flat,
             Space::Local => Base::Local,
-            Space::Scratch => Base::Scratch,
+            Space::Scratch => Base::Scratch { start: 0, size: self.thread.scratch.size() },
             Space::ImplicitArguments => self.buffer(self.device.implicit_arguments)?,
             Space::Surface(handle) => match self.surface(handle)? {
                 Surface::Local => Base::Local,
+                &Surface::Scratch { start, size } => Base::Scratch { start, size },
+                Surface::General => Base::General,
                 Surface::Buffer(address) => self.buffer(*address)?,
                 Surface::Image(_) => return Err("a buffer message goes to an image".into()),
             },
@@ -72,7 +76,17 @@ impl<'a> Running<'a> {
             Base::Local => {
                 within(address & LOCAL_ADDRESS_MASK, self.local.data.size(), "local memory").map(Location::Local)
             }
-            Base::Scratch => within(address, self.thread.scratch.size(), "scratch memory").map(Location::Scratch),
+            Base::Scratch { start, size } => {
+                within(address, size, "scratch memory").map(|at| Location::Scratch(start + at))
+            }
+            Base::General if address >= (SCRATCH_START / 2).into() => {
+                let offset = address.wrapping_sub(SCRATCH_START.into());
+                within(offset, self.thread.scratch.size(), "scratch memory").map(Location::Scratch)
+            }
+            Base::General => {
+                let offset = address.wrapping_sub(INDIRECT_START.into());
+                within(offset, self.thread.indirect.size(), "the indirect data").map(Location::Indirect)
+            }
             Base::Flat if is_private(address) => {
                 let offset = address.wrapping_sub(self.thread.private_base);
                 within(offset, self.thread.private.size(), "the thread's private memory").map(Location::Private)
@@ -88,9 +102,9 @@ impl<'a> Running<'a> {
 
     fn record(&mut self, kind: Use, at: usize, size: u32, value: u64) -> Result<(), String> {
         let thread = self.thread.index;
-        let line = self.device.program.steps[self.thread.current].origin.visa_line;
+        let line = self.device.program.steps[self.thread.current].origin.position;
         self.local.record(
-            Accessor { thread, clock: &self.barriers.clocks[thread], line },
+            Accessor { thread, clock: &self.barriers.clocks[thread], unit: self.device.program.unit(), line },
             kind,
             at,
             size as usize,
@@ -104,6 +118,7 @@ impl<'a> Running<'a> {
             Location::Global(buffer, at) => (buffer.get(at, size), 0),
             Location::Private(at) => self.thread.private.get(at, size),
             Location::Scratch(at) => self.thread.scratch.get(at, size),
+            Location::Indirect(at) => self.thread.indirect.get(at, size),
             Location::Local(at) => {
                 self.record(kind, at, size, 0)?;
                 self.local.data.get(at, size)
@@ -118,6 +133,7 @@ impl<'a> Running<'a> {
         match location {
             Location::Private(at) => self.thread.private.set(at, size, value, undefined),
             Location::Scratch(at) => self.thread.scratch.set(at, size, value, undefined),
+            Location::Indirect(_) => return Err("a store goes to the indirect data".into()),
             Location::Global(buffer, at) if undefined != 0 && !buffer.is_padding(at, undefined) => {
                 return Err(never_written("a store", 1 << lane));
             }

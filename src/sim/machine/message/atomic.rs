@@ -20,7 +20,14 @@ impl Running<'_> {
     ) -> Result<u64, String> {
         let [(a, a_undefined), (b, b_undefined)] =
             operands.map(|operand| operand.map_or((0, 0), |from| self.thread.registers.get(from.at(lane, 0), size)));
-        if a_undefined | b_undefined != 0 {
+        let undefined = match op {
+            Update::Increment | Update::Decrement | Update::Load => 0,
+            Update::CompareExchange | Update::ReversedCompareExchange | Update::FloatCompareExchange => {
+                a_undefined | b_undefined
+            }
+            _ => a_undefined,
+        };
+        if undefined != 0 {
             return Err(never_written("an atomic operation", 1 << lane));
         }
         let new = apply(op, size, old, a, b) & u64::MAX >> (64 - 8 * size);

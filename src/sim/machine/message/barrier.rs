@@ -10,12 +10,17 @@ impl Running<'_> {
         let (thread, threads) = (self.thread.index, self.barriers.clocks.len());
         let everyone = Signal { produces: true, consumes: true, producers: threads, consumers: threads, line: None };
         let missing = self.thread.dispatch_mask & !self.thread.mask;
-        if missing != 0 && matches!(barrier, Barrier::Full | Barrier::Signal) {
+        let line = Some((self.device.program.unit(), line));
+        let is_for_all = match *barrier {
+            Barrier::Sent { id, counts, .. } => id == 0 && counts.is_none_or(|counts| counts == [threads; 2]),
+            _ => matches!(barrier, Barrier::Full | Barrier::Signal),
+        };
+        if missing != 0 && is_for_all {
             return Err(format!("not all work-items reach this barrier: lane {} is off", missing.trailing_zeros()));
         }
         match barrier {
             Barrier::Full => {
-                self.barriers.signal(WHOLE_GROUP, thread, Signal { line: Some(line), ..everyone })?;
+                self.barriers.signal(WHOLE_GROUP, thread, Signal { line, ..everyone })?;
                 self.thread.state = State::AtBarrier(WHOLE_GROUP);
             }
             Barrier::Signal => self.barriers.signal(WHOLE_GROUP, thread, everyone)?,
@@ -27,6 +32,16 @@ impl Running<'_> {
                 let consumers = self.scalar(consumers, "a barrier")? as usize;
                 let signal = Signal { produces: role != 2, consumes: role != 1, producers, consumers, line: None };
                 self.barriers.signal(id, thread, signal)?;
+            }
+            &Barrier::Sent { id, role, counts, waits_next } => {
+                let ([producers, consumers], line) =
+                    (counts.unwrap_or([threads; 2]), line.filter(|_| is_for_all && waits_next));
+                let id = self.barrier_id(&Operand::constant(id as u64))?;
+                self.barriers.signal(
+                    id,
+                    thread,
+                    Signal { produces: role != 2, consumes: role != 1, producers, consumers, line },
+                )?;
             }
             Barrier::NamedWait(id) => self.thread.state = State::AtBarrier(self.barrier_id(id)?),
         }

@@ -3,5 +3,6 @@
 mod access;
 mod atomic;
 mod barrier;
+mod late;
 mod record;
 mod texel;

@@ -68,7 +68,8 @@ fn behaviour(machine: &Machine, opcode: &Opcode, behaviour: &Behaviour) -> Token
         quote!((#role, #condition))
     });
     let values = behaviour.settings.iter().map(|(setting, (expression, _))| {
-        let (name, code) = (format_ident!("{}", SETTINGS[*setting].0), formula::code(machine, opcode, expression));
+        let (name, code) =
+            (format_ident!("{}", SETTINGS[*setting].0), formula::code(machine, &opcode.fields, expression));
         if matches!(SETTINGS[*setting].1, Value::Derived) { quote!(#name: Some(#code)) } else { quote!(#name: #code) }
     });
     let texts = behaviour.settings.iter().map(|(setting, (_, text))| format!("{} = {text}", SETTINGS[*setting].0));

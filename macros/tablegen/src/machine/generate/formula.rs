@@ -9,7 +9,7 @@ use crate::machine::vocabulary::WORD_LISTS;
 
 /// A `Formula`.
 pub(super) fn with_text(machine: &Machine, opcode: &Opcode, (formula, text): &Stated) -> TokenStream {
-    let code = code(machine, opcode, formula);
+    let code = code(machine, &opcode.fields, formula);
     quote!(Formula { text: #text, evaluate: |form, platform| #code })
 }
 
@@ -19,15 +19,16 @@ fn word(list: usize, index: usize) -> TokenStream {
 }
 
 /// Numbers are `i64` and enums their index. The operations of `formula` cannot overflow.
-pub(super) fn code(machine: &Machine, opcode: &Opcode, formula: &Expression) -> TokenStream {
-    let code = |formula| code(machine, opcode, formula);
+pub(crate) fn code(machine: &Machine, fields: &[Field], formula: &Expression) -> TokenStream {
+    let code = |formula| code(machine, fields, formula);
     let read = |field: &usize| {
-        let Field { offset, kind, .. } = &opcode.fields[*field];
+        let Field { offset, kind, .. } = &fields[*field];
         let (bytes, is_signed) = (kind.bytes(), matches!(kind, FieldKind::Number { notation: Notation::Signed, .. }));
         quote!(form.fields.read(#offset, #bytes, #is_signed))
     };
     match formula {
         Expression::Number(number) => quote!(i64::from(#number)),
+        Expression::Code(code) => code.clone(),
         Expression::Boolean(truth) => quote!(#truth),
         Expression::Word(list, index) => word(*list, *index),
         Expression::WordOf(field, map) => {
@@ -43,7 +44,7 @@ pub(super) fn code(machine: &Machine, opcode: &Opcode, formula: &Expression) -> 
         Expression::Lanes => quote!(i64::from(form.lanes)),
         Expression::Field(index) => {
             let value = read(index);
-            if matches!(opcode.fields[*index].kind, FieldKind::Flag(_)) { quote!((#value != 0)) } else { value }
+            if matches!(fields[*index].kind, FieldKind::Flag(_)) { quote!((#value != 0)) } else { value }
         }
         Expression::Feature(index) => {
             let feature = camel(&machine.features[*index].name);
@@ -54,7 +55,7 @@ pub(super) fn code(machine: &Machine, opcode: &Opcode, formula: &Expression) -> 
             quote!(i64::from(platform.#parameter()))
         }
         Expression::Attribute(field, attribute) => {
-            let FieldKind::Enum(index) = opcode.fields[*field].kind else { unreachable!("only enums have attributes") };
+            let FieldKind::Enum(index) = fields[*field].kind else { unreachable!("only enums have attributes") };
             let (ty, (attribute, kind)) =
                 (camel(&machine.enums[index].name), &machine.enums[index].attributes[*attribute]);
             let (attribute, number) = (snake(attribute), read(field));

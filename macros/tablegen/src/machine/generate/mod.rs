@@ -9,6 +9,7 @@ mod opcodes;
 mod platforms;
 mod tokens;
 
+pub(crate) use formula::code as formula_code;
 use proc_macro2::TokenStream;
 use quote::quote;
 pub(crate) use tokens::{camel, camel_word, optional, snake};

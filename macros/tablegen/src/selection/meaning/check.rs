@@ -26,7 +26,11 @@ pub(in crate::selection) fn check(
         }
     }
     let mut is_called = vec![false; functions.len()];
-    let check = |node| diagnostics.take(meaning(node, functions, declarations, machine, &mut is_called));
+    let mut free = Vec::new();
+    let check = |node| {
+        let head = Head::check(node, declarations, machine, &mut free);
+        diagnostics.take(head.and_then(|head| meaning(node, head, functions, machine, &mut is_called)))
+    };
     let mut stated: Vec<_> = meanings.iter().filter_map(check).collect();
     // A function is checked where it is called.
     if diagnostics.is_empty() {
@@ -35,7 +39,7 @@ pub(in crate::selection) fn check(
         }
     }
     arrange(&mut stated, diagnostics);
-    Meanings { stated, functions: functions.iter().map(source).collect() }
+    Meanings { stated, free, functions: functions.iter().map(source).collect() }
 }
 
 fn source(node: &Node) -> Source {
@@ -45,12 +49,11 @@ fn source(node: &Node) -> Source {
 
 fn meaning(
     node: &Node,
+    head: Head,
     functions: &[Node],
-    declarations: &Declarations,
     machine: &Machine,
     is_called: &mut [bool],
 ) -> Result<Meaning, Diagnostic> {
-    let head = Head::check(node, declarations, machine)?;
     let opcode = if let Subject::Opcode(index) = head.subject { Some(&machine.opcodes[index]) } else { None };
     let around = Surroundings {
         machine,

@@ -26,7 +26,7 @@ enum Domain {
 struct Codes(Vec<(String, TokenStream)>);
 
 pub(in crate::selection) fn code(meanings: &Meanings, declarations: &Declarations, machine: &Machine) -> TokenStream {
-    let (mut codes, mut operations, mut opcodes) = (Codes::default(), Vec::new(), Vec::new());
+    let (mut codes, mut operations, mut opcodes, mut free) = (Codes::default(), Vec::new(), Vec::new(), Vec::new());
     for group in meanings.stated.chunk_by(|a, b| a.subject == b.subject) {
         let rows: Vec<_> = group.iter().flat_map(|meaning| rows(meaning, &mut codes)).collect();
         match group[0].subject {
@@ -34,6 +34,7 @@ pub(in crate::selection) fn code(meanings: &Meanings, declarations: &Declaration
                 let op = op(&declarations.signatures[index]);
                 operations.push(quote!(#op => const { &[#(#rows),*] }));
             }
+            Subject::Free(index) => free.push(quote!(#index => const { &[#(#rows),*] })),
             Subject::Opcode(index) => {
                 let opcode = camel(&machine.opcodes[index].name);
                 opcodes.push(quote!(Opcode::#opcode => const { &[#(#rows),*] }));
@@ -50,6 +51,10 @@ pub(in crate::selection) fn code(meanings: &Meanings, declarations: &Declaration
 
         pub(super) fn of_opcode(opcode: Opcode) -> &'static [Meaning] {
             match opcode { #(#opcodes,)* _ => &[] }
+        }
+
+        pub(super) fn of_machine_code(index: usize) -> &'static [Meaning] {
+            match index { #(#free,)* _ => &[] }
         }
 
         #(static #names: Code = #codes;)*
@@ -72,7 +77,7 @@ fn rows(meaning: &Meaning, codes: &mut Codes) -> Vec<TokenStream> {
         Output::Predicate => quote!(Output::Predicate),
     };
     let outputs: Vec<_> = meaning.outputs.iter().map(output).collect();
-    let (is_simulated, is_folded) = (matches!(meaning.subject, Subject::Opcode(_)), meaning.is_folded);
+    let (is_simulated, is_folded) = (!matches!(meaning.subject, Subject::Operation(_)), meaning.is_folded);
     let mut rows = Vec::new();
     for form in &meaning.forms {
         let (types, fields, code) = (&form.types, &form.code.fields, codes.name(&form.code, is_simulated));

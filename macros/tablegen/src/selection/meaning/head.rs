@@ -10,6 +10,9 @@ use crate::selection::signature::{Declarations, Effect, Kind};
 use crate::selection::types::{FLOATS, INTEGERS};
 use crate::source::Name;
 
+/// Stands before the name of a meaning that only machine code has.
+const FREE: &str = "native";
+
 pub(super) struct Head {
     pub subject: Subject,
     pub settings: Vec<(usize, u32)>,
@@ -41,7 +44,12 @@ fn view(word: Option<&Name>) -> Result<View, Diagnostic> {
 }
 
 impl Head {
-    pub fn check(node: &Node, declarations: &Declarations, machine: &Machine) -> Result<Self, Diagnostic> {
+    pub fn check(
+        node: &Node,
+        declarations: &Declarations,
+        machine: &Machine,
+        free: &mut Vec<(String, Vec<bool>)>,
+    ) -> Result<Self, Diagnostic> {
         let read = |operand: Node| {
             let mut names = operand.all(Rule::name).map(|name| name.name());
             let name = names.next().expect("an operand has a name");
@@ -52,6 +60,9 @@ impl Head {
             return Err(node.child(0).error(format!("a meaning takes at most {MOST_INPUTS} operands and fields")));
         }
         let head = match written.iter().any(|operand| operand.is_output) {
+            true if node.child(0).string() == FREE && position(&machine.opcodes, FREE).is_none() => {
+                Self::of_machine_code(node, &written, machine, free)?
+            }
             true => Self::of_opcode(node, written, machine)?,
             false => Self::of_operation(node, written, declarations, machine)?,
         };
@@ -157,10 +168,37 @@ impl Head {
             head.add_typings(&types.collect::<Vec<_>>(), &bounds);
         }
         if opcode.type_maps.is_empty() {
-            let types: Vec<_> = bounds.iter().map(|&bound| if bound == u32::MAX { integers } else { bound }).collect();
-            head.add_typings(&types, &bounds);
+            head.add_untyped(&bounds);
         }
         Ok(head)
+    }
+
+    /// Operands that `where` leaves open are integers.
+    fn of_machine_code(
+        node: &Node,
+        written: &[Written],
+        machine: &Machine,
+        free: &mut Vec<(String, Vec<bool>)>,
+    ) -> Result<Self, Diagnostic> {
+        let name = node.get(Rule::name).ok_or_else(|| node.child(0).error(format!("expected `{FREE}.NAME`")))?;
+        let signature = (name.string(), written.iter().map(|operand| operand.is_output).collect());
+        let index = free.iter().take_while(|(other, _)| *other != signature.0).count();
+        match free.get(index) {
+            Some(first) if *first != signature => {
+                return Err(name.error("another meaning of this name has other operands"));
+            }
+            Some(_) => {}
+            None => free.push(signature),
+        }
+        let mut head = Self::new(Subject::Free(index), float_types(machine), written)?;
+        let union = |union: &Node| union.children().try_fold(0, |all, it| Ok(all | machine.type_set(&it.name())?));
+        head.add_untyped(&bounds(node, written, union)?);
+        Ok(head)
+    }
+
+    fn add_untyped(&mut self, bounds: &[u32]) {
+        let types: Vec<_> = bounds.iter().map(|&bound| if bound == u32::MAX { !self.floats } else { bound }).collect();
+        self.add_typings(&types, bounds);
     }
 
     /// Adds each way in which operands of these `types` can be integers and floats. Only `bounds` narrows it further,

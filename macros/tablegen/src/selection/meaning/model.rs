@@ -12,6 +12,8 @@ pub(crate) struct Meanings {
     /// Of those for one subject, the first that fits applies.
     pub(super) stated: Vec<Meaning>,
     pub(super) functions: Vec<Source>,
+    /// Those that only machine code has: each one's name, and which of its operands are written.
+    pub free: Vec<(String, Vec<bool>)>,
 }
 
 /// A definition as the reference page shows it.
@@ -25,6 +27,8 @@ pub(super) enum Subject {
     /// An index of the signatures.
     Operation(usize),
     Opcode(usize),
+    /// An index of [`Meanings::free`].
+    Free(usize),
 }
 
 pub(super) struct Meaning {

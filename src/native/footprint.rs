@@ -1,0 +1,175 @@
+//! The bytes of registers that an instruction reads and writes.
+
+use smallvec::SmallVec;
+
+use crate::tables::native::{Encoding, Form, Instruction, Kind, Mark, NULL, Operand};
+use crate::tables::{NativeCondition, OperandPlace, Pipe, Platform};
+
+/// What a call leaves, and a return takes: an address and a mask.
+const RETURN_BYTES: u32 = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Register {
+    pub kind: Kind,
+    /// The number in an instruction.
+    pub number: u32,
+}
+
+/// Registers, each with a bit for each of its bytes that is used.
+#[derive(Default)]
+pub(crate) struct Bytes(pub SmallVec<[(Register, u64); 4]>);
+
+impl Bytes {
+    /// The registers of which both have a byte.
+    pub fn shared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Register> + 'a {
+        let is_shared = |&&(own, mask): &&(Register, u64)| other.0.iter().any(|it| it.0 == own && it.1 & mask != 0);
+        self.0.iter().filter(is_shared).map(|&(register, _)| register)
+    }
+
+    /// Bytes past the end of a register of `size` are in the next ones.
+    fn add(&mut self, first: Register, size: u32, bytes: std::ops::Range<u32>) {
+        for index in bytes.start / size..bytes.end.div_ceil(size) {
+            let (low, high) = (bytes.start.saturating_sub(index * size), size.min(bytes.end - index * size));
+            let (register, mask) = (Register { number: first.number + index, ..first }, (1u128 << high) - (1 << low));
+            match self.0.iter_mut().rfind(|(known, _)| *known == register) {
+                Some((_, known)) => *known |= mask as u64,
+                None => self.0.push((register, mask as u64)),
+            }
+        }
+    }
+}
+
+/// What is reached through an address, or by a length that lies in a register, is left out.
+#[derive(Default)]
+pub(crate) struct Footprint {
+    pub reads: Bytes,
+    pub writes: Bytes,
+}
+
+struct Measurer<'a> {
+    instruction: &'a Instruction,
+    encoding: &'static Encoding,
+    platform: Platform,
+    footprint: Footprint,
+}
+
+impl Footprint {
+    pub fn of(instruction: &Instruction, form: &Form, encoding: &'static Encoding, platform: Platform) -> Self {
+        let mut measurer = Measurer { instruction, encoding, platform, footprint: Self::default() };
+        match encoding.pipe_of(instruction, platform) {
+            Pipe::Sent => measurer.message(),
+            Pipe::Systolic => measurer.matrices(form),
+            _ if form.is(Mark::Jumps) || form.is(Mark::Calls) || form.is(Mark::Returns) => {
+                measurer.block(0, RETURN_BYTES);
+                measurer.block(1, if form.is(Mark::Returns) { RETURN_BYTES } else { 4 });
+            }
+            _ => (0..instruction.operands.len()).for_each(|index| measurer.region(index)),
+        }
+        measurer.implicit(form);
+        // A workaround reads registers into `null`, for no value.
+        let Operand { place, number, .. } = instruction.operands[0];
+        if (place, number) == (OperandPlace::Architecture, NULL)
+            && measurer.footprint.writes.0.is_empty()
+            && encoding.depth(encoding.pipe_of(instruction, platform)).is_some()
+        {
+            measurer.footprint.reads.0.clear();
+        }
+        measurer.footprint
+    }
+}
+
+impl Measurer<'_> {
+    fn add(&mut self, index: usize, bytes: std::ops::Range<u32>) {
+        let Operand { place, number, byte, .. } = self.instruction.operands[index];
+        let kind = match place {
+            OperandPlace::General => Some(Kind::General),
+            OperandPlace::Architecture => self.encoding.register(number).map(|file| file.kind),
+            _ => None,
+        };
+        if let Some(kind) = kind.filter(|&kind| kind != Kind::Plain) {
+            self.add_to(index == 0, Register { kind, number }, byte + bytes.start..byte + bytes.end);
+        }
+    }
+
+    fn add_to(&mut self, is_written: bool, register: Register, bytes: std::ops::Range<u32>) {
+        let size = if register.kind == Kind::Flag { 4 } else { self.platform.grf_bytes() };
+        if is_written { &mut self.footprint.writes } else { &mut self.footprint.reads }.add(register, size, bytes);
+    }
+
+    fn block(&mut self, index: usize, bytes: u32) {
+        self.add(index, 0..bytes);
+    }
+
+    fn region(&mut self, index: usize) {
+        let Operand { r#type, .. } = self.instruction.operands[index];
+        let [vertical, width, stride] = self.instruction.operands[index].region();
+        let element = |lane: u32| lane / width * vertical + lane % width * stride;
+        for start in (0..self.instruction.lanes).map(|lane| element(lane) * r#type.bytes()) {
+            self.add(index, start..start + r#type.bytes());
+        }
+    }
+
+    fn message(&mut self) {
+        let (it, platform) = (self.instruction, self.platform);
+        let Encoding { response_length, payload_length, second_payload_length, .. } = self.encoding;
+        let lengths = [response_length, payload_length, second_payload_length].map(|term| term(it, platform) as u32);
+        for (index, registers) in lengths.into_iter().enumerate() {
+            self.block(index, registers * platform.grf_bytes());
+        }
+        if it.operands[1].place == OperandPlace::Indirect {
+            let list = it.operands[1].byte..it.operands[1].byte + lengths[1];
+            self.encoding.first(Kind::Scalar).into_iter().for_each(|number| {
+                self.add_to(false, Register { kind: Kind::Scalar, number }, list.clone());
+            });
+        }
+    }
+
+    fn matrices(&mut self, form: &Form) {
+        let Instruction { lanes, rows, depth, operands: [result, sum, right, left], .. } = *self.instruction;
+        let (right, left) = (right.r#type.bits(), left.r#type.bits());
+        let steps = depth * (32 / right.max(left)).clamp(1, 8);
+        self.block(0, rows * lanes * result.r#type.bytes());
+        self.block(1, rows * lanes * sum.r#type.bytes());
+        self.block(2, steps * lanes * right / 8);
+        self.block(3, rows * steps * left / if form.is(Mark::Shares) { 16 } else { 8 });
+    }
+
+    /// The flag, the accumulator and the addresses of indirect operands.
+    fn implicit(&mut self, form: &Form) {
+        let it = self.instruction;
+        if let Some(number) = self.encoding.first(Kind::Address).filter(|_| it.descriptor == 0) {
+            for operand in it.operands.iter().filter(|operand| operand.place == OperandPlace::Indirect) {
+                let slots = if operand.address_per_row { it.lanes / operand.width.max(1) } else { 1 };
+                self.add_to(
+                    false,
+                    Register { kind: Kind::Address, number },
+                    2 * operand.slot..2 * (operand.slot + slots),
+                );
+            }
+        }
+        if let Some(first) = self.encoding.first(Kind::Flag) {
+            let (flag, start) =
+                (Register { kind: Kind::Flag, number: first + it.flag }, it.flag_half * 16 + it.first_lane);
+            let bytes = start / 8..(start + it.lanes).div_ceil(8);
+            if (self.encoding.predicate_bits)(it, self.platform) > 0 {
+                self.add_to(false, flag, bytes.clone());
+            }
+            if it.condition != NativeCondition::None && !form.is(Mark::Chooses) {
+                self.add_to(true, flag, bytes);
+            }
+        }
+        if let Some(number) = self.encoding.first(Kind::Accumulator) {
+            let Operand { byte, r#type, .. } = it.operands[0];
+            let writes = it.writes_accumulator || form.is(Mark::WritesAccumulator);
+            for (is_written, _) in
+                [(true, writes), (false, form.is(Mark::ReadsAccumulator))].into_iter().filter(|it| it.1)
+            {
+                self.add_to(
+                    is_written,
+                    Register { kind: Kind::Accumulator, number },
+                    byte..byte + it.lanes * r#type.bytes(),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The paths through a kernel that the hardware can take.
+//!
+//! A thread skips a block only if no lane is on, so not every sequence of jumps is possible: it cannot skip the place
+//! where the lanes that were on last wait.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::code::Placed;
+use super::flow::Branch;
+use crate::tables::NativePredicate;
+
+/// Each member is the instruction at which something waits, if it is off.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Witness {
+    /// A lane that was on where the path started.
+    pub lane: Option<usize>,
+    /// The lanes that were on last, while no lane is.
+    last: Option<usize>,
+}
+
+pub(super) struct Paths<'a> {
+    code: &'a [Placed],
+    branches: &'a [Option<Branch>],
+    /// For a return, the instructions after the calls that reach it.
+    returns: Vec<Vec<usize>>,
+    /// Whether lanes can wait at an instruction.
+    is_awaited: Vec<bool>,
+}
+
+impl<'a> Paths<'a> {
+    pub fn new(code: &'a [Placed], branches: &'a [Option<Branch>]) -> Self {
+        let mut paths =
+            Self { code, branches, returns: vec![Vec::new(); code.len()], is_awaited: vec![false; code.len() + 1] };
+        for branch in branches {
+            if let Some(Branch::Park { until, .. }) = *branch {
+                paths.is_awaited[until] = true;
+            }
+        }
+        let callee = |(at, branch): (usize, &Option<Branch>)| match *branch {
+            Some(Branch::Call(entry)) => Some((entry?, at + 1)),
+            _ => None,
+        };
+        let mut calls: Vec<_> = branches.iter().enumerate().filter_map(callee).collect();
+        calls.sort_unstable();
+        let mut seen_from = vec![None; code.len()];
+        for sites in calls.chunk_by(|a, b| a.0 == b.0) {
+            let (entry, mut waiting) = (Some(sites[0].0), vec![sites[0].0]);
+            while let Some(at) = waiting.pop() {
+                if seen_from.get_mut(at).is_none_or(|seen| std::mem::replace(seen, entry) == entry) {
+                    continue;
+                }
+                match branches[at] {
+                    Some(Branch::Call(_)) => waiting.push(at + 1),
+                    Some(Branch::Return) => {
+                        paths.returns[at].extend(sites.iter().map(|&(_, after)| after));
+                        waiting.extend(paths.is_predicated(at).then_some(at + 1));
+                    }
+                    _ => waiting.extend(paths.successors(at)),
+                }
+            }
+        }
+        paths
+    }
+
+    fn is_predicated(&self, at: usize) -> bool {
+        self.code[at].instruction.predicate != NativePredicate::None
+    }
+
+    pub fn ends_block(&self, at: usize) -> bool {
+        self.branches[at].is_some() || self.code[at].instruction.ends_thread
+    }
+
+    /// With any witness.
+    pub fn successors(&self, at: usize) -> impl Iterator<Item = usize> + use<> {
+        self.of_thread(at, Some(usize::MAX)).into_iter().map(|(next, _)| next)
+    }
+
+    /// Each instruction that can run next, with its witness. Code that is reached through a register is left out.
+    pub fn after(&self, at: usize, witness: Witness) -> SmallVec<[(usize, Witness); 4]> {
+        let mut ways = SmallVec::new();
+        for (next, last) in self.of_thread(at, witness.last) {
+            let stays = (last.is_none() && self.is_predicated(at)).then_some(None);
+            let lanes = match self.branches[at] {
+                Some(Branch::Call(_) | Branch::Return) => [Some(None), None],
+                Some(Branch::Park { until, .. }) if witness.lane.is_none() => {
+                    [Some(Some(until)), stays.filter(|_| next == at + 1)]
+                }
+                Some(Branch::Loop(_)) if witness.lane.is_none() => [Some(None), stays.map(|_| Some(at + 1))],
+                _ => [Some(witness.lane), None],
+            };
+            for lane in lanes.into_iter().flatten().filter(|lane| lane.is_none_or(|until| next <= until)) {
+                let lane = lane.filter(|&until| until != next);
+                ways.push((next, Witness { lane, last: last.filter(|_| lane.is_some()) }));
+            }
+        }
+        ways
+    }
+
+    /// The same with only [`Witness::last`].
+    fn of_thread(&self, at: usize, witness: Option<usize>) -> SmallVec<[(usize, Option<usize>); 3]> {
+        let next = (at + 1, None);
+        let stays = self.is_predicated(at).then_some(next);
+        let mut ways: SmallVec<[(usize, Option<usize>); 3]> = match self.branches[at] {
+            _ if self.code[at].instruction.ends_thread => smallvec![],
+            Some(Branch::Park { skip, .. } | Branch::Rejoin { skip }) if witness.is_some() => {
+                smallvec![next, (skip, witness)]
+            }
+            Some(Branch::Park { until, skip, .. }) => {
+                stays.or(self.is_awaited[at + 1].then_some(next)).into_iter().chain([(skip, Some(until))]).collect()
+            }
+            Some(Branch::Loop(start)) => smallvec![(start, None), next, (at + 1, witness)],
+            Some(Branch::Jump(target) | Branch::Call(target)) => {
+                target.map(|it| (it, None)).into_iter().chain(stays).collect()
+            }
+            Some(Branch::Return) => self.returns[at].iter().map(|&after| (after, None)).chain(stays).collect(),
+            Some(Branch::Rejoin { .. }) | None => smallvec![(at + 1, witness)],
+        };
+        ways.retain(|&mut (target, waits_at)| target < self.code.len() && waits_at.is_none_or(|until| target <= until));
+        ways.iter_mut().for_each(|(target, waits_at)| _ = waits_at.take_if(|until| until == target));
+        ways
+    }
+}

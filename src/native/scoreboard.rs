@@ -1,0 +1,218 @@
+//! Checks that each dependence on an unfinished instruction is covered, on every path.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::code::{Code, Placed};
+use super::decode::encoding;
+use super::encode::form_of;
+use super::finding::Finding;
+use super::footprint::{Footprint, Register};
+use super::paths::{Paths, Witness};
+use super::waits::Tokens;
+use crate::tables::Pipe;
+use crate::tables::native::{Encoding, Form, Instruction, Kind};
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+enum Hazard {
+    ReadAfterWrite,
+    WriteAfterWrite,
+    WriteAfterRead,
+    /// The use of a register that the whole thread's work depends on, or the instruction after it.
+    StateRegister,
+}
+
+/// Why an instruction's reads, or its writes, may still be to come.
+#[derive(Clone, Copy, PartialEq)]
+enum Pending {
+    /// It is so many instructions back in its pipe.
+    InOrder(u32),
+    /// A bit for each token that is released no sooner.
+    Until(u32),
+}
+
+/// By instruction, whether its writes are meant, and the path's witness.
+type State = BTreeMap<(usize, bool, Witness), Pending>;
+
+struct Facts {
+    pipe: Pipe,
+    /// Of its pipe, if that is in order.
+    depth: Option<u32>,
+    /// The pipe of its distance, unless that is each.
+    awaited: Option<Pipe>,
+    tokens: Tokens,
+    footprint: Footprint,
+}
+
+struct Checker<'a> {
+    code: &'a [Placed],
+    facts: Vec<Facts>,
+    encoding: &'static Encoding,
+}
+
+impl Code {
+    /// # Errors
+    /// If the platform lacks one of the instructions, or a branch leads to none.
+    pub fn check_scoreboard(&self) -> Result<Vec<Finding>, String> {
+        let (code, encoding) = (&self.instructions[..], encoding(self.platform)?);
+        let forms =
+            code.iter().map(|it| form_of(it.instruction.opcode, self.platform)).collect::<Result<Vec<_>, _>>()?;
+        let facts = code.iter().zip(&forms).map(|(Placed { instruction, .. }, form)| {
+            let (pipe, footprint) = (
+                encoding.pipe_of(instruction, self.platform),
+                Footprint::of(instruction, form, encoding, self.platform),
+            );
+            let (awaited, tokens) =
+                (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
+            Facts { pipe, depth: encoding.depth(pipe), awaited, tokens, footprint }
+        });
+        let checker = Checker { code, facts: facts.collect(), encoding };
+        let branch = |(at, form): (usize, &&Form)| {
+            self.branch(at, form).map_err(|why| format!("at byte {}, {why}", code[at].offset))
+        };
+        let branches = forms.iter().enumerate().map(branch).collect::<Result<Vec<_>, _>>()?;
+        Ok(checker.run(&Paths::new(code, &branches)))
+    }
+}
+
+/// Adds what may be pending on another path, and says whether that is news.
+fn merge(state: &mut State, key: (usize, bool, Witness), theirs: Pending) -> bool {
+    let joined = match (state.get(&key), theirs) {
+        (Some(&Pending::InOrder(own)), Pending::InOrder(age)) => Pending::InOrder(own.min(age)),
+        (Some(&Pending::Until(own)), Pending::Until(tokens)) => Pending::Until(own & tokens),
+        _ => theirs,
+    };
+    state.insert(key, joined) != Some(joined)
+}
+
+impl Checker<'_> {
+    fn run(&self, paths: &Paths) -> Vec<Finding> {
+        // States are kept only where blocks start. What nothing leads to starts with nothing pending.
+        let mut starts: BTreeMap<usize, State> = BTreeMap::from([(0, State::new())]);
+        for at in (0..self.code.len()).filter(|&at| paths.ends_block(at)) {
+            starts.extend(paths.successors(at).chain([at + 1]).map(|start| (start, State::new())));
+        }
+        starts.remove(&self.code.len());
+        let (mut waiting, mut found): (BTreeSet<_>, _) = (starts.keys().copied().collect(), BTreeMap::new());
+        while let Some(first) = waiting.pop_first() {
+            let (mut state, end) =
+                (starts[&first].clone(), starts.range(first + 1..).next().map_or(self.code.len(), |it| *it.0));
+            for at in first..end {
+                self.wait(at, &mut state);
+                found.extend(self.uncovered(at, &state).map(|uncovered| (at, uncovered)));
+                self.issue(at, &mut state);
+            }
+            for ((earlier, is_write, witness), pending) in state {
+                // A jump takes longer than the pipes that are in order.
+                let lasts = |&(next, _): &(usize, Witness)| next == end || matches!(pending, Pending::Until(_));
+                for (next, witness) in paths.after(end - 1, witness).into_iter().filter(lasts) {
+                    let is_news =
+                        starts.get_mut(&next).is_some_and(|it| merge(it, (earlier, is_write, witness), pending));
+                    waiting.extend(is_news.then_some(next));
+                }
+            }
+        }
+        found.into_values().collect()
+    }
+
+    fn instruction(&self, at: usize) -> &Instruction {
+        &self.code[at].instruction
+    }
+
+    /// Drops what has finished when the instruction starts.
+    fn wait(&self, at: usize, state: &mut State) {
+        let (it, Facts { awaited: pipe, tokens: Tokens { finished, read, .. }, .. }) =
+            (self.instruction(at), &self.facts[at]);
+        state.retain(|&(earlier, is_write, _), pending| match *pending {
+            Pending::InOrder(age) => {
+                !(1..=age).contains(&it.distance) || pipe.is_some_and(|pipe| pipe != self.facts[earlier].pipe)
+            }
+            Pending::Until(tokens) => tokens & (finished | if is_write { 0 } else { *read }) == 0,
+        });
+    }
+
+    /// Whether two instructions that are out of order read their sources one after the other.
+    fn share_unit(&self, a: usize, b: usize) -> bool {
+        self.facts[a].pipe == self.facts[b].pipe && self.instruction(a).unit == self.instruction(b).unit
+    }
+
+    fn uncovered(&self, at: usize, state: &State) -> Option<Finding> {
+        let own = &self.facts[at];
+        state.iter().rev().find_map(|(&(earlier, is_write, witness), &pending)| {
+            let (theirs, is_in_order) = (&self.facts[earlier], matches!(pending, Pending::InOrder(_)));
+            let is_behind = if is_in_order || is_write {
+                is_in_order && own.pipe == theirs.pipe
+            } else {
+                self.share_unit(at, earlier)
+            };
+            let used = if is_write { &theirs.footprint.writes } else { &theirs.footprint.reads };
+            // The hardware itself makes a read of a flag or an accumulator wait.
+            let is_unguarded = |register: &Register| matches!(register.kind, Kind::General | Kind::Scalar);
+            // A lane reads only what was written for it, unless one of the two ignores the mask.
+            let meets = witness.lane.is_none() || self.instruction(at).no_mask || self.instruction(earlier).no_mask;
+            let read = own.footprint.reads.shared(used).find(is_unguarded).filter(|_| is_write && meets);
+            let written = own.footprint.writes.shared(used).find(|it| {
+                is_unguarded(it) || is_in_order && it.kind != Kind::State && (it.kind != Kind::Address || !is_write)
+            });
+            let (hazard, register) = match (read, written.filter(|_| !is_behind)) {
+                (Some(register), _) => (Hazard::ReadAfterWrite, register),
+                (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
+                (_, Some(register)) => (Hazard::WriteAfterRead, register),
+                _ if is_in_order => {
+                    (Hazard::StateRegister, self.state_register(at).or_else(|| self.state_register(earlier))?)
+                }
+                _ => return None,
+            };
+            let remedy = match pending {
+                Pending::InOrder(age) => format!("a distance of at most {age} in the {} pipe", theirs.pipe),
+                Pending::Until(0) => "a token, which that one lacks".to_owned(),
+                Pending::Until(_) => {
+                    format!("`${}.{}`", self.instruction(earlier).token, if is_write { "dst" } else { "src" })
+                }
+            };
+            let message = format!("{} needs {remedy}.", self.name(register));
+            Some(Finding { at, rule: hazard.to_string(), message, earlier: Some(earlier) })
+        })
+    }
+
+    fn state_register(&self, at: usize) -> Option<Register> {
+        let Footprint { reads, writes } = &self.facts[at].footprint;
+        reads.0.iter().chain(&writes.0).map(|&(register, _)| register).find(|register| register.kind == Kind::State)
+    }
+
+    fn name(&self, Register { kind, number }: Register) -> String {
+        let file = self.encoding.register(number).filter(|_| kind != Kind::General);
+        file.map_or_else(|| format!("r{number}"), |file| file.name(number))
+    }
+
+    /// Adds the instruction to what is pending.
+    fn issue(&self, at: usize, state: &mut State) {
+        let (it, own) = (self.instruction(at), &self.facts[at]);
+        if own.pipe == Pipe::None {
+            return;
+        }
+        // A run of atomic instructions and the one after it count as one.
+        let (step, token) = (u32::from(!it.atomic), own.tokens.set);
+        state.retain(|&(earlier, is_write, _), pending| match (pending, own.depth) {
+            (Pending::InOrder(age), Some(depth)) if self.facts[earlier].pipe == own.pipe => {
+                *age += step;
+                *age <= depth
+            }
+            (Pending::Until(tokens), None)
+                if self.share_unit(at, earlier) && (!is_write || own.pipe == Pipe::Systolic) =>
+            {
+                *tokens |= token;
+                true
+            }
+            _ => true,
+        });
+        let pending = if own.depth.is_some() { Pending::InOrder(step) } else { Pending::Until(token) };
+        let is_in_order = own.depth.is_some();
+        for (is_write, bytes) in [(false, &own.footprint.reads), (true, &own.footprint.writes)] {
+            state.extend(
+                (is_in_order && is_write || !bytes.0.is_empty())
+                    .then_some(((at, is_write, Witness::default()), pending)),
+            );
+        }
+    }
+}

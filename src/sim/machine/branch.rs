@@ -1,0 +1,100 @@
+//! The branches of machine code. The two threads of a fused pair take each together.
+
+use super::alu::Enables;
+use super::code::{Branch, Destination, Lanes};
+use super::running::{Running, never_written};
+use super::thread::{State, Way};
+
+impl Running<'_> {
+    fn step_at(&self, address: u32) -> Result<usize, String> {
+        let found = self.device.program.addresses.binary_search(&address);
+        found.map_err(|_| format!("a jump goes to {address:#x}, where no instruction starts"))
+    }
+
+    fn find(&mut self, destination: &Destination) -> Result<usize, String> {
+        match destination {
+            Destination::Step(step) => Ok(*step),
+            Destination::Computed { origin, distance } => {
+                let distance = self.scalar(distance, "the address of a jump")?;
+                self.step_at(origin.wrapping_add(distance as u32))
+            }
+        }
+    }
+
+    pub fn branch(&mut self, branch: &Branch, lanes: Lanes, enables: Enables) -> Result<(), String> {
+        let (mask, next) = (self.thread.mask, self.thread.next);
+        let (taken, unknown) = (lanes.spread(enables.predicate) & mask, lanes.spread(enables.unknown) & mask);
+        if unknown != 0 {
+            return Err(never_written("a branch", unknown));
+        }
+        let way = match *branch {
+            Branch::Jump(ref target) => {
+                let is_taken = enables.predicate & !enables.unknown & 1 == 1;
+                let own = if is_taken { self.find(target)? } else { next };
+                Way { needed: (mask != 0).then_some(own), otherwise: own, callers: 0 }
+            }
+            Branch::Park { until, skip, inverted } => {
+                let leaving = if inverted { lanes.spread(u32::MAX) & mask & !taken } else { taken };
+                self.thread.park(until, leaving);
+                self.thread.set_mask(mask & !leaving);
+                Way { needed: self.thread.has_lanes_for(next).then_some(next), otherwise: skip, callers: 0 }
+            }
+            Branch::Rejoin { skip } => {
+                Way { needed: self.thread.has_lanes_for(next).then_some(next), otherwise: skip, callers: 0 }
+            }
+            Branch::Loop(start) => {
+                self.thread.park(next, mask & !taken);
+                self.thread.set_mask(taken);
+                Way { needed: (taken != 0).then_some(start), otherwise: next, callers: 0 }
+            }
+            Branch::Call { ref entry, .. } => {
+                let is_taken = taken != 0 || lanes.no_mask && enables.predicate & 1 == 1;
+                Way { needed: is_taken.then(|| self.find(entry)).transpose()?, otherwise: next, callers: taken }
+            }
+            Branch::Return { link } => {
+                self.thread.set_mask(mask & !taken);
+                let stays = self.thread.mask != 0 || self.thread.has_waiting_lanes();
+                let otherwise = match self.thread.registers.get(link as usize, 8) {
+                    _ if stays => next,
+                    (link, 0) => self.step_at(link as u32)?,
+                    _ => return Err(never_written("the address of a return", 1)),
+                };
+                Way { needed: stays.then_some(next), otherwise, callers: 0 }
+            }
+        };
+        let partner = self.thread.index ^ 1;
+        if !self.device.fuses || partner >= self.barriers.clocks.len() {
+            return self.follow(branch, way, None);
+        }
+        self.barriers.needs[partner].push_back(way.needed);
+        (self.thread.way, self.thread.state) = (way, State::ForPartner);
+        Ok(())
+    }
+
+    /// Takes a branch if the partner has come to it too, and says whether it has.
+    pub fn meet_at_branch(&mut self, branch: &Branch) -> Result<bool, String> {
+        let Some(theirs) = self.barriers.needs[self.thread.index].pop_front() else { return Ok(false) };
+        self.thread.state = State::Ready;
+        self.follow(branch, self.thread.way, theirs).map(|()| true)
+    }
+
+    fn follow(&mut self, branch: &Branch, way: Way, theirs: Option<usize>) -> Result<(), String> {
+        if way.needed.zip(theirs).is_some_and(|(own, theirs)| own != theirs) {
+            return Err("the two threads of a fused pair need different ways at this jump".into());
+        }
+        let (needed, thread) = (way.needed.or(theirs), &mut *self.thread);
+        let target = needed.unwrap_or(way.otherwise);
+        if target != thread.next {
+            thread.clock.jump(&self.device.program.timings[thread.current]);
+        }
+        match *branch {
+            Branch::Call { link, .. } if needed.is_some() => {
+                let after = self.device.program.addresses[thread.next];
+                thread.registers.set(link as usize, 8, u64::from(thread.mask) << 32 | u64::from(after), 0);
+                thread.enter(target, way.callers, None)
+            }
+            Branch::Return { .. } if needed.is_none() => thread.return_to(target),
+            _ => thread.jump(target),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Estimates the cycles of a thread that has its EU to itself.
+
+use super::code::{Timing, each_lane};
+
+const PIPES: usize = u16::BITS as usize;
+/// More than the longest distance.
+const REMEMBERED: usize = 8;
+
+/// Each member holds cycles, counted from the thread's start.
+#[derive(Default)]
+pub(crate) struct Clock {
+    /// When the next instruction can start.
+    pub now: u64,
+    free: [u64; PIPES],
+    /// When each pipe's last instructions finish, the latest first.
+    finished: [[u64; REMEMBERED]; PIPES],
+    /// By token.
+    results: [u64; 32],
+    sources: [u64; 32],
+    registers: [u64; u16::BITS as usize],
+}
+
+impl Clock {
+    /// After a branch that is taken.
+    pub fn jump(&mut self, it: &Timing) {
+        self.now += u64::from(it.latency);
+    }
+
+    pub fn issue(&mut self, it: &Timing) {
+        let (pipe, mut start) = (usize::from(it.pipe), self.now);
+        let mut wait = |cycle: u64| start = start.max(cycle);
+        wait(self.free[pipe]);
+        each_lane(it.awaited_pipes.into()).for_each(|other| wait(self.finished[other][usize::from(it.distance) - 1]));
+        each_lane(it.tokens.finished).for_each(|token| wait(self.results[token]));
+        each_lane(it.tokens.read).for_each(|token| wait(self.sources[token]));
+        each_lane(it.reads.into()).for_each(|register| wait(self.registers[register]));
+
+        let end = start + u64::from(it.latency);
+        (self.now, self.free[pipe]) = (start + 1, start + u64::from(it.occupancy));
+        // A later instruction of a pipe never finishes before an earlier one.
+        let finished = &mut self.finished[pipe];
+        finished.copy_within(..REMEMBERED - 1, 1);
+        finished[0] = finished[1].max(end);
+        for token in each_lane(it.tokens.set) {
+            (self.results[token], self.sources[token]) = (end, start + u64::from(it.reading_cycles));
+        }
+        each_lane(it.writes.into()).for_each(|register| self.registers[register] = end);
+    }
+}

@@ -18,7 +18,7 @@ pub mod ir {
 pub mod native {
     pub use crate::binary::Zebin;
     pub use crate::native::{Code, Finding, Instruction, NativeOpcode, Placed, encode};
-    pub use crate::tables::{DistancePipe, NativeCondition, NativePredicate, NativeType, OperandPlace, TokenUse};
+    pub use crate::tables::{NativeCondition, NativeFunction, NativeType, OperandPlace, TokenUse};
 }
 
 pub mod sim {

@@ -22,6 +22,8 @@ pub(crate) struct Native {
     pub grf: u32,
     /// The threads that fit an execution unit.
     pub threads: u32,
+    /// Its scheduler's estimate, with each block counted once. 0 if it gives none.
+    pub cycles: u32,
 }
 
 #[derive(Deserialize)]
@@ -34,6 +36,8 @@ struct Statistics {
     grf: u32,
     #[serde(rename = "numThreads")]
     threads: u32,
+    #[serde(rename = "numCycles", default)]
+    cycles: u32,
 }
 
 /// An immediate that the loader fills in.
@@ -73,7 +77,7 @@ impl Native {
     pub(super) fn read(folder: &Path, index: usize) -> Option<Self> {
         let read = |suffix| fs::read(folder.join(format!("{index}.{suffix}"))).ok();
         let statistics: Vec<Statistics> = serde_json::from_slice(&read("stats.json")?).ok()?;
-        let Statistics { instructions, spill_bytes, grf, threads } = *statistics.first()?;
+        let Statistics { instructions, spill_bytes, grf, threads, cycles } = *statistics.first()?;
         // The options name this run's folder.
         let assembly = String::from_utf8_lossy(&read("asm")?).into_owned();
         let is_kept = |line: &&str| !line.starts_with("//.options_string") && !line.starts_with("//.full_options");
@@ -88,6 +92,7 @@ impl Native {
             scratch_bytes: spill_bytes,
             grf,
             threads,
+            cycles,
         })
     }
 

@@ -37,6 +37,7 @@ pub(super) fn run(Arguments { files, platform, output }: Arguments) -> Result<()
             "sends": native.sends,
             "spill_bytes": native.spill_bytes,
             "grf": native.grf,
+            "cycles": native.cycles,
         });
         figures += &format!("{line}\n");
     }

@@ -3,19 +3,13 @@
 use super::builder::{Arg, Issue, Lanes, Reg};
 use super::emitter::Emitter;
 use crate::ir::Value;
+use crate::tables::descriptor::RawMessage;
+use crate::tables::native::raw;
 use crate::tables::{Feature, LscDatum, Opcode, Type};
 use crate::visa::{Exec, Operand, Predicate, Region, Register, VarId, build, op};
 
-const SAMPLER: u8 = 2;
-const DISPATCHER: u8 = 7;
-const TRACER: u8 = 8;
-const INTERPOLATOR: u8 = 11;
 /// These units take no more lanes than this at once.
 const MOST_LANES: u8 = 16;
-const RAY_SIMD16: u32 = 1 << 8;
-const DISPATCH_MESSAGE: u32 = 1 << 14;
-const INTERPOLATOR_SIMD16: u32 = 1 << 16;
-const INTERPOLATOR_UPPER_LANES: u32 = 1 << 11;
 
 /// A raw send. Its payloads and its answer are uniform runs of dwords, or null.
 pub(super) struct Send {
@@ -26,13 +20,19 @@ pub(super) struct Send {
     pub answer: Arg,
 }
 
+impl Send {
+    fn of(RawMessage { function, descriptor }: RawMessage, payloads: [Arg; 2], answer: Arg) -> Self {
+        Self { function, descriptor: Arg::immediate(descriptor.into(), Type::Ud), payloads, answer }
+    }
+}
+
 impl Emitter<'_> {
     pub(super) fn raw_send(&mut self, exec: Exec, guard: Arg, Send { function, descriptor, payloads, answer }: Send) {
         let length = |arg: Arg| {
             if arg == Arg::Null { 0 } else { (u32::from(arg.count()) * 4).div_ceil(self.platform.grf_bytes()) }
         };
         let [first_length, second_length, data_length] = [payloads[0], payloads[1], answer].map(length);
-        let descriptor = self.with_bits(descriptor, first_length << 25 | data_length << 20);
+        let descriptor = self.with_bits(descriptor, RawMessage::lengths(first_length, data_length));
         let [first, second, data, descriptor] =
             [payloads[0], payloads[1], answer, descriptor].map(|arg| self.operand(arg, 0));
         let extended_descriptor = Operand::immediate(function.into(), Type::Ud);
@@ -116,14 +116,8 @@ impl Emitter<'_> {
                 );
             }
             let answer = if self.signed(answers) != 0 { self.registers(grf) } else { Arg::Null };
-            let descriptor = Arg::immediate(if exec.size == MOST_LANES { RAY_SIMD16.into() } else { 0 }, Type::Ud);
-            self.fenced(|this| {
-                this.raw_send(
-                    exec,
-                    Arg::Null,
-                    Send { function: TRACER, descriptor, payloads: [header, payload], answer },
-                )
-            });
+            let message = raw::trace_ray((exec.size == MOST_LANES).into());
+            self.fenced(|this| this.raw_send(exec, Arg::Null, Send::of(message, [header, payload], answer)));
             // The answer means nothing. Reading it waits for the trace.
             let (token, source) =
                 (self.result(), if answer == Arg::Null { Arg::immediate(0, Type::Ud) } else { answer });
@@ -138,12 +132,10 @@ impl Emitter<'_> {
         let payloads = [self.registers(grf), self.registers(grf)];
         self.put_words(payloads[0], words);
         self.copy(payloads[1].element(0), Arg::immediate(0, Type::Ud));
-        let descriptor = Arg::immediate(if self.simd >= MOST_LANES { RAY_SIMD16.into() } else { 0 }, Type::Ud);
+        let message = raw::trace_ray((self.simd >= MOST_LANES).into());
         for offset in self.chunks() {
             let exec = Exec { size: self.chunk, offset, no_mask: false };
-            self.fenced(|this| {
-                this.raw_send(exec, guard, Send { function: TRACER, descriptor, payloads, answer: Arg::Null })
-            });
+            self.fenced(|this| this.raw_send(exec, guard, Send::of(message, payloads, Arg::Null)));
         }
     }
 
@@ -155,9 +147,7 @@ impl Emitter<'_> {
             self.put_words(header, words);
             self.pack(exec, header, grf, stack);
             self.pack(exec, records, 0, record);
-            let descriptor = DISPATCH_MESSAGE | if exec.size == MOST_LANES { RAY_SIMD16 } else { 0 };
-            let descriptor = Arg::immediate(descriptor.into(), Type::Ud);
-            let send = Send { function: DISPATCHER, descriptor, payloads: [header, records], answer: Arg::Null };
+            let send = Send::of(raw::dispatch_shader((exec.size == MOST_LANES).into()), [header, records], Arg::Null);
             self.fenced(|this| this.raw_send(exec, guard, send));
         }
     }
@@ -177,13 +167,12 @@ impl Emitter<'_> {
                 true => (0..2).for_each(|axis| self.pack(exec, payload, row * u32::from(axis), values.element(axis))),
                 false => self.copy(payload.element(0), values),
             }
-            let width = if exec.size == MOST_LANES { INTERPOLATOR_SIMD16 } else { 0 };
-            let descriptor =
-                self.with_bits(descriptor, width | if exec.offset > 0 { INTERPOLATOR_UPPER_LANES } else { 0 });
+            let message = raw::interpolate((exec.size == MOST_LANES).into(), (exec.offset > 0).into());
+            let descriptor = self.with_bits(descriptor, message.descriptor);
             self.raw_send(
                 exec,
                 Arg::Null,
-                Send { function: INTERPOLATOR, descriptor, payloads: [payload, Arg::Null], answer },
+                Send { function: message.function, descriptor, payloads: [payload, Arg::Null], answer },
             );
             // The answer alternates between the two coordinates, a register of each.
             let size = exec.size.min((self.platform.grf_bytes() / 4) as u8);
@@ -212,7 +201,12 @@ impl Emitter<'_> {
                 for axis in 0..3 {
                     this.pack(Exec { no_mask: true, ..exec }, payload, grf * u32::from(axis + 1), point.element(axis));
                 }
-                let send = Send { function: SAMPLER, descriptor, payloads: [payload, Arg::Null], answer };
+                let send = Send {
+                    function: raw::sample_with_key().function,
+                    descriptor,
+                    payloads: [payload, Arg::Null],
+                    answer,
+                };
                 this.raw_send(exec, Arg::Null, send);
                 let rows: Vec<_> = (0..5).map(|row| this.slots(answer, row * grf, Type::D, 1)).collect();
                 this.spread_bits(exec, rows[4]);

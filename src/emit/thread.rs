@@ -3,11 +3,15 @@
 use super::builder::{Arg, Issue, Lanes};
 use super::emitter::Emitter;
 use crate::ir::{Op, Value};
+use crate::tables::descriptor::RawMessage;
+use crate::tables::native::raw;
 use crate::tables::{Opcode, Property, Type};
 use crate::visa::{Exec, Operand, VarId, build, op};
 
 /// The numbers 0 to 7, as a packed immediate.
 const FIRST_EIGHT: u64 = 0x7654_3210;
+/// How vISA's extended descriptor says so.
+const END_OF_THREAD: u64 = 1 << 5;
 
 impl Emitter<'_> {
     /// Each lane's number, in lanes that are off too.
@@ -84,16 +88,14 @@ impl Emitter<'_> {
 
     /// Sends the thread header to the gateway, with the end-of-thread bit.
     pub(super) fn end_thread(&mut self) {
-        const GATEWAY: u8 = 3;
-        const END_OF_THREAD: u64 = 1 << 5;
-        const DESCRIPTOR: u64 = 0x0200_0010;
+        let RawMessage { function, descriptor } = raw::end_thread();
         let header = self.registers(32);
         self.copy_dwords(header, Arg::uniform(VarId::R0, 0, Type::Ud, 8));
         let message = op::RawSendsEot {
-            function: GATEWAY,
+            function,
             first_length: 1,
-            extended_descriptor: Operand::immediate(END_OF_THREAD | u64::from(GATEWAY), Type::Ud),
-            descriptor: Operand::immediate(DESCRIPTOR, Type::Ud),
+            extended_descriptor: Operand::immediate(END_OF_THREAD | u64::from(function), Type::Ud),
+            descriptor: Operand::immediate((descriptor | RawMessage::lengths(1, 0)).into(), Type::Ud),
             first: self.operand(header, 0),
             ..Default::default()
         };

@@ -16,6 +16,7 @@ struct Row {
     simd: u32,
     instructions: u64,
     messages: u64,
+    threads: u64,
     /// Only machine code has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     cycles: Option<u64>,
@@ -27,7 +28,7 @@ pub(crate) struct Counts(Mutex<Vec<Row>>);
 impl Counts {
     pub fn add(&self, file: &std::path::Path, line: usize, kernel: &crate::zeinfo::Kernel, work: Work) {
         let (file, simd) = (file.display().to_string(), kernel.execution_env.simd_size);
-        let Work { instructions, messages, cycles } = work;
+        let Work { instructions, messages, cycles, threads } = work;
         let row = Row {
             file,
             line,
@@ -35,6 +36,7 @@ impl Counts {
             simd,
             instructions,
             messages,
+            threads,
             cycles: (cycles > 0).then_some(cycles),
         };
         self.0.lock().expect("no thread panics while it adds a row").push(row);

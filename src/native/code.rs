@@ -5,6 +5,7 @@ use super::print;
 use crate::tables::Platform;
 use crate::tables::native::Instruction;
 
+#[derive(Clone)]
 pub struct Placed {
     /// In bytes from the start of the code.
     pub offset: usize,
@@ -18,6 +19,7 @@ impl Placed {
     }
 }
 
+#[derive(Clone)]
 pub struct Code {
     pub platform: Platform,
     pub instructions: Vec<Placed>,

@@ -6,6 +6,6 @@ pub struct Finding {
     pub at: usize,
     pub rule: String,
     pub message: String,
-    /// The instruction that may not have finished.
+    /// The other instruction that it concerns.
     pub earlier: Option<usize>,
 }

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Code, Placed};
-use super::decode::encoding;
-use super::encode::form_of;
 use super::finding::Finding;
 use super::footprint::{Footprint, Register};
 use super::paths::{Paths, Witness};
@@ -51,13 +49,9 @@ struct Checker<'a> {
 }
 
 impl Code {
-    /// # Errors
-    /// If the platform lacks one of the instructions, or a branch leads to none.
-    pub fn check_scoreboard(&self) -> Result<Vec<Finding>, String> {
-        let (code, encoding) = (&self.instructions[..], encoding(self.platform)?);
-        let forms =
-            code.iter().map(|it| form_of(it.instruction.opcode, self.platform)).collect::<Result<Vec<_>, _>>()?;
-        let facts = code.iter().zip(&forms).map(|(Placed { instruction, .. }, form)| {
+    pub(super) fn check_scoreboard(&self, encoding: &'static Encoding, forms: &[&Form], paths: &Paths) -> Vec<Finding> {
+        let code = &self.instructions[..];
+        let facts = code.iter().zip(forms).map(|(Placed { instruction, .. }, form)| {
             let (pipe, footprint) = (
                 encoding.pipe_of(instruction, self.platform),
                 Footprint::of(instruction, form, encoding, self.platform),
@@ -66,12 +60,7 @@ impl Code {
                 (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
             Facts { pipe, depth: encoding.depth(pipe), awaited, tokens, footprint }
         });
-        let checker = Checker { code, facts: facts.collect(), encoding };
-        let branch = |(at, form): (usize, &&Form)| {
-            self.branch(at, form).map_err(|why| format!("at byte {}, {why}", code[at].offset))
-        };
-        let branches = forms.iter().enumerate().map(branch).collect::<Result<Vec<_>, _>>()?;
-        Ok(checker.run(&Paths::new(code, &branches)))
+        Checker { code, facts: facts.collect(), encoding }.run(paths)
     }
 }
 

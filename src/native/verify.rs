@@ -1,12 +1,19 @@
 //! Checks machine code against the hardware's restrictions and the scoreboard.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::code::Code;
 use super::decode::encoding;
 use super::encode::form_of;
 use super::finding::Finding;
 use super::flow::Branch;
 use super::footprint::Footprint;
-use crate::tables::native::{Kind, Mark};
+use super::paths::{Paths, Witness};
+use crate::tables::native::{Form, Kind, Mark, Restriction, Term};
+
+fn message(restriction: &Restriction) -> String {
+    format!("{} ({})", restriction.text, restriction.source)
+}
 
 impl Code {
     /// The kernel has so many general `registers`.
@@ -15,9 +22,64 @@ impl Code {
     /// If the platform lacks one of the instructions, or a branch leads to none.
     pub fn verify(&self, registers: u32) -> Result<Vec<Finding>, String> {
         let mut findings = self.check_restrictions(registers)?;
-        findings.extend(self.check_scoreboard()?);
+        let forms = self
+            .instructions
+            .iter()
+            .map(|it| form_of(it.instruction.opcode, self.platform))
+            .collect::<Result<Vec<_>, _>>()?;
+        let branch = |(at, form): (usize, &&Form)| {
+            self.branch(at, form).map_err(|why| format!("at byte {}, {why}", self.instructions[at].offset))
+        };
+        let branches = forms.iter().enumerate().map(branch).collect::<Result<Vec<_>, _>>()?;
+        let (paths, encoding) = (Paths::new(&self.instructions, &branches), encoding(self.platform)?);
+        findings.extend(encoding.restrictions.iter().flat_map(|restriction| self.check_stretches(restriction, &paths)));
+        findings.extend(self.check_scoreboard(encoding, &forms, &paths));
         findings.sort_by_key(|finding| finding.at);
         Ok(findings)
+    }
+
+    /// The bytes of the general registers that an instruction reads, and those that it writes.
+    ///
+    /// # Errors
+    /// If the platform lacks the instruction.
+    pub fn general_bytes(&self, at: usize) -> Result<[BTreeSet<u32>; 2], String> {
+        let (it, platform) = (&self.instructions[at].instruction, self.platform);
+        let Footprint { reads, writes } =
+            Footprint::of(it, form_of(it.opcode, platform)?, encoding(platform)?, platform);
+        Ok([reads, writes].map(|bytes| {
+            let general = bytes.0.into_iter().filter(|(register, _)| register.kind == Kind::General);
+            general
+                .flat_map(|(register, mask)| {
+                    (0..64)
+                        .filter(move |byte| mask >> byte & 1 == 1)
+                        .map(move |byte| register.number * platform.grf_bytes() + byte)
+                })
+                .collect()
+        }))
+    }
+
+    fn check_stretches(&self, restriction: &Restriction, paths: &Paths) -> Vec<Finding> {
+        let Some((opens, closes)) = restriction.stretch else { return Vec::new() };
+        let is = |term: Term<bool>, at: usize| term(&self.instructions[at].instruction, self.platform);
+        let starts =
+            (0..self.instructions.len()).filter(|&at| opens.map_or(at == 0 && !is(closes, at), |opens| is(opens, at)));
+        let mut waiting: Vec<_> = starts.map(|start| (start, start, Witness::default())).collect();
+        let (mut seen, mut found) = (BTreeSet::new(), BTreeMap::new());
+        while let Some((start, at, witness)) = waiting.pop() {
+            for (next, witness) in
+                paths.after(at, witness).into_iter().filter(|&way| !is(closes, way.0) && seen.insert(way))
+            {
+                found.extend((!is(restriction.holds, next)).then_some((next, start)));
+                waiting.push((start, next, witness));
+            }
+        }
+        let finding = |(at, start)| Finding {
+            at,
+            rule: restriction.name.into(),
+            message: message(restriction),
+            earlier: opens.map(|_| start),
+        };
+        found.into_iter().map(finding).collect()
     }
 
     fn check_restrictions(&self, registers: u32) -> Result<Vec<Finding>, String> {
@@ -25,8 +87,12 @@ impl Code {
         for (at, it) in self.instructions.iter().map(|placed| &placed.instruction).enumerate() {
             let mut report =
                 |rule: &str, message| findings.push(Finding { at, rule: rule.into(), message, earlier: None });
-            for broken in encoding.restrictions.iter().filter(|restriction| !(restriction.holds)(it, platform)) {
-                report(broken.name, format!("{} ({})", broken.text, broken.source));
+            for broken in encoding
+                .restrictions
+                .iter()
+                .filter(|restriction| restriction.stretch.is_none() && !(restriction.holds)(it, platform))
+            {
+                report(broken.name, message(broken));
             }
             let form = form_of(it.opcode, platform)?;
             let Footprint { reads, writes } = Footprint::of(it, form, encoding, platform);

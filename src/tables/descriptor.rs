@@ -83,3 +83,17 @@ pub(crate) struct Sent {
     /// It starts the second payload, if there is one.
     pub starts_second: bool,
 }
+
+/// What a raw send needs, but for its lengths.
+#[derive(Clone, Copy)]
+pub(crate) struct RawMessage {
+    pub function: u8,
+    pub descriptor: u32,
+}
+
+impl RawMessage {
+    /// The bits that give the registers of the first payload and of the answer.
+    pub const fn lengths(payload: u32, answer: u32) -> u32 {
+        payload << 25 | answer << 20
+    }
+}

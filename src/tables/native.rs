@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 pub(crate) use super::bits::Bits;
 use super::descriptor::Descriptor;
-use super::opcode::{DistancePipe, ExtraBits, Opcode, OperandPlace, Pipe};
+use super::opcode::{DistancePipe, ExtraBits, Opcode, OperandPlace, Pipe, SharedFunction};
 use super::platform::{Feature, Platform};
 
 // An encoding may inherit a layout that none of its instructions has.
@@ -18,8 +18,8 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/native.rs"));
 }
 
-pub(crate) use generated::SLOTS;
 pub use generated::{Instruction, NativeOpcode, Operand};
+pub(crate) use generated::{SLOTS, raw};
 
 /// The body of the reference page.
 pub(crate) const REFERENCE: &str = include_str!(concat!(env!("OUT_DIR"), "/native.md"));
@@ -35,6 +35,7 @@ pub(crate) struct Encoding {
     pub registers: &'static [RegisterFile],
     pub restrictions: &'static [Restriction],
     pub descriptors: &'static [Descriptor],
+    pub units: &'static [(SharedFunction, u8)],
     /// How a result sets the flag.
     pub condition: &'static [Reading],
     depths: &'static [(Pipe, u32)],
@@ -56,6 +57,9 @@ pub(crate) struct Restriction {
     pub text: &'static str,
     pub source: &'static str,
     pub holds: Term<bool>,
+    /// With this, it need hold only on the paths from an instruction of the first kind, or else from the start, to one of
+    /// the second.
+    pub stretch: Option<(Option<Term<bool>>, Term<bool>)>,
 }
 
 /// What an instruction computes where a condition holds.

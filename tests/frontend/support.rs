@@ -146,6 +146,7 @@ impl Program {
         for target in targets {
             let is_for_peer = is_portable && !target.contains("--compiler") && !target.contains("-cl-xegen");
             let compiler = match &peer {
+                None if std::env::var_os("XEGEN_NATIVE").is_some() && !target.starts_with("skl") => " --native",
                 None => "",
                 Some(platform) if is_for_peer && target.starts_with(platform) => " --compiler igc --max-steps 2000000",
                 Some(_) => continue,

@@ -83,8 +83,8 @@ impl Case {
         std::fs::write(&file, text).unwrap();
         for platform in platforms {
             let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-            let output =
-                command.args(["test", "-p", platform, "--compiler", compiler]).arg(file.path()).output().unwrap();
+            command.arg("test").args(std::env::var_os("XEGEN_NATIVE").map(|_| "--native"));
+            let output = command.args(["-p", platform, "--compiler", compiler]).arg(file.path()).output().unwrap();
             let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
             assert!(said.ends_with("1 passed, 0 failed, 0 skipped\n"), "{compiler} on {platform}:\n{said}\n{body}");
         }

@@ -1,11 +1,11 @@
-//! `xegen disassemble`.
+//! `xegen disassemble` and `xegen verify`.
 
 use std::fs;
 use std::path::Path;
 
 use xegen::internals::native::Zebin;
 
-use crate::{ROOT, intel, xegen};
+use crate::{ROOT, intel, said, simulate, xegen};
 
 const SOURCE: &str = "kernel void one(global int *o) { for (int i = 0; i < o[1]; i++) o[get_global_id(0) * i] = i; }
 kernel void two(global int *o) { while (o[get_global_id(0)]++ < o[9]) o[3] *= 3; }";
@@ -64,4 +64,22 @@ fn a_bad_file_gets_a_message_that_names_the_cause() {
         let (status, said) = xegen(folder, "disassemble damaged.bin");
         assert!(status == 0 || status == 1 && said.contains("damaged.bin: "), "{said}");
     }
+}
+
+#[test]
+fn verify_names_the_kernel_the_instructions_and_the_rule() {
+    let folder = folder_with_binary("bmg");
+    assert_eq!(said(folder.path(), "verify k.bin"), (0, String::new()));
+    assert!(simulate::patch(folder.path(), |it| it.distance += u32::from(it.distance == 1)) > 0);
+    let (status, report) = said(folder.path(), "verify k.bin");
+    let lines: Vec<_> = report.lines().collect();
+    assert!(
+        status == 1 && lines[0].starts_with("k.bin: kernel `one`: byte ") && lines[0].contains(": read_after_write: r"),
+        "{report}"
+    );
+    assert!(
+        lines[0].contains("needs a distance of at most 1 in the integer pipe") && lines[2].contains("@2"),
+        "{report}"
+    );
+    assert_eq!(said(folder.path(), "verify k.cl").0, 2);
 }

@@ -85,3 +85,18 @@ pub fn disassemble(bytes: &[u8], platform: Platform) -> Vec<String> {
     let words = |line: &str| line.split("//").next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
     text.lines().map(words).filter(|line| !line.is_empty()).collect()
 }
+
+/// For each instruction, the disassembler's lists of what it reads and of what it writes.
+pub fn dependences(bytes: &[u8], platform: Platform) -> Vec<[String; 2]> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.bin"), bytes).unwrap();
+    let text = run("iga64", folder.path(), &["-d", "-n", "-Xprint-deps", &platform_option(platform), "k.bin"]).unwrap();
+    let (mut all, mut lists) = (Vec::new(), <[String; 2]>::default());
+    for line in String::from_utf8(text).unwrap().lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match line.strip_prefix("// ") {
+            Some(list) => lists[usize::from(list.starts_with('d'))] += list,
+            None => all.push(std::mem::take(&mut lists)),
+        }
+    }
+    all
+}

@@ -1,4 +1,5 @@
 //! Intel's code decodes, encodes back to the same bytes, and is listed so that Intel's assembler gives them too.
+//! It breaks no rule of the checks.
 
 use std::path::{Path, PathBuf};
 
@@ -32,8 +33,11 @@ impl Tally {
     }
 }
 
-fn check_code(bytes: &[u8], platform: Platform) -> Result<Code, String> {
+fn check_code(bytes: &[u8], platform: Platform, registers: u32) -> Result<Code, String> {
     let code = Code::decode(bytes, platform)?;
+    if let Some(finding) = code.verify(registers)?.first() {
+        return Err(format!("{finding:?}: {}", code.text_of(finding.at)));
+    }
     let listing = code.listing("L")?;
     let assembled = intel::assemble(&listing, platform)?;
     for (placed, line) in code.instructions.iter().zip(listing.lines().filter(|line| !line.ends_with(':'))) {
@@ -52,8 +56,9 @@ fn check_code(bytes: &[u8], platform: Platform) -> Result<Code, String> {
 pub fn check(name: &str, binary: &[u8], platform: Platform) -> Tally {
     let (binary, mut tally) = (Zebin::read(binary).unwrap(), Tally { binaries: 1, ..Tally::default() });
     assert_eq!(binary.platform(), Some(platform), "{name}");
+    let info = binary.info().unwrap();
     for (kernel, bytes) in binary.code().unwrap() {
-        match check_code(bytes, platform) {
+        match check_code(bytes, platform, info.kernel(kernel).map_or(256, |it| it.execution_env.grf_count)) {
             Ok(Code { instructions, .. }) => {
                 tally.instructions += instructions.len();
                 tally.compacted += instructions.iter().filter(|it| it.is_compacted).count();
@@ -64,7 +69,7 @@ pub fn check(name: &str, binary: &[u8], platform: Platform) -> Tally {
     tally
 }
 
-fn sources_under(folder: &Path) -> Vec<PathBuf> {
+pub fn sources_under(folder: &Path) -> Vec<PathBuf> {
     let paths = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "cl")).collect()
 }
@@ -76,8 +81,7 @@ fn check_sources(sources: &[PathBuf], platform: Platform) {
     assert!(2 * tally.binaries > sources.len() && tally.compacted > 0 && tally.instructions > tally.compacted);
 }
 
-#[test]
-fn intels_code_comes_back_as_it_was() {
+pub fn sample() -> Vec<PathBuf> {
     let names = [
         "examples/attention.cl",
         "examples/blur.cl",
@@ -87,17 +91,23 @@ fn intels_code_comes_back_as_it_was() {
         "tests/cases/recursive-frames-keep-alignment.cl",
         "tests/native/rare.cl",
     ];
-    intel::platforms()
-        .into_iter()
-        .for_each(|platform| check_sources(&names.map(|it| Path::new(ROOT).join(it)), platform));
+    names.map(|name| Path::new(ROOT).join(name)).into()
+}
+
+pub fn corpus() -> Vec<PathBuf> {
+    let folders = [intel::folder_of("corpus"), Path::new(ROOT).join("examples"), Path::new(ROOT).join("tests/cases")];
+    folders.iter().flat_map(|folder| sources_under(folder)).collect()
+}
+
+#[test]
+fn intels_code_comes_back_as_it_was() {
+    intel::platforms().into_iter().for_each(|platform| check_sources(&sample(), platform));
 }
 
 #[test]
 #[ignore = "it compiles all of darktable and piglit for each platform"]
 fn intels_code_for_the_corpus_comes_back_as_it_was() {
-    let folders = [intel::folder_of("corpus"), Path::new(ROOT).join("examples"), Path::new(ROOT).join("tests/cases")];
-    let sources: Vec<_> = folders.iter().flat_map(|folder| sources_under(folder)).collect();
-    intel::platforms().into_iter().for_each(|platform| check_sources(&sources, platform));
+    intel::platforms().into_iter().for_each(|platform| check_sources(&corpus(), platform));
 }
 
 /// These reach the messages and instructions that no OpenCL C does.

@@ -118,7 +118,14 @@ fn write_test(cases: &[Case], folder: &Path, name: &str) {
 fn failure(cases: &[Case], folder: &Path, name: &str, (platform, simd): &(String, u64)) -> Option<String> {
     write_test(cases, folder, name);
     let test = folder.join(format!("{name}.program_test"));
-    let output = xegen().arg("test").arg(&test).args(["-p", platform, "--simd", &simd.to_string()]).output().unwrap();
+    let native = std::env::var_os("XEGEN_NATIVE").map(|_| "--native").filter(|_| platform != "skl");
+    let output = xegen()
+        .arg("test")
+        .args(native)
+        .arg(&test)
+        .args(["-p", platform, "--simd", &simd.to_string()])
+        .output()
+        .unwrap();
     if output.stdout == b"1 passed, 0 failed, 0 skipped\n" {
         [test.with_extension("ll"), test].into_iter().try_for_each(fs::remove_file).unwrap();
         return None;

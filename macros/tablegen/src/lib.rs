@@ -61,7 +61,8 @@ fn split(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<Vec<Item>, 
 
 fn check(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<(Vec<Item>, Machine, Selection), String> {
     let items = split(sources, diagnostics)?;
-    let machine = machine::check(&items, diagnostics);
+    let mut machine = machine::check(&items, diagnostics);
+    machine.raw_messages = native::raw::check(&items, diagnostics);
     diagnostics.finish(sources)?;
     let selection = selection::check(&items, &machine, diagnostics);
     diagnostics.finish(sources)?;

@@ -41,6 +41,7 @@ pub(super) fn finalize(job: &Job, platform: Platform) -> Result<Native> {
         sends: count_sends(&assembly),
         spill_bytes: figure("//.spill size"),
         scratch_bytes: figure("//.spill size"),
+        cycles: 0,
         grf: platform.grf_count(),
         threads: THREADS_PER_UNIT,
         assembly,

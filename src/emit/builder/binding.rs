@@ -62,9 +62,10 @@ impl Builder {
         known.unwrap_or_else(|| self.code.declare(Variable::special(kind, 1)))
     }
 
-    /// Only a constant or an input is sure not to have changed.
+    /// Only an input is sure not to have changed. A constant is bound again each time: where messages share one
+    /// `movs` of it, Intel's finalizer puts the descriptor in one of them and leaves the others an unwritten `a0`.
     fn still_holds(&self, Binding { var, held }: Binding, handle: Arg) -> bool {
-        let is_fixed = handle.variable().is_none_or(|var| self.code.inputs.iter().any(|input| input.var == var));
+        let is_fixed = handle.variable().is_some_and(|var| self.code.inputs.iter().any(|input| input.var == var));
         let may_change = |it: &Instruction| match it.opcode {
             Opcode::Movs => it.operand(0).variable() == var,
             opcode => matches!(opcode, Opcode::Label | Opcode::Subroutine) || opcode.is(Property::Branch),

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::registers::Shadowed;
+use super::thread::Way;
 
 /// The named barriers, then the one for the whole group.
 pub(crate) const WHOLE_GROUP: usize = 32;
@@ -45,8 +46,8 @@ pub(crate) struct Barriers {
     atomics: FxHashMap<usize, Vec<u32>>,
     /// By thread, the matrices of `dpasw` that its partner has put its share in, oldest first.
     pub shares: FxHashMap<usize, VecDeque<Shadowed>>,
-    /// By thread, where its partner needs to go at the branches that it has not yet taken itself.
-    pub needs: Vec<VecDeque<Option<usize>>>,
+    /// By thread, the way of its partner at the branches that it has not yet taken itself.
+    pub ways: Vec<VecDeque<Way>>,
     /// Each thread's vector clock.
     pub clocks: Vec<Vec<u32>>,
 }
@@ -57,8 +58,8 @@ impl Barriers {
         self.tickets.clear();
         self.atomics.clear();
         self.shares.clear();
-        self.needs.clear();
-        self.needs.resize(threads, VecDeque::new());
+        self.ways.clear();
+        self.ways.resize(threads, VecDeque::new());
         self.clocks.resize(threads, Vec::new());
         for (thread, clock) in self.clocks.iter_mut().enumerate() {
             clock.clear();

@@ -1,7 +1,7 @@
 //! The branches of machine code. The two threads of a fused pair take each together.
 
 use super::alu::Enables;
-use super::code::{Branch, Destination, Lanes};
+use super::code::{Branch, Destination, Lanes, Operation};
 use super::running::{Running, never_written};
 use super::thread::{State, Way};
 
@@ -22,34 +22,32 @@ impl Running<'_> {
     }
 
     pub fn branch(&mut self, branch: &Branch, lanes: Lanes, enables: Enables) -> Result<(), String> {
-        let (mask, next) = (self.thread.mask, self.thread.next);
+        let (mask, next, was_on) = (self.thread.mask, self.thread.next, self.thread.is_on());
         let (taken, unknown) = (lanes.spread(enables.predicate) & mask, lanes.spread(enables.unknown) & mask);
         if unknown != 0 {
             return Err(never_written("a branch", unknown));
         }
-        let way = match *branch {
+        let (needed, otherwise) = match *branch {
             Branch::Jump(ref target) => {
                 let is_taken = enables.predicate & !enables.unknown & 1 == 1;
                 let own = if is_taken { self.find(target)? } else { next };
-                Way { needed: (mask != 0).then_some(own), otherwise: own, callers: 0 }
+                ((mask != 0).then_some(own), own)
             }
             Branch::Park { until, skip, inverted } => {
                 let leaving = if inverted { lanes.spread(u32::MAX) & mask & !taken } else { taken };
                 self.thread.park(until, leaving);
                 self.thread.set_mask(mask & !leaving);
-                Way { needed: self.thread.has_lanes_for(next).then_some(next), otherwise: skip, callers: 0 }
+                (self.thread.has_lanes_for(next).then_some(next), skip)
             }
-            Branch::Rejoin { skip } => {
-                Way { needed: self.thread.has_lanes_for(next).then_some(next), otherwise: skip, callers: 0 }
-            }
+            Branch::Rejoin { skip } => (self.thread.has_lanes_for(next).then_some(next), skip),
             Branch::Loop(start) => {
                 self.thread.park(next, mask & !taken);
                 self.thread.set_mask(taken);
-                Way { needed: (taken != 0).then_some(start), otherwise: next, callers: 0 }
+                ((taken != 0).then_some(start), next)
             }
             Branch::Call { ref entry, .. } => {
-                let is_taken = taken != 0 || lanes.no_mask && enables.predicate & 1 == 1;
-                Way { needed: is_taken.then(|| self.find(entry)).transpose()?, otherwise: next, callers: taken }
+                let is_taken = taken != 0 || lanes.no_mask && was_on && enables.predicate & 1 == 1;
+                (is_taken.then(|| self.find(entry)).transpose()?, next)
             }
             Branch::Return { link } => {
                 self.thread.set_mask(mask & !taken);
@@ -59,23 +57,33 @@ impl Running<'_> {
                     (link, 0) => self.step_at(link as u32)?,
                     _ => return Err(never_written("the address of a return", 1)),
                 };
-                Way { needed: stays.then_some(next), otherwise, callers: 0 }
+                (stays.then_some(next), otherwise)
             }
         };
-        let partner = self.thread.index ^ 1;
+        // `else` turns the other lanes on itself, and a `goto` leaves that to its `join`.
+        let joins_next = matches!(&self.device.program.steps[next].operation, Operation::Branch(it) if matches!(**it, Branch::Rejoin { .. }));
+        let keeps_lanes = if joins_next { self.thread.mask != 0 } else { self.thread.has_lanes_for(next) };
+        let (way, partner) = (Way { needed, otherwise, callers: taken, was_on, keeps_lanes }, self.thread.index ^ 1);
         if !self.device.fuses || partner >= self.barriers.clocks.len() {
             return self.follow(branch, way, None);
         }
-        self.barriers.needs[partner].push_back(way.needed);
+        self.barriers.ways[partner].push_back(way);
         (self.thread.way, self.thread.state) = (way, State::ForPartner);
         Ok(())
     }
 
     /// Takes a branch if the partner has come to it too, and says whether it has.
     pub fn meet_at_branch(&mut self, branch: &Branch) -> Result<bool, String> {
-        let Some(theirs) = self.barriers.needs[self.thread.index].pop_front() else { return Ok(false) };
+        let Some(theirs) = self.barriers.ways[self.thread.index].pop_front() else { return Ok(false) };
+        let own = self.thread.way;
+        self.thread.is_stuck = match branch {
+            Branch::Park { .. } => {
+                self.device.sticks && own.was_on && !theirs.was_on && !own.keeps_lanes && !theirs.keeps_lanes
+            }
+            _ => self.thread.is_stuck && self.thread.mask == 0 && !own.keeps_lanes,
+        };
         self.thread.state = State::Ready;
-        self.follow(branch, self.thread.way, theirs).map(|()| true)
+        self.follow(branch, own, theirs.needed).map(|()| true)
     }
 
     fn follow(&mut self, branch: &Branch, way: Way, theirs: Option<usize>) -> Result<(), String> {

@@ -35,6 +35,10 @@ pub(crate) struct Device<'a> {
     pub implicit_arguments: u64,
     /// Whether each two threads share their control flow.
     pub fuses: bool,
+    /// Whether the one thread of a pair that is on stays on when it loses its lanes.
+    pub sticks: bool,
+    /// The lanes of a thread.
+    pub simd: u8,
     pub math_error: MathError,
     pub units: Option<&'a Units>,
 }

@@ -40,7 +40,9 @@ fn compute(kind: ExactKind, [a, b, c]: [Quad; 3], round: Round) -> (Quad, bool) 
         ExactKind::Reciprocal => ((a / b).value, true),
         ExactKind::ReciprocalRoot => {
             let root = f64::from_bits(narrow(a, Format::Double, round)).sqrt();
-            if root.is_normal() { ((wide(1.0) / wide(root)).value, false) } else { (wide(root), true) }
+            // One of Newton's steps gives the bits that decide how the reciprocal is cut.
+            let twice = (wide(root) + (a / wide(root)).value).value;
+            if root.is_normal() { ((wide(2.0) / twice).value, false) } else { (wide(root), true) }
         }
     }
 }
@@ -68,7 +70,12 @@ impl Running<'_> {
                 value = value.scalbn(-scale);
                 registers.set(scale_of(scales, lane), 4, scale as u64, 0);
             }
-            let round = if it.kind == ExactKind::MultiplyAdd { mode.rounding() } else { Round::NearestTiesToEven };
+            // With these first values, the finalizer's sequences round correctly even next to a power of two.
+            let round = match it.kind {
+                ExactKind::MultiplyAdd => mode.rounding(),
+                ExactKind::Reciprocal => Round::NearestTiesToEven,
+                ExactKind::ReciprocalRoot => Round::TowardZero,
+            };
             result.value[lane] = flushed(narrow(value, it.format, round));
             result.undefined[lane] = u64::from(unknown >> lane & 1).wrapping_neg();
             finished |= u64::from(is_final) << lane;

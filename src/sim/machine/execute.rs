@@ -15,6 +15,7 @@ pub struct Work {
     pub messages: u64,
     /// Of machine code: the sum of what each thread would take on an EU of its own.
     pub cycles: u64,
+    pub threads: u64,
 }
 
 impl std::ops::AddAssign for Work {
@@ -22,6 +23,7 @@ impl std::ops::AddAssign for Work {
         self.instructions += more.instructions;
         self.messages += more.messages;
         self.cycles += more.cycles;
+        self.threads += more.threads;
     }
 }
 
@@ -45,12 +47,14 @@ impl Running<'_> {
             messages += u64::from(step.is_message);
             self.execute(step)?;
         }
-        Ok(Work { instructions: taken, messages, cycles: self.thread.clock.now - start })
+        Ok(Work { instructions: taken, messages, cycles: self.thread.clock.now - start, threads: 0 })
     }
 
     fn execute(&mut self, step: &Step) -> Result<(), String> {
         let lanes = step.lanes;
-        let mask = if lanes.no_mask { lanes.all() } else { self.thread.mask >> lanes.offset & lanes.all() };
+        // An offset past the thread's lanes makes an unmasked instruction run even in a thread that is off.
+        let is_forced = lanes.no_mask && (self.thread.is_on() || lanes.offset >= self.device.simd);
+        let mask = if is_forced { lanes.all() } else { self.thread.mask >> lanes.offset & lanes.all() };
         let (has_waiting_lanes, registers) = (self.thread.has_waiting_lanes(), &mut self.thread.registers);
         let (predicate, unknown) = step.guard.map_or((u32::MAX, 0), |guard| registers.evaluate(guard, lanes));
         let enables = Enables { mask, predicate, unknown };

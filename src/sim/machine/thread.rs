@@ -29,6 +29,10 @@ pub(crate) struct Way {
     pub otherwise: usize,
     /// The lanes that a call takes.
     pub callers: u32,
+    /// Whether it ran unmasked instructions before the branch.
+    pub was_on: bool,
+    /// Whether the branch itself leaves it a lane.
+    pub keeps_lanes: bool,
 }
 
 /// Lanes that are off until execution reaches `step`.
@@ -64,6 +68,8 @@ pub(crate) struct Thread {
     /// What the driver has left in memory for the prolog of machine code.
     pub indirect: Arc<Shadowed>,
     pub way: Way,
+    /// It runs unmasked instructions although no lane is on.
+    pub is_stuck: bool,
     pub clock: Box<Clock>,
     pub mask: u32,
     /// The nearest step is last.
@@ -76,7 +82,7 @@ impl Thread {
         (self.index, self.state, self.next, self.dispatch_mask) = (index, State::Ready, 0, mask);
         self.parked.clear();
         self.calls.clear();
-        self.over_read = None;
+        (self.over_read, self.is_stuck) = (None, false);
         self.set_mask(mask);
     }
 
@@ -105,6 +111,11 @@ impl Thread {
 
     pub fn has_waiting_lanes(&self) -> bool {
         !self.parked.is_empty()
+    }
+
+    /// A fused thread follows its partner with no lane on, and then runs no unmasked instruction either.
+    pub fn is_on(&self) -> bool {
+        self.mask != 0 || self.is_stuck
     }
 
     /// Whether a lane is on, or would be at a step.

@@ -17,6 +17,18 @@ pub(crate) struct Machine {
     pub lookups: Vec<Lookup>,
     pub opcodes: Vec<Opcode>,
     pub word_maps: Vec<WordMap>,
+    pub raw_messages: Vec<RawMessage>,
+}
+
+pub(crate) struct RawMessage {
+    pub name: Name,
+    pub docs: String,
+    /// The number of its unit.
+    pub function: u32,
+    /// The bits of its descriptor that never change.
+    pub fixed: u32,
+    /// Each with its `Bits`, as Rust.
+    pub fields: Vec<(Name, proc_macro2::TokenStream)>,
 }
 
 pub(crate) trait Named {
@@ -35,7 +47,8 @@ macro_rules! named {
     )*};
 }
 named!(Feature => "feature", Parameter => "parameter", Platform => "platform", Enumeration => "enum",
-    Variant => "value", Typeset => "type set", Lookup => "lookup", Opcode => "opcode", Operand => "operand", Field => "field");
+    Variant => "value", Typeset => "type set", Lookup => "lookup", Opcode => "opcode", Operand => "operand", Field => "field",
+    RawMessage => "raw message");
 
 pub(crate) fn position<T: Named>(among: &[T], name: &str) -> Option<usize> {
     among.iter().position(|thing| thing.name().text == name)

@@ -41,6 +41,22 @@ pub(super) fn generate(encoding: &Encoding, machine: &Machine, pool: &mut Pool) 
     Ok(quote!(#constant))
 }
 
+/// Each shared function with its number, from the `codes` that are called `units`.
+pub(super) fn units(encoding: &Encoding, machine: &Machine) -> Result<Vec<TokenStream>, Diagnostic> {
+    let entries = encoding.get(Rule::codes, "units").into_iter().flat_map(|codes| codes.all(Rule::code));
+    let pair = |entry: Node| {
+        let (unit, code) = (unit(&entry.child(0).name(), machine)?, number(&entry.child(1)) as u8);
+        Ok(quote!((#unit, #code)))
+    };
+    entries.map(pair).collect()
+}
+
+fn unit(name: &Name, machine: &Machine) -> Result<TokenStream, Diagnostic> {
+    let units = find(&machine.enums, &Name { text: "shared_function".into(), span: name.span })?;
+    let variant = find(&machine.enums[units].variants, name).map(|_| camel(name))?;
+    Ok(quote!(SharedFunction::#variant))
+}
+
 fn claim(used: &mut Used, more: Used) -> Result<(), Diagnostic> {
     used.iter_mut().zip(more).try_for_each(|(own, more)| own.claim(more))
 }
@@ -94,12 +110,7 @@ impl<'a> Checker<'a> {
     fn part(&mut self, node: &Node, used: &mut Used) -> Result<TokenStream, Diagnostic> {
         let operand = |name: &Node| find(&self.message.operands, &name.name());
         Ok(match node.rule() {
-            Rule::to => {
-                let (name, units) = (node.child(0).name(), Name { text: "shared_function".into(), span: node.span() });
-                let unit = find(&self.machine.enums[find(&self.machine.enums, &units)?].variants, &name)
-                    .map(|_| camel(&name))?;
-                quote!(Part::To(SharedFunction::#unit))
-            }
+            Rule::to => unit(&node.child(0).name(), self.machine).map(|unit| quote!(Part::To(#unit)))?,
             Rule::stated | Rule::free => {
                 let (word, bits) = place(&node.child(0), used)?;
                 let (mask, value) = (bits.mask() as u32, node.get(Rule::number).map(|it| bits.place(&it)).transpose()?);

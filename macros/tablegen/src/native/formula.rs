@@ -12,7 +12,7 @@ use super::grammar::{self, number};
 use super::pool::Pool;
 use crate::diagnostic::Diagnostic;
 use crate::machine::expression::{Extension, Scope, Sort, Typed};
-use crate::machine::generate::{camel, formula_code, snake};
+use crate::machine::generate::{camel, formula_code, optional, snake};
 use crate::machine::grammar::{Grammar, Node, Rule};
 use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
@@ -87,9 +87,19 @@ impl Formulas<'_> {
         }
         let restriction = |(name, head): &(Name, grammar::Node)| {
             let node = parse(head, Rule::restriction)?;
-            let (holds, source) = (self.function(&node.child(2), Sort::Boolean)?, node.child(3).string());
+            let (holds, source) = (
+                self.function(&node.child(2), Sort::Boolean)?,
+                node.get(Rule::string).expect("it has a source").string(),
+            );
+            let ends = |stretch: Node| {
+                stretch.children().map(|end| self.function(&end, Sort::Boolean)).collect::<Result<Vec<_>, _>>()
+            };
+            let stretch = optional(node.get(Rule::stretch).map(ends).transpose()?.map(|ends| {
+                let (opens, closes) = (optional(ends.iter().rev().nth(1)), ends.last());
+                quote!((#opens, #closes))
+            }));
             let (name, text) = (&name.text, head.item.docs.replace('\n', " "));
-            Ok(quote!(Restriction { name: #name, text: #text, source: #source, holds: #holds }))
+            Ok(quote!(Restriction { name: #name, text: #text, source: #source, holds: #holds, stretch: #stretch }))
         };
         let restrictions =
             self.encoding.all(grammar::Rule::restriction).map(restriction).collect::<Result<Vec<_>, Diagnostic>>()?;

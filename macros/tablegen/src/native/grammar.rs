@@ -9,7 +9,7 @@ struct Grammar;
 
 pub(super) type Node<'a> = crate::node::Node<'a, Rule>;
 
-pub(super) const KINDS: [(&str, Rule); 14] = [
+pub(super) const KINDS: [(&str, Rule); 15] = [
     ("bitfield", Rule::bitfield),
     ("encoding", Rule::encoding),
     ("native", Rule::native),
@@ -22,16 +22,17 @@ pub(super) const KINDS: [(&str, Rule); 14] = [
     ("restriction", Rule::restriction),
     ("means", Rule::means),
     ("descriptor", Rule::descriptor),
+    ("raw_message", Rule::raw_message),
     ("section", Rule::section),
     ("depth", Rule::depth),
 ];
 
-pub(super) fn parse<'a>(items: &'a [Item], diagnostics: &mut Diagnostics) -> Vec<Node<'a>> {
+pub(super) fn parse<'a>(items: impl Iterator<Item = &'a Item>, diagnostics: &mut Diagnostics) -> Vec<Node<'a>> {
     let parse = |item: &'a Item| {
         let &(_, rule) = KINDS.iter().find(|(keyword, _)| *keyword == item.keyword)?;
         Some(Node { item, pair: diagnostics.take(item.parse::<Grammar, _>(rule))? })
     };
-    items.iter().filter_map(parse).collect()
+    items.filter_map(parse).collect()
 }
 
 /// The value of a `number`.

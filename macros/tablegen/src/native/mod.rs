@@ -10,6 +10,7 @@ mod grammar;
 mod layout;
 mod means;
 mod pool;
+pub(crate) mod raw;
 mod text;
 
 use std::collections::HashMap;
@@ -61,7 +62,7 @@ pub(crate) fn compile(
     free: &FreeMeanings,
     diagnostics: &mut Diagnostics,
 ) -> Option<(TokenStream, String)> {
-    let nodes = grammar::parse(items, diagnostics);
+    let nodes = grammar::parse(items.iter().filter(|item| item.keyword != "raw_message"), diagnostics);
     let fields = Fields::check(&nodes, machine, diagnostics);
     let encodings = family::check(&nodes, diagnostics);
     if !diagnostics.is_empty() {
@@ -83,7 +84,8 @@ pub(crate) fn compile(
     });
     let tables = diagnostics.take(tables.collect::<Result<Vec<_>, _>>())?;
     let chosen = diagnostics.take(family::of_platforms(&encodings, machine))?;
-    let page = reference(&nodes, &fields, &encodings);
+    let page = reference(&nodes, &fields, &encodings) + &raw::reference(&machine.raw_messages);
+    let raw = raw::generate(&machine.raw_messages);
 
     let (constants, structs, chosen) = (pool.code, fields.generate(), chosen.into_iter().map(optional));
     let variants = opcodes.iter().map(|(name, docs)| {
@@ -95,6 +97,7 @@ pub(crate) fn compile(
         pub enum NativeOpcode { #(#variants),* }
         #structs
         #constants
+        #raw
         pub(super) static ENCODINGS: &[Encoding] = &[#(#tables),*];
         pub(super) const PLATFORM_ENCODINGS: &[Option<usize>] = &[#(#chosen),*];
     };
@@ -124,6 +127,7 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
     let (meanings, condition) = (meanings.collect::<Result<Vec<_>, _>>()?, means::of_condition(formulas, free)?);
     let pool = &mut **formulas.pool.borrow_mut();
     let (descriptors, depths) = (descriptor::generate(encoding, machine, pool)?, depths(encoding, machine)?);
+    let units = descriptor::units(encoding, machine)?;
     let mut common = Owners::of(&encoding.opcode);
     common.claim(Owners::of(&encoding.compacted))?;
     let mut layouts = Layouts { encoding, fields, pool, checked: HashMap::new() };
@@ -159,7 +163,7 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
         Encoding {
             opcode: #opcode, compacted: #compacted,
             forms: &[#(#instructions),*], registers: &[#(#registers),*], depths: &[#(#depths),*],
-            condition: #condition, descriptors: #descriptors, #terms,
+            condition: #condition, descriptors: #descriptors, units: &[#(#units),*], #terms,
         }
     })
 }

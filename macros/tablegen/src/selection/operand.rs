@@ -103,7 +103,12 @@ impl Scope<'_> {
             (Rule::name, "result") => Source::Result,
             (Rule::name, text) => match self.temporaries.iter().position(|it| it.name.text == text) {
                 Some(index) => Source::Temporary(index),
-                None => Source::Binding(find_binding(self.bindings, &name)?),
+                None => match (find_binding(self.bindings, &name), position(&self.machine.raw_messages, text)) {
+                    (Err(_), Some(raw)) => {
+                        Source::Literal(Number::Integer(self.machine.raw_messages[raw].fixed.into()))
+                    }
+                    (binding, _) => Source::Binding(binding?),
+                },
             },
             _ => Source::Literal(Number::of(&core)?),
         };

@@ -210,7 +210,10 @@ fn field(node: &Node, opcode: &Opcode, scope: &Scope) -> Result<(usize, FieldVal
             }
         }
         None if value.rule() == Rule::integer => FieldValue::Fixed(integer(&value)? as i64),
-        None => FieldValue::Constant(constant(&word)?),
+        None => match (constant(&word), position(&scope.machine.raw_messages, &word.text)) {
+            (Err(_), Some(raw)) => FieldValue::Fixed(scope.machine.raw_messages[raw].function.into()),
+            (binding, _) => FieldValue::Constant(binding?),
+        },
     };
     if matches!(value, FieldValue::Fixed(number) if !field.choices.is_empty() && !field.choices.contains(&(number as u32)))
     {

@@ -32,7 +32,7 @@ impl Worker {
         self.local.reset(dispatch.local_bytes, threads);
         self.barriers.reset(threads);
         self.idle.append(&mut self.running);
-        let mut work = Work::default();
+        let mut work = Work { threads: threads as u64, ..Work::default() };
         // A thread starts when the one before it stops, so without barriers they all share one set of registers.
         for index in 0..threads {
             let mut thread = self.idle.pop().unwrap_or_default();

@@ -52,6 +52,8 @@ impl<'a> Dispatch<'a> {
             samplers: FxHashMap::default(),
             implicit_arguments: 0,
             fuses: kernel.platform.has(Feature::FusedEu) && !info.execution_env.require_disable_eufusion,
+            sticks: kernel.platform.has(Feature::WaNoMask),
+            simd: simd as u8,
             math_error: launch.math_error,
             units: launch.units,
         };

@@ -1,5 +1,6 @@
 //! Runs the work-groups of a launch, and collects what they leave.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -41,13 +42,11 @@ impl Kernel {
         let groups = dispatch.grid.group_total();
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
-        let [instructions, messages, cycles] = [0; 3].map(AtomicU64::new);
+        let total = Mutex::new(Work::default());
         let run = |worker: &mut Worker, index: u64| {
             let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
             if let Ok(work) = result {
-                instructions.fetch_add(work.instructions, Relaxed);
-                messages.fetch_add(work.messages, Relaxed);
-                cycles.fetch_add(work.cycles, Relaxed);
+                *total.lock().expect("no thread panics while it adds") += work;
             }
             (launch.progress)(groups);
             result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
@@ -62,11 +61,7 @@ impl Kernel {
             Some(error) => Err(error),
             None => {
                 dispatch.copy_back(arguments, data);
-                let work = Work {
-                    instructions: instructions.into_inner(),
-                    messages: messages.into_inner(),
-                    cycles: cycles.into_inner(),
-                };
+                let work = total.into_inner().expect("no thread panics while it adds");
                 Ok(Outcome { printed: dispatch.printed(data), work })
             }
         }

@@ -1,6 +1,6 @@
 //! Where on the device a thread runs, which decides its part of the private memory.
 
-use crate::tables::Platform;
+use crate::tables::{Feature, Platform};
 
 /// The threads of a platform whose hardware numbers them itself.
 const NUMBERED_THREADS: u32 = 1024;
@@ -21,19 +21,22 @@ impl Seat {
         let fields = || {
             (0..2).flat_map(|at| tables[at].iter().filter_map(move |&row| Some((at, <[u32; 3]>::try_from(row).ok()?))))
         };
-        if fields().next().is_none() {
-            let number = random.u32(1..NUMBERED_THREADS);
-            return Self { number, sr0: random.u32(..) & places(platform), msg0: 0 };
-        }
+        let numbered = fields().next().is_none().then(|| random.u32(1..NUMBERED_THREADS));
         // The bits that name a place and are no part of the number may be anything.
-        let (mut number, mut words) = (0, [random.u32(..) & places(platform), 0]);
+        let mut words = [random.u32(..) & places(platform), 0];
         for (register, [first, width, weight]) in fields() {
             let heavier = fields().map(|(_, [.., other])| other).filter(|&other| other > weight).min();
             let value = random.u32(..heavier.map_or(1 << width, |heavier| heavier / weight).max(1));
             words[register] = words[register] & !(((1 << width) - 1) << first) | value << first;
-            number += value * weight;
         }
-        Self { number, sr0: words[0], msg0: words[1] }
+        if platform.has(Feature::FusedEu) {
+            let bit = platform.second_thread_bit();
+            words[0] = words[0] & !(1 << bit) | (thread as u32 & 1) << bit;
+        }
+        let term = |(register, [first, width, weight]): (usize, [u32; 3])| {
+            (words[register] >> first & ((1 << width) - 1)) * weight
+        };
+        Self { number: numbered.unwrap_or_else(|| fields().map(term).sum()), sr0: words[0], msg0: words[1] }
     }
 }
 

@@ -66,9 +66,10 @@ impl Footprint {
             _ => (0..instruction.operands.len()).for_each(|index| measurer.region(index)),
         }
         measurer.implicit(form);
-        // A workaround reads registers into `null`, for no value.
+        // A workaround reads single elements into `null`, for no value.
         let Operand { place, number, .. } = instruction.operands[0];
         if (place, number) == (OperandPlace::Architecture, NULL)
+            && instruction.lanes == 1
             && measurer.footprint.writes.0.is_empty()
             && encoding.depth(encoding.pipe_of(instruction, platform)).is_some()
         {
@@ -115,6 +116,13 @@ impl Measurer<'_> {
         let lengths = [response_length, payload_length, second_payload_length].map(|term| term(it, platform) as u32);
         for (index, registers) in lengths.into_iter().enumerate() {
             self.block(index, registers * platform.grf_bytes());
+        }
+        if let Some(number) = self.encoding.first(Kind::Address) {
+            for (_, dword) in
+                [(it.indirect_descriptor, 0), (it.indirect_extended, it.extended_slot)].into_iter().filter(|it| it.0)
+            {
+                self.add_to(false, Register { kind: Kind::Address, number }, 4 * dword..4 * dword + 4);
+            }
         }
         if it.operands[1].place == OperandPlace::Indirect {
             let list = it.operands[1].byte..it.operands[1].byte + lengths[1];

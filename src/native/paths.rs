@@ -66,13 +66,22 @@ impl<'a> Paths<'a> {
         self.code[at].instruction.predicate != NativePredicate::None
     }
 
+    /// Whether it goes on in code that is not known.
+    pub fn leaves(&self, at: usize) -> bool {
+        match self.branches[at] {
+            Some(Branch::Jump(target) | Branch::Call(target)) => target.is_none(),
+            Some(Branch::Return) => self.returns[at].is_empty(),
+            _ => false,
+        }
+    }
+
     pub fn ends_block(&self, at: usize) -> bool {
         self.branches[at].is_some() || self.code[at].instruction.ends_thread
     }
 
     /// With any witness.
     pub fn successors(&self, at: usize) -> impl Iterator<Item = usize> + use<> {
-        self.of_thread(at, Some(usize::MAX)).into_iter().map(|(next, _)| next)
+        [None, Some(usize::MAX)].map(|last| self.of_thread(at, last)).into_iter().flatten().map(|(next, _)| next)
     }
 
     /// Each instruction that can run next, with its witness. Code that is reached through a register is left out.
@@ -108,6 +117,7 @@ impl<'a> Paths<'a> {
             Some(Branch::Park { until, skip, .. }) => {
                 stays.or(self.is_awaited[at + 1].then_some(next)).into_iter().chain([(skip, Some(until))]).collect()
             }
+            Some(Branch::Loop(_)) if witness.is_some() && !self.is_awaited[at] => smallvec![next, (at + 1, witness)],
             Some(Branch::Loop(start)) => smallvec![(start, None), next, (at + 1, witness)],
             Some(Branch::Jump(target) | Branch::Call(target)) => {
                 target.map(|it| (it, None)).into_iter().chain(stays).collect()

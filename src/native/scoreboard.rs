@@ -18,6 +18,8 @@ enum Hazard {
     WriteAfterRead,
     /// The use of a register that the whole thread's work depends on, or the instruction after it.
     StateRegister,
+    /// A jump to code that is not known, which takes it that no token is held.
+    PendingAtCall,
 }
 
 /// Why an instruction's reads, or its writes, may still be to come.
@@ -88,7 +90,7 @@ impl Checker<'_> {
                 (starts[&first].clone(), starts.range(first + 1..).next().map_or(self.code.len(), |it| *it.0));
             for at in first..end {
                 self.wait(at, &mut state);
-                found.extend(self.uncovered(at, &state).map(|uncovered| (at, uncovered)));
+                found.extend(self.uncovered(at, &state, paths.leaves(at)).map(|uncovered| (at, uncovered)));
                 self.issue(at, &mut state);
             }
             for ((earlier, is_write, witness), pending) in state {
@@ -125,7 +127,7 @@ impl Checker<'_> {
         self.facts[a].pipe == self.facts[b].pipe && self.instruction(a).unit == self.instruction(b).unit
     }
 
-    fn uncovered(&self, at: usize, state: &State) -> Option<Finding> {
+    fn uncovered(&self, at: usize, state: &State, leaves: bool) -> Option<Finding> {
         let own = &self.facts[at];
         state.iter().rev().find_map(|(&(earlier, is_write, witness), &pending)| {
             let (theirs, is_in_order) = (&self.facts[earlier], matches!(pending, Pending::InOrder(_)));
@@ -140,16 +142,23 @@ impl Checker<'_> {
             // A lane reads only what was written for it, unless one of the two ignores the mask.
             let meets = witness.lane.is_none() || self.instruction(at).no_mask || self.instruction(earlier).no_mask;
             let read = own.footprint.reads.shared(used).find(is_unguarded).filter(|_| is_write && meets);
-            let written = own.footprint.writes.shared(used).find(|it| {
-                is_unguarded(it) || is_in_order && it.kind != Kind::State && (it.kind != Kind::Address || !is_write)
+            let written = own.footprint.writes.shared(used).find(|it| match it.kind {
+                Kind::General | Kind::Scalar => true,
+                Kind::Address => !is_write,
+                Kind::Accumulator | Kind::Flag => is_in_order,
+                Kind::Plain | Kind::State | Kind::Drained => false,
             });
             let (hazard, register) = match (read, written.filter(|_| !is_behind)) {
                 (Some(register), _) => (Hazard::ReadAfterWrite, register),
                 (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
                 (_, Some(register)) => (Hazard::WriteAfterRead, register),
-                _ if is_in_order => {
-                    (Hazard::StateRegister, self.state_register(at).or_else(|| self.state_register(earlier))?)
-                }
+                _ if is_in_order => (
+                    Hazard::StateRegister,
+                    self.state_register(at)
+                        .or_else(|| self.drained_register(at))
+                        .or_else(|| self.state_register(earlier))?,
+                ),
+                _ if leaves => (Hazard::PendingAtCall, used.0.first()?.0),
                 _ => return None,
             };
             let remedy = match pending {
@@ -167,6 +176,10 @@ impl Checker<'_> {
     fn state_register(&self, at: usize) -> Option<Register> {
         let Footprint { reads, writes } = &self.facts[at].footprint;
         reads.0.iter().chain(&writes.0).map(|&(register, _)| register).find(|register| register.kind == Kind::State)
+    }
+
+    fn drained_register(&self, at: usize) -> Option<Register> {
+        self.facts[at].footprint.writes.0.iter().map(|&(register, _)| register).find(|it| it.kind == Kind::Drained)
     }
 
     fn name(&self, Register { kind, number }: Register) -> String {

@@ -136,6 +136,8 @@ pub(crate) enum Kind {
     General,
     Accumulator,
     Address,
+    /// It is written only when the pipes that are in order are empty.
+    Drained,
     Flag,
     Scalar,
     /// All of the thread's instructions depend on it.

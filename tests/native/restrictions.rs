@@ -6,7 +6,7 @@ use xegen::internals::native::Code;
 
 use crate::{ROOT, intel};
 
-const END: &str = "(W) send.gtwy (1|M0) null r127 null:0 0x0 0x2000010 {EOT}";
+const END: &str = "(W) send.gtwy (1|M0) null r127 null:0 0x0 0x2000010 {$9,EOT}";
 
 /// The rule, the platform, and instructions with `;` between them.
 const CASES: &[(&str, &str, &str)] = &[
@@ -50,6 +50,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("message_payload", "bmg", "send.ugm (16|M0) r12 r2 null:0 0x0 0x100580"),
     ("payload_overlap", "bmg", "send.ugm (16|M0) null r2 r3:1 0x0 0x4000584"),
     ("unwritten_descriptor", "tgllp", "nop; send.dc1 (8|M0) null r20 r98 0x140 a0.0"),
+    ("own_token", "bmg", "send.ugm (16|M0) r12 r2 null:0 0x0 0x4100580"),
     ("last_answer", "bmg", "(W) send.gtwy (1|M0) r2 r127 null:0 0x0 0x2100010 {EOT}"),
     ("last_payload", "dg2", "(W) send.gtwy (1|M0) null r2 null:0 0x0 0x2000010 {EOT}"),
     ("answer_overlap", "pvc", "send.ugm (16|M0) r3 r2 null:0 0x0 0x4100580"),
@@ -123,6 +124,7 @@ fn the_scoreboard_is_checked_on_each_path_and_pipe() {
         (format!("{load}; (W&f0.0) jmpi PAST; {wait}; PAST:; {user}"), "read_after_write"),
         (format!("AGAIN:; {user}; {load}; (W&f0.0) jmpi AGAIN; nop"), "read_after_write write_after_read"),
         (format!("call (16|M0) r100.0 SUB; {user}; END; SUB:; {load}; ret (16|M0) r100.0"), "read_after_write"),
+        (format!("{load}; calla (16|M0) r100.0 r101.0; nop"), "pending_at_call"),
         ("mov (16|M0) r127.0<1>:d 0:w; END".into(), "read_after_write"),
         (format!("{float}; (W) or (1|M0) cr0.0<1>:ud cr0.0<0;1,0>:ud 0x30:uw"), "state_register"),
     ] {

@@ -15,7 +15,7 @@ impl Decoder<'_> {
         let Footprint { reads, writes } = Footprint::of(it, self.form, encoding, platform);
         let bit = |kind: Kind, number: u32| match kind {
             Kind::Flag => 1 << (number % 4),
-            Kind::Address => 1 << 4,
+            Kind::Address | Kind::Drained => 1 << 4,
             Kind::Accumulator => 1 << (8 + number % 8),
             _ => 0,
         };

@@ -49,7 +49,7 @@ const MARKS: &[&str] = &[
     "writes_accumulator",
     "shares",
 ];
-const REGISTER_KINDS: [&str; 5] = ["accumulator", "address", "flag", "scalar", "state"];
+const REGISTER_KINDS: [&str; 6] = ["accumulator", "address", "drained", "flag", "scalar", "state"];
 
 pub(crate) fn keywords() -> Vec<&'static str> {
     grammar::KINDS.iter().map(|(keyword, _)| *keyword).collect()

@@ -50,6 +50,10 @@ pub(crate) trait Matcher {
         self.function().constant_bits(value).is_some_and(u64::is_power_of_two)
     }
 
+    fn even_constant(&self, value: Value) -> bool {
+        self.function().constant_bits(value).is_some_and(|bits| bits.is_multiple_of(2))
+    }
+
     fn nonnegative(&self, value: Value) -> bool {
         known_bits::is_nonnegative(self.function(), value)
     }

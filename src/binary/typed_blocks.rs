@@ -51,16 +51,24 @@ fn send(
     for (dword, value) in held.chain(stated.map(|(dword, word)| (dword, number(encoded.words[word])))) {
         function.instructions.push(build::mov(Exec::SCALAR, Operand::scalar(header, 4 * dword, Type::Ud), value));
     }
-    // A handle is already in its place.
+    let length = (width.max(4).next_power_of_two().saturating_mul(height)).div_ceil(grf) as u8;
+    // A handle is already in its place. Beside a place in the table, the hardware looks for the second payload's length.
     let mut extended_descriptor = original.operand(surface);
     if message.bindless.is_empty() {
         let shifted = Operand::scalar(function.new_general(Type::Ud, 1, 4), 0, Type::Ud);
         function.instructions.push(build::shl(Exec::SCALAR, shifted, extended_descriptor, number(shift)));
+        if message.returned.is_none() {
+            function.instructions.push(build::or(
+                Exec::SCALAR,
+                shifted,
+                shifted,
+                number(RawMessage::second_length(length.into())),
+            ));
+        }
         extended_descriptor = shifted;
     }
     let first = Operand::vector(header, 0, Type::Ud);
     let mut raw = op::RawSends { function: unit, first_length: 1, first, extended_descriptor, ..Default::default() };
-    let length = (width.max(4).next_power_of_two().saturating_mul(height)).div_ceil(grf) as u8;
     match message.returned {
         Some(_) => (raw.data, raw.data_length) = (data, length),
         None => (raw.second, raw.second_length) = (data, length),

@@ -96,4 +96,9 @@ impl RawMessage {
     pub const fn lengths(payload: u32, answer: u32) -> u32 {
         payload << 25 | answer << 20
     }
+
+    /// The same for the second payload, in the extended descriptor.
+    pub const fn second_length(payload: u32) -> u32 {
+        payload << 6
+    }
 }

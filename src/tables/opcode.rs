@@ -52,6 +52,8 @@ pub(crate) enum Property {
     Sampler,
     /// The finalizer does not split it by lanes, and its operands are not plain regions.
     Unsplittable,
+    /// The finalizer loses its fields when it splits it, so no operand may span more than two registers.
+    Fragile,
 }
 
 pub(crate) struct OperandInfo {

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::request::{Issue, Lanes};
 use super::{Arg, Builder, Reg};
-use crate::tables::{Opcode, OperandKind, Type};
-use crate::visa::{Exec, Instruction, Operand};
+use crate::tables::{Opcode, OperandKind, Property, Type};
+use crate::visa::{Exec, Instruction, Operand, Register};
 
 impl Builder {
     pub fn issue(&mut self, issue: Issue, args: &[Arg]) {
@@ -73,6 +73,14 @@ impl Builder {
         // A carry goes through the accumulator, which holds one register.
         if info.operands.get(1).is_some_and(|it| it.is_output && it.takes(OperandKind::Vector)) {
             return size.min((self.platform.grf_bytes() / 4) as u8);
+        }
+        if issue.opcode.is(Property::Fragile) {
+            let pitch = |arg: &Arg| match self.operand(*arg, 0) {
+                Operand::Register(Register { ty, region, .. }) => ty.bytes() * region.element(1),
+                _ => 0,
+            };
+            let widest = args.iter().map(pitch).max().unwrap_or(0).max(1);
+            return size.min((2 * self.platform.grf_bytes() / widest).min(32) as u8);
         }
         if issue.is_message() && size > 1 { self.widest_message(issue, args, size) } else { size }
     }

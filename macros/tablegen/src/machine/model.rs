@@ -239,7 +239,8 @@ pub(crate) enum Target {
 
 /// `negate` covers `(-)`, `(abs)` and `(-abs)`; `invert` is `(~)`.
 pub(crate) const MODIFIERS: &[&str] = &["predicate", "saturate", "negate", "invert"];
-pub(crate) const PROPERTIES: &[&str] = &["load", "store", "branch", "synchronizing", "sampler", "unsplittable"];
+pub(crate) const PROPERTIES: &[&str] =
+    &["load", "store", "branch", "synchronizing", "sampler", "unsplittable", "fragile"];
 pub(crate) const OPERAND_KINDS: &[&str] = &[
     "vector",
     "scalar",

@@ -169,7 +169,7 @@ impl Dispatch<'_> {
             ThreadHeader { group_x, group_y, group_z, thread: number, threads_in_group, ..Default::default() };
         if first_register.is_some() {
             (header.indirect_data, header.binding_table) = (INDIRECT_START.into(), u32::from(number).into());
-            header.scratch = (SCRATCH_START | seat.number % 1024).into();
+            header.scratch = (SCRATCH_START | (seat.number % 1024)).into();
         }
         payload.bytes[..size_of::<ThreadHeader>()].copy_from_slice(header.as_bytes());
         self.write_local_ids(payload.walk, payload.size, index, &mut payload.bytes[grf..]);

@@ -1,4 +1,5 @@
 //! Times `xegen run` against Oclgrind on the same kernels, as whole processes, and checks that their results agree.
+//! Also times the simulator on machine code against the one on vISA.
 
 #[expect(dead_code, reason = "it needs no corpus")]
 #[path = "../shared/mod.rs"]
@@ -13,7 +14,7 @@ use shared::{Result, output};
 const SOURCE: &str = include_str!("kernels.cl");
 const SIDE: u32 = 256;
 const WORDS: u32 = SIDE * SIDE;
-const PLATFORMS: [&str; 2] = ["bmg", "tgllp"];
+const PLATFORMS: [&str; 7] = ["tgllp", "dg2", "mtl", "pvc", "lnl", "bmg", "ptl"];
 const REPEATS: usize = 3;
 
 fn best_seconds(command: &mut Command) -> Result<f64> {
@@ -33,12 +34,22 @@ fn oclgrind(kernel: &str, dump: &str) -> Result<Command> {
     Ok(command)
 }
 
-fn xegen(kernel: &str, platform: &str) -> Command {
+fn xegen(kernel: &str, platform: &str, side: u32) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-    command.args(["run", "kernels.cl", "-p", platform, "--kernel", kernel, "--global", &format!("{SIDE},{SIDE}")]);
+    command.args(["run", "kernels.cl", "-p", platform, "--kernel", kernel, "--global", &format!("{side},{side}")]);
     command.args(["--local", "16,16", "--arg", "in=in.npy", "--arg", &format!("out=zeros:uint:{WORDS}")]);
     command.args(["--save", "out=out.npy"]);
     command
+}
+
+/// The seconds of the whole process, and those that a launch of one work-group does not take too.
+fn timed(kernel: &str, platform: &str, options: &[&str], expected: &[u32]) -> Result<(f64, f64)> {
+    let start_up = best_seconds(xegen(kernel, platform, 16).args(options))?;
+    let whole = best_seconds(xegen(kernel, platform, SIDE).args(options))?;
+    if npyz::NpyFile::new(File::open("out.npy")?)?.into_vec::<u32>()? != expected {
+        return Err(format!("{kernel} on {platform} {options:?} differs from Oclgrind").into());
+    }
+    Ok((whole, whole - start_up))
 }
 
 fn main() -> Result<()> {
@@ -46,17 +57,17 @@ fn main() -> Result<()> {
     std::env::set_current_dir(&folder)?;
     fs::write("kernels.cl", SOURCE)?;
     npyz::to_file_1d("in.npy", 0..WORDS)?;
-    println!("| Kernel | Platform | Oclgrind (s) | xegen (s) | Ratio |\n|---|---|--:|--:|--:|");
+    println!("| Kernel | Platform | Oclgrind (s) | xegen (s) | Ratio | vISA (s) | Machine code (s) | Ratio |");
+    println!("|---|---|--:|--:|--:|--:|--:|--:|");
     for kernel in SOURCE.split("kernel void ").skip(1).filter_map(|rest| rest.split('(').next()) {
         let dump = output(&mut oclgrind(kernel, "dump")?)?;
         let expected: Vec<u32> = dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse().ok()).collect();
         let theirs = best_seconds(&mut oclgrind(kernel, "")?)?;
         for platform in PLATFORMS {
-            let ours = best_seconds(&mut xegen(kernel, platform))?;
-            if npyz::NpyFile::new(File::open("out.npy")?)?.into_vec::<u32>()? != expected {
-                return Err(format!("{kernel} on {platform} differs from Oclgrind").into());
-            }
-            println!("| `{kernel}` | {platform} | {theirs:.2} | {ours:.2} | {:.1} |", theirs / ours);
+            let (ours, visa) = timed(kernel, platform, &[], &expected)?;
+            let (_, native) = timed(kernel, platform, &["--native"], &expected)?;
+            print!("| `{kernel}` | {platform} | {theirs:.2} | {ours:.2} | {:.1} ", theirs / ours);
+            println!("| {visa:.3} | {native:.3} | {:.1} |", native / visa);
         }
     }
     Ok(())

@@ -22,6 +22,7 @@ pub(crate) struct Message {
     /// Unless they are the instruction's.
     pub lanes: Option<u8>,
     pub origin: i64,
+    pub has_lane_per_dword: bool,
     pub has_header: bool,
     pub numbers: Vec<(usize, u64)>,
     pub element_bytes: Vec<(usize, u32)>,
@@ -47,6 +48,7 @@ impl Message {
                 fields: opcode.info().defaults,
                 lanes: None,
                 origin: 0,
+                has_lane_per_dword: false,
                 has_header: false,
                 numbers,
                 element_bytes,
@@ -103,6 +105,7 @@ impl Message {
             Target::ElementBytes(operand) => self.element_bytes.push((operand, value as u32)),
             Target::Lanes => self.lanes = Some(value as u8),
             Target::Origin => self.origin = value,
+            Target::LanePerDword => self.has_lane_per_dword = value != 0,
         }
     }
 }
@@ -132,7 +135,7 @@ impl Message {
         let given = |target| match target {
             Target::Field(index) => Some(fields.get(&opcode.info().fields[index])),
             Target::Lanes => Some(lanes.into()),
-            Target::Operand(_) | Target::ElementBytes(_) | Target::Origin => None,
+            Target::Operand(_) | Target::ElementBytes(_) | Target::Origin | Target::LanePerDword => None,
         };
         ways(descriptor.parts, vec![Encoded::default()], &given).into_iter().find_map(|encoded| {
             let (message, _) =

@@ -73,6 +73,8 @@ pub(crate) enum Target {
     Lanes,
     /// What is added to each address.
     Origin,
+    /// Whether the instruction's lanes take turns to enable the dwords of a block.
+    LanePerDword,
 }
 
 #[derive(Clone, Copy)]

@@ -81,12 +81,16 @@ impl Case {
         );
         let file = tempfile::Builder::new().suffix(".cl").tempfile().unwrap();
         std::fs::write(&file, text).unwrap();
-        for platform in platforms {
+        let levels = platforms.iter().flat_map(|platform| [(platform, None), (platform, Some("--native"))]);
+        for (platform, native) in levels.filter(|(platform, native)| native.is_none() || **platform != "skl") {
             let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-            command.arg("test").args(std::env::var_os("XEGEN_NATIVE").map(|_| "--native"));
+            command.arg("test").args(native);
             let output = command.args(["-p", platform, "--compiler", compiler]).arg(file.path()).output().unwrap();
             let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-            assert!(said.ends_with("1 passed, 0 failed, 0 skipped\n"), "{compiler} on {platform}:\n{said}\n{body}");
+            assert!(
+                said.ends_with("1 passed, 0 failed, 0 skipped\n"),
+                "{compiler} on {platform} {native:?}:\n{said}\n{body}"
+            );
         }
         self
     }

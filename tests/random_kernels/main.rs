@@ -118,19 +118,17 @@ fn write_test(cases: &[Case], folder: &Path, name: &str) {
 fn failure(cases: &[Case], folder: &Path, name: &str, (platform, simd): &(String, u64)) -> Option<String> {
     write_test(cases, folder, name);
     let test = folder.join(format!("{name}.program_test"));
-    let native = std::env::var_os("XEGEN_NATIVE").map(|_| "--native").filter(|_| platform != "skl");
-    let output = xegen()
-        .arg("test")
-        .args(native)
-        .arg(&test)
-        .args(["-p", platform, "--simd", &simd.to_string()])
-        .output()
-        .unwrap();
-    if output.stdout == b"1 passed, 0 failed, 0 skipped\n" {
-        [test.with_extension("ll"), test].into_iter().try_for_each(fs::remove_file).unwrap();
-        return None;
+    let levels = [None, Some("--native")].into_iter().filter(|native| native.is_none() || platform != "skl");
+    for native in levels {
+        let arguments = ["-p", platform, "--simd", &simd.to_string()];
+        let output = xegen().arg("test").args(native).arg(&test).args(arguments).output().unwrap();
+        if output.stdout != b"1 passed, 0 failed, 0 skipped\n" {
+            let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            return Some(format!("{} {}: {said}", arguments.join(" "), native.unwrap_or_default()));
+        }
     }
-    Some(format!("-p {platform} --simd {simd}: {}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat())))
+    [test.with_extension("ll"), test].into_iter().try_for_each(fs::remove_file).unwrap();
+    None
 }
 
 /// Halves a failing batch until the failing kernels stand alone.

@@ -167,13 +167,18 @@ impl SendDecoder for Send {
             return Err(format!("a never-written register reaches dword {dword} of a message's header"));
         }
         let (instruction, frame) = (&self.instruction(&message, lengths)?, &Frame::new(&self.registers.function)?);
-        let lanes = Lanes { count: instruction.exec.size, offset: 0, no_mask: instruction.exec.no_mask };
+        let mut lanes = Lanes { count: instruction.exec.size, offset: 0, no_mask: instruction.exec.no_mask };
         let (symbols, handles, grf) = (&FxHashMap::default(), &message.bindless, platform.grf_bytes());
         let decoder = front::Decoder { instruction, lanes, frame, labels: &[], symbols, handles, platform, grf };
         let mut operation =
             message.opcode.behaviour().map_or_else(|| decoder.unsupported(), |it| decoder.message(it))?;
         match &mut operation {
-            Operation::Access(access) => access.offset += message.origin,
+            Operation::Access(access) => {
+                access.offset += message.origin;
+                if message.has_lane_per_dword {
+                    lanes = access.deal_to_lanes(self.it.lanes as u8);
+                }
+            }
             Operation::Texel(access) => access.trim(lengths[0] * grf),
             Operation::Barrier(barrier) => **barrier = self.signal(barrier),
             _ => {}

@@ -164,6 +164,7 @@ impl<'a> Checker<'a> {
         let sized = path.text.strip_suffix(".bytes").and_then(|name| position(operands, name));
         Ok(match (path.text.as_str(), sized, position(operands, &path.text)) {
             ("lanes", ..) => (quote!(Target::Lanes), None),
+            ("lane_per_dword", ..) => (quote!(Target::LanePerDword), None),
             ("origin", ..) => (quote!(Target::Origin), None),
             (_, Some(operand), _) => (quote!(Target::ElementBytes(#operand)), None),
             (_, _, Some(operand)) => (quote!(Target::Operand(#operand)), None),

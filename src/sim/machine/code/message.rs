@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::lanes::Lanes;
 use super::operand::Operand;
 use crate::tables::behaviour::{Padding, Update};
 
@@ -61,6 +62,19 @@ pub(crate) struct Access {
     /// The position in memory of each component, counted in data.
     pub components: Vec<u32>,
     pub padding: Padding,
+}
+
+impl Access {
+    /// Hands the elements of a block to at most `count` lanes in turn, and gives those lanes.
+    pub fn deal_to_lanes(&mut self, count: u8) -> Lanes {
+        let count = u32::from(count).min(self.components.len() as u32);
+        self.components = self.components.iter().copied().step_by(count as usize).collect();
+        (self.pitch, self.alignment) = (Some(Operand::constant(self.datum.into())), self.datum.into());
+        if let Action::Load(data) | Action::Store(data) = &mut self.action {
+            (data.lane_stride, data.component_stride) = (self.datum, count * self.datum);
+        }
+        Lanes { count: count as u8, offset: 0, no_mask: false }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -16,9 +16,9 @@ pub mod ir {
 }
 
 pub mod native {
-    pub use crate::binary::Zebin;
     pub use crate::native::{Code, Finding, Instruction, NativeOpcode, Placed, encode};
     pub use crate::tables::{NativeCondition, NativeFunction, NativeType, OperandPlace, TokenUse};
+    pub use crate::zebin::Zebin;
 }
 
 pub mod sim {

@@ -4,6 +4,7 @@
 pub mod cli;
 #[doc(hidden)]
 pub mod internals;
+mod zebin;
 pub mod zeinfo;
 
 mod analysis;

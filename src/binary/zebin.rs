@@ -9,16 +9,9 @@ use super::{Native, listing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::tables::Platform;
 use crate::visa::{ENTRY_LABEL, function_label};
+use crate::zebin::format::*;
 use crate::zeinfo::{Kernel, MemoryKind, MemoryUsage, PerThreadMemoryBuffer, ProgramData, Segment, ZeInfo};
 
-const EM_INTELGT: u16 = 205;
-const SHT_ZE_INFO: u32 = 0xff00_0011;
-pub(super) const NOTE_PRODUCT_FAMILY: u32 = 1;
-const NOTE_VERSION: u32 = 4;
-pub(super) const NOTE_IP_VERSION: u32 = 6;
-pub(super) const R_ADDRESS: u32 = 1;
-pub(super) const R_ADDRESS_LOW: u32 = 2;
-pub(super) const R_ADDRESS_HIGH: u32 = 3;
 const DRIVER_SYMBOLS: [&str; 2] = ["__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0", "__INTEL_PER_THREAD_OFF"];
 /// The hardware fetches instructions past the last one.
 const PREFETCH_BYTES: usize = 128;

@@ -1,7 +1,7 @@
 //! What the commands that take a zebin share.
 
-use crate::binary::Zebin;
 use crate::tables::Platform;
+use crate::zebin::Zebin;
 
 /// The one that the user gives, or else the one that the binary names.
 pub(super) fn platform(binary: &Zebin, given: Option<Platform>) -> Result<Platform, String> {

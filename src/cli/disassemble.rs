@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Failure, output};
-use crate::binary::Zebin;
 use crate::native::Code;
 use crate::tables::Platform;
+use crate::zebin::Zebin;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

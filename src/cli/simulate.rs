@@ -7,10 +7,10 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Failure;
 use crate::Options;
-use crate::binary::Zebin;
 use crate::harness::{Compiler, Counts, Target};
 use crate::meaning::MathError;
 use crate::sim::DEFAULT_STEP_LIMIT;
+use crate::zebin::Zebin;
 
 #[derive(clap::Args)]
 pub(super) struct Simulation {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Failure, output};
-use crate::binary::Zebin;
 use crate::native::{Code, Finding};
 use crate::source::{read_bytes, read_text};
 use crate::tables::Platform;
 use crate::visa::{Violation, verify_text};
+use crate::zebin::Zebin;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -11,9 +11,10 @@ use sha2::{Digest, Sha256};
 
 use super::module::Module;
 use super::target::{BuildError, Source, Target};
-use crate::binary::{Zebin, ocloc, ocloc_compile};
+use crate::binary::{ocloc, ocloc_compile};
 use crate::options::Switch;
 use crate::tables::Platform;
+use crate::zebin::Zebin;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::binary::Zebin;
 use crate::native::Code;
 use crate::sim::{self, Argument, Launch};
 use crate::tables::Platform;
+use crate::zebin::Zebin;
 use crate::zeinfo::{ProgramData, ZeInfo};
 use crate::{Error, Program, visa};
 

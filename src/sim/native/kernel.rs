@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::operand::Decoder;
 use super::registers::Registers;
-use crate::binary::{Symbol, Zebin};
 use crate::native::{Code, Placed, encoding, form_of};
 use crate::sim::machine::code::{Lanes, Origin, Program, Routine, Step, Timing};
 use crate::sim::machine::launch::{Kernel, driver_symbol, segment_address};
 use crate::tables::{NativeFunction, Pipe, Platform};
+use crate::zebin::{Symbol, Zebin};
 use crate::zeinfo::{ProgramData, ZeInfo};
 
 impl Kernel {

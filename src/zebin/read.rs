@@ -3,7 +3,7 @@
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Object, ObjectSection};
 
-use super::zebin::{NOTE_IP_VERSION, NOTE_PRODUCT_FAMILY};
+use super::format::{NOTE_IP_VERSION, NOTE_PRODUCT_FAMILY};
 use crate::tables::Platform;
 use crate::zeinfo::ZeInfo;
 

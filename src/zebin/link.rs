@@ -3,8 +3,8 @@
 use object::read::elf::ElfSection64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex};
 
+use super::format::{R_ADDRESS, R_ADDRESS_HIGH, R_ADDRESS_LOW};
 use super::read::Zebin;
-use super::zebin::{R_ADDRESS, R_ADDRESS_HIGH, R_ADDRESS_LOW};
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
 const DATA_SECTIONS: [(&str, Segment); 5] = [

@@ -1,5 +1,5 @@
 //! Times `xegen run` against Oclgrind on the same kernels, as whole processes, and checks that their results agree.
-//! Also times the simulator on machine code against the one on vISA.
+//! Then times the simulator on machine code against itself on vISA.
 
 #[expect(dead_code, reason = "it needs no corpus")]
 #[path = "../shared/mod.rs"]
@@ -14,7 +14,10 @@ use shared::{Result, output};
 const SOURCE: &str = include_str!("kernels.cl");
 const SIDE: u32 = 256;
 const WORDS: u32 = SIDE * SIDE;
-const PLATFORMS: [&str; 7] = ["tgllp", "dg2", "mtl", "pvc", "lnl", "bmg", "ptl"];
+const PLATFORMS: [&str; 2] = ["bmg", "tgllp"];
+const WITH_MACHINE_CODE: [&str; 7] = ["tgllp", "dg2", "mtl", "pvc", "lnl", "bmg", "ptl"];
+/// A launch grows until it takes this long on vISA, so that the noise of compiling it is small.
+const LEAST_SECONDS: f64 = 0.4;
 const REPEATS: usize = 3;
 
 fn best_seconds(command: &mut Command) -> Result<f64> {
@@ -34,22 +37,49 @@ fn oclgrind(kernel: &str, dump: &str) -> Result<Command> {
     Ok(command)
 }
 
+/// It reads the first `side * side` words of `in.npy`.
 fn xegen(kernel: &str, platform: &str, side: u32) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
     command.args(["run", "kernels.cl", "-p", platform, "--kernel", kernel, "--global", &format!("{side},{side}")]);
-    command.args(["--local", "16,16", "--arg", "in=in.npy", "--arg", &format!("out=zeros:uint:{WORDS}")]);
-    command.args(["--save", "out=out.npy"]);
+    let out = format!("out=zeros:uint:{}", WORDS.max(side * side));
+    command.args(["--local", "16,16", "--arg", "in=in.npy", "--arg", &out, "--save", "out=out.npy"]);
     command
 }
 
-/// The seconds of the whole process, and those that a launch of one work-group does not take too.
-fn timed(kernel: &str, platform: &str, options: &[&str], expected: &[u32]) -> Result<(f64, f64)> {
+fn saved() -> Result<Vec<u32>> {
+    Ok(npyz::NpyFile::new(File::open("out.npy")?)?.into_vec()?)
+}
+
+fn kernels() -> impl Iterator<Item = &'static str> {
+    SOURCE.split("kernel void ").skip(1).filter_map(|rest| rest.split('(').next())
+}
+
+/// The seconds that a launch takes beyond one of a single work-group, and its results.
+fn simulated(kernel: &str, platform: &str, side: u32, options: &[&str]) -> Result<(f64, Vec<u32>)> {
+    npyz::to_file_1d("in.npy", 0..side * side)?;
     let start_up = best_seconds(xegen(kernel, platform, 16).args(options))?;
-    let whole = best_seconds(xegen(kernel, platform, SIDE).args(options))?;
-    if npyz::NpyFile::new(File::open("out.npy")?)?.into_vec::<u32>()? != expected {
-        return Err(format!("{kernel} on {platform} {options:?} differs from Oclgrind").into());
+    Ok((best_seconds(xegen(kernel, platform, side).args(options))? - start_up, saved()?))
+}
+
+fn machine_code_against_visa() -> Result<()> {
+    println!("\n| Kernel | Side | {} |\n|---|{}", WITH_MACHINE_CODE.join(" | "), "--:|".repeat(8));
+    for kernel in kernels() {
+        let mut side = SIDE;
+        while simulated(kernel, PLATFORMS[0], side, &[])?.0 < LEAST_SECONDS {
+            side *= 2;
+        }
+        print!("| `{kernel}` | {side} |");
+        for platform in WITH_MACHINE_CODE {
+            let (visa, native) =
+                (simulated(kernel, platform, side, &[])?, simulated(kernel, platform, side, &["--native"])?);
+            if visa.1 != native.1 {
+                return Err(format!("the machine code of {kernel} on {platform} differs from its vISA").into());
+            }
+            print!(" {:.1} |", native.0 / visa.0);
+        }
+        println!();
     }
-    Ok((whole, whole - start_up))
+    Ok(())
 }
 
 fn main() -> Result<()> {
@@ -57,18 +87,18 @@ fn main() -> Result<()> {
     std::env::set_current_dir(&folder)?;
     fs::write("kernels.cl", SOURCE)?;
     npyz::to_file_1d("in.npy", 0..WORDS)?;
-    println!("| Kernel | Platform | Oclgrind (s) | xegen (s) | Ratio | vISA (s) | Machine code (s) | Ratio |");
-    println!("|---|---|--:|--:|--:|--:|--:|--:|");
-    for kernel in SOURCE.split("kernel void ").skip(1).filter_map(|rest| rest.split('(').next()) {
+    println!("| Kernel | Platform | Oclgrind (s) | xegen (s) | Ratio |\n|---|---|--:|--:|--:|");
+    for kernel in kernels() {
         let dump = output(&mut oclgrind(kernel, "dump")?)?;
         let expected: Vec<u32> = dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse().ok()).collect();
         let theirs = best_seconds(&mut oclgrind(kernel, "")?)?;
         for platform in PLATFORMS {
-            let (ours, visa) = timed(kernel, platform, &[], &expected)?;
-            let (_, native) = timed(kernel, platform, &["--native"], &expected)?;
-            print!("| `{kernel}` | {platform} | {theirs:.2} | {ours:.2} | {:.1} ", theirs / ours);
-            println!("| {visa:.3} | {native:.3} | {:.1} |", native / visa);
+            let ours = best_seconds(&mut xegen(kernel, platform, SIDE))?;
+            if saved()? != expected {
+                return Err(format!("{kernel} on {platform} differs from Oclgrind").into());
+            }
+            println!("| `{kernel}` | {platform} | {theirs:.2} | {ours:.2} | {:.1} |", theirs / ours);
         }
     }
-    Ok(())
+    machine_code_against_visa()
 }

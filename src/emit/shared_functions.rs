@@ -167,7 +167,7 @@ impl Emitter<'_> {
                 true => (0..2).for_each(|axis| self.pack(exec, payload, row * u32::from(axis), values.element(axis))),
                 false => self.copy(payload.element(0), values),
             }
-            let message = raw::interpolate((exec.size == MOST_LANES).into(), (exec.offset > 0).into());
+            let message = raw::interpolate(0, 0, 0, (exec.size == MOST_LANES).into(), (exec.offset > 0).into());
             let descriptor = self.with_bits(descriptor, message.descriptor);
             self.raw_send(
                 exec,
@@ -202,7 +202,7 @@ impl Emitter<'_> {
                     this.pack(Exec { no_mask: true, ..exec }, payload, grf * u32::from(axis + 1), point.element(axis));
                 }
                 let send = Send {
-                    function: raw::sample_with_key().function,
+                    function: raw::sample_with_key(0, 0).function,
                     descriptor,
                     payloads: [payload, Arg::Null],
                     answer,

@@ -44,6 +44,8 @@ impl Bytes {
 pub(crate) struct Footprint {
     pub reads: Bytes,
     pub writes: Bytes,
+    /// A workaround reads single elements into `null`, for no value. They are not among `reads`.
+    pub probes: Bytes,
 }
 
 struct Measurer<'a> {
@@ -66,14 +68,13 @@ impl Footprint {
             _ => (0..instruction.operands.len()).for_each(|index| measurer.region(index)),
         }
         measurer.implicit(form);
-        // A workaround reads single elements into `null`, for no value.
         let Operand { place, number, .. } = instruction.operands[0];
         if (place, number) == (OperandPlace::Architecture, NULL)
             && instruction.lanes == 1
             && measurer.footprint.writes.0.is_empty()
             && encoding.depth(encoding.pipe_of(instruction, platform)).is_some()
         {
-            measurer.footprint.reads.0.clear();
+            measurer.footprint.probes = std::mem::take(&mut measurer.footprint.reads);
         }
         measurer.footprint
     }

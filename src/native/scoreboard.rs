@@ -20,19 +20,32 @@ enum Hazard {
     StateRegister,
     /// A jump to code that is not known, which takes it that no token is held.
     PendingAtCall,
+    /// A write to the payload of a message that reads it late.
+    PayloadReuse,
 }
 
-/// Why an instruction's reads, or its writes, may still be to come.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Access {
+    /// Those that a message makes after it has said that it has read its sources.
+    LateReads,
+    Reads,
+    Writes,
+}
+
+/// Why an access may still be to come.
 #[derive(Clone, Copy, PartialEq)]
 enum Pending {
-    /// It is so many instructions back in its pipe.
-    InOrder(u32),
+    /// It, or the probe that follows it, is so many instructions back in this pipe.
+    InOrder(Pipe, u32),
     /// A bit for each token that is released no sooner.
     Until(u32),
+    /// Its token has released the sources, and no probe has followed.
+    Unprobed,
 }
 
-/// By instruction, whether its writes are meant, and the path's witness.
-type State = BTreeMap<(usize, bool, Witness), Pending>;
+/// An instruction, its access, and the path's witness.
+type Key = (usize, Access, Witness);
+type State = BTreeMap<Key, Pending>;
 
 struct Facts {
     pipe: Pipe,
@@ -41,6 +54,7 @@ struct Facts {
     /// The pipe of its distance, unless that is each.
     awaited: Option<Pipe>,
     tokens: Tokens,
+    reads_late: bool,
     footprint: Footprint,
 }
 
@@ -60,17 +74,19 @@ impl Code {
             );
             let (awaited, tokens) =
                 (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
-            Facts { pipe, depth: encoding.depth(pipe), awaited, tokens, footprint }
+            let reads_late = (encoding.late_reads)(instruction, self.platform) != 0;
+            Facts { pipe, depth: encoding.depth(pipe), awaited, tokens, reads_late, footprint }
         });
         Checker { code, facts: facts.collect(), encoding }.run(paths)
     }
 }
 
 /// Adds what may be pending on another path, and says whether that is news.
-fn merge(state: &mut State, key: (usize, bool, Witness), theirs: Pending) -> bool {
+fn merge(state: &mut State, key: Key, theirs: Pending) -> bool {
     let joined = match (state.get(&key), theirs) {
-        (Some(&Pending::InOrder(own)), Pending::InOrder(age)) => Pending::InOrder(own.min(age)),
+        (Some(&Pending::InOrder(pipe, own)), Pending::InOrder(_, age)) => Pending::InOrder(pipe, own.min(age)),
         (Some(&Pending::Until(own)), Pending::Until(tokens)) => Pending::Until(own & tokens),
+        (Some(&own @ Pending::Until(_)), _) | (Some(&own), Pending::InOrder(..)) => own,
         _ => theirs,
     };
     state.insert(key, joined) != Some(joined)
@@ -93,12 +109,12 @@ impl Checker<'_> {
                 found.extend(self.uncovered(at, &state, paths.leaves(at)).map(|uncovered| (at, uncovered)));
                 self.issue(at, &mut state);
             }
-            for ((earlier, is_write, witness), pending) in state {
+            for ((earlier, access, witness), pending) in state {
                 // A jump takes longer than the pipes that are in order.
-                let lasts = |&(next, _): &(usize, Witness)| next == end || matches!(pending, Pending::Until(_));
+                let lasts = |&(next, _): &(usize, Witness)| next == end || !matches!(pending, Pending::InOrder(..));
                 for (next, witness) in paths.after(end - 1, witness).into_iter().filter(lasts) {
                     let is_news =
-                        starts.get_mut(&next).is_some_and(|it| merge(it, (earlier, is_write, witness), pending));
+                        starts.get_mut(&next).is_some_and(|it| merge(it, (earlier, access, witness), pending));
                     waiting.extend(is_news.then_some(next));
                 }
             }
@@ -114,11 +130,15 @@ impl Checker<'_> {
     fn wait(&self, at: usize, state: &mut State) {
         let (it, Facts { awaited: pipe, tokens: Tokens { finished, read, .. }, .. }) =
             (self.instruction(at), &self.facts[at]);
-        state.retain(|&(earlier, is_write, _), pending| match *pending {
-            Pending::InOrder(age) => {
-                !(1..=age).contains(&it.distance) || pipe.is_some_and(|pipe| pipe != self.facts[earlier].pipe)
+        state.retain(|&(_, access, _), pending| match *pending {
+            Pending::InOrder(own, age) => !(1..=age).contains(&it.distance) || pipe.is_some_and(|pipe| pipe != own),
+            Pending::Until(tokens) if tokens & finished != 0 => false,
+            Pending::Until(tokens) if tokens & read != 0 && access == Access::LateReads => {
+                *pending = Pending::Unprobed;
+                true
             }
-            Pending::Until(tokens) => tokens & (finished | if is_write { 0 } else { *read }) == 0,
+            Pending::Until(tokens) => tokens & read == 0 || access == Access::Writes,
+            Pending::Unprobed => true,
         });
     }
 
@@ -128,53 +148,68 @@ impl Checker<'_> {
     }
 
     fn uncovered(&self, at: usize, state: &State, leaves: bool) -> Option<Finding> {
-        let own = &self.facts[at];
-        state.iter().rev().find_map(|(&(earlier, is_write, witness), &pending)| {
-            let (theirs, is_in_order) = (&self.facts[earlier], matches!(pending, Pending::InOrder(_)));
-            let is_behind = if is_in_order || is_write {
-                is_in_order && own.pipe == theirs.pipe
-            } else {
-                self.share_unit(at, earlier)
-            };
-            let used = if is_write { &theirs.footprint.writes } else { &theirs.footprint.reads };
-            // The hardware itself makes a read of a flag or an accumulator wait.
-            let is_unguarded = |register: &Register| matches!(register.kind, Kind::General | Kind::Scalar);
-            // A lane reads only what was written for it, unless one of the two ignores the mask.
-            let meets = witness.lane.is_none() || self.instruction(at).no_mask || self.instruction(earlier).no_mask;
-            let read = own.footprint.reads.shared(used).find(is_unguarded).filter(|_| is_write && meets);
-            let written = own.footprint.writes.shared(used).find(|it| match it.kind {
-                Kind::General | Kind::Scalar => true,
-                Kind::Address => !is_write,
-                Kind::Accumulator | Kind::Flag => is_in_order,
-                Kind::Plain | Kind::State | Kind::Drained => false,
-            });
-            let (hazard, register) = match (read, written.filter(|_| !is_behind)) {
-                (Some(register), _) => (Hazard::ReadAfterWrite, register),
-                (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
-                (_, Some(register)) => (Hazard::WriteAfterRead, register),
-                _ if is_in_order => (
-                    Hazard::StateRegister,
-                    self.state_register(at)
-                        .or_else(|| self.drained_register(at))
-                        .or_else(|| self.state_register(earlier))?,
-                ),
-                _ if leaves => (Hazard::PendingAtCall, used.0.first()?.0),
-                _ => return None,
+        state.iter().rev().find_map(|(&key @ (earlier, access, _), &pending)| {
+            let (hazard, register) = match access {
+                Access::LateReads if self.facts[at].pipe == Pipe::Sent => return None,
+                Access::LateReads => {
+                    let mut written = self.facts[at].footprint.writes.shared(&self.facts[earlier].footprint.reads);
+                    (Hazard::PayloadReuse, written.find(|it| it.kind == Kind::General)?)
+                }
+                _ => self.hazard(at, key, matches!(pending, Pending::InOrder(..)), leaves)?,
             };
             let remedy = match pending {
-                Pending::InOrder(age) => format!("a distance of at most {age} in the {} pipe", theirs.pipe),
+                Pending::InOrder(pipe, age) => format!("a distance of at most {age} in the {pipe} pipe"),
                 Pending::Until(0) => "a token, which that one lacks".to_owned(),
                 Pending::Until(_) => {
-                    format!("`${}.{}`", self.instruction(earlier).token, if is_write { "dst" } else { "src" })
+                    let part = if access == Access::Writes { "dst" } else { "src" };
+                    format!("`${}.{part}`", self.instruction(earlier).token)
                 }
+                Pending::Unprobed => "a read of the payload into `null` first".to_owned(),
             };
             let message = format!("{} needs {remedy}.", self.name(register));
             Some(Finding { at, rule: hazard.to_string(), message, earlier: Some(earlier) })
         })
     }
 
+    fn hazard(
+        &self,
+        at: usize,
+        (earlier, access, witness): Key,
+        is_in_order: bool,
+        leaves: bool,
+    ) -> Option<(Hazard, Register)> {
+        let (own, theirs, is_write) = (&self.facts[at], &self.facts[earlier], access == Access::Writes);
+        let is_behind =
+            if is_in_order || is_write { is_in_order && own.pipe == theirs.pipe } else { self.share_unit(at, earlier) };
+        let used = if is_write { &theirs.footprint.writes } else { &theirs.footprint.reads };
+        // The hardware itself makes a read of a flag or an accumulator wait.
+        let is_unguarded = |register: &Register| matches!(register.kind, Kind::General | Kind::Scalar);
+        // A lane reads only what was written for it, unless one of the two ignores the mask.
+        let meets = witness.lane.is_none() || self.instruction(at).no_mask || self.instruction(earlier).no_mask;
+        let read = own.footprint.reads.shared(used).find(is_unguarded).filter(|_| is_write && meets);
+        let written = own.footprint.writes.shared(used).find(|it| match it.kind {
+            Kind::General | Kind::Scalar => true,
+            Kind::Address => !is_write,
+            Kind::Accumulator | Kind::Flag => is_in_order,
+            Kind::Plain | Kind::State | Kind::Drained => false,
+        });
+        Some(match (read, written.filter(|_| !is_behind)) {
+            (Some(register), _) => (Hazard::ReadAfterWrite, register),
+            (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
+            (_, Some(register)) => (Hazard::WriteAfterRead, register),
+            _ if is_in_order => (
+                Hazard::StateRegister,
+                self.state_register(at)
+                    .or_else(|| self.drained_register(at))
+                    .or_else(|| self.state_register(earlier))?,
+            ),
+            _ if leaves => (Hazard::PendingAtCall, used.0.first()?.0),
+            _ => return None,
+        })
+    }
+
     fn state_register(&self, at: usize) -> Option<Register> {
-        let Footprint { reads, writes } = &self.facts[at].footprint;
+        let Footprint { reads, writes, .. } = &self.facts[at].footprint;
         reads.0.iter().chain(&writes.0).map(|&(register, _)| register).find(|register| register.kind == Kind::State)
     }
 
@@ -195,26 +230,40 @@ impl Checker<'_> {
         }
         // A run of atomic instructions and the one after it count as one.
         let (step, token) = (u32::from(!it.atomic), own.tokens.set);
-        state.retain(|&(earlier, is_write, _), pending| match (pending, own.depth) {
-            (Pending::InOrder(age), Some(depth)) if self.facts[earlier].pipe == own.pipe => {
+        let is_probed = |(&(earlier, ..), pending): (&Key, &Pending)| {
+            let payload = &self.facts[earlier].footprint.reads;
+            *pending == Pending::Unprobed && own.footprint.probes.shared(payload).next().is_some()
+        };
+        let probes = !own.footprint.probes.0.is_empty() && state.iter().any(is_probed);
+        state.retain(|&(earlier, access, _), pending| match (&mut *pending, own.depth) {
+            (Pending::InOrder(pipe, age), Some(depth)) if *pipe == own.pipe => {
                 *age += step;
                 *age <= depth
             }
-            (Pending::Until(tokens), None)
-                if self.share_unit(at, earlier) && (!is_write || own.pipe == Pipe::Systolic) =>
-            {
-                *tokens |= token;
+            (Pending::Until(tokens), None) => {
+                let is_ahead = match access {
+                    Access::LateReads => own.reads_late,
+                    Access::Reads => self.share_unit(at, earlier),
+                    Access::Writes => self.share_unit(at, earlier) && own.pipe == Pipe::Systolic,
+                };
+                *tokens |= if is_ahead { token } else { 0 };
                 true
             }
+            (Pending::Unprobed, _) if probes => {
+                *pending = Pending::InOrder(own.pipe, step);
+                true
+            }
+            // The finalizer adds no probe before a message.
+            (Pending::Unprobed, _) => !own.reads_late,
             _ => true,
         });
-        let pending = if own.depth.is_some() { Pending::InOrder(step) } else { Pending::Until(token) };
-        let is_in_order = own.depth.is_some();
-        for (is_write, bytes) in [(false, &own.footprint.reads), (true, &own.footprint.writes)] {
-            state.extend(
-                (is_in_order && is_write || !bytes.0.is_empty())
-                    .then_some(((at, is_write, Witness::default()), pending)),
-            );
-        }
+        let pending = if own.depth.is_some() { Pending::InOrder(own.pipe, step) } else { Pending::Until(token) };
+        let Footprint { reads, writes, .. } = &own.footprint;
+        let accesses = [
+            (Access::LateReads, own.reads_late),
+            (Access::Reads, !reads.0.is_empty()),
+            (Access::Writes, own.depth.is_some() || !writes.0.is_empty()),
+        ];
+        state.extend(accesses.into_iter().filter(|it| it.1).map(|it| ((at, it.0, Witness::default()), pending)));
     }
 }

@@ -44,7 +44,7 @@ impl Code {
     /// If the platform lacks the instruction.
     pub fn general_bytes(&self, at: usize) -> Result<[BTreeSet<u32>; 2], String> {
         let (it, platform) = (&self.instructions[at].instruction, self.platform);
-        let Footprint { reads, writes } =
+        let Footprint { reads, writes, .. } =
             Footprint::of(it, form_of(it.opcode, platform)?, encoding(platform)?, platform);
         Ok([reads, writes].map(|bytes| {
             let general = bytes.0.into_iter().filter(|(register, _)| register.kind == Kind::General);
@@ -95,7 +95,7 @@ impl Code {
                 report(broken.name, message(broken));
             }
             let form = form_of(it.opcode, platform)?;
-            let Footprint { reads, writes } = Footprint::of(it, form, encoding, platform);
+            let Footprint { reads, writes, .. } = Footprint::of(it, form, encoding, platform);
             let used = reads.0.iter().chain(&writes.0).filter(|(register, _)| register.kind == Kind::General);
             if let Some(last) = used.map(|(register, _)| register.number).max().filter(|&last| last >= registers) {
                 report("register_count", format!("It uses r{last}, and the kernel has {registers} registers."));

@@ -45,6 +45,7 @@ pub(crate) struct Encoding {
     pub occupancy: Term,
     pub reading_cycles: Term,
     pub predicate_bits: Term,
+    pub late_reads: Term,
     pub response_length: Term,
     pub payload_length: Term,
     pub second_payload_length: Term,

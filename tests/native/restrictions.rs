@@ -135,3 +135,20 @@ fn the_scoreboard_is_checked_on_each_path_and_pipe() {
         );
     }
 }
+
+#[test]
+fn a_payload_that_is_read_late_is_free_after_a_probe() {
+    let (load, write) = ("send.ugm (16|M0) r12 r2 null:0 0x0 0x4100580 {$1}", "mov (16|M0) r3.0<1>:f 0.0:f");
+    let probe = |register| format!("sync.nop null {{$1.src}}; (W) mov (1|M0) null<1>:ud r{register}.0<0;1,0>:ud");
+    for (platform, text, is_reported) in [
+        ("pvc", format!("{write} {{$1.src}}"), true),
+        ("bmg", format!("{write} {{$1.src}}"), false),
+        ("pvc", format!("{write} {{$1.dst}}"), false),
+        ("pvc", format!("{}; {write}", probe(3)), true),
+        ("pvc", format!("{}; {write} {{I@1}}", probe(3)), false),
+        ("pvc", format!("{}; {write} {{I@1}}", probe(9)), true),
+    ] {
+        let found = broken_rules("", platform, &format!("{load}; {text}"));
+        assert_eq!(Vec::from_iter(found), Vec::from_iter(is_reported.then_some("payload_reuse")), "{platform}: {text}");
+    }
+}

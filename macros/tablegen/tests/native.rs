@@ -21,6 +21,12 @@ register first.acc = 0x20..0x27
 table first.sizes(18:16, 31) { (0, 0) (4, 1) }
 ";
 
+const VISA: &str = "\
+enum shared_function { port }
+opcode copy(out dst, src) { types d }
+message read(out data: raw) { count: bits8 = 1; unit: shared_function = port; text \"read {count} {unit} {data}\" }
+";
+
 #[test]
 fn mistakes_are_reported_at_their_line_and_column() {
     let cases = [
@@ -72,4 +78,47 @@ fn mistakes_are_reported_at_their_line_and_column() {
 fn a_child_is_checked_with_its_own_parts_in_its_parents_layouts() {
     assert!(outcome(BASE, "layout second.header { lanes = 20:18 }").is_ok());
     assert!(outcome(BASE, "layout second.header { lanes = 37:35 }").unwrap_err().contains("overlap at bit 36"));
+}
+
+#[test]
+fn mistakes_in_formulas_are_reported() {
+    let cases = [
+        ("term first.a = ^lane + 1", "unknown field"),
+        ("term first.a = b\nterm first.b = ^a", "cannot use itself"),
+        ("term first.a(x) = x.type.bytes\nterm first.b = ^a(dst, src0)", "takes 1 operands"),
+        ("term first.a = dst.type.^bits", "unknown attribute"),
+        ("term first.a = opcode == ^move", "unknown instruction"),
+        ("term first.^latency = lanes == 1", "`latency` is a number"),
+        ("restriction first.a = ^lanes from \"a manual\"", "type mismatch"),
+        ("restriction first.a = on until ^lanes from \"a manual\"", "type mismatch"),
+        ("restriction first.a = within(dst, ^flag) from \"a manual\"", "unknown register"),
+        ("means first.^move { copy(dst, src0) }", "unknown instruction"),
+        ("means first.mov { ^clone(dst, src0) }", "unknown opcode or meaning"),
+        ("means first.mov { ^copy(dst) }", "has 2 operands"),
+        ("means first.mov { copy(dst, ^src3) }", "unknown operand"),
+    ];
+    for (marked, words) in cases {
+        assert_blamed(&format!("{BASE}{VISA}"), marked, words);
+    }
+}
+
+#[test]
+fn mistakes_in_descriptors_are_reported() {
+    let cases = [
+        ("descriptor first.^write { }", "unknown"),
+        ("descriptor first.read { to ^cache }", "unknown"),
+        ("descriptor first.read { count = 3:0; fixed ^3 = 1 }", "overlap at bit 3"),
+        ("section first.a { count = 3:0 }\ndescriptor first.read { with a; free ^0 }", "overlap at bit 0"),
+        ("descriptor first.read { count = ^32 }", "below 32"),
+        ("descriptor first.read { ^unit = 1:0 }", "needs `as CODES`"),
+        ("descriptor first.read { ^counts = 1:0 }", "did you mean `count`?"),
+        ("descriptor first.read { count is ^many }", "expected a number"),
+        ("descriptor first.read { sends ^address }", "unknown"),
+        ("raw_message a = 3 { fixed 4 = 1; wide = ^4 }", "overlap at bit 4"),
+        ("raw_message a = 3 { wide = ^4, 2 }", "one run of bits"),
+        ("raw_message a = 3 { }\nraw_message ^a = 4 { }", "defined twice"),
+    ];
+    for (marked, words) in cases {
+        assert_blamed(&format!("{BASE}{VISA}"), marked, words);
+    }
 }

@@ -29,6 +29,8 @@ unsupported add<i64>(_, _) if not wide because \"it is narrow\"
 fn mistakes_are_reported_at_their_line_and_column() {
     let cases = [
         ("rule ^ad(a, 0) => plus(result, a, a)", "did you mean `add`?"),
+        ("raw_message ask = 3 { kind = 3:0 }\nexpand load(a) => ask(a, ^a)", "`ask` has 1 fields"),
+        ("raw_message ask = 3 { kind = 3:0 }\nexpand half(a) => ask(^a)", "type mismatch"),
         ("rule add(a, 0) => ^plos(result, a, a)", "did you mean `plus`?"),
         ("rule add(a, 0) => plus(result, a, ^b)", "unknown value `b`"),
         ("rule add(a, 0) if ^wyde => plus(result, a, a)", "unknown feature"),

@@ -12,7 +12,7 @@ impl Decoder<'_> {
         let (pipe, awaited) = (encoding.pipe_of(it, platform), encoding.awaited_pipe(it, platform));
         let awaited =
             Pipe::ALL.iter().filter(|&&pipe| encoding.depth(pipe).is_some() && awaited.is_none_or(|it| it == pipe));
-        let Footprint { reads, writes } = Footprint::of(it, self.form, encoding, platform);
+        let Footprint { reads, writes, .. } = Footprint::of(it, self.form, encoding, platform);
         let bit = |kind: Kind, number: u32| match kind {
             Kind::Flag => 1 << (number % 4),
             Kind::Address | Kind::Drained => 1 << 4,

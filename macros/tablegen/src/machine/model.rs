@@ -27,8 +27,7 @@ pub(crate) struct RawMessage {
     pub function: u32,
     /// The bits of its descriptor that never change.
     pub fixed: u32,
-    /// Each with its `Bits`, as Rust.
-    pub fields: Vec<(Name, proc_macro2::TokenStream)>,
+    pub fields: Vec<(Name, std::ops::Range<u32>)>,
 }
 
 pub(crate) trait Named {

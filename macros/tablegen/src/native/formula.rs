@@ -18,13 +18,14 @@ use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
 
 /// The terms that the Rust reads, each with its enum, or else a number. One that is not stated is 0.
-const KNOWN_TERMS: [(&str, Option<&str>); 9] = [
+const KNOWN_TERMS: [(&str, Option<&str>); 10] = [
     ("pipe", Some("pipe")),
     ("inferred_pipe", Some("pipe")),
     ("latency", None),
     ("occupancy", None),
     ("reading_cycles", None),
     ("predicate_bits", None),
+    ("late_reads", None),
     ("response_length", None),
     ("payload_length", None),
     ("second_payload_length", None),

@@ -26,7 +26,13 @@ fn message(node: &Node) -> Result<RawMessage, Diagnostic> {
         owners.claim(Owners::of(&bits))?;
         match clause.rule() {
             Rule::fixed => fixed |= bits.place(&clause.child(1))? as u32,
-            _ => fields.push((clause.child(0).name().starting_with_letter()?, quote!(#bits))),
+            _ if bits.columns().count() > 1 || bits.mask() == 0 => {
+                return Err(Diagnostic::new(bits.span, "a field of a raw message is one run of bits"));
+            }
+            _ => {
+                let low = bits.mask().trailing_zeros();
+                fields.push((clause.child(0).name().starting_with_letter()?, low..low + bits.width()));
+            }
         }
     }
     Ok(RawMessage {
@@ -41,12 +47,14 @@ fn message(node: &Node) -> Result<RawMessage, Diagnostic> {
 /// A function for each, which takes its fields.
 pub(super) fn generate(messages: &[RawMessage]) -> TokenStream {
     let functions = messages.iter().map(|RawMessage { name, docs, function, fixed, fields }| {
-        let (names, bits): (Vec<_>, Vec<_>) = fields.iter().map(|(name, bits)| (snake(name), bits)).unzip();
+        let names: Vec<_> = fields.iter().map(|(name, _)| snake(name)).collect();
+        let (lows, masks): (Vec<_>, Vec<_>) =
+            fields.iter().map(|(_, bits)| (bits.start, u32::MAX >> (u32::BITS as usize - bits.len()))).unzip();
         let name = snake(name);
         quote! {
             #[doc = #docs]
             pub fn #name(#(#names: u32),*) -> RawMessage {
-                RawMessage { function: #function as u8, descriptor: #fixed #(| #bits.place(#names.into()) as u32)* }
+                RawMessage { function: #function as u8, descriptor: #fixed #(| (#names & #masks) << #lows)* }
             }
         }
     });
@@ -55,10 +63,13 @@ pub(super) fn generate(messages: &[RawMessage]) -> TokenStream {
 
 pub(super) fn reference(messages: &[RawMessage]) -> String {
     let row = |it: &RawMessage| {
-        format!("| `{}` | {} | {:#x} | {} |\n", it.name.text, it.function, it.fixed, it.docs.replace('\n', " "))
+        let fields: Vec<_> =
+            it.fields.iter().map(|(name, bits)| format!("`{}` {}:{}", name.text, bits.end - 1, bits.start)).collect();
+        let (name, docs) = (&it.name.text, it.docs.replace('\n', " "));
+        format!("| `{name}` | {} | {:#x} | {} | {docs} |\n", it.function, it.fixed, fields.join(", "))
     };
     format!(
-        "\n## Raw messages\n\n| Name | Unit | Fixed bits | Meaning |\n|---|--:|--:|---|\n{}",
+        "\n## Raw messages\n\n| Name | Unit | Fixed bits | Fields | Meaning |\n|---|--:|--:|---|---|\n{}",
         messages.iter().map(row).collect::<String>()
     )
 }

@@ -88,7 +88,7 @@ impl Lowering {
             }
             "unsupported" => (Phase::Select, Body::Unsupported(node.get(Rule::string).expect("a reason").string())),
             keyword => {
-                let replacement = expression::check(node, declarations, &inference, &bindings, &typings)?;
+                let replacement = expression::check(node, declarations, machine, &inference, &bindings, &typings)?;
                 (if keyword == "expand" { Phase::Expand } else { Phase::Rewrite }, Body::Replacement(replacement))
             }
         };

@@ -1,7 +1,7 @@
 //! What xegen's own tests need beyond the public interface. It may change at any time.
 
-pub use crate::binary::{ocloc, ocloc_compile};
 pub use crate::driver::{compile_module, fired_rules};
+pub use crate::finalize::intel::{ocloc, ocloc_compile};
 pub use crate::meaning::Computation;
 
 pub mod harness {

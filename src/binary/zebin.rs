@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 use object::elf;
 
 use super::elf::{Relocation, SymbolId, Writer};
-use super::{Native, listing};
 use crate::error::{Error, ErrorKind, Result};
+use crate::native::{self, Half, Native, Symbol};
 use crate::tables::Platform;
-use crate::visa::{ENTRY_LABEL, function_label};
 use crate::zebin::format::*;
 use crate::zeinfo::{Kernel, MemoryKind, MemoryUsage, PerThreadMemoryBuffer, ProgramData, Segment, ZeInfo};
 
-const DRIVER_SYMBOLS: [&str; 2] = ["__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0", "__INTEL_PER_THREAD_OFF"];
+const DRIVER_SYMBOLS: [&str; 2] = [CROSS_THREAD_OFFSET, "__INTEL_PER_THREAD_OFF"];
 /// The hardware fetches instructions past the last one.
 const PREFETCH_BYTES: usize = 128;
 const SMALLEST_SCRATCH: u32 = 1024;
@@ -42,9 +41,7 @@ pub(crate) fn zebin(platform: Platform, ze_info: &ZeInfo, natives: &[Native], da
 fn describe(kernel: &mut Kernel, native: &Native) {
     let env = &mut kernel.execution_env;
     (env.grf_count, env.eu_thread_count, env.spill_size) = (native.grf, native.threads, native.scratch_bytes);
-    if native.label("per_thread_prolog").is_some() {
-        env.offset_to_skip_per_thread_data_load = native.label("cross_thread_prolog").unwrap_or(0);
-    }
+    env.offset_to_skip_per_thread_data_load = native.second_start;
     // Spills lie after the kernel's own scratch memory, and the finalizer counts from the start of it.
     if native.scratch_bytes > 0 {
         let buffers = &mut kernel.per_thread_memory_buffers;
@@ -118,31 +115,24 @@ impl File {
         code.resize(code.len().next_multiple_of(64) + PREFETCH_BYTES, 0);
         let section = self.writer.section(&name, elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, &code);
         self.writer.local_symbol(kernel, elf::STT_FUNC, section, 0, native.code.len() as u64);
-        self.writer.local_symbol("_entry", elf::STT_NOTYPE, section, native.label(ENTRY_LABEL).unwrap_or(0).into(), 0);
+        self.writer.local_symbol("_entry", elf::STT_NOTYPE, section, native.entry.into(), 0);
 
         let mut relocations = Vec::new();
-        for listing::Relocation { kind, symbol, instruction, is_wide, is_requested } in native.relocations() {
-            let unlinkable = |why: &str| {
-                Error::new(ErrorKind::Unsupported, format!("kernel `{kernel}` refers to `{symbol}`, which {why}"))
-            };
-            // An instruction's immediate is its last dword. Of a 64-bit one, the high half comes before that.
-            let (kind, inside, instruction) = match (kind, instruction) {
-                ("R_SYM_ADDR_32", Some(instruction)) => (R_ADDRESS_LOW, 12, instruction),
-                ("R_SYM_ADDR_32_HI", Some(instruction)) => (R_ADDRESS_HIGH, if is_wide { 8 } else { 12 }, instruction),
-                _ => return Err(unlinkable(&format!("needs a relocation that xegen cannot write ({kind})"))),
-            };
-            let symbol = if let Some(id) = self.symbols.get(symbol) {
-                *id
-            } else if let Some(offset) = native.label(&function_label(symbol)) {
+        for native::Relocation { offset, half, name, symbol } in &native.relocations {
+            let symbol = match (self.symbols.get(name), *symbol) {
+                (Some(id), _) => *id,
                 // The driver looks symbols up by name, and each kernel has its own copy of the function.
-                self.writer.local_symbol(&format!("{kernel}.{symbol}"), elf::STT_FUNC, section, offset.into(), 0)
-            } else if DRIVER_SYMBOLS.contains(&symbol) || is_requested {
-                let id = self.writer.global_symbol(symbol, None, 0, 0);
-                *self.symbols.entry(symbol.to_owned()).or_insert(id)
-            } else {
-                return Err(unlinkable("is not defined"));
+                (_, Symbol::Function(start)) => {
+                    self.writer.local_symbol(&format!("{kernel}.{name}"), elf::STT_FUNC, section, start.into(), 0)
+                }
+                (_, Symbol::Implied) if !DRIVER_SYMBOLS.contains(&name.as_str()) => {
+                    let message = format!("kernel `{kernel}` refers to `{name}`, which is not defined");
+                    return Err(Error::new(ErrorKind::Unsupported, message));
+                }
+                _ => *self.symbols.entry(name.clone()).or_insert(self.writer.global_symbol(name, None, 0, 0)),
             };
-            relocations.push(Relocation { offset: (instruction + inside).into(), symbol, kind, addend: 0 });
+            let kind = if *half == Half::Low { R_ADDRESS_LOW } else { R_ADDRESS_HIGH };
+            relocations.push(Relocation { offset: (*offset).into(), symbol, kind, addend: 0 });
         }
         self.writer.relocate(&name, section, relocations);
         Ok(())
@@ -152,17 +142,13 @@ impl File {
 #[test]
 fn a_reference_that_cannot_be_linked_is_refused() {
     let info = ZeInfo { kernels: vec![Kernel { name: "k".into(), ..Kernel::default() }], ..ZeInfo::default() };
-    let pack = |remark: &str| {
-        let assembly = format!("mov (1|M0) r2.0<1>:ud 0x0:ud // {remark} ; inst_offset=0");
-        let native = Native { code: vec![0; 16], assembly, ..Native::default() };
+    let pack = |name: &str| {
+        let relocation = native::Relocation { offset: 12, half: Half::Low, name: name.into(), symbol: Symbol::Implied };
+        let native = Native { code: vec![0; 16], relocations: vec![relocation], ..Native::default() };
         zebin(Platform::all().next().unwrap(), &info, &[native], &ProgramData::default())
     };
-    pack("R_SYM_ADDR_32: __INTEL_PER_THREAD_OFF").unwrap();
-    for (remark, words) in [
-        ("R_SYM_ADDR_32: elsewhere", "`elsewhere`, which is not defined"),
-        ("R_SYM_ADDR_32: __INTEL_UNHEARD_OF", "is not defined"),
-        ("R_GLOBAL_IMM_32: __INTEL_PER_THREAD_OFF", "cannot write (R_GLOBAL_IMM_32)"),
-    ] {
-        assert!(pack(remark).unwrap_err().message.contains(words), "{remark}");
+    pack("__INTEL_PER_THREAD_OFF").unwrap();
+    for name in ["elsewhere", "__INTEL_UNHEARD_OF"] {
+        assert!(pack(name).unwrap_err().message.contains(&format!("`{name}`, which is not defined")));
     }
 }

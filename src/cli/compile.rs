@@ -142,7 +142,15 @@ fn outputs(program: &mut Program, emit: Emit, to_files: bool) -> Result<Vec<Outp
         Emit::Llvm | Emit::Ir => vec![(None, std::mem::take(&mut program.listing).into())],
         Emit::Zebin => vec![(None, program.zebin()?)],
         Emit::Asm => {
-            stems.iter().zip(program.finalize()?).map(|(stem, native)| named(stem, "asm", &native.assembly)).collect()
+            let platform = program.platform;
+            let listed =
+                |(stem, native): (_, &crate::native::Native)| Ok(named(stem, "asm", &native.listing(platform)?));
+            stems
+                .iter()
+                .zip(program.finalize()?)
+                .map(listed)
+                .collect::<Result<_, String>>()
+                .map_err(Failure::Message)?
         }
         Emit::Visa => {
             let kernels = stems.iter().zip(&program.kernels).map(|(stem, kernel)| named(stem, "visaasm", &kernel.visa));

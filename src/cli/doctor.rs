@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use super::{Failure, output};
-use crate::binary::{Job, ocloc, ocloc_path};
+use crate::finalize::intel::{Job, ocloc, ocloc_path};
 use crate::llvm::CLANG;
 
 const FETCH_SCRIPT: &str = include_str!("../../tools/current-igc");
@@ -27,7 +27,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     };
     let finalizer = version(ocloc()).and_then(|version| {
         let newest = crate::Platform::all().last().ok_or("no platform is defined")?;
-        let probe = crate::binary::finalize(&[Job::of_text(PROBE.into(), newest)], newest);
+        let probe = crate::finalize::intel::finalize(&[Job::of_text(PROBE.into(), newest)], newest);
         probe.map(|_| version.clone()).map_err(|_| format!("{version} makes no code for {newest}"))
     });
     let programs = [

@@ -265,8 +265,12 @@ impl Ocloc {
         let folder = tempfile::tempdir().map_err(|error| failed(error.to_string()))?;
         let path = folder.path().join("program.spv");
         let options = self.options_for(device)?;
-        let mut command =
-            binary::ocloc_compile(&self.file, &options.for_intels_front_end(), device.platform, folder.path());
+        let mut command = crate::finalize::intel::ocloc_compile(
+            &self.file,
+            &options.for_intels_front_end(),
+            device.platform,
+            folder.path(),
+        );
         if options.emulates_doubles() {
             command.args(["-internal_options", "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64"]);
         }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::Failure;
 use super::build_options::BuildArguments;
-use crate::options::{Options, Registers, SpecConstant};
+use crate::options::{Finalizer, Options, Registers, SpecConstant};
 use crate::tables::Platform;
 
 #[derive(clap::Args)]
@@ -28,7 +28,25 @@ pub(super) struct Target {
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     #[command(flatten)]
+    finalizing: Finalizing,
+    #[command(flatten)]
     build: BuildArguments,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Finalizing {
+    /// What turns vISA into machine code.
+    #[arg(long, value_enum, default_value_t)]
+    finalizer: Finalizer,
+    /// For tests: xegen's finalizer uses only N registers, so that kernels spill.
+    #[arg(long, value_name = "N", hide = true)]
+    register_limit: Option<u32>,
+}
+
+impl Finalizing {
+    pub fn apply(&self, options: &mut Options) {
+        (options.finalizer, options.register_limit) = (self.finalizer, self.register_limit);
+    }
 }
 
 fn registers(text: &str) -> Result<Registers, std::num::ParseIntError> {
@@ -59,13 +77,18 @@ impl Target {
     }
 
     pub fn changes_code(&self) -> bool {
-        self.simd.is_some() || self.grf.is_some() || !self.spec_constants.is_empty() || !self.build.words().is_empty()
+        self.simd.is_some()
+            || self.grf.is_some()
+            || self.finalizing.finalizer != Finalizer::default()
+            || !self.spec_constants.is_empty()
+            || !self.build.words().is_empty()
     }
 
     /// All but the build options.
     pub fn settings(&self) -> Options {
         let mut options = self.build.settings(self.platform());
         (options.simd, options.kernel, options.jobs) = (self.simd, self.kernel.clone(), self.jobs);
+        self.finalizing.apply(&mut options);
         self.spec_constants.iter().for_each(|&(id, value)| options.set_spec_constant(id, value));
         options
     }

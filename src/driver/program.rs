@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::backend::{CompiledKernel, Job};
 use super::timings::{Stages, Timings, timed};
-use crate::binary::{self, Native};
 use crate::error::{Error, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
+use crate::native::Native;
 use crate::options::{Options, Registers, Switch};
 use crate::tables::Platform;
 use crate::zeinfo::{
     self, ArgInfo, DataRelocation, DataSymbol, HostAccess, KernelMiscInfo, ProgramData, Segment, ZeInfo,
 };
+use crate::{binary, finalize};
 
 /// What recursion may take of each thread's scratch memory, unless the user sets the size of the stack.
 const USUAL_SCRATCH_BYTES: u32 = 256 << 10;
@@ -108,7 +108,7 @@ impl Program {
         &self.dependencies
     }
 
-    /// Runs Intel's finalizer and packs the binary that Intel's driver loads. A kernel that spills is compiled again
+    /// Runs the finalizer and packs the binary that Intel's driver loads. A kernel that spills is compiled again
     /// at a narrower width, or adds a warning.
     ///
     /// # Errors
@@ -126,10 +126,8 @@ impl Program {
         let mut natives = BTreeMap::new();
         let mut pending: Vec<_> = (0..self.kernels.len()).collect();
         while !pending.is_empty() {
-            let job =
-                |&index: &usize| binary::Job::new(&self.kernels[index].program, self.options.has(Switch::DebugLines));
-            let finalize = || binary::finalize(&pending.par_iter().map(job).collect::<Vec<_>>(), self.platform);
-            let finalized = timed(&mut self.timings.finalize, finalize)?;
+            let programs: Vec<_> = pending.iter().map(|&index| &self.kernels[index].program).collect();
+            let finalized = timed(&mut self.timings.finalize, || finalize::finalize(&programs, &self.options))?;
             for (index, mut native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
                 if native.spill_bytes > 0
                     && (self.answer_spill(index, &native)? || self.fit_calls(index, &mut native)?)
@@ -178,7 +176,7 @@ impl Program {
         if depth == 0 {
             return Ok(false);
         }
-        let (most, frame) = (self.platform.max_scratch_bytes(), u64::from(native.frame_bytes(self.platform)));
+        let (most, frame) = (self.platform.max_scratch_bytes(), u64::from(native.frame_bytes.max(1)));
         let budget = if self.options.stack_bytes.is_some() { most } else { most.min(USUAL_SCRATCH_BYTES) };
         let deepest = u64::from(budget.saturating_sub(native.spill_bytes)) / frame;
         let Some(kernel) = self.module.functions[id].kernel.as_ref().filter(|_| depth > deepest) else {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::target::{Compiler, Source, Target};
 use crate::Input;
-use crate::binary::ocloc_compile;
+use crate::finalize::intel::ocloc_compile;
 use crate::llvm::CLANG;
 
 pub(super) fn translate(source: &Source, options: &[String], target: Target) -> Result<Input, Box<dyn Error>> {

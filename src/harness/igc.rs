@@ -11,8 +11,10 @@ use sha2::{Digest, Sha256};
 
 use super::module::Module;
 use super::target::{BuildError, Source, Target};
-use crate::binary::{ocloc, ocloc_compile};
-use crate::options::Switch;
+use crate::binary::zebin;
+use crate::finalize::finalize_texts;
+use crate::finalize::intel::{ocloc, ocloc_compile};
+use crate::options::{Finalizer, Switch};
 use crate::tables::Platform;
 use crate::zebin::Zebin;
 
@@ -108,6 +110,13 @@ pub fn dump_visa(ocloc: &mut Command, folder: &Path) {
 
 fn load_for(folder: &Path, target: Target) -> Result<Module> {
     match target.is_native {
+        true if target.options.finalizer == Finalizer::Xegen => {
+            let Module { mut info, data, texts, .. } = load(folder, target.platform)?;
+            info.kernels.retain(|kernel| texts.contains_key(&kernel.name));
+            let texts = info.kernels.iter().map(|kernel| texts[&kernel.name].clone()).collect();
+            let natives = finalize_texts(texts, target.options)?;
+            Ok(Module::of_binary(zebin(target.platform, &info, &natives, &data)?, target.platform)?)
+        }
         true => Ok(Module::of_binary(fs::read(folder.join("program.bin"))?, target.platform)?),
         false => load(folder, target.platform),
     }

@@ -39,7 +39,6 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
     }
 }
 
-#[derive(Clone)]
 struct Reader {
     bits: u128,
     instruction: Instruction,
@@ -69,7 +68,6 @@ impl Reader {
     /// A failure comes with how many bits were read before it.
     fn read(&mut self, clauses: &[Clause]) -> Result<(), (u32, Mismatch)> {
         for clause in clauses {
-            let progress = self.used.count_ones();
             match *clause {
                 Clause::Field { slot, bits, codes } => {
                     let raw = bits.read(self.bits);
@@ -78,18 +76,20 @@ impl Reader {
                         [] => Some(raw as i64),
                         _ => codes.iter().find(|&&(_, code)| code == raw).map(|&(value, _)| value),
                     };
-                    value.filter(|&value| self.give(slot, value)).ok_or((progress, Mismatch::Field(slot, raw)))?;
+                    value
+                        .filter(|&value| self.give(slot, value))
+                        .ok_or_else(|| (self.used.count_ones(), Mismatch::Field(slot, raw)))?;
                     self.used |= bits.mask();
                 }
                 Clause::Constant { slot, value } if !self.give(slot, value) => {
-                    return Err((progress, Mismatch::Field(slot, self.instruction.get(slot) as u64)));
+                    return Err((self.used.count_ones(), Mismatch::Field(slot, self.instruction.get(slot) as u64)));
                 }
                 Clause::Fixed { mask, value } if self.bits & mask != value => {
-                    return Err((progress, Mismatch::Fixed(self.bits & mask ^ value)));
+                    return Err((self.used.count_ones(), Mismatch::Fixed(self.bits & mask ^ value)));
                 }
                 Clause::Fixed { mask, .. } => self.used |= mask,
                 Clause::With(shared) => self.read(shared)?,
-                Clause::Either(cases) => *self = self.first_of(cases.iter().map(|case| case.clauses))?,
+                Clause::Either(cases) => self.first_of(cases.iter().map(|case| case.clauses))?,
                 Clause::Constant { .. } | Clause::Text { .. } => {}
             }
         }
@@ -97,14 +97,19 @@ impl Reader {
     }
 
     /// If no case fits, the one that gets farthest says why.
-    fn first_of<'a>(&self, cases: impl Iterator<Item = &'a [Clause]>) -> Result<Self, (u32, Mismatch)> {
-        let mut farthest = None;
+    fn first_of<'a>(&mut self, cases: impl Iterator<Item = &'a [Clause]>) -> Result<(), (u32, Mismatch)> {
+        let (known, used, mut farthest) = (self.known, self.used, None);
         for clauses in cases {
-            let mut trial = self.clone();
-            match trial.read(clauses) {
-                Ok(()) => return Ok(trial),
+            match self.read(clauses) {
+                Ok(()) => return Ok(()),
                 Err(failure) => farthest = farthest.into_iter().chain([failure]).max_by_key(|(progress, _)| *progress),
             }
+            while self.known != known {
+                let slot = (self.known ^ known).trailing_zeros();
+                self.instruction.set(slot as u8, 0);
+                self.known ^= 1 << slot;
+            }
+            self.used = used;
         }
         Err(farthest.expect("there is a case"))
     }

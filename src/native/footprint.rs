@@ -26,6 +26,13 @@ impl Bytes {
         self.0.iter().filter(is_shared).map(|&(register, _)| register)
     }
 
+    /// With all bytes of each aligned run of `size` of which it has one.
+    pub fn widened(&self, size: u32) -> Self {
+        let runs = (0..u64::BITS).step_by(size as usize).map(|start| u64::MAX >> (u64::BITS - size) << start);
+        let widen = |mask: u64| runs.clone().filter(|run| run & mask != 0).fold(0, |all, run| all | run);
+        Self(self.0.iter().map(|&(register, mask)| (register, widen(mask))).collect())
+    }
+
     /// Bytes past the end of a register of `size` are in the next ones.
     fn add(&mut self, first: Register, size: u32, bytes: std::ops::Range<u32>) {
         for index in bytes.start / size..bytes.end.div_ceil(size) {
@@ -105,6 +112,11 @@ impl Measurer<'_> {
     fn region(&mut self, index: usize) {
         let Operand { r#type, .. } = self.instruction.operands[index];
         let [vertical, width, stride] = self.instruction.operands[index].region();
+        if self.instruction.lanes == 0 {
+            return;
+        } else if width == 1 && vertical <= 1 {
+            return self.block(index, ((self.instruction.lanes - 1) * vertical + 1) * r#type.bytes());
+        }
         let element = |lane: u32| lane / width * vertical + lane % width * stride;
         for start in (0..self.instruction.lanes).map(|lane| element(lane) * r#type.bytes()) {
             self.add(index, start..start + r#type.bytes());

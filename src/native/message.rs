@@ -1,4 +1,4 @@
-//! From the descriptors of a `send` to the message and its fields, and back.
+//! From the descriptors of a `send` to the message and its fields.
 
 use crate::tables::descriptor::{Descriptor, FIRST_OF_HEADER, Part, RawMessage, Sent, Target, Value, WORDS};
 use crate::tables::native::Encoding;
@@ -116,78 +116,5 @@ fn number(&Value { bits, codes, is_signed, is_inverted, plus, .. }: &Value, word
         [] if is_signed => Some(bits.read_signed(word) + plus),
         [] => Some(bits.read(word) as i64 + plus),
         _ => codes.iter().find(|(_, code)| *code == bits.read(word)).map(|(value, _)| value + plus),
-    }
-}
-
-/// The bits of a message, but for its lengths and its operands.
-#[derive(Clone, Default)]
-pub(crate) struct Encoded {
-    pub unit: Option<SharedFunction>,
-    pub words: [u32; WORDS],
-    /// Each operand that lies among the words, with its word and its first bit.
-    pub places: Vec<(usize, usize, u32)>,
-}
-
-impl Message {
-    /// The first bits that decode as a message with these fields and lanes, and that message.
-    pub fn encode(encoding: &Encoding, opcode: Opcode, fields: Fields, lanes: u8) -> Option<(Encoded, Self)> {
-        let descriptor = encoding.descriptors.iter().find(|descriptor| descriptor.opcode == opcode)?;
-        let given = |target| match target {
-            Target::Field(index) => Some(fields.get(&opcode.info().fields[index])),
-            Target::Lanes => Some(lanes.into()),
-            Target::Operand(_) | Target::ElementBytes(_) | Target::Origin | Target::LanePerDword => None,
-        };
-        ways(descriptor.parts, vec![Encoded::default()], &given).into_iter().find_map(|encoded| {
-            let (message, _) =
-                Self::decode(encoding, encoded.unit?, &Words { values: encoded.words, ..Words::default() })?;
-            ((message.opcode, message.fields, message.lanes.unwrap_or(lanes)) == (opcode, fields, lanes))
-                .then_some((encoded, message))
-        })
-    }
-}
-
-/// Continues each of `all` in each way that has a code for what is `given`.
-fn ways(parts: &[Part], mut all: Vec<Encoded>, given: &dyn Fn(Target) -> Option<i64>) -> Vec<Encoded> {
-    for part in parts {
-        match *part {
-            Part::With(parts) => all = ways(parts, all, given),
-            Part::Either(cases) => all = cases.iter().flat_map(|case| ways(case, all.clone(), given)).collect(),
-            Part::To(unit) => all.iter_mut().for_each(|it| it.unit = Some(unit)),
-            Part::Fixed { word, value, .. } => all.iter_mut().for_each(|it| it.words[word] |= value),
-            Part::Constant { target, value } if given(target).is_some_and(|given| given != value) => return Vec::new(),
-            Part::Value(Value { target: Target::Operand(operand), word, bits, .. }) => {
-                all.iter_mut().for_each(|it| it.places.push((operand, word, bits.mask().trailing_zeros())));
-            }
-            Part::Value(Value { target, word, bits, codes, is_inverted, plus, .. }) => {
-                let Some(number) = given(target).map(|number| number - plus) else { continue };
-                let coded = codes.iter().find(|(value, _)| *value == number).map(|&(_, code)| code);
-                let Some(code) = coded.or(codes.is_empty().then_some(number as u64)) else { return Vec::new() };
-                all.iter_mut()
-                    .for_each(|it| it.words[word] |= bits.place(if is_inverted { !code } else { code }) as u32);
-            }
-            _ => {}
-        }
-    }
-    all
-}
-
-#[test]
-fn each_descriptor_encodes_a_message_that_decodes_as_itself() {
-    use crate::tables::Platform;
-    for (platform, encoding) in Platform::all().filter_map(|platform| Some((platform, platform.encoding()?))) {
-        for (opcode, info) in
-            encoding.descriptors.iter().map(|descriptor| (descriptor.opcode, descriptor.opcode.info()))
-        {
-            // Some messages have no bits for their defaults.
-            let changes = info.fields.iter().flat_map(|field| (0..3).map(move |value| (field, value)));
-            let changed = changes.map(|(field, value)| {
-                let mut fields = info.defaults;
-                fields.set(field, value);
-                fields
-            });
-            let encodes =
-                |fields| [1, 8, 16].iter().any(|&lanes| Message::encode(encoding, opcode, fields, lanes).is_some());
-            assert!([info.defaults].into_iter().chain(changed).any(encodes), "{} on {platform}", info.name);
-        }
     }
 }

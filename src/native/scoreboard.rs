@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Code, Placed};
 use super::finding::Finding;
-use super::footprint::{Footprint, Register};
+use super::footprint::{Bytes, Footprint, Register};
 use super::paths::{Paths, Witness};
 use super::waits::Tokens;
 use crate::tables::Pipe;
-use crate::tables::native::{Encoding, Form, Instruction, Kind};
+use crate::tables::native::{Encoding, Instruction, Kind};
 
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -22,6 +22,10 @@ enum Hazard {
     PendingAtCall,
     /// A write to the payload of a message that reads it late.
     PayloadReuse,
+    /// A write of bytes, which reads their neighbours.
+    MergedWrite,
+    /// A message that can overtake an earlier one of its block.
+    MessageOrder,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +59,10 @@ struct Facts {
     awaited: Option<Pipe>,
     tokens: Tokens,
     reads_late: bool,
+    can_be_overtaken: bool,
+    can_overtake: bool,
+    /// What it reads in order to write.
+    merged: Bytes,
     footprint: Footprint,
 }
 
@@ -65,17 +73,26 @@ struct Checker<'a> {
 }
 
 impl Code {
-    pub(super) fn check_scoreboard(&self, encoding: &'static Encoding, forms: &[&Form], paths: &Paths) -> Vec<Finding> {
+    pub(super) fn check_scoreboard(
+        &self,
+        encoding: &'static Encoding,
+        footprints: Vec<Footprint>,
+        paths: &Paths,
+    ) -> Vec<Finding> {
         let code = &self.instructions[..];
-        let facts = code.iter().zip(forms).map(|(Placed { instruction, .. }, form)| {
-            let (pipe, footprint) = (
-                encoding.pipe_of(instruction, self.platform),
-                Footprint::of(instruction, form, encoding, self.platform),
-            );
+        let facts = code.iter().zip(footprints).map(|(Placed { instruction, .. }, footprint)| {
+            let pipe = encoding.pipe_of(instruction, self.platform);
             let (awaited, tokens) =
                 (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
-            let reads_late = (encoding.late_reads)(instruction, self.platform) != 0;
-            Facts { pipe, depth: encoding.depth(pipe), awaited, tokens, reads_late, footprint }
+            let [reads_late, can_be_overtaken, can_overtake] =
+                [encoding.late_reads, encoding.can_be_overtaken, encoding.can_overtake]
+                    .map(|term| term(instruction, self.platform) != 0);
+            let merged = match (encoding.merged_bytes)(instruction, self.platform) {
+                size @ 1..=64 => footprint.writes.widened(size as u32),
+                _ => Bytes::default(),
+            };
+            let depth = encoding.depth(pipe);
+            Facts { pipe, depth, awaited, tokens, reads_late, can_be_overtaken, can_overtake, merged, footprint }
         });
         Checker { code, facts: facts.collect(), encoding }.run(paths)
     }
@@ -106,7 +123,7 @@ impl Checker<'_> {
                 (starts[&first].clone(), starts.range(first + 1..).next().map_or(self.code.len(), |it| *it.0));
             for at in first..end {
                 self.wait(at, &mut state);
-                found.extend(self.uncovered(at, &state, paths.leaves(at)).map(|uncovered| (at, uncovered)));
+                found.extend(self.uncovered(first, at, &state, paths.leaves(at)).map(|uncovered| (at, uncovered)));
                 self.issue(at, &mut state);
             }
             for ((earlier, access, witness), pending) in state {
@@ -147,15 +164,23 @@ impl Checker<'_> {
         self.facts[a].pipe == self.facts[b].pipe && self.instruction(a).unit == self.instruction(b).unit
     }
 
-    fn uncovered(&self, at: usize, state: &State, leaves: bool) -> Option<Finding> {
+    /// The block starts at `first`.
+    fn uncovered(&self, first: usize, at: usize, state: &State, leaves: bool) -> Option<Finding> {
         state.iter().rev().find_map(|(&key @ (earlier, access, _), &pending)| {
             let (hazard, register) = match access {
+                Access::Writes
+                    if self.facts[at].can_overtake
+                        && self.facts[earlier].can_be_overtaken
+                        && (first..at).contains(&earlier) =>
+                {
+                    (Hazard::MessageOrder, self.facts[earlier].footprint.writes.0.first()?.0)
+                }
                 Access::LateReads if self.facts[at].pipe == Pipe::Sent => return None,
                 Access::LateReads => {
                     let mut written = self.facts[at].footprint.writes.shared(&self.facts[earlier].footprint.reads);
                     (Hazard::PayloadReuse, written.find(|it| it.kind == Kind::General)?)
                 }
-                _ => self.hazard(at, key, matches!(pending, Pending::InOrder(..)), leaves)?,
+                _ => self.hazard(at, key, pending, leaves)?,
             };
             let remedy = match pending {
                 Pending::InOrder(pipe, age) => format!("a distance of at most {age} in the {pipe} pipe"),
@@ -175,24 +200,38 @@ impl Checker<'_> {
         &self,
         at: usize,
         (earlier, access, witness): Key,
-        is_in_order: bool,
+        pending: Pending,
         leaves: bool,
     ) -> Option<(Hazard, Register)> {
         let (own, theirs, is_write) = (&self.facts[at], &self.facts[earlier], access == Access::Writes);
+        let is_in_order = matches!(pending, Pending::InOrder(..));
         let is_behind =
             if is_in_order || is_write { is_in_order && own.pipe == theirs.pipe } else { self.share_unit(at, earlier) };
         let used = if is_write { &theirs.footprint.writes } else { &theirs.footprint.reads };
-        // The hardware itself makes a read of a flag or an accumulator wait.
-        let is_unguarded = |register: &Register| matches!(register.kind, Kind::General | Kind::Scalar);
+        // The hardware itself makes a read of a flag or an accumulator wait, but only for a pipe that is in order.
+        let is_late_flag = |register: &Register| {
+            register.kind == Kind::Flag
+                && is_write
+                && !is_in_order
+                && theirs.pipe == Pipe::Math
+                && own.pipe != Pipe::Math
+        };
+        let is_unguarded =
+            |register: &Register| matches!(register.kind, Kind::General | Kind::Scalar) || is_late_flag(register);
         // A lane reads only what was written for it, unless one of the two ignores the mask.
         let meets = witness.lane.is_none() || self.instruction(at).no_mask || self.instruction(earlier).no_mask;
         let read = own.footprint.reads.shared(used).find(is_unguarded).filter(|_| is_write && meets);
         let written = own.footprint.writes.shared(used).find(|it| match it.kind {
             Kind::General | Kind::Scalar => true,
             Kind::Address => !is_write,
-            Kind::Accumulator | Kind::Flag => is_in_order,
+            Kind::Accumulator | Kind::Flag => is_in_order || is_late_flag(it),
             Kind::Plain | Kind::State | Kind::Drained => false,
         });
+        // The writes of an atomic run are combined.
+        let is_merged = is_write && matches!(pending, Pending::InOrder(_, 1..));
+        if let Some(register) = own.merged.shared(used).find(|it| is_merged && it.kind == Kind::General) {
+            return Some((Hazard::MergedWrite, register));
+        }
         Some(match (read, written.filter(|_| !is_behind)) {
             (Some(register), _) => (Hazard::ReadAfterWrite, register),
             (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
@@ -231,8 +270,9 @@ impl Checker<'_> {
         // A run of atomic instructions and the one after it count as one.
         let (step, token) = (u32::from(!it.atomic), own.tokens.set);
         let is_probed = |(&(earlier, ..), pending): (&Key, &Pending)| {
-            let payload = &self.facts[earlier].footprint.reads;
-            *pending == Pending::Unprobed && own.footprint.probes.shared(payload).next().is_some()
+            let last = self.facts[earlier].footprint.reads.0.iter().rfind(|it| it.0.kind == Kind::General);
+            *pending == Pending::Unprobed
+                && own.footprint.probes.0.iter().any(|probe| last.is_some_and(|it| it.0 == probe.0))
         };
         let probes = !own.footprint.probes.0.is_empty() && state.iter().any(is_probed);
         state.retain(|&(earlier, access, _), pending| match (&mut *pending, own.depth) {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::Code;
+use super::code::{Code, Placed};
 use super::decode::encoding;
 use super::encode::form_of;
 use super::finding::Finding;
 use super::flow::Branch;
 use super::footprint::Footprint;
 use super::paths::{Paths, Witness};
+use crate::tables::TokenUse;
 use crate::tables::native::{Form, Kind, Mark, Restriction, Term};
 
 fn message(restriction: &Restriction) -> String {
@@ -21,19 +22,22 @@ impl Code {
     /// # Errors
     /// If the platform lacks one of the instructions, or a branch leads to none.
     pub fn verify(&self, registers: u32) -> Result<Vec<Finding>, String> {
-        let mut findings = self.check_restrictions(registers)?;
         let forms = self
             .instructions
             .iter()
             .map(|it| form_of(it.instruction.opcode, self.platform))
             .collect::<Result<Vec<_>, _>>()?;
+        let encoding = encoding(self.platform)?;
+        let measure = |(it, form): (&Placed, &&Form)| Footprint::of(&it.instruction, form, encoding, self.platform);
+        let footprints: Vec<_> = self.instructions.iter().zip(&forms).map(measure).collect();
+        let mut findings = self.check_restrictions(registers, &forms, &footprints)?;
         let branch = |(at, form): (usize, &&Form)| {
             self.branch(at, form).map_err(|why| format!("at byte {}, {why}", self.instructions[at].offset))
         };
         let branches = forms.iter().enumerate().map(branch).collect::<Result<Vec<_>, _>>()?;
-        let (paths, encoding) = (Paths::new(&self.instructions, &branches), encoding(self.platform)?);
+        let paths = Paths::new(&self.instructions, &branches);
         findings.extend(encoding.restrictions.iter().flat_map(|restriction| self.check_stretches(restriction, &paths)));
-        findings.extend(self.check_scoreboard(encoding, &forms, &paths));
+        findings.extend(self.check_scoreboard(encoding, footprints, &paths));
         findings.sort_by_key(|finding| finding.at);
         Ok(findings)
     }
@@ -82,8 +86,14 @@ impl Code {
         found.into_iter().map(finding).collect()
     }
 
-    fn check_restrictions(&self, registers: u32) -> Result<Vec<Finding>, String> {
+    fn check_restrictions(
+        &self,
+        registers: u32,
+        forms: &[&Form],
+        footprints: &[Footprint],
+    ) -> Result<Vec<Finding>, String> {
         let (platform, encoding, mut findings) = (self.platform, encoding(self.platform)?, Vec::new());
+        let tokens = platform.register_sizes().find(|it| it.registers == registers).map(|it| it.tokens);
         for (at, it) in self.instructions.iter().map(|placed| &placed.instruction).enumerate() {
             let mut report =
                 |rule: &str, message| findings.push(Finding { at, rule: rule.into(), message, earlier: None });
@@ -94,8 +104,13 @@ impl Code {
             {
                 report(broken.name, message(broken));
             }
-            let form = form_of(it.opcode, platform)?;
-            let Footprint { reads, writes, .. } = Footprint::of(it, form, encoding, platform);
+            let (form, Footprint { reads, writes, .. }) = (forms[at], &footprints[at]);
+            if let Some(tokens) = tokens.filter(|&tokens| it.token_use != TokenUse::None && it.token >= tokens) {
+                report(
+                    "token_count",
+                    format!("It uses ${}, and a thread of {registers} registers has {tokens} tokens.", it.token),
+                );
+            }
             let used = reads.0.iter().chain(&writes.0).filter(|(register, _)| register.kind == Kind::General);
             if let Some(last) = used.map(|(register, _)| register.number).max().filter(|&last| last >= registers) {
                 report("register_count", format!("It uses r{last}, and the kernel has {registers} registers."));

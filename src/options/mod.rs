@@ -32,6 +32,17 @@ pub enum Registers {
     Auto,
 }
 
+/// What turns vISA into machine code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Finalizer {
+    /// Intel's, through `ocloc`.
+    #[default]
+    Intel,
+    /// xegen's own, which needs no other program.
+    Xegen,
+}
+
 /// How to compile.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -40,6 +51,9 @@ pub struct Options {
     /// The SIMD width of every kernel. By default each gets the widest that fits.
     pub simd: Option<u32>,
     pub registers: Registers,
+    pub finalizer: Finalizer,
+    /// For tests: xegen's finalizer leaves all registers but so many unused.
+    pub(crate) register_limit: Option<u32>,
     /// Compile only this kernel.
     pub kernel: Option<String>,
     /// How many kernels to compile at once. By default, one for each core.
@@ -65,6 +79,8 @@ impl Options {
             platform,
             simd: None,
             registers: Registers::Usual,
+            finalizer: Finalizer::default(),
+            register_limit: None,
             kernel: None,
             jobs: None,
             needs_breakdown_mul_add: false,

@@ -6,6 +6,7 @@ mod builtin;
 pub(crate) mod descriptor;
 pub(crate) mod effects;
 mod fired;
+pub(crate) mod lowering;
 pub(crate) mod native;
 mod opcode;
 mod platform;

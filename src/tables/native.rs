@@ -9,7 +9,7 @@ use super::platform::{Feature, Platform};
 
 // An encoding may inherit a layout that none of its instructions has.
 #[allow(dead_code, unused_parens, unused_variables, clippy::all)]
-mod generated {
+pub(super) mod generated {
     use super::*;
     use super::{Form, Piece};
     use crate::tables::descriptor::*;
@@ -34,6 +34,8 @@ pub(crate) struct Encoding {
     pub forms: &'static [Form],
     pub registers: &'static [RegisterFile],
     pub restrictions: &'static [Restriction],
+    /// What xegen's finalizer keeps to as well.
+    pub precautions: &'static [Restriction],
     pub descriptors: &'static [Descriptor],
     pub units: &'static [(SharedFunction, u8)],
     /// How a result sets the flag.
@@ -46,6 +48,10 @@ pub(crate) struct Encoding {
     pub reading_cycles: Term,
     pub predicate_bits: Term,
     pub late_reads: Term,
+    pub merged_bytes: Term,
+    pub can_be_overtaken: Term,
+    pub can_overtake: Term,
+    pub last_payload_register: Term,
     pub response_length: Term,
     pub payload_length: Term,
     pub second_payload_length: Term,

@@ -110,7 +110,7 @@ pub(crate) struct FieldInfo {
 }
 
 /// The values of an instruction's fields, packed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fields(pub(super) [u8; 16]);
 
 impl Fields {

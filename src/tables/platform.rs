@@ -32,6 +32,14 @@ pub(crate) struct ParameterInfo {
     pub value: fn(Platform) -> serde_json::Value,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct RegisterSize {
+    pub registers: u32,
+    /// Those that then fit an EU, and the tokens of each.
+    pub threads: u32,
+    pub tokens: u32,
+}
+
 impl Platform {
     /// Whether it has doubles, but no division or square root of them.
     pub(crate) fn lacks_double_division(self) -> bool {
@@ -41,6 +49,14 @@ impl Platform {
     /// The most general registers that a thread can ask for.
     pub(crate) fn most_registers(self) -> u32 {
         if self.has(Feature::LargeGrf) { self.max_grf_count() } else { self.grf_count() }
+    }
+
+    /// The sizes that a thread's registers can have, from the least.
+    pub(crate) fn register_sizes(self) -> impl Iterator<Item = RegisterSize> {
+        self.register_files().iter().filter_map(|row| match **row {
+            [registers, threads, tokens] => Some(RegisterSize { registers, threads, tokens }),
+            _ => None,
+        })
     }
 
     /// Every platform, each after the one that it builds on.

@@ -13,6 +13,8 @@ mod explain;
 mod files;
 mod lanes;
 mod launch;
+#[path = "../intrinsic_values/levels.rs"]
+mod levels;
 mod memory;
 mod stack;
 #[allow(dead_code)]

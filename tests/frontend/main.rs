@@ -7,6 +7,8 @@ mod command_line;
 mod extensions;
 mod igc;
 mod igc_suites;
+#[path = "../intrinsic_values/levels.rs"]
+mod levels;
 mod llvm_ir;
 mod math;
 mod resources;

@@ -146,14 +146,22 @@ impl Program {
         for target in targets {
             let is_for_peer = is_portable && !target.contains("--compiler") && !target.contains("-cl-xegen");
             let compiler = match &peer {
-                None if std::env::var_os("XEGEN_NATIVE").is_some() && !target.starts_with("skl") => " --native",
                 None => "",
                 Some(platform) if is_for_peer && target.starts_with(platform) => " --compiler igc --max-steps 2000000",
                 Some(_) => continue,
             };
-            println!("-p {target}{compiler}");
-            let Outcome { out, messages, .. } = self.run(&format!("{target}{compiler}"));
-            assert!(out.ends_with("1 passed, 0 failed, 0 skipped\n"), "on {target}:\n{out}{messages}");
+            // Intel's finalizer takes most of the time of a test that runs it.
+            let is_wanted = |level: &&[&str]| match level {
+                [] => true,
+                ["--native"] => std::env::var_os("XEGEN_NATIVE").is_some(),
+                _ => peer.is_none() && !target.contains("--compiler"),
+            };
+            for level in crate::levels::levels(target.split(' ').next().unwrap()).into_iter().filter(is_wanted) {
+                let arguments = level.iter().fold(format!("{target}{compiler}"), |all, word| format!("{all} {word}"));
+                println!("-p {arguments}");
+                let Outcome { out, messages, .. } = self.run(&arguments);
+                assert!(out.ends_with("1 passed, 0 failed, 0 skipped\n"), "on {arguments}:\n{out}{messages}");
+            }
         }
     }
 

@@ -81,8 +81,10 @@ impl Case {
         );
         let file = tempfile::Builder::new().suffix(".cl").tempfile().unwrap();
         std::fs::write(&file, text).unwrap();
-        let levels = platforms.iter().flat_map(|platform| [(platform, None), (platform, Some("--native"))]);
-        for (platform, native) in levels.filter(|(platform, native)| native.is_none() || **platform != "skl") {
+        let levels = platforms
+            .iter()
+            .flat_map(|platform| crate::levels::levels(platform).into_iter().map(move |it| (platform, it)));
+        for (platform, native) in levels {
             let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
             command.arg("test").args(native);
             let output = command.args(["-p", platform, "--compiler", compiler]).arg(file.path()).output().unwrap();

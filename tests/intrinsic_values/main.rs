@@ -5,6 +5,7 @@ mod case;
 mod floats;
 mod images;
 mod launch;
+mod levels;
 mod matrix;
 mod memory;
 mod sampler;

@@ -2,6 +2,7 @@
 
 mod command;
 mod cycles;
+mod finalizer;
 mod footprints;
 mod intel;
 mod mutations;

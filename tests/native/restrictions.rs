@@ -63,6 +63,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("fence_before_end", "dg2", "send.ugm (8|M0) null r2 r4:1 0x0 0x4000584; END"),
     ("fence_action", "dg2", "(W) send.ugm (1|M0) r2 r0 null:0 0x0 0x210061f"),
     ("register_count", "bmg", "mov (32|M0) r127.0<1>:d r4.0<1;1,0>:d"),
+    ("token_count", "bmg", "sync.nop null {$16.dst}"),
     ("jump_order", "bmg", "(f0.0) goto (16|M0) FAR NEAR; NEAR:; join (16|M0) FAR; FAR:; nop"),
 ];
 
@@ -133,6 +134,26 @@ fn the_scoreboard_is_checked_on_each_path_and_pipe() {
             found.iter().all(|rule| expected.contains(rule)) && found.is_empty() == expected.is_empty(),
             "{text}: {found:?}"
         );
+    }
+}
+
+#[test]
+fn the_hazards_of_single_platforms_are_found_on_those() {
+    let bytes = "mov (16|M0) r4.0<2>:ub r8.0<1;1,0>:uw; mov (16|M0) r4.1<2>:ub r9.0<1;1,0>:uw";
+    let local =
+        "send.slm (16|M0) r8 r2 null:0 0x0 0x2200500 {$1}; WAIT; (W) send.slm (1|M0) r12 r0 null:0 0x0 0x210001f {$2}";
+    let flag = "cmp (8|M0) (lt)f0.0 null<1>:df r2.0<1;1,0>:df r4.0<1;1,0>:df {$1}; (f0.0) mov (8|M0) r9.0<1>:d 0:w";
+    for (rule, platform, text, is_reported) in [
+        ("merged_write", "bmg", bytes.into(), true),
+        ("merged_write", "bmg", format!("{bytes} {{I@1}}"), false),
+        ("merged_write", "dg2", bytes.into(), false),
+        ("message_order", "dg2", local.replace("WAIT", "nop"), true),
+        ("message_order", "dg2", local.replace("WAIT", "sync.nop null {$1.dst}"), false),
+        ("message_order", "bmg", local.replace("WAIT", "nop"), false),
+        ("read_after_write", "mtl", flag.into(), true),
+        ("read_after_write", "mtl", format!("{flag} {{$1.dst}}"), false),
+    ] {
+        assert_eq!(broken_rules("", platform, &text).contains(rule), is_reported, "{platform}: {text}");
     }
 }
 

@@ -9,7 +9,7 @@ use xegen::internals::native::{Code, Instruction, NativeFunction, NativeOpcode, 
 
 use crate::{ROOT, intel, said, xegen};
 
-fn folder_with(source: &str) -> TempDir {
+pub fn folder_with(source: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.cl"), source).unwrap();
     folder
@@ -57,7 +57,7 @@ fn counted(folder: &Path, key: &str) -> u64 {
         .unwrap()
 }
 
-fn failures(arguments: &str) -> Vec<String> {
+pub fn failures(arguments: &str) -> Vec<String> {
     let said = said(Path::new(ROOT), &format!("test {arguments}")).1;
     assert!(said.contains(" passed, "), "{said}");
     said.lines().filter(|line| line.starts_with("FAIL") || line.contains(" passed, ")).map(str::to_owned).collect()

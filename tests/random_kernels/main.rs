@@ -5,6 +5,8 @@
 
 mod expression;
 mod generate;
+#[path = "../intrinsic_values/levels.rs"]
+mod levels;
 
 use std::fmt::Write;
 use std::fs;
@@ -39,7 +41,10 @@ fn targets() -> Vec<(String, u64)> {
         let name = platform["name"].as_str().unwrap().to_owned();
         platform["simd"].as_array().unwrap().clone().into_iter().map(move |simd| (name.clone(), simd.as_u64().unwrap()))
     };
-    platforms.into_iter().flat_map(widths).collect()
+    let wanted = std::env::var("XEGEN_RANDOM_ONLY").unwrap_or_default();
+    let has_level =
+        |(platform, _): &(String, u64)| levels::levels(platform).iter().any(|it| it.join(" ").contains(&wanted));
+    platforms.into_iter().flat_map(widths).filter(has_level).collect()
 }
 
 struct Case {
@@ -118,13 +123,16 @@ fn write_test(cases: &[Case], folder: &Path, name: &str) {
 fn failure(cases: &[Case], folder: &Path, name: &str, (platform, simd): &(String, u64)) -> Option<String> {
     write_test(cases, folder, name);
     let test = folder.join(format!("{name}.program_test"));
-    let levels = [None, Some("--native")].into_iter().filter(|native| native.is_none() || platform != "skl");
-    for native in levels {
+    let mut levels: Vec<_> = levels::levels(platform).into_iter().map(<[_]>::to_vec).collect();
+    let own = levels.last().filter(|it| it.contains(&"--finalizer"));
+    levels.extend(own.map(|it| [&it[..], &["--register-limit", "36"]].concat()));
+    let wanted = std::env::var("XEGEN_RANDOM_ONLY").unwrap_or_default();
+    for native in levels.iter().filter(|it| it.join(" ").contains(&wanted)) {
         let arguments = ["-p", platform, "--simd", &simd.to_string()];
         let output = xegen().arg("test").args(native).arg(&test).args(arguments).output().unwrap();
         if output.stdout != b"1 passed, 0 failed, 0 skipped\n" {
             let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            return Some(format!("{} {}: {said}", arguments.join(" "), native.unwrap_or_default()));
+            return Some(format!("{} {}: {said}", arguments.join(" "), native.join(" ")));
         }
     }
     [test.with_extension("ll"), test].into_iter().try_for_each(fs::remove_file).unwrap();

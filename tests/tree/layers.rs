@@ -10,7 +10,7 @@ use petgraph::graphmap::DiGraphMap;
 use crate::ROOT;
 use crate::imports::{self, Imports};
 
-const STAGES: [&str; 5] = ["llvm", "passes", "emit", "binary", "sim"];
+const STAGES: [&str; 6] = ["llvm", "passes", "emit", "finalize", "binary", "sim"];
 /// These put the stages to work. All else is the ground that the stages share.
 const ABOVE: [&str; 5] = ["driver", "harness", "reference", "cli", "internals"];
 /// The part of the ground that belongs to the compiler, and that its judge must do without.

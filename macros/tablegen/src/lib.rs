@@ -38,7 +38,9 @@ pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
     files.extend(machine::generate(&machine).map(|(name, code)| (name, format(code))));
     files.push(("library_calls.txt", builtins.library_calls(sources)));
     files.push(("builtins.rs", format(builtins.code)));
-    files.extend(native.into_iter().flat_map(|(code, page)| [("native.rs", format(code)), ("native.md", page)]));
+    if let Some(([encodings, lowerings], page)) = native {
+        files.extend([("native.rs", format(encodings)), ("lowerings.rs", format(lowerings)), ("native.md", page)]);
+    }
     Ok(files)
 }
 

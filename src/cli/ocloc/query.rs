@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::devices;
-use crate::binary;
 use crate::cli::{Failure, output};
 use crate::tables::{OpenclExtension, Platform};
 
@@ -68,7 +67,7 @@ fn versioned<'a>(names: impl IntoIterator<Item = (&'a str, u32, u32)>) -> (Strin
 fn ask_intel(question: Question) -> Result<String, Failure> {
     let ask = || {
         let folder = tempfile::tempdir()?;
-        binary::ocloc().args(["query", &question.to_string()]).current_dir(&folder).output()?;
+        crate::finalize::intel::ocloc().args(["query", &question.to_string()]).current_dir(&folder).output()?;
         std::fs::read_to_string(folder.path().join(question.to_string()))
     };
     ask().map_err(|error| {

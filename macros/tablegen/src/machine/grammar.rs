@@ -17,7 +17,7 @@ impl Node<'_> {
         self.all(Rule::names).flat_map(|names| names.children()).map(|name| name.name()).collect()
     }
 
-    pub(super) fn number(&self) -> Result<u32, Diagnostic> {
+    pub(crate) fn number(&self) -> Result<u32, Diagnostic> {
         let text = self.pair.as_str();
         let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
         number.map_err(|_| self.error("expected a number of at most 32 bits"))

@@ -43,7 +43,10 @@ impl<'a> Encoding<'a> {
         for dropped in node.all(Rule::without).flat_map(|clause| clause.children()).map(|it| it.name()) {
             let is_dropped = |(name, node): &(Name, Node)| {
                 name.text == dropped.text
-                    && matches!(node.rule(), Rule::native | Rule::register | Rule::restriction | Rule::descriptor)
+                    && matches!(
+                        node.rule(),
+                        Rule::native | Rule::register | Rule::restriction | Rule::precaution | Rule::descriptor
+                    )
             };
             let at = members.iter().position(is_dropped);
             let message = || {

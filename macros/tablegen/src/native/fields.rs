@@ -147,12 +147,13 @@ impl<'m> Fields<'m> {
                 .unzip::<_, _, Vec<_>, Vec<_>>()
         };
         let ((own, own_zeros), (shared, shared_zeros)) = (members(false), members(true));
-        let (mut reads, mut writes, mut infos) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut reads, mut writes, mut infos, mut tests) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (slot, index) in self.slots.iter().zip(0u8..) {
             let (field, path) = (&self.fields[slot.field], &slot.path);
             let (name, value) = (snake(&field.name), field.conversion(quote!(value)));
             let member = slot.operand.map_or(quote!(self.#name), |at| quote!(self.operands[#at].#name));
             reads.push(quote!(#index => #member as i64));
+            tests.push(quote!(u128::from(#member as i64 != 0) << #index));
             writes.push(quote!(#index => #member = #value));
             let (ty, is_flag, is_signed) = (field.rust_type(), field.ty == "flag", field.ty == "signed");
             let spellings = field.values.map_or(quote!(&[]), |_| quote!(#ty::SPELLINGS));
@@ -183,6 +184,11 @@ impl<'m> Fields<'m> {
 
                 pub(crate) fn get(&self, slot: u8) -> i64 {
                     match slot { #(#reads,)* _ => 0 }
+                }
+
+                /// A bit for each slot whose value is not zero.
+                pub(crate) fn given(&self) -> u128 {
+                    0 #(| #tests)*
                 }
 
                 pub(crate) fn set(&mut self, slot: u8, value: i64) {

@@ -18,7 +18,7 @@ use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
 
 /// The terms that the Rust reads, each with its enum, or else a number. One that is not stated is 0.
-const KNOWN_TERMS: [(&str, Option<&str>); 10] = [
+const KNOWN_TERMS: [(&str, Option<&str>); 14] = [
     ("pipe", Some("pipe")),
     ("inferred_pipe", Some("pipe")),
     ("latency", None),
@@ -26,6 +26,10 @@ const KNOWN_TERMS: [(&str, Option<&str>); 10] = [
     ("reading_cycles", None),
     ("predicate_bits", None),
     ("late_reads", None),
+    ("merged_bytes", None),
+    ("can_be_overtaken", None),
+    ("can_overtake", None),
+    ("last_payload_register", None),
     ("response_length", None),
     ("payload_length", None),
     ("second_payload_length", None),
@@ -86,8 +90,8 @@ impl Formulas<'_> {
                 }
             }
         }
-        let restriction = |(name, head): &(Name, grammar::Node)| {
-            let node = parse(head, Rule::restriction)?;
+        let restriction = |(name, head): &(Name, grammar::Node), rule| {
+            let node = parse(head, rule)?;
             let (holds, source) = (
                 self.function(&node.child(2), Sort::Boolean)?,
                 node.get(Rule::string).expect("it has a source").string(),
@@ -102,10 +106,13 @@ impl Formulas<'_> {
             let (name, text) = (&name.text, head.item.docs.replace('\n', " "));
             Ok(quote!(Restriction { name: #name, text: #text, source: #source, holds: #holds, stretch: #stretch }))
         };
-        let restrictions =
-            self.encoding.all(grammar::Rule::restriction).map(restriction).collect::<Result<Vec<_>, Diagnostic>>()?;
-        let restrictions = self.pool.borrow_mut().slice(quote!(Restriction), &restrictions);
-        Ok(quote!(#members restrictions: #restrictions))
+        let list = |kind, rule| {
+            let rows = self.encoding.all(kind).map(|it| restriction(it, rule)).collect::<Result<Vec<_>, Diagnostic>>();
+            rows.map(|rows| self.pool.borrow_mut().slice(quote!(Restriction), &rows))
+        };
+        let restrictions = list(grammar::Rule::restriction, Rule::restriction)?;
+        let precautions = list(grammar::Rule::precaution, Rule::precaution)?;
+        Ok(quote!(#members restrictions: #restrictions, precautions: #precautions))
     }
 
     fn term(&self, name: &Name) -> Result<Term, Diagnostic> {

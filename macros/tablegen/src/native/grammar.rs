@@ -9,7 +9,7 @@ struct Grammar;
 
 pub(super) type Node<'a> = crate::node::Node<'a, Rule>;
 
-pub(super) const KINDS: [(&str, Rule); 15] = [
+pub(super) const KINDS: [(&str, Rule); 17] = [
     ("bitfield", Rule::bitfield),
     ("encoding", Rule::encoding),
     ("native", Rule::native),
@@ -20,6 +20,8 @@ pub(super) const KINDS: [(&str, Rule); 15] = [
     ("table", Rule::table),
     ("term", Rule::term),
     ("restriction", Rule::restriction),
+    ("precaution", Rule::precaution),
+    ("lowering", Rule::lowering),
     ("means", Rule::means),
     ("descriptor", Rule::descriptor),
     ("raw_message", Rule::raw_message),

@@ -8,6 +8,7 @@ mod fields;
 mod formula;
 mod grammar;
 mod layout;
+mod lowering;
 mod means;
 mod pool;
 pub(crate) mod raw;
@@ -55,13 +56,13 @@ pub(crate) fn keywords() -> Vec<&'static str> {
     grammar::KINDS.iter().map(|(keyword, _)| *keyword).collect()
 }
 
-/// The code, and the body of the reference page.
+/// The code of the encodings, that of their lowerings, and the body of the reference page.
 pub(crate) fn compile(
     items: &[Item],
     machine: &Machine,
     free: &FreeMeanings,
     diagnostics: &mut Diagnostics,
-) -> Option<(TokenStream, String)> {
+) -> Option<([TokenStream; 2], String)> {
     let nodes = grammar::parse(items.iter().filter(|item| item.keyword != "raw_message"), diagnostics);
     let fields = Fields::check(&nodes, machine, diagnostics);
     let encodings = family::check(&nodes, diagnostics);
@@ -69,20 +70,13 @@ pub(crate) fn compile(
         return None;
     }
     let (mut pool, opcodes) = (Pool::default(), diagnostics.take(opcodes(&nodes))?);
+    let mut lowering_pool = Pool::default();
     let tables = encodings.iter().map(|encoding| {
-        generate(
-            &Formulas {
-                encoding,
-                fields: &fields,
-                machine,
-                opcodes: &opcodes,
-                pool: (&mut pool).into(),
-                terms: Default::default(),
-            },
-            free,
-        )
+        let (pool, terms) = ((&mut pool).into(), Default::default());
+        let formulas = Formulas { encoding, fields: &fields, machine, opcodes: &opcodes, pool, terms };
+        Ok((generate(&formulas, free)?, lowering::generate(&formulas, &mut lowering_pool)?))
     });
-    let tables = diagnostics.take(tables.collect::<Result<Vec<_>, _>>())?;
+    let (tables, lowerings): (Vec<_>, Vec<_>) = diagnostics.take(tables.collect::<Result<_, Diagnostic>>())?;
     let chosen = diagnostics.take(family::of_platforms(&encodings, machine))?;
     let page = reference(&nodes, &fields, &encodings) + &raw::reference(&machine.raw_messages);
     let raw = raw::generate(&machine.raw_messages);
@@ -99,9 +93,10 @@ pub(crate) fn compile(
         #constants
         #raw
         pub(super) static ENCODINGS: &[Encoding] = &[#(#tables),*];
-        pub(super) const PLATFORM_ENCODINGS: &[Option<usize>] = &[#(#chosen),*];
+        pub(in crate::tables) const PLATFORM_ENCODINGS: &[Option<usize>] = &[#(#chosen),*];
     };
-    Some((code, page))
+    let lists = lowering_pool.code;
+    Some(([code, quote!(#lists pub(super) static LOWERINGS: &[&[Lowering]] = &[#(#lowerings),*];)], page))
 }
 
 /// The name and the description of each instruction of any encoding.

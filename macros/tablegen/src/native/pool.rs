@@ -28,7 +28,7 @@ impl Pool {
         let count = self.names.len();
         let name = self.names.entry(rest.to_string()).or_insert_with(|| {
             let name = format_ident!("formula_{count}");
-            self.code.extend(quote!(fn #name #rest));
+            self.code.extend(quote!(pub(in crate::tables) fn #name #rest));
             name
         });
         name.clone()

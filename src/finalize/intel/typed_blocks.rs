@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::native::Message;
+use crate::native::Plan;
 use crate::tables::behaviour::Role;
-use crate::tables::descriptor::{FIRST_OF_HEADER, RawMessage};
+use crate::tables::descriptor::RawMessage;
 use crate::tables::{LscModel, Opcode, Platform, Type};
 use crate::visa::{Exec, Function, Instruction, Operand, Program, View, build, op};
 
@@ -40,24 +40,28 @@ fn send(
     [width, height]: [u32; 2],
 ) -> Option<Instruction> {
     let (encoding, grf, opcode) = (platform.encoding()?, platform.grf_bytes(), original.opcode);
-    let (encoded, message) = Message::encode(encoding, opcode, original.fields, 1)?;
-    let &(_, unit) = encoding.units.iter().find(|(unit, _)| Some(*unit) == encoded.unit)?;
-    let (&(surface, _, shift), data) = (encoded.places.first()?, original.operand(opcode.operand_for(Role::Data)?));
+    let plan = Plan::all(encoding, (opcode, original.fields, 1), &|_| None).into_iter().next()?;
+    let &(_, unit) = encoding.units.iter().find(|(unit, _)| Some(*unit) == plan.unit)?;
+    let (&(surface, _, bits), data) = (plan.places.first()?, original.operand(opcode.operand_for(Role::Data)?));
 
     let (header, number) =
         (function.new_general(Type::Ud, grf / 4, grf), |it: u32| Operand::immediate(it.into(), Type::Ud));
-    let held = message.held.iter().map(|&(operand, dword)| (dword, original.operand(operand)));
-    let stated = (0..).zip(FIRST_OF_HEADER..encoded.words.len()).filter(|&(_, word)| message.used[word] != 0);
-    for (dword, value) in held.chain(stated.map(|(dword, word)| (dword, number(encoded.words[word])))) {
+    let held = plan.held.iter().map(|&(operand, dword)| (dword, original.operand(operand)));
+    for (dword, value) in held.chain(plan.header().map(|(dword, bits)| (dword, number(bits)))) {
         function.instructions.push(build::mov(Exec::SCALAR, Operand::scalar(header, 4 * dword, Type::Ud), value));
     }
     let length = (width.max(4).next_power_of_two().saturating_mul(height)).div_ceil(grf) as u8;
     // A handle is already in its place. Beside a place in the table, the hardware looks for the second payload's length.
     let mut extended_descriptor = original.operand(surface);
-    if message.bindless.is_empty() {
+    if plan.bindless.is_empty() {
         let shifted = Operand::scalar(function.new_general(Type::Ud, 1, 4), 0, Type::Ud);
-        function.instructions.push(build::shl(Exec::SCALAR, shifted, extended_descriptor, number(shift)));
-        if message.returned.is_none() {
+        function.instructions.push(build::shl(
+            Exec::SCALAR,
+            shifted,
+            extended_descriptor,
+            number(bits.mask().trailing_zeros()),
+        ));
+        if plan.returned.is_none() {
             function.instructions.push(build::or(
                 Exec::SCALAR,
                 shifted,
@@ -69,10 +73,10 @@ fn send(
     }
     let first = Operand::vector(header, 0, Type::Ud);
     let mut raw = op::RawSends { function: unit, first_length: 1, first, extended_descriptor, ..Default::default() };
-    match message.returned {
+    match plan.returned {
         Some(_) => (raw.data, raw.data_length) = (data, length),
         None => (raw.second, raw.second_length) = (data, length),
     }
-    raw.descriptor = number(encoded.words[0] | RawMessage::lengths(1, raw.data_length.into()));
+    raw.descriptor = number(plan.words[0] | RawMessage::lengths(1, raw.data_length.into()));
     Some(Instruction { predicate: original.predicate, location: original.location, ..raw.build(Exec::SCALAR) })
 }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use crate::binary::Job;
-use crate::binary::listing::{Native, count_sends};
+use super::{Job, listing};
 use crate::error::{Error, ErrorKind, Result};
+use crate::native::Native;
 use crate::tables::Platform;
 use crate::visa::FinalizerOption;
 
@@ -35,15 +35,14 @@ pub(super) fn finalize(job: &Job, platform: Platform) -> Result<Native> {
     };
     let assembly = String::from_utf8_lossy(&assembly).into_owned();
     let figure = |name| assembly.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0);
-    Ok(Native {
+    let native = Native {
         code,
         instructions: figure("//.instCount"),
-        sends: count_sends(&assembly),
         spill_bytes: figure("//.spill size"),
         scratch_bytes: figure("//.spill size"),
-        cycles: 0,
         grf: platform.grf_count(),
         threads: THREADS_PER_UNIT,
-        assembly,
-    })
+        ..Native::default()
+    };
+    listing::complete(native, assembly, platform)
 }

@@ -1,7 +1,5 @@
 //! Runs Intel's finalizer.
 
-mod standalone;
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -9,8 +7,9 @@ use std::process::Output;
 
 use rayon::prelude::*;
 
-use super::{Job, Native, carrier, ocloc, ocloc_path};
+use super::{Job, carrier, listing, ocloc, ocloc_path, standalone};
 use crate::error::{Error, ErrorKind, Result};
+use crate::native::Native;
 use crate::tables::{Feature, Platform};
 use crate::visa::FinalizerOption;
 
@@ -60,9 +59,9 @@ fn finalize_batch(jobs: &[&Job], platform: Platform) -> Result<Vec<Native>> {
     let texts: Vec<_> = jobs.iter().map(|job| job.text.as_str()).collect();
     fs::write(folder.join("carrier.spv"), carrier::module(&texts).ok_or_else(too_long)?).map_err(io)?;
     let output = run(folder, jobs[0], platform, false)?;
-    let natives: Option<Vec<_>> = (0..texts.len()).map(|index| Native::read(folder, index)).collect();
+    let natives: Option<Vec<_>> = (0..texts.len()).map(|index| listing::read(folder, index, platform)).collect();
     match (natives, jobs) {
-        (Some(natives), _) if output.status.success() => Ok(natives),
+        (Some(natives), _) if output.status.success() => natives.into_iter().collect(),
         (_, [job]) => Err(refusal(job, &output, folder, platform)),
         // Halving finds the kernel that is to blame.
         _ => {

@@ -1,0 +1,71 @@
+//! Gives predicates their flag registers. One that gets none lives in a general register between its uses.
+
+use super::scan::{Demand, File, scan};
+use crate::finalize::build::Builder;
+use crate::finalize::code::{Arg, Control, Place, Var};
+use crate::finalize::liveness::Liveness;
+use crate::tables::NativeType;
+use crate::tables::effects::PredicateUse;
+use crate::tables::native::{Kind, NativeOpcode};
+use crate::visa::Region;
+
+const FLAG_BYTES: u32 = 4;
+
+/// Gives the address of each flag, and the liveness of the routine as it then is.
+pub(in crate::finalize) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Liveness), String> {
+    let files = builder.encoding.registers.iter().filter(|file| file.kind == Kind::Flag);
+    let registers = files.map(|file| file.numbers.clone().count() as u32).sum();
+    let file = File { is_flag: true, registers, register_bytes: FLAG_BYTES, rotates: true };
+    loop {
+        let (routine, liveness) = (&builder.routine, Liveness::of(&builder.routine, builder.platform));
+        let calls = (0..).zip(&routine.ops).filter(|it| matches!(it.1.control, Control::StackCall(_)));
+        let calls: Vec<_> = calls.map(|(at, _)| 2 * at + 1).collect();
+        let flags = (0..).map(Var).zip(&routine.variables).filter(|it| it.1.is_flag).map(|it| it.0);
+        let mut spills: Vec<_> = flags.filter(|&var| calls.iter().any(|&point| liveness.covers(var, point))).collect();
+        if spills.is_empty() {
+            let (demand, mut addresses) =
+                (Demand(routine.variables.iter().map(|it| it.bytes.end).collect()), vec![0; routine.variables.len()]);
+            match scan(routine, &liveness, &demand, file, &mut addresses) {
+                Ok(()) => return Ok((addresses, liveness)),
+                Err(chosen) if chosen.is_empty() => return Err("an instruction needs more flags than there are".into()),
+                Err(chosen) => spills = chosen,
+            }
+        }
+        spill(builder, &spills, &liveness)?;
+    }
+}
+
+fn spill(builder: &mut Builder, spills: &[Var], liveness: &Liveness) -> Result<(), String> {
+    let mut is_spilled = vec![false; builder.routine.variables.len()];
+    for var in spills {
+        (is_spilled[var.index()], builder.routine.variables[var.index()].is_flag) = (true, false);
+    }
+    for (at, mut op) in (0..).zip(std::mem::take(&mut builder.routine.ops)) {
+        for arg in &mut op.args {
+            if let Place::Flag(var) = arg.place
+                && is_spilled[var.index()]
+            {
+                arg.place = Place::Variable(var);
+            }
+        }
+        let Some((var, usage)) = op.flag.filter(|it| is_spilled[it.0.index()]) else {
+            builder.push(op);
+            continue;
+        };
+        let bytes = builder.routine.variables[var.index()].bytes.end;
+        let (flag, ty) =
+            (builder.local(bytes, true), if bytes == FLAG_BYTES { NativeType::Ud } else { NativeType::Uw });
+        builder.routine.variables[flag.index()].is_unspillable = true;
+        let (kept, loaded) = (Arg::scalar(var, 0, ty), Arg::new(Place::Flag(flag), ty, Region::SCALAR));
+        // Lanes that are off keep their bits.
+        if liveness.covers(var, 2 * at) {
+            builder.scalar(NativeOpcode::Mov, &[loaded, kept])?;
+        }
+        op.flag = Some((flag, usage));
+        builder.push(op);
+        if usage == PredicateUse::Written {
+            builder.scalar(NativeOpcode::Mov, &[kept, loaded])?;
+        }
+    }
+    Ok(())
+}

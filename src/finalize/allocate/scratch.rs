@@ -1,0 +1,287 @@
+//! Keeps variables in scratch memory: those that get no register, and those that a call would lose.
+
+use std::ops::Range;
+
+use crate::finalize::build::Builder;
+use crate::finalize::code::{Arg, Control, Home, Op, Place, Var, Variable};
+use crate::finalize::liveness::Liveness;
+use crate::finalize::lower::frame;
+use crate::tables::lowering::Lowered;
+use crate::tables::native::NativeOpcode;
+use crate::tables::{LscDatum, LscModel, LscWidth, NativeType, Type};
+use crate::visa::{Exec, Operand, Region, VarId, op};
+
+const MOST_DWORDS: u32 = 64;
+const LANE_NUMBERS: u64 = 0x7654_3210;
+
+/// Its operands only say that they are there, and hold dwords.
+macro_rules! scratch_message {
+    ($name:ident { $($field:ident),* }, $exec:expr) => {{
+        let (model, width, any) = (LscModel::Ss, LscWidth::A32, Operand::scalar(VarId::R0, 0, Type::Ud));
+        op::$name { model, width, $($field,)* data: any, surface: any, address: any, ..Default::default() }.build($exec)
+    }};
+}
+
+/// A routine's part of the thread's scratch memory.
+pub(in crate::finalize) struct Scratch {
+    frame: Arg,
+    /// Of a kernel that has yet to set the frame register up: where its part starts.
+    unset_base: Option<u32>,
+    pub bytes: u32,
+}
+
+impl Scratch {
+    /// `base` is where a kernel's part starts. A function finds that in the frame register.
+    pub fn new(frame: Arg, base: Option<u32>) -> Self {
+        Self { frame, unset_base: base, bytes: 0 }
+    }
+
+    pub fn reserve_frame(&self, builder: &mut Builder) {
+        let grf = builder.grf();
+        self.frame.variable().into_iter().for_each(|var| builder.routine.variables[var.index()].bytes.end = grf);
+    }
+
+    /// Takes the routine's instructions, to add them again with more between.
+    fn begin(&mut self, builder: &mut Builder) -> Result<Vec<Op>, String> {
+        let ops = std::mem::take(&mut builder.routine.ops);
+        builder.is_spilling = true;
+        self.reserve_frame(builder);
+        if let Some(base) = self.unset_base.take() {
+            builder.scalar(NativeOpcode::Mov, &[self.frame.element(NativeType::Ud, frame::BASE), Arg::dword(base)])?;
+            builder.sequence(
+                Lowered::ScratchSurface,
+                self.frame.element(NativeType::Ud, frame::SURFACE),
+                builder.header,
+            )?;
+        }
+        Ok(ops)
+    }
+
+    fn slot(&mut self, variable: &Variable, grf: u32) -> u32 {
+        let start = self.bytes;
+        self.bytes += variable.bytes.end.next_multiple_of(grf);
+        start
+    }
+
+    /// Moves whole registers, whatever lanes are on.
+    fn transfer(&self, builder: &mut Builder, is_store: bool, data: Arg, slot: Range<u32>) -> Result<(), String> {
+        let [surface, address] = [frame::SURFACE, frame::BASE].map(|byte| self.frame.element(NativeType::Ud, byte));
+        let (mut at, transposed) = (slot.start, true);
+        while at < slot.end {
+            let (count, data) =
+                (1u8 << ((slot.end - at) / 4).min(MOST_DWORDS).ilog2(), data.run(NativeType::Ud, at - slot.start));
+            let offset = at as i32;
+            let (message, mut args) = match is_store {
+                true => {
+                    (scratch_message!(LscStore { offset, count, transposed }, Exec::SCALAR), [surface, address, data])
+                }
+                false => {
+                    (scratch_message!(LscLoad { offset, count, transposed }, Exec::SCALAR), [data, surface, address])
+                }
+            };
+            builder.access(&message, &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
+            at += 4 * u32::from(count);
+        }
+        Ok(())
+    }
+
+    /// Saves what is live across each call of a function, which may use any register.
+    pub fn save_around_calls(&mut self, builder: &mut Builder, liveness: &Liveness) -> Result<(), String> {
+        let (grf, mut slots) = (builder.grf(), vec![None; liveness.ranges.len()]);
+        for (at, op) in (0..).zip(self.begin(builder)?) {
+            if !matches!(op.control, Control::StackCall(_)) {
+                builder.push(op);
+                continue;
+            }
+            let mut saved = Vec::new();
+            for var in (0..slots.len() as u32).map(Var).filter(|&var| liveness.covers(var, 2 * at + 1)) {
+                let variable = &builder.routine.variables[var.index()];
+                let start = *slots[var.index()].get_or_insert_with(|| self.slot(variable, grf));
+                saved.push((var, variable.bytes.clone(), start));
+            }
+            let base = self.frame.element(NativeType::Ud, frame::BASE);
+            let size = Arg::new(Place::FrameBytes, NativeType::D, Region::SCALAR);
+            saved.iter().try_for_each(|saved| self.keep(builder, true, saved))?;
+            builder.scalar(NativeOpcode::Add, &[base, base, size])?;
+            builder.push(op);
+            builder.scalar(NativeOpcode::Add, &[base, base, Arg { is_negated: true, ..size }])?;
+            saved.iter().try_for_each(|saved| self.keep(builder, false, saved))?;
+        }
+        Ok(())
+    }
+
+    /// A register that the variable shares with others goes through one of its own.
+    fn keep(
+        &self,
+        builder: &mut Builder,
+        is_store: bool,
+        (var, bytes, slot): &(Var, Range<u32>, u32),
+    ) -> Result<(), String> {
+        let (own, grf) = (Arg::scalar(*var, 0, NativeType::Ud), builder.grf());
+        let whole = bytes.start.next_multiple_of(grf).min(bytes.end)
+            ..(bytes.end / grf * grf).max(bytes.start.next_multiple_of(grf)).min(bytes.end);
+        self.transfer(builder, is_store, own.run(NativeType::Ud, whole.start), slot + whole.start..slot + whole.end)?;
+        for part in [bytes.start..whole.start, whole.end..bytes.end].into_iter().filter(|it| !it.is_empty()) {
+            let (register, start) = (builder.registers(1), slot + part.start / grf * grf);
+            let (copy, own) = (register.run(NativeType::Ud, part.start % grf), own.run(NativeType::Ud, part.start));
+            if is_store {
+                builder.copy_bytes(copy, own, part.len() as u32)?;
+            }
+            self.transfer(builder, is_store, register, start..start + grf)?;
+            if !is_store {
+                builder.copy_bytes(own, copy, part.len() as u32)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns the moves that reach spilled variables through an address into messages. An address of such a variable is
+    /// its place in the routine's scratch memory.
+    fn redirect(&self, builder: &mut Builder, mut op: Op, slots: &[Option<u32>]) -> Result<(), String> {
+        for arg in &mut op.args {
+            if let Place::AddressOf(var) = arg.place
+                && let Some(slot) = slots[var.index()]
+            {
+                let end = slot + builder.routine.variables[var.index()].bytes.end;
+                u16::try_from(end).map_err(|_| "the variables that it indexes and spills take more than 64 KiB")?;
+                *arg = Arg::immediate(slot.wrapping_add(arg.offset).into(), NativeType::Uw);
+            }
+        }
+        let is_spilled = |pointer: Var| {
+            builder.routine.variables[pointer.index()].targets.iter().any(|it| slots[it.index()].is_some())
+        };
+        let Some(index) =
+            op.args.iter().position(|it| matches!(it.place, Place::Indirect(pointer, _) if is_spilled(pointer)))
+        else {
+            builder.push(op);
+            return Ok(());
+        };
+        let (indirect, lanes) = (op.args[index], op.it.lanes);
+        let (addresses, data) = (self.addresses_of(builder, &op, indirect)?, builder.temporary(NativeType::Ud, lanes));
+        let datum = [LscDatum::D8u32, LscDatum::D16u32, LscDatum::D32][indirect.ty.bytes().ilog2() as usize];
+        let (exec, surface) = (Exec::masked(lanes as u8), self.frame.element(NativeType::Ud, frame::SURFACE));
+        let mut send = op.beside(NativeOpcode::Send, &[]);
+        (send.flag, send.it.predicate, send.it.inverted) = (op.flag, op.it.predicate, op.it.inverted);
+        if index == 0 {
+            builder.add(op.beside(NativeOpcode::Mov, &[data.cast(indirect.ty), op.args[1]]))?;
+            builder.message(&scratch_message!(LscStore { datum }, exec), &[surface, addresses, data], send).map(drop)
+        } else {
+            builder.message(&scratch_message!(LscLoad { datum }, exec), &[data, surface, addresses], send)?;
+            op.args[index] = data.cast(indirect.ty);
+            builder.add(op)
+        }
+    }
+
+    /// Each lane's offset in scratch memory.
+    fn addresses_of(&self, builder: &mut Builder, op: &Op, indirect: Arg) -> Result<Arg, String> {
+        let (lanes, word) = (op.it.lanes, |it: u32| Arg::immediate(it.into(), NativeType::Uw));
+        let (mut words, count) = indirect
+            .addresses(lanes)
+            .filter(|_| indirect.region.width == 1)
+            .ok_or("it spills a variable that it reads by rows")?;
+        let (sum, addresses) = (builder.temporary(NativeType::Uw, lanes), builder.temporary(NativeType::Ud, lanes));
+        if count < lanes {
+            words.region = Region::SCALAR;
+            for first in (0..lanes).step_by(8) {
+                let part = sum.lanes(first, 8);
+                builder.add(Op::unmasked(
+                    NativeOpcode::Add,
+                    lanes.min(8),
+                    &[part, Arg::immediate(LANE_NUMBERS, NativeType::Uv), word(first)],
+                ))?;
+            }
+            let pitch = if indirect.is_scalar() { 0 } else { indirect.pitch() };
+            builder.add(op.beside(NativeOpcode::Mul, &[sum, sum, word(pitch)]))?;
+            builder.add(op.beside(NativeOpcode::Add, &[sum, sum, words]))?;
+            words = sum;
+        }
+        builder.add(op.beside(NativeOpcode::Add, &[sum, words, word(indirect.offset)]))?;
+        builder
+            .add(op.beside(NativeOpcode::Add, &[addresses, sum, self.frame.element(NativeType::Ud, frame::BASE)]))
+            .map(|()| addresses)
+    }
+
+    /// Loads the registers of these variables before each use, and stores them after each write.
+    pub fn spill(&mut self, builder: &mut Builder, mut spills: Vec<Var>, liveness: &Liveness) -> Result<(), String> {
+        let (grf, mut slots) = (builder.grf(), vec![None; builder.routine.variables.len()]);
+        let is_set_up = self.unset_base.is_none();
+        let ops = self.begin(builder)?;
+        // Inputs are stored as soon as the frame register is there.
+        let surface = self.frame.element(NativeType::Ud, frame::SURFACE);
+        let ready = ops.iter().position(|op| op.args[0] == surface).filter(|_| is_set_up).map_or(0, |at| at + 1);
+        // The variables that one address can lead to are all in registers, or all in memory.
+        let (variables, mut done) = (&builder.routine.variables, 0);
+        let pointers: Vec<_> = variables.iter().filter(|it| !it.targets.is_empty()).collect();
+        while let Some(&var) = spills.get(done) {
+            if matches!(variables[var.index()].home, Home::Reserved(_)) {
+                return Err("an address can lead both to a variable that it spills and to a fixed register".into());
+            }
+            slots[var.index()] = Some(self.slot(&variables[var.index()], grf));
+            for &target in pointers.iter().filter(|it| it.targets.contains(&var)).flat_map(|it| &it.targets) {
+                spills.extend((!spills.contains(&target)).then_some(target));
+            }
+            done += 1;
+        }
+        // For each variable, the registers that have been written since its life began in this block.
+        let mut fresh: Vec<Option<(usize, u128)>> = vec![None; slots.len()];
+        let mut block = 0;
+        for (at, mut op) in ops.into_iter().enumerate() {
+            if at == ready {
+                spills.iter().try_for_each(|&var| self.store_input(builder, var, slots[var.index()].unwrap_or(0)))?;
+            }
+            block += usize::from(!matches!(op.control, Control::None | Control::Forget(_)));
+            if let Place::Indirect(..) = op.args[0].place {
+                block += 1;
+            }
+            let (lanes, is_complete, mut store) = (op.it.lanes, op.it.no_mask && !op.is_guarded(), None);
+            for (index, arg) in op.args.iter_mut().enumerate().rev() {
+                let lanes = if index < crate::finalize::code::DESCRIPTOR { lanes } else { 1 };
+                let (used, lanes) = arg.addresses(lanes).unwrap_or((*arg, lanes));
+                let Some((var, slot)) = used.variable().and_then(|var| Some((var, slots[var.index()]?))) else {
+                    continue;
+                };
+                let (bytes, is_written) = (used.hull(lanes), index == 0 && used == *arg);
+                let (first, end) = (bytes.start / grf, bytes.end.div_ceil(grf));
+                let (copy, slot) = (builder.registers(end - first), slot + first * grf..slot + end * grf);
+                let mut is_needed = true;
+                if is_written {
+                    let (known, own) =
+                        (&mut fresh[var.index()], (first..end).fold(0, |all, it| all | 1u128 << it.min(127)));
+                    if !liveness.covers(var, (2 * at as u32).wrapping_sub(1)) && at > 0 {
+                        *known = Some((block, 0));
+                    }
+                    let is_untouched = known.is_some_and(|(since, written)| since == block && written & own == 0);
+                    let is_dense = arg.extent > 0 || lanes == 1 || arg.region == Region::CONTIGUOUS;
+                    let whole = &builder.routine.variables[var.index()].bytes;
+                    let fills = is_complete
+                        && is_dense
+                        && bytes == ((first * grf).max(whole.start)..(end * grf).min(whole.end));
+                    known.iter_mut().for_each(|(_, written)| *written |= own);
+                    (is_needed, store) = (!is_untouched && !fills, Some((copy, slot.clone())));
+                }
+                if is_needed {
+                    self.transfer(builder, false, copy, slot)?;
+                }
+                let new = copy.variable().expect("it is a variable");
+                builder.routine.variables[new.index()].targets = builder.routine.variables[var.index()].targets.clone();
+                match arg.place {
+                    Place::Indirect(_, word) => arg.place = Place::Indirect(new, word - (first * grf / 2) as u8),
+                    _ => (arg.place, arg.offset) = (copy.place, arg.offset - first * grf),
+                }
+            }
+            if !matches!(op.control, Control::Forget(var) if slots[var.index()].is_some()) {
+                self.redirect(builder, op, &slots)?;
+            }
+            store.map_or(Ok(()), |(copy, slot)| self.transfer(builder, true, copy, slot))?;
+        }
+        Ok(())
+    }
+
+    fn store_input(&self, builder: &mut Builder, var: Var, slot: u32) -> Result<(), String> {
+        let (grf, variable) = (builder.grf(), &mut builder.routine.variables[var.index()]);
+        let Home::Input(_) = variable.home else { return Ok(()) };
+        let end = variable.bytes.end.next_multiple_of(grf);
+        (variable.bytes, variable.is_unspillable) = (0..end, true);
+        self.transfer(builder, true, Arg::scalar(var, 0, NativeType::Ud), slot..slot + end)
+    }
+}

@@ -1,0 +1,90 @@
+//! Encodes a kernel's instructions, and fills in its jumps.
+
+use super::code::{Control, Label};
+use super::place::Step;
+use crate::native::{Code, Instruction, Native, Relocation, Symbol, encode};
+use crate::tables::native::NativeOpcode;
+use crate::tables::{NativeFunction, Platform};
+
+/// A thread starts at a multiple of this.
+const START_ALIGNMENT: usize = 64;
+const FULL_BYTES: usize = 16;
+/// An immediate is an instruction's last dword.
+const IMMEDIATE_BYTE: usize = 12;
+
+/// What the driver must know of a kernel.
+pub(super) struct Outline<'a> {
+    pub second: Option<Label>,
+    pub entry: Label,
+    /// The name of each function, by its label.
+    pub functions: &'a [&'a str],
+    /// How many labels there are.
+    pub labels: u32,
+    pub registers: u32,
+}
+
+/// The code is then decoded, and must be these instructions and keep every rule.
+pub(super) fn assemble(mut steps: Vec<Step>, outline: &Outline, platform: Platform) -> Result<Native, String> {
+    let mut intended = Vec::with_capacity(steps.len());
+    let (mut native, mut labels, mut jumps) = (Native::default(), vec![0; outline.labels as usize], Vec::new());
+    let mut may_compact = outline.second.is_none();
+    for (index, step) in steps.iter_mut().enumerate() {
+        let code = &mut native.code;
+        if let Control::Label(label) = step.control {
+            while Some(label) == outline.second && !code.len().is_multiple_of(START_ALIGNMENT) {
+                let nothing =
+                    Instruction { lanes: 1, function: NativeFunction::Nop, ..Instruction::blank(NativeOpcode::Sync) };
+                code.extend(encode(&nothing, false, platform)?);
+                intended.push(None);
+            }
+            (labels[label.0 as usize], may_compact) = (code.len(), may_compact || Some(label) == outline.second);
+            continue;
+        }
+        intended.push(Some(index));
+        native.sends += u32::from(matches!(step.it.opcode, NativeOpcode::Send | NativeOpcode::Sendc));
+        if let Some((name, half)) = step.symbol.clone() {
+            native.relocations.push(Relocation {
+                offset: (code.len() + IMMEDIATE_BYTE) as u32,
+                half,
+                name,
+                symbol: Symbol::Requested,
+            });
+        }
+        if matches!(step.control, Control::None | Control::Leave | Control::StackCall(None)) {
+            code.extend(encode(&step.it, may_compact && step.symbol.is_none(), platform)?);
+        } else {
+            jumps.push((index, code.len()));
+            code.extend([0; FULL_BYTES]);
+        }
+    }
+    for (index, at) in jumps {
+        let Step { it, control, skip, .. } = &mut steps[index];
+        let distance = |label: Label| labels[label.0 as usize] as i32 - at as i32;
+        it.jump = skip.map_or(FULL_BYTES as i32, distance);
+        match *control {
+            Control::Goto(target) | Control::Loop { start: target, .. } => it.destination = distance(target),
+            Control::Jump(target) | Control::Call(target) | Control::StackCall(Some(target)) => {
+                it.jump = distance(target)
+            }
+            _ => {}
+        }
+        native.code[at..at + FULL_BYTES].copy_from_slice(&encode(it, false, platform)?);
+    }
+    for relocation in &mut native.relocations {
+        let function = outline.functions.iter().position(|name| *name == relocation.name);
+        relocation.symbol = function.map_or(relocation.symbol, |index| Symbol::Function(labels[index] as u32));
+    }
+    native.second_start = outline.second.map_or(0, |label| labels[label.0 as usize] as u32);
+    native.entry = labels[outline.entry.0 as usize] as u32;
+    (native.instructions, native.grf) = (intended.len() as u32, outline.registers);
+    let code = Code::decode(&native.code, platform)?;
+    let mut pairs = code.instructions.iter().zip(intended);
+    if let Some(at) = pairs.position(|(placed, index)| index.is_some_and(|index| placed.instruction != steps[index].it))
+    {
+        return Err(format!("`{}` is not what was encoded", code.text_of(at)));
+    }
+    match code.verify(outline.registers)?.first() {
+        Some(it) => Err(format!("`{}` breaks `{}`: {}", code.text_of(it.at), it.rule, it.message)),
+        None => Ok(native),
+    }
+}

@@ -1,0 +1,11 @@
+//! Adds instructions that the hardware can run: by the lowerings, within the restrictions, and as messages.
+
+mod builder;
+mod legalize;
+mod message;
+mod rules;
+mod shape;
+
+pub(super) use builder::Builder;
+pub(super) use message::Send;
+pub(super) use shape::shape;

@@ -1,0 +1,371 @@
+//! Machine code whose operands are still variables.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::native::Half;
+use crate::tables::effects::PredicateUse;
+use crate::tables::native::{Instruction, NativeOpcode};
+use crate::tables::{ExtraBits, NativePredicate, NativeType};
+use crate::visa::Region;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Var(pub u32);
+
+/// Unique within a kernel and its functions. Function N starts at label N.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Label(pub u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Home {
+    #[default]
+    Free,
+    /// It arrives in this register, which is free after its last use.
+    Input(u32),
+    /// Nothing else uses its registers, from this one on.
+    Reserved(u32),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Variable {
+    pub is_flag: bool,
+    /// Only an input starts inside its first register.
+    pub bytes: Range<u32>,
+    pub home: Home,
+    /// It has no value before its first write in a block.
+    pub is_local: bool,
+    pub is_unspillable: bool,
+    /// The first register that it may have.
+    pub lowest: u32,
+    /// If it holds addresses, the variables that they can lead to.
+    pub targets: Vec<Var>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Place {
+    Absent,
+    Null,
+    Variable(Var),
+    Flag(Var),
+    Architecture(u32),
+    /// At the address in this word of the variable, plus the signed `offset`.
+    Indirect(Var, u8),
+    Immediate(u64),
+    /// An immediate: where the variable lies in the register file, plus `offset`.
+    AddressOf(Var),
+    /// An immediate that the loader fills in, with an index into [`Routine::symbols`].
+    Symbol(u32, Half),
+    /// An immediate: the scratch memory that the routine uses, or with `is_negated` its negation.
+    FrameBytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Arg {
+    pub place: Place,
+    pub ty: NativeType,
+    /// In bytes.
+    pub offset: u32,
+    pub region: Region,
+    /// Unless it is 0, the operand is so many bytes, and has no region.
+    pub extent: u32,
+    pub is_negated: bool,
+    pub is_absolute: bool,
+    pub extra: ExtraBits,
+}
+
+/// The scalars that hold a message's descriptor and its extended one come after an instruction's own operands.
+pub(super) const DESCRIPTOR: usize = 4;
+pub(super) const EXTENDED: usize = 5;
+
+#[derive(Clone, Debug)]
+pub(super) struct Op {
+    /// Its operands and its flag are left blank.
+    pub it: Instruction,
+    pub args: [Arg; 6],
+    pub flag: Option<(Var, PredicateUse)>,
+    pub control: Control,
+    pub order: Order,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Control {
+    None,
+    /// This and the next two make no instruction.
+    Label(Label),
+    /// A subroutine starts.
+    Subroutine(Label),
+    /// The variable's value is no longer needed.
+    Forget(Var),
+    Jump(Label),
+    /// The lanes that take it wait there.
+    Goto(Label),
+    /// The lanes that do not go back to `start` wait at `exit`.
+    Loop {
+        start: Label,
+        exit: Label,
+    },
+    Join,
+    Call(Label),
+    /// Of a function, which may change every register but the reserved ones. Without a label, `src0` is its address.
+    StackCall(Option<Label>),
+    /// A return, or the end of the thread.
+    Leave,
+}
+
+/// What it must not pass, beyond the uses of its operands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Order {
+    Free,
+    Load,
+    Store,
+}
+
+/// A kernel with its subroutines, a function with its own, or the prolog.
+#[derive(Default)]
+pub(super) struct Routine {
+    pub variables: Vec<Variable>,
+    pub ops: Vec<Op>,
+    pub symbols: Vec<String>,
+}
+
+/// `count` runs of `size` bytes, `pitch` apart. Of a flag, these count bits.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub var: Var,
+    pub start: u32,
+    pub size: u32,
+    pub pitch: u32,
+    pub count: u32,
+    pub is_write: bool,
+    /// Of a write: a lane that is on may keep its old value.
+    pub is_partial: bool,
+}
+
+impl Var {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Access {
+    pub fn hull(&self) -> Range<u32> {
+        self.start..self.start + (self.count - 1) * self.pitch + self.size
+    }
+}
+
+impl Arg {
+    pub const ABSENT: Self = Self::new(Place::Absent, NativeType::Ud, Region::SCALAR);
+
+    pub const fn new(place: Place, ty: NativeType, region: Region) -> Self {
+        Self { place, ty, offset: 0, region, extent: 0, is_negated: false, is_absolute: false, extra: ExtraBits::None }
+    }
+
+    pub fn immediate(bits: u64, ty: NativeType) -> Self {
+        Self::new(Place::Immediate(bits & u64::MAX >> (64 - 8 * ty.bytes())), ty, Region::SCALAR)
+    }
+
+    pub fn dword(value: u32) -> Self {
+        Self::immediate(value.into(), NativeType::Ud)
+    }
+
+    pub fn null(ty: NativeType) -> Self {
+        Self::new(Place::Null, ty, Region::CONTIGUOUS)
+    }
+
+    pub fn scalar(var: Var, offset: u32, ty: NativeType) -> Self {
+        Self { offset, ..Self::new(Place::Variable(var), ty, Region::SCALAR) }
+    }
+
+    /// The elements of a type that lie side by side from its start, and so many bytes on.
+    pub fn run(self, ty: NativeType, bytes: u32) -> Self {
+        Self { offset: self.offset.wrapping_add(bytes), ..Self::new(self.place, ty, Region::CONTIGUOUS) }
+    }
+
+    /// As `run`, but one element.
+    pub fn element(self, ty: NativeType, bytes: u32) -> Self {
+        Self { region: Region::SCALAR, ..self.run(ty, bytes) }
+    }
+
+    pub fn block(self, extent: u32) -> Self {
+        Self { extent, ..self.run(self.ty, 0) }
+    }
+
+    pub fn variable(self) -> Option<Var> {
+        if let Place::Variable(var) = self.place { Some(var) } else { None }
+    }
+
+    pub fn constant(self) -> Option<u64> {
+        if let Place::Immediate(bits) = self.place { Some(bits) } else { None }
+    }
+
+    pub fn is_immediate(self) -> bool {
+        matches!(self.place, Place::Immediate(_) | Place::AddressOf(_) | Place::Symbol(..) | Place::FrameBytes)
+    }
+
+    pub fn is_vector_immediate(self) -> bool {
+        matches!(self.ty, NativeType::V | NativeType::Uv | NativeType::Vf)
+    }
+
+    pub fn is_scalar(self) -> bool {
+        self.region == Region::SCALAR && !self.is_vector_immediate()
+    }
+
+    pub fn is_modified(self) -> bool {
+        self.is_negated || self.is_absolute
+    }
+
+    pub fn unmodified(self) -> Self {
+        Self { is_negated: false, is_absolute: false, extra: ExtraBits::None, ..self }
+    }
+
+    pub fn has_address_per_row(self) -> bool {
+        self.region.vertical == Region::ADDRESS_PER_ROW
+    }
+
+    /// The bytes from one lane's element to the next's, if the region has one row or one column.
+    pub fn pitch(self) -> u32 {
+        u32::from(self.region.destination_stride()) * self.ty.bytes()
+    }
+
+    /// The bytes that so many lanes reach, from the start of the variable.
+    pub fn hull(self, lanes: u32) -> Range<u32> {
+        let last = match self.region {
+            _ if self.extent > 0 => return self.offset..self.offset + self.extent,
+            Region { width: 1, vertical, .. } => (lanes - 1) * u32::from(vertical),
+            region => (0..lanes).map(|lane| region.element(lane)).max().unwrap_or(0),
+        };
+        self.offset..self.offset + (last + 1) * self.ty.bytes()
+    }
+
+    /// The same bits as another type. A narrower one takes the low bits of each lane.
+    pub fn cast(self, ty: NativeType) -> Self {
+        let scale = (self.ty.bytes() / ty.bytes()).max(1) as u8;
+        let Region { vertical, width, horizontal } = self.region;
+        let vertical = if self.has_address_per_row() { vertical } else { vertical * scale };
+        match self.place {
+            Place::Immediate(bits) => Self::immediate(bits, ty),
+            _ => Self { ty, region: Region { vertical, width, horizontal: horizontal * scale }, ..self },
+        }
+    }
+
+    /// The high half of each lane's bits, as this type.
+    pub fn high(self, ty: NativeType) -> Self {
+        match self.place {
+            Place::Immediate(bits) => Self::immediate(bits >> (8 * ty.bytes()), ty),
+            _ => Self { offset: self.offset.wrapping_add(ty.bytes()), ..self.cast(ty) },
+        }
+    }
+
+    /// For `count` lanes from `first` on.
+    pub fn lanes(self, first: u32, count: u32) -> Self {
+        let Region { width, horizontal, .. } = self.region;
+        let region = if u32::from(width) >= count && width > 1 { Region::strided(horizontal) } else { self.region };
+        match self.place {
+            Place::Indirect(var, slot) if self.has_address_per_row() => {
+                Self { place: Place::Indirect(var, slot + (first / u32::from(width)) as u8), ..self }
+            }
+            Place::Variable(_) | Place::Indirect(..) | Place::Architecture(_) => {
+                Self { offset: self.offset.wrapping_add(self.region.element(first) * self.ty.bytes()), region, ..self }
+            }
+            Place::Immediate(bits) if self.is_vector_immediate() => {
+                Self { place: Place::Immediate(bits >> (4 * (first % 8))), ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// The words of its address variable that an indirect operand reads.
+    pub fn addresses(self, lanes: u32) -> Option<(Arg, u32)> {
+        let Place::Indirect(var, slot) = self.place else { return None };
+        let count = if self.has_address_per_row() { lanes.div_ceil(self.region.width.into()) } else { 1 };
+        Some((Self::scalar(var, 0, NativeType::Uw).run(NativeType::Uw, 2 * u32::from(slot)), count))
+    }
+}
+
+impl Op {
+    pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
+        let mut args = [Arg::ABSENT; 6];
+        args[..operands.len()].copy_from_slice(operands);
+        let it = Instruction { lanes, ..Instruction::blank(opcode) };
+        Self { it, args, flag: None, control: Control::None, order: Order::Free }
+    }
+
+    /// For the whole thread.
+    pub fn unmasked(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
+        let mut op = Self::new(opcode, lanes, operands);
+        op.it.no_mask = true;
+        op
+    }
+
+    pub fn mark(control: Control) -> Self {
+        Self { control, ..Self::new(NativeOpcode::Nop, 0, &[]) }
+    }
+
+    /// Another instruction on the same lanes.
+    pub fn beside(&self, opcode: NativeOpcode, operands: &[Arg]) -> Self {
+        let mut op = Self::new(opcode, self.it.lanes, operands);
+        (op.it.first_lane, op.it.no_mask) = (self.it.first_lane, self.it.no_mask);
+        op
+    }
+
+    pub fn is_mark(&self) -> bool {
+        matches!(self.control, Control::Label(_) | Control::Subroutine(_) | Control::Forget(_))
+    }
+
+    /// Whether its flag turns lanes off.
+    pub fn is_guarded(&self) -> bool {
+        matches!(self.flag, Some((_, PredicateUse::Masks)))
+    }
+
+    /// Reads come before writes. What an indirect operand can reach is used whole.
+    pub fn accesses(&self, variables: &[Variable]) -> SmallVec<[Access; 8]> {
+        let (mut all, lanes) = (SmallVec::new(), self.it.lanes);
+        let run = |var, bytes: Range<u32>, is_write, is_partial| Access {
+            var,
+            start: bytes.start,
+            size: bytes.end - bytes.start,
+            pitch: 0,
+            count: 1,
+            is_write,
+            is_partial,
+        };
+        let is_predicated = self.it.predicate != NativePredicate::None;
+        let bits = |var, is_write| {
+            run(var, self.it.first_lane..self.it.first_lane + lanes, is_write, is_write && is_predicated)
+        };
+        all.extend(self.flag.filter(|_| is_predicated).map(|it| bits(it.0, false)));
+        for (index, arg) in self.args.iter().enumerate().rev() {
+            let (is_write, lanes) = (index == 0, if index < DESCRIPTOR { lanes } else { 1 });
+            match arg.place {
+                Place::Variable(var) => {
+                    let whole = run(var, arg.hull(lanes), is_write, is_write && self.is_guarded());
+                    let has_gaps = arg.extent == 0 && arg.region.width == 1 && arg.region.vertical > 1;
+                    all.push(match has_gaps {
+                        true => Access { size: arg.ty.bytes(), pitch: arg.pitch(), count: lanes, ..whole },
+                        false => whole,
+                    });
+                }
+                Place::Flag(var) => {
+                    let bytes = arg.hull(1);
+                    all.push(run(var, 8 * bytes.start..8 * bytes.end, is_write, is_write && self.is_guarded()));
+                }
+                Place::Indirect(var, _) => {
+                    all.extend(arg.addresses(lanes).map(|(words, count)| run(var, words.hull(count), false, false)));
+                    let whole = |&it: &Var| run(it, variables[it.index()].bytes.clone(), is_write, is_write);
+                    all.extend(variables[var.index()].targets.iter().map(whole));
+                }
+                _ => {}
+            }
+        }
+        all.extend(self.flag.filter(|it| it.1 == PredicateUse::Written).map(|it| bits(it.0, true)));
+        all
+    }
+}
+
+impl Routine {
+    pub fn declare(&mut self, variable: Variable) -> Var {
+        self.variables.push(variable);
+        Var(self.variables.len() as u32 - 1)
+    }
+}

@@ -1,0 +1,211 @@
+//! xegen's own finalizer: its steps in order, for one kernel and its functions.
+
+use super::allocate::{Demand, File, Scratch, allocate_flags, scan};
+use super::assemble::{Outline, assemble};
+use super::build::Builder;
+use super::code::{Control, Home, Label, Variable};
+use super::liveness::Liveness;
+use super::lower::{Fault, Layout, lower, payload_end, prolog};
+use super::place::{Step, place};
+use super::schedule::schedule;
+use super::{scoreboard, tidy};
+use crate::error::{Error, ErrorKind, Result};
+use crate::native::Native;
+use crate::tables::{Feature, Platform, RegisterSize};
+use crate::visa::{AttributeValue, Function, Program, VarId};
+
+/// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
+const LAST_REGISTERS: u32 = 16;
+/// The share of the registers, in hundredths, that the scheduler may fill. The rest lets them rotate.
+const SCHEDULED_SHARE: i32 = 80;
+/// The bytes of flags that it may fill.
+const SCHEDULED_FLAG_BYTES: i32 = 12;
+
+/// A kernel that is ready to be encoded.
+struct Allocated {
+    steps: Vec<Step>,
+    file: RegisterSize,
+    /// The scratch memory of the kernel, and then of each function.
+    frames: Vec<u32>,
+    second: Option<Label>,
+    entry: Label,
+    labels: u32,
+}
+
+fn number(function: &Function, attribute: &str) -> Option<u32> {
+    if let Some(&AttributeValue::Number(value)) = function.attribute(attribute) { value.try_into().ok() } else { None }
+}
+
+pub(super) fn finalize(program: &Program, register_limit: Option<u32>) -> Result<Native> {
+    let (platform, name) = (program.platform, &program.kernel.name);
+    let refuse = |why: String| {
+        let message = format!("xegen's finalizer makes no code for kernel `{name}` on {platform}: {why}");
+        Error::new(ErrorKind::Unsupported, message)
+    };
+    let Allocated { steps, file, frames, second, entry, labels } = build(program, register_limit).map_err(refuse)?;
+    let (spill_bytes, frame_bytes) = (frames.iter().sum(), frames[1..].iter().copied().max().unwrap_or(0));
+    if spill_bytes > platform.max_scratch_bytes() {
+        return Err(refuse(format!(
+            "it spills {spill_bytes} bytes, and a thread can have {}",
+            platform.max_scratch_bytes()
+        )));
+    }
+    let functions: Vec<_> = program.functions.iter().map(|it| it.name.as_str()).collect();
+    let outline = Outline { second, entry, functions: &functions, labels, registers: file.registers };
+    let native = assemble(steps, &outline, platform).map_err(|why| {
+        Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
+    })?;
+    Ok(Native { spill_bytes, scratch_bytes: spill_bytes, frame_bytes, threads: file.threads, ..native })
+}
+
+/// The sizes that the kernel may have, from the least.
+fn register_files(program: &Program) -> Vec<RegisterSize> {
+    let (platform, options) = (program.platform, program.options.iter().map(ToString::to_string).collect::<Vec<_>>());
+    let option = |name: &str| {
+        options.iter().find_map(|it| it.strip_prefix(name)?.trim().parse().ok()).filter(|&it: &u32| it > 0)
+    };
+    let demanded = number(&program.kernel, "NumGRF").filter(|&it| it > 0).or(option("-TotalGRFNum"));
+    let most = demanded.unwrap_or(option("-maxGRFNum").unwrap_or(u32::MAX).min(platform.grf_count()));
+    let may_shrink = platform.has(Feature::VariableGrf) && demanded.is_none() && program.functions.is_empty();
+    platform.register_sizes().filter(|it| it.registers == most || may_shrink && it.registers < most).collect()
+}
+
+/// The registers of `%arg` and `%retval` that any of the functions uses.
+fn passed_registers(program: &Program) -> u32 {
+    let functions = std::iter::once(&program.kernel).chain(&program.functions);
+    let uses = functions.flat_map(|function| function.instructions.iter().map(move |it| (function, it)));
+    let is_passed = |it: &&crate::visa::Operand| matches!(it.variable(), Some(VarId::ARG | VarId::RETVAL));
+    let effects = uses
+        .filter(|(_, it)| it.operands.iter().any(|it| is_passed(&it)))
+        .flat_map(|(function, it)| it.effects(function, program.platform));
+    let ends = effects.filter_map(|it| it.bytes_of(VarId::ARG).or(it.bytes_of(VarId::RETVAL)));
+    ends.map(|it| it.end.div_ceil(program.platform.grf_bytes())).max().unwrap_or(0)
+}
+
+fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, String> {
+    let (platform, kernel) = (program.platform, &program.kernel);
+    let encoding = platform.encoding().filter(|_| platform.has(Feature::OwnFinalizer));
+    let encoding = encoding.ok_or("the platform lacks the feature `own_finalizer`; use `--finalizer intel`")?;
+    let files = register_files(program);
+    let largest = files.last().ok_or("the platform has no such number of registers")?.registers;
+    let simd =
+        number(kernel, "SimdSize").filter(|it| it.is_power_of_two() && *it <= 32).ok_or("it states no `SimdSize`")?;
+    let (passed_registers, loaded) = (passed_registers(program), payload_end(kernel, platform));
+    if loaded + 2 + if passed_registers > 0 { passed_registers + LAST_REGISTERS } else { 0 } > largest {
+        return Err(format!("its inputs and the arguments of its calls take more than its {largest} registers"));
+    }
+    let (count, mut steps) = (program.functions.len() as u32, Vec::new());
+    let (second, entry) = (Label(count), Label(count + 1));
+    let passed = largest - LAST_REGISTERS - passed_registers..largest - LAST_REGISTERS;
+    let mut layout = Layout { simd, frame_register: largest - 1, passed, next_label: count + 2 };
+    let (mut file, mut frames) = (files[0], Vec::new());
+    for (function, label) in [(kernel, entry)].into_iter().chain(program.functions.iter().zip((0..).map(Label))) {
+        let (mut builder, frame) =
+            lower(program, function, encoding, &mut layout).map_err(|fault| describe(fault, function))?;
+        let base = (label == entry)
+            .then(|| number(kernel, "SpillMemOffset").unwrap_or(0).next_multiple_of(platform.grf_bytes()));
+        let mut scratch = Scratch::new(frame, base);
+        let uses_frame = count > 0
+            || passed_registers > 0
+            || builder.routine.ops.iter().any(|op| op.args.iter().any(|arg| arg.place == frame.place));
+        if uses_frame {
+            scratch.reserve_frame(&mut builder);
+        }
+        if let Some(limit) = register_limit {
+            let unused = limit.saturating_sub(LAST_REGISTERS).max(loaded + 2)..layout.passed.start;
+            let bytes = 0..unused.len() as u32 * platform.grf_bytes();
+            builder.routine.declare(Variable { bytes, home: Home::Reserved(unused.start), ..Variable::default() });
+        }
+        // What lies in the last registers rules out a smaller file, and so does a prolog without room.
+        let has_room = |it: &&RegisterSize| {
+            it.registers == largest || !uses_frame && register_limit.is_none() && it.registers >= loaded + 4
+        };
+        let (addresses, chosen) =
+            allocate(&mut builder, &mut scratch, &files.iter().filter(has_room).copied().collect::<Vec<_>>())?;
+        steps.push(Step::label(label));
+        place(&builder, &addresses, scratch.bytes, &mut steps)?;
+        file = chosen;
+        frames.push(scratch.bytes);
+    }
+    let (mut all, mut has_two_starts) = (Vec::new(), false);
+    for (index, part) in prolog(kernel, platform, encoding)?.into_iter().enumerate() {
+        has_two_starts |= index == 0 && !part.routine.ops.is_empty();
+        all.extend((index == 1).then(|| Step::label(second)));
+        let (liveness, mut addresses) = (Liveness::of(&part.routine, platform), vec![0; part.routine.variables.len()]);
+        let demand = Demand::of(&part.routine, platform.grf_bytes());
+        let fitted = scan(&part.routine, &liveness, &demand, general(file, platform, true), &mut addresses);
+        fitted.map_err(|_| "its inputs leave its prolog no registers")?;
+        place(&part, &addresses, 0, &mut all)?;
+    }
+    all.append(&mut steps);
+    let steps = scoreboard::annotate(all, platform, encoding, file.tokens as usize);
+    Ok(Allocated { steps, file, frames, second: has_two_starts.then_some(second), entry, labels: layout.next_label })
+}
+
+fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
+    let Some(it) = instruction else { return why };
+    let place = match (it.location.line, it.line) {
+        (0, 0) => format!("in `{}`", function.name),
+        (0, line) => format!("at line {line} of the vISA"),
+        (line, _) => {
+            format!("at {}:{line}", function.symbols.get(it.location.file.0 as usize).map_or("", String::as_str))
+        }
+    };
+    format!("`{}` {place}: {why}", it.opcode.name())
+}
+
+fn general(file: RegisterSize, platform: Platform, rotates: bool) -> File {
+    File { is_flag: false, registers: file.registers, register_bytes: platform.grf_bytes(), rotates }
+}
+
+/// Schedules a routine and gives each variable's address, in the first of `files` that holds them all, or else the last.
+fn allocate(
+    builder: &mut Builder,
+    scratch: &mut Scratch,
+    files: &[RegisterSize],
+) -> Result<(Vec<u32>, RegisterSize), String> {
+    let (platform, grf) = (builder.platform, builder.grf());
+    tidy::grow_variables(&mut builder.routine);
+    tidy::drop_unread(&mut builder.routine);
+    let measure = |builder: &Builder| {
+        let (liveness, demand) = (Liveness::of(&builder.routine, platform), Demand::of(&builder.routine, grf));
+        let pressure = demand.pressure(&builder.routine, &liveness);
+        (pressure.iter().map(|it| it[0]).max().unwrap_or(0), liveness, demand, pressure)
+    };
+    let share = |file: &RegisterSize| (file.registers * grf) as i32 * SCHEDULED_SHARE / 100;
+    let mut measured = measure(builder);
+    if !builder.copies.is_empty() && files.iter().any(|it| measured.0 <= share(it)) {
+        tidy::merge_payloads(builder);
+        measured = measure(builder);
+    }
+    let (peak, liveness, demand, pressure) = measured;
+    // Where fewer registers bring no more threads, the scheduler can as well have more.
+    let roomy = files.iter().position(|it| peak <= share(it)).unwrap_or(files.len() - 1);
+    let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
+    schedule(builder, &liveness, &demand, &pressure, [share(&files[0]), SCHEDULED_FLAG_BYTES]);
+
+    let (mut addresses, mut liveness) = allocate_flags(builder)?;
+    if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {
+        scratch.save_around_calls(builder, &liveness)?;
+        liveness = Liveness::of(&builder.routine, platform);
+    }
+    loop {
+        let (demand, mut spills) = (Demand::of(&builder.routine, grf), Vec::new());
+        addresses.resize(builder.routine.variables.len(), 0);
+        let tries = files.iter().flat_map(|&file| [(file, true), (file, false)]);
+        for (file, rotates) in tries.filter(|(file, rotates)| !rotates || peak <= share(file)) {
+            match scan(&builder.routine, &liveness, &demand, general(file, platform, rotates), &mut addresses) {
+                Ok(()) if scratch.bytes == 0 || file.registers == files[files.len() - 1].registers => {
+                    return Ok((addresses, file));
+                }
+                Ok(()) => {}
+                Err(chosen) => spills = chosen,
+            }
+        }
+        if spills.is_empty() {
+            return Err("the operands of one instruction do not fit its registers".into());
+        }
+        scratch.spill(builder, spills, &liveness)?;
+        liveness = Liveness::of(&builder.routine, platform);
+    }
+}

@@ -1,0 +1,178 @@
+//! Lowers the instructions that the definitions have a lowering for, and matrix products.
+
+use super::fusion::{REACH, is_boundary};
+use super::lowerer::Lowerer;
+use crate::finalize::code::{Arg, Op, Order, Place};
+use crate::tables::lowering::{Lowered, SECOND_RESULT};
+use crate::tables::native::NativeOpcode;
+use crate::tables::{NativePredicate, NativeType, Opcode, Precision};
+use crate::visa::{Instruction, Operand, Register, VarId, op};
+
+impl Lowerer<'_> {
+    /// The `and` or the `or` at a position, of a comparison and another predicate.
+    pub fn fused(&mut self, at: usize, comparison: usize, other: VarId, mentions: &[u32]) -> Result<(), String> {
+        let (code, source) = (&self.function.instructions, self.arg(Operand::Predicate(other), 1)?);
+        let (logic, mut comparison) = (&code[at], code[comparison].clone());
+        let result = logic.operand(0).variable().ok_or("it has no result")?;
+        // The result takes the place of a predicate that was made just before, for this alone.
+        let mut earlier = code[..at].iter().rev().take(REACH).take_while(|it| !is_boundary(it));
+        let is_spent = mentions[other.index()] == 2 && earlier.any(|it| it.operand(0) == Operand::Predicate(other));
+        let is_alike = self.function.variable(other).count == self.function.variable(result).count;
+        if is_spent && is_alike && self.variables[result.index()].is_none() && self.writes[result.index()] == 1 {
+            self.variables[result.index()] = self.variables[other.index()];
+        } else {
+            let target = self.arg(logic.operand(0), 1)?;
+            self.builder.scalar(NativeOpcode::Mov, &[target, source])?;
+        }
+        comparison.operands[0] = logic.operand(0);
+        self.arithmetic(&comparison, Some(logic.opcode == Opcode::Or))
+    }
+
+    /// With `is_inverted`, a comparison runs only where its own result is already set, or with true where it is not.
+    pub fn arithmetic(&mut self, it: &Instruction, is_inverted: Option<bool>) -> Result<(), String> {
+        let lowering =
+            self.builder.lowering(Lowered::Opcode(it.opcode)).ok_or("the definitions have no lowering for it")?;
+        let (mut op, lanes) = (self.like(it, NativeOpcode::Nop)?, it.exec.size);
+        let (mut results, mut sources, mut places) = ([0, SECOND_RESULT].into_iter(), 1..SECOND_RESULT, [0; 6]);
+        for (index, &operand) in it.operands.iter().enumerate() {
+            let is_output = it.opcode.operand(index).is_some_and(|info| info.is_output);
+            places[index] =
+                if is_output { results.next() } else { sources.next() }.ok_or("it has too many operands")?;
+            op.args[places[index]] = match operand {
+                _ if is_output => self.result(operand, lanes)?,
+                Operand::Register(Register { var, offset, .. })
+                    if (it.opcode, index) == (Opcode::AddrAdd, 1)
+                        && !matches!(it.operand(2), Operand::AddressOf { .. }) =>
+                {
+                    self.address_of(var, offset)?
+                }
+                _ => self.arg(operand, lanes).and_then(|arg| self.without_byte_addresses(&op, arg))?,
+            };
+        }
+        if let Some(high) = it.high_halves(self.builder.platform) {
+            op.args[SECOND_RESULT] = self.result(high.into(), lanes)?;
+        }
+        // The hardware takes a constant as the last source.
+        if let [first, .., last] = it.opcode.info().commutes.iter().map(|&index| places[index]).collect::<Vec<_>>()[..]
+            && op.args[first].is_immediate()
+            && !op.args[last].is_immediate()
+        {
+            op.args.swap(first, last);
+        }
+        for &(slot, field, values) in lowering.takes {
+            op.it.set(slot, values.get(it.field(field) as usize).copied().unwrap_or(it.field(field)));
+        }
+        if op.args[0].place == Place::Null {
+            op.args[0].ty = op.args[1].ty;
+        }
+        self.view_flags(it, &mut op)?;
+        if let Some(is_inverted) = is_inverted {
+            (op.it.predicate, op.it.inverted) = (NativePredicate::Plain, is_inverted);
+        }
+        if let [Operand::State { var, index: 0 }, source] = it.operands[..]
+            && self.constants[var.index()].is_none_or(|(_, block)| block.is_some())
+        {
+            self.constants[var.index()] = self.arg(source, 1)?.constant().map(|bits| (bits, Some(self.builder.block)));
+        }
+        let first = self.builder.routine.ops.len();
+        let is_wait = op.args[0].place == Place::Null;
+        self.builder.apply(lowering, op)?;
+        // To read a value for no result is to wait for it.
+        self.builder.routine.ops[first..].iter_mut().filter(|_| is_wait).for_each(|op| op.order = Order::Store);
+        Ok(())
+    }
+
+    /// Not all hardware reads a byte at each lane's address, so the lane reads the word around it.
+    fn without_byte_addresses(&mut self, op: &Op, source: Arg) -> Result<Arg, String> {
+        let lanes = op.it.lanes;
+        let Some((addresses, _)) =
+            source.addresses(lanes).filter(|it| it.1 == lanes && lanes > 1 && source.ty.bytes() == 1)
+        else {
+            return Ok(source);
+        };
+        let [exact, even, shift, word] = [(); 4].map(|()| self.builder.temporary(NativeType::Uw, lanes));
+        let (variables, number) =
+            (&mut self.builder.routine.variables, |it: u32| Arg::immediate(it.into(), NativeType::Uw));
+        let [old, new] = [addresses, even].map(|it| it.variable().expect("it is a variable"));
+        variables[new.index()].targets = variables[old.index()].targets.clone();
+        for (opcode, operands) in [
+            (NativeOpcode::Add, [exact, addresses, number(source.offset)]),
+            (NativeOpcode::And, [even, exact, number(!1)]),
+            (NativeOpcode::And, [shift, exact, number(1)]),
+            (NativeOpcode::Shl, [shift, shift, number(3)]),
+        ] {
+            self.builder.add(Op::unmasked(opcode, lanes, &operands))?;
+        }
+        let around = Arg::new(Place::Indirect(new, 0), NativeType::Uw, source.region);
+        self.builder.add(op.beside(NativeOpcode::Mov, &[word, around]))?;
+        self.builder.add(op.beside(NativeOpcode::Shr, &[word, word, shift]))?;
+        Ok(Arg { is_negated: source.is_negated, is_absolute: source.is_absolute, ..word.cast(source.ty) })
+    }
+
+    /// Logic on predicates treats the bits of its lanes as one number.
+    fn view_flags(&mut self, it: &Instruction, op: &mut Op) -> Result<(), String> {
+        if !matches!(op.args[0].place, Place::Flag(_)) {
+            if let Operand::Predicate(id) = it.operand(1)
+                && let count @ ..16 = self.function.variable(id).count
+            {
+                op.args[1] = self.builder.computed(NativeOpcode::And, &[op.args[1], Arg::dword((1 << count) - 1)])?;
+            }
+            return Ok(());
+        } else if it.opcode == Opcode::Cmp || !op.args.iter().all(|arg| arg.is_scalar()) {
+            return Ok(());
+        }
+        let (ty, offset) =
+            if it.exec.size > 16 { (NativeType::Ud, 0) } else { (NativeType::Uw, 2 * u32::from(it.exec.offset / 16)) };
+        if it.exec.offset % 16 != 0 || it.predicate.is_some() {
+            return Err("it works on part of a word of a predicate".into());
+        }
+        for (arg, operand) in op.args.iter_mut().zip(&it.operands) {
+            match (arg.place, operand.ty()) {
+                (Place::Flag(_), _) => *arg = Arg { is_negated: arg.is_negated, ..arg.element(ty, offset) },
+                (Place::Immediate(bits), Some(crate::tables::Type::Bool)) => {
+                    *arg = Arg::immediate(bits.wrapping_neg(), ty)
+                }
+                _ => {}
+            }
+        }
+        (op.it.lanes, op.it.first_lane, op.it.no_mask) = (1, 0, true);
+        Ok(())
+    }
+
+    pub fn matrix_product(&mut self, it: &Instruction, view: &op::Dpas) -> Result<(), String> {
+        let element = |precision: Precision| {
+            Ok(match precision {
+                Precision::U8 => NativeType::Ub,
+                Precision::S8 => NativeType::B,
+                Precision::U4 => NativeType::U4,
+                Precision::S4 => NativeType::S4,
+                Precision::U2 => NativeType::U2,
+                Precision::S2 => NativeType::S2,
+                Precision::Bf => NativeType::Bf,
+                Precision::Hf => NativeType::Hf,
+                Precision::Tf32 => NativeType::Tf32,
+                Precision::Bf8 => NativeType::Bf8,
+                Precision::Hf8 => NativeType::Hf8,
+                _ => return Err(format!("machine code has no elements of `{precision}`")),
+            })
+        };
+        let mut op = self.like(it, NativeOpcode::Dpas)?;
+        for (index, &operand) in it.operands.iter().enumerate() {
+            let bytes = it.stated_bytes(index, self.builder.platform).unwrap_or(0);
+            op.args[index] = self.arg(operand, 1)?.block(bytes.max(1));
+        }
+        // Words that hold floats say so by the matrices' precision.
+        let is_float = element(view.a_precision)?.is_float();
+        for arg in &mut op.args[..2] {
+            match arg.ty {
+                NativeType::Uw | NativeType::W if is_float => arg.ty = NativeType::Bf,
+                NativeType::Ud | NativeType::D if is_float => arg.ty = NativeType::F,
+                _ => {}
+            }
+        }
+        (op.args[2].ty, op.args[3].ty) = (element(view.b_precision)?, element(view.a_precision)?);
+        (op.it.depth, op.it.rows) = (view.depth.into(), view.rows.into());
+        self.builder.push(op);
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Lowers a kernel or a function, one instruction after another.
+
+use super::control::Branches;
+use super::fusion::{Fused, Fusions};
+use super::lowerer::{Layout, Lowerer};
+use crate::finalize::build::Builder;
+use crate::finalize::code::{Arg, Control, Home, Op, Variable};
+use crate::tables::native::{Encoding, NativeOpcode};
+use crate::tables::{NativeType, Opcode, Property};
+use crate::visa::{Function, Instruction, Program, View};
+
+/// Why a function cannot be lowered, and the instruction at fault.
+pub(in crate::finalize) struct Fault<'a>(pub String, pub Option<&'a Instruction>);
+
+/// Also gives the frame register, which is reserved once it has a size.
+pub(in crate::finalize) fn lower<'a>(
+    program: &'a Program,
+    function: &'a Function,
+    encoding: &'static Encoding,
+    layout: &mut Layout,
+) -> Result<(Builder, Arg), Fault<'a>> {
+    let (mut builder, count) = (Builder::new(program.platform, encoding), function.variables.len());
+    let mut reserved = |first, registers: u32| {
+        let bytes = 0..registers * program.platform.grf_bytes();
+        builder.routine.declare(Variable { bytes, home: Home::Reserved(first), ..Variable::default() })
+    };
+    let frame = Arg::scalar(reserved(layout.frame_register, 0), 0, NativeType::Ud);
+    let passed = reserved(layout.passed.start, layout.passed.len() as u32);
+    builder.routine.symbols.clone_from(&function.symbols);
+    builder.routine.ops.reserve(function.instructions.len() * 3 / 2);
+    let (variables, constants, is_uniform) = (vec![None; count], vec![None; count], vec![false; count]);
+    let mut lowerer = Lowerer {
+        builder,
+        program,
+        function,
+        layout,
+        variables,
+        frame,
+        passed,
+        constants,
+        writes: Vec::new(),
+        is_uniform,
+    };
+    let whole = |why| Fault(why, None);
+    lowerer.survey().map_err(whole)?;
+    let plan = lowerer.plan_branches().map_err(whole)?;
+    let fusions = Fusions::find(function);
+    let is_kernel = std::ptr::eq(function, &program.kernel);
+    let link = (!is_kernel).then(|| lowerer.save_link()).transpose().map_err(whole)?;
+    for (at, it) in function.instructions.iter().enumerate() {
+        lowerer.arrive(&plan, at, link).map_err(whole)?;
+        let lowered = match fusions.changes.get(&at) {
+            None => lowerer.instruction(&plan, at, it),
+            Some(Fused::Moved) => Ok(()),
+            Some(&Fused::Logic { comparison, other }) => lowerer.fused(at, comparison, other, &fusions.mentions),
+        };
+        lowered.map_err(|why| Fault(why, Some(it)))?;
+    }
+    lowerer.arrive(&plan, function.instructions.len(), link).map_err(whole)?;
+    Ok((lowerer.builder, frame))
+}
+
+impl Lowerer<'_> {
+    fn instruction(&mut self, plan: &Branches, at: usize, it: &Instruction) -> Result<(), String> {
+        match it.opcode {
+            Opcode::Label | Opcode::Subroutine | Opcode::LifetimeEnd | Opcode::Yield => Ok(()),
+            Opcode::LifetimeStart => {
+                let own = it.operand(0).variable().filter(|id| id.predefined_name().is_none());
+                let mark = own.map(|id| Op::mark(Control::Forget(self.variable(id))));
+                self.builder.routine.ops.extend(mark);
+                Ok(())
+            }
+            Opcode::Breakpoint => {
+                let mut op = Op::new(NativeOpcode::Nop, 0, &[]);
+                op.it.breakpoint = true;
+                self.builder.push(op);
+                Ok(())
+            }
+            Opcode::Faddr => self.function_address(it),
+            opcode if opcode.is(Property::Branch) => self.branch(plan, at, it),
+            opcode if opcode.info().is_message => self.message(it),
+            Opcode::Dpas => match it.view() {
+                View::Dpas(view) => self.matrix_product(it, &view),
+                _ => self.arithmetic(it, None),
+            },
+            _ => self.arithmetic(it, None),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What is known while one kernel or function is lowered.
+
+use crate::finalize::build::Builder;
+use crate::finalize::code::{Arg, Label, Var};
+use crate::visa::{Function, Program};
+
+/// Where the bytes of the frame register lie. All functions of a kernel share it.
+pub(in crate::finalize) mod frame {
+    /// The offset of the routine's own scratch memory.
+    pub const BASE: u32 = 0;
+    /// The surface of scratch memory.
+    pub const SURFACE: u32 = 4;
+    /// What a call of a function leaves for its return.
+    pub const LINK: u32 = 8;
+    /// `%sp`, `%fp` and the two pointers to implicit arguments.
+    pub const POINTERS: u32 = 16;
+}
+
+/// What the routines of a kernel agree on.
+pub(in crate::finalize) struct Layout {
+    pub simd: u32,
+    pub frame_register: u32,
+    /// The registers of `%arg` and `%retval`.
+    pub passed: std::ops::Range<u32>,
+    pub next_label: u32,
+}
+
+pub(super) struct Lowerer<'a> {
+    pub builder: Builder,
+    pub program: &'a Program,
+    pub function: &'a Function,
+    pub layout: &'a mut Layout,
+    /// For each variable of vISA that has been used.
+    pub variables: Vec<Option<Var>>,
+    /// The register that `frame` describes, and those that carry arguments and results.
+    pub frame: Arg,
+    pub passed: Var,
+    /// For each variable of vISA, the constant that it is known to hold, and the block in which that is so.
+    pub constants: Vec<Option<(u64, Option<u32>)>>,
+    /// How many instructions write each.
+    pub writes: Vec<u32>,
+    /// For each predicate, whether all of its lanes always agree.
+    pub is_uniform: Vec<bool>,
+}
+
+impl Lowerer<'_> {
+    pub fn new_label(&mut self) -> Label {
+        self.layout.next_label += 1;
+        Label(self.layout.next_label - 1)
+    }
+}

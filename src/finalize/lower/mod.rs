@@ -1,0 +1,14 @@
+//! From vISA's instructions to those of machine code, with variables for operands.
+
+mod arithmetic;
+mod control;
+mod function;
+mod fusion;
+mod lowerer;
+mod messages;
+mod operands;
+mod prolog;
+
+pub(super) use function::{Fault, lower};
+pub(super) use lowerer::{Layout, frame};
+pub(super) use prolog::{payload_end, prolog};

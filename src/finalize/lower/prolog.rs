@@ -1,0 +1,101 @@
+//! Loads the local ids and the arguments that the hardware has not put in registers.
+
+use crate::finalize::build::Builder;
+use crate::finalize::code::{Arg, Home, Op, Place, Variable};
+use crate::native::Half;
+use crate::tables::lowering::Lowered;
+use crate::tables::native::{Encoding, NativeOpcode};
+use crate::tables::{Feature, LscCache, LscModel, LscWidth, NativeType, Platform, Type};
+use crate::visa::{AttributeValue, Exec, Function, Operand, Region, VarId, op};
+use crate::zebin::format::CROSS_THREAD_OFFSET;
+
+/// The index of the binding table that stands for the heap where the driver puts the payload.
+const GENERAL_HEAP: u32 = 255;
+/// The driver rounds the arguments up to this, and then puts each thread's local ids.
+const ARGUMENT_ALIGNMENT: u32 = 32;
+const MOST_DWORDS: u32 = 64;
+
+fn per_thread_bytes(kernel: &Function, platform: Platform) -> u32 {
+    match kernel.attribute("PerThreadInputSize") {
+        Some(&AttributeValue::Number(bytes)) => {
+            (bytes.clamp(0, u16::MAX.into()) as u32).next_multiple_of(platform.grf_bytes())
+        }
+        _ => 0,
+    }
+}
+
+/// The register after the last one of the payload.
+pub(in crate::finalize) fn payload_end(kernel: &Function, platform: Platform) -> u32 {
+    let arrived = platform.grf_bytes() + per_thread_bytes(kernel, platform) + platform.inline_data_bytes();
+    kernel.inputs.iter().map(|it| it.offset + it.size).fold(arrived, u32::max).div_ceil(platform.grf_bytes())
+}
+
+/// The part that loads the local ids, and the one that loads the arguments. A thread may start at either.
+pub(in crate::finalize) fn prolog(
+    kernel: &Function,
+    platform: Platform,
+    encoding: &'static Encoding,
+) -> Result<[Builder; 2], String> {
+    let (grf, inline, ids) = (platform.grf_bytes(), platform.inline_data_bytes(), per_thread_bytes(kernel, platform));
+    // Counted from `r1`.
+    let (first, end) = (ids + inline.next_multiple_of(grf), kernel.inputs.iter().map(|it| it.offset + it.size).max());
+    let arguments = end.unwrap_or(0).saturating_sub(grf + first).next_multiple_of(ARGUMENT_ALIGNMENT);
+    let [mut own, mut shared] = [(); 2].map(|()| {
+        let (mut builder, bytes) = (Builder::new(platform, encoding), 0..(payload_end(kernel, platform) - 1) * grf);
+        let payload = builder.routine.declare(Variable { bytes, home: Home::Reserved(1), ..Variable::default() });
+        builder.routine.symbols.push(CROSS_THREAD_OFFSET.into());
+        Loader { builder, payload: Arg::scalar(payload, 0, NativeType::Ud) }
+    });
+    if ids > 0 {
+        let (start, thread) = (own.start()?, own.builder.of_header(Lowered::ThreadInGroup)?);
+        let skipped = own.builder.computed(NativeOpcode::Mul, &[thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
+        let address = own.builder.computed(NativeOpcode::Add, &[start, skipped])?;
+        // The inline data has arrived where the local ids belong.
+        own.builder.copy_bytes(own.payload.run(NativeType::Ud, ids), own.payload, inline)?;
+        own.load(0, ids, address, arguments)?;
+    }
+    if arguments > 0 {
+        let address = shared.start()?;
+        shared.load(first, arguments, address, 0)?;
+    }
+    Ok([own.builder, shared.builder])
+}
+
+struct Loader {
+    builder: Builder,
+    payload: Arg,
+}
+
+impl Loader {
+    /// Where the arguments lie in the heap.
+    fn start(&mut self) -> Result<Arg, String> {
+        let data = self.builder.of_header(Lowered::IndirectData)?;
+        let skipped = Arg::new(Place::Symbol(0, Half::Low), NativeType::Ud, Region::SCALAR);
+        self.builder.computed(NativeOpcode::Add, &[data, skipped])
+    }
+
+    fn load(&mut self, to: u32, bytes: u32, address: Arg, offset: u32) -> Result<(), String> {
+        let l3 = if self.builder.platform.has(Feature::LscL3ConstantCache) { LscCache::Cc } else { LscCache::Ca };
+        let (mut done, any) = (0, Operand::scalar(VarId::R0, 0, Type::Ud));
+        while done < bytes {
+            let count = 1 << ((bytes - done) / 4).min(MOST_DWORDS).ilog2();
+            let load = op::LscLoad {
+                l1: LscCache::Ca,
+                l3,
+                model: LscModel::Bti,
+                width: LscWidth::A32,
+                offset: (offset + done) as i32,
+                count: count as u8,
+                transposed: true,
+                data: any,
+                surface: any,
+                address: any,
+                ..Default::default()
+            };
+            let mut args = [self.payload.run(NativeType::Ud, to + done), Arg::dword(GENERAL_HEAP), address];
+            self.builder.access(&load.build(Exec::SCALAR), &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
+            done += 4 * count;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! Turns allocated code into instructions on registers, with the bytes that each uses and the targets of its jumps.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::build::{Builder, shape};
+use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Home, Label, Op, Place};
+use super::flow::Flow;
+use crate::native::{Half, Instruction, form_of};
+use crate::tables::ExtraBits;
+use crate::tables::native::{Kind, Mark, NativeOpcode};
+
+/// The bytes of general registers count from 0, and those of each architecture register from its own place after this.
+pub(super) const ARCHITECTURE: u32 = 1 << 16;
+const FILE_BYTES: u32 = 1 << 8;
+/// The flags count bits, after all of those.
+pub(super) const FLAGS: u32 = 1 << 20;
+
+pub(super) type Bytes = SmallVec<[Range<u32>; 3]>;
+
+pub(super) struct Step {
+    pub it: Instruction,
+    pub control: Control,
+    /// Where the thread goes on if no lane stays on, unless that is the next instruction.
+    pub skip: Option<Label>,
+    pub reads: Bytes,
+    pub writes: Bytes,
+    /// The pipes must be empty before it, or also after it.
+    pub drains: bool,
+    pub is_state: bool,
+    pub symbol: Option<(String, Half)>,
+}
+
+impl Step {
+    pub fn new(it: Instruction, control: Control) -> Self {
+        let (reads, writes) = Default::default();
+        Self { it, control, skip: None, reads, writes, drains: false, is_state: false, symbol: None }
+    }
+
+    pub fn label(label: Label) -> Self {
+        Self::new(Instruction::blank(NativeOpcode::Nop), Control::Label(label))
+    }
+}
+
+struct Placer<'a> {
+    builder: &'a Builder,
+    addresses: &'a [u32],
+    frame_bytes: u32,
+    steps: &'a mut Vec<Step>,
+    /// What the extended descriptor's dword of `a0` is known to hold.
+    extended: Option<Arg>,
+}
+
+/// `addresses` has the byte of its register file at which each variable starts.
+pub(super) fn place(
+    builder: &Builder,
+    addresses: &[u32],
+    frame_bytes: u32,
+    steps: &mut Vec<Step>,
+) -> Result<(), String> {
+    let (ops, mut placer) = (&builder.routine.ops, Placer { builder, addresses, frame_bytes, steps, extended: None });
+    let (mut waits, mut open) = (Flow::of(ops).waits, BinaryHeap::new());
+    waits.sort_unstable_by_key(|it| Reverse(it.start));
+    for (at, op) in ops.iter().enumerate() {
+        while let Some(wait) = waits.pop_if(|it| it.start <= at) {
+            open.push(Reverse(wait.end));
+        }
+        while open.peek().is_some_and(|it| it.0 <= at) {
+            open.pop();
+        }
+        match op.control {
+            Control::Forget(_) => continue,
+            Control::Label(label) | Control::Subroutine(label) => placer.steps.push(Step::label(label)),
+            _ => placer.instruction(op)?,
+        }
+        if op.control != Control::None {
+            placer.extended = None;
+        }
+        if let (Control::Goto(_) | Control::Loop { .. } | Control::Join, Some(step)) =
+            (op.control, placer.steps.last_mut())
+            && let Some(Control::Label(nearest)) = open.peek().map(|it| ops[it.0].control)
+        {
+            step.skip = Some(nearest);
+        }
+    }
+    Ok(())
+}
+
+impl Placer<'_> {
+    fn file(&self, name: &str) -> Result<u32, String> {
+        self.builder.architecture(name).map(|number| ARCHITECTURE + number * FILE_BYTES)
+    }
+
+    /// An address is put in `a0` just before its use, so `a0` needs no allocation.
+    fn load_address(&mut self, source: Arg, lanes: u32, byte: u32) -> Result<Range<u32>, String> {
+        let register = Arg {
+            place: Place::Architecture(self.builder.architecture("a")?),
+            offset: byte,
+            ..source.run(source.ty, 0)
+        };
+        self.instruction(&Op::unmasked(NativeOpcode::Mov, lanes, &[register, source]))?;
+        self.extended = None;
+        self.file("a").map(|start| start + byte..start + byte + lanes * source.ty.bytes())
+    }
+
+    fn instruction(&mut self, op: &Op) -> Result<(), String> {
+        let Builder { routine, encoding, platform, .. } = self.builder;
+        let it =
+            shape(op, encoding, *platform, |var| self.addresses[var.index()]).ok_or("an operand has no encoding")?;
+        let mut step = Step::new(it, op.control);
+        for (words, count) in op.args.iter().filter_map(|arg| arg.addresses(op.it.lanes)) {
+            step.reads.push(self.load_address(words, count, 0)?);
+        }
+        if op.args[DESCRIPTOR].place != Place::Absent {
+            step.reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0)?);
+        }
+        if let (source, byte) = (op.args[EXTENDED], 4 * op.it.extended_slot)
+            && source.place != Place::Absent
+        {
+            if self.extended != Some(source) {
+                self.load_address(source, 1, byte)?;
+            }
+            let is_steady =
+                source.variable().is_none_or(|var| matches!(routine.variables[var.index()].home, Home::Reserved(_)));
+            self.extended = is_steady.then_some(source);
+            step.reads.push(self.file("a")? + byte..self.file("a")? + byte + 4);
+        }
+        self.add_variables(op, &mut step);
+        for (index, arg) in op.args[..DESCRIPTOR].iter().enumerate() {
+            match arg.place {
+                Place::Architecture(number) => {
+                    let (start, bytes) = (ARCHITECTURE + number * FILE_BYTES, arg.hull(op.it.lanes));
+                    if index == 0 { &mut step.writes } else { &mut step.reads }
+                        .push(start + bytes.start..start + bytes.end);
+                    let kind = encoding.register(number).map(|file| file.kind);
+                    step.is_state |= kind == Some(Kind::State);
+                    step.drains |= step.is_state || index == 0 && kind == Some(Kind::Drained);
+                }
+                Place::Symbol(name, half) => step.symbol = Some((routine.symbols[name as usize].clone(), half)),
+                Place::FrameBytes => {
+                    let bytes = if arg.is_negated { self.frame_bytes.wrapping_neg() } else { self.frame_bytes };
+                    step.it.operands[index].bits = bytes.into();
+                }
+                _ => {}
+            }
+        }
+        let form = form_of(op.it.opcode, *platform)?;
+        let whole = |start: u32| start..start + FILE_BYTES;
+        step.reads.extend(form.is(Mark::ReadsAccumulator).then_some(whole(self.file("acc")?)));
+        step.writes
+            .extend((form.is(Mark::WritesAccumulator) || op.it.writes_accumulator).then_some(whole(self.file("acc")?)));
+        if op.args[0].extra != ExtraBits::None {
+            step.writes.push(whole(self.file("mme")?));
+        }
+        self.steps.push(step);
+        Ok(())
+    }
+
+    fn add_variables(&self, op: &Op, step: &mut Step) {
+        let (variables, grf) = (&self.builder.routine.variables, self.builder.grf());
+        // A message has had its descriptors copied, and moves whole registers.
+        let mut own = op.clone();
+        own.args[DESCRIPTOR..].fill(Arg::ABSENT);
+        let unit = if op.args.iter().any(|it| it.extent > 0) && op.control == Control::None || op.it.ends_thread {
+            grf
+        } else {
+            4
+        };
+        let is_merged = (self.builder.encoding.merged_bytes)(&step.it, self.builder.platform) > 0;
+        for access in own.accesses(variables) {
+            let (address, bytes) = (self.addresses[access.var.index()], access.hull());
+            let bytes = match variables[access.var.index()].is_flag {
+                true => FLAGS + 8 * address + bytes.start / 8 * 8..FLAGS + 8 * address + bytes.end.next_multiple_of(8),
+                false => (address + bytes.start) / unit * unit..(address + bytes.end).next_multiple_of(unit),
+            };
+            step.reads.extend((!access.is_write || is_merged).then(|| bytes.clone()));
+            step.writes.extend(access.is_write.then_some(bytes));
+        }
+    }
+}

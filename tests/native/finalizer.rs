@@ -1,0 +1,121 @@
+//! `--finalizer xegen`. The tests of values in the other suites run its code too.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use rayon::prelude::*;
+use xegen::internals::tables::Feature;
+use xegen::{Finalizer, Input, Options, Platform};
+
+use crate::round_trip::{self, Tally};
+use crate::simulate::{failures, folder_with};
+use crate::{ROOT, intel, said, xegen};
+
+fn platforms() -> Vec<Platform> {
+    intel::platforms().into_iter().filter(|it| it.has(Feature::OwnFinalizer)).collect()
+}
+
+fn binary(input: &Input, platform: Platform) -> Result<Vec<u8>, xegen::Error> {
+    let mut options = Options::new(platform);
+    options.finalizer = Finalizer::Xegen;
+    options.add_build_options(["-cl-std=CL3.0", "-w", "-DINTEL=1"])?;
+    xegen::compile(input, &options)?.zebin()
+}
+
+/// The tests under some folders fail as they do on vISA, at each width, with few registers, and from IGC's vISA.
+fn passes_as_on_visa(folders: &str, with_igc: &[Platform]) {
+    for platform in platforms() {
+        let igc = with_igc.contains(&platform).then_some("--compiler igc");
+        for variant in ["--simd 16", "--simd 32"].into_iter().chain(igc) {
+            let arguments = format!("{folders} -w -p {platform} {variant}");
+            let expected = failures(&arguments);
+            for limit in ["", " --register-limit 40"] {
+                let actual = failures(&format!("{arguments} --native --finalizer xegen{limit}"));
+                println!("{platform} {variant}{limit}: {}", actual.last().unwrap());
+                assert_eq!(actual, expected, "{platform} {variant}{limit}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_cases_pass() {
+    passes_as_on_visa("tests/cases", &["bmg".parse().unwrap()]);
+}
+
+#[test]
+#[ignore = "it runs all of piglit many times"]
+fn all_of_piglit_passes() {
+    let piglit = intel::folder_of("corpus").join("piglit");
+    passes_as_on_visa(&format!("{0}/tests/cl/program/execute {0}/generated_tests", piglit.display()), &platforms());
+}
+
+#[test]
+fn intels_assembler_takes_its_listings() {
+    for platform in platforms() {
+        let one = |source: &std::path::PathBuf| match binary(&Input::file(source), platform) {
+            Ok(binary) => Some(round_trip::check(&source.to_string_lossy(), &binary, platform)),
+            Err(error) => error.message.contains("finalizer").then(|| panic!("{error}")),
+        };
+        let tally = round_trip::sample().par_iter().filter_map(one).reduce(Tally::default, Tally::join);
+        tally.assert_clean(platform.name());
+        assert!(tally.binaries > 4);
+    }
+}
+
+/// Each example that it refuses is named in the manual.
+#[test]
+fn the_examples_of_intrinsics_are_lowered() {
+    let (folder, page) = (Path::new(ROOT), fs::read_to_string(format!("{ROOT}/docs/finalizer.md")).unwrap());
+    let listed: Vec<serde_json::Value> = serde_json::from_str(&xegen(folder, "intrinsics --json").1).unwrap();
+    let names = listed.iter().filter(|it| !it["lowering"].is_null()).map(|it| it["name"].as_str().unwrap());
+    let refusals = |name: &str| {
+        let input = Input::memory("k.ll", xegen(folder, &format!("intrinsics --example {name}")).1);
+        let errors = ["pvc", "ptl"].map(|platform| binary(&input, platform.parse().unwrap()).err());
+        let is_ours =
+            |error: &xegen::Error| error.message.contains("finalizer") || error.message.contains("machine code");
+        errors.into_iter().flatten().filter(is_ours).map(|error| format!("{name}: {error}")).collect::<Vec<_>>()
+    };
+    let is_named =
+        |refusal: &String| refusal.split('`').nth(3).is_some_and(|opcode| page.contains(&format!("`{opcode}`")));
+    let unnamed: Vec<_> =
+        names.collect::<Vec<_>>().into_par_iter().flat_map(refusals).filter(|it| !is_named(it)).collect();
+    assert!(unnamed.is_empty(), "{unnamed:#?}");
+}
+
+#[test]
+fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
+    let folder = folder_with(&fs::read_to_string(format!("{ROOT}/tests/native/rare.cl")).unwrap());
+    let binaries = ["1", "4"].map(|jobs| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
+        command
+            .args("compile k.cl -cl-std=CL3.0 -p bmg --finalizer xegen --emit zebin -o k.bin -j".split(' '))
+            .arg(jobs);
+        command.env("XEGEN_OCLOC", "/nonexistent").env("RAYON_NUM_THREADS", jobs).current_dir(&folder);
+        assert!(command.status().unwrap().success());
+        fs::read(folder.path().join("k.bin")).unwrap()
+    });
+    assert!(binaries[0] == binaries[1]);
+    let mut validate = Command::new(intel::folder_of("current-igc").join("ocloc"));
+    let output = validate.args(["validate", "-file", "k.bin"]).current_dir(&folder).output().unwrap();
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("Binary is VALID"));
+}
+
+#[test]
+fn a_refusal_names_the_construct_the_place_and_the_platform() {
+    let folder = folder_with("kernel void k(global float *x) { x[get_global_id(0)] *= 2; }");
+    let folder = folder.path();
+    let (status, message) = said(folder, "compile k.cl -p tgllp --finalizer xegen --emit asm");
+    assert!(status == 1 && message.contains("`k` on tgllp") && message.contains("--finalizer intel"), "{message}");
+
+    let text = xegen(folder, "compile k.cl -p bmg").1;
+    let line = text.lines().position(|line| line.contains("lsc_store")).unwrap();
+    let changed = text
+        .lines()
+        .enumerate()
+        .map(|(at, it)| if at == line { "    wait 0x1:ub\n".into() } else { format!("{it}\n") });
+    fs::write(folder.join("k.visaasm"), changed.collect::<String>()).unwrap();
+    let (status, message) = said(folder, "finalize k.visaasm -p bmg --finalizer xegen");
+    assert!(status == 1 && message.contains(&format!("on bmg: `wait` at line {} of the vISA", line + 1)), "{message}");
+}

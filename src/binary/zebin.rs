@@ -42,6 +42,7 @@ fn describe(kernel: &mut Kernel, native: &Native) {
     let env = &mut kernel.execution_env;
     (env.grf_count, env.eu_thread_count, env.spill_size) = (native.grf, native.threads, native.scratch_bytes);
     env.offset_to_skip_per_thread_data_load = native.second_start;
+    env.require_disable_eufusion |= native.needs_unfused;
     // Spills lie after the kernel's own scratch memory, and the finalizer counts from the start of it.
     if native.scratch_bytes > 0 {
         let buffers = &mut kernel.per_thread_memory_buffers;

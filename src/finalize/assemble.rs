@@ -2,7 +2,7 @@
 
 use super::code::{Control, Label};
 use super::place::Step;
-use crate::native::{Code, Instruction, Native, Relocation, Symbol, encode};
+use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, encode};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeFunction, Platform};
 
@@ -51,7 +51,8 @@ pub(super) fn assemble(mut steps: Vec<Step>, outline: &Outline, platform: Platfo
             });
         }
         if matches!(step.control, Control::None | Control::Leave | Control::StackCall(None)) {
-            code.extend(encode(&step.it, may_compact && step.symbol.is_none(), platform)?);
+            // Intel's assembler does not always take a short form with stray bits.
+            append(&step.it, (may_compact && step.symbol.is_none()).then_some(u128::MAX), platform, code)?;
         } else {
             jumps.push((index, code.len()));
             code.extend([0; FULL_BYTES]);

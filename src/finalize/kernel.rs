@@ -1,25 +1,23 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
-use super::allocate::{Demand, File, Scratch, allocate_flags, scan};
+use super::allocate::{Demand, File, Scratch, allocate_flags, check, flag_bytes, scan};
 use super::assemble::{Outline, assemble};
 use super::build::Builder;
 use super::code::{Control, Home, Label, Variable};
 use super::liveness::Liveness;
-use super::lower::{Fault, Layout, lower, payload_end, prolog};
+use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::{Step, place};
 use super::schedule::schedule;
-use super::{scoreboard, tidy};
+use super::{interludes, scoreboard, tidy};
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
-use crate::tables::{Feature, Platform, RegisterSize};
+use crate::tables::{Feature, Opcode, Platform, RegisterSize};
 use crate::visa::{AttributeValue, Function, Program, VarId};
 
 /// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
 const LAST_REGISTERS: u32 = 16;
 /// The share of the registers, in hundredths, that the scheduler may fill. The rest lets them rotate.
 const SCHEDULED_SHARE: i32 = 80;
-/// The bytes of flags that it may fill.
-const SCHEDULED_FLAG_BYTES: i32 = 12;
 
 /// A kernel that is ready to be encoded.
 struct Allocated {
@@ -55,7 +53,13 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>) -> Result
     let native = assemble(steps, &outline, platform).map_err(|why| {
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
-    Ok(Native { spill_bytes, scratch_bytes: spill_bytes, frame_bytes, threads: file.threads, ..native })
+    let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && has_stack_calls(program));
+    Ok(Native { spill_bytes, scratch_bytes: spill_bytes, frame_bytes, threads, needs_unfused, ..native })
+}
+
+/// Fused threads cannot call different addresses, or nest calls safely.
+fn has_stack_calls(program: &Program) -> bool {
+    !program.functions.is_empty() || program.kernel.instructions.iter().any(|it| it.opcode == Opcode::Ifcall)
 }
 
 /// The sizes that the kernel may have, from the least.
@@ -97,8 +101,12 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
     let (count, mut steps) = (program.functions.len() as u32, Vec::new());
     let (second, entry) = (Label(count), Label(count + 1));
     let passed = largest - LAST_REGISTERS - passed_registers..largest - LAST_REGISTERS;
-    let mut layout = Layout { simd, frame_register: largest - 1, passed, next_label: count + 2 };
-    let (mut file, mut frames) = (files[0], Vec::new());
+    let (frame_register, is_fused) = (
+        largest - frame::BYTES.div_ceil(platform.grf_bytes()),
+        platform.has(Feature::FusedEu) && !has_stack_calls(program),
+    );
+    let mut layout = Layout { simd, is_fused, frame_register, passed, next_label: count + 2 };
+    let (mut file, mut frames, needs_scrap) = (files[0], Vec::new(), interludes::need_scrap(platform));
     for (function, label) in [(kernel, entry)].into_iter().chain(program.functions.iter().zip((0..).map(Label))) {
         let (mut builder, frame) =
             lower(program, function, encoding, &mut layout).map_err(|fault| describe(fault, function))?;
@@ -109,7 +117,9 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
             || passed_registers > 0
             || builder.routine.ops.iter().any(|op| op.args.iter().any(|arg| arg.place == frame.place));
         if uses_frame {
-            scratch.reserve_frame(&mut builder);
+            scratch.reserve_frame(&mut builder, frame::BYTES);
+        } else if needs_scrap {
+            scratch.reserve_frame(&mut builder, frame::SCRAP.end);
         }
         if let Some(limit) = register_limit {
             let unused = limit.saturating_sub(LAST_REGISTERS).max(loaded + 2)..layout.passed.start;
@@ -118,10 +128,14 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
         }
         // What lies in the last registers rules out a smaller file, and so does a prolog without room.
         let has_room = |it: &&RegisterSize| {
-            it.registers == largest || !uses_frame && register_limit.is_none() && it.registers >= loaded + 4
+            it.registers == largest
+                || !uses_frame && !needs_scrap && register_limit.is_none() && it.registers >= loaded + 4
         };
         let (addresses, chosen) =
             allocate(&mut builder, &mut scratch, &files.iter().filter(has_room).copied().collect::<Vec<_>>())?;
+        if register_limit.is_some() {
+            check(&builder.routine, &addresses, platform.grf_bytes())?;
+        }
         steps.push(Step::label(label));
         place(&builder, &addresses, scratch.bytes, &mut steps)?;
         file = chosen;
@@ -138,6 +152,7 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
         place(&part, &addresses, 0, &mut all)?;
     }
     all.append(&mut steps);
+    let all = interludes::add(all, (platform, encoding), frame_register, second)?;
     let steps = scoreboard::annotate(all, platform, encoding, file.tokens as usize);
     Ok(Allocated { steps, file, frames, second: has_two_starts.then_some(second), entry, labels: layout.next_label })
 }
@@ -182,7 +197,13 @@ fn allocate(
     // Where fewer registers bring no more threads, the scheduler can as well have more.
     let roomy = files.iter().position(|it| peak <= share(it)).unwrap_or(files.len() - 1);
     let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
-    schedule(builder, &liveness, &demand, &pressure, [share(&files[0]), SCHEDULED_FLAG_BYTES]);
+    schedule(
+        builder,
+        &liveness,
+        &demand,
+        &pressure,
+        [share(&files[0]), flag_bytes(builder) as i32 * SCHEDULED_SHARE / 100],
+    );
 
     let (mut addresses, mut liveness) = allocate_flags(builder)?;
     if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {

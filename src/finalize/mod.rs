@@ -6,6 +6,7 @@ mod build;
 mod code;
 mod flow;
 pub(crate) mod intel;
+mod interludes;
 mod kernel;
 mod liveness;
 mod lower;

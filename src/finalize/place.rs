@@ -28,8 +28,9 @@ pub(super) struct Step {
     pub skip: Option<Label>,
     pub reads: Bytes,
     pub writes: Bytes,
-    /// The pipes must be empty before it, or also after it.
+    /// The pipes must be empty before it.
     pub drains: bool,
+    /// The instruction after it waits for it.
     pub is_state: bool,
     pub symbol: Option<(String, Half)>,
 }
@@ -52,6 +53,8 @@ struct Placer<'a> {
     steps: &'a mut Vec<Step>,
     /// What the extended descriptor's dword of `a0` is known to hold.
     extended: Option<Arg>,
+    /// How many words of `a0` are known to hold the address of a register.
+    sound_words: u32,
 }
 
 /// `addresses` has the byte of its register file at which each variable starts.
@@ -61,7 +64,8 @@ pub(super) fn place(
     frame_bytes: u32,
     steps: &mut Vec<Step>,
 ) -> Result<(), String> {
-    let (ops, mut placer) = (&builder.routine.ops, Placer { builder, addresses, frame_bytes, steps, extended: None });
+    let (ops, mut placer) =
+        (&builder.routine.ops, Placer { builder, addresses, frame_bytes, steps, extended: None, sound_words: 0 });
     let (mut waits, mut open) = (Flow::of(ops).waits, BinaryHeap::new());
     waits.sort_unstable_by_key(|it| Reverse(it.start));
     for (at, op) in ops.iter().enumerate() {
@@ -77,7 +81,7 @@ pub(super) fn place(
             _ => placer.instruction(op)?,
         }
         if op.control != Control::None {
-            placer.extended = None;
+            (placer.extended, placer.sound_words) = (None, 0);
         }
         if let (Control::Goto(_) | Control::Loop { .. } | Control::Join, Some(step)) =
             (op.control, placer.steps.last_mut())
@@ -95,13 +99,23 @@ impl Placer<'_> {
     }
 
     /// An address is put in `a0` just before its use, so `a0` needs no allocation.
-    fn load_address(&mut self, source: Arg, lanes: u32, byte: u32) -> Result<Range<u32>, String> {
+    fn load_address(&mut self, source: Arg, lanes: u32, byte: u32, user: &Op) -> Result<Range<u32>, String> {
         let register = Arg {
             place: Place::Architecture(self.builder.architecture("a")?),
             offset: byte,
             ..source.run(source.ty, 0)
         };
-        self.instruction(&Op::unmasked(NativeOpcode::Mov, lanes, &[register, source]))?;
+        // Even a lane that is off must not address what lies past the registers.
+        if lanes > 1 && lanes == user.it.lanes && !user.it.no_mask {
+            if self.sound_words < lanes {
+                self.instruction(&Op::unmasked(NativeOpcode::Mov, lanes, &[register, Arg::immediate(0, source.ty)]))?;
+            }
+            self.instruction(&user.beside(NativeOpcode::Mov, &[register, source]))?;
+            self.sound_words = self.sound_words.max(lanes);
+        } else {
+            self.instruction(&Op::unmasked(NativeOpcode::Mov, lanes, &[register, source]))?;
+            self.sound_words = 0;
+        }
         self.extended = None;
         self.file("a").map(|start| start + byte..start + byte + lanes * source.ty.bytes())
     }
@@ -112,16 +126,16 @@ impl Placer<'_> {
             shape(op, encoding, *platform, |var| self.addresses[var.index()]).ok_or("an operand has no encoding")?;
         let mut step = Step::new(it, op.control);
         for (words, count) in op.args.iter().filter_map(|arg| arg.addresses(op.it.lanes)) {
-            step.reads.push(self.load_address(words, count, 0)?);
+            step.reads.push(self.load_address(words, count, 0, op)?);
         }
         if op.args[DESCRIPTOR].place != Place::Absent {
-            step.reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0)?);
+            step.reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0, op)?);
         }
         if let (source, byte) = (op.args[EXTENDED], 4 * op.it.extended_slot)
             && source.place != Place::Absent
         {
             if self.extended != Some(source) {
-                self.load_address(source, 1, byte)?;
+                self.load_address(source, 1, byte, op)?;
             }
             let is_steady =
                 source.variable().is_none_or(|var| matches!(routine.variables[var.index()].home, Home::Reserved(_)));
@@ -129,6 +143,7 @@ impl Placer<'_> {
             step.reads.push(self.file("a")? + byte..self.file("a")? + byte + 4);
         }
         self.add_variables(op, &mut step);
+        step.drains = (encoding.drains_pipes)(&step.it, *platform) != 0;
         for (index, arg) in op.args[..DESCRIPTOR].iter().enumerate() {
             match arg.place {
                 Place::Architecture(number) => {
@@ -147,6 +162,7 @@ impl Placer<'_> {
                 _ => {}
             }
         }
+        step.is_state |= (encoding.is_awaited)(&step.it, *platform) != 0;
         let form = form_of(op.it.opcode, *platform)?;
         let whole = |start: u32| start..start + FILE_BYTES;
         step.reads.extend(form.is(Mark::ReadsAccumulator).then_some(whole(self.file("acc")?)));
@@ -164,11 +180,10 @@ impl Placer<'_> {
         // A message has had its descriptors copied, and moves whole registers.
         let mut own = op.clone();
         own.args[DESCRIPTOR..].fill(Arg::ABSENT);
-        let unit = if op.args.iter().any(|it| it.extent > 0) && op.control == Control::None || op.it.ends_thread {
-            grf
-        } else {
-            4
-        };
+        let is_whole = op.args.iter().any(|it| it.extent > 0) && op.control == Control::None
+            || op.it.ends_thread
+            || (self.builder.encoding.whole_registers)(&step.it, self.builder.platform) != 0;
+        let unit = if is_whole { grf } else { 4 };
         let is_merged = (self.builder.encoding.merged_bytes)(&step.it, self.builder.platform) > 0;
         for access in own.accesses(variables) {
             let (address, bytes) = (self.addresses[access.var.index()], access.hull());

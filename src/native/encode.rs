@@ -12,12 +12,23 @@ use crate::tables::native::{Clause, Form, Instruction, NativeOpcode, Piece, SLOT
 /// # Errors
 /// If the platform has no such instruction, or no bits for one of its fields' values.
 pub fn encode(instruction: &Instruction, compacts: bool, platform: Platform) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    append(instruction, compacts.then_some(0), platform, &mut bytes).map(|()| bytes)
+}
+
+/// As `encode`. The short form must also give zeros in those of the bits in `exact` that the instruction does not use.
+pub(crate) fn append(
+    instruction: &Instruction,
+    exact: Option<u128>,
+    platform: Platform,
+    bytes: &mut Vec<u8>,
+) -> Result<(), String> {
     let (Laid { form, bits, used, .. }, marker) = (Laid::out(instruction, platform)?, encoding(platform)?.compacted);
-    let short = form.compaction.filter(|_| compacts).and_then(|steps| compact::compress(steps, bits, used));
-    Ok(match short {
-        Some(short) => (short | form.code | marker).to_le_bytes()[..COMPACT_BYTES].into(),
-        None => (bits | form.code).to_le_bytes().into(),
-    })
+    match form.compaction.zip(exact).and_then(|(steps, exact)| compact::compress(steps, bits, used | exact)) {
+        Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
+        None => bytes.extend((bits | form.code).to_le_bytes()),
+    }
+    Ok(())
 }
 
 /// Whether the platform has bits that decode as this instruction.

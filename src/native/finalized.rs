@@ -21,6 +21,8 @@ pub(crate) struct Native {
     pub grf: u32,
     /// The threads that fit an execution unit.
     pub threads: u32,
+    /// Its threads must not be fused.
+    pub needs_unfused: bool,
     /// Its scheduler's estimate, with each block counted once. 0 if it gives none.
     pub cycles: u32,
     /// Where a thread starts whose local ids come from the hardware, and where the prolog ends.

@@ -82,7 +82,7 @@ impl Message {
                 Part::To(wanted) if wanted == unit => {}
                 Part::Fixed { word, mask, value } if words[word] & mask == value => self.used[word] |= mask,
                 Part::To(_) | Part::Fixed { .. } => return None,
-                Part::Free { word, mask } => self.used[word] |= mask,
+                Part::Free { word, mask, .. } => self.used[word] |= mask,
                 Part::Value(ref value) => {
                     self.used[value.word] |= value.bits.mask() as u32;
                     self.set(value.target, number(value, words[value.word])?);
@@ -104,6 +104,7 @@ impl Message {
             Target::Operand(operand) => self.numbers.push((operand, value as u64)),
             Target::ElementBytes(operand) => self.element_bytes.push((operand, value as u32)),
             Target::Lanes => self.lanes = Some(value as u8),
+            Target::Answered => {}
             Target::Origin => self.origin = value,
             Target::LanePerDword => self.has_lane_per_dword = value != 0,
         }

@@ -19,7 +19,7 @@ mod waits;
 pub use code::{Code, Placed};
 pub(crate) use decode::encoding;
 pub use encode::encode;
-pub(crate) use encode::{fits, form_of};
+pub(crate) use encode::{append, fits, form_of};
 pub(crate) use finalized::{Half, Native, Relocation, Symbol};
 pub use finding::Finding;
 pub(crate) use flow::Branch;

@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub bindless: Vec<usize>,
     pub sent: Vec<Sent>,
     pub returned: Option<usize>,
+    /// The bits of the descriptor that ask for an answer.
+    pub answered: u32,
 }
 
 impl Plan {
@@ -35,7 +37,7 @@ impl Plan {
             Target::Field(index) => Some(fields.get(&opcode.info().fields[index])),
             Target::Lanes => Some(lanes.into()),
             Target::ElementBytes(operand) => element_bytes(operand).map(i64::from),
-            Target::Operand(_) | Target::Origin | Target::LanePerDword => None,
+            Target::Operand(_) | Target::Origin | Target::LanePerDword | Target::Answered => None,
         };
         let descriptor = encoding.descriptors.iter().find(|descriptor| descriptor.opcode == opcode);
         let mut plans = descriptor.map_or(Vec::new(), |it| ways(it.parts, vec![Self::default()], &given));
@@ -59,9 +61,10 @@ impl Plan {
     fn add(&mut self, part: &Part, given: &dyn Fn(Target) -> Option<i64>) -> bool {
         match *part {
             Part::To(unit) => self.unit = Some(unit),
-            Part::Fixed { word, value, .. } => self.words[word] |= value,
+            Part::Fixed { word, value, .. } | Part::Free { word, value, .. } => self.words[word] |= value,
             Part::Constant { target: Target::Operand(operand), value } => self.constants.push((operand, value)),
             Part::Constant { target, value } => return given(target).is_none_or(|given| given == value),
+            Part::Value(Value { target: Target::Answered, bits, .. }) => self.answered = bits.mask() as u32,
             Part::Value(Value { target: Target::Operand(operand), word, bits, .. }) => {
                 self.places.push((operand, word, bits));
                 self.filled |= 1 << word;
@@ -78,7 +81,7 @@ impl Plan {
             Part::Bindless(operand) => self.bindless.push(operand),
             Part::Sends(sent) => self.sent.extend(sent),
             Part::Returns { operand, .. } => self.returned = Some(operand),
-            Part::With(_) | Part::Either(_) | Part::Free { .. } => {}
+            Part::With(_) | Part::Either(_) => {}
         }
         true
     }

@@ -25,10 +25,11 @@ pub(crate) enum Part {
         mask: u32,
         value: u32,
     },
-    /// Bits that change no result.
+    /// Bits that change no result, and what xegen sends in them.
     Free {
         word: usize,
         mask: u32,
+        value: u32,
     },
     Value(Value),
     Constant {
@@ -75,6 +76,8 @@ pub(crate) enum Target {
     Origin,
     /// Whether the instruction's lanes take turns to enable the dwords of a block.
     LanePerDword,
+    /// Whether it has an answer, as its length says too.
+    Answered,
 }
 
 #[derive(Clone, Copy)]

@@ -30,6 +30,10 @@ pub(crate) enum Lowered {
     SamplerHeader,
     /// Moves a sampler's header on to the group of the sampler `src0`.
     FarSampler,
+    /// What comes before an instruction. Its conditions read that one, each way that holds applies, and `dst` is scrap.
+    Before,
+    /// The same, between two instructions whose sources clash.
+    BetweenSources,
 }
 
 pub(crate) struct Lowering {

@@ -9,6 +9,8 @@ mod fuzz;
 #[path = "../driver/host.rs"]
 mod host;
 mod launches;
+#[path = "../intrinsic_values/levels.rs"]
+mod levels;
 mod library;
 mod manual;
 mod ocloc;

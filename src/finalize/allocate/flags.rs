@@ -11,10 +11,14 @@ use crate::visa::Region;
 
 const FLAG_BYTES: u32 = 4;
 
+pub(in crate::finalize) fn flag_bytes(builder: &Builder) -> u32 {
+    let files = builder.encoding.registers.iter().filter(|file| file.kind == Kind::Flag);
+    files.map(|file| file.numbers.clone().count() as u32 * FLAG_BYTES).sum()
+}
+
 /// Gives the address of each flag, and the liveness of the routine as it then is.
 pub(in crate::finalize) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Liveness), String> {
-    let files = builder.encoding.registers.iter().filter(|file| file.kind == Kind::Flag);
-    let registers = files.map(|file| file.numbers.clone().count() as u32).sum();
+    let registers = flag_bytes(builder) / FLAG_BYTES;
     let file = File { is_flag: true, registers, register_bytes: FLAG_BYTES, rotates: true };
     loop {
         let (routine, liveness) = (&builder.routine, Liveness::of(&builder.routine, builder.platform));

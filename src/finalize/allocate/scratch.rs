@@ -2,22 +2,28 @@
 
 use std::ops::Range;
 
-use crate::finalize::build::Builder;
+use crate::finalize::build::{Builder, part};
 use crate::finalize::code::{Arg, Control, Home, Op, Place, Var, Variable};
 use crate::finalize::liveness::Liveness;
 use crate::finalize::lower::frame;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::NativeOpcode;
-use crate::tables::{LscDatum, LscModel, LscWidth, NativeType, Type};
-use crate::visa::{Exec, Operand, Region, VarId, op};
+use crate::tables::{Feature, LscDatum, LscModel, LscWidth, NativeType, Type};
+use crate::visa::{Exec, Instruction, Operand, Region, VarId, op};
 
 const MOST_DWORDS: u32 = 64;
+const MOST_LEGACY_DWORDS: u32 = 32;
+const OWORD: u32 = 16;
 const LANE_NUMBERS: u64 = 0x7654_3210;
 
-/// Its operands only say that they are there, and hold dwords.
+/// An operand that only says that it is there, and holds dwords.
+fn any() -> Operand {
+    Operand::scalar(VarId::R0, 0, Type::Ud)
+}
+
 macro_rules! scratch_message {
     ($name:ident { $($field:ident),* }, $exec:expr) => {{
-        let (model, width, any) = (LscModel::Ss, LscWidth::A32, Operand::scalar(VarId::R0, 0, Type::Ud));
+        let (model, width, any) = (LscModel::Ss, LscWidth::A32, any());
         op::$name { model, width, $($field,)* data: any, surface: any, address: any, ..Default::default() }.build($exec)
     }};
 }
@@ -25,28 +31,28 @@ macro_rules! scratch_message {
 /// A routine's part of the thread's scratch memory.
 pub(in crate::finalize) struct Scratch {
     frame: Arg,
-    /// Of a kernel that has yet to set the frame register up: where its part starts.
-    unset_base: Option<u32>,
+    base: Option<u32>,
+    /// Whether the frame has been set up.
+    is_set_up: bool,
     pub bytes: u32,
 }
 
 impl Scratch {
     /// `base` is where a kernel's part starts. A function finds that in the frame register.
     pub fn new(frame: Arg, base: Option<u32>) -> Self {
-        Self { frame, unset_base: base, bytes: 0 }
+        Self { frame, base, is_set_up: base.is_none(), bytes: 0 }
     }
 
-    pub fn reserve_frame(&self, builder: &mut Builder) {
-        let grf = builder.grf();
-        self.frame.variable().into_iter().for_each(|var| builder.routine.variables[var.index()].bytes.end = grf);
+    pub fn reserve_frame(&self, builder: &mut Builder, bytes: u32) {
+        self.frame.variable().into_iter().for_each(|var| builder.routine.variables[var.index()].bytes.end = bytes);
     }
 
     /// Takes the routine's instructions, to add them again with more between.
     fn begin(&mut self, builder: &mut Builder) -> Result<Vec<Op>, String> {
         let ops = std::mem::take(&mut builder.routine.ops);
         builder.is_spilling = true;
-        self.reserve_frame(builder);
-        if let Some(base) = self.unset_base.take() {
+        self.reserve_frame(builder, frame::BYTES);
+        if let Some(base) = self.base.filter(|_| !std::mem::replace(&mut self.is_set_up, true)) {
             builder.scalar(NativeOpcode::Mov, &[self.frame.element(NativeType::Ud, frame::BASE), Arg::dword(base)])?;
             builder.sequence(
                 Lowered::ScratchSurface,
@@ -66,12 +72,14 @@ impl Scratch {
     /// Moves whole registers, whatever lanes are on.
     fn transfer(&self, builder: &mut Builder, is_store: bool, data: Arg, slot: Range<u32>) -> Result<(), String> {
         let [surface, address] = [frame::SURFACE, frame::BASE].map(|byte| self.frame.element(NativeType::Ud, byte));
-        let (mut at, transposed) = (slot.start, true);
+        let (mut at, transposed, has_lsc) = (slot.start, true, builder.platform.has(Feature::Lsc));
+        let most = if has_lsc { MOST_DWORDS } else { MOST_LEGACY_DWORDS };
         while at < slot.end {
             let (count, data) =
-                (1u8 << ((slot.end - at) / 4).min(MOST_DWORDS).ilog2(), data.run(NativeType::Ud, at - slot.start));
+                (1u8 << ((slot.end - at) / 4).min(most).ilog2(), data.run(NativeType::Ud, at - slot.start));
             let offset = at as i32;
             let (message, mut args) = match is_store {
+                _ if !has_lsc => self.legacy_block(builder, is_store, data, at..at + 4 * u32::from(count))?,
                 true => {
                     (scratch_message!(LscStore { offset, count, transposed }, Exec::SCALAR), [surface, address, data])
                 }
@@ -83,6 +91,32 @@ impl Scratch {
             at += 4 * u32::from(count);
         }
         Ok(())
+    }
+
+    /// The header of such a message says where the thread's scratch memory lies.
+    fn legacy_block(
+        &self,
+        builder: &mut Builder,
+        is_store: bool,
+        data: Arg,
+        slot: Range<u32>,
+    ) -> Result<(Instruction, [Arg; 3]), String> {
+        let mut offset = Arg::dword(self.base.unwrap_or(0) + slot.start);
+        if self.base.is_none() {
+            offset = builder.computed(NativeOpcode::Add, &[self.frame.element(NativeType::Ud, frame::BASE), offset])?;
+        }
+        let owords = match offset.constant() {
+            Some(bytes) => Arg::dword(bytes as u32 / OWORD),
+            None => {
+                builder.computed(NativeOpcode::Shr, &[offset, Arg::immediate(OWORD.ilog2().into(), NativeType::Uw)])?
+            }
+        };
+        let args = [Arg::dword(builder.fact(builder.encoding.stateless_surface)), owords, data];
+        let owords = (slot.len() as u32 / OWORD) as u8;
+        Ok(match is_store {
+            true => (op::OwordSt { owords, data: any(), ..Default::default() }.build(Exec::SCALAR), args),
+            false => (op::OwordLd { owords, data: any(), ..Default::default() }.build(Exec::SCALAR), args),
+        })
     }
 
     /// Saves what is live across each call of a function, which may use any register.
@@ -156,6 +190,12 @@ impl Scratch {
             builder.push(op);
             return Ok(());
         };
+        let (most, lanes) = (builder.platform.send_lanes(), op.it.lanes);
+        (0..lanes).step_by(most as usize).try_for_each(|at| self.reach(builder, part(&op, at, lanes.min(most)), index))
+    }
+
+    /// The move whose operand at `index` lies in scratch memory.
+    fn reach(&self, builder: &mut Builder, mut op: Op, index: usize) -> Result<(), String> {
         let (indirect, lanes) = (op.args[index], op.it.lanes);
         let (addresses, data) = (self.addresses_of(builder, &op, indirect)?, builder.temporary(NativeType::Ud, lanes));
         let datum = [LscDatum::D8u32, LscDatum::D16u32, LscDatum::D32][indirect.ty.bytes().ilog2() as usize];
@@ -164,12 +204,22 @@ impl Scratch {
         (send.flag, send.it.predicate, send.it.inverted) = (op.flag, op.it.predicate, op.it.inverted);
         if index == 0 {
             builder.add(op.beside(NativeOpcode::Mov, &[data.cast(indirect.ty), op.args[1]]))?;
-            builder.message(&scratch_message!(LscStore { datum }, exec), &[surface, addresses, data], send).map(drop)
+        }
+        if !builder.platform.has(Feature::Lsc) {
+            builder.add(op.beside(NativeOpcode::Add, &[addresses, addresses, surface]))?;
+            let (bytes, stateless) = (indirect.ty.bytes() as u8, builder.fact(builder.encoding.stateless_surface));
+            let message = match index {
+                0 => op::ScatterScaled { bytes, offsets: any(), data: any(), ..Default::default() }.build(exec),
+                _ => op::GatherScaled { bytes, offsets: any(), data: any(), ..Default::default() }.build(exec),
+            };
+            builder.message(&message, &[Arg::dword(stateless), Arg::dword(0), addresses, data], send)?;
+        } else if index == 0 {
+            builder.message(&scratch_message!(LscStore { datum }, exec), &[surface, addresses, data], send)?;
         } else {
             builder.message(&scratch_message!(LscLoad { datum }, exec), &[data, surface, addresses], send)?;
-            op.args[index] = data.cast(indirect.ty);
-            builder.add(op)
         }
+        op.args[index] = data.cast(indirect.ty);
+        if index == 0 { Ok(()) } else { builder.add(op) }
     }
 
     /// Each lane's offset in scratch memory.
@@ -204,7 +254,7 @@ impl Scratch {
     /// Loads the registers of these variables before each use, and stores them after each write.
     pub fn spill(&mut self, builder: &mut Builder, mut spills: Vec<Var>, liveness: &Liveness) -> Result<(), String> {
         let (grf, mut slots) = (builder.grf(), vec![None; builder.routine.variables.len()]);
-        let is_set_up = self.unset_base.is_none();
+        let is_set_up = self.is_set_up;
         let ops = self.begin(builder)?;
         // Inputs are stored as soon as the frame register is there.
         let surface = self.frame.element(NativeType::Ud, frame::SURFACE);

@@ -1,13 +1,15 @@
 //! The routine that is being built, and its temporaries.
 
 use crate::finalize::code::{Arg, Home, Op, Routine, Var, Variable};
-use crate::tables::native::{Encoding, NativeOpcode};
+use crate::tables::lowering::Lowering;
+use crate::tables::native::{Encoding, Instruction, NativeOpcode, Term};
 use crate::tables::{NativeType, Platform};
 use crate::visa::Region;
 
 pub(in crate::finalize) struct Builder {
     pub platform: Platform,
     pub encoding: &'static Encoding,
+    pub lowerings: &'static [Lowering],
     pub routine: Routine,
     /// The thread's header, `r0`.
     pub header: Arg,
@@ -29,6 +31,7 @@ impl Builder {
         Self {
             platform,
             encoding,
+            lowerings: platform.lowerings(),
             routine,
             header,
             is_spilling: false,
@@ -40,6 +43,11 @@ impl Builder {
 
     pub fn grf(&self) -> u32 {
         self.platform.grf_bytes()
+    }
+
+    /// A term that is the same for any instruction.
+    pub fn fact(&self, term: Term) -> u32 {
+        term(&Instruction::blank(NativeOpcode::Send), self.platform) as u32
     }
 
     pub fn push(&mut self, op: Op) {

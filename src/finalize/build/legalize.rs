@@ -244,7 +244,7 @@ fn fits_lanes(builder: &Builder, op: &Op) -> bool {
 }
 
 /// The instruction for some of its lanes.
-pub(super) fn part(op: &Op, first: u32, count: u32) -> Op {
+pub(in crate::finalize) fn part(op: &Op, first: u32, count: u32) -> Op {
     let mut part = Op { args: op.args.map(|arg| arg.lanes(first, count)), ..op.clone() };
     (part.it.lanes, part.it.first_lane) = (count, op.it.first_lane + first);
     part

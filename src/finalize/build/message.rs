@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::builder::Builder;
 use crate::finalize::code::{Arg, DESCRIPTOR, EXTENDED, Home, Op, Order, Place, Var, Variable};
 use crate::native::{Plan, fits};
-use crate::tables::behaviour::Role;
+use crate::tables::behaviour::{Kind, Role};
 use crate::tables::descriptor::{FIRST_OF_HEADER, RawMessage, WORDS};
 use crate::tables::lowering::Lowered;
 use crate::tables::native::NativeOpcode;
@@ -20,6 +20,8 @@ use crate::visa::{self, VarId};
 const IN_REGISTER: usize = 2;
 /// The dword of `a0` that holds an extended descriptor. The first holds the other.
 const EXTENDED_SLOT: u32 = 2;
+/// A message of a data port has room for at least so many lanes.
+const FEWEST_LANES: u8 = 8;
 
 /// A message, whose lengths follow from its operands' extents.
 pub(in crate::finalize) struct Send {
@@ -32,6 +34,14 @@ pub(in crate::finalize) struct Send {
     pub registers: [Option<Arg>; 2],
     /// The second of those is all a surface's offset.
     pub is_bindless: bool,
+    /// The length that the descriptor gives the answer, unless that is its own.
+    pub answer_length: Option<u32>,
+}
+
+impl Send {
+    pub fn new(unit: SharedFunction, blocks: [Arg; 3], words: [u32; 2]) -> Self {
+        Self { unit, blocks, words, registers: [None; 2], is_bindless: false, answer_length: None }
+    }
 }
 
 type Key = (Platform, u32, Fields, [u8; 3]);
@@ -54,8 +64,12 @@ impl Builder {
     }
 
     /// `args` has each of the instruction's operands, and `op` its lanes and its flag.
-    pub fn message(&mut self, it: &visa::Instruction, args: &[Arg], mut op: Op) -> Result<Arg, String> {
-        let plans = self.plans(it);
+    pub fn message(&mut self, own: &visa::Instruction, args: &[Arg], mut op: Op) -> Result<Arg, String> {
+        let (mut it, mut plans, widened) = (own, self.plans(own), std::cell::OnceCell::new());
+        if plans.is_empty() && own.exec.size < FEWEST_LANES {
+            it = widened.get_or_init(|| visa::Instruction { exec: visa::Exec::masked(FEWEST_LANES), ..own.clone() });
+            plans = self.plans(it);
+        }
         let plan = plans.iter().find(|plan| self.suits(plan, it, args));
         let (plan, unit) =
             plan.and_then(|plan| Some((plan, plan.unit?))).ok_or("no descriptor is defined for this form")?;
@@ -75,12 +89,16 @@ impl Builder {
         }
         let header = plan.has_header.then(|| self.header_for(plan, it, args, (&words, &registers))).transpose()?;
         let [first, second] = self.payloads(plan, it, args, header)?;
-        let answer = match plan.returned.filter(|&index| args[index].place != Place::Null) {
-            Some(index) => args[index].block(self.answer_bytes(it, index)?),
+        let (answer, room) = match plan.returned.filter(|&index| args[index].place != Place::Null) {
+            Some(index) => (args[index].block(self.answer_bytes(own, index)?), self.answer_bytes(it, index)?),
             // Reading the answer of a fence waits for it.
-            None if it.opcode == Opcode::LscFence => self.registers(1),
-            None => Arg::null(NativeType::Ud),
+            None if is_fence(it.opcode) => (self.registers(1), 1),
+            None => (Arg::null(NativeType::Ud), 0),
         };
+        words[0] |= if room > 0 { plan.answered } else { 0 };
+        if it.exec.size == 1 && plan.has_header && (is_port(unit) || unit == SharedFunction::Smpl) {
+            (op.it.lanes, op.it.no_mask) = (FEWEST_LANES.into(), true);
+        }
         let is_bindless = registers[IN_REGISTER].is_some();
         let registers = [registers[0], registers[IN_REGISTER].or(registers[1])];
         op.order = if it.opcode.is(Property::Store) || it.opcode.is(Property::Synchronizing) {
@@ -88,10 +106,8 @@ impl Builder {
         } else {
             Order::Load
         };
-        self.send(
-            op,
-            Send { unit, blocks: [answer, first, second], words: [words[0], words[1]], registers, is_bindless },
-        )?;
+        let (blocks, answer_length) = ([answer, first, second], Some(room.div_ceil(self.grf())));
+        self.send(op, Send { unit, blocks, words: [words[0], words[1]], registers, is_bindless, answer_length })?;
         Ok(answer)
     }
 
@@ -106,7 +122,7 @@ impl Builder {
             .is_some_and(|index| self.platform.has(Feature::WaSamplerHeader) || self.is_far(plan, index, args[index]));
         plan.constants.iter().all(|&(index, value)| args[index].constant() == Some(value as u64))
             && (0..args.len()).all(agrees)
-            && (plan.has_header || !needs_header)
+            && (plan.has_header || !needs_header && !plan.sent.is_empty())
     }
 
     /// Whether a sampler's number may be more than the descriptor holds.
@@ -135,7 +151,7 @@ impl Builder {
         args: &[Arg],
         (words, registers): (&[u32; WORDS], &[Option<Arg>; WORDS]),
     ) -> Result<Arg, String> {
-        let is_sampler = it.opcode.is(Property::Sampler);
+        let is_sampler = it.opcode.is(Property::Sampler) && !is_fence(it.opcode);
         if plan.held.is_empty() && plan.header().next().is_none() && !is_sampler {
             return Ok(self.header.block(self.grf()));
         }
@@ -152,6 +168,14 @@ impl Builder {
         let header = self.registers(1);
         if is_sampler {
             self.sequence(Lowered::SamplerHeader, header.element(NativeType::Ud, 0), self.header)?;
+        }
+        if plan.unit.is_some_and(is_port) {
+            // Its offsets count from what the thread's header holds, unless they are whole addresses.
+            let start = match plan.held.iter().any(|it| args[it.0].ty.bytes() == 8) {
+                true => Arg::immediate(0, NativeType::Uw),
+                false => self.header.run(NativeType::Ud, 0),
+            };
+            self.add(Op::unmasked(NativeOpcode::Mov, 8, &[header.run(NativeType::Ud, 0), start]))?;
         }
         if let Some(index) = is_far {
             self.sequence(Lowered::FarSampler, header.element(NativeType::Ud, 0), args[index])?;
@@ -201,12 +225,15 @@ impl Builder {
         header: Option<Arg>,
     ) -> Result<[Arg; 2], String> {
         let (mut parts, mut split) = (SmallVec::<[Arg; 8]>::from_iter(header), None);
-        for sent in &plan.sent {
+        for (position, sent) in plan.sent.iter().enumerate() {
+            // What may be left out is sent as zeros if more of its kind follows.
+            let mut optional = plan.sent[position..].iter().take_while(|it| it.is_optional);
+            let is_needed = !sent.is_optional || optional.any(|it| args[it.operand].place != Place::Null);
             split = split.or(sent.starts_second.then_some(parts.len()));
             let end = if it.opcode.info().operands[sent.operand].variadic { args.len() } else { sent.operand + 1 };
             for (index, arg) in args.iter().enumerate().take(end).skip(sent.operand) {
                 let bytes = it.stated_bytes(index, self.platform).unwrap_or(u32::from(it.exec.size) * arg.ty.bytes());
-                parts.extend((arg.place != Place::Null || !sent.is_optional).then(|| arg.block(bytes)));
+                parts.extend(is_needed.then(|| arg.block(bytes)));
             }
         }
         let (first, second) = parts.split_at(split.unwrap_or(1).min(parts.len()));
@@ -265,13 +292,17 @@ impl Builder {
     pub fn send(
         &mut self,
         mut op: Op,
-        Send { unit, blocks, words, registers, is_bindless }: Send,
+        Send { unit, blocks, words, registers, is_bindless, answer_length }: Send,
     ) -> Result<(), String> {
         let ([wanted, mut first, mut second], grf) = (blocks, self.grf());
         // An answer fills whole registers, which an input shares with others.
         let is_input = |var: Var| matches!(self.routine.variables[var.index()].home, Home::Input(_));
-        let is_moved = wanted.variable().is_some_and(|var| wanted.offset % grf != 0 || is_input(var));
-        let answer = if is_moved { self.registers(wanted.extent.div_ceil(grf)).block(wanted.extent) } else { wanted };
+        let own_length = wanted.extent.div_ceil(grf);
+        let answer_length = answer_length.unwrap_or(own_length);
+        let is_moved = wanted
+            .variable()
+            .is_some_and(|var| wanted.offset % grf != 0 || is_input(var) || answer_length > own_length);
+        let answer = if is_moved { self.registers(own_length.max(answer_length)) } else { wanted };
         let keeps_rest = is_moved && (!op.it.no_mask || op.flag.is_some());
         if keeps_rest {
             self.copy_bytes(answer, wanted, wanted.extent)?;
@@ -282,7 +313,7 @@ impl Builder {
         if self.platform.has(Feature::WaSendOverlap) {
             (first, second) = (self.kept_apart(first, answer)?, self.kept_apart(second, answer)?);
         }
-        let [answer_length, first_length, second_length] = [answer, first, second].map(|it| it.extent.div_ceil(grf));
+        let [first_length, second_length] = [first, second].map(|it| it.extent.div_ceil(grf));
         if first_length > 15 || answer_length.max(second_length) > 31 {
             return Err("it has more registers than a descriptor can count".into());
         }
@@ -301,18 +332,33 @@ impl Builder {
             // Some units need no bit to take the register as a surface, and have one for the length all the same.
             op.it.whole_surface &= self.has_encoding(&op);
             let mut bits = if is_bindless { 0 } else { words[1] };
-            if !is_bindless && !self.has_encoding(&op) {
+            if !self.has_encoding(&op) {
                 (bits, op.it.second_length) = (bits | RawMessage::second_length(second_length), 0);
             }
             op.args[EXTENDED] = self.with_bits(register, bits)?;
+        } else if !self.platform.has(Feature::Lsc) {
+            op.it.extended_descriptor |= RawMessage::second_length(std::mem::take(&mut op.it.second_length));
         }
         self.push(op);
         if is_moved { self.copy_bytes(wanted, answer, wanted.extent) } else { Ok(()) }
     }
 
+    pub fn unit(&self, number: u8) -> Result<SharedFunction, String> {
+        let unit = self.encoding.units.iter().find(|it| it.1 == number);
+        unit.map(|it| it.0).ok_or_else(|| format!("the platform has no shared function {number}"))
+    }
+
     fn has_encoding(&self, op: &Op) -> bool {
         super::shape::shape(op, self.encoding, self.platform, |_| 0).is_some_and(|it| fits(&it, self.platform))
     }
+}
+
+fn is_port(unit: SharedFunction) -> bool {
+    matches!(unit, SharedFunction::Dc0 | SharedFunction::Dc1)
+}
+
+pub(in crate::finalize) fn is_fence(opcode: Opcode) -> bool {
+    opcode.behaviour().is_some_and(|it| it.kind == Kind::Fence)
 }
 
 fn sampler_of(it: &visa::Instruction) -> Option<usize> {

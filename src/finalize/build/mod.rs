@@ -7,5 +7,6 @@ mod rules;
 mod shape;
 
 pub(super) use builder::Builder;
-pub(super) use message::Send;
+pub(super) use legalize::part;
+pub(super) use message::{Send, is_fence};
 pub(super) use shape::shape;

@@ -42,13 +42,20 @@ fn is_result(view: &View) -> bool {
 
 impl Builder {
     pub fn lowering(&self, subject: Lowered) -> Option<&'static Lowering> {
-        self.platform.lowerings().iter().find(|it| it.subject == subject)
+        self.lowerings.iter().find(|it| it.subject == subject)
     }
 
     /// One of the sequences that are no opcode, for the whole thread.
     pub fn sequence(&mut self, subject: Lowered, result: Arg, source: Arg) -> Result<(), String> {
         let lowering = self.lowering(subject).ok_or_else(|| format!("the definitions have no lowering {subject:?}"))?;
         self.apply(lowering, Op::unmasked(NativeOpcode::Nop, 1, &[result, source]))
+    }
+
+    /// Each way of a sequence that holds for an instruction which has its registers. `op` has the operands.
+    pub fn interlude(&mut self, ways: &[Way], op: &Op, subject: &Instruction) -> Result<(), String> {
+        let platform = self.platform;
+        let mut wanted = ways.iter().filter(|way| way.holds.is_none_or(|holds| holds(subject, platform)));
+        wanted.try_for_each(|way| self.follow(way, op, subject))
     }
 
     /// The dword that such a sequence makes of the thread's header.

@@ -123,7 +123,7 @@ impl Lowerer<'_> {
         }
         let (ty, offset) =
             if it.exec.size > 16 { (NativeType::Ud, 0) } else { (NativeType::Uw, 2 * u32::from(it.exec.offset / 16)) };
-        if it.exec.offset % 16 != 0 || it.predicate.is_some() {
+        if !it.exec.offset.is_multiple_of(16) || it.predicate.is_some() {
             return Err("it works on part of a word of a predicate".into());
         }
         for (arg, operand) in op.args.iter_mut().zip(&it.operands) {

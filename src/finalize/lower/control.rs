@@ -62,7 +62,7 @@ impl Lowerer<'_> {
                 }
                 _ => continue,
             };
-            fixed.extend((it.opcode == Opcode::Jmp).then_some(at));
+            fixed.extend((it.opcode == Opcode::Jmp && !self.layout.is_fused).then_some(at));
             plan.jumps.extend((target != following[at + 1].0).then_some((at, (target, !self.agrees(it)))));
         }
         let edges = plan.jumps.iter().map(|(&at, &(target, _))| (at, target)).chain(switched.iter().copied());
@@ -99,10 +99,10 @@ impl Lowerer<'_> {
         Ok(plan)
     }
 
-    /// Whether all lanes that are on take a branch the same way.
+    /// Whether all lanes that are on take a branch the same way, also those of a fused partner.
     fn agrees(&self, it: &Instruction) -> bool {
         let is_shared = |it: Predicate| it.mode != PredicateMode::EachLane || self.is_uniform[it.var.index()];
-        it.exec.size == 1 || it.predicate.is_none_or(is_shared)
+        it.predicate.is_none_or(|predicate| !self.layout.is_fused && (it.exec.size == 1 || is_shared(predicate)))
     }
 
     fn control(&self, opcode: NativeOpcode, control: Control, operands: &[Arg]) -> Op {
@@ -189,6 +189,7 @@ impl Lowerer<'_> {
                 };
                 self.guarded(it, op)
             }
+            Opcode::Switchjmp if self.layout.is_fused => Err("fused threads may need different ways".into()),
             Opcode::Switchjmp => {
                 let index = self.arg(it.operand(0), 1)?;
                 for (case, &label) in (0..).zip(&it.operands[1..]) {

@@ -2,11 +2,12 @@
 
 use super::control::Branches;
 use super::fusion::{Fused, Fusions};
+use super::guard::guard_unmasked;
 use super::lowerer::{Layout, Lowerer};
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Control, Home, Op, Variable};
 use crate::tables::native::{Encoding, NativeOpcode};
-use crate::tables::{NativeType, Opcode, Property};
+use crate::tables::{Feature, NativeType, Opcode, Property};
 use crate::visa::{Function, Instruction, Program, View};
 
 /// Why a function cannot be lowered, and the instruction at fault.
@@ -57,6 +58,9 @@ pub(in crate::finalize) fn lower<'a>(
         lowered.map_err(|why| Fault(why, Some(it)))?;
     }
     lowerer.arrive(&plan, function.instructions.len(), link).map_err(whole)?;
+    if lowerer.layout.is_fused && program.platform.has(Feature::WaNoMask) {
+        guard_unmasked(&mut lowerer.builder, lowerer.layout.simd).map_err(whole)?;
+    }
     Ok((lowerer.builder, frame))
 }
 
@@ -79,6 +83,9 @@ impl Lowerer<'_> {
             Opcode::Faddr => self.function_address(it),
             opcode if opcode.is(Property::Branch) => self.branch(plan, at, it),
             opcode if opcode.info().is_message => self.message(it),
+            Opcode::Dpas if self.builder.platform.has(Feature::WaMatrixSources) => {
+                Err("it lacks the workaround `wa_matrix_sources`; use `--finalizer intel`".into())
+            }
             Opcode::Dpas => match it.view() {
                 View::Dpas(view) => self.matrix_product(it, &view),
                 _ => self.arithmetic(it, None),

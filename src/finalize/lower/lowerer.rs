@@ -4,21 +4,26 @@ use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Label, Var};
 use crate::visa::{Function, Program};
 
-/// Where the bytes of the frame register lie. All functions of a kernel share it.
+/// Where the bytes of the frame lie, in the last registers. All functions of a kernel share it.
 pub(in crate::finalize) mod frame {
+    /// What the instructions of workarounds write.
+    pub const SCRAP: std::ops::Range<u32> = 0..16;
     /// The offset of the routine's own scratch memory.
-    pub const BASE: u32 = 0;
-    /// The surface of scratch memory.
-    pub const SURFACE: u32 = 4;
+    pub const BASE: u32 = 16;
+    /// The surface of scratch memory, or without one its address.
+    pub const SURFACE: u32 = 20;
     /// What a call of a function leaves for its return.
-    pub const LINK: u32 = 8;
+    pub const LINK: u32 = 24;
     /// `%sp`, `%fp` and the two pointers to implicit arguments.
-    pub const POINTERS: u32 = 16;
+    pub const POINTERS: u32 = 32;
+    pub const BYTES: u32 = 64;
 }
 
 /// What the routines of a kernel agree on.
 pub(in crate::finalize) struct Layout {
     pub simd: u32,
+    /// Whether two threads take each branch together.
+    pub is_fused: bool,
     pub frame_register: u32,
     /// The registers of `%arg` and `%retval`.
     pub passed: std::ops::Range<u32>,

@@ -3,14 +3,14 @@
 use smallvec::SmallVec;
 
 use super::lowerer::Lowerer;
-use crate::finalize::build::{Builder, Send};
+use crate::finalize::build::{Builder, Send, is_fence};
 use crate::finalize::code::{Arg, Control, Op, Order, Place};
 use crate::tables::behaviour::Role;
 use crate::tables::descriptor::RawMessage;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::{NativeOpcode, raw};
-use crate::tables::{NativeFunction, NativeType, Opcode, SharedFunction};
-use crate::visa::{Exec, Instruction, Operand, View, op};
+use crate::tables::{Feature, FenceAction, FenceScope, NativeFunction, NativeType, Opcode, Property};
+use crate::visa::{Exec, Instruction, Operand, VarId, View, op};
 
 /// The bits of vISA's extended descriptor that an instruction has fields for: the unit, the end of the thread, and the
 /// length of the second payload.
@@ -37,6 +37,13 @@ impl Builder {
     /// As `message`, but an address is computed first where the message cannot scale it or add to it.
     pub fn access(&mut self, it: &Instruction, args: &mut [Arg], op: Op) -> Result<Arg, String> {
         let address = it.opcode.operand_for(Role::Address);
+        let is_added = |&base: &usize| self.plans(it).iter().all(|plan| plan.constants.contains(&(base, 0)));
+        if let Some((base, index)) = it.opcode.operand_for(Role::Base).filter(is_added).zip(address)
+            && args[base].constant() != Some(0)
+        {
+            args[index] = self.moved(Opcode::Add, args[index], args[base], &op)?;
+            args[base] = Arg::dword(0);
+        }
         let Some(((plain, scale, offset), index)) = unscaled(it).filter(|it| (it.1, it.2) != (1, 0)).zip(address)
         else {
             return self.message(it, args, op);
@@ -49,42 +56,57 @@ impl Builder {
         }
         for (opcode, amount) in [(Opcode::Mul, i32::from(scale)), (Opcode::Add, offset)] {
             if amount != i32::from(opcode == Opcode::Mul) {
-                let lowering = self.lowering(Lowered::Opcode(opcode)).ok_or("no lowering computes its addresses")?;
-                let (old, new) = (args[index].run(args[index].ty, 0), self.temporary(args[index].ty, op.it.lanes));
-                self.apply(
-                    lowering,
-                    op.beside(NativeOpcode::Nop, &[new, old, Arg::immediate(amount as u64, NativeType::D)]),
-                )?;
-                args[index] = new;
+                args[index] = self.moved(opcode, args[index], Arg::immediate(amount as u64, NativeType::D), &op)?;
             }
         }
         self.message(&plain, args, op)
+    }
+
+    fn moved(&mut self, opcode: Opcode, addresses: Arg, amount: Arg, message: &Op) -> Result<Arg, String> {
+        let lowering = self.lowering(Lowered::Opcode(opcode)).ok_or("no lowering computes its addresses")?;
+        let (old, new) = (addresses.run(addresses.ty, 0), self.temporary(addresses.ty, message.it.lanes));
+        self.apply(lowering, message.beside(NativeOpcode::Nop, &[new, old, amount])).map(|()| new)
+    }
+
+    fn fence(&mut self, it: &Instruction) -> Result<(), String> {
+        let answer = self.message(it, &[], Op::unmasked(NativeOpcode::Send, 1, &[]))?.run(NativeType::Ud, 0);
+        let wait = Op::unmasked(NativeOpcode::Mov, 8, &[Arg::null(NativeType::Ud), answer]);
+        self.add(Op { order: Order::Store, ..wait })
     }
 }
 
 impl Lowerer<'_> {
     pub fn message(&mut self, it: &Instruction) -> Result<(), String> {
-        let mut args =
-            it.operands.iter().map(|&operand| self.arg(operand, 1)).collect::<Result<SmallVec<[_; 8]>, _>>()?;
+        let is_tabled =
+            it.opcode.field_for(Role::Model).is_none() && !self.builder.platform.has(Feature::ScratchSurface);
+        let arg = |&operand: &Operand| match operand {
+            Operand::State { var: VarId::SLM, .. } => {
+                Ok(Arg::dword(self.builder.fact(self.builder.encoding.local_surface)))
+            }
+            Operand::State { var: VarId::SCRATCH, .. } if is_tabled => {
+                Ok(Arg::dword(self.builder.fact(self.builder.encoding.stateless_surface)))
+            }
+            _ => self.arg(operand, 1),
+        };
+        let mut args = it.operands.iter().map(arg).collect::<Result<SmallVec<[_; 8]>, _>>()?;
         let mut op = self.like(it, NativeOpcode::Send)?;
         match it.view() {
-            View::Barrier(_) => self.signal().map(|()| self.wait(Arg::dword(0))),
+            View::Barrier(_) => self.signal().and_then(|()| self.wait(Arg::dword(0))),
             View::SbarrierSignal(_) => self.signal(),
-            View::SbarrierWait(_) => Ok(self.wait(Arg::dword(0))),
-            View::NbarrierWait(_) => self.named_wait(args[0]),
+            View::SbarrierWait(_) => self.wait(Arg::dword(0)),
+            View::NbarrierWait(_) => self.wait(args[0]),
             View::NbarrierSignalAll(_) => {
                 let both = Instruction::new(Opcode::NbarrierSignal, Exec::SCALAR, &[Operand::Null; 4]);
                 self.builder.message(&both, &[args[0], Arg::dword(0), args[1], args[1]], op).map(drop)
             }
             View::FenceSw(_) => {
                 let label = self.new_label();
-                Ok(self.builder.push(Op::mark(Control::Label(label))))
+                self.builder.push(Op::mark(Control::Label(label)));
+                Ok(())
             }
-            View::LscFence(_) => {
-                let answer = self.builder.message(it, &args, op)?.run(NativeType::Ud, 0);
-                let wait = Op::unmasked(NativeOpcode::Mov, 8, &[Arg::null(NativeType::Ud), answer]);
-                self.builder.add(Op { order: Order::Store, ..wait })
-            }
+            View::FenceGlobal(view) => self.builder.fence(&op::FenceGlobal { commit: true, ..view }.build(it.exec)),
+            View::FenceLocal(view) => self.builder.fence(&op::FenceLocal { commit: true, ..view }.build(it.exec)),
+            _ if is_fence(it.opcode) => self.builder.fence(it),
             View::RawSends(view) => {
                 self.raw(op, view.function, [view.data_length, view.first_length, view.second_length], &args)
             }
@@ -143,33 +165,20 @@ impl Lowerer<'_> {
     }
 
     fn signal(&mut self) -> Result<(), String> {
-        let plans = self.builder.plans(&Instruction::new(Opcode::NbarrierSignal, Exec::SCALAR, &[]));
-        let (plan, unit) =
-            plans.first().and_then(|it| Some((it, it.unit?))).ok_or("no descriptor is defined for it")?;
+        let signals = [Opcode::NbarrierSignal, Opcode::SbarrierSignal];
+        let plans = signals.map(|it| self.builder.plans(&Instruction::new(it, Exec::SCALAR, &[])));
+        let plan = plans.iter().find_map(|it| it.first());
+        let (plan, unit) = plan.and_then(|it| Some((it, it.unit?))).ok_or("no descriptor is defined for it")?;
         let (header, none) = (self.builder.registers(1), Arg::null(NativeType::Ud));
         self.builder.sequence(Lowered::BarrierHeader, header.element(NativeType::Ud, 0), self.builder.header)?;
         let op = Op { order: Order::Store, ..Op::unmasked(NativeOpcode::Send, 1, &[]) };
-        self.builder.send(
-            op,
-            Send {
-                unit,
-                blocks: [none, header, none],
-                words: [plan.words[0], 0],
-                registers: [None; 2],
-                is_bindless: false,
-            },
-        )
-    }
-
-    fn wait(&mut self, barrier: Arg) {
-        let mut op = Op::unmasked(NativeOpcode::Sync, 1, &[Arg::ABSENT, barrier]);
-        (op.it.function, op.order) = (NativeFunction::Barrier, Order::Store);
-        self.builder.push(op);
+        self.builder.send(op, Send::new(unit, [none, header, none], [plan.words[0], 0]))
     }
 
     /// The number of a barrier is a constant, or lies in a flag.
-    fn named_wait(&mut self, id: Arg) -> Result<(), String> {
+    fn wait(&mut self, id: Arg) -> Result<(), String> {
         let id = match id.constant() {
+            _ if !self.builder.platform.has(Feature::NamedBarriers) => Arg::ABSENT,
             Some(id) => Arg::dword(id as u32),
             None => {
                 let flag = Arg { place: Place::Flag(self.builder.local(2, true)), ..Arg::immediate(0, NativeType::Uw) };
@@ -178,17 +187,15 @@ impl Lowerer<'_> {
                 flag.block(2)
             }
         };
-        Ok(self.wait(id))
-    }
-
-    fn unit(&self, number: u8) -> Result<SharedFunction, String> {
-        let unit = self.builder.encoding.units.iter().find(|it| it.1 == number);
-        unit.map(|it| it.0).ok_or_else(|| format!("the platform has no shared function {number}"))
+        let mut op = Op::unmasked(NativeOpcode::Sync, 1, &[Arg::ABSENT, id]);
+        (op.it.function, op.order) = (NativeFunction::Barrier, Order::Store);
+        self.builder.push(op);
+        Ok(())
     }
 
     /// `args` are as `raw_sends` has them, and `lengths` those of the answer and the two payloads.
     fn raw(&mut self, mut op: Op, function: u8, lengths: [u8; 3], args: &[Arg]) -> Result<(), String> {
-        let (grf, unit) = (self.builder.grf(), self.unit(function)?);
+        let (grf, unit) = (self.builder.grf(), self.builder.unit(function)?);
         let block = |index: usize, length: u8| match length {
             0 => Arg::null(NativeType::Ud),
             _ => args[index].block(u32::from(length) * grf),
@@ -204,14 +211,13 @@ impl Lowerer<'_> {
         let registers = [args[1], args[0]].map(|arg| arg.constant().is_none().then_some(arg));
         op.order = Order::Store;
         op.control = if op.it.ends_thread && op.flag.is_none() { Control::Leave } else { Control::None };
-        self.builder.send(op, Send { unit, blocks, words, registers, is_bindless: false })
+        self.builder.send(op, Send { registers, ..Send::new(unit, blocks, words) })
     }
 
     /// A copy in the registers from which a thread can end.
     fn last_payload(&mut self, payload: Arg) -> Result<Arg, String> {
         let copy = self.builder.registers(payload.extent.div_ceil(self.builder.grf()));
-        let blank = crate::native::Instruction::blank(NativeOpcode::Send);
-        let lowest = (self.builder.encoding.last_payload_register)(&blank, self.builder.platform) as u32;
+        let lowest = self.builder.fact(self.builder.encoding.last_payload_register);
         self.builder
             .routine
             .variables
@@ -221,8 +227,30 @@ impl Lowerer<'_> {
         self.builder.copy_bytes(copy, payload, payload.extent).map(|()| copy)
     }
 
+    /// A spill of a fence's answer would be a later write.
+    fn fence_before_end(&mut self) -> Result<(), String> {
+        let (platform, functions) =
+            (self.builder.platform, std::iter::once(self.function).chain(&self.program.functions));
+        let mut stores = functions.flat_map(|it| &it.instructions).filter(|it| it.opcode.is(Property::Store));
+        let mut fences = Vec::new();
+        if platform.has(Feature::WaFenceBeforeEnd) {
+            let (action, scope) = (FenceAction::Type6, FenceScope::Tile);
+            fences.push(op::LscFence { action, scope, ..Default::default() }.build(Exec::SCALAR));
+        } else if platform.has(Feature::WaWritesBeforeEnd) {
+            fences.push(op::FenceGlobal { commit: true, ..Default::default() }.build(Exec::SCALAR));
+            let is_local = stores.any(|it| it.operands.contains(&Operand::state(VarId::SLM)));
+            fences.extend(is_local.then(|| op::FenceLocal { commit: true, ..Default::default() }.build(Exec::SCALAR)));
+        }
+        self.builder.is_spilling = true;
+        let outcome = fences.iter().try_for_each(|it| self.builder.fence(it));
+        self.builder.is_spilling = false;
+        outcome
+    }
+
     pub fn end_thread(&mut self) -> Result<(), String> {
-        let RawMessage { function, descriptor } = raw::end_thread();
+        self.fence_before_end()?;
+        let (function, descriptor) =
+            (self.builder.fact(self.builder.encoding.last_unit) as u8, raw::end_thread().descriptor);
         let (none, args) =
             (Arg::null(NativeType::Ud), [Arg::dword(END_OF_THREAD), Arg::dword(descriptor), self.builder.header]);
         self.raw(Op::unmasked(NativeOpcode::Send, 1, &[]), function, [0, 1, 0], &[&args[..], &[none; 2]].concat())
@@ -264,9 +292,8 @@ impl Lowerer<'_> {
         let data = if args[data].place == Place::Null { none } else { args[data].block(bytes) };
         let blocks = if is_load { [data, header, none] } else { [none, header, self.builder.gathered(&[data])?] };
         op.order = if is_load { Order::Load } else { Order::Store };
-        self.builder.send(
-            op,
-            Send { unit, blocks, words: [plan.words[0], plan.words[1]], registers: [None; 2], is_bindless: false },
-        )
+        // The longest answer has one register more than a descriptor can say, and the unit knows that from the shape.
+        let answer_length = Some(blocks[0].extent.div_ceil(self.builder.grf()).min(31));
+        self.builder.send(op, Send { answer_length, ..Send::new(unit, blocks, [plan.words[0], plan.words[1]]) })
     }
 }

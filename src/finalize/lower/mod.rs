@@ -4,6 +4,7 @@ mod arithmetic;
 mod control;
 mod function;
 mod fusion;
+mod guard;
 mod lowerer;
 mod messages;
 mod operands;

@@ -1,10 +1,11 @@
 //! Loads the local ids and the arguments that the hardware has not put in registers.
 
-use crate::finalize::build::Builder;
+use crate::finalize::build::{Builder, Send};
 use crate::finalize::code::{Arg, Home, Op, Place, Variable};
 use crate::native::Half;
+use crate::tables::descriptor::RawMessage;
 use crate::tables::lowering::Lowered;
-use crate::tables::native::{Encoding, NativeOpcode};
+use crate::tables::native::{Encoding, NativeOpcode, raw};
 use crate::tables::{Feature, LscCache, LscModel, LscWidth, NativeType, Platform, Type};
 use crate::visa::{AttributeValue, Exec, Function, Operand, Region, VarId, op};
 use crate::zebin::format::CROSS_THREAD_OFFSET;
@@ -14,6 +15,9 @@ const GENERAL_HEAP: u32 = 255;
 /// The driver rounds the arguments up to this, and then puts each thread's local ids.
 const ARGUMENT_ALIGNMENT: u32 = 32;
 const MOST_DWORDS: u32 = 64;
+const MOST_PORT_BYTES: u32 = 128;
+/// The byte of a header where the data port finds a block's offset.
+const PORT_OFFSET: u32 = 8;
 
 fn per_thread_bytes(kernel: &Function, platform: Platform) -> u32 {
     match kernel.attribute("PerThreadInputSize") {
@@ -46,6 +50,9 @@ pub(in crate::finalize) fn prolog(
         builder.routine.symbols.push(CROSS_THREAD_OFFSET.into());
         Loader { builder, payload: Arg::scalar(payload, 0, NativeType::Ud) }
     });
+    if !platform.has(Feature::PayloadProlog) {
+        return Ok([own.builder, shared.builder]);
+    }
     if ids > 0 {
         let (start, thread) = (own.start()?, own.builder.of_header(Lowered::ThreadInGroup)?);
         let skipped = own.builder.computed(NativeOpcode::Mul, &[thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
@@ -75,6 +82,9 @@ impl Loader {
     }
 
     fn load(&mut self, to: u32, bytes: u32, address: Arg, offset: u32) -> Result<(), String> {
+        if self.builder.platform.has(Feature::PortProlog) {
+            return self.load_by_port(to, bytes, address, offset);
+        }
         let l3 = if self.builder.platform.has(Feature::LscL3ConstantCache) { LscCache::Cc } else { LscCache::Ca };
         let (mut done, any) = (0, Operand::scalar(VarId::R0, 0, Type::Ud));
         while done < bytes {
@@ -95,6 +105,23 @@ impl Loader {
             let mut args = [self.payload.run(NativeType::Ud, to + done), Arg::dword(GENERAL_HEAP), address];
             self.builder.access(&load.build(Exec::SCALAR), &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
             done += 4 * count;
+        }
+        Ok(())
+    }
+
+    fn load_by_port(&mut self, to: u32, bytes: u32, address: Arg, offset: u32) -> Result<(), String> {
+        let mut done = 0;
+        while done < bytes {
+            let (size, header) = (1u32 << (bytes - done).min(MOST_PORT_BYTES).ilog2(), self.builder.registers(1));
+            let zero = Arg::immediate(0, NativeType::Uw);
+            self.builder.add(Op::unmasked(NativeOpcode::Mov, 8, &[header.run(NativeType::Ud, 0), zero]))?;
+            let sum = [header.element(NativeType::Ud, PORT_OFFSET), address, Arg::dword(offset + done)];
+            self.builder.scalar(NativeOpcode::Add, &sum)?;
+            let RawMessage { function, descriptor } = raw::load_payload(size.ilog2() - 3);
+            let blocks = [self.payload.run(NativeType::Ud, to + done).block(size), header, Arg::null(NativeType::Ud)];
+            let send = Send::new(self.builder.unit(function)?, blocks, [descriptor, 0]);
+            self.builder.send(Op::unmasked(NativeOpcode::Send, 8, &[]), send)?;
+            done += size;
         }
         Ok(())
     }

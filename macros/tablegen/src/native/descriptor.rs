@@ -114,10 +114,9 @@ impl<'a> Checker<'a> {
             Rule::stated | Rule::free => {
                 let (word, bits) = place(&node.child(0), used)?;
                 let (mask, value) = (bits.mask() as u32, node.get(Rule::number).map(|it| bits.place(&it)).transpose()?);
-                match value.map(|value| value as u32) {
-                    Some(value) => quote!(Part::Fixed { word: #word, mask: #mask, value: #value }),
-                    None => quote!(Part::Free { word: #word, mask: #mask }),
-                }
+                let (value, kind) =
+                    (value.unwrap_or(0) as u32, if node.rule() == Rule::free { quote!(Free) } else { quote!(Fixed) });
+                quote!(Part::#kind { word: #word, mask: #mask, value: #value })
             }
             Rule::header => quote!(Part::Header),
             Rule::bindless => operand(&node.child(0)).map(|operand| quote!(Part::Bindless(#operand)))?,
@@ -165,6 +164,7 @@ impl<'a> Checker<'a> {
         Ok(match (path.text.as_str(), sized, position(operands, &path.text)) {
             ("lanes", ..) => (quote!(Target::Lanes), None),
             ("lane_per_dword", ..) => (quote!(Target::LanePerDword), None),
+            ("answered", ..) => (quote!(Target::Answered), None),
             ("origin", ..) => (quote!(Target::Origin), None),
             (_, Some(operand), _) => (quote!(Target::ElementBytes(#operand)), None),
             (_, _, Some(operand)) => (quote!(Target::Operand(#operand)), None),

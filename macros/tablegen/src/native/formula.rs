@@ -18,7 +18,7 @@ use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
 
 /// The terms that the Rust reads, each with its enum, or else a number. One that is not stated is 0.
-const KNOWN_TERMS: [(&str, Option<&str>); 14] = [
+const KNOWN_TERMS: [(&str, Option<&str>); 22] = [
     ("pipe", Some("pipe")),
     ("inferred_pipe", Some("pipe")),
     ("latency", None),
@@ -30,6 +30,14 @@ const KNOWN_TERMS: [(&str, Option<&str>); 14] = [
     ("can_be_overtaken", None),
     ("can_overtake", None),
     ("last_payload_register", None),
+    ("last_unit", None),
+    ("local_surface", None),
+    ("stateless_surface", None),
+    ("kept_sources", None),
+    ("refused_sources", None),
+    ("drains_pipes", None),
+    ("is_awaited", None),
+    ("whole_registers", None),
     ("response_length", None),
     ("payload_length", None),
     ("second_payload_length", None),

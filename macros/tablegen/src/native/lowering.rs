@@ -14,7 +14,7 @@ use crate::machine::model::{FieldKind, Opcode, find, position};
 use crate::source::Name;
 
 /// What the finalizer asks for that is no opcode.
-const SEQUENCES: [&str; 10] = [
+const SEQUENCES: [&str; 12] = [
     "group_id_x",
     "group_id_y",
     "group_id_z",
@@ -25,6 +25,8 @@ const SEQUENCES: [&str; 10] = [
     "barrier_header",
     "sampler_header",
     "far_sampler",
+    "before",
+    "between_sources",
 ];
 const OPERANDS: [&str; 6] = ["dst", "src0", "src1", "src2", "src3", "dst2"];
 const CASTS: [&str; 5] = ["low", "high", "abs", "dword", "plain"];

@@ -51,7 +51,7 @@ enum Command {
     Disassemble(disassemble::Arguments),
     /// List the platforms, or show how two differ.
     Platforms(platforms::Arguments),
-    /// Turn vISA text into machine code with Intel's finalizer, and print its figures.
+    /// Turn vISA text into machine code, and print its figures.
     Finalize(finalize::Arguments),
     /// Runs tests in piglit's OpenCL program format on the simulator.
     Test(test::Arguments),

@@ -4,11 +4,12 @@ use super::allocate::{Demand, File, Scratch, allocate_flags, check, flag_bytes, 
 use super::assemble::{Outline, assemble};
 use super::build::Builder;
 use super::code::{Control, Home, Label, Variable};
+use super::flatten::flatten;
 use super::liveness::Liveness;
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::{Step, place};
 use super::schedule::schedule;
-use super::{interludes, scoreboard, tidy};
+use super::{interludes, moves, scoreboard, tidy};
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
 use crate::tables::{Feature, Opcode, Platform, RegisterSize};
@@ -136,6 +137,7 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
         if register_limit.is_some() {
             check(&builder.routine, &addresses, platform.grf_bytes())?;
         }
+        flatten(&mut builder.routine);
         steps.push(Step::label(label));
         place(&builder, &addresses, scratch.bytes, &mut steps)?;
         file = chosen;
@@ -188,12 +190,12 @@ fn allocate(
         (pressure.iter().map(|it| it[0]).max().unwrap_or(0), liveness, demand, pressure)
     };
     let share = |file: &RegisterSize| (file.registers * grf) as i32 * SCHEDULED_SHARE / 100;
-    let mut measured = measure(builder);
-    if !builder.copies.is_empty() && files.iter().any(|it| measured.0 <= share(it)) {
+    let has_room = measure(builder).0 <= share(&files[files.len() - 1]);
+    if has_room {
         tidy::merge_payloads(builder);
-        measured = measure(builder);
     }
-    let (peak, liveness, demand, pressure) = measured;
+    moves::remove(&mut builder.routine, grf, has_room);
+    let (peak, liveness, demand, pressure) = measure(builder);
     // Where fewer registers bring no more threads, the scheduler can as well have more.
     let roomy = files.iter().position(|it| peak <= share(it)).unwrap_or(files.len() - 1);
     let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];

@@ -7,7 +7,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::build::{Builder, shape};
-use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Home, Label, Op, Place};
+use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Label, Op, Place};
 use super::flow::Flow;
 use crate::native::{Half, Instruction, form_of};
 use crate::tables::ExtraBits;
@@ -51,8 +51,8 @@ struct Placer<'a> {
     addresses: &'a [u32],
     frame_bytes: u32,
     steps: &'a mut Vec<Step>,
-    /// What the extended descriptor's dword of `a0` is known to hold.
-    extended: Option<Arg>,
+    /// The scalar that was last put in `a0` and has not changed since, and its byte there.
+    loaded: Option<(Arg, u32)>,
     /// How many words of `a0` are known to hold the address of a register.
     sound_words: u32,
 }
@@ -65,7 +65,7 @@ pub(super) fn place(
     steps: &mut Vec<Step>,
 ) -> Result<(), String> {
     let (ops, mut placer) =
-        (&builder.routine.ops, Placer { builder, addresses, frame_bytes, steps, extended: None, sound_words: 0 });
+        (&builder.routine.ops, Placer { builder, addresses, frame_bytes, steps, loaded: None, sound_words: 0 });
     let (mut waits, mut open) = (Flow::of(ops).waits, BinaryHeap::new());
     waits.sort_unstable_by_key(|it| Reverse(it.start));
     for (at, op) in ops.iter().enumerate() {
@@ -81,7 +81,7 @@ pub(super) fn place(
             _ => placer.instruction(op)?,
         }
         if op.control != Control::None {
-            (placer.extended, placer.sound_words) = (None, 0);
+            (placer.loaded, placer.sound_words) = (None, 0);
         }
         if let (Control::Goto(_) | Control::Loop { .. } | Control::Join, Some(step)) =
             (op.control, placer.steps.last_mut())
@@ -112,11 +112,11 @@ impl Placer<'_> {
             }
             self.instruction(&user.beside(NativeOpcode::Mov, &[register, source]))?;
             self.sound_words = self.sound_words.max(lanes);
-        } else {
+        } else if lanes > 1 || self.loaded != Some((source, byte)) {
             self.instruction(&Op::unmasked(NativeOpcode::Mov, lanes, &[register, source]))?;
             self.sound_words = 0;
         }
-        self.extended = None;
+        self.loaded = (lanes == 1).then_some((source, byte));
         self.file("a").map(|start| start + byte..start + byte + lanes * source.ty.bytes())
     }
 
@@ -131,17 +131,16 @@ impl Placer<'_> {
         if op.args[DESCRIPTOR].place != Place::Absent {
             step.reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0, op)?);
         }
-        if let (source, byte) = (op.args[EXTENDED], 4 * op.it.extended_slot)
-            && source.place != Place::Absent
-        {
-            if self.extended != Some(source) {
-                self.load_address(source, 1, byte, op)?;
-            }
-            let is_steady =
-                source.variable().is_none_or(|var| matches!(routine.variables[var.index()].home, Home::Reserved(_)));
-            self.extended = is_steady.then_some(source);
-            step.reads.push(self.file("a")? + byte..self.file("a")? + byte + 4);
+        if op.args[EXTENDED].place != Place::Absent {
+            step.reads.push(self.load_address(op.args[EXTENDED], 1, 4 * op.it.extended_slot, op)?);
         }
+        let is_kept = |(source, _): &(Arg, u32)| match op.args[0].place {
+            Place::Indirect(pointer, _) => {
+                source.variable().is_none_or(|var| !routine.variables[pointer.index()].targets.contains(&var))
+            }
+            written => written != source.place,
+        };
+        self.loaded = self.loaded.filter(is_kept);
         self.add_variables(op, &mut step);
         step.drains = (encoding.drains_pipes)(&step.it, *platform) != 0;
         for (index, arg) in op.args[..DESCRIPTOR].iter().enumerate() {

@@ -16,6 +16,8 @@ pub(crate) struct Plan {
     pub places: Vec<(usize, usize, Bits)>,
     /// The operands that have no place, and must have these values.
     pub constants: Vec<(usize, i64)>,
+    /// The same for fields. The bits may stand for other values as well.
+    stated: Vec<(usize, i64)>,
     pub has_header: bool,
     /// Each with its dword in the header.
     pub held: Vec<(usize, u32)>,
@@ -43,7 +45,10 @@ impl Plan {
         let mut plans = descriptor.map_or(Vec::new(), |it| ways(it.parts, vec![Self::default()], &given));
         plans.retain(|plan| {
             let words = Words { values: plan.words, ..Words::default() };
-            let decoded = plan.unit.and_then(|unit| Message::decode(encoding, unit, &words));
+            let mut decoded = plan.unit.and_then(|unit| Message::decode(encoding, unit, &words));
+            for (it, _) in decoded.iter_mut().filter(|it| it.0.opcode == opcode) {
+                plan.stated.iter().for_each(|&(index, value)| it.fields.set(&opcode.info().fields[index], value));
+            }
             (plan.has_header || plan.filled >> FIRST_OF_HEADER == 0)
                 && decoded
                     .is_some_and(|(it, _)| (it.opcode, it.fields, it.lanes.unwrap_or(lanes)) == (opcode, fields, lanes))
@@ -63,6 +68,10 @@ impl Plan {
             Part::To(unit) => self.unit = Some(unit),
             Part::Fixed { word, value, .. } | Part::Free { word, value, .. } => self.words[word] |= value,
             Part::Constant { target: Target::Operand(operand), value } => self.constants.push((operand, value)),
+            Part::Constant { target: target @ Target::Field(index), value } => {
+                self.stated.push((index, value));
+                return given(target) == Some(value);
+            }
             Part::Constant { target, value } => return given(target).is_none_or(|given| given == value),
             Part::Value(Value { target: Target::Answered, bits, .. }) => self.answered = bits.mask() as u32,
             Part::Value(Value { target: Target::Operand(operand), word, bits, .. }) => {

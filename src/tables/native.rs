@@ -53,6 +53,7 @@ pub(crate) struct Encoding {
     pub can_overtake: Term,
     pub last_payload_register: Term,
     pub last_unit: Term,
+    pub sampler_registers: Term,
     pub local_surface: Term,
     pub stateless_surface: Term,
     pub kept_sources: Term,

@@ -1,10 +1,12 @@
 //! `--finalizer xegen`. The tests of values in the other suites run its code too.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use rayon::prelude::*;
+use xegen::internals::native::{Code, Zebin};
 use xegen::internals::tables::Feature;
 use xegen::{Finalizer, Input, Options, Platform};
 
@@ -16,9 +18,9 @@ fn platforms() -> Vec<Platform> {
     intel::platforms().into_iter().filter(|it| it.has(Feature::OwnFinalizer)).collect()
 }
 
-fn binary(input: &Input, platform: Platform) -> Result<Vec<u8>, xegen::Error> {
+fn binary(input: &Input, platform: Platform, finalizer: Finalizer) -> Result<Vec<u8>, xegen::Error> {
     let mut options = Options::new(platform);
-    options.finalizer = Finalizer::Xegen;
+    options.finalizer = finalizer;
     options.add_build_options(["-cl-std=CL3.0", "-w", "-DINTEL=1"])?;
     xegen::compile(input, &options)?.zebin()
 }
@@ -26,8 +28,8 @@ fn binary(input: &Input, platform: Platform) -> Result<Vec<u8>, xegen::Error> {
 /// The tests under some folders fail as they do on vISA, at each width, with few registers, and from IGC's vISA.
 fn passes_as_on_visa(folders: &str, with_igc: &[Platform]) {
     for platform in platforms() {
-        let igc = with_igc.contains(&platform).then_some("--compiler igc");
-        for variant in ["--simd 16", "--simd 32"].into_iter().chain(igc) {
+        let igc = with_igc.contains(&platform).then(|| "--compiler igc".to_owned());
+        for variant in platform.simd_widths().iter().map(|lanes| format!("--simd {lanes}")).chain(igc) {
             let arguments = format!("{folders} -w -p {platform} {variant}");
             let expected = failures(&arguments);
             for limit in ["", " --register-limit 40"] {
@@ -54,7 +56,7 @@ fn all_of_piglit_passes() {
 #[test]
 fn intels_assembler_takes_its_listings() {
     for platform in platforms() {
-        let one = |source: &std::path::PathBuf| match binary(&Input::file(source), platform) {
+        let one = |source: &std::path::PathBuf| match binary(&Input::file(source), platform, Finalizer::Xegen) {
             Ok(binary) => Some(round_trip::check(&source.to_string_lossy(), &binary, platform)),
             Err(error) => error.message.contains("finalizer").then(|| panic!("{error}")),
         };
@@ -64,24 +66,44 @@ fn intels_assembler_takes_its_listings() {
     }
 }
 
-/// Each example that it refuses is named in the manual.
+/// The unit of each message but the prolog's, its descriptor without the lengths and the header, and its answer's length.
+fn messages(binary: &[u8], platform: Platform) -> BTreeSet<String> {
+    let kernels = Zebin::read(binary).unwrap().code().unwrap();
+    let all = kernels.into_iter().flat_map(|(_, bytes)| Code::decode(bytes, platform).unwrap().instructions);
+    let sends = all.map(|it| it.instruction).filter(|it| it.descriptor != 0);
+    let own = sends.filter(|it| it.extended_descriptor >> 24 != 0xff && it.descriptor & 0x7c0ff != 0x40fd);
+    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & 0xe1f7_ffff)).collect()
+}
+
+/// The simulator ignores some bits of a descriptor, and models not every message. What is refused is named in the manual.
 #[test]
-fn the_examples_of_intrinsics_are_lowered() {
+fn the_examples_of_intrinsics_send_what_intels_finalizer_sends() {
     let (folder, page) = (Path::new(ROOT), fs::read_to_string(format!("{ROOT}/docs/finalizer.md")).unwrap());
     let listed: Vec<serde_json::Value> = serde_json::from_str(&xegen(folder, "intrinsics --json").1).unwrap();
     let names = listed.iter().filter(|it| !it["lowering"].is_null()).map(|it| it["name"].as_str().unwrap());
-    let refusals = |name: &str| {
-        let input = Input::memory("k.ll", xegen(folder, &format!("intrinsics --example {name}")).1);
-        let errors = ["pvc", "ptl"].map(|platform| binary(&input, platform.parse().unwrap()).err());
-        let is_ours =
-            |error: &xegen::Error| error.message.contains("finalizer") || error.message.contains("machine code");
-        errors.into_iter().flatten().filter(is_ours).map(|error| format!("{name}: {error}")).collect::<Vec<_>>()
+    let step = if std::env::var_os("ALL_PLATFORMS").is_some() { 1 } else { 14 };
+    let fault = |input: &Input, platform: Platform, is_compared: bool| match binary(input, platform, Finalizer::Xegen) {
+        Ok(ours) if is_compared => {
+            let [ours, theirs] =
+                [ours, binary(input, platform, Finalizer::Intel).ok()?].map(|it| messages(&it, platform));
+            let [more, fewer] = [ours.difference(&theirs), theirs.difference(&ours)].map(Vec::from_iter);
+            // It fences before each end, and Intel's only after a write.
+            let is_fence = |it: &&String| ["ugm 0x10641f", "dc0 0x11e000"].contains(&it.as_str());
+            (!more.iter().all(is_fence) || !fewer.is_empty()).then(|| format!("{platform}: {more:?} for {fewer:?}"))
+        }
+        Ok(_) => None,
+        Err(xegen::Error { message, .. }) => {
+            let is_named = message.split('`').nth(3).is_some_and(|opcode| page.contains(&format!("`{opcode}`")));
+            (message.contains("finalizer") && !is_named || message.contains("machine code")).then_some(message)
+        }
     };
-    let is_named =
-        |refusal: &String| refusal.split('`').nth(3).is_some_and(|opcode| page.contains(&format!("`{opcode}`")));
-    let unnamed: Vec<_> =
-        names.collect::<Vec<_>>().into_par_iter().flat_map(refusals).filter(|it| !is_named(it)).collect();
-    assert!(unnamed.is_empty(), "{unnamed:#?}");
+    let faults = |(index, name): (usize, &str)| {
+        let input = Input::memory("k.ll", xegen(folder, &format!("intrinsics --example {name}")).1);
+        let each = (index..).zip(platforms()).filter(|(at, _)| step == 1 || at % 7 == 0);
+        each.filter_map(|(at, it)| Some(format!("{name}: {}", fault(&input, it, at % step == 0)?))).collect::<Vec<_>>()
+    };
+    let faults: Vec<_> = names.collect::<Vec<_>>().into_par_iter().enumerate().flat_map(faults).collect();
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 #[test]
@@ -106,8 +128,8 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
 fn a_refusal_names_the_construct_the_place_and_the_platform() {
     let folder = folder_with("kernel void k(global float *x) { x[get_global_id(0)] *= 2; }");
     let folder = folder.path();
-    let (status, message) = said(folder, "compile k.cl -p tgllp --finalizer xegen --emit asm");
-    assert!(status == 1 && message.contains("`k` on tgllp") && message.contains("--finalizer intel"), "{message}");
+    let (status, message) = said(folder, "compile k.cl -p skl --finalizer xegen --emit asm");
+    assert!(status == 1 && message.contains("`k` on skl") && message.contains("--finalizer intel"), "{message}");
 
     let text = xegen(folder, "compile k.cl -p bmg").1;
     let line = text.lines().position(|line| line.contains("lsc_store")).unwrap();

@@ -12,6 +12,7 @@ const END: &str = "(W) send.gtwy (1|M0) null r127 null:0 0x0 0x2000010 {$9,EOT}"
 const CASES: &[(&str, &str, &str)] = &[
     ("extended_code", "bmg", "send.ugm (1|M0) r2 r4 null:0 0xB000 0x2100403 {$0}"),
     ("discarding_fence", "bmg", "(W) send.ugm (1|M0) r2 r0 null:0 0x0 0x210301f {$0}"),
+    ("sampler_length", "dg2", "send.smpl (16|M0) r2 r10 r20:10 0x0 0x4844000 {$0}"),
     ("lane_group", "bmg", "mov (16|M8) r2.0<1>:d r4.0<1;1,0>:d"),
     ("null_source", "bmg", "add (16|M0) r2.0<1>:d null<0;1,0>:d r4.0<1;1,0>:d"),
     ("element_alignment", "tgllp", "mov (1|M0) r2.0<1>:d r4.0<0;1,0>:d"),

@@ -208,9 +208,12 @@ impl Scratch {
         if !builder.platform.has(Feature::Lsc) {
             builder.add(op.beside(NativeOpcode::Add, &[addresses, addresses, surface]))?;
             let (bytes, stateless) = (indirect.ty.bytes() as u8, builder.fact(builder.encoding.stateless_surface));
+            let surface = Operand::state(VarId::SCRATCH);
             let message = match index {
-                0 => op::ScatterScaled { bytes, offsets: any(), data: any(), ..Default::default() }.build(exec),
-                _ => op::GatherScaled { bytes, offsets: any(), data: any(), ..Default::default() }.build(exec),
+                0 => {
+                    op::ScatterScaled { bytes, surface, offsets: any(), data: any(), ..Default::default() }.build(exec)
+                }
+                _ => op::GatherScaled { bytes, surface, offsets: any(), data: any(), ..Default::default() }.build(exec),
             };
             builder.message(&message, &[Arg::dword(stateless), Arg::dword(0), addresses, data], send)?;
         } else if index == 0 {

@@ -4,6 +4,7 @@ mod builder;
 mod legalize;
 mod message;
 mod rules;
+mod sampler;
 mod shape;
 
 pub(super) use builder::Builder;

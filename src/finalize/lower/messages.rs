@@ -9,7 +9,7 @@ use crate::tables::behaviour::Role;
 use crate::tables::descriptor::RawMessage;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::{NativeOpcode, raw};
-use crate::tables::{Feature, FenceAction, FenceScope, NativeFunction, NativeType, Opcode, Property};
+use crate::tables::{Feature, FenceAction, FenceScope, FenceUnit, NativeFunction, NativeType, Opcode, Property};
 use crate::visa::{Exec, Instruction, Operand, VarId, View, op};
 
 /// The bits of vISA's extended descriptor that an instruction has fields for: the unit, the end of the thread, and the
@@ -106,6 +106,11 @@ impl Lowerer<'_> {
             }
             View::FenceGlobal(view) => self.builder.fence(&op::FenceGlobal { commit: true, ..view }.build(it.exec)),
             View::FenceLocal(view) => self.builder.fence(&op::FenceLocal { commit: true, ..view }.build(it.exec)),
+            View::LscFence(view @ op::LscFence { unit: FenceUnit::Ugm, action: FenceAction::None, .. })
+                if self.builder.platform.has(Feature::WaFenceAction) && view.scope as u8 > FenceScope::Local as u8 =>
+            {
+                self.builder.fence(&op::LscFence { action: FenceAction::Invalidate, ..view }.build(it.exec))
+            }
             _ if is_fence(it.opcode) => self.builder.fence(it),
             View::RawSends(view) => {
                 self.raw(op, view.function, [view.data_length, view.first_length, view.second_length], &args)
@@ -160,6 +165,7 @@ impl Lowerer<'_> {
             View::LscLoadBlock2dDescribed(_) | View::LscStoreBlock2dDescribed(_) => {
                 self.block_2d(it, [args[0], args[1]], op)
             }
+            _ if it.opcode.is(Property::Sampler) => self.builder.sample(it, &args, op),
             _ => self.builder.access(it, &mut args, op).map(drop),
         }
     }

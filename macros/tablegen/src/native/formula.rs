@@ -18,7 +18,7 @@ use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
 
 /// The terms that the Rust reads, each with its enum, or else a number. One that is not stated is 0.
-const KNOWN_TERMS: [(&str, Option<&str>); 22] = [
+const KNOWN_TERMS: [(&str, Option<&str>); 23] = [
     ("pipe", Some("pipe")),
     ("inferred_pipe", Some("pipe")),
     ("latency", None),
@@ -31,6 +31,7 @@ const KNOWN_TERMS: [(&str, Option<&str>); 22] = [
     ("can_overtake", None),
     ("last_payload_register", None),
     ("last_unit", None),
+    ("sampler_registers", None),
     ("local_surface", None),
     ("stateless_surface", None),
     ("kept_sources", None),

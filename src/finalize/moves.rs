@@ -1,0 +1,151 @@
+//! Removes moves within a block: one that repeats another, and one whose source could as well be made in its place.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::code::{Arg, Control, Home, Op, Order, Place, Routine, Var};
+use crate::tables::ExtraBits;
+use crate::tables::native::NativeOpcode;
+
+/// A vector lives at most so many instructions longer for it.
+const REACH: usize = 48;
+/// A variable with more uses than this is left alone, which keeps the time linear.
+const MOST_USES: usize = 64;
+
+struct Use {
+    at: usize,
+    bytes: Range<u32>,
+    is_write: bool,
+}
+
+type Uses = Vec<SmallVec<[Use; 2]>>;
+
+fn uses_of(Routine { variables, ops, .. }: &Routine) -> Uses {
+    let mut uses: Uses = variables.iter().map(|_| SmallVec::new()).collect();
+    for (at, op) in ops.iter().enumerate() {
+        for access in op.accesses(variables) {
+            uses[access.var.index()].push(Use { at, bytes: access.hull(), is_write: access.is_write });
+        }
+        if let Control::Forget(var) = op.control {
+            uses[var.index()].push(Use { at, bytes: 0..u32::MAX, is_write: true });
+        }
+    }
+    uses
+}
+
+/// A write of the thread's state can change how a move rounds.
+fn ends_block(op: &Op) -> bool {
+    !matches!(op.control, Control::None | Control::Forget(_))
+        || matches!(op.args[0].place, Place::Architecture(_)) && op.it.opcode != NativeOpcode::Mul
+}
+
+fn is_move(op: &Op) -> bool {
+    (op.it.opcode, op.flag, op.it.saturate, op.order) == (NativeOpcode::Mov, None, false, Order::Free)
+}
+
+fn lanes(op: &Op) -> (u32, u32, bool) {
+    (op.it.lanes, op.it.first_lane, op.it.no_mask)
+}
+
+/// With `may_grow`, a part of a larger variable is made in its place too, which then needs its registers earlier.
+pub(super) fn remove(routine: &mut Routine, grf: u32, may_grow: bool) {
+    let uses = uses_of(routine);
+    let (mut is_removed, mut is_touched) = (vec![false; routine.ops.len()], vec![false; uses.len()]);
+    let names = repeats(routine, &uses, &mut is_removed);
+    for (old, new) in names.iter().enumerate().filter_map(|(old, new)| Some((old, new.as_ref()?.index()))) {
+        (is_touched[old], is_touched[new]) = (true, true);
+        routine.variables[new].is_local &= routine.variables[old].is_local;
+    }
+    let mut block = 0;
+    for at in 0..routine.ops.len() {
+        for arg in &mut routine.ops[at].args {
+            if let Place::Variable(var) | Place::Indirect(var, _) = &mut arg.place {
+                *var = names[var.index()].unwrap_or(*var);
+            }
+        }
+        let (op, size) = (&routine.ops[at], |var: Var| routine.variables[var.index()].bytes.end);
+        if ends_block(op) {
+            block = at + 1;
+        } else if let (Some(to), Some(from), true) = (op.args[0].variable(), op.args[1].variable(), is_move(op))
+            && !(is_removed[at] || is_touched[to.index()] || is_touched[from.index()])
+            && (may_grow || size(to) <= size(from))
+            && routine.variables[from.index()].home == Home::Free
+            && let Some(maker) = maker(&routine.ops, &uses, at, grf).filter(|&it| it >= block && !is_removed[it])
+        {
+            let Arg { place, offset, .. } = op.args[0];
+            let result = &mut routine.ops[maker].args[0];
+            (result.place, result.offset, is_removed[at]) = (place, offset, true);
+        }
+    }
+    let mut is_removed = is_removed.into_iter();
+    routine.ops.retain(|_| is_removed.next() == Some(false));
+}
+
+/// For each variable that only a repeated move writes, the one that holds the same.
+fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &mut [bool]) -> Vec<Option<Var>> {
+    let (mut names, mut known) = (vec![None; variables.len()], FxHashMap::<_, usize>::default());
+    let mut is_plain: Vec<_> = variables.iter().map(|it| it.home == Home::Free && !it.is_unspillable).collect();
+    variables.iter().flat_map(|it| &it.targets).for_each(|var| is_plain[var.index()] = false);
+    for (at, op) in ops.iter().enumerate() {
+        if ends_block(op) {
+            known.clear();
+        }
+        let is_only_write = |var: &Var| {
+            let own = &uses[var.index()];
+            own[0].at == at && own.iter().filter(|it| it.is_write).count() == 1 && is_plain[var.index()]
+        };
+        let (Some(var), source) = (op.args[0].variable().filter(|_| is_move(op)).filter(is_only_write), op.args[1])
+        else {
+            continue;
+        };
+        let key = match source.place {
+            Place::Immediate(bits) => (bits, u32::MAX),
+            Place::AddressOf(var) | Place::Variable(var) => (var.0.into(), source.offset),
+            _ => continue,
+        };
+        let is_same = |&earlier: &usize| {
+            let (other, theirs) = (&ops[earlier], ops[earlier].args[0].variable().map(|it| &variables[it.index()]));
+            let is_steady = |source: Var| {
+                let (all, later) = (&uses[source.index()], |it: &Use| it.at < earlier);
+                all[all.partition_point(later)..].iter().take_while(|it| it.at < at).all(|it| !it.is_write)
+            };
+            let own = &variables[var.index()];
+            (lanes(other), other.args[1]) == (lanes(op), source)
+                && other.args[0] == Arg { place: other.args[0].place, ..op.args[0] }
+                && theirs.is_some_and(|it| (&it.bytes, &it.targets) == (&own.bytes, &own.targets))
+                && (at - earlier <= REACH || op.it.lanes == 1 && source.is_immediate())
+                && source.variable().is_none_or(is_steady)
+        };
+        match known.get(&(key, op.it.first_lane)).copied().filter(is_same) {
+            Some(earlier) => (names[var.index()], is_removed[at]) = (ops[earlier].args[0].variable(), true),
+            None => _ = known.insert((key, op.it.first_lane), at),
+        }
+    }
+    names
+}
+
+/// The instruction that makes just what the move at a position copies, for it alone, and could write the copy instead.
+fn maker(ops: &[Op], uses: &Uses, at: usize, grf: u32) -> Option<usize> {
+    let (op, [to, from, ..]) = (&ops[at], ops[at].args);
+    let meeting = |arg: Arg| {
+        let (all, bytes) = (&uses[arg.variable()?.index()], arg.hull(op.it.lanes));
+        (all.len() <= MOST_USES)
+            .then(|| all.iter().filter(move |it| it.bytes.start < bytes.end && bytes.start < it.bytes.end))
+    };
+    let keeps_bits = to.ty == from.ty && !from.is_modified() && to.place != from.place;
+    let is_alike = to.region == from.region && to.offset % grf == from.offset % grf;
+    let [write, _] = meeting(from).filter(|_| keeps_bits && is_alike)?.take(3).collect::<SmallVec<[_; 3]>>()[..] else {
+        return None;
+    };
+    let maker = &ops[write.at];
+    let made = Arg { ty: from.ty, ..maker.args[0] };
+    (write.is_write
+        && (1..=REACH).contains(&(at - write.at))
+        && (made, maker.args[0].ty.bytes(), lanes(maker)) == (from, from.ty.bytes(), lanes(op))
+        && made.extra == ExtraBits::None
+        && !maker.is_guarded()
+        && meeting(to)?.all(|it| !(write.at..at).contains(&it.at)))
+    .then_some(write.at)
+}

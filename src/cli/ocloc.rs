@@ -11,7 +11,7 @@ use devices::Device;
 
 use super::{Failure, failure, output};
 use crate::llvm::Input;
-use crate::options::{Options, SpecConstant, Switch};
+use crate::options::{Finalizer, Options, SpecConstant, Switch};
 use crate::tables::Platform;
 use crate::{binary, driver};
 
@@ -27,6 +27,7 @@ const WITH_VALUES: &[(&str, usize)] = &[
     ("-o", 1),
     ("-cache_dir", 1),
     ("-spec_const", 1),
+    ("-finalizer", 1),
 ];
 
 /// What `ocloc` has and xegen lacks, and why.
@@ -103,6 +104,8 @@ struct Ocloc {
     large_buffers: bool,
     #[arg(long)]
     force_stos_opt: bool,
+    #[arg(long, value_enum, default_value_t)]
+    finalizer: Finalizer,
     /// Hints, and what xegen does anyway.
     #[arg(long = "64", aliases = ["m64", "exclude_ir", "allow_caching"], short = 'v')]
     _usual: bool,
@@ -238,6 +241,7 @@ impl Ocloc {
         }
         words.extend([" ", &self.internal_options]);
         let mut options = Options::new(device.platform);
+        options.finalizer = self.finalizer;
         options.add_build_options(shlex::split(&words).ok_or(Failure::Usage("-options has an open quote".into()))?)?;
         Ok(options)
     }

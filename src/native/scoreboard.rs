@@ -18,6 +18,8 @@ enum Hazard {
     WriteAfterRead,
     /// The use of a register that the whole thread's work depends on, or the instruction after it.
     StateRegister,
+    /// An instruction that needs the pipes empty, or the one after an instruction that must have finished.
+    EmptyPipes,
     /// A jump to code that is not known, which takes it that no token is held.
     PendingAtCall,
     /// A write to the payload of a message that reads it late.
@@ -61,6 +63,8 @@ struct Facts {
     reads_late: bool,
     can_be_overtaken: bool,
     can_overtake: bool,
+    drains: bool,
+    is_awaited: bool,
     /// What it reads in order to write.
     merged: Bytes,
     footprint: Footprint,
@@ -84,15 +88,15 @@ impl Code {
             let pipe = encoding.pipe_of(instruction, self.platform);
             let (awaited, tokens) =
                 (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
-            let [reads_late, can_be_overtaken, can_overtake] =
-                [encoding.late_reads, encoding.can_be_overtaken, encoding.can_overtake]
+            let [reads_late, can_be_overtaken, can_overtake, drains, is_awaited] =
+                [encoding.late_reads, encoding.can_be_overtaken, encoding.can_overtake, encoding.drains_pipes, encoding.is_awaited]
                     .map(|term| term(instruction, self.platform) != 0);
             let merged = match (encoding.merged_bytes)(instruction, self.platform) {
                 size @ 1..=64 => footprint.writes.widened(size as u32),
                 _ => Bytes::default(),
             };
             let depth = encoding.depth(pipe);
-            Facts { pipe, depth, awaited, tokens, reads_late, can_be_overtaken, can_overtake, merged, footprint }
+            Facts { pipe, depth, awaited, tokens, reads_late, can_be_overtaken, can_overtake, drains, is_awaited, merged, footprint }
         });
         Checker { code, facts: facts.collect(), encoding }.run(paths)
     }
@@ -236,6 +240,7 @@ impl Checker<'_> {
             (Some(register), _) => (Hazard::ReadAfterWrite, register),
             (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
             (_, Some(register)) => (Hazard::WriteAfterRead, register),
+            _ if is_in_order && (own.drains || theirs.is_awaited) => (Hazard::EmptyPipes, used.0.first()?.0),
             _ if is_in_order => (
                 Hazard::StateRegister,
                 self.state_register(at)

@@ -119,6 +119,8 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
         fs::read(folder.path().join("k.bin")).unwrap()
     });
     assert!(binaries[0] == binaries[1]);
+    xegen(folder.path(), "ocloc -q -file k.cl -device bmg -options -cl-std=CL3.0 --finalizer xegen -o same.bin");
+    assert!(fs::read(folder.path().join("same.bin")).unwrap() == binaries[0]);
     let mut validate = Command::new(intel::folder_of("current-igc").join("ocloc"));
     let output = validate.args(["validate", "-file", "k.bin"]).current_dir(&folder).output().unwrap();
     assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("Binary is VALID"));

@@ -69,5 +69,6 @@ fn most_weakened_annotations_are_reported() {
 #[test]
 #[ignore = "it compiles all of darktable and piglit for each platform"]
 fn most_weakened_annotations_in_the_corpus_are_reported() {
-    check(&round_trip::corpus(), 2000, 90);
+    // Intel's own redundant annotations are a sixth of all on the oldest platform.
+    check(&round_trip::corpus(), 2000, 80);
 }

@@ -145,8 +145,12 @@ fn the_hazards_of_single_platforms_are_found_on_those() {
     let bytes = "mov (16|M0) r4.0<2>:ub r8.0<1;1,0>:uw; mov (16|M0) r4.1<2>:ub r9.0<1;1,0>:uw";
     let local =
         "send.slm (16|M0) r8 r2 null:0 0x0 0x2200500 {$1}; WAIT; (W) send.slm (1|M0) r12 r0 null:0 0x0 0x210001f {$2}";
+    let (indirect, other) = ("mov (8|M0) r4.0<1>:d r[a0.0]<1;1,0>:d", "mov (8|M0) r9.0<1>:d 0:w");
     let flag = "cmp (8|M0) (lt)f0.0 null<1>:df r2.0<1;1,0>:df r4.0<1;1,0>:df {$1}; (f0.0) mov (8|M0) r9.0<1>:d 0:w";
     for (rule, platform, text, is_reported) in [
+        ("empty_pipes", "dg2", format!("{indirect}; {other}"), true),
+        ("empty_pipes", "dg2", format!("{indirect}; {other} {{A@1}}"), false),
+        ("empty_pipes", "mtl", format!("{indirect}; {other}"), false),
         ("merged_write", "bmg", bytes.into(), true),
         ("merged_write", "bmg", format!("{bytes} {{I@1}}"), false),
         ("merged_write", "dg2", bytes.into(), false),

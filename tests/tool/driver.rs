@@ -45,14 +45,16 @@ fn ze_info(binary: &std::path::Path) -> ZeInfo {
     ZeInfo::parse(std::str::from_utf8(file.section_by_name(".ze_info").unwrap().data().unwrap()).unwrap()).unwrap()
 }
 
-fn launch_each_feature(host: &Host, platform: &str) {
+fn launch_each_feature(host: &Host, platform: &str, finalizer: &str) {
     let folder = folder_with(&[("k.cl", include_str!("../driver/features.cl"))]);
     let (folder, largest) = (folder.path(), if platform == "tgllp" { 512 } else { 1024 });
     let images = if platform == "pvc" { "" } else { "-DHAS_IMAGES" };
     run(
         folder,
         XEGEN,
-        &format!("compile k.cl -p {platform} -cl-std=CL2.0 {images} -DLARGEST={largest} --emit zebin -o k.bin"),
+        &format!(
+            "compile k.cl -p {platform} -cl-std=CL2.0 {images} -DLARGEST={largest} --finalizer {finalizer} --emit zebin -o k.bin"
+        ),
     );
     let info = ze_info(&folder.join("k.bin"));
     assert!(info.kernel("spills").unwrap().execution_env.spill_size > 0, "{platform}");
@@ -88,7 +90,9 @@ fn launch_each_feature(host: &Host, platform: &str) {
 #[test]
 fn the_driver_keeps_links_and_launches_our_binaries() {
     let host = Host::build();
-    PLATFORMS.par_iter().for_each(|platform| launch_each_feature(&host, platform));
+    for finalizer in ["intel", "xegen"] {
+        PLATFORMS.par_iter().for_each(|platform| launch_each_feature(&host, platform, finalizer));
+    }
 }
 
 /// The driver says how large a group each number of registers allows, and xegen must refuse or widen to suit.

@@ -122,3 +122,23 @@ fn mistakes_in_descriptors_are_reported() {
         assert_blamed(&format!("{BASE}{VISA}"), marked, words);
     }
 }
+
+#[test]
+fn mistakes_in_lowerings_are_reported() {
+    let cases = [
+        ("lowering first.^clone { => mov(dst, src0) }", "unknown opcode"),
+        ("lowering first.copy { => ^move(dst, src0) }", "unknown"),
+        ("lowering first.copy { => mov(dst, ^src1) }", "unknown operand"),
+        ("lowering first.copy { => mov(dst, ^middle), mov(middle, src0) }", "unknown operand"),
+        ("lowering first.copy { => mov(^1, src0) }", "neither written nor negated"),
+        ("lowering first.copy { => mov(dst, src0:^middle) }", "unknown view"),
+        ("lowering first.copy { => ^mov(dst, src0, src0, src0, src0) }", "at most three sources"),
+        ("lowering first.copy { if ^lanes => mov(dst, src0) }", "type mismatch"),
+        ("lowering first.copy { => mov(dst, src0, on = ^2) }", "type mismatch"),
+        ("lowering first.copy { narrows ^src2; => mov(dst, src0) }", "unknown operand"),
+        ("precaution first.a = ^lanes from \"a manual\"", "type mismatch"),
+    ];
+    for (marked, words) in cases {
+        assert_blamed(&format!("{BASE}{VISA}"), marked, words);
+    }
+}

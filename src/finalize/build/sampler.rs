@@ -16,7 +16,8 @@ impl Builder {
         // One register is kept for a header.
         let is_short = args[first..].iter().map(|&it| room(it, lanes) / grf).sum::<u32>()
             < self.fact(self.encoding.sampler_registers);
-        let Some(data) = it.opcode.operand_for(Role::Data).filter(|_| !is_short && lanes * 4 > grf) else {
+        let is_split = lanes * 4 > grf && (!is_short || self.plans(it).is_empty());
+        let Some(data) = it.opcode.operand_for(Role::Data).filter(|_| is_split) else {
             return self.message(it, args, op).map(drop);
         };
         if it.has_flag(Role::NullMask) {
@@ -28,7 +29,10 @@ impl Builder {
         let mut moves = Vec::new();
         for lane in [0, count] {
             let (own, mut args) = (part(&op, lane, count), args.to_vec());
-            args[first..].iter_mut().filter(|it| it.variable().is_some()).for_each(|it| it.offset += lane * it.ty.bytes());
+            args[first..]
+                .iter_mut()
+                .filter(|it| it.variable().is_some())
+                .for_each(|it| it.offset += lane * it.ty.bytes());
             if result.place != Place::Null {
                 args[data] = self.registers(channels * room(result, count) / grf).run(result.ty, 0);
                 for channel in 0..channels {

@@ -88,15 +88,32 @@ impl Code {
             let pipe = encoding.pipe_of(instruction, self.platform);
             let (awaited, tokens) =
                 (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
-            let [reads_late, can_be_overtaken, can_overtake, drains, is_awaited] =
-                [encoding.late_reads, encoding.can_be_overtaken, encoding.can_overtake, encoding.drains_pipes, encoding.is_awaited]
-                    .map(|term| term(instruction, self.platform) != 0);
+            let [reads_late, can_be_overtaken, can_overtake, drains, is_awaited] = [
+                encoding.late_reads,
+                encoding.can_be_overtaken,
+                encoding.can_overtake,
+                encoding.drains_pipes,
+                encoding.is_awaited,
+            ]
+            .map(|term| term(instruction, self.platform) != 0);
             let merged = match (encoding.merged_bytes)(instruction, self.platform) {
                 size @ 1..=64 => footprint.writes.widened(size as u32),
                 _ => Bytes::default(),
             };
             let depth = encoding.depth(pipe);
-            Facts { pipe, depth, awaited, tokens, reads_late, can_be_overtaken, can_overtake, drains, is_awaited, merged, footprint }
+            Facts {
+                pipe,
+                depth,
+                awaited,
+                tokens,
+                reads_late,
+                can_be_overtaken,
+                can_overtake,
+                drains,
+                is_awaited,
+                merged,
+                footprint,
+            }
         });
         Checker { code, facts: facts.collect(), encoding }.run(paths)
     }

@@ -82,8 +82,6 @@ fn every_sampler_gathers_and_compares() {
         &[
             ("gather4", "u, v, r, 0.f", GATHER),
             ("gather4C", "11.f, u, v, r, 0.f", GATHER_COMPARED),
-            ("gather4PO", "u, v, du, dv, r", GATHER_MOVED),
-            ("gather4POC", "11.f, u, v, du, dv, r", GATHER_MOVED_COMPARED),
             ("sample", "u, v, r, 0.f, 0.f", FILTERED),
             ("sampleB", "1.f, u, v, r, 0.f, 0.f", FILTERED),
             ("sampleC", "11.f, u, v, r, 0.f, 0.f", COMPARED),
@@ -92,6 +90,28 @@ fn every_sampler_gathers_and_compares() {
             ("sampleDC", "11.f, u, 1.f, 0.f, v, 0.f, 1.f, r, 0.f, 0.f, 0.f", COMPARED),
         ],
     );
+}
+
+#[test]
+fn the_oldest_and_the_newest_sampler_gather_at_each_lanes_offset() {
+    let moved = [
+        ("gather4PO", "u, v, du, dv, r", GATHER_MOVED),
+        ("gather4POC", "11.f, u, v, du, dv, r", GATHER_MOVED_COMPARED),
+    ];
+    check(&["skl", "tgllp", "bmg"], &moved);
+}
+
+/// IGC's `hasGather4PO` says that these lack the message, and its finalizer gives it a quarter of its answer there.
+#[test]
+fn the_samplers_between_them_refuse_that() {
+    let example = std::process::Command::new(env!("CARGO_BIN_EXE_xegen"))
+        .args(["intrinsics", "--example", "gather4POptr"])
+        .output();
+    let input = xegen::Input::memory("k.ll", example.unwrap().stdout);
+    for platform in ["dg2", "mtl"] {
+        let error = xegen::compile(&input, &xegen::Options::new(platform.parse().unwrap())).err().unwrap();
+        assert!(error.message.contains("gather4POptr") && error.message.contains(platform), "{error}");
+    }
 }
 
 /// The packed offsets are laid out as IGC's `TranslateToProgrammableOffsetsPass` lays them out.

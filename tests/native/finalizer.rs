@@ -87,9 +87,10 @@ fn the_examples_of_intrinsics_send_what_intels_finalizer_sends() {
             let [ours, theirs] =
                 [ours, binary(input, platform, Finalizer::Intel).ok()?].map(|it| messages(&it, platform));
             let [more, fewer] = [ours.difference(&theirs), theirs.difference(&ours)].map(Vec::from_iter);
-            // It fences before each end, and Intel's only after a write.
-            let is_fence = |it: &&String| ["ugm 0x10641f", "dc0 0x11e000"].contains(&it.as_str());
-            (!more.iter().all(is_fence) || !fewer.is_empty()).then(|| format!("{platform}: {more:?} for {fewer:?}"))
+            // It waits for each fence, has one before each end, and keeps an end that nothing reaches.
+            let usual = ["ugm 0x10641f", "dc0 0x11e000", "dc0 0x11e0fe", "dc0 0x1c0fe", "ts 0x10"];
+            (!more.iter().chain(&fewer).all(|it| usual.contains(&it.as_str())))
+                .then(|| format!("{platform}: {more:?} for {fewer:?}"))
         }
         Ok(_) => None,
         Err(xegen::Error { message, .. }) => {

@@ -208,6 +208,9 @@ impl Lowerer<'_> {
         };
         let mut blocks = [block(4, lengths[0]), block(2, lengths[1]), block(3, lengths[2])];
         op.it.ends_thread |= args[0].constant().is_some_and(|bits| bits as u32 & END_OF_THREAD != 0);
+        if op.it.ends_thread {
+            self.fence_before_end()?;
+        }
         for payload in blocks[1..].iter_mut().filter(|it| it.place != Place::Null) {
             *payload =
                 if op.it.ends_thread { self.last_payload(*payload)? } else { self.builder.gathered(&[*payload])? };
@@ -254,7 +257,6 @@ impl Lowerer<'_> {
     }
 
     pub fn end_thread(&mut self) -> Result<(), String> {
-        self.fence_before_end()?;
         let (function, descriptor) =
             (self.builder.fact(self.builder.encoding.last_unit) as u8, raw::end_thread().descriptor);
         let (none, args) =

@@ -1,5 +1,5 @@
 //! Times `xegen run` against Oclgrind on the same kernels, as whole processes, and checks that their results agree.
-//! Then times the simulator on machine code against itself on vISA.
+//! Then times the simulator on machine code against itself on vISA. Arguments name the kernels, if not all.
 
 #[expect(dead_code, reason = "it needs no corpus")]
 #[path = "../shared/mod.rs"]
@@ -51,7 +51,9 @@ fn saved() -> Result<Vec<u32>> {
 }
 
 fn kernels() -> impl Iterator<Item = &'static str> {
-    SOURCE.split("kernel void ").skip(1).filter_map(|rest| rest.split('(').next())
+    let named: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    let all = SOURCE.split("kernel void ").skip(1).filter_map(|rest| rest.split('(').next());
+    all.filter(move |name| named.is_empty() || named.iter().any(|it| it == name))
 }
 
 /// The seconds that a launch takes beyond one of a single work-group, and its results.

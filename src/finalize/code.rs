@@ -117,8 +117,11 @@ pub(super) enum Control {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Order {
     Free,
+    /// These two keep their order with the stores to the memory that their unit reaches.
     Load,
     Store,
+    /// No message passes it.
+    Fence,
 }
 
 /// A kernel with its subroutines, a function with its own, or the prolog.

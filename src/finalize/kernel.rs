@@ -183,6 +183,7 @@ fn allocate(
 ) -> Result<(Vec<u32>, RegisterSize), String> {
     let (platform, grf) = (builder.platform, builder.grf());
     tidy::grow_variables(&mut builder.routine);
+    moves::forward_constants(&mut builder.routine);
     tidy::drop_unread(&mut builder.routine);
     let measure = |builder: &Builder| {
         let (liveness, demand) = (Liveness::of(&builder.routine, platform), Demand::of(&builder.routine, grf));

@@ -74,7 +74,7 @@ impl Liveness {
                 across_blocks(index as u32, facts, floor, &blocks, &mut marks, ranges);
                 merge(ranges);
             }
-            let crosses = |call: &&(u32, Points)| covers(ranges, call.0);
+            let crosses = |call: &&(u32, Points)| covers(ranges, call.0) && covers(ranges, call.0 + 1);
             let callees: Points = calls.iter().filter(crosses).flat_map(|it| it.1.clone()).collect();
             if !callees.is_empty() {
                 ranges.extend(callees);

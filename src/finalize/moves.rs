@@ -49,6 +49,31 @@ fn lanes(op: &Op) -> (u32, u32, bool) {
     (op.it.lanes, op.it.first_lane, op.it.no_mask)
 }
 
+/// Lets a move take a constant itself, in place of the scalar that the block has just put it in.
+pub(super) fn forward_constants(Routine { ops, .. }: &mut Routine) {
+    let mut known = FxHashMap::<u32, SmallVec<[(Arg, Arg); 4]>>::default();
+    for op in ops {
+        let [to, from, ..] = op.args;
+        if ends_block(op) || matches!(to.place, Place::Indirect(..)) {
+            known.clear();
+        }
+        let held = from.variable().and_then(|var| known.get(&var.0)?.iter().find(|it| it.0 == from));
+        if let Some(&(_, constant)) = held.filter(|_| is_move(op) && to.ty == from.ty && to.variable().is_some()) {
+            op.args[1] = constant;
+        }
+        let Some(var) = to.variable() else { continue };
+        // A wider move of the same constant must be legal too.
+        let is_simple = matches!(to.ty.bytes(), 2 | 4) && from.ty.bytes() <= to.ty.bytes();
+        let (bytes, is_simple) = (to.hull(op.it.lanes), is_simple && !to.ty.is_float() && !from.ty.is_float());
+        let is_apart = |it: &mut (Arg, Arg)| it.0.hull(1).end <= bytes.start || bytes.end <= it.0.offset;
+        known.get_mut(&var.0).into_iter().for_each(|it| it.retain(is_apart));
+        if is_move(op) && is_simple && lanes(op) == (1, 0, true) && from.constant().is_some() && from.is_scalar() {
+            let held = known.entry(var.0).or_default();
+            held.extend((held.len() < MOST_USES).then_some((to, from)));
+        }
+    }
+}
+
 /// With `may_grow`, a part of a larger variable is made in its place too, which then needs its registers earlier.
 pub(super) fn remove(routine: &mut Routine, grf: u32, may_grow: bool) {
     let uses = uses_of(routine);

@@ -10,7 +10,7 @@ use super::code::{Access, Control, Op, Order, Place};
 use super::liveness::Liveness;
 use crate::native::form_of;
 use crate::tables::native::{Kind, Mark};
-use crate::tables::{ExtraBits, Pipe};
+use crate::tables::{ExtraBits, Pipe, SharedFunction};
 
 /// A longer block is scheduled in parts, which keeps the time linear.
 const WINDOW: usize = 192;
@@ -81,6 +81,17 @@ fn is_fixed(op: &Op, builder: &Builder) -> bool {
         || op.args.iter().any(|arg| is_state(arg.place))
 }
 
+/// Local memory is 0, and global memory 1. The sampler's cache is 2: only a fence brings it up to date.
+fn memories(op: &Op) -> Range<u32> {
+    match op.it.unit {
+        _ if op.order == Order::Fence => 0..3,
+        SharedFunction::Slm => 0..1,
+        SharedFunction::Ugm | SharedFunction::Ugml => 1..2,
+        SharedFunction::Smpl => 2..3,
+        _ => 0..3,
+    }
+}
+
 impl Scheduler<'_> {
     fn nodes(&mut self, window: Range<usize>) -> Vec<Node> {
         let Builder { routine, encoding, platform, .. } = self.builder;
@@ -101,7 +112,7 @@ impl Scheduler<'_> {
                 op.args.iter().any(|it| matches!(it.place, Place::Architecture(_)) || it.extra != ExtraBits::None)
                     || form_of(op.it.opcode, *platform)
                         .is_ok_and(|it| it.is(Mark::ReadsAccumulator) || it.is(Mark::WritesAccumulator));
-            accesses.extend((op.order != Order::Free).then_some((memory, 0..1, op.order == Order::Store)));
+            accesses.extend((op.order != Order::Free).then(|| (memory, memories(op), op.order != Order::Load)));
             accesses.extend(uses_accumulator.then_some((memory + 1, 0..1, true)));
             for (var, bytes, is_write) in accesses {
                 let usage = &mut self.usages[var];

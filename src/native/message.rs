@@ -21,6 +21,7 @@ pub(crate) struct Message {
     pub fields: Fields,
     /// Unless they are the instruction's.
     pub lanes: Option<u8>,
+    pub least_lanes: u8,
     pub origin: i64,
     pub has_lane_per_dword: bool,
     pub has_header: bool,
@@ -47,6 +48,7 @@ impl Message {
                 opcode,
                 fields: opcode.info().defaults,
                 lanes: None,
+                least_lanes: 0,
                 origin: 0,
                 has_lane_per_dword: false,
                 has_header: false,
@@ -105,6 +107,7 @@ impl Message {
             Target::ElementBytes(operand) => self.element_bytes.push((operand, value as u32)),
             Target::Lanes => self.lanes = Some(value as u8),
             Target::Answered => {}
+            Target::LeastLanes => self.least_lanes = value as u8,
             Target::Origin => self.origin = value,
             Target::LanePerDword => self.has_lane_per_dword = value != 0,
         }

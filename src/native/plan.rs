@@ -18,6 +18,7 @@ pub(crate) struct Plan {
     pub constants: Vec<(usize, i64)>,
     /// The same for fields. The bits may stand for other values as well.
     stated: Vec<(usize, i64)>,
+    pub least_lanes: u8,
     pub has_header: bool,
     /// Each with its dword in the header.
     pub held: Vec<(usize, u32)>,
@@ -39,7 +40,7 @@ impl Plan {
             Target::Field(index) => Some(fields.get(&opcode.info().fields[index])),
             Target::Lanes => Some(lanes.into()),
             Target::ElementBytes(operand) => element_bytes(operand).map(i64::from),
-            Target::Operand(_) | Target::Origin | Target::LanePerDword | Target::Answered => None,
+            Target::Operand(_) | Target::Origin | Target::LeastLanes | Target::LanePerDword | Target::Answered => None,
         };
         let descriptor = encoding.descriptors.iter().find(|descriptor| descriptor.opcode == opcode);
         let mut plans = descriptor.map_or(Vec::new(), |it| ways(it.parts, vec![Self::default()], &given));
@@ -72,6 +73,7 @@ impl Plan {
                 self.stated.push((index, value));
                 return given(target) == Some(value);
             }
+            Part::Constant { target: Target::LeastLanes, value } => self.least_lanes = value as u8,
             Part::Constant { target, value } => return given(target).is_none_or(|given| given == value),
             Part::Value(Value { target: Target::Answered, bits, .. }) => self.answered = bits.mask() as u32,
             Part::Value(Value { target: Target::Operand(operand), word, bits, .. }) => {

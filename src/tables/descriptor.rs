@@ -72,6 +72,8 @@ pub(crate) enum Target {
     ElementBytes(usize),
     /// Those that the payload has room for.
     Lanes,
+    /// It has room for so many, also where the instruction has fewer.
+    LeastLanes,
     /// What is added to each address.
     Origin,
     /// Whether the instruction's lanes take turns to enable the dwords of a block.

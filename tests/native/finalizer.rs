@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use rayon::prelude::*;
-use xegen::internals::native::{Code, Zebin};
+use xegen::internals::native::{Code, Instruction, Zebin};
 use xegen::internals::tables::Feature;
 use xegen::{Finalizer, Input, Options, Platform};
 
@@ -66,13 +66,17 @@ fn intels_assembler_takes_its_listings() {
     }
 }
 
-/// The unit of each message but the prolog's, its descriptor without the lengths and the header, and its answer's length.
+/// The unit of each message but the prolog's, and its descriptor. Only LSC's payloads must be cut alike.
 fn messages(binary: &[u8], platform: Platform) -> BTreeSet<String> {
     let kernels = Zebin::read(binary).unwrap().code().unwrap();
     let all = kernels.into_iter().flat_map(|(_, bytes)| Code::decode(bytes, platform).unwrap().instructions);
     let sends = all.map(|it| it.instruction).filter(|it| it.descriptor != 0);
     let own = sends.filter(|it| it.extended_descriptor >> 24 != 0xff && it.descriptor & 0x7c0ff != 0x40fd);
-    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & 0xe1f7_ffff)).collect()
+    // Where there is a scalar register, Intel's finalizer joins the two payloads.
+    let is_cut = |it: &Instruction| {
+        matches!(&*it.unit.to_string(), "ugm" | "slm") && it.descriptor % 64 != 31 && !platform.has(Feature::VariableGrf)
+    };
+    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & if is_cut(&it) { u32::MAX } else { 0xe1f7_ffff })).collect()
 }
 
 /// The simulator ignores some bits of a descriptor, and models not every message. What is refused is named in the manual.

@@ -66,8 +66,9 @@ impl Builder {
     /// `args` has each of the instruction's operands, and `op` its lanes and its flag.
     pub fn message(&mut self, own: &visa::Instruction, args: &[Arg], mut op: Op) -> Result<Arg, String> {
         let (mut it, mut plans, widened) = (own, self.plans(own), std::cell::OnceCell::new());
-        if plans.is_empty() && own.exec.size < FEWEST_LANES {
-            it = widened.get_or_init(|| visa::Instruction { exec: visa::Exec::masked(FEWEST_LANES), ..own.clone() });
+        let least = plans.first().map_or(FEWEST_LANES, |plan| plan.least_lanes);
+        if own.exec.size < least {
+            it = widened.get_or_init(|| visa::Instruction { exec: visa::Exec::masked(least), ..own.clone() });
             plans = self.plans(it);
         }
         let plan = plans.iter().find(|plan| self.suits(plan, it, args));
@@ -101,10 +102,10 @@ impl Builder {
         }
         let is_bindless = registers[IN_REGISTER].is_some();
         let registers = [registers[0], registers[IN_REGISTER].or(registers[1])];
-        op.order = if it.opcode.is(Property::Store) || it.opcode.is(Property::Synchronizing) {
-            Order::Store
-        } else {
-            Order::Load
+        op.order = match it.opcode {
+            opcode if opcode.is(Property::Synchronizing) => Order::Fence,
+            opcode if opcode.is(Property::Store) => Order::Store,
+            _ => Order::Load,
         };
         let (blocks, answer_length) = ([answer, first, second], Some(room.div_ceil(self.grf())));
         self.send(op, Send { unit, blocks, words: [words[0], words[1]], registers, is_bindless, answer_length })?;

@@ -78,7 +78,7 @@ impl Lowerer<'_> {
         let is_wait = op.args[0].place == Place::Null;
         self.builder.apply(lowering, op)?;
         // To read a value for no result is to wait for it.
-        self.builder.routine.ops[first..].iter_mut().filter(|_| is_wait).for_each(|op| op.order = Order::Store);
+        self.builder.routine.ops[first..].iter_mut().filter(|_| is_wait).for_each(|op| op.order = Order::Fence);
         Ok(())
     }
 

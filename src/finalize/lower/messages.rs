@@ -71,7 +71,7 @@ impl Builder {
     fn fence(&mut self, it: &Instruction) -> Result<(), String> {
         let answer = self.message(it, &[], Op::unmasked(NativeOpcode::Send, 1, &[]))?.run(NativeType::Ud, 0);
         let wait = Op::unmasked(NativeOpcode::Mov, 8, &[Arg::null(NativeType::Ud), answer]);
-        self.add(Op { order: Order::Store, ..wait })
+        self.add(Op { order: Order::Fence, ..wait })
     }
 }
 
@@ -177,7 +177,7 @@ impl Lowerer<'_> {
         let (plan, unit) = plan.and_then(|it| Some((it, it.unit?))).ok_or("no descriptor is defined for it")?;
         let (header, none) = (self.builder.registers(1), Arg::null(NativeType::Ud));
         self.builder.sequence(Lowered::BarrierHeader, header.element(NativeType::Ud, 0), self.builder.header)?;
-        let op = Op { order: Order::Store, ..Op::unmasked(NativeOpcode::Send, 1, &[]) };
+        let op = Op { order: Order::Fence, ..Op::unmasked(NativeOpcode::Send, 1, &[]) };
         self.builder.send(op, Send::new(unit, [none, header, none], [plan.words[0], 0]))
     }
 
@@ -194,7 +194,7 @@ impl Lowerer<'_> {
             }
         };
         let mut op = Op::unmasked(NativeOpcode::Sync, 1, &[Arg::ABSENT, id]);
-        (op.it.function, op.order) = (NativeFunction::Barrier, Order::Store);
+        (op.it.function, op.order) = (NativeFunction::Barrier, Order::Fence);
         self.builder.push(op);
         Ok(())
     }
@@ -218,7 +218,7 @@ impl Lowerer<'_> {
         let constant = |index: usize, stated: u32| args[index].constant().map_or(0, |bits| bits as u32 & !stated);
         let words = [constant(1, RawMessage::lengths(0xf, 0x1f)), constant(0, STATED_BITS)];
         let registers = [args[1], args[0]].map(|arg| arg.constant().is_none().then_some(arg));
-        op.order = Order::Store;
+        op.order = Order::Fence;
         op.control = if op.it.ends_thread && op.flag.is_none() { Control::Leave } else { Control::None };
         self.builder.send(op, Send { registers, ..Send::new(unit, blocks, words) })
     }

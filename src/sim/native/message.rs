@@ -82,8 +82,10 @@ impl Send {
         let (platform, var) = (self.registers.platform, self.registers.payload.0);
         let (grf, name) = (platform.grf_bytes(), message.opcode.name());
         let registers = |instruction: &visa::Instruction, index: usize| {
-            let plain = u32::from(instruction.exec.size) * element_type(message, index).bytes();
-            instruction.operand_bytes(index, platform).unwrap_or(plain).div_ceil(grf)
+            let mut padded = instruction.clone();
+            padded.exec.size = padded.exec.size.max(message.least_lanes);
+            let plain = u32::from(padded.exec.size) * element_type(message, index).bytes();
+            padded.operand_bytes(index, platform).unwrap_or(plain).div_ceil(grf)
         };
         let (mut at, total) = (u32::from(message.has_header), lengths[0] + lengths[1]);
         for (position, &Sent { operand, is_optional, starts_second }) in message.sent.iter().enumerate() {

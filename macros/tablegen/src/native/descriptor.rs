@@ -165,6 +165,7 @@ impl<'a> Checker<'a> {
             ("lanes", ..) => (quote!(Target::Lanes), None),
             ("lane_per_dword", ..) => (quote!(Target::LanePerDword), None),
             ("answered", ..) => (quote!(Target::Answered), None),
+            ("least_lanes", ..) => (quote!(Target::LeastLanes), None),
             ("origin", ..) => (quote!(Target::Origin), None),
             (_, Some(operand), _) => (quote!(Target::ElementBytes(#operand)), None),
             (_, _, Some(operand)) => (quote!(Target::Operand(#operand)), None),

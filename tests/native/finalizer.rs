@@ -74,9 +74,12 @@ fn messages(binary: &[u8], platform: Platform) -> BTreeSet<String> {
     let own = sends.filter(|it| it.extended_descriptor >> 24 != 0xff && it.descriptor & 0x7c0ff != 0x40fd);
     // Where there is a scalar register, Intel's finalizer joins the two payloads.
     let is_cut = |it: &Instruction| {
-        matches!(&*it.unit.to_string(), "ugm" | "slm") && it.descriptor % 64 != 31 && !platform.has(Feature::VariableGrf)
+        matches!(&*it.unit.to_string(), "ugm" | "slm")
+            && it.descriptor % 64 != 31
+            && !platform.has(Feature::VariableGrf)
     };
-    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & if is_cut(&it) { u32::MAX } else { 0xe1f7_ffff })).collect()
+    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & if is_cut(&it) { u32::MAX } else { 0xe1f7_ffff }))
+        .collect()
 }
 
 /// The simulator ignores some bits of a descriptor, and models not every message. What is refused is named in the manual.

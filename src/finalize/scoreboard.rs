@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::slice::from_ref;
 
 use rustc_hash::FxHashMap;
 
@@ -52,8 +53,7 @@ impl Pending {
     /// Whether a step needs its results, and whether it needs it to have read its sources.
     fn hazards(&self, step: &Step) -> (bool, bool) {
         // The hardware itself makes a read of an architecture register wait.
-        let is_read =
-            step.reads.iter().any(|it| it.start < ARCHITECTURE && meet(std::slice::from_ref(it), &self.writes));
+        let is_read = step.reads.iter().any(|it| it.start < ARCHITECTURE && meet(from_ref(it), &self.writes));
         (is_read, meet(&step.writes, &self.reads))
     }
 
@@ -107,7 +107,10 @@ impl Scoreboard {
         {
             let is_unwelcome = leaves || assumed.is_some_and(|it| !it[token].has_all_of(pending));
             let (is_read, is_overwritten) = pending.hazards(&step);
+            // The hardware does not wait for a flag that is written out of order.
+            let reads_flag = step.reads.iter().any(|it| it.start >= FLAGS && meet(from_ref(it), &pending.writes));
             if is_read
+                || reads_flag
                 || can_overtake && pending.can_be_overtaken
                 || meet(&step.writes, &pending.writes)
                 || is_unwelcome && !pending.writes.is_empty()

@@ -1,6 +1,6 @@
 //! Inline vISA assembly, and unmasked regions.
 
-use crate::support::{Program, xegen_on};
+use crate::support::{Program, random, xegen_on};
 
 /// Every constraint, a scope, a label, and a loop that copies the statement.
 const CONSTRAINTS: &str = r#"__attribute__((intel_reqd_sub_group_size(16))) kernel void k(global int *in, global int4 *out) {
@@ -36,6 +36,58 @@ fn operands_follow_their_constraints() {
     program.launch("k", 32, 16).input(100..132).expect(expected);
     program.passes_on(&["tgllp", "dg2", "bmg", "bmg --compiler igc", "bmg --compiler igc-spirv"]);
     xegen_on("k.cl", CONSTRAINTS, "compile k.cl -p bmg --emit zebin -o k.bin").succeeded();
+}
+
+/// The machine code of these passes a value through the accumulator, whose lanes must not move.
+#[test]
+fn products_and_carries_take_any_stride() {
+    type Meaning = fn(u64, u64) -> [u64; 2];
+    let opcodes: [(&str, Meaning); 4] = [
+        ("mul", |a, b| [a * b, 0]),
+        ("mulh", |a, b| [(a * b) >> 32, 0]),
+        ("addc", |a, b| [a + b, (a + b) >> 32]),
+        ("subb", |a, b| [a.wrapping_sub(b), u64::from(a < b)]),
+    ];
+    let (mut numbers, mut body, mut expected) = (random(3), String::new(), Vec::new());
+    let inputs: Vec<u32> = numbers.by_ref().take(128).map(|it| it as u32).collect();
+    for (opcode, meaning) in opcodes.into_iter().cycle().take(32) {
+        let mut draw = |count: usize| (numbers.next().unwrap() >> 32) as usize % count;
+        let lanes = 4 << draw(3);
+        let [to, left, right] = [(); 3].map(|()| 1 << draw(3)).map(|stride| (draw(stride), stride));
+        let result = |name: &str| format!("{name}%=(0,{})<{}>", to.0, to.1);
+        let carry = if opcode.starts_with("mul") { String::new() } else { result("V1_") };
+        let aliases = (0..4).map(|at| format!(".decl V{at}_%= v_type=G type=ud num_elts=64 alias=<%{at}, 0>\\n"));
+        body += &format!(
+            r#"r = c = 0;
+            __asm__("{}{opcode} (M1_NM, {lanes}) {} {carry} V2_%=(0,{})<{};1,0> V3_%=(0,{})<{};1,0>"
+                : "+rw"(r), "+rw"(c) : "rw"(a), "rw"(b));
+            intel_sub_group_block_write4(out, r); intel_sub_group_block_write4(out + 64, c); out += 128;"#,
+            aliases.collect::<String>(),
+            result("V0_"),
+            left.0,
+            left.1,
+            right.0,
+            right.1,
+        );
+        let mut results = [[0; 64]; 2];
+        for lane in 0..lanes {
+            let at = |(first, stride): (usize, usize)| first + lane * stride;
+            let values = meaning(inputs[at(left)].into(), inputs[64 + at(right)].into());
+            [results[0][at(to)], results[1][at(to)]] = values.map(|it| it as u32);
+        }
+        expected.extend(results.concat());
+    }
+    let source = format!(
+        "__attribute__((intel_reqd_sub_group_size(16))) kernel void k(global uint *in, global uint *out) {{
+            uint4 a = intel_sub_group_block_read4(in), b = intel_sub_group_block_read4(in + 64), r, c;
+            {body}
+        }}"
+    );
+    Program::opencl(source)
+        .launch("k", 16, 16)
+        .input(inputs)
+        .expect(expected)
+        .passes_on(&["tgllp", "dg2", "pvc", "bmg"]);
 }
 
 #[test]

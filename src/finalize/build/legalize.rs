@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use super::builder::Builder;
 use super::shape::shape;
 use crate::finalize::code::{Arg, Op, Place, Var};
-use crate::native::fits;
+use crate::native::{fits, form_of};
 use crate::tables::effects::PredicateUse;
-use crate::tables::native::NativeOpcode;
+use crate::tables::native::{Kind, Mark, NativeOpcode};
 use crate::tables::{ExtraBits, NativeCondition, NativePredicate, NativeType, Platform};
 use crate::visa::Region;
 
@@ -205,13 +205,24 @@ impl Builder {
         format!("no form of `{}` on {} lanes of {types} keeps the rule `{rule}`", op.it.opcode, op.it.lanes)
     }
 
+    fn uses_accumulator(&self, op: &Op) -> bool {
+        let is_marked = |mark| form_of(op.it.opcode, self.platform).is_ok_and(|form| form.is(mark));
+        let place = self.encoding.first(Kind::Accumulator).map(Place::Architecture);
+        op.it.writes_accumulator
+            || [Mark::ReadsAccumulator, Mark::WritesAccumulator].into_iter().any(is_marked)
+            || op.args.iter().any(|arg| Some(arg.place) == place)
+    }
+
     fn search(&self, op: &Op) -> Remedy {
-        let (lanes, is_move) = (op.it.lanes, is_plain_move(op));
+        // Each half would start at the accumulator's first lane, and lose or miss what the other has there.
+        let stays_whole = self.uses_accumulator(op);
+        let (lanes, is_move) = (op.it.lanes, is_plain_move(op) && !stays_whole);
         if self.broken_rule(op).is_none() {
             return Remedy::None;
         }
         let widest = op.args.iter().filter(|it| !it.is_scalar()).map(|it| lane_type(it.ty).bytes()).max().unwrap_or(0);
-        if lanes * widest > 2 * self.grf() || op.args.iter().any(|&arg| self.span(arg, lanes) > 2) {
+        let is_long = lanes * widest > 2 * self.grf() || op.args.iter().any(|&arg| self.span(arg, lanes) > 2);
+        if is_long && !stays_whole {
             return Remedy::Split;
         } else if is_move && op.args[0].ty.bytes() == 8 {
             return Remedy::Halves;
@@ -227,7 +238,7 @@ impl Builder {
         let plans = |is_move| SUBSETS.into_iter().flat_map(move |subset| styles.map(|style| (is_move, subset, style)));
         let converts = op.it.opcode == NativeOpcode::Mov && !is_move;
         let copies = converts.then(|| plans(true)).into_iter().flatten().chain(plans(is_move)).find(works);
-        let can_split = lanes > 1 && (op.it.no_mask && op.flag.is_none() || fits_lanes(self, op));
+        let can_split = lanes > 1 && !stays_whole && (op.it.no_mask && op.flag.is_none() || fits_lanes(self, op));
         match copies {
             Some((_, subset, style)) => Remedy::Copy(subset, style),
             None if can_split => Remedy::Split,

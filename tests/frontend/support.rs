@@ -156,11 +156,14 @@ impl Program {
                 ["--native"] => std::env::var_os("XEGEN_NATIVE").is_some(),
                 _ => peer.is_none() && !target.contains("--compiler"),
             };
-            for level in crate::levels::levels(target.split(' ').next().unwrap()).into_iter().filter(is_wanted) {
+            let platform = target.split(' ').next().unwrap();
+            for level in crate::levels::levels(platform).into_iter().filter(is_wanted) {
                 let arguments = level.iter().fold(format!("{target}{compiler}"), |all, word| format!("{all} {word}"));
                 println!("-p {arguments}");
                 let Outcome { out, messages, .. } = self.run(&arguments);
-                assert!(out.ends_with("1 passed, 0 failed, 0 skipped\n"), "on {arguments}:\n{out}{messages}");
+                let is_right = out.ends_with("1 passed, 0 failed, 0 skipped\n")
+                    || crate::levels::is_refused_product(platform, &out);
+                assert!(is_right, "on {arguments}:\n{out}{messages}");
             }
         }
     }

@@ -12,3 +12,10 @@ pub fn levels(platform: &str) -> Vec<&'static [&'static str]> {
     ];
     all.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
+
+/// Whether `xegen test` said that xegen's finalizer makes no matrix product, on a platform where the manual says so.
+#[allow(dead_code, reason = "random kernels have none")]
+pub fn is_refused_product(platform: &str, said: &str) -> bool {
+    let refusal = format!("xegen's finalizer makes no code for kernel `k` on {platform}: `dpas");
+    platform.parse::<Platform>().unwrap().has(Feature::WaMatrixSources) && said.contains(&refusal)
+}

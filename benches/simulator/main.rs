@@ -20,12 +20,14 @@ const WITH_MACHINE_CODE: [&str; 7] = ["tgllp", "dg2", "mtl", "pvc", "lnl", "bmg"
 const LEAST_SECONDS: f64 = 0.4;
 const REPEATS: usize = 3;
 
+fn seconds(command: &mut Command) -> Result<f64> {
+    let start = Instant::now();
+    output(command)?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
 fn best_seconds(command: &mut Command) -> Result<f64> {
-    (0..REPEATS).try_fold(f64::INFINITY, |best, _| {
-        let start = Instant::now();
-        output(command)?;
-        Ok(best.min(start.elapsed().as_secs_f64()))
-    })
+    (0..REPEATS).try_fold(f64::INFINITY, |best, _| Ok(best.min(seconds(command)?)))
 }
 
 fn oclgrind(kernel: &str, dump: &str) -> Result<Command> {
@@ -56,28 +58,34 @@ fn kernels() -> impl Iterator<Item = &'static str> {
     all.filter(move |name| named.is_empty() || named.iter().any(|it| it == name))
 }
 
-/// The seconds that a launch takes beyond one of a single work-group, and its results.
-fn simulated(kernel: &str, platform: &str, side: u32, options: &[&str]) -> Result<(f64, Vec<u32>)> {
+/// The seconds that a launch takes beyond one of a single work-group, on vISA and as machine code. The two take turns,
+/// because a shared machine's speed drifts.
+fn simulated(kernel: &str, platform: &str, side: u32) -> Result<[f64; 2]> {
+    let (mut best, mut results) = ([[f64::INFINITY; 2]; 2], [Vec::new(), Vec::new()]);
     npyz::to_file_1d("in.npy", 0..side * side)?;
-    let start_up = best_seconds(xegen(kernel, platform, 16).args(options))?;
-    Ok((best_seconds(xegen(kernel, platform, side).args(options))? - start_up, saved()?))
+    for (level, options) in [&[][..], &["--native"]].into_iter().enumerate().cycle().take(2 * REPEATS) {
+        for (best, side) in best[level].iter_mut().zip([16, side]) {
+            *best = best.min(seconds(xegen(kernel, platform, side).args(options))?);
+        }
+        results[level] = saved()?;
+    }
+    if results[0] != results[1] {
+        return Err(format!("the machine code of {kernel} on {platform} differs from its vISA").into());
+    }
+    Ok(best.map(|[start_up, whole]| whole - start_up))
 }
 
 fn machine_code_against_visa() -> Result<()> {
     println!("\n| Kernel | Side | {} |\n|---|{}", WITH_MACHINE_CODE.join(" | "), "--:|".repeat(8));
     for kernel in kernels() {
         let mut side = SIDE;
-        while simulated(kernel, PLATFORMS[0], side, &[])?.0 < LEAST_SECONDS {
+        while simulated(kernel, PLATFORMS[0], side)?[0] < LEAST_SECONDS {
             side *= 2;
         }
         print!("| `{kernel}` | {side} |");
         for platform in WITH_MACHINE_CODE {
-            let (visa, native) =
-                (simulated(kernel, platform, side, &[])?, simulated(kernel, platform, side, &["--native"])?);
-            if visa.1 != native.1 {
-                return Err(format!("the machine code of {kernel} on {platform} differs from its vISA").into());
-            }
-            print!(" {:.1} |", native.0 / visa.0);
+            let [visa, native] = simulated(kernel, platform, side)?;
+            print!(" {:.1} |", native / visa);
         }
         println!();
     }

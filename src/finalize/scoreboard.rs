@@ -130,7 +130,7 @@ impl Scoreboard {
             None => {}
         }
         if is_out_of_order {
-            self.set_token(&mut step);
+            self.set_token(&mut step, pipe);
         }
         let (skip, ends) = (step.skip, step.control == Control::Leave || matches!(step.control, Control::Jump(_)));
         let ends = ends && step.it.predicate == crate::tables::NativePredicate::None;
@@ -208,7 +208,7 @@ impl Scoreboard {
     }
 
     /// Takes the token that has been free the longest, or else the oldest. That waits for its last holder.
-    fn set_token(&mut self, step: &mut Step) {
+    fn set_token(&mut self, step: &mut Step, pipe: Pipe) {
         let token =
             (0..self.tokens.len()).min_by_key(|&it| (!self.tokens[it].writes.is_empty(), self.set_at[it])).unwrap_or(0);
         (step.it.token, step.it.token_use, self.set_at[token]) = (token as u32, TokenUse::Set, self.steps.len() + 1);
@@ -223,7 +223,8 @@ impl Scoreboard {
             late.extend(registers.take(LATE_REGISTERS as usize));
             late.reverse();
         }
-        let reads = step.reads.iter().filter(|it| it.start < FLAGS).cloned().collect();
+        // A message has read its predicate once it is issued. Intel's finalizer mostly does not assume that of `math`.
+        let reads = step.reads.iter().filter(|it| it.start < FLAGS || pipe == Pipe::Math).cloned().collect();
         let can_be_overtaken = (self.encoding.can_be_overtaken)(&step.it, self.platform) != 0;
         self.tokens[token] = Pending { reads, writes: step.writes.clone(), is_state: false, late, can_be_overtaken };
     }

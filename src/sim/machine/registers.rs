@@ -100,6 +100,7 @@ impl Shadowed {
                 out.undefined[..count].fill(0);
             }
             Place::Strided { offset, stride } => fill(&|lane| self.get(offset as usize + lane * stride as usize, size)),
+            Place::Split { offset, stride: 4, high } => self.read_halves(offset as usize, high as usize, count, out),
             Place::Split { offset, stride, high } => fill(&|lane| {
                 let [low, high] = [0, high].map(|half| self.get((offset + half) as usize + lane * stride as usize, 4));
                 (high.0 << 32 | low.0, high.1 << 32 | low.1)
@@ -146,6 +147,25 @@ impl Shadowed {
         for (to, from) in [(&mut self.bytes, &values.value), (&mut self.undefined, &values.undefined)] {
             for (bytes, lane) in to[offset..offset + count * N].chunks_exact_mut(N).zip(from) {
                 bytes.copy_from_slice(&lane.to_le_bytes()[..N]);
+            }
+        }
+    }
+
+    /// Packed low dwords, and `distance` bytes further their high ones.
+    fn read_halves(&self, offset: usize, distance: usize, count: usize, out: &mut Vector) {
+        for (from, to) in [(&self.bytes, &mut out.value), (&self.undefined, &mut out.undefined)] {
+            let [low, high] = [offset, offset + distance].map(|at| from[at..at + 4 * count].chunks_exact(4));
+            for ((low, high), lane) in low.zip(high).zip(to) {
+                *lane = load::<4>(high, 0) << 32 | load::<4>(low, 0);
+            }
+        }
+    }
+
+    fn write_halves(&mut self, offset: usize, distance: usize, count: usize, values: &Vector) {
+        self.write_packed::<4>(offset, count, values);
+        for (to, from) in [(&mut self.bytes, &values.value), (&mut self.undefined, &values.undefined)] {
+            for (bytes, lane) in to[offset + distance..][..4 * count].chunks_exact_mut(4).zip(from) {
+                bytes.copy_from_slice(&((lane >> 32) as u32).to_le_bytes());
             }
         }
     }
@@ -197,6 +217,13 @@ impl Shadowed {
                     _ => self.write_packed::<8>(offset, count, values),
                 }
             }
+            // Half of each 64-bit value, as machine code writes them.
+            Place::Strided { offset, stride: 8 } if size == 4 && active == lanes.all() => {
+                for (to, from) in [(&mut self.bytes, &values.value), (&mut self.undefined, &values.undefined)] {
+                    let pairs = to[offset as usize..][..8 * usize::from(lanes.count)].chunks_exact_mut(8);
+                    pairs.zip(from).for_each(|(pair, &lane)| pair[..4].copy_from_slice(&(lane as u32).to_le_bytes()));
+                }
+            }
             Place::Strided { offset, stride } => {
                 for lane in each_lane(active) {
                     let at = offset as usize + lane * stride as usize;
@@ -214,6 +241,9 @@ impl Shadowed {
                     })?;
                     self.set(at, size, values.value[lane], values.undefined[lane]);
                 }
+            }
+            Place::Split { offset, stride: 4, high } if active == lanes.all() => {
+                self.write_halves(offset as usize, high as usize, lanes.count.into(), values);
             }
             Place::Split { offset, stride, high } => {
                 for (lane, (half, shift)) in each_lane(active).flat_map(|lane| [(lane, (0, 0)), (lane, (high, 32))]) {

@@ -88,11 +88,11 @@ impl Decoder<'_> {
     }
 
     fn apply(&self, step: &Application, keeps_result: bool, saturate: bool) -> Result<Arithmetic, String> {
-        let (mut results, mut sources, mut types) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut results, mut sources, mut types, mut wide) = (Vec::new(), Vec::new(), Vec::new(), None);
         for &(argument, is_written) in step.operands {
-            let (mut operand, ty) = self.argument(argument, keeps_result, types.last().copied().unwrap_or(Type::Ud))?;
+            let (operand, ty) = self.argument(argument, keeps_result, types.last().copied().unwrap_or(Type::Ud))?;
             if is_written && argument == Argument::Dst && !saturate && self.is_accumulator(&self.it.operands[0]) {
-                operand = self.widened(operand, ty).0;
+                wide = Some((results.len(), self.widened(operand.clone(), ty).0));
             }
             if is_written { &mut results } else { &mut sources }.push(operand);
             types.push(ty);
@@ -108,7 +108,11 @@ impl Decoder<'_> {
             results.push(self.argument(Argument::Flag, false, Type::Ud)?.0);
         }
         sources.extend(meaning.fields.iter().map(|&index| Operand::constant(field(index) as u64)));
-        let arithmetic = Arithmetic::new(meaning, results, sources, saturate);
+        let mut arithmetic = Arithmetic::new(meaning, results, sources, saturate);
+        // The meaning sees the instruction's own type, which decides how many bits of a shift's count are used.
+        if let Some((index, operand)) = wide {
+            arithmetic.results[index] = operand;
+        }
         Ok(Arithmetic { is_masked_by_predicate: predicate != PredicateUse::Chooses, ..arithmetic })
     }
 }

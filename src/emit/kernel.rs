@@ -100,7 +100,7 @@ pub(crate) fn emit(
     if platform.has(crate::tables::Feature::PayloadProlog) && payload.shader.is_none() {
         kernel.add_attribute("PerThreadInputSize", AttributeValue::Number(payload.per_thread_bytes.into()));
     }
-    let mut options = super::workarounds::finalizer_options(options, &functions);
+    let mut options = super::workarounds::finalizer_options(options, &kernel, &functions);
     // The last write of a pixel shader must end its thread.
     options.extend((!context.squares.is_empty()).then_some(FinalizerOption::FoldEot));
     Ok(Program { platform, kernel, functions, options })

@@ -6,7 +6,7 @@ use super::lanes::compare;
 use crate::options::{Options, Switch};
 use crate::tables::behaviour::Role;
 use crate::tables::{Condition, Feature, Opcode, OperandKind, Type};
-use crate::visa::{FinalizerOption, Function};
+use crate::visa::{FinalizerOption, Function, Instruction};
 
 const FINALIZER_OPTIONS: [(Feature, FinalizerOption); 8] = [
     (Feature::WaNoMask, FinalizerOption::NoMaskWa),
@@ -19,13 +19,20 @@ const FINALIZER_OPTIONS: [(Feature, FinalizerOption); 8] = [
     (Feature::WaSamplerHeader, FinalizerOption::SamplerHeaderWa),
 ];
 
+/// Intel's finalizer would fold the constant of an earlier sum or product into it, though that one wraps.
+fn saturates_integers(it: &Instruction) -> bool {
+    matches!(it.opcode, Opcode::Add | Opcode::Mul) && it.saturate && it.operand(0).ty().is_some_and(|ty| !ty.is_float())
+}
+
 /// The platform's own options and those of its workarounds, for a kernel with these stack functions.
-pub(super) fn finalizer_options(options: &Options, functions: &[Function]) -> Vec<FinalizerOption> {
+pub(super) fn finalizer_options(options: &Options, kernel: &Function, functions: &[Function]) -> Vec<FinalizerOption> {
     let nests_calls = functions.iter().flat_map(|it| &it.instructions).any(|it| it.opcode == Opcode::Fcall);
     let fuses_calls = nests_calls && !options.has(Switch::NoEuFusion);
     let calls = fuses_calls.then_some((Feature::WaFusedCalls, FinalizerOption::FusedCallWa));
     let needed = FINALIZER_OPTIONS.into_iter().chain(calls).filter(|&(feature, _)| options.platform.has(feature));
-    FinalizerOption::split(options.platform.finalizer_options()).chain(needed.map(|(_, option)| option)).collect()
+    let saturates = functions.iter().chain([kernel]).flat_map(|it| &it.instructions).any(saturates_integers);
+    let own = FinalizerOption::split(options.platform.finalizer_options());
+    own.chain(needed.map(|(_, option)| option)).chain(saturates.then_some(FinalizerOption::NoReassociation)).collect()
 }
 
 impl Emitter<'_> {

@@ -24,6 +24,8 @@ pub(crate) enum FinalizerOption {
     FusedCallWa,
     #[strum(to_string = "-foldEOT")]
     FoldEot,
+    #[strum(to_string = "-noreassoc")]
+    NoReassociation,
     #[strum(to_string = "-TotalGRFNum {0}")]
     Registers(u32),
     #[strum(to_string = "-maxGRFNum {0}")]

@@ -11,6 +11,7 @@ mod compute;
 mod doubles;
 mod explain;
 mod files;
+mod finalizer_faults;
 mod lanes;
 mod launch;
 #[path = "../intrinsic_values/levels.rs"]

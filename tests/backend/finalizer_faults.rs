@@ -2,7 +2,7 @@
 
 use crate::support::Program;
 
-const LEFT: [i32; 8] = [i32::MAX, i32::MAX - 500, i32::MIN, i32::MIN + 7, -1, 0x1234_fe85, -77_777_777, 0x7f7f];
+const LEFT: [i32; 8] = [i32::MAX, i32::MAX - 500, i32::MIN, i32::MIN + 7, -1, 0x1234_fe85, -77_777_777, 0x8000];
 const RIGHT: [i32; 8] = [-3, 0x105, 0x8003, -0x7ffb, 7, -120, 0x00f3, -2];
 
 /// OpenCL C over the ints `a` and `b`, and its value for each pair of them.
@@ -37,6 +37,33 @@ fn a_sum_wraps_before_the_next_one_saturates() {
         case("add_sat((ushort)(a + 2047u), (ushort)9)", |a, _| (a as u16).wrapping_add(2047).saturating_add(9).into()),
     ];
     check(&cases, &["tgllp", "dg2", "bmg"]);
+}
+
+#[test]
+fn the_least_value_is_its_own_negation() {
+    let cases = [
+        case("(short)-a", |a, _| (a as i16).wrapping_neg().into()),
+        case("(short)-a < (short)b", |a, b| ((a as i16).wrapping_neg() < b as i16).into()),
+        case("(float)(short)-a", |a, _| (a as i16).wrapping_neg().into()),
+        case("(int)-(uint)a", |a, _| a.wrapping_neg().into()),
+        case("-(uint)a", |a, _| (a as u32).wrapping_neg().into()),
+        case("(int)-(uint)a < b", |a, b| (a.wrapping_neg() < b).into()),
+        case("(int)-(uint)a >> (b & 31)", |a, b| (a.wrapping_neg() >> (b & 31)).into()),
+        case("(long)-((ulong)a << 32) < b", |a, b| ((i64::from(a) << 32).wrapping_neg() < b.into()).into()),
+        case("max((int)-(uint)a, b)", |a, b| a.wrapping_neg().max(b).into()),
+        case("add_sat((int)-(uint)a, b)", |a, b| a.wrapping_neg().saturating_add(b).into()),
+    ];
+    check(&cases, &["tgllp", "dg2", "pvc", "bmg"]);
+}
+
+#[test]
+fn a_shift_keeps_its_count_and_its_sign_in_machine_code() {
+    let cases = [
+        case("(a >> b) & 7", |a, b| ((a >> (b & 31)) & 7).into()),
+        case("0xffffL >> (b & 7)", |_, b| 0xffff >> (b & 7)),
+        case("0xffff >> (b & 7)", |_, b| 0xffff >> (b & 7)),
+    ];
+    check(&cases, &["mtl", "pvc", "lnl"]);
 }
 
 #[test]

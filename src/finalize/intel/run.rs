@@ -114,6 +114,10 @@ fn refusal(job: &Job, output: &Output, folder: &Path, platform: Platform) -> Err
         .filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.starts_with(noise)));
     let reason: String =
         lines.take(20).map(|line| format!("\n{}", located(line).unwrap_or_else(|| line.to_owned()))).collect();
+    let reason = match reason.is_empty() && output.status.success() {
+        true => "\nIt gives no reason, as when it runs out of registers: try another `--simd`, or `--finalizer xegen`",
+        false => &reason,
+    };
     let message =
         format!("Intel's finalizer made no code for kernel {} on {platform} ({}){reason}", job.name, output.status);
     Error::new(ErrorKind::Tool, message)

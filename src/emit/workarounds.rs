@@ -24,15 +24,24 @@ fn saturates_integers(it: &Instruction) -> bool {
     matches!(it.opcode, Opcode::Add | Opcode::Mul) && it.saturate && it.operand(0).ty().is_some_and(|ty| !ty.is_float())
 }
 
+/// Intel's finalizer would let the callee's unmasked spills overwrite those of lanes that wait in the caller.
+fn calls_subroutine(it: &Instruction) -> bool {
+    it.opcode == Opcode::Call
+}
+
 /// The platform's own options and those of its workarounds, for a kernel with these stack functions.
 pub(super) fn finalizer_options(options: &Options, kernel: &Function, functions: &[Function]) -> Vec<FinalizerOption> {
     let nests_calls = functions.iter().flat_map(|it| &it.instructions).any(|it| it.opcode == Opcode::Fcall);
     let fuses_calls = nests_calls && !options.has(Switch::NoEuFusion);
     let calls = fuses_calls.then_some((Feature::WaFusedCalls, FinalizerOption::FusedCallWa));
     let needed = FINALIZER_OPTIONS.into_iter().chain(calls).filter(|&(feature, _)| options.platform.has(feature));
-    let saturates = functions.iter().chain([kernel]).flat_map(|it| &it.instructions).any(saturates_integers);
+    let instructions = || functions.iter().chain([kernel]).flat_map(|it| &it.instructions);
+    let faulty = [
+        instructions().any(saturates_integers).then_some(FinalizerOption::NoReassociation),
+        instructions().any(calls_subroutine).then_some(FinalizerOption::NoSharedSpills),
+    ];
     let own = FinalizerOption::split(options.platform.finalizer_options());
-    own.chain(needed.map(|(_, option)| option)).chain(saturates.then_some(FinalizerOption::NoReassociation)).collect()
+    own.chain(needed.map(|(_, option)| option)).chain(faulty.into_iter().flatten()).collect()
 }
 
 impl Emitter<'_> {

@@ -26,6 +26,8 @@ pub(crate) enum FinalizerOption {
     FoldEot,
     #[strum(to_string = "-noreassoc")]
     NoReassociation,
+    #[strum(to_string = "-nospillcompression")]
+    NoSharedSpills,
     #[strum(to_string = "-TotalGRFNum {0}")]
     Registers(u32),
     #[strum(to_string = "-maxGRFNum {0}")]

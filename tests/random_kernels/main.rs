@@ -177,3 +177,10 @@ fn both_edges_of_a_branch_copy_at_once() {
     let cases: Vec<_> = [1317, 2450, 3556].into_iter().flat_map(|seed| cases(seed..seed + 1)).collect();
     assert_eq!(failure(&cases, &folder, "edge_copies", &("bmg".into(), 16)), None);
 }
+
+/// Some lanes leave a loop with a spilled value, while the others call a subroutine that spills.
+#[test]
+fn a_subroutine_keeps_the_spills_of_lanes_that_wait() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("waiting_lanes");
+    assert_eq!(failure(&cases(80054..80055), &folder, "waiting_lanes", &("tgllp".into(), 16)), None);
+}

@@ -80,8 +80,8 @@ pub(super) const EXTENDED: usize = 5;
 
 #[derive(Clone, Debug)]
 pub(super) struct Op {
-    /// Its operands and its flag are left blank.
-    pub it: Instruction,
+    /// Its flag is left blank.
+    pub it: Instruction<()>,
     pub args: [Arg; 6],
     pub flag: Option<(Var, PredicateUse)>,
     pub control: Control,
@@ -290,7 +290,7 @@ impl Op {
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
         let mut args = [Arg::ABSENT; 6];
         args[..operands.len()].copy_from_slice(operands);
-        let it = Instruction { lanes, ..Instruction::blank(opcode) };
+        let it = Instruction { lanes, ..Instruction::blank(opcode).with(()) };
         Self { it, args, flag: None, control: Control::None, order: Order::Free }
     }
 
@@ -310,6 +310,11 @@ impl Op {
         let mut op = Self::new(opcode, self.it.lanes, operands);
         (op.it.first_lane, op.it.no_mask) = (self.it.first_lane, self.it.no_mask);
         op
+    }
+
+    /// With blank operands.
+    pub fn instruction(&self) -> Instruction {
+        self.it.with(Instruction::blank(self.it.opcode).operands)
     }
 
     pub fn is_mark(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::compact;
 use crate::tables::Platform;
-use crate::tables::native::{Clause, Encoding, Instruction, SLOTS};
+use crate::tables::native::{Bits, Case, Encoding, Instruction, Piece, SLOTS, Walker};
 
 pub(super) const FULL_BYTES: usize = 16;
 pub(super) const COMPACT_BYTES: usize = 8;
@@ -17,8 +17,7 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
     let encoding = encoding(platform)?;
     let short = u128::from(u64::from_le_bytes(*bytes.first_chunk().ok_or(CUT)?));
     let (code, is_compacted) = (short & encoding.opcode, short & encoding.compacted != 0);
-    let form = encoding.forms.iter().find(|form| form.code == code);
-    let form = form.ok_or_else(|| format!("no instruction of {platform} has the opcode {code:#x}"))?;
+    let form = encoding.form_with(code).ok_or_else(|| format!("no instruction of {platform} has the opcode {code:#x}"))?;
     if let Some(feature) = form.needs.filter(|&feature| !platform.has(feature)) {
         return Err(format!("`{}` needs the feature `{feature}`, which {platform} lacks", form.opcode));
     }
@@ -28,8 +27,11 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
     };
     let bits = bits.ok_or_else(|| format!("`{}` has no such compacted form", form.opcode))?;
 
-    let mut reader = Reader { bits, instruction: Instruction::blank(form.opcode), known: 0, used: encoding.opcode };
-    reader.read(form.layout).map_err(|(_, why)| format!("`{}` {}", form.opcode, why.describe()))?;
+    let (instruction, failure) = (Instruction::blank(form.opcode), (0, Mismatch::Fixed(0)));
+    let mut reader = Reader { bits, instruction, known: 0, used: encoding.opcode, failure };
+    if !form.walk(&mut reader) {
+        return Err(format!("`{}` {}", form.opcode, reader.failure.1.describe()));
+    }
     // A table's row also fills fields that this instruction lacks.
     match bits & !reader.used {
         spare if spare != 0 && !is_compacted => {
@@ -46,11 +48,15 @@ struct Reader {
     known: u128,
     /// The bits that have been read.
     used: u128,
+    /// The last one, with the bits that were read before it.
+    failure: (u128, Mismatch),
 }
 
+#[derive(Clone, Copy)]
 enum Mismatch {
     Field(u8, u64),
-    Fixed(u128),
+    /// The first wrong bit.
+    Fixed(u32),
 }
 
 impl Mismatch {
@@ -59,67 +65,88 @@ impl Mismatch {
             Self::Field(slot, bits) => {
                 format!("cannot have {bits:#x} in its field `{}`", SLOTS[usize::from(slot)].path)
             }
-            Self::Fixed(wrong) => format!("cannot have this value in bit {}", wrong.trailing_zeros()),
+            Self::Fixed(bit) => format!("cannot have this value in bit {bit}"),
         }
     }
 }
 
 impl Reader {
-    /// A failure comes with how many bits were read before it.
-    fn read(&mut self, clauses: &[Clause]) -> Result<(), (u32, Mismatch)> {
-        for clause in clauses {
-            match *clause {
-                Clause::Field { slot, bits, codes } => {
-                    let raw = bits.read(self.bits);
-                    let value = match codes {
-                        [] if SLOTS[usize::from(slot)].is_signed => Some(bits.read_signed(self.bits)),
-                        [] => Some(raw as i64),
-                        _ => codes.iter().find(|&&(_, code)| code == raw).map(|&(value, _)| value),
-                    };
-                    value
-                        .filter(|&value| self.give(slot, value))
-                        .ok_or_else(|| (self.used.count_ones(), Mismatch::Field(slot, raw)))?;
-                    self.used |= bits.mask();
-                }
-                Clause::Constant { slot, value } if !self.give(slot, value) => {
-                    return Err((self.used.count_ones(), Mismatch::Field(slot, self.instruction.get(slot) as u64)));
-                }
-                Clause::Fixed { mask, value } if self.bits & mask != value => {
-                    return Err((self.used.count_ones(), Mismatch::Fixed(self.bits & mask ^ value)));
-                }
-                Clause::Fixed { mask, .. } => self.used |= mask,
-                Clause::With(shared) => self.read(shared)?,
-                Clause::Either(cases) => self.first_of(cases.iter().map(|case| case.clauses))?,
-                Clause::Constant { .. } | Clause::Text { .. } => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// If no case fits, the one that gets farthest says why.
-    fn first_of<'a>(&mut self, cases: impl Iterator<Item = &'a [Clause]>) -> Result<(), (u32, Mismatch)> {
-        let (known, used, mut farthest) = (self.known, self.used, None);
-        for clauses in cases {
-            match self.read(clauses) {
-                Ok(()) => return Ok(()),
-                Err(failure) => farthest = farthest.into_iter().chain([failure]).max_by_key(|(progress, _)| *progress),
-            }
-            while self.known != known {
-                let slot = (self.known ^ known).trailing_zeros();
-                self.instruction.set(slot as u8, 0);
-                self.known ^= 1 << slot;
-            }
-            self.used = used;
-        }
-        Err(farthest.expect("there is a case"))
+    fn fail(&mut self, why: Mismatch) -> bool {
+        self.failure = (self.used, why);
+        false
     }
 
     /// A slot that has its value can only get the same again.
-    fn give(&mut self, slot: u8, value: i64) -> bool {
-        if self.known >> slot & 1 == 0 {
-            self.instruction.set(slot, value);
-            self.known |= 1 << slot;
+    #[inline(always)]
+    fn give<const SLOT: u8>(&mut self, value: i64) -> bool {
+        if self.known >> SLOT & 1 == 0 {
+            self.instruction.set_at::<SLOT>(value);
+            self.known |= 1 << SLOT;
         }
-        self.instruction.get(slot) == value
+        self.instruction.get_at::<SLOT>() == value
     }
+
+    /// Empties all slots but these.
+    #[inline(never)]
+    fn forget(&mut self, known: u128) {
+        while self.known != known {
+            let slot = (self.known ^ known).trailing_zeros();
+            self.instruction.set(slot as u8, 0);
+            self.known ^= 1 << slot;
+        }
+    }
+}
+
+impl Walker for Reader {
+    #[inline(always)]
+    fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool {
+        let raw = bits.read(self.bits);
+        let value = match codes {
+            [] if SLOTS[usize::from(SLOT)].is_signed => Some(bits.read_signed(self.bits)),
+            [] => Some(raw as i64),
+            _ => codes.iter().find(|&&(_, code)| code == raw).map(|&(value, _)| value),
+        };
+        let fits = value.is_some_and(|value| self.give::<SLOT>(value)) || self.fail(Mismatch::Field(SLOT, raw));
+        self.used |= bits.mask();
+        fits
+    }
+
+    #[inline(always)]
+    fn constant<const SLOT: u8>(&mut self, value: i64) -> bool {
+        self.give::<SLOT>(value) || self.fail(Mismatch::Field(SLOT, self.instruction.get_at::<SLOT>() as u64))
+    }
+
+    #[inline(always)]
+    fn fixed(&mut self, mask: u128, value: u128) -> bool {
+        let wrong = self.bits & mask ^ value;
+        let fits = wrong == 0 || self.fail(Mismatch::Fixed(wrong.trailing_zeros()));
+        self.used |= mask;
+        fits
+    }
+
+    #[inline(always)]
+    fn text(&mut self, _: &'static [Piece], _: bool) -> bool {
+        true
+    }
+
+    /// If no case fits, the one that gets farthest says why.
+    #[inline(always)]
+    fn either<const COUNT: usize>(&mut self, cases: [Case<Self>; COUNT]) -> bool {
+        let (known, used, mut failures) = (self.known, self.used, [(0, Mismatch::Fixed(0)); COUNT]);
+        for (case, failure) in cases.iter().zip(&mut failures) {
+            if (case.walk)(self) {
+                return true;
+            } else if self.known != known {
+                self.forget(known);
+            }
+            (*failure, self.used) = (self.failure, used);
+        }
+        self.failure = farthest(&failures);
+        false
+    }
+}
+
+#[cold]
+fn farthest(failures: &[(u128, Mismatch)]) -> (u128, Mismatch) {
+    *failures.iter().max_by_key(|(used, _)| used.count_ones()).expect("there is a case")
 }

@@ -1,11 +1,9 @@
 //! From an instruction's fields to its bits.
 
-use smallvec::SmallVec;
-
 use super::compact;
 use super::decode::{COMPACT_BYTES, decode, encoding};
 use crate::tables::Platform;
-use crate::tables::native::{Clause, Form, Instruction, NativeOpcode, Piece, SLOTS};
+use crate::tables::native::{Bits, Case, Form, Instruction, NativeOpcode, Piece, SLOTS, Walker};
 
 /// An instruction's bytes. With `compacts`, they are the short form if it has one.
 ///
@@ -23,7 +21,8 @@ pub(crate) fn append(
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    let (Laid { form, bits, used, .. }, marker) = (Laid::out(instruction, platform)?, encoding(platform)?.compacted);
+    let (mut laid, marker) = (Laid::new(instruction, None), encoding(platform)?.compacted);
+    let (form, Laid { bits, used, .. }) = (laid.out(platform)?, laid);
     match form.compaction.zip(exact).and_then(|(steps, exact)| compact::compress(steps, bits, used | exact)) {
         Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
         None => bytes.extend((bits | form.code).to_le_bytes()),
@@ -37,13 +36,19 @@ pub(crate) fn fits(instruction: &Instruction, platform: Platform) -> bool {
 }
 
 pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'static Form, String> {
-    let is_offered = |form: &&Form| form.opcode == opcode && form.needs.is_none_or(|feature| platform.has(feature));
-    encoding(platform)?.forms.iter().find(is_offered).ok_or_else(|| format!("{platform} has no instruction `{opcode}`"))
+    let form = encoding(platform)?.form(opcode).filter(|form| form.needs.is_none_or(|feature| platform.has(feature)));
+    form.ok_or_else(|| format!("{platform} has no instruction `{opcode}`"))
+}
+
+/// The templates of an instruction's text, each with whether it is an option.
+pub(super) fn texts(instruction: &Instruction, platform: Platform) -> Result<Vec<(&'static [Piece], bool)>, String> {
+    let mut laid = Laid::new(instruction, Some(Vec::new()));
+    laid.out(platform).map(|_| laid.texts.unwrap_or_default())
 }
 
 /// An instruction, with a case chosen at each `either` of its layout.
-pub(super) struct Laid {
-    pub form: &'static Form,
+struct Laid<'a> {
+    instruction: &'a Instruction,
     bits: u128,
     /// The bits that mean something.
     used: u128,
@@ -51,71 +56,93 @@ pub(super) struct Laid {
     known: u128,
     /// The slots whose values are not zero.
     given: u128,
-    /// Each with whether it is an option.
-    pub texts: SmallVec<[(&'static [Piece], bool); 32]>,
+    texts: Option<Vec<(&'static [Piece], bool)>>,
+    /// Of the last failure: the slots that were laid out before it, and the one at fault.
+    failure: (u128, u8),
 }
 
-impl Laid {
-    pub fn out(instruction: &Instruction, platform: Platform) -> Result<Self, String> {
-        let opcode = instruction.opcode;
+impl<'a> Laid<'a> {
+    fn new(instruction: &'a Instruction, texts: Option<Vec<(&'static [Piece], bool)>>) -> Self {
+        Self { instruction, bits: 0, used: 0, known: 0, given: instruction.given(), texts, failure: (0, 0) }
+    }
+
+    fn out(&mut self, platform: Platform) -> Result<&'static Form, String> {
+        let opcode = self.instruction.opcode;
         let form = form_of(opcode, platform)?;
-        let mut laid = Self { form, bits: 0, used: 0, known: 0, given: instruction.given(), texts: SmallVec::new() };
-        match laid.add(form.layout, instruction).and_then(|()| laid.expect_zero(u128::MAX)) {
-            Ok(()) => Ok(laid),
-            Err((_, slot)) => {
-                let (info, value) = (&SLOTS[usize::from(slot)], instruction.get(slot));
-                let value = info.spellings.get(value as usize).map_or(value.to_string(), |it| format!("`{}`", it[0]));
-                Err(format!("`{opcode}` cannot have {value} in its field `{}` on {platform}", info.path))
-            }
+        if form.walk(self) && self.has_zeros(u128::MAX) {
+            return Ok(form);
         }
+        let (info, value) = (&SLOTS[usize::from(self.failure.1)], self.instruction.get(self.failure.1));
+        let value = info.spellings.get(value as usize).map_or(value.to_string(), |it| format!("`{}`", it[0]));
+        Err(format!("`{opcode}` cannot have {value} in its field `{}` on {platform}", info.path))
     }
 
-    /// A failure is how many slots were laid out before it, and the slot at fault.
-    fn add(&mut self, clauses: &[Clause], instruction: &Instruction) -> Result<(), (u32, u8)> {
-        for clause in clauses {
-            match *clause {
-                Clause::Field { slot, bits, codes } => {
-                    let (value, is_signed) = (instruction.get(slot), SLOTS[usize::from(slot)].is_signed);
-                    let fits =
-                        |placed| value == if is_signed { bits.read_signed(placed) } else { bits.read(placed) as i64 };
-                    let placed = match codes {
-                        [] => Some(bits.place(value as u64)).filter(|&placed| fits(placed)),
-                        _ => codes.iter().find(|&&(known, _)| known == value).map(|&(_, code)| bits.place(code)),
-                    };
-                    self.bits |= placed.ok_or_else(|| self.blame(slot))?;
-                    self.used |= bits.mask();
-                    self.known |= 1 << slot;
-                }
-                Clause::Constant { slot, value } if instruction.get(slot) == value => self.known |= 1 << slot,
-                Clause::Constant { slot, .. } => return Err(self.blame(slot)),
-                Clause::Fixed { mask, value } => (self.bits, self.used) = (self.bits | value, self.used | mask),
-                Clause::Text { pieces, is_option } => self.texts.push((pieces, is_option)),
-                Clause::With(shared) => self.add(shared, instruction)?,
-                Clause::Either(cases) => {
-                    let (before, texts, mut farthest) = ((self.bits, self.used, self.known), self.texts.len(), None);
-                    let fits = cases.iter().any(|case| {
-                        (self.bits, self.used, self.known) = before;
-                        self.texts.truncate(texts);
-                        let outcome = self.add(case.clauses, instruction).and_then(|()| self.expect_zero(case.lacks));
-                        farthest = farthest.max(outcome.err());
-                        outcome.is_ok()
-                    });
-                    farthest.filter(|_| !fits).map_or(Ok(()), Err)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn blame(&self, slot: u8) -> (u32, u8) {
-        (self.known.count_ones(), slot)
+    fn blame(&mut self, slot: u8) -> bool {
+        self.failure = (self.known, slot);
+        false
     }
 
     /// Those of `slots` that have no bits can have no value.
-    fn expect_zero(&self, slots: u128) -> Result<(), (u32, u8)> {
-        match slots & self.given & !self.known {
-            0 => Ok(()),
-            lost => Err(self.blame(lost.trailing_zeros() as u8)),
-        }
+    #[inline(always)]
+    fn has_zeros(&mut self, slots: u128) -> bool {
+        let lost = slots & self.given & !self.known;
+        lost == 0 || self.blame(lost.trailing_zeros() as u8)
     }
+}
+
+impl Walker for Laid<'_> {
+    #[inline(always)]
+    fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool {
+        let (value, is_signed) = (self.instruction.get_at::<SLOT>(), SLOTS[usize::from(SLOT)].is_signed);
+        let code = codes.iter().find(|&&(known, _)| known == value).map(|&(_, code)| code);
+        let placed = bits.place(code.unwrap_or(value as u64));
+        let back = if is_signed { bits.read_signed(placed) } else { bits.read(placed) as i64 };
+        if code.is_none() && (!codes.is_empty() || back != value) {
+            return self.blame(SLOT);
+        }
+        self.known |= 1 << SLOT;
+        self.fixed(bits.mask(), placed)
+    }
+
+    #[inline(always)]
+    fn constant<const SLOT: u8>(&mut self, value: i64) -> bool {
+        let holds = self.instruction.get_at::<SLOT>() == value || self.blame(SLOT);
+        self.known |= 1 << SLOT;
+        holds
+    }
+
+    #[inline(always)]
+    fn fixed(&mut self, mask: u128, value: u128) -> bool {
+        (self.bits, self.used) = (self.bits | value, self.used | mask);
+        true
+    }
+
+    #[inline(always)]
+    fn text(&mut self, pieces: &'static [Piece], is_option: bool) -> bool {
+        if let Some(texts) = &mut self.texts {
+            texts.push((pieces, is_option));
+        }
+        true
+    }
+
+    /// If no case fits, the one that gets farthest says why.
+    #[inline(always)]
+    fn either<const COUNT: usize>(&mut self, cases: [Case<Self>; COUNT]) -> bool {
+        let (before, texts) = ((self.bits, self.used, self.known), self.texts.as_ref().map_or(0, Vec::len));
+        let mut failures = [(0, 0); COUNT];
+        for (case, failure) in cases.iter().zip(&mut failures) {
+            if (case.walk)(self) && self.has_zeros(case.lacks) {
+                return true;
+            }
+            (*failure, (self.bits, self.used, self.known)) = (self.failure, before);
+            self.texts.iter_mut().for_each(|it| it.truncate(texts));
+        }
+        self.failure = farthest(&failures);
+        false
+    }
+}
+
+#[cold]
+fn farthest(failures: &[(u128, u8)]) -> (u128, u8) {
+    failures.iter().copied().max_by_key(|&(known, slot)| (known.count_ones(), slot)).unwrap_or_default()
 }

@@ -26,6 +26,11 @@ impl Bytes {
         self.0.iter().filter(is_shared).map(|&(register, _)| register)
     }
 
+    /// A bit for each register, which several share. Two that have no bit in common have no register in common.
+    pub fn outline(&self) -> u64 {
+        self.0.iter().fold(0, |all, (register, _)| all | 1 << (register.number % 61))
+    }
+
     /// With all bytes of each aligned run of `size` of which it has one.
     pub fn widened(&self, size: u32) -> Self {
         let runs = (0..u64::BITS).step_by(size as usize).map(|start| u64::MAX >> (u64::BITS - size) << start);
@@ -35,7 +40,7 @@ impl Bytes {
 
     /// Bytes past the end of a register of `size` are in the next ones.
     fn add(&mut self, first: Register, size: u32, bytes: std::ops::Range<u32>) {
-        for index in bytes.start / size..bytes.end.div_ceil(size) {
+        for index in bytes.start >> size.ilog2()..(bytes.end + size - 1) >> size.ilog2() {
             let (low, high) = (bytes.start.saturating_sub(index * size), size.min(bytes.end - index * size));
             let (register, mask) = (Register { number: first.number + index, ..first }, (1u128 << high) - (1 << low));
             match self.0.iter_mut().rfind(|(known, _)| *known == register) {
@@ -117,9 +122,29 @@ impl Measurer<'_> {
         } else if width == 1 && vertical <= 1 {
             return self.block(index, ((self.instruction.lanes - 1) * vertical + 1) * r#type.bytes());
         }
+        if width == 1 && self.instruction.operands[index].place == OperandPlace::General {
+            return self.column(index, vertical * r#type.bytes());
+        }
         let element = |lane: u32| lane / width * vertical + lane % width * stride;
         for start in (0..self.instruction.lanes).map(|lane| element(lane) * r#type.bytes()) {
             self.add(index, start..start + r#type.bytes());
+        }
+    }
+
+    /// Elements of general registers that are so many bytes apart.
+    fn column(&mut self, index: usize, pitch: u32) {
+        let (Operand { r#type, number, byte, .. }, size) = (self.instruction.operands[index], self.platform.grf_bytes());
+        let bytes = if index == 0 { &mut self.footprint.writes } else { &mut self.footprint.reads };
+        for start in (0..self.instruction.lanes).map(|lane| byte + lane * pitch) {
+            match (bytes.0.last_mut(), start & (size - 1)) {
+                (Some((last, mask)), low)
+                    if *last == (Register { kind: Kind::General, number: number + (start >> size.ilog2()) })
+                        && low + r#type.bytes() <= size =>
+                {
+                    *mask |= u64::MAX >> (64 - r#type.bytes()) << low
+                }
+                _ => bytes.add(Register { kind: Kind::General, number }, size, start..start + r#type.bytes()),
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use super::flow::Branch;
 use crate::tables::NativePredicate;
 
 /// Each member is the instruction at which something waits, if it is off.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Witness {
     /// A lane that was on where the path started.
     pub lane: Option<usize>,
@@ -25,12 +25,14 @@ pub(super) struct Paths<'a> {
     returns: Vec<Vec<usize>>,
     /// Whether lanes can wait at an instruction.
     is_awaited: Vec<bool>,
+    /// Whether a block starts at an instruction.
+    pub is_start: Vec<bool>,
 }
 
 impl<'a> Paths<'a> {
     pub fn new(code: &'a [Placed], branches: &'a [Option<Branch>]) -> Self {
-        let mut paths =
-            Self { code, branches, returns: vec![Vec::new(); code.len()], is_awaited: vec![false; code.len() + 1] };
+        let [is_awaited, is_start] = [(); 2].map(|()| vec![false; code.len() + 1]);
+        let mut paths = Self { code, branches, returns: vec![Vec::new(); code.len()], is_awaited, is_start };
         for branch in branches {
             if let Some(Branch::Park { until, .. }) = *branch {
                 paths.is_awaited[until] = true;
@@ -59,6 +61,12 @@ impl<'a> Paths<'a> {
                 }
             }
         }
+        paths.is_start[0] = true;
+        for at in 0..code.len() {
+            if paths.ends_block(at) {
+                paths.successors(at).chain([at + 1]).for_each(|start| paths.is_start[start] = true);
+            }
+        }
         paths
     }
 
@@ -75,12 +83,17 @@ impl<'a> Paths<'a> {
         }
     }
 
-    pub fn ends_block(&self, at: usize) -> bool {
+    fn ends_block(&self, at: usize) -> bool {
         self.branches[at].is_some() || self.code[at].instruction.ends_thread
     }
 
+    /// Whether the next instruction follows, with the same witness.
+    pub fn only_falls(&self, at: usize) -> bool {
+        at + 1 < self.code.len() && !self.is_start[at + 1] && !self.is_awaited[at + 1]
+    }
+
     /// With any witness.
-    pub fn successors(&self, at: usize) -> impl Iterator<Item = usize> + use<> {
+    fn successors(&self, at: usize) -> impl Iterator<Item = usize> + use<> {
         [None, Some(usize::MAX)].map(|last| self.of_thread(at, last)).into_iter().flatten().map(|(next, _)| next)
     }
 

@@ -1,6 +1,6 @@
 //! An instruction's text, from the templates of its layout.
 
-use super::encode::Laid;
+use super::encode::{form_of, texts};
 use crate::tables::native::{Instruction, Mark, NumberView, Operand, OperandView, Piece, SLOTS};
 use crate::tables::{NativeType, OperandPlace, Platform};
 
@@ -16,10 +16,10 @@ pub(super) fn line(
     platform: Platform,
     label: &mut dyn FnMut(i64, bool) -> String,
 ) -> Result<String, String> {
-    let laid = Laid::out(instruction, platform)?;
-    let mut printer = Printer { instruction, is_bitwise: laid.form.is(Mark::Bitwise), platform, label };
+    let is_bitwise = form_of(instruction.opcode, platform)?.is(Mark::Bitwise);
+    let mut printer = Printer { instruction, is_bitwise, platform, label };
     let (mut line, mut options) = (String::new(), Vec::new());
-    for &(pieces, is_option) in &laid.texts {
+    for (pieces, is_option) in texts(instruction, platform)? {
         let mut option = String::new();
         printer.write(if is_option { &mut option } else { &mut line }, pieces)?;
         options.extend(Some(option).filter(|option| !option.is_empty()));

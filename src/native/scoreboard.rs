@@ -51,9 +51,18 @@ enum Pending {
 
 /// An instruction, its access, and the path's witness.
 type Key = (usize, Access, Witness);
-type State = BTreeMap<Key, Pending>;
+/// In the order of the keys.
+type State = Vec<Entry>;
 
-struct Facts {
+#[derive(Clone, Copy)]
+struct Entry {
+    key: Key,
+    pending: Pending,
+    /// The [`Bytes::outline`] of the access, or all bits if any instruction can depend on it.
+    outline: u64,
+}
+
+struct Facts<'a> {
     pipe: Pipe,
     /// Of its pipe, if that is in order.
     depth: Option<u32>,
@@ -67,12 +76,14 @@ struct Facts {
     is_awaited: bool,
     /// What it reads in order to write.
     merged: Bytes,
-    footprint: Footprint,
+    footprint: &'a Footprint,
+    /// Those of its reads and of its writes, as in [`Entry`].
+    outlines: [u64; 2],
 }
 
 struct Checker<'a> {
     code: &'a [Placed],
-    facts: Vec<Facts>,
+    facts: Vec<Facts<'a>>,
     encoding: &'static Encoding,
 }
 
@@ -80,7 +91,7 @@ impl Code {
     pub(super) fn check_scoreboard(
         &self,
         encoding: &'static Encoding,
-        footprints: Vec<Footprint>,
+        footprints: &[Footprint],
         paths: &Paths,
     ) -> Vec<Finding> {
         let code = &self.instructions[..];
@@ -100,7 +111,12 @@ impl Code {
                 size @ 1..=64 => footprint.writes.widened(size as u32),
                 _ => Bytes::default(),
             };
-            let depth = encoding.depth(pipe);
+            let (depth, Footprint { reads, writes, .. }) = (encoding.depth(pipe), footprint);
+            let is_special = reads.0.iter().chain(&writes.0).any(|it| matches!(it.0.kind, Kind::State | Kind::Drained));
+            let outlines = match is_special || drains || is_awaited || can_overtake {
+                true => [u64::MAX; 2],
+                false => [reads.outline() | merged.outline(), writes.outline()],
+            };
             Facts {
                 pipe,
                 depth,
@@ -113,6 +129,7 @@ impl Code {
                 is_awaited,
                 merged,
                 footprint,
+                outlines,
             }
         });
         Checker { code, facts: facts.collect(), encoding }.run(paths)
@@ -120,40 +137,50 @@ impl Code {
 }
 
 /// Adds what may be pending on another path, and says whether that is news.
-fn merge(state: &mut State, key: Key, theirs: Pending) -> bool {
-    let joined = match (state.get(&key), theirs) {
-        (Some(&Pending::InOrder(pipe, own)), Pending::InOrder(_, age)) => Pending::InOrder(pipe, own.min(age)),
-        (Some(&Pending::Until(own)), Pending::Until(tokens)) => Pending::Until(own & tokens),
-        (Some(&own @ Pending::Until(_)), _) | (Some(&own), Pending::InOrder(..)) => own,
-        _ => theirs,
+fn merge(state: &mut State, theirs: Entry) -> bool {
+    let own = match state.binary_search_by_key(&theirs.key, |it| it.key) {
+        Ok(at) => &mut state[at].pending,
+        Err(at) => {
+            state.insert(at, theirs);
+            return true;
+        }
     };
-    state.insert(key, joined) != Some(joined)
+    let joined = match (*own, theirs.pending) {
+        (Pending::InOrder(pipe, own), Pending::InOrder(_, age)) => Pending::InOrder(pipe, own.min(age)),
+        (Pending::Until(own), Pending::Until(tokens)) => Pending::Until(own & tokens),
+        (own @ Pending::Until(_), _) | (own, Pending::InOrder(..)) => own,
+        (_, theirs) => theirs,
+    };
+    std::mem::replace(own, joined) != joined
 }
 
 impl Checker<'_> {
     fn run(&self, paths: &Paths) -> Vec<Finding> {
         // States are kept only where blocks start. What nothing leads to starts with nothing pending.
-        let mut starts: BTreeMap<usize, State> = BTreeMap::from([(0, State::new())]);
-        for at in (0..self.code.len()).filter(|&at| paths.ends_block(at)) {
-            starts.extend(paths.successors(at).chain([at + 1]).map(|start| (start, State::new())));
-        }
-        starts.remove(&self.code.len());
-        let (mut waiting, mut found): (BTreeSet<_>, _) = (starts.keys().copied().collect(), BTreeMap::new());
+        let (count, mut found, mut state) = (self.code.len(), BTreeMap::new(), State::new());
+        let (mut starts, mut waiting) = (vec![State::new(); count], BTreeSet::new());
+        waiting.extend((0..count).filter(|&at| paths.is_start[at]));
         while let Some(first) = waiting.pop_first() {
-            let (mut state, end) =
-                (starts[&first].clone(), starts.range(first + 1..).next().map_or(self.code.len(), |it| *it.0));
+            let end = (first + 1..count).find(|&at| paths.is_start[at]).unwrap_or(count);
+            state.clone_from(&starts[first]);
             for at in first..end {
                 self.wait(at, &mut state);
-                found.extend(self.uncovered(first, at, &state, paths.leaves(at)).map(|uncovered| (at, uncovered)));
+                if let Some(finding) = self.uncovered(first, at, &state, paths.leaves(at)) {
+                    found.insert(at, finding);
+                }
                 self.issue(at, &mut state);
             }
-            for ((earlier, access, witness), pending) in state {
+            let mut ways = (Witness::default(), paths.after(end - 1, Witness::default()));
+            for &entry @ Entry { key: (earlier, access, witness), pending, .. } in &state {
+                if witness != ways.0 {
+                    ways = (witness, paths.after(end - 1, witness));
+                }
                 // A jump takes longer than the pipes that are in order.
-                let lasts = |&(next, _): &(usize, Witness)| next == end || !matches!(pending, Pending::InOrder(..));
-                for (next, witness) in paths.after(end - 1, witness).into_iter().filter(lasts) {
-                    let is_news =
-                        starts.get_mut(&next).is_some_and(|it| merge(it, (earlier, access, witness), pending));
-                    waiting.extend(is_news.then_some(next));
+                let lasts = |it: &&(usize, Witness)| it.0 == end || !matches!(pending, Pending::InOrder(..));
+                for &(next, witness) in ways.1.iter().filter(lasts) {
+                    if merge(&mut starts[next], Entry { key: (earlier, access, witness), ..entry }) {
+                        waiting.insert(next);
+                    }
                 }
             }
         }
@@ -168,7 +195,10 @@ impl Checker<'_> {
     fn wait(&self, at: usize, state: &mut State) {
         let (it, Facts { awaited: pipe, tokens: Tokens { finished, read, .. }, .. }) =
             (self.instruction(at), &self.facts[at]);
-        state.retain(|&(_, access, _), pending| match *pending {
+        if it.distance | finished | read == 0 {
+            return;
+        }
+        state.retain_mut(|&mut Entry { key: (_, access, _), ref mut pending, .. }| match *pending {
             Pending::InOrder(own, age) => !(1..=age).contains(&it.distance) || pipe.is_some_and(|pipe| pipe != own),
             Pending::Until(tokens) if tokens & finished != 0 => false,
             Pending::Until(tokens) if tokens & read != 0 && access == Access::LateReads => {
@@ -187,7 +217,13 @@ impl Checker<'_> {
 
     /// The block starts at `first`.
     fn uncovered(&self, first: usize, at: usize, state: &State, leaves: bool) -> Option<Finding> {
-        state.iter().rev().find_map(|(&key @ (earlier, access, _), &pending)| {
+        let [reads, writes] = if leaves { [u64::MAX; 2] } else { self.facts[at].outlines };
+        let may_meet = |it: &&Entry| {
+            it.outline & (writes | if it.key.1 == Access::Writes { reads } else { 0 }) != 0
+                || it.outline == u64::MAX
+                || writes == u64::MAX
+        };
+        state.iter().rev().filter(may_meet).find_map(|&Entry { key: key @ (earlier, access, _), pending, .. }| {
             let (hazard, register) = match access {
                 Access::Writes
                     if self.facts[at].can_overtake
@@ -291,13 +327,13 @@ impl Checker<'_> {
         }
         // A run of atomic instructions and the one after it count as one.
         let (step, token) = (u32::from(!it.atomic), own.tokens.set);
-        let is_probed = |(&(earlier, ..), pending): (&Key, &Pending)| {
+        let is_probed = |&Entry { key: (earlier, ..), pending, .. }: &Entry| {
             let last = self.facts[earlier].footprint.reads.0.iter().rfind(|it| it.0.kind == Kind::General);
-            *pending == Pending::Unprobed
+            pending == Pending::Unprobed
                 && own.footprint.probes.0.iter().any(|probe| last.is_some_and(|it| it.0 == probe.0))
         };
         let probes = !own.footprint.probes.0.is_empty() && state.iter().any(is_probed);
-        state.retain(|&(earlier, access, _), pending| match (&mut *pending, own.depth) {
+        state.retain_mut(|&mut Entry { key: (earlier, access, _), ref mut pending, .. }| match (&mut *pending, own.depth) {
             (Pending::InOrder(pipe, age), Some(depth)) if *pipe == own.pipe => {
                 *age += step;
                 *age <= depth
@@ -326,6 +362,17 @@ impl Checker<'_> {
             (Access::Reads, !reads.0.is_empty()),
             (Access::Writes, own.depth.is_some() || !writes.0.is_empty()),
         ];
-        state.extend(accesses.into_iter().filter(|it| it.1).map(|it| ((at, it.0, Witness::default()), pending)));
+        for (access, _) in accesses.into_iter().filter(|it| it.1) {
+            let (key, outline) = ((at, access, Witness::default()), own.outlines[usize::from(access == Access::Writes)]);
+            let entry = Entry { key, pending, outline };
+            if state.last().is_none_or(|last| last.key < key) {
+                state.push(entry);
+                continue;
+            }
+            match state.binary_search_by_key(&key, |it| it.key) {
+                Ok(place) => state[place] = entry,
+                Err(place) => state.insert(place, entry),
+            }
+        }
     }
 }

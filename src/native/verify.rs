@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::code::{Code, Placed};
 use super::decode::encoding;
 use super::encode::form_of;
@@ -37,7 +39,7 @@ impl Code {
         let branches = forms.iter().enumerate().map(branch).collect::<Result<Vec<_>, _>>()?;
         let paths = Paths::new(&self.instructions, &branches);
         findings.extend(encoding.restrictions.iter().flat_map(|restriction| self.check_stretches(restriction, &paths)));
-        findings.extend(self.check_scoreboard(encoding, footprints, &paths));
+        findings.extend(self.check_scoreboard(encoding, &footprints, &paths));
         findings.sort_by_key(|finding| finding.at);
         Ok(findings)
     }
@@ -65,11 +67,18 @@ impl Code {
     fn check_stretches(&self, restriction: &Restriction, paths: &Paths) -> Vec<Finding> {
         let Some((opens, closes)) = restriction.stretch else { return Vec::new() };
         let is = |term: Term<bool>, at: usize| term(&self.instructions[at].instruction, self.platform);
+        if (0..self.instructions.len()).all(|at| is(restriction.holds, at)) {
+            return Vec::new();
+        }
         let starts =
             (0..self.instructions.len()).filter(|&at| opens.map_or(at == 0 && !is(closes, at), |opens| is(opens, at)));
         let mut waiting: Vec<_> = starts.map(|start| (start, start, Witness::default())).collect();
-        let (mut seen, mut found) = (BTreeSet::new(), BTreeMap::new());
-        while let Some((start, at, witness)) = waiting.pop() {
+        let (mut seen, mut found) = (FxHashSet::default(), BTreeMap::new());
+        let is_dull = |at| !is(closes, at) && is(restriction.holds, at) && opens.is_none_or(|opens| !is(opens, at));
+        while let Some((start, mut at, witness)) = waiting.pop() {
+            while paths.only_falls(at) && is_dull(at + 1) {
+                at += 1;
+            }
             for (next, witness) in
                 paths.after(at, witness).into_iter().filter(|&way| !is(closes, way.0) && seen.insert(way))
             {
@@ -97,12 +106,9 @@ impl Code {
         for (at, it) in self.instructions.iter().map(|placed| &placed.instruction).enumerate() {
             let mut report =
                 |rule: &str, message| findings.push(Finding { at, rule: rule.into(), message, earlier: None });
-            for broken in encoding
-                .restrictions
-                .iter()
-                .filter(|restriction| restriction.stretch.is_none() && !(restriction.holds)(it, platform))
-            {
-                report(broken.name, message(broken));
+            if !(encoding.keeps_restrictions)(it, platform) {
+                let is_broken = |rule: &&Restriction| rule.stretch.is_none() && !(rule.holds)(it, platform);
+                encoding.restrictions.iter().filter(is_broken).for_each(|broken| report(broken.name, message(broken)));
             }
             let (form, Footprint { reads, writes, .. }) = (forms[at], &footprints[at]);
             if let Some(tokens) = tokens.filter(|&tokens| it.token_use != TokenUse::None && it.token >= tokens) {

@@ -8,7 +8,7 @@ use super::opcode::{DistancePipe, ExtraBits, Opcode, OperandPlace, Pipe, SharedF
 use super::platform::{Feature, Platform};
 
 // An encoding may inherit a layout that none of its instructions has.
-#[allow(dead_code, unused_parens, unused_variables, clippy::all)]
+#[allow(dead_code, unreachable_patterns, unused_parens, unused_variables, clippy::all)]
 pub(super) mod generated {
     use super::*;
     use super::{Form, Piece};
@@ -31,9 +31,14 @@ pub(crate) struct Encoding {
     /// The bits of the opcode, and the one that marks a short instruction. Both sizes have them in the same place.
     pub opcode: u128,
     pub compacted: u128,
-    pub forms: &'static [Form],
+    forms: &'static [Form],
+    /// The index of a form.
+    by_opcode: fn(NativeOpcode) -> Option<usize>,
+    by_code: fn(u128) -> Option<usize>,
     pub registers: &'static [RegisterFile],
     pub restrictions: &'static [Restriction],
+    /// All of those that concern one instruction alone.
+    pub keeps_restrictions: Term<bool>,
     /// What xegen's finalizer keeps to as well.
     pub precautions: &'static [Restriction],
     pub descriptors: &'static [Descriptor],
@@ -166,8 +171,9 @@ pub(crate) struct Form {
     /// In its bits.
     pub code: u128,
     pub needs: Option<Feature>,
-    marks: &'static [Mark],
-    pub layout: &'static [Clause],
+    /// A bit for each.
+    marks: u32,
+    layout: usize,
     pub compaction: Option<&'static [Step]>,
     pub means: &'static [Reading],
 }
@@ -190,32 +196,19 @@ pub(crate) struct SlotInfo {
     pub spellings: &'static [&'static [&'static str]],
 }
 
-pub(crate) enum Clause {
+/// What is done with each clause of a layout. The walk ends at the first that gives `false`.
+pub(crate) trait Walker: Sized {
     /// `codes` pairs each value with its bits. Without any, the bits are the value.
-    Field {
-        slot: u8,
-        bits: Bits,
-        codes: &'static [(i64, u64)],
-    },
-    Constant {
-        slot: u8,
-        value: i64,
-    },
-    Fixed {
-        mask: u128,
-        value: u128,
-    },
-    Text {
-        pieces: &'static [Piece],
-        is_option: bool,
-    },
-    With(&'static [Clause]),
+    fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool;
+    fn constant<const SLOT: u8>(&mut self, value: i64) -> bool;
+    fn fixed(&mut self, mask: u128, value: u128) -> bool;
+    fn text(&mut self, pieces: &'static [Piece], is_option: bool) -> bool;
     /// The first case that fits.
-    Either(&'static [Case]),
+    fn either<const COUNT: usize>(&mut self, cases: [Case<Self>; COUNT]) -> bool;
 }
 
-pub(crate) struct Case {
-    pub clauses: &'static [Clause],
+pub(crate) struct Case<W> {
+    pub walk: fn(&mut W) -> bool,
     /// A bit for each slot that only other cases set.
     pub lacks: u128,
 }
@@ -273,7 +266,11 @@ pub(crate) enum Step {
 
 impl Form {
     pub fn is(&self, mark: Mark) -> bool {
-        self.marks.contains(&mark)
+        self.marks >> mark as u32 & 1 == 1
+    }
+
+    pub fn walk(&self, walker: &mut impl Walker) -> bool {
+        generated::walk(self.layout, walker)
     }
 }
 
@@ -284,6 +281,15 @@ impl RegisterFile {
 }
 
 impl Encoding {
+    pub fn form(&self, opcode: NativeOpcode) -> Option<&'static Form> {
+        (self.by_opcode)(opcode).map(|at| &self.forms[at])
+    }
+
+    /// The one that has these bits for its opcode.
+    pub fn form_with(&self, code: u128) -> Option<&'static Form> {
+        (self.by_code)(code).map(|at| &self.forms[at])
+    }
+
     pub fn register(&self, number: u32) -> Option<&RegisterFile> {
         self.registers.iter().find(|file| file.numbers.contains(&number))
     }

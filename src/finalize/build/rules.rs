@@ -95,7 +95,7 @@ impl Builder {
 
     /// What the conditions of a lowering read.
     fn subject(&self, op: &Op) -> Instruction {
-        let mut it = op.it.clone();
+        let mut it = op.instruction();
         for (operand, arg) in it.operands.iter_mut().zip(&op.args) {
             (operand.place, operand.number) = match arg.place {
                 Place::Absent => continue,

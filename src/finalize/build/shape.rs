@@ -17,7 +17,7 @@ pub(in crate::finalize) fn shape(
     platform: Platform,
     address: impl Fn(crate::finalize::code::Var) -> u32,
 ) -> Option<Instruction> {
-    let (mut it, grf) = (op.it.clone(), platform.grf_bytes());
+    let (mut it, grf) = (op.instruction(), platform.grf_bytes());
     let is_ternary = op.args[THIRD_SOURCE].place != Place::Absent;
     for (index, (operand, arg)) in it.operands.iter_mut().zip(&op.args).enumerate() {
         (operand.place, operand.number, operand.byte) = match arg.place {

@@ -162,13 +162,16 @@ impl<'m> Fields<'m> {
             );
         }
         let count = OPERANDS.len();
+        let own_names = self.fields.iter().filter(|field| !field.of_operands).map(|field| snake(&field.name));
+        let copies = own_names.map(|name| quote!(#name: self.#name));
+        let own_writes = self.slots.iter().zip(&writes).filter(|it| it.0.operand.is_none()).map(|it| it.1);
         quote! {
             /// An instruction of machine code. A field that its layout lacks is zero, or its enum's first value.
             #[derive(Clone, Debug, PartialEq)]
-            pub struct Instruction {
+            pub struct Instruction<Operands = [Operand; #count]> {
                 pub opcode: NativeOpcode,
                 /// The destination, and then the sources.
-                pub operands: [Operand; #count],
+                pub operands: Operands,
                 #(#own),*
             }
 
@@ -177,6 +180,19 @@ impl<'m> Fields<'m> {
 
             pub(crate) const SLOTS: &[SlotInfo] = &[#(#infos),*];
 
+            impl<Operands> Instruction<Operands> {
+                pub(crate) fn with<Others>(&self, operands: Others) -> Instruction<Others> {
+                    Instruction { opcode: self.opcode, operands, #(#copies),* }
+                }
+            }
+
+            impl Instruction<()> {
+                /// The slots of operands are ignored.
+                pub(crate) fn set(&mut self, slot: u8, value: i64) {
+                    match slot { #(#own_writes,)* _ => {} }
+                }
+            }
+
             impl Instruction {
                 pub fn blank(opcode: NativeOpcode) -> Self {
                     Self { opcode, operands: [Operand { #(#shared_zeros),* }; #count], #(#own_zeros),* }
@@ -184,6 +200,16 @@ impl<'m> Fields<'m> {
 
                 pub(crate) fn get(&self, slot: u8) -> i64 {
                     match slot { #(#reads,)* _ => 0 }
+                }
+
+                #[inline]
+                pub(crate) fn get_at<const SLOT: u8>(&self) -> i64 {
+                    match SLOT { #(#reads,)* _ => 0 }
+                }
+
+                #[inline]
+                pub(crate) fn set_at<const SLOT: u8>(&mut self, value: i64) {
+                    match SLOT { #(#writes,)* _ => {} }
                 }
 
                 /// A bit for each slot whose value is not zero.

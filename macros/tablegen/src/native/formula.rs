@@ -121,7 +121,15 @@ impl Formulas<'_> {
         };
         let restrictions = list(grammar::Rule::restriction, Rule::restriction)?;
         let precautions = list(grammar::Rule::precaution, Rule::precaution)?;
-        Ok(quote!(#members restrictions: #restrictions, precautions: #precautions))
+        let mut plain = Vec::new();
+        for (_, head) in self.encoding.all(grammar::Rule::restriction) {
+            let node = parse(head, Rule::restriction)?;
+            plain.extend(node.get(Rule::stretch).is_none().then(|| self.function(&node.child(2), Sort::Boolean)));
+        }
+        let plain = plain.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let whole = quote!((it: &Instruction, platform: Platform) -> bool { true #(&& #plain(it, platform))* });
+        let whole = self.pool.borrow_mut().function(whole);
+        Ok(quote!(#members restrictions: #restrictions, precautions: #precautions, keeps_restrictions: #whole))
     }
 
     fn term(&self, name: &Name) -> Result<Term, Diagnostic> {

@@ -16,7 +16,8 @@ use crate::source::Name;
 
 #[derive(Clone)]
 pub(super) struct Layout {
-    pub constant: Ident,
+    /// It takes a `Walker` through the clauses.
+    pub function: Ident,
     pub owners: Owners,
     /// A bit for each slot that it may set.
     slots: u128,
@@ -49,10 +50,10 @@ impl Layouts<'_, '_> {
             match clause.rule() {
                 Rule::with => {
                     for name in clause.children() {
-                        let Layout { constant, owners: used, slots: set } = self.named(&name.name())?;
+                        let Layout { function, owners: used, slots: set } = self.named(&name.name())?;
                         owners.claim(used)?;
                         slots |= set;
-                        clauses.push(quote!(Clause::With(#constant)));
+                        clauses.push(quote!(#function(walker)));
                     }
                 }
                 Rule::either => {
@@ -61,28 +62,28 @@ impl Layouts<'_, '_> {
                     cases.iter().for_each(|case| used.allow(case.owners.clone()));
                     owners.claim(used)?;
                     slots |= set;
-                    let cases = cases.iter().map(|Layout { constant, slots, .. }| {
+                    let cases = cases.iter().map(|Layout { function, slots, .. }| {
                         let lacks = set & !slots;
-                        quote!(Case { clauses: #constant, lacks: #lacks })
+                        quote!(Case { walk: #function, lacks: #lacks })
                     });
-                    clauses.push(quote!(Clause::Either(&[#(#cases),*])));
+                    clauses.push(quote!(walker.either([#(#cases),*])));
                 }
                 Rule::fixed => {
                     let bits = Bits::check(&clause.child(0), FULL_BITS)?;
                     owners.claim(Owners::of(&bits))?;
                     let (mask, value) = (bits.mask(), bits.place(&clause.child(1))?);
-                    clauses.push(quote!(Clause::Fixed { mask: #mask, value: #value }));
+                    clauses.push(quote!(walker.fixed(#mask, #value)));
                 }
                 Rule::text | Rule::option => {
                     let (pieces, is_option) =
                         (text::check(&clause.child(0), self.fields)?, clause.rule() == Rule::option);
-                    clauses.push(quote!(Clause::Text { pieces: #pieces, is_option: #is_option }));
+                    clauses.push(quote!(walker.text(#pieces, #is_option)));
                 }
                 Rule::constant => {
                     let (slot, field) = self.fields.find(&clause.child(0).name())?;
                     let value = field.value(&clause.child(1))?;
                     slots |= 1 << slot;
-                    clauses.push(quote!(Clause::Constant { slot: #slot, value: #value }));
+                    clauses.push(quote!(walker.constant::<#slot>(#value)));
                 }
                 _ => {
                     let (slot, field) = self.fields.find(&clause.child(0).name())?;
@@ -90,11 +91,12 @@ impl Layouts<'_, '_> {
                     owners.claim(Owners::of(&bits))?;
                     slots |= 1 << slot;
                     let codes = self.codes(&clause, field, &bits)?;
-                    clauses.push(quote!(Clause::Field { slot: #slot, bits: #bits, codes: #codes }));
+                    clauses.push(quote!(walker.field::<#slot>(#bits, #codes)));
                 }
             }
         }
-        Ok(Layout { constant: self.pool.slice(quote!(Clause), &clauses), owners, slots })
+        let function = self.pool.function(quote!(<W: Walker>(walker: &mut W) -> bool { true #(&& #clauses)* }));
+        Ok(Layout { function, owners, slots })
     }
 
     /// Each value with its code, or nothing where the bits are the value itself.

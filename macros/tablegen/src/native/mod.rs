@@ -86,7 +86,11 @@ pub(crate) fn compile(
         let (variant, mnemonic) = (camel(name), &name.text);
         quote!(#[doc = #docs] #[strum(serialize = #mnemonic)] #variant)
     });
+    let (layouts, indices) = (&pool.layouts, 0..pool.layouts.len());
     let code = quote! {
+        pub(super) fn walk<W: Walker>(layout: usize, walker: &mut W) -> bool {
+            match layout { #(#indices => #layouts(walker),)* _ => false }
+        }
         #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
         pub enum NativeOpcode { #(#variants),* }
         #structs
@@ -135,6 +139,7 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
     }
 
     let (mut instructions, mut taken) = (Vec::new(), HashMap::new());
+    let (mut by_opcode, mut by_code) = (Vec::new(), Vec::new());
     for ((name, node), means) in encoding.all(Rule::native).zip(meanings) {
         let (format, code) = (node.child(2).name(), encoding.opcode.place(&node.child(3))?);
         if let Some(first) = taken.insert(code, node.child(3).span()) {
@@ -144,11 +149,14 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
         common.clone().claim(layout.owners)?;
         let needs = node.get(Rule::needs).map(|needs| find(&machine.features, &needs.child(0).name())).transpose()?;
         let needs = optional(needs.map(|at| camel(&machine.features[at].name)).map(|it| quote!(Feature::#it)));
-        let (opcode, layout, compaction) = (camel(name), layout.constant, optional(compactions.get(&format.text)));
-        let marks = marks(node, MARKS)?;
+        let (opcode, compaction) = (camel(name), optional(compactions.get(&format.text)));
+        let layout = layouts.pool.layout_index(layout.function);
+        let (marks, index) = (marks(node, MARKS)?, instructions.len());
+        by_opcode.push(quote!(NativeOpcode::#opcode => Some(#index)));
+        by_code.push(quote!(#code => Some(#index)));
         instructions.push(quote! {
             Form {
-                opcode: NativeOpcode::#opcode, code: #code, needs: #needs, marks: &[#(Mark::#marks),*],
+                opcode: NativeOpcode::#opcode, code: #code, needs: #needs, marks: 0 #(| 1 << Mark::#marks as u32)*,
                 layout: #layout, compaction: #compaction, means: #means,
             }
         });
@@ -157,6 +165,8 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
     Ok(quote! {
         Encoding {
             opcode: #opcode, compacted: #compacted,
+            by_opcode: |opcode| match opcode { #(#by_opcode,)* _ => None },
+            by_code: |code| match code { #(#by_code,)* _ => None },
             forms: &[#(#instructions),*], registers: &[#(#registers),*], depths: &[#(#depths),*],
             condition: #condition, descriptors: #descriptors, units: &[#(#units),*], #terms,
         }

@@ -9,6 +9,8 @@ use quote::{format_ident, quote};
 pub(super) struct Pool {
     names: HashMap<String, Ident>,
     pub code: TokenStream,
+    /// The functions of the layouts that instructions have.
+    pub layouts: Vec<Ident>,
 }
 
 impl Pool {
@@ -23,12 +25,19 @@ impl Pool {
         name.clone()
     }
 
+    pub fn layout_index(&mut self, function: Ident) -> usize {
+        self.layouts.iter().position(|it| *it == function).unwrap_or_else(|| {
+            self.layouts.push(function);
+            self.layouts.len() - 1
+        })
+    }
+
     /// The name of a function with these parameters and this body.
     pub fn function(&mut self, rest: TokenStream) -> Ident {
         let count = self.names.len();
         let name = self.names.entry(rest.to_string()).or_insert_with(|| {
             let name = format_ident!("formula_{count}");
-            self.code.extend(quote!(pub(in crate::tables) fn #name #rest));
+            self.code.extend(quote!(#[inline] pub(in crate::tables) fn #name #rest));
             name
         });
         name.clone()

@@ -36,6 +36,8 @@ pub(super) struct Variable {
     /// It has no value before its first write in a block.
     pub is_local: bool,
     pub is_unspillable: bool,
+    /// Of an input, a guess at the cycles until the prolog has loaded it.
+    pub arrival: u16,
     /// The first register that it may have.
     pub lowest: u32,
     /// If it holds addresses, the variables that they can lead to.
@@ -232,11 +234,12 @@ impl Arg {
     }
 
     /// The bytes that so many lanes reach, from the start of the variable.
-    pub fn hull(self, lanes: u32) -> Range<u32> {
+    #[inline]
+    pub fn hull(&self, lanes: u32) -> Range<u32> {
         let last = match self.region {
             _ if self.extent > 0 => return self.offset..self.offset + self.extent,
             Region { width: 1, vertical, .. } => (lanes - 1) * u32::from(vertical),
-            region => (0..lanes).map(|lane| region.element(lane)).max().unwrap_or(0),
+            region => furthest(region, lanes),
         };
         self.offset..self.offset + (last + 1) * self.ty.bytes()
     }
@@ -286,6 +289,11 @@ impl Arg {
     }
 }
 
+#[cold]
+fn furthest(region: Region, lanes: u32) -> u32 {
+    (0..lanes).map(|lane| region.element(lane)).max().unwrap_or(0)
+}
+
 impl Op {
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
         let mut args = [Arg::ABSENT; 6];
@@ -326,9 +334,25 @@ impl Op {
         matches!(self.flag, Some((_, PredicateUse::Masks)))
     }
 
-    /// Reads come before writes. What an indirect operand can reach is used whole.
+    /// Whether the thread or its lanes can come or go here.
+    pub fn ends_block(&self) -> bool {
+        !matches!(self.control, Control::None | Control::Forget(_))
+    }
+
+    pub fn is_move(&self) -> bool {
+        (self.it.opcode, self.flag, self.it.saturate, self.order) == (NativeOpcode::Mov, None, false, Order::Free)
+    }
+
     pub fn accesses(&self, variables: &[Variable]) -> SmallVec<[Access; 8]> {
-        let (mut all, lanes) = (SmallVec::new(), self.it.lanes);
+        let mut all = SmallVec::new();
+        self.each_access(variables, |it| all.push(it));
+        all
+    }
+
+    /// Reads come before writes. What an indirect operand can reach is used whole.
+    #[inline]
+    pub fn each_access(&self, variables: &[Variable], mut visit: impl FnMut(Access)) {
+        let (lanes, is_predicated) = (self.it.lanes, self.it.predicate != NativePredicate::None);
         let run = |var, bytes: Range<u32>, is_write, is_partial| Access {
             var,
             start: bytes.start,
@@ -338,36 +362,34 @@ impl Op {
             is_write,
             is_partial,
         };
-        let is_predicated = self.it.predicate != NativePredicate::None;
         let bits = |var, is_write| {
             run(var, self.it.first_lane..self.it.first_lane + lanes, is_write, is_write && is_predicated)
         };
-        all.extend(self.flag.filter(|_| is_predicated).map(|it| bits(it.0, false)));
+        if let (Some((var, _)), true) = (self.flag, is_predicated) {
+            visit(bits(var, false));
+        }
         for (index, arg) in self.args.iter().enumerate().rev() {
             let (is_write, lanes) = (index == 0, if index < DESCRIPTOR { lanes } else { 1 });
-            match arg.place {
-                Place::Variable(var) => {
-                    let whole = run(var, arg.hull(lanes), is_write, is_write && self.is_guarded());
-                    let has_gaps = arg.extent == 0 && arg.region.width == 1 && arg.region.vertical > 1;
-                    all.push(match has_gaps {
-                        true => Access { size: arg.ty.bytes(), pitch: arg.pitch(), count: lanes, ..whole },
-                        false => whole,
-                    });
+            let is_partial = is_write && self.is_guarded();
+            visit(match arg.place {
+                Place::Variable(var) if arg.extent == 0 && arg.region.width == 1 && arg.region.vertical > 1 => {
+                    let (start, size, pitch) = (arg.offset, arg.ty.bytes(), arg.pitch());
+                    Access { var, start, size, pitch, count: lanes, is_write, is_partial }
                 }
-                Place::Flag(var) => {
-                    let bytes = arg.hull(1);
-                    all.push(run(var, 8 * bytes.start..8 * bytes.end, is_write, is_write && self.is_guarded()));
-                }
+                Place::Variable(var) => run(var, arg.hull(lanes), is_write, is_partial),
+                Place::Flag(var) => run(var, 8 * arg.offset..8 * arg.hull(1).end, is_write, is_partial),
                 Place::Indirect(var, _) => {
-                    all.extend(arg.addresses(lanes).map(|(words, count)| run(var, words.hull(count), false, false)));
+                    let words = arg.addresses(lanes).map(|(words, count)| run(var, words.hull(count), false, false));
                     let whole = |&it: &Var| run(it, variables[it.index()].bytes.clone(), is_write, is_write);
-                    all.extend(variables[var.index()].targets.iter().map(whole));
+                    words.into_iter().chain(variables[var.index()].targets.iter().map(whole)).for_each(&mut visit);
+                    continue;
                 }
-                _ => {}
-            }
+                _ => continue,
+            });
         }
-        all.extend(self.flag.filter(|it| it.1 == PredicateUse::Written).map(|it| bits(it.0, true)));
-        all
+        if let Some((var, PredicateUse::Written)) = self.flag {
+            visit(bits(var, true));
+        }
     }
 }
 

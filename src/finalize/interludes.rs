@@ -9,7 +9,7 @@ use crate::tables::lowering::{Base, Lowered};
 use crate::tables::native::{Encoding, NativeOpcode, Operand};
 use crate::tables::{Feature, NativeType, OperandPlace, Platform};
 
-const SEQUENCES: [Lowered; 2] = [Lowered::Before, Lowered::BetweenSources];
+const SEQUENCES: [Lowered; 3] = [Lowered::Before, Lowered::BeforeWithLargeFile, Lowered::BetweenSources];
 
 /// Whether any of them writes the bytes that the frame has for that.
 pub(super) fn need_scrap(platform: Platform) -> bool {
@@ -21,7 +21,7 @@ pub(super) fn need_scrap(platform: Platform) -> bool {
 pub(super) fn add(
     steps: Vec<Step>,
     (platform, encoding): (Platform, &'static Encoding),
-    frame_register: u32,
+    (frame_register, registers): (u32, u32),
     second: Label,
 ) -> Result<Vec<Step>, String> {
     let (mut builder, mut all) = (Builder::new(platform, encoding), Vec::with_capacity(steps.len() + 8));
@@ -29,7 +29,7 @@ pub(super) fn add(
     let operands = [Arg::scalar(builder.routine.declare(scrap), 0, NativeType::Uw), builder.header];
     let (op, addresses) =
         (Op::unmasked(NativeOpcode::Nop, 1, &operands.map(|it| it.run(NativeType::Uw, 0))), [0, frame_register]);
-    let [before, between] = SEQUENCES.map(|it| builder.lowering(it).map_or(&[][..], |it| it.ways));
+    let [before, with_large_file, between] = SEQUENCES.map(|it| builder.lowering(it).map_or(&[][..], |it| it.ways));
     let (mut kept, mut is_start) = ((0, None), true);
     for step in steps {
         if let Control::Label(label) = step.control {
@@ -42,6 +42,9 @@ pub(super) fn add(
             builder.scalar(NativeOpcode::Mov, &[Arg::null(NativeType::Ud), Arg::dword(0)])?;
         }
         builder.interlude(before, &op, &step.it)?;
+        if registers > platform.grf_count() {
+            builder.interlude(with_large_file, &op, &step.it)?;
+        }
         if let own @ 1.. = (encoding.kept_sources)(&step.it, platform) {
             let clashes = kept.0 & (encoding.refused_sources)(&step.it, platform);
             let shares = |earlier: [Operand; 4]| {

@@ -1,24 +1,24 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
-use super::allocate::{Demand, File, Scratch, allocate_flags, check, flag_bytes, scan};
+use super::allocate::{self, Census, Scratch, allocate_flags, allocate_prolog, check, flag_bytes};
 use super::assemble::{Outline, assemble};
 use super::build::Builder;
 use super::code::{Control, Home, Label, Variable};
-use super::flatten::flatten;
-use super::liveness::Liveness;
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::{Step, place};
-use super::schedule::schedule;
-use super::{interludes, moves, scoreboard, tidy};
+use super::schedule::{Limits, hide_latency, relieve};
+use super::tidy::{flatten, tidy, use_accumulators};
+use super::{interludes, scoreboard};
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
-use crate::tables::{Feature, Opcode, Platform, RegisterSize};
+use crate::tables::{Feature, Opcode, RegisterSize};
 use crate::visa::{AttributeValue, Function, Program, VarId};
 
 /// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
 const LAST_REGISTERS: u32 = 16;
-/// The share of the registers, in hundredths, that the scheduler may fill. The rest lets them rotate.
-const SCHEDULED_SHARE: i32 = 80;
+/// The shares of the registers, in hundredths, that the scheduler may fill, and that it may fill with loads. The rest
+/// lets them rotate.
+const SCHEDULED_SHARES: [i32; 2] = [80, 90];
 
 /// A kernel that is ready to be encoded.
 struct Allocated {
@@ -133,11 +133,12 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
                 || !uses_frame && !needs_scrap && register_limit.is_none() && it.registers >= loaded + 4
         };
         let (addresses, chosen) =
-            allocate(&mut builder, &mut scratch, &files.iter().filter(has_room).copied().collect::<Vec<_>>())?;
+            allocate(&mut builder, &mut scratch, &files.iter().filter(has_room).copied().collect::<Vec<_>>(), loaded)?;
         if register_limit.is_some() {
             check(&builder.routine, &addresses, platform.grf_bytes())?;
         }
         flatten(&mut builder.routine);
+        use_accumulators(&mut builder);
         steps.push(Step::label(label));
         place(&builder, &addresses, scratch.bytes, &mut steps)?;
         file = chosen;
@@ -147,14 +148,10 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
     for (index, part) in prolog(kernel, platform, encoding)?.into_iter().enumerate() {
         has_two_starts |= index == 0 && !part.routine.ops.is_empty();
         all.extend((index == 1).then(|| Step::label(second)));
-        let (liveness, mut addresses) = (Liveness::of(&part.routine, platform), vec![0; part.routine.variables.len()]);
-        let demand = Demand::of(&part.routine, platform.grf_bytes());
-        let fitted = scan(&part.routine, &liveness, &demand, general(file, platform, true), &mut addresses);
-        fitted.map_err(|_| "its inputs leave its prolog no registers")?;
-        place(&part, &addresses, 0, &mut all)?;
+        place(&part, &allocate_prolog(&part, file.registers, index as u32)?, 0, &mut all)?;
     }
     all.append(&mut steps);
-    let all = interludes::add(all, (platform, encoding), frame_register, second)?;
+    let all = interludes::add(all, (platform, encoding), (frame_register, file.registers), second)?;
     let steps = scoreboard::annotate(all, platform, encoding, file.tokens as usize);
     Ok(Allocated { steps, file, frames, second: has_two_starts.then_some(second), entry, labels: layout.next_label })
 }
@@ -171,65 +168,31 @@ fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
     format!("`{}` {place}: {why}", it.opcode.name())
 }
 
-fn general(file: RegisterSize, platform: Platform, rotates: bool) -> File {
-    File { is_flag: false, registers: file.registers, register_bytes: platform.grf_bytes(), rotates }
-}
-
 /// Schedules a routine and gives each variable's address, in the first of `files` that holds them all, or else the last.
 fn allocate(
     builder: &mut Builder,
     scratch: &mut Scratch,
     files: &[RegisterSize],
+    loaded: u32,
 ) -> Result<(Vec<u32>, RegisterSize), String> {
-    let (platform, grf) = (builder.platform, builder.grf());
-    tidy::grow_variables(&mut builder.routine);
-    moves::forward_constants(&mut builder.routine);
-    tidy::drop_unread(&mut builder.routine);
-    let measure = |builder: &Builder| {
-        let (liveness, demand) = (Liveness::of(&builder.routine, platform), Demand::of(&builder.routine, grf));
-        let pressure = demand.pressure(&builder.routine, &liveness);
-        (pressure.iter().map(|it| it[0]).max().unwrap_or(0), liveness, demand, pressure)
-    };
-    let share = |file: &RegisterSize| (file.registers * grf) as i32 * SCHEDULED_SHARE / 100;
-    let has_room = measure(builder).0 <= share(&files[files.len() - 1]);
-    if has_room {
-        tidy::merge_payloads(builder);
+    let grf = builder.grf();
+    let shares = |file: &RegisterSize| SCHEDULED_SHARES.map(|share| (file.registers * grf) as i32 * share / 100);
+    tidy(builder);
+    let (mut census, [_, room]) = (Census::of(builder), shares(&files[files.len() - 1]));
+    if census.peak > room {
+        relieve(builder, &census, room);
+        census = Census::of(builder);
     }
-    moves::remove(&mut builder.routine, grf, has_room);
-    let (peak, liveness, demand, pressure) = measure(builder);
     // Where fewer registers bring no more threads, the scheduler can as well have more.
-    let roomy = files.iter().position(|it| peak <= share(it)).unwrap_or(files.len() - 1);
+    let roomy = files.iter().position(|it| census.peak <= shares(it)[0]).unwrap_or(files.len() - 1);
     let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
-    schedule(
-        builder,
-        &liveness,
-        &demand,
-        &pressure,
-        [share(&files[0]), flag_bytes(builder) as i32 * SCHEDULED_SHARE / 100],
-    );
+    let [general, for_loads] = shares(&files[0]);
+    hide_latency(builder, &census, Limits { general, for_loads, flags: flag_bytes(builder) as i32 });
 
-    let (mut addresses, mut liveness) = allocate_flags(builder)?;
+    let (addresses, mut census) = allocate_flags(builder)?;
     if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {
-        scratch.save_around_calls(builder, &liveness)?;
-        liveness = Liveness::of(&builder.routine, platform);
+        scratch.save_around_calls(builder, &census.liveness)?;
+        census = Census::of(builder);
     }
-    loop {
-        let (demand, mut spills) = (Demand::of(&builder.routine, grf), Vec::new());
-        addresses.resize(builder.routine.variables.len(), 0);
-        let tries = files.iter().flat_map(|&file| [(file, true), (file, false)]);
-        for (file, rotates) in tries.filter(|(file, rotates)| !rotates || peak <= share(file)) {
-            match scan(&builder.routine, &liveness, &demand, general(file, platform, rotates), &mut addresses) {
-                Ok(()) if scratch.bytes == 0 || file.registers == files[files.len() - 1].registers => {
-                    return Ok((addresses, file));
-                }
-                Ok(()) => {}
-                Err(chosen) => spills = chosen,
-            }
-        }
-        if spills.is_empty() {
-            return Err("the operands of one instruction do not fit its registers".into());
-        }
-        scratch.spill(builder, spills, &liveness)?;
-        liveness = Liveness::of(&builder.routine, platform);
-    }
+    allocate::allocate(builder, scratch, (files, loaded), (addresses, census))
 }

@@ -231,13 +231,24 @@ fn across_blocks(var: u32, facts: &Facts, floor: u32, blocks: &[Block], marks: &
     }
 }
 
-fn merge(ranges: &mut Points) {
+pub(super) fn merge(ranges: &mut Points) {
     ranges.sort_unstable_by_key(|it| it.start);
     ranges.dedup_by(|later, earlier| {
         let touches = later.start <= earlier.end;
         earlier.end = if touches { earlier.end.max(later.end) } else { earlier.end };
         touches
     });
+}
+
+pub(super) fn intersect(mut a: &[Range<u32>], mut b: &[Range<u32>]) -> bool {
+    while let (Some(first), Some(second)) = (a.first(), b.first()) {
+        match (first.end <= second.start, second.end <= first.start) {
+            (true, _) => a = &a[a.partition_point(|it| it.end <= second.start)..],
+            (_, true) => b = &b[b.partition_point(|it| it.end <= first.start)..],
+            _ => return true,
+        }
+    }
+    false
 }
 
 fn covers(ranges: &[Range<u32>], point: u32) -> bool {

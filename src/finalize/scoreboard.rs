@@ -129,7 +129,7 @@ impl Scoreboard {
             Some(wait) => (step.it.token, step.it.token_use) = wait,
             None => {}
         }
-        if is_out_of_order {
+        if is_out_of_order && !(step.it.ends_thread && (self.encoding.keeps_restrictions)(&step.it, self.platform)) {
             self.set_token(&mut step, pipe);
         }
         let (skip, ends) = (step.skip, step.control == Control::Leave || matches!(step.control, Control::Jump(_)));

@@ -32,6 +32,8 @@ pub(crate) enum Lowered {
     FarSampler,
     /// What comes before an instruction. Its conditions read that one, each way that holds applies, and `dst` is scrap.
     Before,
+    /// The same, for a thread that has more registers than usual.
+    BeforeWithLargeFile,
     /// The same, between two instructions whose sources clash.
     BetweenSources,
 }

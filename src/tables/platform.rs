@@ -59,6 +59,15 @@ impl Platform {
         })
     }
 
+    /// Whether an instruction takes a cycle more to read sources that start at these general registers: two lie in one
+    /// bundle, or three in one bank.
+    pub(crate) fn has_bank_conflict(self, [a, b, c]: [Option<u32>; 3]) -> bool {
+        let (period, run) = (self.bundle_period(), self.bank_registers().max(1));
+        let pairs = [a.zip(b), b.zip(c), c.zip(a)].map(|pair| pair.filter(|(a, b)| a != b && period > 0));
+        pairs.iter().flatten().any(|(a, b)| a % period / run == b % period / run)
+            || pairs.iter().all(|pair| pair.is_some_and(|(a, b)| (a / run + b / run) % 2 == 0))
+    }
+
     /// Every platform, each after the one that it builds on.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         (0..PLATFORMS.len() as u16).map(Self)

@@ -1,6 +1,8 @@
 //! Gives predicates their flag registers. One that gets none lives in a general register between its uses.
 
-use super::scan::{Demand, File, scan};
+use super::assign::{File, assign};
+use super::census::Census;
+use super::victims;
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Control, Place, Var};
 use crate::finalize::liveness::Liveness;
@@ -10,32 +12,38 @@ use crate::tables::native::{Kind, NativeOpcode};
 use crate::visa::Region;
 
 const FLAG_BYTES: u32 = 4;
+const WORD: u32 = 2;
 
 pub(in crate::finalize) fn flag_bytes(builder: &Builder) -> u32 {
     let files = builder.encoding.registers.iter().filter(|file| file.kind == Kind::Flag);
     files.map(|file| file.numbers.clone().count() as u32 * FLAG_BYTES).sum()
 }
 
-/// Gives the address of each flag, and the liveness of the routine as it then is.
-pub(in crate::finalize) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Liveness), String> {
-    let registers = flag_bytes(builder) / FLAG_BYTES;
-    let file = File { is_flag: true, registers, register_bytes: FLAG_BYTES, rotates: true };
+/// Gives the address of each flag, and the census of the routine as it then is.
+pub(in crate::finalize) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Census), String> {
+    let bytes = flag_bytes(builder);
+    let file = File { is_flag: true, registers: bytes / WORD, register_bytes: WORD, roomy_bytes: bytes as i32 - 4, first: 0 };
+    let mut round = 0;
     loop {
-        let (routine, liveness) = (&builder.routine, Liveness::of(&builder.routine, builder.platform));
+        let (routine, census) = (&builder.routine, Census::of(builder));
+        let liveness = &census.liveness;
         let calls = (0..).zip(&routine.ops).filter(|it| matches!(it.1.control, Control::StackCall(_)));
         let calls: Vec<_> = calls.map(|(at, _)| 2 * at + 1).collect();
         let flags = (0..).map(Var).zip(&routine.variables).filter(|it| it.1.is_flag).map(|it| it.0);
         let mut spills: Vec<_> = flags.filter(|&var| calls.iter().any(|&point| liveness.covers(var, point))).collect();
         if spills.is_empty() {
-            let (demand, mut addresses) =
-                (Demand(routine.variables.iter().map(|it| it.bytes.end).collect()), vec![0; routine.variables.len()]);
-            match scan(routine, &liveness, &demand, file, &mut addresses) {
-                Ok(()) => return Ok((addresses, liveness)),
-                Err(chosen) if chosen.is_empty() => return Err("an instruction needs more flags than there are".into()),
-                Err(chosen) => spills = chosen,
+            let mut addresses = vec![0; routine.variables.len()];
+            let Err(failures) = assign(routine, &census, (file, None), &mut addresses) else { return Ok((addresses, census)) };
+            let mut excess = victims::excess(&census, true, bytes);
+            if excess.iter().all(|&it| it <= 0) {
+                (excess, round) = (victims::lack(&census, true, &failures, round), round + 1);
+            }
+            spills = victims::choose(routine, &census, true, excess);
+            if spills.is_empty() {
+                return Err("an instruction needs more flags than there are".into());
             }
         }
-        spill(builder, &spills, &liveness)?;
+        spill(builder, &spills, &census.liveness)?;
     }
 }
 

@@ -1,11 +1,18 @@
 //! Gives each variable its registers, and keeps in scratch memory what has none.
 
+mod assign;
+mod banks;
+mod census;
 mod check;
 mod flags;
-mod scan;
+mod general;
+mod scalars;
 mod scratch;
+mod timeline;
+mod victims;
 
+pub(super) use census::Census;
 pub(super) use check::check;
 pub(super) use flags::{allocate_flags, flag_bytes};
-pub(super) use scan::{Demand, File, scan};
+pub(super) use general::{allocate, allocate_prolog};
 pub(super) use scratch::Scratch;

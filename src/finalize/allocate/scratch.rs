@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::finalize::build::{Builder, part};
 use crate::finalize::code::{Arg, Control, Home, Op, Place, Var, Variable};
-use crate::finalize::liveness::Liveness;
+use crate::finalize::liveness::{Liveness, intersect};
 use crate::finalize::lower::frame;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::NativeOpcode;
@@ -13,6 +13,7 @@ use crate::visa::{Exec, Instruction, Operand, Region, VarId, op};
 
 const MOST_DWORDS: u32 = 64;
 const MOST_LEGACY_DWORDS: u32 = 32;
+const MOST_TRIED_SLOTS: usize = 64;
 const OWORD: u32 = 16;
 const LANE_NUMBERS: u64 = 0x7654_3210;
 
@@ -263,13 +264,25 @@ impl Scratch {
         let surface = self.frame.element(NativeType::Ud, frame::SURFACE);
         let ready = ops.iter().position(|op| op.args[0] == surface).filter(|_| is_set_up).map_or(0, |at| at + 1);
         // The variables that one address can lead to are all in registers, or all in memory.
-        let (variables, mut done) = (&builder.routine.variables, 0);
+        let (variables, mut done, mut shared) = (&builder.routine.variables, 0, Vec::new());
         let pointers: Vec<_> = variables.iter().filter(|it| !it.targets.is_empty()).collect();
         while let Some(&var) = spills.get(done) {
             if matches!(variables[var.index()].home, Home::Reserved(_)) {
                 return Err("an address can lead both to a variable that it spills and to a fixed register".into());
             }
-            slots[var.index()] = Some(self.slot(&variables[var.index()], grf));
+            // Variables share scratch memory as they would registers.
+            let (size, ranges) = (variables[var.index()].bytes.end.next_multiple_of(grf), &liveness.ranges[var.index()][..]);
+            let is_free = |it: &&mut (u32, u32, Vec<&[Range<u32>]>)| it.1 == size && !it.2.iter().any(|it| intersect(it, ranges));
+            slots[var.index()] = Some(match shared.iter_mut().rev().take(MOST_TRIED_SLOTS).find(is_free) {
+                Some((slot, _, tenants)) if variables[var.index()].home == Home::Free => {
+                    tenants.push(ranges);
+                    *slot
+                }
+                _ => {
+                    shared.push((self.slot(&variables[var.index()], grf), size, vec![ranges]));
+                    shared[shared.len() - 1].0
+                }
+            });
             for &target in pointers.iter().filter(|it| it.targets.contains(&var)).flat_map(|it| &it.targets) {
                 spills.extend((!spills.contains(&target)).then_some(target));
             }

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use super::builder::Builder;
 use super::shape::shape;
 use crate::finalize::code::{Arg, Op, Place, Var};
-use crate::native::{fits, form_of};
+use crate::native::fits;
 use crate::tables::effects::PredicateUse;
-use crate::tables::native::{Kind, Mark, NativeOpcode};
+use crate::tables::native::{Form, Kind, Mark, NativeOpcode};
 use crate::tables::{ExtraBits, NativeCondition, NativePredicate, NativeType, Platform};
 use crate::visa::Region;
 
@@ -47,6 +47,7 @@ type Key = (Platform, [u64; OPERANDS + 1]);
 
 thread_local! {
     static REMEDIES: RefCell<FxHashMap<Key, Remedy>> = RefCell::default();
+    static VERDICTS: RefCell<FxHashMap<Key, bool>> = RefCell::default();
 }
 
 pub(super) fn integer_type(bytes: u32, is_signed: bool) -> NativeType {
@@ -98,6 +99,12 @@ impl Builder {
     /// Adds an arithmetic instruction, or several that do the same.
     pub fn add(&mut self, op: Op) -> Result<(), String> {
         self.legalize(op, 0)
+    }
+
+    /// Whether an arithmetic instruction can stay as it is.
+    pub fn is_legal(&self, op: &Op) -> bool {
+        let key = (self.platform, self.key(op));
+        VERDICTS.with_borrow_mut(|known| *known.entry(key).or_insert_with(|| self.broken_rule(op).is_none()))
     }
 
     fn legalize(&mut self, mut op: Op, depth: u32) -> Result<(), String> {
@@ -205,12 +212,12 @@ impl Builder {
         format!("no form of `{}` on {} lanes of {types} keeps the rule `{rule}`", op.it.opcode, op.it.lanes)
     }
 
-    fn uses_accumulator(&self, op: &Op) -> bool {
-        let is_marked = |mark| form_of(op.it.opcode, self.platform).is_ok_and(|form| form.is(mark));
-        let place = self.encoding.first(Kind::Accumulator).map(Place::Architecture);
+    pub fn uses_accumulator(&self, op: &Op) -> bool {
+        let is_marked = |form: &Form| form.is(Mark::ReadsAccumulator) || form.is(Mark::WritesAccumulator);
+        let is_one = |number| self.encoding.register(number).is_some_and(|it| it.kind == Kind::Accumulator);
         op.it.writes_accumulator
-            || [Mark::ReadsAccumulator, Mark::WritesAccumulator].into_iter().any(is_marked)
-            || op.args.iter().any(|arg| Some(arg.place) == place)
+            || self.encoding.form(op.it.opcode).is_some_and(is_marked)
+            || op.args[..OPERANDS].iter().any(|arg| matches!(arg.place, Place::Architecture(number) if is_one(number)))
     }
 
     fn search(&self, op: &Op) -> Remedy {

@@ -10,4 +10,5 @@ mod shape;
 pub(super) use builder::Builder;
 pub(super) use legalize::part;
 pub(super) use message::{Send, is_fence};
+pub(super) use rules::extended;
 pub(super) use shape::shape;

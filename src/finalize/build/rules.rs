@@ -252,7 +252,7 @@ impl Builder {
 }
 
 /// An integer's bits, extended by its type.
-fn extended(bits: u64, ty: NativeType) -> u64 {
+pub(in crate::finalize) fn extended(bits: u64, ty: NativeType) -> u64 {
     let unused = if is_signed(ty) { 64 - 8 * ty.bytes() } else { 0 };
     ((bits << unused) as i64 >> unused) as u64
 }

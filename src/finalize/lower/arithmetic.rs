@@ -1,6 +1,5 @@
 //! Lowers the instructions that the definitions have a lowering for, and matrix products.
 
-use super::fusion::{REACH, is_boundary};
 use super::lowerer::Lowerer;
 use crate::finalize::code::{Arg, Op, Order, Place};
 use crate::tables::lowering::{Lowered, SECOND_RESULT};
@@ -9,20 +8,18 @@ use crate::tables::{NativePredicate, NativeType, Opcode, Precision};
 use crate::visa::{Instruction, Operand, Register, VarId, op};
 
 impl Lowerer<'_> {
-    /// The `and` or the `or` at a position, of a comparison and another predicate.
-    pub fn fused(&mut self, at: usize, comparison: usize, other: VarId, mentions: &[u32]) -> Result<(), String> {
-        let (code, source) = (&self.function.instructions, self.arg(Operand::Predicate(other), 1)?);
-        let (logic, mut comparison) = (&code[at], code[comparison].clone());
+    /// The `and` or the `or` of a comparison and another predicate.
+    pub fn fused(&mut self, logic: &Instruction, comparison: &Instruction, other: VarId, is_spent: bool) -> Result<(), String> {
+        let (source, mut comparison) = (self.arg(Operand::Predicate(other), 1)?, comparison.clone());
         let result = logic.operand(0).variable().ok_or("it has no result")?;
-        // The result takes the place of a predicate that was made just before, for this alone.
-        let mut earlier = code[..at].iter().rev().take(REACH).take_while(|it| !is_boundary(it));
-        let is_spent = mentions[other.index()] == 2 && earlier.any(|it| it.operand(0) == Operand::Predicate(other));
-        let is_alike = self.function.variable(other).count == self.function.variable(result).count;
-        if is_spent && is_alike && self.variables[result.index()].is_none() && self.writes[result.index()] == 1 {
+        let (lanes, parts) = (self.function.variable(result).count, self.writes[result.index()]);
+        let is_alike = self.function.variable(other).count == lanes && lanes == parts * u32::from(logic.exec.size);
+        if is_spent && is_alike && self.variables[result.index()].is_none() {
             self.variables[result.index()] = self.variables[other.index()];
-        } else {
+        } else if self.variables[result.index()] != self.variables[other.index()] {
+            let own = |it: Arg| if logic.exec.size > 16 { it } else { it.element(NativeType::Uw, u32::from(logic.exec.offset / 8)) };
             let target = self.arg(logic.operand(0), 1)?;
-            self.builder.scalar(NativeOpcode::Mov, &[target, source])?;
+            self.builder.scalar(NativeOpcode::Mov, &[own(target), own(source)])?;
         }
         comparison.operands[0] = logic.operand(0);
         self.arithmetic(&comparison, Some(logic.opcode == Opcode::Or))

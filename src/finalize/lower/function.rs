@@ -1,14 +1,14 @@
 //! Lowers a kernel or a function, one instruction after another.
 
 use super::control::Branches;
-use super::fusion::{Fused, Fusions};
+use super::fusion::{self, Fused};
 use super::guard::guard_unmasked;
 use super::lowerer::{Layout, Lowerer};
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Control, Home, Op, Variable};
 use crate::tables::native::{Encoding, NativeOpcode};
 use crate::tables::{Feature, NativeType, Opcode, Property};
-use crate::visa::{Function, Instruction, Program, View};
+use crate::visa::{Exec, Function, Instruction, Program, View};
 
 /// Why a function cannot be lowered, and the instruction at fault.
 pub(in crate::finalize) struct Fault<'a>(pub String, pub Option<&'a Instruction>);
@@ -45,15 +45,20 @@ pub(in crate::finalize) fn lower<'a>(
     let whole = |why| Fault(why, None);
     lowerer.survey().map_err(whole)?;
     let plan = lowerer.plan_branches().map_err(whole)?;
-    let fusions = Fusions::find(function);
+    let fusions = fusion::find(function);
     let is_kernel = std::ptr::eq(function, &program.kernel);
     let link = (!is_kernel).then(|| lowerer.save_link()).transpose().map_err(whole)?;
     for (at, it) in function.instructions.iter().enumerate() {
         lowerer.arrive(&plan, at, link).map_err(whole)?;
-        let lowered = match fusions.changes.get(&at) {
+        let lowered = match fusions.get(&at) {
             None => lowerer.instruction(&plan, at, it),
             Some(Fused::Moved) => Ok(()),
-            Some(&Fused::Logic { comparison, other }) => lowerer.fused(at, comparison, other, &fusions.mentions),
+            Some(&Fused::Logic { comparison, other, is_spent }) => {
+                lowerer.fused(it, &function.instructions[comparison], other, is_spent)
+            }
+            Some(Fused::Widened) => {
+                lowerer.arithmetic(&Instruction { exec: Exec { size: 2 * it.exec.size, ..it.exec }, ..it.clone() }, None)
+            }
         };
         lowered.map_err(|why| Fault(why, Some(it)))?;
     }

@@ -44,10 +44,6 @@ fn exposure(ops: &[Op]) -> Vec<i32> {
     depths(nested.chain(subroutines.map(|at| at..ops.len())), ops.len())
 }
 
-fn ends_block(op: &Op) -> bool {
-    !matches!(op.control, Control::None | Control::Forget(_))
-}
-
 /// For each variable, whether more than one block can use it.
 fn lasting(Routine { variables, ops, .. }: &Routine) -> Vec<bool> {
     let (mut lasts, mut blocks): (Vec<_>, Vec<_>) = variables.iter().map(|it| (it.home != Home::Free, None)).unzip();
@@ -56,7 +52,7 @@ fn lasting(Routine { variables, ops, .. }: &Routine) -> Vec<bool> {
         for var in op.accesses(variables).iter().map(|it| it.var.index()) {
             lasts[var] |= *blocks[var].get_or_insert(block) != block;
         }
-        block += usize::from(ends_block(op));
+        block += usize::from(op.ends_block());
     }
     lasts
 }
@@ -75,10 +71,10 @@ pub(super) fn guard_unmasked(builder: &mut Builder, simd: u32) -> Result<(), Str
         let written = op.flag.filter(|it| it.1 == PredicateUse::Written && lasts[it.0.index()]).map(|it| it.0);
         let reaches_out = matches!(op.it.opcode, NativeOpcode::Send | NativeOpcode::Sendc)
             || op.args.iter().any(|it| matches!(it.place, Place::Indirect(..)));
-        if ends_block(&op) {
+        if op.ends_block() {
             guard.flag = None;
         }
-        if exposure == 0 || !op.it.no_mask || ends_block(&op) || !(has_result || written.is_some() || reaches_out) {
+        if exposure == 0 || !op.it.no_mask || op.ends_block() || !(has_result || written.is_some() || reaches_out) {
             guard.builder.push(op);
         } else if op.flag.is_none() && !form_of(op.it.opcode, guard.builder.platform)?.is(Mark::Chooses) {
             guard.under(false, |builder| {

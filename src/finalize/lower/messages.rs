@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 use super::lowerer::Lowerer;
 use crate::finalize::build::{Builder, Send, is_fence};
 use crate::finalize::code::{Arg, Control, Op, Order, Place};
+use crate::native::Plan;
 use crate::tables::behaviour::Role;
 use crate::tables::descriptor::RawMessage;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::{NativeOpcode, raw};
-use crate::tables::{Feature, FenceAction, FenceScope, FenceUnit, NativeFunction, NativeType, Opcode, Property};
+use crate::tables::{Feature, FenceAction, FenceScope, FenceUnit, NativeFunction, NativeType, Opcode, Property, SharedFunction};
 use crate::visa::{Exec, Instruction, Operand, VarId, View, op};
 
 /// The bits of vISA's extended descriptor that an instruction has fields for: the unit, the end of the thread, and the
@@ -241,8 +242,9 @@ impl Lowerer<'_> {
         let (platform, functions) =
             (self.builder.platform, std::iter::once(self.function).chain(&self.program.functions));
         let mut stores = functions.flat_map(|it| &it.instructions).filter(|it| it.opcode.is(Property::Store));
+        let is_elsewhere = |plans: &[Plan]| !plans.is_empty() && plans.iter().all(|it| it.unit != Some(SharedFunction::Ugm));
         let mut fences = Vec::new();
-        if platform.has(Feature::WaFenceBeforeEnd) {
+        if platform.has(Feature::WaFenceBeforeEnd) && !stores.all(|it| is_elsewhere(&self.builder.plans(it))) {
             let (action, scope) = (FenceAction::Type6, FenceScope::Tile);
             fences.push(op::LscFence { action, scope, ..Default::default() }.build(Exec::SCALAR));
         } else if platform.has(Feature::WaWritesBeforeEnd) {

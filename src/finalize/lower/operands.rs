@@ -1,6 +1,7 @@
 //! Gives vISA's variables and operands their places.
 
 use super::lowerer::{Lowerer, frame};
+use super::prolog::arrival;
 use crate::finalize::code::{Arg, Home, Op, Place, Var, Variable};
 use crate::tables::effects::PredicateUse;
 use crate::tables::lowering::Lowered;
@@ -58,6 +59,7 @@ impl Lowerer<'_> {
             if let Some(input) = self.function.inputs.iter().find(|input| input.var == id) {
                 variable.bytes = input.offset % grf..input.offset % grf + declared.bytes();
                 variable.home = Home::Input(input.offset / grf);
+                variable.arrival = arrival(self.function, self.builder.platform, input.offset / grf);
             }
             self.builder.routine.declare(variable)
         })

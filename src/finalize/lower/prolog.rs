@@ -14,6 +14,8 @@ use crate::zebin::format::CROSS_THREAD_OFFSET;
 const GENERAL_HEAP: u32 = 255;
 /// The driver rounds the arguments up to this, and then puts each thread's local ids.
 const ARGUMENT_ALIGNMENT: u32 = 32;
+/// For the local ids, and for the arguments.
+const LOAD_CYCLES: [u16; 2] = [120, 160];
 const MOST_DWORDS: u32 = 64;
 const MOST_PORT_BYTES: u32 = 128;
 /// The byte of a header where the data port finds a block's offset.
@@ -32,6 +34,17 @@ fn per_thread_bytes(kernel: &Function, platform: Platform) -> u32 {
 pub(in crate::finalize) fn payload_end(kernel: &Function, platform: Platform) -> u32 {
     let arrived = platform.grf_bytes() + per_thread_bytes(kernel, platform) + platform.inline_data_bytes();
     kernel.inputs.iter().map(|it| it.offset + it.size).fold(arrived, u32::max).div_ceil(platform.grf_bytes())
+}
+
+/// A guess at the cycles from the end of the prolog until a register of the payload is there.
+pub(super) fn arrival(kernel: &Function, platform: Platform, register: u32) -> u16 {
+    let ids = per_thread_bytes(kernel, platform) / platform.grf_bytes();
+    match register {
+        _ if !platform.has(Feature::PayloadProlog) => 0,
+        _ if register <= ids => LOAD_CYCLES[0],
+        _ if register <= ids + platform.inline_data_bytes().div_ceil(platform.grf_bytes()) => 0,
+        _ => LOAD_CYCLES[1],
+    }
 }
 
 /// The part that loads the local ids, and the one that loads the arguments. A thread may start at either.
@@ -55,8 +68,7 @@ pub(in crate::finalize) fn prolog(
     }
     if ids > 0 {
         let (start, thread) = (own.start()?, own.builder.of_header(Lowered::ThreadInGroup)?);
-        let skipped = own.builder.computed(NativeOpcode::Mul, &[thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
-        let address = own.builder.computed(NativeOpcode::Add, &[start, skipped])?;
+        let address = own.builder.computed(NativeOpcode::Mad, &[start, thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
         // The inline data has arrived where the local ids belong.
         own.builder.copy_bytes(own.payload.run(NativeType::Ud, ids), own.payload, inline)?;
         own.load(0, ids, address, arguments)?;

@@ -14,7 +14,7 @@ use crate::machine::model::{FieldKind, Opcode, find, position};
 use crate::source::Name;
 
 /// What the finalizer asks for that is no opcode.
-const SEQUENCES: [&str; 12] = [
+const SEQUENCES: [&str; 13] = [
     "group_id_x",
     "group_id_y",
     "group_id_z",
@@ -26,6 +26,7 @@ const SEQUENCES: [&str; 12] = [
     "sampler_header",
     "far_sampler",
     "before",
+    "before_with_large_file",
     "between_sources",
 ];
 const OPERANDS: [&str; 6] = ["dst", "src0", "src1", "src2", "src3", "dst2"];

@@ -1,20 +1,7 @@
-//! Small improvements of lowered code.
+//! Makes a value in the payload that it would be copied to.
 
-use super::build::Builder;
-use super::code::{Control, Home, Order, Place, Routine};
-use crate::tables::effects::PredicateUse;
-use crate::tables::native::NativeOpcode;
-
-/// An operand of vISA may reach past its variable, which then must not share those bytes.
-pub(super) fn grow_variables(routine: &mut Routine) {
-    for op in &routine.ops {
-        for access in op.accesses(&routine.variables) {
-            let variable = &mut routine.variables[access.var.index()];
-            let end = if variable.is_flag { access.hull().end.next_multiple_of(16) / 8 } else { access.hull().end };
-            variable.bytes.end = variable.bytes.end.max(end);
-        }
-    }
-}
+use crate::finalize::build::Builder;
+use crate::finalize::code::{Control, Home};
 
 /// A value that is made further ahead than this would keep the whole payload's registers for too long.
 const MOST_LEAD: usize = 48;
@@ -29,8 +16,10 @@ struct Life {
     is_irregular: bool,
 }
 
-/// Makes a value in the payload that it would be copied to.
-pub(super) fn merge_payloads(Builder { routine, copies, .. }: &mut Builder) {
+pub(super) fn merge(Builder { routine, copies, .. }: &mut Builder) {
+    if copies.is_empty() {
+        return;
+    }
     let (mut lives, mut block_start) = (vec![Life::default(); routine.variables.len()], 0);
     for (at, op) in routine.ops.iter().enumerate() {
         match op.control {
@@ -38,12 +27,12 @@ pub(super) fn merge_payloads(Builder { routine, copies, .. }: &mut Builder) {
             Control::None => {}
             _ => block_start = at + 1,
         }
-        for access in op.accesses(&routine.variables) {
+        op.each_access(&routine.variables, |access| {
             let life = &mut lives[access.var.index()];
             let first = life.span.map_or(at, |it| it.0);
             life.is_irregular |= first < block_start || access.is_write && (life.is_read || access.is_partial);
             (life.span, life.is_read) = (Some((first, at)), life.is_read || !access.is_write);
-        }
+        });
     }
     routine.variables.iter().flat_map(|it| &it.targets).for_each(|var| lives[var.index()].is_irregular = true);
     let mut homes = vec![None; lives.len()];
@@ -64,26 +53,6 @@ pub(super) fn merge_payloads(Builder { routine, copies, .. }: &mut Builder) {
                 (arg.place, arg.offset, has_changed) = (home.place, home.offset + arg.offset, true);
             }
         }
-        !(has_changed
-            && (op.it.opcode, op.flag, op.it.saturate) == (NativeOpcode::Mov, None, false)
-            && op.args[0] == op.args[1])
-    });
-}
-
-/// Drops the moves to variables that nothing reads.
-pub(super) fn drop_unread(routine: &mut Routine) {
-    let mut is_read: Vec<_> = routine.variables.iter().map(|it| matches!(it.home, Home::Reserved(_))).collect();
-    for op in &routine.ops {
-        op.accesses(&routine.variables).iter().for_each(|it| is_read[it.var.index()] |= !it.is_write);
-        for arg in op.args {
-            if let Place::AddressOf(var) = arg.place {
-                is_read[var.index()] = true;
-            }
-        }
-    }
-    routine.ops.retain(|op| {
-        let is_plain = (op.it.opcode, op.control, op.order) == (NativeOpcode::Mov, Control::None, Order::Free)
-            && op.flag.is_none_or(|it| it.1 != PredicateUse::Written);
-        !is_plain || op.args[0].variable().is_none_or(|var| is_read[var.index()])
+        !(has_changed && op.is_move() && op.args[0] == op.args[1])
     });
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::code::{Control, Label, Op, Place, Routine, Variable};
+use crate::finalize::code::{Control, Label, Op, Place, Routine, Variable};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeCondition, NativePredicate};
 
@@ -22,7 +22,7 @@ fn can_be_predicated(op: &Op, variables: &[Variable]) -> bool {
         && !(op.it.no_mask && is_lasting)
 }
 
-pub(super) fn flatten(Routine { ops, variables, .. }: &mut Routine) {
+pub(in crate::finalize) fn flatten(Routine { ops, variables, .. }: &mut Routine) {
     // For each label, the branches that lead to it.
     let mut arrivals = FxHashMap::<u32, u32>::default();
     for op in ops.iter() {
@@ -32,6 +32,9 @@ pub(super) fn flatten(Routine { ops, variables, .. }: &mut Routine) {
             _ => continue,
         };
         labels.into_iter().flatten().for_each(|it| *arrivals.entry(it.0).or_default() += 1);
+    }
+    if arrivals.is_empty() {
+        return;
     }
     let mut is_removed = vec![false; ops.len()];
     for at in 0..ops.len() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::code::{Arg, Control, Home, Op, Order, Place, Routine, Var};
+use crate::finalize::code::{Arg, Control, Home, Op, Place, Routine, Var};
 use crate::tables::ExtraBits;
 use crate::tables::native::NativeOpcode;
 
@@ -25,9 +25,7 @@ type Uses = Vec<SmallVec<[Use; 2]>>;
 fn uses_of(Routine { variables, ops, .. }: &Routine) -> Uses {
     let mut uses: Uses = variables.iter().map(|_| SmallVec::new()).collect();
     for (at, op) in ops.iter().enumerate() {
-        for access in op.accesses(variables) {
-            uses[access.var.index()].push(Use { at, bytes: access.hull(), is_write: access.is_write });
-        }
+        op.each_access(variables, |it| uses[it.var.index()].push(Use { at, bytes: it.hull(), is_write: it.is_write }));
         if let Control::Forget(var) = op.control {
             uses[var.index()].push(Use { at, bytes: 0..u32::MAX, is_write: true });
         }
@@ -37,45 +35,15 @@ fn uses_of(Routine { variables, ops, .. }: &Routine) -> Uses {
 
 /// A write of the thread's state can change how a move rounds.
 fn ends_block(op: &Op) -> bool {
-    !matches!(op.control, Control::None | Control::Forget(_))
+    op.ends_block()
         || matches!(op.args[0].place, Place::Architecture(_)) && op.it.opcode != NativeOpcode::Mul
-}
-
-fn is_move(op: &Op) -> bool {
-    (op.it.opcode, op.flag, op.it.saturate, op.order) == (NativeOpcode::Mov, None, false, Order::Free)
 }
 
 fn lanes(op: &Op) -> (u32, u32, bool) {
     (op.it.lanes, op.it.first_lane, op.it.no_mask)
 }
 
-/// Lets a move take a constant itself, in place of the scalar that the block has just put it in.
-pub(super) fn forward_constants(Routine { ops, .. }: &mut Routine) {
-    let mut known = FxHashMap::<u32, SmallVec<[(Arg, Arg); 4]>>::default();
-    for op in ops {
-        let [to, from, ..] = op.args;
-        if ends_block(op) || matches!(to.place, Place::Indirect(..)) {
-            known.clear();
-        }
-        let held = from.variable().and_then(|var| known.get(&var.0)?.iter().find(|it| it.0 == from));
-        if let Some(&(_, constant)) = held.filter(|_| is_move(op) && to.ty == from.ty && to.variable().is_some()) {
-            op.args[1] = constant;
-        }
-        let Some(var) = to.variable() else { continue };
-        // A wider move of the same constant must be legal too.
-        let is_simple = matches!(to.ty.bytes(), 2 | 4) && from.ty.bytes() <= to.ty.bytes();
-        let (bytes, is_simple) = (to.hull(op.it.lanes), is_simple && !to.ty.is_float() && !from.ty.is_float());
-        let is_apart = |it: &mut (Arg, Arg)| it.0.hull(1).end <= bytes.start || bytes.end <= it.0.offset;
-        known.get_mut(&var.0).into_iter().for_each(|it| it.retain(is_apart));
-        if is_move(op) && is_simple && lanes(op) == (1, 0, true) && from.constant().is_some() && from.is_scalar() {
-            let held = known.entry(var.0).or_default();
-            held.extend((held.len() < MOST_USES).then_some((to, from)));
-        }
-    }
-}
-
-/// With `may_grow`, a part of a larger variable is made in its place too, which then needs its registers earlier.
-pub(super) fn remove(routine: &mut Routine, grf: u32, may_grow: bool) {
+pub(super) fn remove(routine: &mut Routine, grf: u32) {
     let uses = uses_of(routine);
     let (mut is_removed, mut is_touched) = (vec![false; routine.ops.len()], vec![false; uses.len()]);
     let names = repeats(routine, &uses, &mut is_removed);
@@ -90,12 +58,11 @@ pub(super) fn remove(routine: &mut Routine, grf: u32, may_grow: bool) {
                 *var = names[var.index()].unwrap_or(*var);
             }
         }
-        let (op, size) = (&routine.ops[at], |var: Var| routine.variables[var.index()].bytes.end);
+        let op = &routine.ops[at];
         if ends_block(op) {
             block = at + 1;
-        } else if let (Some(to), Some(from), true) = (op.args[0].variable(), op.args[1].variable(), is_move(op))
+        } else if let (Some(to), Some(from), true) = (op.args[0].variable(), op.args[1].variable(), op.is_move())
             && !(is_removed[at] || is_touched[to.index()] || is_touched[from.index()])
-            && (may_grow || size(to) <= size(from))
             && routine.variables[from.index()].home == Home::Free
             && let Some(maker) = maker(&routine.ops, &uses, at, grf).filter(|&it| it >= block && !is_removed[it])
         {
@@ -121,7 +88,7 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
             let own = &uses[var.index()];
             own[0].at == at && own.iter().filter(|it| it.is_write).count() == 1 && is_plain[var.index()]
         };
-        let (Some(var), source) = (op.args[0].variable().filter(|_| is_move(op)).filter(is_only_write), op.args[1])
+        let (Some(var), source) = (op.args[0].variable().filter(|_| op.is_move()).filter(is_only_write), op.args[1])
         else {
             continue;
         };

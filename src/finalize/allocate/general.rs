@@ -1,0 +1,66 @@
+//! Gives the variables their general registers.
+
+use super::assign::{File, assign};
+use super::banks::Banks;
+use super::census::Census;
+use super::scratch::Scratch;
+use super::victims;
+use crate::finalize::build::Builder;
+use crate::tables::RegisterSize;
+
+/// The share of the registers, in hundredths, up to which they rotate.
+const ROOMY_SHARE: u32 = 70;
+/// The registers that are left for the values that are loaded again.
+const SPARE_REGISTERS: u32 = 2;
+
+fn general(builder: &Builder, registers: u32, share: u32) -> File {
+    let register_bytes = builder.grf();
+    File { is_flag: false, registers, register_bytes, roomy_bytes: (registers * register_bytes * share / 100) as i32, first: 0 }
+}
+
+/// Fills in `addresses`, in the first of `files` that holds all variables, or else with spills in the last. The payload
+/// ends before the register `first`.
+pub(in crate::finalize) fn allocate(
+    builder: &mut Builder,
+    scratch: &mut Scratch,
+    (files, first): (&[RegisterSize], u32),
+    (mut addresses, mut census): (Vec<u32>, Census),
+) -> Result<(Vec<u32>, RegisterSize), String> {
+    let (grf, last) = (builder.grf(), files[files.len() - 1]);
+    let (mut excess, mut round) = (None, 0);
+    if census.peak > (last.registers * grf) as i32 {
+        excess = Some(victims::excess(&census, false, (last.registers - SPARE_REGISTERS) * grf));
+    }
+    loop {
+        if let Some(excess) = excess {
+            let spills = victims::choose(&builder.routine, &census, false, excess);
+            if spills.is_empty() {
+                return Err("the operands of one instruction do not fit its registers".into());
+            }
+            scratch.spill(builder, spills, &census.liveness)?;
+            census = Census::of(builder);
+        }
+        addresses.resize(builder.routine.variables.len(), 0);
+        let (banks, mut failures) = (Banks::of(&builder.routine, builder.platform), Vec::new());
+        let is_tried = |it: &&RegisterSize| {
+            it.registers == last.registers || scratch.bytes == 0 && census.peak <= (it.registers * grf) as i32
+        };
+        for (&size, share) in files.iter().filter(is_tried).flat_map(|it| [(it, ROOMY_SHARE), (it, 0)]) {
+            let file = File { first, ..general(builder, size.registers, share) };
+            match assign(&builder.routine, &census, (file, Some(&banks)), &mut addresses) {
+                Ok(()) => return Ok((addresses, size)),
+                Err(lacking) => failures = lacking,
+            }
+            if std::env::var_os("DBG").is_some() { eprintln!("fail share {share} peak {} of {} spills {:?} scratch {} ops {}", census.peak as u32/grf, file.registers, failures.iter().map(|it| it.1/grf).collect::<Vec<_>>(), scratch.bytes, builder.routine.ops.len()); }
+        }
+        (excess, round) = (Some(victims::lack(&census, false, &failures, round)), round + 1);
+    }
+}
+
+/// Each `part` of the prolog has its own registers near the last, so that nothing soon waits for its messages to read them.
+pub(in crate::finalize) fn allocate_prolog(builder: &Builder, registers: u32, part: u32) -> Result<Vec<u32>, String> {
+    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, 100) };
+    let mut addresses = vec![0; builder.routine.variables.len()];
+    let fitted = assign(&builder.routine, &Census::of(builder), (file, None), &mut addresses);
+    fitted.map(|()| addresses).map_err(|_| "its inputs leave its prolog no registers".into())
+}

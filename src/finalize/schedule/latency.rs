@@ -1,0 +1,102 @@
+//! Lets other instructions run while one waits, as far as the registers allow.
+
+use std::ops::Range;
+
+use super::graph::{Graph, reorder};
+use crate::finalize::allocate::Census;
+use crate::finalize::build::Builder;
+use crate::tables::Pipe;
+
+/// A longer block is scheduled in parts, which keeps the time linear.
+const WINDOW: usize = 192;
+
+/// The bytes that early instructions may bring into use.
+#[derive(Clone, Copy)]
+pub(in crate::finalize) struct Limits {
+    pub general: i32,
+    /// The same for a message with an answer, and for what that needs.
+    pub for_loads: i32,
+    pub flags: i32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Rank {
+    earliest: u32,
+    /// The cycles from its start to the end of the longest chain after it.
+    height: u32,
+    leads_to_load: bool,
+}
+
+pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: &Census, limits: Limits) {
+    let mut has_inputs = false;
+    reorder(builder, census, WINDOW, |graph, window, order| {
+        graph.build(window.clone());
+        let ranks = ranks(graph, &window, &mut has_inputs);
+        arrange(graph, window, ranks, limits, order);
+    });
+}
+
+/// Once a window has waited for the prolog's loads, the later ones have the inputs.
+fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, has_inputs: &mut bool) -> Vec<Rank> {
+    let (mut ranks, is_early) = (vec![Rank::default(); nodes.len()], !*has_inputs);
+    for (index, node) in nodes.iter().enumerate().rev() {
+        let mut own = Rank::default();
+        if builder.routine.ops[window.start + index].args[0].variable().is_some() {
+            (own.height, own.leads_to_load) = (node.latency.into(), node.pipe == Pipe::Sent as u8);
+        }
+        for &(next, cycles) in &node.successors {
+            let next = ranks[usize::from(next)];
+            own.height = own.height.max(u32::from(cycles) + next.height);
+            own.leads_to_load |= next.leads_to_load && cycles > 0;
+        }
+        for &value in node.values.iter().filter(|_| is_early) {
+            let arrival = builder.routine.variables[values[usize::from(value)].var.index()].arrival;
+            (own.earliest, *has_inputs) = (own.earliest.max(arrival.into()), *has_inputs || arrival > 0);
+        }
+        ranks[index] = own;
+    }
+    ranks
+}
+
+fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits: Limits, order: &mut Vec<usize>) {
+    // For each position, how much more than before it the rest of the window takes in its own order.
+    let pressure = &graph.census.pressure;
+    let before = |at: usize| pressure[(window.start + at).saturating_sub(1)];
+    let (mut peak, mut rises) = ([0; 2], vec![[0; 2]; window.len()]);
+    for at in (0..window.len()).rev() {
+        peak = [0, 1].map(|file| peak[file].max(pressure[window.start + at][file]));
+        rises[at] = [0, 1].map(|file| (peak[file] - before(at)[file]).max(0));
+    }
+    let (mut live, mut is_issued) = (before(0), vec![false; window.len()]);
+    let mut ready: Vec<_> = (0..window.len()).filter(|&it| graph.nodes[it].predecessors == 0).collect();
+    let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
+    while !ready.is_empty() {
+        let fits = |index: usize| {
+            let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
+            let new = values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
+            let limits = [if ranks[index].leads_to_load { limits.for_loads } else { limits.general }, limits.flags];
+            (0..2).all(|file| new[file] == 0 || live[file] + rises[first][file] + new[file] <= limits[file])
+        };
+        let mut best = ((u32::MAX, 0, 0), 0);
+        for (place, &index) in ready.iter().enumerate() {
+            let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
+            let rank = (start, u32::MAX - ranks[index].height, index);
+            if rank < best.0 && (index == first || fits(index)) {
+                best = (rank, place);
+            }
+        }
+        let (start, index) = (best.0.0, ready.swap_remove(best.1));
+        let (change, node) = (graph.take(index, 0), std::mem::take(&mut graph.nodes[index]));
+        live = [live[0] + change[0], live[1] + change[1]];
+        (now, free[usize::from(node.pipe)], is_issued[index]) = (start + 1, start + u32::from(node.occupancy), true);
+        for (next, cycles) in node.successors.iter().map(|&(next, cycles)| (usize::from(next), cycles)) {
+            ranks[next].earliest = ranks[next].earliest.max(start + u32::from(cycles));
+            graph.nodes[next].predecessors -= 1;
+            if graph.nodes[next].predecessors == 0 {
+                ready.push(next);
+            }
+        }
+        order.push(window.start + index);
+        first += is_issued[first..].iter().take_while(|&&it| it).count();
+    }
+}

@@ -1,0 +1,8 @@
+//! Reorders the instructions of each block.
+
+mod graph;
+mod latency;
+mod pressure;
+
+pub(super) use latency::{Limits, hide_latency};
+pub(super) use pressure::relieve;

@@ -1,0 +1,52 @@
+//! Where the registers run short, moves an instruction down to its first user if that takes no more of them.
+
+use std::ops::Range;
+
+use super::graph::{Graph, reorder};
+use crate::finalize::allocate::Census;
+use crate::finalize::build::Builder;
+
+/// A longer block is taken in parts, which keeps the time linear.
+const WINDOW: usize = 2048;
+/// Flags are so few that a byte of one counts as so many of a general register.
+const FLAG_WEIGHT: i32 = 64;
+
+/// Reorders the blocks that take more than so many bytes of general registers.
+pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room: i32) {
+    reorder(builder, census, WINDOW, |graph, window, order| {
+        let peak = census.pressure[window.clone()].iter().map(|it| it[0]).max().unwrap_or(0);
+        if peak > room {
+            graph.build(window.clone());
+            let (backward, new_peak) = arrange(graph, &window);
+            order.extend(backward.into_iter().rev().map(|it| window.start + it).filter(|_| new_peak < peak));
+        }
+    });
+}
+
+/// From the last instruction to the first, and the most bytes that are then live.
+fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, i32) {
+    let mut predecessors = vec![Vec::new(); window.len()];
+    for (index, node) in graph.nodes.iter().enumerate() {
+        node.successors.iter().for_each(|&(next, _)| predecessors[usize::from(next)].push(index));
+    }
+    let mut users: Vec<_> = graph.nodes.iter().map(|it| it.successors.len()).collect();
+    let mut ready: Vec<_> = (0..window.len()).filter(|&it| users[it] == 0).collect();
+    let (mut order, mut live) = (Vec::with_capacity(window.len()), graph.census.pressure[window.end - 1][0]);
+    let mut peak = live;
+    let growth = |graph: &Graph, index: usize| -> i32 {
+        let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
+        let sign = |stays: bool, is_live: bool| i32::from(stays) - i32::from(is_live);
+        values.map(|it| sign(it.users > 1 || it.is_live[0], it.is_live[1]) * (it.size[0] + FLAG_WEIGHT * it.size[1])).sum()
+    };
+    while let Some(place) = (0..ready.len()).max_by_key(|&place| (growth(graph, ready[place]) <= 0, ready[place])) {
+        let index = ready.swap_remove(place);
+        live += graph.take(index, 1)[0];
+        peak = peak.max(live);
+        for &earlier in &predecessors[index] {
+            users[earlier] -= 1;
+            ready.extend((users[earlier] == 0).then_some(earlier));
+        }
+        order.push(index);
+    }
+    (order, peak)
+}

@@ -1,13 +1,13 @@
 //! Encodes a kernel's instructions, and fills in its jumps.
 
 use super::code::{Control, Label};
-use super::place::Step;
-use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, encode};
+use super::step::{Step, sync};
+use crate::native::{Code, Native, Relocation, Symbol, append, encode};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeFunction, Platform};
 
-/// A thread starts at a multiple of this.
-const START_ALIGNMENT: usize = 64;
+/// A thread starts at a line of the instruction cache.
+const LINE_BYTES: usize = 64;
 const FULL_BYTES: usize = 16;
 /// An immediate is an instruction's last dword.
 const IMMEDIATE_BYTE: usize = 12;
@@ -24,25 +24,29 @@ pub(super) struct Outline<'a> {
 }
 
 /// The code is then decoded, and must be these instructions and keep every rule.
-pub(super) fn assemble(mut steps: Vec<Step>, outline: &Outline, platform: Platform) -> Result<Native, String> {
+pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: Platform) -> Result<Native, String> {
     let mut intended = Vec::with_capacity(steps.len());
     let (mut native, mut labels, mut jumps) = (Native::default(), vec![0; outline.labels as usize], Vec::new());
+    native.code.reserve(steps.len() * FULL_BYTES);
     let mut may_compact = outline.second.is_none();
     for (index, step) in steps.iter_mut().enumerate() {
         let code = &mut native.code;
-        if let Control::Label(label) = step.control {
-            while Some(label) == outline.second && !code.len().is_multiple_of(START_ALIGNMENT) {
-                let nothing =
-                    Instruction { lanes: 1, function: NativeFunction::Nop, ..Instruction::blank(NativeOpcode::Sync) };
-                code.extend(encode(&nothing, false, platform)?);
-                intended.push(None);
+        let is_aligned = step.is_aligned || outline.second.is_some_and(|it| step.control == Control::Label(it));
+        while is_aligned && !code.len().is_multiple_of(LINE_BYTES) {
+            let is_short = !code.len().is_multiple_of(FULL_BYTES);
+            append(&sync(NativeFunction::Nop), is_short.then_some(u128::MAX), platform, code)?;
+            if is_short && !code.len().is_multiple_of(FULL_BYTES) {
+                return Err("it has no short instruction to pad with".into());
             }
+            intended.push(None);
+        }
+        if let Control::Label(label) = step.control {
             (labels[label.0 as usize], may_compact) = (code.len(), may_compact || Some(label) == outline.second);
             continue;
         }
         intended.push(Some(index));
         native.sends += u32::from(matches!(step.it.opcode, NativeOpcode::Send | NativeOpcode::Sendc));
-        if let Some((name, half)) = step.symbol.clone() {
+        if let Some((name, half)) = step.symbol.as_deref().cloned() {
             native.relocations.push(Relocation {
                 offset: (code.len() + IMMEDIATE_BYTE) as u32,
                 half,
@@ -59,7 +63,7 @@ pub(super) fn assemble(mut steps: Vec<Step>, outline: &Outline, platform: Platfo
         }
     }
     for (index, at) in jumps {
-        let Step { it, control, skip, .. } = &mut steps[index];
+        let Step { it, control, skip, .. } = &mut *steps[index];
         let distance = |label: Label| labels[label.0 as usize] as i32 - at as i32;
         it.jump = skip.map_or(FULL_BYTES as i32, distance);
         match *control {

@@ -3,7 +3,8 @@
 use super::build::Builder;
 use super::code::{Arg, Control, Home, Label, Op, Variable};
 use super::lower::frame;
-use super::place::{Step, place};
+use super::place::place;
+use super::step::{Additions, Step};
 use crate::native::Instruction;
 use crate::tables::lowering::{Base, Lowered};
 use crate::tables::native::{Encoding, NativeOpcode, Operand};
@@ -18,23 +19,22 @@ pub(super) fn need_scrap(platform: Platform) -> bool {
 }
 
 /// A thread starts at the first step, or at `second`.
-pub(super) fn add(
-    steps: Vec<Step>,
+pub(super) fn find(
+    steps: &[&mut Step],
     (platform, encoding): (Platform, &'static Encoding),
     (frame_register, registers): (u32, u32),
-    second: Label,
-) -> Result<Vec<Step>, String> {
-    let (mut builder, mut all) = (Builder::new(platform, encoding), Vec::with_capacity(steps.len() + 8));
+    second: Option<Label>,
+) -> Result<Additions, String> {
+    let (mut builder, mut all) = (Builder::new(platform, encoding), Additions::new());
     let scrap = Variable { bytes: frame::SCRAP, home: Home::Reserved(frame_register), ..Variable::default() };
     let operands = [Arg::scalar(builder.routine.declare(scrap), 0, NativeType::Uw), builder.header];
     let (op, addresses) =
         (Op::unmasked(NativeOpcode::Nop, 1, &operands.map(|it| it.run(NativeType::Uw, 0))), [0, frame_register]);
     let [before, with_large_file, between] = SEQUENCES.map(|it| builder.lowering(it).map_or(&[][..], |it| it.ways));
     let (mut kept, mut is_start) = ((0, None), true);
-    for step in steps {
+    for (at, step) in steps.iter().enumerate() {
         if let Control::Label(label) = step.control {
-            is_start |= label == second;
-            all.push(step);
+            is_start |= Some(label) == second;
             continue;
         }
         // Some hardware sets the mask up during the first instruction.
@@ -47,24 +47,25 @@ pub(super) fn add(
         }
         if let own @ 1.. = (encoding.kept_sources)(&step.it, platform) {
             let clashes = kept.0 & (encoding.refused_sources)(&step.it, platform);
-            let shares = |earlier: [Operand; 4]| {
+            let shares = |earlier: &[Operand; 4]| {
                 (1..4).any(|at| clashes >> (4 * (at - 1)) & 0xf != 0 && may_share(&earlier[at], &step.it.operands[at]))
             };
             if kept.1.is_some_and(shares) {
                 builder.interlude(between, &op, &step.it)?;
             }
-            kept = (own, Some(step.it.operands));
+            kept = (own, Some(&step.it.operands));
         }
         if builder.routine.variables.len() > addresses.len() {
             return Err("the lowering of a workaround needs a copy, and has no register for it".into());
         } else if !builder.routine.ops.is_empty() {
-            place(&builder, &addresses.map(|it| it * platform.grf_bytes()), 0, &mut all)?;
+            let mut added = Vec::new();
+            place(&builder, &addresses.map(|it| it * platform.grf_bytes()), 0, &mut added)?;
+            all.extend(added.into_iter().map(|it| (at, it)));
             builder.routine.ops.clear();
         }
-        all.push(step);
     }
-    if platform.has(Feature::WaEndPrefetch) && all.last().is_some_and(|it| it.it.ends_thread) {
-        all.push(Step::new(Instruction::blank(NativeOpcode::Nop), Control::None));
+    if platform.has(Feature::WaEndPrefetch) && steps.last().is_some_and(|it| it.it.ends_thread) {
+        all.push((steps.len(), Step::new(Instruction::blank(NativeOpcode::Nop), Control::None)));
     }
     Ok(all)
 }

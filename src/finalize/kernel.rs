@@ -5,12 +5,14 @@ use super::assemble::{Outline, assemble};
 use super::build::Builder;
 use super::code::{Control, Home, Label, Variable};
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
-use super::place::{Step, place};
+use super::place::place;
 use super::schedule::{Limits, hide_latency, relieve};
+use super::step::{Step, merged};
 use super::tidy::{flatten, tidy, use_accumulators};
-use super::{interludes, scoreboard};
+use super::{interludes, matrices, scoreboard};
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
+use crate::tables::native::Encoding;
 use crate::tables::{Feature, Opcode, RegisterSize};
 use crate::visa::{AttributeValue, Function, Program, VarId};
 
@@ -20,9 +22,11 @@ const LAST_REGISTERS: u32 = 16;
 /// lets them rotate.
 const SCHEDULED_SHARES: [i32; 2] = [80, 90];
 
-/// A kernel that is ready to be encoded.
+/// A kernel that has its registers.
 struct Allocated {
-    steps: Vec<Step>,
+    /// Those of the prolog, and the rest.
+    steps: [Vec<Step>; 2],
+    frame_register: u32,
     file: RegisterSize,
     /// The scratch memory of the kernel, and then of each function.
     frames: Vec<u32>,
@@ -41,7 +45,10 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>) -> Result
         let message = format!("xegen's finalizer makes no code for kernel `{name}` on {platform}: {why}");
         Error::new(ErrorKind::Unsupported, message)
     };
-    let Allocated { steps, file, frames, second, entry, labels } = build(program, register_limit).map_err(refuse)?;
+    let encoding = platform.encoding().filter(|_| platform.has(Feature::OwnFinalizer));
+    let encoding = encoding.ok_or_else(|| refuse("the platform lacks the feature `own_finalizer`; use `--finalizer intel`".into()))?;
+    let Allocated { mut steps, frame_register, file, frames, second, entry, labels } =
+        build(program, encoding, register_limit).map_err(refuse)?;
     let (spill_bytes, frame_bytes) = (frames.iter().sum(), frames[1..].iter().copied().max().unwrap_or(0));
     if spill_bytes > platform.max_scratch_bytes() {
         return Err(refuse(format!(
@@ -51,7 +58,13 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>) -> Result
     }
     let functions: Vec<_> = program.functions.iter().map(|it| it.name.as_str()).collect();
     let outline = Outline { second, entry, functions: &functions, labels, registers: file.registers };
-    let native = assemble(steps, &outline, platform).map_err(|why| {
+    let mut steps: Vec<_> = steps.iter_mut().flatten().collect();
+    let mut dummies = matrices::chain(&mut steps, platform, encoding);
+    let steps = merged(steps, &mut dummies);
+    let mut remedies = interludes::find(&steps, (platform, encoding), (frame_register, file.registers), second).map_err(refuse)?;
+    let mut steps = merged(steps, &mut remedies);
+    let mut waits = scoreboard::annotate(&mut steps, platform, encoding, file.tokens);
+    let native = assemble(merged(steps, &mut waits), &outline, platform).map_err(|why| {
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
     let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && has_stack_calls(program));
@@ -87,10 +100,8 @@ fn passed_registers(program: &Program) -> u32 {
     ends.map(|it| it.end.div_ceil(program.platform.grf_bytes())).max().unwrap_or(0)
 }
 
-fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, String> {
+fn build(program: &Program, encoding: &'static Encoding, register_limit: Option<u32>) -> Result<Allocated, String> {
     let (platform, kernel) = (program.platform, &program.kernel);
-    let encoding = platform.encoding().filter(|_| platform.has(Feature::OwnFinalizer));
-    let encoding = encoding.ok_or("the platform lacks the feature `own_finalizer`; use `--finalizer intel`")?;
     let files = register_files(program);
     let largest = files.last().ok_or("the platform has no such number of registers")?.registers;
     let simd =
@@ -139,6 +150,7 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
         }
         flatten(&mut builder.routine);
         use_accumulators(&mut builder);
+        steps.reserve(builder.routine.ops.len() * 9 / 8);
         steps.push(Step::label(label));
         place(&builder, &addresses, scratch.bytes, &mut steps)?;
         file = chosen;
@@ -150,10 +162,8 @@ fn build(program: &Program, register_limit: Option<u32>) -> Result<Allocated, St
         all.extend((index == 1).then(|| Step::label(second)));
         place(&part, &allocate_prolog(&part, file.registers, index as u32)?, 0, &mut all)?;
     }
-    all.append(&mut steps);
-    let all = interludes::add(all, (platform, encoding), (frame_register, file.registers), second)?;
-    let steps = scoreboard::annotate(all, platform, encoding, file.tokens as usize);
-    Ok(Allocated { steps, file, frames, second: has_two_starts.then_some(second), entry, labels: layout.next_label })
+    let (second, labels) = (has_two_starts.then_some(second), layout.next_label);
+    Ok(Allocated { steps: [all, steps], frame_register, file, frames, second, entry, labels })
 }
 
 fn describe(Fault(why, instruction): Fault, function: &Function) -> String {

@@ -10,9 +10,11 @@ mod interludes;
 mod kernel;
 mod liveness;
 mod lower;
+mod matrices;
 mod place;
 mod schedule;
 mod scoreboard;
+mod step;
 mod tidy;
 
 use rayon::prelude::*;

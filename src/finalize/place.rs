@@ -4,47 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::build::{Builder, shape};
-use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Label, Op, Place};
+use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Op, Place};
 use super::flow::Flow;
-use crate::native::{Half, Instruction, form_of};
+use super::step::{ARCHITECTURE, FLAGS, Step};
+use crate::native::form_of;
 use crate::tables::ExtraBits;
 use crate::tables::native::{Kind, Mark, NativeOpcode};
 
-/// The bytes of general registers count from 0, and those of each architecture register from its own place after this.
-pub(super) const ARCHITECTURE: u32 = 1 << 16;
 const FILE_BYTES: u32 = 1 << 8;
-/// The flags count bits, after all of those.
-pub(super) const FLAGS: u32 = 1 << 20;
-
-pub(super) type Bytes = SmallVec<[Range<u32>; 3]>;
-
-pub(super) struct Step {
-    pub it: Instruction,
-    pub control: Control,
-    /// Where the thread goes on if no lane stays on, unless that is the next instruction.
-    pub skip: Option<Label>,
-    pub reads: Bytes,
-    pub writes: Bytes,
-    /// The pipes must be empty before it.
-    pub drains: bool,
-    /// The instruction after it waits for it.
-    pub is_state: bool,
-    pub symbol: Option<(String, Half)>,
-}
-
-impl Step {
-    pub fn new(it: Instruction, control: Control) -> Self {
-        let (reads, writes) = Default::default();
-        Self { it, control, skip: None, reads, writes, drains: false, is_state: false, symbol: None }
-    }
-
-    pub fn label(label: Label) -> Self {
-        Self::new(Instruction::blank(NativeOpcode::Nop), Control::Label(label))
-    }
-}
 
 struct Placer<'a> {
     builder: &'a Builder,
@@ -153,7 +121,7 @@ impl Placer<'_> {
                     step.is_state |= kind == Some(Kind::State);
                     step.drains |= step.is_state || index == 0 && kind == Some(Kind::Drained);
                 }
-                Place::Symbol(name, half) => step.symbol = Some((routine.symbols[name as usize].clone(), half)),
+                Place::Symbol(name, half) => step.symbol = Some(Box::new((routine.symbols[name as usize].clone(), half))),
                 Place::FrameBytes => {
                     let bytes = if arg.is_negated { self.frame_bytes.wrapping_neg() } else { self.frame_bytes };
                     step.it.operands[index].bits = bytes.into();
@@ -164,9 +132,12 @@ impl Placer<'_> {
         step.is_state |= (encoding.is_awaited)(&step.it, *platform) != 0;
         let form = form_of(op.it.opcode, *platform)?;
         let whole = |start: u32| start..start + FILE_BYTES;
-        step.reads.extend(form.is(Mark::ReadsAccumulator).then_some(whole(self.file("acc")?)));
-        step.writes
-            .extend((form.is(Mark::WritesAccumulator) || op.it.writes_accumulator).then_some(whole(self.file("acc")?)));
+        if form.is(Mark::ReadsAccumulator) {
+            step.reads.push(whole(self.file("acc")?));
+        }
+        if form.is(Mark::WritesAccumulator) || op.it.writes_accumulator {
+            step.writes.push(whole(self.file("acc")?));
+        }
         if op.args[0].extra != ExtraBits::None {
             step.writes.push(whole(self.file("mme")?));
         }
@@ -177,21 +148,25 @@ impl Placer<'_> {
     fn add_variables(&self, op: &Op, step: &mut Step) {
         let (variables, grf) = (&self.builder.routine.variables, self.builder.grf());
         // A message has had its descriptors copied, and moves whole registers.
-        let mut own = op.clone();
-        own.args[DESCRIPTOR..].fill(Arg::ABSENT);
+        let has_descriptors = op.args[DESCRIPTOR..].iter().any(|it| it.place != Place::Absent);
+        let bare = has_descriptors.then(|| Op { args: std::array::from_fn(|at| if at < DESCRIPTOR { op.args[at] } else { Arg::ABSENT }), ..op.clone() });
         let is_whole = op.args.iter().any(|it| it.extent > 0) && op.control == Control::None
             || op.it.ends_thread
             || (self.builder.encoding.whole_registers)(&step.it, self.builder.platform) != 0;
         let unit = if is_whole { grf } else { 4 };
         let is_merged = (self.builder.encoding.merged_bytes)(&step.it, self.builder.platform) > 0;
-        for access in own.accesses(variables) {
+        bare.as_ref().unwrap_or(op).each_access(variables, |access| {
             let (address, bytes) = (self.addresses[access.var.index()], access.hull());
             let bytes = match variables[access.var.index()].is_flag {
                 true => FLAGS + 8 * address + bytes.start / 8 * 8..FLAGS + 8 * address + bytes.end.next_multiple_of(8),
-                false => (address + bytes.start) / unit * unit..(address + bytes.end).next_multiple_of(unit),
+                false => (address + bytes.start) & !(unit - 1)..(address + bytes.end + unit - 1) & !(unit - 1),
             };
-            step.reads.extend((!access.is_write || is_merged).then(|| bytes.clone()));
-            step.writes.extend(access.is_write.then_some(bytes));
-        }
+            if !access.is_write || is_merged {
+                step.reads.push(bytes.clone());
+            }
+            if access.is_write {
+                step.writes.push(bytes);
+            }
+        });
     }
 }

@@ -2,8 +2,8 @@
 
 use super::decode::{COMPACT_BYTES, FULL_BYTES, decode};
 use super::print;
-use crate::tables::Platform;
 use crate::tables::native::Instruction;
+use crate::tables::{OperandPlace, Platform};
 
 #[derive(Clone)]
 pub struct Placed {
@@ -32,7 +32,7 @@ impl Code {
     /// At the first bytes that are no instruction of the platform.
     pub fn decode(bytes: &[u8], platform: Platform) -> Result<Self, String> {
         let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        let (mut instructions, mut offset) = (Vec::new(), 0);
+        let (mut instructions, mut offset) = (Vec::with_capacity(end / 12), 0);
         while offset < end {
             let (instruction, is_compacted) =
                 decode(&bytes[offset..], platform).map_err(|why| format!("at byte {offset}, {why}"))?;
@@ -41,6 +41,14 @@ impl Code {
             instructions.push(placed);
         }
         Ok(Self { platform, instructions })
+    }
+
+    /// Whether it is a matrix product that only makes the unit drop its sources (IGC, `createADummyDpasRSWAInst`). The
+    /// next one has the same result, and is too close behind to read this one's.
+    pub(crate) fn is_dummy(&self, at: usize) -> bool {
+        let (own, next) = (&self.instructions[at].instruction, self.instructions.get(at + 1).map(|it| &it.instruction));
+        let is_alike = |it: &Instruction| (it.opcode, it.rows, it.operands[0]) == (own.opcode, own.rows, own.operands[0]);
+        own.atomic && own.rows > 0 && own.operands[1].place == OperandPlace::Architecture && next.is_some_and(is_alike)
     }
 
     /// One instruction as text, with the targets of a branch as distances.

@@ -31,7 +31,8 @@ impl Code {
             .collect::<Result<Vec<_>, _>>()?;
         let encoding = encoding(self.platform)?;
         let measure = |(it, form): (&Placed, &&Form)| Footprint::of(&it.instruction, form, encoding, self.platform);
-        let footprints: Vec<_> = self.instructions.iter().zip(&forms).map(measure).collect();
+        let mut footprints: Vec<_> = self.instructions.iter().zip(&forms).map(measure).collect();
+        (0..forms.len()).filter(|&at| self.is_dummy(at)).for_each(|at| footprints[at].writes.0.clear());
         let mut findings = self.check_restrictions(registers, &forms, &footprints)?;
         let branch = |(at, form): (usize, &&Form)| {
             self.branch(at, form).map_err(|why| format!("at byte {}, {why}", self.instructions[at].offset))

@@ -51,7 +51,6 @@ pub(in crate::finalize) fn allocate(
                 Ok(()) => return Ok((addresses, size)),
                 Err(lacking) => failures = lacking,
             }
-            if std::env::var_os("DBG").is_some() { eprintln!("fail share {share} peak {} of {} spills {:?} scratch {} ops {}", census.peak as u32/grf, file.registers, failures.iter().map(|it| it.1/grf).collect::<Vec<_>>(), scratch.bytes, builder.routine.ops.len()); }
         }
         (excess, round) = (Some(victims::lack(&census, false, &failures, round)), round + 1);
     }

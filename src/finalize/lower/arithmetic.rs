@@ -5,7 +5,7 @@ use crate::finalize::code::{Arg, Op, Order, Place};
 use crate::tables::lowering::{Lowered, SECOND_RESULT};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativePredicate, NativeType, Opcode, Precision};
-use crate::visa::{Instruction, Operand, Register, VarId, op};
+use crate::visa::{Instruction, Operand, Register, VarId};
 
 impl Lowerer<'_> {
     /// The `and` or the `or` of a comparison and another predicate.
@@ -136,7 +136,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub fn matrix_product(&mut self, it: &Instruction, view: &op::Dpas) -> Result<(), String> {
+    pub fn matrix_product(&mut self, it: &Instruction, opcode: NativeOpcode, [right, left]: [Precision; 2], [depth, rows]: [u8; 2]) -> Result<(), String> {
         let element = |precision: Precision| {
             Ok(match precision {
                 Precision::U8 => NativeType::Ub,
@@ -153,13 +153,13 @@ impl Lowerer<'_> {
                 _ => return Err(format!("machine code has no elements of `{precision}`")),
             })
         };
-        let mut op = self.like(it, NativeOpcode::Dpas)?;
+        let mut op = self.like(it, opcode)?;
         for (index, &operand) in it.operands.iter().enumerate() {
             let bytes = it.stated_bytes(index, self.builder.platform).unwrap_or(0);
             op.args[index] = self.arg(operand, 1)?.block(bytes.max(1));
         }
         // Words that hold floats say so by the matrices' precision.
-        let is_float = element(view.a_precision)?.is_float();
+        let is_float = element(left)?.is_float();
         for arg in &mut op.args[..2] {
             match arg.ty {
                 NativeType::Uw | NativeType::W if is_float => arg.ty = NativeType::Bf,
@@ -167,8 +167,8 @@ impl Lowerer<'_> {
                 _ => {}
             }
         }
-        (op.args[2].ty, op.args[3].ty) = (element(view.b_precision)?, element(view.a_precision)?);
-        (op.it.depth, op.it.rows) = (view.depth.into(), view.rows.into());
+        (op.args[2].ty, op.args[3].ty) = (element(right)?, element(left)?);
+        (op.it.depth, op.it.rows) = (depth.into(), rows.into());
         self.builder.push(op);
         Ok(())
     }

@@ -88,11 +88,9 @@ impl Lowerer<'_> {
             Opcode::Faddr => self.function_address(it),
             opcode if opcode.is(Property::Branch) => self.branch(plan, at, it),
             opcode if opcode.info().is_message => self.message(it),
-            Opcode::Dpas if self.builder.platform.has(Feature::WaMatrixSources) => {
-                Err("it lacks the workaround `wa_matrix_sources`; use `--finalizer intel`".into())
-            }
-            Opcode::Dpas => match it.view() {
-                View::Dpas(view) => self.matrix_product(it, &view),
+            Opcode::Dpas | Opcode::Dpasw => match it.view() {
+                View::Dpas(view) => self.matrix_product(it, NativeOpcode::Dpas, [view.b_precision, view.a_precision], [view.depth, view.rows]),
+                View::Dpasw(view) => self.matrix_product(it, NativeOpcode::Dpasw, [view.b_precision, view.a_precision], [view.depth, view.rows]),
                 _ => self.arithmetic(it, None),
             },
             _ => self.arithmetic(it, None),

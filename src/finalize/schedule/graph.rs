@@ -94,7 +94,7 @@ fn memories(op: &Op) -> Range<u32> {
         SharedFunction::Slm => 0..1,
         SharedFunction::Ugm | SharedFunction::Ugml => 1..2,
         SharedFunction::Smpl => 2..3,
-        _ => 0..3,
+        _ => 0..2,
     }
 }
 

@@ -70,6 +70,8 @@ fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits
     let (mut live, mut is_issued) = (before(0), vec![false; window.len()]);
     let mut ready: Vec<_> = (0..window.len()).filter(|&it| graph.nodes[it].predecessors == 0).collect();
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
+    let ops = &graph.builder.routine.ops[window.clone()];
+    let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| ops[index].args[2]), None);
     while !ready.is_empty() {
         let fits = |index: usize| {
             let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
@@ -80,12 +82,16 @@ fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits
         let mut best = ((u32::MAX, 0, 0), 0);
         for (place, &index) in ready.iter().enumerate() {
             let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
-            let rank = (start, u32::MAX - ranks[index].height, index);
+            // Products of one right matrix follow each other, so that they can be a chain.
+            let is_chained = || ranks[index].earliest <= free[Pipe::Systolic as usize] && right_of(index) == last_right;
+            let rank = (if last_right.is_some() && is_chained() { 0 } else { start + 1 }, u32::MAX - ranks[index].height, index);
             if rank < best.0 && (index == first || fits(index)) {
                 best = (rank, place);
             }
         }
-        let (start, index) = (best.0.0, ready.swap_remove(best.1));
+        let index = ready.swap_remove(best.1);
+        let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
+        last_right = right_of(index);
         let (change, node) = (graph.take(index, 0), std::mem::take(&mut graph.nodes[index]));
         live = [live[0] + change[0], live[1] + change[1]];
         (now, free[usize::from(node.pipe)], is_issued[index]) = (start + 1, start + u32::from(node.occupancy), true);

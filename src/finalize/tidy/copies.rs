@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::finalize::build::{Builder, extended};
-use crate::finalize::code::{Arg, Control, DESCRIPTOR, Home, Op, Place, Routine};
+use crate::finalize::code::{Arg, Control, DESCRIPTOR, Home, Op, Place, Routine, Var};
 use crate::tables::effects::PredicateUse;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{ExtraBits, NativeCondition, NativeType};
@@ -55,14 +55,14 @@ pub(super) fn forward(builder: &mut Builder) {
             let Some(var) = old.variable().filter(|it| !facts[it.index()].copies.is_empty()) else { continue };
             let own = &facts[var.index()];
             let copies = own.copies.iter().rev().map(|&it| it as usize).take_while(|&it| it >= block);
-            let is_current = |&copy: &usize| ops[copy].args[1].variable().is_none_or(|it| facts[it.index()].written <= copy);
+            let is_current = |&copy: &usize| source(&ops[copy].args[1]).is_none_or(|it| facts[it.index()].written <= copy);
             let new = copies.filter(is_current).find_map(|copy| through(&ops[copy], &ops[at], index));
             let Some(new) = new.filter(|it| it.is_scalar() || !own.stays) else { continue };
             builder.routine.ops[at].args[index] = new;
             let op = &builder.routine.ops[at];
             if (new.variable().is_some() && old.is_scalar() || !builder.uses_accumulator(op)) && builder.is_legal(op) {
                 facts[var.index()].reads -= 1;
-                new.variable().into_iter().for_each(|it| facts[it.index()].reads += 1);
+                source(&new).into_iter().for_each(|it| facts[it.index()].reads += 1);
             } else {
                 builder.routine.ops[at].args[index] = old;
             }
@@ -91,11 +91,15 @@ pub(super) fn forward(builder: &mut Builder) {
     drop_unread(&mut builder.routine, facts);
 }
 
+fn source(arg: &Arg) -> Option<Var> {
+    if let Place::Variable(var) | Place::Flag(var) = arg.place { Some(var) } else { None }
+}
+
 /// Floats that keep their bits are moved as integers.
 fn is_copy(op: &Op) -> bool {
     let [to, from, ..] = &op.args;
     op.is_move()
-        && matches!(from.place, Place::Variable(_) | Place::Immediate(_))
+        && matches!(from.place, Place::Variable(_) | Place::Flag(_) | Place::Immediate(_))
         && !(to.ty.is_float() || from.ty.is_float() || from.is_modified() || from.is_vector_immediate())
         && from.region.width == 1
         && from.region.vertical <= MOST_STRIDE
@@ -121,6 +125,11 @@ fn through(copy: &Op, op: &Op, index: usize) -> Option<Arg> {
         let has_type = matches!(old.ty.bytes(), 2 | 4) && (!old.ty.is_float() || old.ty == NativeType::F);
         return (takes_constant && has_type && !old.is_modified())
             .then(|| Arg::immediate(extended(bits, from.ty) >> (8 * byte), old.ty));
+    }
+    if let Place::Flag(_) = from.place {
+        let is_logic = matches!(op.it.opcode, NativeOpcode::And | NativeOpcode::Or) && op.args[0].variable().is_some();
+        let is_alone = (index, op.it.lanes, op.flag, copy.it.lanes) == (1, 1, None, 1) && !old.is_modified();
+        return (is_logic && is_alone && (byte, old.ty) == (0, from.ty)).then_some(from);
     }
     let mut new = Arg { is_negated: old.is_negated, is_absolute: old.is_absolute, ..from.lanes(lane, count) };
     new.region = if is_scalar { Region::SCALAR } else { new.region };

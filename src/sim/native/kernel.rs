@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::operand::Decoder;
 use super::registers::Registers;
 use crate::native::{Code, Placed, encoding, form_of};
-use crate::sim::machine::code::{Lanes, Origin, Program, Routine, Step, Timing};
+use crate::sim::machine::code::{Lanes, Operation, Origin, Program, Routine, Step, Timing};
 use crate::sim::machine::launch::{Kernel, driver_symbol, segment_address};
 use crate::tables::{NativeFunction, Pipe, Platform};
 use crate::zebin::{Symbol, Zebin};
@@ -55,7 +55,10 @@ fn add_code(code: &Code, start: u32, registers: &Arc<Registers>, program: &mut P
             && later
                 .find(|it| it.function != NativeFunction::Nop)
                 .is_some_and(|it| it.function == NativeFunction::Barrier);
-        let operation = code.branch(at, form).and_then(|branch| decoder.operation(branch, first, waits_next));
+        let operation = match code.is_dummy(at) {
+            true => Ok(Operation::Nothing),
+            false => code.branch(at, form).and_then(|branch| decoder.operation(branch, first, waits_next)),
+        };
         let lanes = Lanes { count: it.lanes.max(1) as u8, offset: it.first_lane as u8, no_mask: it.no_mask };
         let origin = Origin { position: *offset as u32, source: None };
         program.steps.push(match operation.and_then(|operation| Ok((operation, decoder.guard()?))) {

@@ -34,7 +34,7 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
         let is_aligned = step.is_aligned || outline.second.is_some_and(|it| step.control == Control::Label(it));
         while is_aligned && !code.len().is_multiple_of(LINE_BYTES) {
             let is_short = !code.len().is_multiple_of(FULL_BYTES);
-            append(&sync(NativeFunction::Nop), is_short.then_some(u128::MAX), platform, code)?;
+            append(&sync(NativeFunction::Nop), is_short, platform, code)?;
             if is_short && !code.len().is_multiple_of(FULL_BYTES) {
                 return Err("it has no short instruction to pad with".into());
             }
@@ -55,8 +55,7 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
             });
         }
         if matches!(step.control, Control::None | Control::Leave | Control::StackCall(None)) {
-            // Intel's assembler does not always take a short form with stray bits.
-            append(&step.it, (may_compact && step.symbol.is_none()).then_some(u128::MAX), platform, code)?;
+            append(&step.it, may_compact && step.symbol.is_none(), platform, code)?;
         } else {
             jumps.push((index, code.len()));
             code.extend([0; FULL_BYTES]);

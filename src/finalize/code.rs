@@ -236,12 +236,8 @@ impl Arg {
     /// The bytes that so many lanes reach, from the start of the variable.
     #[inline]
     pub fn hull(&self, lanes: u32) -> Range<u32> {
-        let last = match self.region {
-            _ if self.extent > 0 => return self.offset..self.offset + self.extent,
-            Region { width: 1, vertical, .. } => (lanes - 1) * u32::from(vertical),
-            region => furthest(region, lanes),
-        };
-        self.offset..self.offset + (last + 1) * self.ty.bytes()
+        let bytes = if self.extent > 0 { self.extent } else { (self.region.furthest(lanes) + 1) * self.ty.bytes() };
+        self.offset..self.offset + bytes
     }
 
     /// The same bits as another type. A narrower one takes the low bits of each lane.
@@ -289,15 +285,10 @@ impl Arg {
     }
 }
 
-#[cold]
-fn furthest(region: Region, lanes: u32) -> u32 {
-    (0..lanes).map(|lane| region.element(lane)).max().unwrap_or(0)
-}
-
 impl Op {
+    #[inline]
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
-        let mut args = [Arg::ABSENT; 6];
-        args[..operands.len()].copy_from_slice(operands);
+        let args = std::array::from_fn(|at| operands.get(at).copied().unwrap_or(Arg::ABSENT));
         let it = Instruction { lanes, ..Instruction::blank(opcode).with(()) };
         Self { it, args, flag: None, control: Control::None, order: Order::Free }
     }
@@ -321,6 +312,7 @@ impl Op {
     }
 
     /// With blank operands.
+    #[inline]
     pub fn instruction(&self) -> Instruction {
         self.it.with(Instruction::blank(self.it.opcode).operands)
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::code::{Access, Control, Home, Op, Routine, Var};
+use super::code::{Access, Control, Home, Op, Routine, Var, Variable};
 use super::flow::Flow;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{Feature, Platform};
@@ -22,7 +22,7 @@ pub(super) struct Liveness {
     pub weights: Vec<f32>,
 }
 
-const TRIPS: f32 = 8.0;
+const TRIPS: u32 = 8;
 const DEEPEST: u32 = 6;
 const NONE: u32 = u32::MAX;
 
@@ -45,34 +45,50 @@ struct Visit {
     kills: bool,
     /// The indices of its first and its last range.
     ranges: [u32; 2],
+    /// The index of the variable's visit before this.
+    earlier: Option<u32>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Facts {
-    /// Its first word in the bitsets.
-    word: usize,
+    /// From the first byte that is ever read to the last.
+    read: Range<u32>,
+    /// The same for what each write has. If that is less, it `is_pieced`, and its bytes are followed one by one.
+    written: Range<u32>,
+    is_pieced: bool,
+    /// Its words in the bitsets.
+    words: Range<usize>,
     /// Lanes that are off may hold a value that another instruction reads, so a masked write ends no life.
     has_unmasked_write: bool,
     /// Several subroutines use it.
     is_shared: bool,
-    first_write: Option<usize>,
-    visits: SmallVec<[Visit; 1]>,
+    first_write: Option<u32>,
+    /// The index of its last visit.
+    last: Option<u32>,
+    is_exposed: bool,
 }
 
 impl Liveness {
     pub fn of(routine: &Routine, platform: Platform) -> Self {
         let (flow, count) = (Flow::of(&routine.ops), routine.variables.len());
         let (blocks, nesting) = (blocks(&routine.ops, &flow), flow.loops.nesting(routine.ops.len()));
-        let mut liveness = Self { ranges: vec![Points::new(); count], weights: vec![0.0; count] };
-        let facts = liveness.within_blocks(routine, platform, &blocks, &nesting);
+        let mut liveness = Self { ranges: Vec::new(), weights: vec![0.0; count] };
+        liveness.ranges.resize_with(count, Points::new);
+        let (facts, visits) = liveness.within_blocks(routine, platform, &blocks, &nesting);
         let (mut marks, calls) = (vec![[NONE; 3]; blocks.len()], calls(&routine.ops, &flow));
+        let mut own = Vec::new();
         for (index, (facts, ranges)) in facts.iter().zip(&mut liveness.ranges).enumerate() {
             // Before its first write, or the loops around that, it has no value to keep.
             let is_given = facts.is_shared || routine.variables[index].home != Home::Free;
-            let floor = if is_given { Some(0) } else { facts.first_write.map(|at| 2 * nesting[at].1 as u32) };
-            if let Some(floor) = floor.filter(|_| facts.visits.iter().any(|it| it.is_exposed)) {
-                across_blocks(index as u32, facts, floor, &blocks, &mut marks, ranges);
+            let floor = if is_given { Some(0) } else { facts.first_write.map(|at| 2 * nesting[at as usize].1 as u32) };
+            if let Some(floor) = floor.filter(|_| facts.is_exposed) {
+                own.clear();
+                own.extend(std::iter::successors(facts.last, |&at| visits[at as usize].earlier).map(|at| visits[at as usize]));
+                across_blocks(index as u32, (&own, facts.is_shared), floor, &blocks, &mut marks, ranges);
                 merge(ranges);
+            }
+            if calls.is_empty() {
+                continue;
             }
             let crosses = |call: &&(u32, Points)| covers(ranges, call.0) && covers(ranges, call.0 + 1);
             let callees: Points = calls.iter().filter(crosses).flat_map(|it| it.1.clone()).collect();
@@ -88,89 +104,98 @@ impl Liveness {
         covers(&self.ranges[var.index()], point)
     }
 
+    /// Each access, and for each instruction the index of its first.
+    fn survey(&mut self, routine: &Routine, nesting: &[(u32, usize)]) -> (Vec<Facts>, Vec<Access>, Vec<usize>) {
+        let mut facts = Vec::new();
+        facts.resize_with(routine.variables.len(), || Facts { written: 0..u32::MAX, ..Facts::default() });
+        let (mut accesses, mut starts) = (Vec::with_capacity(3 * routine.ops.len()), Vec::with_capacity(routine.ops.len() + 1));
+        for (at, op) in routine.ops.iter().enumerate() {
+            starts.push(accesses.len());
+            let weight = TRIPS.pow(nesting[at].0.min(DEEPEST)) as f32;
+            op.each_access(&routine.variables, |access| {
+                let (var, bytes) = (access.var.index(), access.hull());
+                let own = &mut facts[var];
+                if let Home::Reserved(_) = routine.variables[var].home {
+                    return;
+                } else if access.is_write {
+                    own.has_unmasked_write |= op.it.no_mask;
+                    own.first_write.get_or_insert(at as u32);
+                    own.written = own.written.start.max(bytes.start)..own.written.end.min(bytes.end);
+                    own.is_pieced |= access.count > 1;
+                } else {
+                    own.read = if own.read.is_empty() { bytes } else { own.read.start.min(bytes.start)..own.read.end.max(bytes.end) };
+                }
+                self.weights[var] += weight;
+                accesses.push(access);
+            });
+            if let Control::Forget(var) = op.control
+                && let variable @ Variable { bytes: Range { end: 1.., .. }, .. } = &routine.variables[var.index()]
+            {
+                let size = variable.bytes.end << (3 * u32::from(variable.is_flag));
+                facts[var.index()].first_write.get_or_insert(at as u32);
+                accesses.push(Access { var, start: 0, size, pitch: 0, count: 1, is_write: true, is_partial: false });
+            }
+        }
+        starts.push(accesses.len());
+        (facts, accesses, starts)
+    }
+
     fn within_blocks(
         &mut self,
         routine: &Routine,
         platform: Platform,
         blocks: &[Block],
         nesting: &[(u32, usize)],
-    ) -> Vec<Facts> {
-        let (mut facts, mut words) = (vec![Facts::default(); routine.variables.len()], 0);
-        let sizes: Vec<_> = routine
-            .variables
-            .iter()
-            .map(|it| (it.bytes.end << (3 * u32::from(it.is_flag))).div_ceil(64) as usize)
-            .collect();
-        for (facts, size) in facts.iter_mut().zip(&sizes) {
-            (facts.word, words) = (words, words + size);
+    ) -> (Vec<Facts>, Vec<Visit>) {
+        let ((mut facts, accesses, starts), mut words) = (self.survey(routine, nesting), 0);
+        for (own, variable) in facts.iter_mut().zip(&routine.variables) {
+            own.is_pieced |= own.written.start > own.read.start || own.written.end < own.read.end;
+            let size = (variable.bytes.end << (3 * u32::from(variable.is_flag))).div_ceil(64) as usize;
+            own.words = words..words + if own.is_pieced { size } else { 0 };
+            words = own.words.end;
         }
-        let (mut needed, mut written) = (vec![0u64; words], vec![0u64; words]);
-        let (mut accesses, mut starts) = (Vec::new(), vec![0]);
-        for (at, op) in routine.ops.iter().enumerate() {
-            let is_tracked = |it: &Access| !matches!(routine.variables[it.var.index()].home, Home::Reserved(_));
-            for access in op.accesses(&routine.variables).into_iter().filter(is_tracked) {
-                let own = &mut facts[access.var.index()];
-                if access.is_write {
-                    own.has_unmasked_write |= op.it.no_mask;
-                    own.first_write.get_or_insert(at);
-                } else {
-                    each_word(&access, |word, bits| needed[own.word + word] |= bits);
-                }
-                self.weights[access.var.index()] += TRIPS.powi(nesting[at].0.min(DEEPEST) as i32);
-                accesses.push(access);
-            }
-            starts.push(accesses.len());
+        let (mut needed, mut written, mut visits) = (vec![0u64; words], vec![0u64; words], Vec::<Visit>::with_capacity(accesses.len() / 2));
+        for (access, own) in accesses.iter().map(|it| (it, &facts[it.var.index()])).filter(|it| it.1.is_pieced && !it.0.is_write) {
+            each_word(access, |word, bits| needed[own.words.start + word] |= bits);
         }
         for (index, block) in (0..).zip(blocks) {
             for at in (block.points.start / 2..block.points.end / 2).map(|at| at as usize) {
                 let (op, point) = (&routine.ops[at], 2 * at as u32);
-                let forgotten = match op.control {
-                    Control::Forget(var) if sizes[var.index()] > 0 => {
-                        let size = 64 * sizes[var.index()] as u32;
-                        facts[var.index()].first_write.get_or_insert(at);
-                        Some(Access { var, start: 0, size, pitch: 0, count: 1, is_write: true, is_partial: false })
-                    }
-                    _ => None,
-                };
-                for access in accesses[starts[at]..starts[at + 1]].iter().chain(&forgotten) {
+                for access in &accesses[starts[at]..starts[at + 1]] {
                     let var = access.var.index();
                     let (own, ranges, variable) = (&mut facts[var], &mut self.ranges[var], &routine.variables[var]);
-                    let words = own.word..own.word + sizes[var];
-                    let (needed, written) = (&needed[words.clone()], &mut written[words]);
-                    let start = if access.is_write && !is_early(op, access, variable.is_flag, platform) {
-                        point + 1
-                    } else {
-                        point
-                    };
-                    let end = point + 1 + u32::from(access.is_write);
-                    let is_first = own.visits.last().is_none_or(|it| it.block != index);
+                    let (needed, written) = (&needed[own.words.clone()], &mut written[own.words.clone()]);
+                    let start = point + u32::from(access.is_write && !is_early(op, access, variable.is_flag, platform));
+                    let (end, last) = (point + 1 + u32::from(access.is_write), own.last.map(|it| visits[it as usize].block));
+                    let is_first = last != Some(index);
                     if is_first {
                         let arrival = matches!(variable.home, Home::Input(_)).then_some(0);
-                        let last = own.visits.last().map(|it| blocks[it.block as usize].subroutine).or(arrival);
+                        let last = last.map(|it| blocks[it as usize].subroutine).or(arrival);
                         own.is_shared |= last.is_some_and(|it| it != block.subroutine);
-                        own.visits.push(Visit {
-                            block: index,
-                            is_exposed: false,
-                            kills: false,
-                            ranges: [ranges.len() as u32; 2],
-                        });
-                        written.fill(0);
+                        let (earlier, ranges) = (own.last.replace(visits.len() as u32), [ranges.len() as u32; 2]);
+                        visits.push(Visit { block: index, is_exposed: false, kills: false, ranges, earlier });
+                        written.iter_mut().for_each(|it| *it = 0);
                     }
-                    let visit = own.visits.last_mut().expect("it was pushed");
+                    let visit = &mut visits[own.last.unwrap_or(0) as usize];
                     // A masked write leaves the other lanes, which only an unmasked one can have given a meaning.
                     let is_whole = !access.is_partial && (op.it.no_mask || op.is_mark() || !own.has_unmasked_write);
-                    let mut starts_anew = false;
-                    if !access.is_write {
-                        each_word(access, |word, bits| {
-                            visit.is_exposed |= bits & !written[word] != 0 && !variable.is_local
-                        });
-                    } else if is_whole {
-                        each_word(access, |word, bits| written[word] |= bits);
+                    let mut starts_anew = access.is_write && is_whole;
+                    if !access.is_write && !visit.kills && !variable.is_local {
+                        let mut is_exposed = !own.is_pieced;
+                        if own.is_pieced {
+                            each_word(access, |word, bits| is_exposed |= bits & !written[word] != 0);
+                        }
+                        (visit.is_exposed, own.is_exposed) = (visit.is_exposed | is_exposed, own.is_exposed | is_exposed);
+                    } else if starts_anew && own.is_pieced {
                         let mut covered = 0;
-                        each_word(access, |word, bits| covered += (bits & needed[word]).count_ones());
-                        starts_anew = covered == needed.iter().map(|it| it.count_ones()).sum::<u32>();
-                        visit.kills =
-                            visit.kills || written.iter().zip(needed).all(|(written, needed)| needed & !written == 0);
+                        each_word(access, |word, bits| {
+                            written[word] |= bits;
+                            covered += usize::from(needed[word] != 0 && needed[word] & !bits == 0);
+                        });
+                        starts_anew = needed.iter().filter(|&&it| it != 0).nth(covered).is_none();
+                        visit.kills = visit.kills || written.iter().zip(needed).all(|(written, needed)| needed & !written == 0);
+                    } else {
+                        visit.kills |= starts_anew;
                     }
                     match ranges.last_mut() {
                         Some(last) if !is_first && (!starts_anew || last.end >= start) => last.end = last.end.max(end),
@@ -180,7 +205,7 @@ impl Liveness {
                 }
             }
         }
-        facts
+        (facts, visits)
     }
 }
 
@@ -190,44 +215,64 @@ fn is_early(op: &Op, access: &Access, is_flag: bool, platform: Platform) -> bool
     match op.it.opcode {
         _ if is_flag => false,
         NativeOpcode::Send | NativeOpcode::Sendc => platform.has(Feature::WaSendOverlap),
-        _ => op.args[0].extent > 0 || bytes.start / grf != (bytes.end - 1) / grf,
+        _ => op.args[0].extent > 0 || (bytes.start ^ (bytes.end - 1)) >= grf,
     }
 }
 
-/// Gives the bits of an access in each word of a bitset, perhaps in several parts.
+/// Gives the bits of an access in each word of a bitset, once.
 fn each_word(access: &Access, mut visit: impl FnMut(usize, u64)) {
+    let (mut known, mut all) = (access.start / 64, 0);
     for start in (0..access.count).map(|run| access.start + run * access.pitch) {
         let end = start + access.size;
         for word in start / 64..end.div_ceil(64) {
+            if word != known {
+                visit(std::mem::replace(&mut known, word) as usize, std::mem::take(&mut all));
+            }
             let (low, high) = (start.saturating_sub(64 * word), (end - 64 * word).min(64));
-            visit(word as usize, u64::MAX >> (64 - (high - low)) << low);
+            all |= u64::MAX >> (64 - (high - low)) << low;
         }
     }
+    visit(known as usize, all);
 }
 
 /// `marks` has, for each block, the variable that was last found live into it and out of it, and the index of a visit.
-fn across_blocks(var: u32, facts: &Facts, floor: u32, blocks: &[Block], marks: &mut [[u32; 3]], ranges: &mut Points) {
-    (0..).zip(&facts.visits).for_each(|(index, visit)| marks[visit.block as usize][2] = index);
+fn across_blocks(var: u32, (visits, is_shared): (&[Visit], bool), floor: u32, blocks: &[Block], marks: &mut [[u32; 3]], ranges: &mut Points) {
+    (0..).zip(visits).for_each(|(index, visit)| marks[visit.block as usize][2] = index);
     let visit_of = |marks: &[[u32; 3]], block: u32| {
-        facts.visits.get(marks[block as usize][2] as usize).filter(|it| it.block == block)
+        visits.get(marks[block as usize][2] as usize).filter(|it| it.block == block)
     };
-    let mut waiting: Vec<_> = facts.visits.iter().filter(|it| it.is_exposed).map(|it| it.block).collect();
+    let mut waiting: SmallVec<[_; 16]> = visits.iter().filter(|it| it.is_exposed).map(|it| it.block).collect();
+    let own = ranges.len();
     while let Some(index) = waiting.pop() {
         let block = &blocks[index as usize];
         if std::mem::replace(&mut marks[index as usize][0], var) == var {
             continue;
         }
         let end = visit_of(marks, index).map_or(block.points.end, |it| ranges[it.ranges[0] as usize].end);
-        ranges.extend(Some(block.awaited_from.max(floor)..end).filter(|it| !it.is_empty()));
+        add(ranges, block.awaited_from.max(floor)..end, own);
         for &(earlier, for_shared) in block.predecessors.iter().filter(|_| block.points.start >= floor) {
             let end = blocks[earlier as usize].points.end;
-            let is_way = for_shared.is_none_or(|it| it == facts.is_shared) && end > floor;
+            let is_way = for_shared.is_none_or(|it| it == is_shared) && end > floor;
             if is_way && std::mem::replace(&mut marks[earlier as usize][1], var) != var {
                 let visit = visit_of(marks, earlier);
-                ranges.extend(visit.map(|it| ranges[it.ranges[1] as usize].start..end));
-                waiting.extend(visit.is_none_or(|it| !it.kills).then_some(earlier));
+                if let Some(visit) = visit {
+                    let start = ranges[visit.ranges[1] as usize].start;
+                    add(ranges, start..end, own);
+                }
+                if visit.is_none_or(|it| !it.kills) {
+                    waiting.push(earlier);
+                }
             }
         }
+    }
+}
+
+/// The walk goes backward, so most ranges touch the last one that it added. The first `kept` stay as they are.
+fn add(ranges: &mut Points, new: Range<u32>, kept: usize) {
+    match ranges[kept..].last_mut() {
+        _ if new.is_empty() => {}
+        Some(last) if new.start <= last.end && last.start <= new.end => *last = last.start.min(new.start)..last.end.max(new.end),
+        _ => ranges.push(new),
     }
 }
 

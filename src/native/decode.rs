@@ -1,8 +1,7 @@
 //! From an instruction's bits to its fields.
 
-use super::compact;
 use crate::tables::Platform;
-use crate::tables::native::{Bits, Case, Encoding, Instruction, Piece, SLOTS, Walker};
+use crate::tables::native::{Bits, Encoding, Instruction, Piece, SLOTS, Walker};
 
 pub(super) const FULL_BYTES: usize = 16;
 pub(super) const COMPACT_BYTES: usize = 8;
@@ -22,14 +21,19 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
         return Err(format!("`{}` needs the feature `{feature}`, which {platform} lacks", form.opcode));
     }
     let bits = match is_compacted {
-        true => form.compaction.and_then(|steps| compact::expand(steps, short)),
+        true => form.compaction.and_then(|steps| steps.expand(short)),
         false => Some(u128::from_le_bytes(*bytes.first_chunk().ok_or(CUT)?)),
     };
     let bits = bits.ok_or_else(|| format!("`{}` has no such compacted form", form.opcode))?;
 
-    let (instruction, failure) = (Instruction::blank(form.opcode), (0, Mismatch::Fixed(0)));
-    let mut reader = Reader { bits, instruction, known: 0, used: encoding.opcode, failure };
+    let start = |explains| {
+        let (instruction, failure) = (Instruction::blank(form.opcode), (0, Mismatch::Fixed(0)));
+        Reader { bits, instruction, known: 0, used: encoding.opcode, failure, explains }
+    };
+    let mut reader = start(false);
     if !form.walk(&mut reader) {
+        reader = start(true);
+        form.walk(&mut reader);
         return Err(format!("`{}` {}", form.opcode, reader.failure.1.describe()));
     }
     // A table's row also fills fields that this instruction lacks.
@@ -50,6 +54,14 @@ struct Reader {
     used: u128,
     /// The last one, with the bits that were read before it.
     failure: (u128, Mismatch),
+    /// Whether that must be the best one to report.
+    explains: bool,
+}
+
+struct Choice {
+    known: u128,
+    used: u128,
+    farthest: (u128, Mismatch),
 }
 
 #[derive(Clone, Copy)]
@@ -86,18 +98,24 @@ impl Reader {
         self.instruction.get_at::<SLOT>() == value
     }
 
-    /// Empties all slots but these.
+    /// If no case fits, the one that gets farthest says why.
     #[inline(never)]
-    fn forget(&mut self, known: u128) {
-        while self.known != known {
-            let slot = (self.known ^ known).trailing_zeros();
+    fn take_back(&mut self, choice: &mut Choice) {
+        while self.known != choice.known {
+            let slot = (self.known ^ choice.known).trailing_zeros();
             self.instruction.set(slot as u8, 0);
             self.known ^= 1 << slot;
+        }
+        if self.explains {
+            choice.farthest = std::cmp::max_by_key(choice.farthest, self.failure, |(used, _)| used.count_ones());
+            self.failure = choice.farthest;
         }
     }
 }
 
 impl Walker for Reader {
+    type Choice = Choice;
+
     #[inline(always)]
     fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool {
         let raw = bits.read(self.bits);
@@ -129,24 +147,20 @@ impl Walker for Reader {
         true
     }
 
-    /// If no case fits, the one that gets farthest says why.
     #[inline(always)]
-    fn either<const COUNT: usize>(&mut self, cases: [Case<Self>; COUNT]) -> bool {
-        let (known, used, mut failures) = (self.known, self.used, [(0, Mismatch::Fixed(0)); COUNT]);
-        for (case, failure) in cases.iter().zip(&mut failures) {
-            if (case.walk)(self) {
-                return true;
-            } else if self.known != known {
-                self.forget(known);
-            }
-            (*failure, self.used) = (self.failure, used);
-        }
-        self.failure = farthest(&failures);
-        false
+    fn choose(&self) -> Choice {
+        Choice { known: self.known, used: self.used, farthest: (0, Mismatch::Fixed(0)) }
     }
-}
 
-#[cold]
-fn farthest(failures: &[(u128, Mismatch)]) -> (u128, Mismatch) {
-    *failures.iter().max_by_key(|(used, _)| used.count_ones()).expect("there is a case")
+    #[inline(always)]
+    fn case<const LACKS: u128>(&mut self, choice: &mut Choice, walk: impl FnOnce(&mut Self) -> bool) -> bool {
+        let fits = walk(self);
+        if !fits {
+            if self.known != choice.known || self.explains {
+                self.take_back(choice);
+            }
+            self.used = choice.used;
+        }
+        fits
+    }
 }

@@ -1,9 +1,8 @@
 //! From an instruction's fields to its bits.
 
-use super::compact;
 use super::decode::{COMPACT_BYTES, decode, encoding};
 use crate::tables::Platform;
-use crate::tables::native::{Bits, Case, Form, Instruction, NativeOpcode, Piece, SLOTS, Walker};
+use crate::tables::native::{Bits, Form, Instruction, NativeOpcode, Piece, SLOTS, Walker};
 
 /// An instruction's bytes. With `compacts`, they are the short form if it has one.
 ///
@@ -11,19 +10,25 @@ use crate::tables::native::{Bits, Case, Form, Instruction, NativeOpcode, Piece, 
 /// If the platform has no such instruction, or no bits for one of its fields' values.
 pub fn encode(instruction: &Instruction, compacts: bool, platform: Platform) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
-    append(instruction, compacts.then_some(0), platform, &mut bytes).map(|()| bytes)
+    write(instruction, (compacts.then_some(0), true), platform, &mut bytes).map(|()| bytes)
 }
 
-/// As `encode`. The short form must also give zeros in those of the bits in `exact` that the instruction does not use.
-pub(crate) fn append(
+/// As `encode`, for one who decodes the bytes again: a field that the layout lacks is ignored. A short form also gives
+/// zeros in the bits that the instruction does not use, since Intel's assembler does not always take stray ones.
+pub(crate) fn append(instruction: &Instruction, compacts: bool, platform: Platform, bytes: &mut Vec<u8>) -> Result<(), String> {
+    write(instruction, (compacts.then_some(u128::MAX), false), platform, bytes)
+}
+
+/// A short form must give the bits in `exact` too.
+fn write(
     instruction: &Instruction,
-    exact: Option<u128>,
+    (exact, is_whole): (Option<u128>, bool),
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
     let (mut laid, marker) = (Laid::new(instruction, None), encoding(platform)?.compacted);
-    let (form, Laid { bits, used, .. }) = (laid.out(platform)?, laid);
-    match form.compaction.zip(exact).and_then(|(steps, exact)| compact::compress(steps, bits, used | exact)) {
+    let (form, Laid { bits, used, .. }) = (laid.out(platform, is_whole)?, laid);
+    match form.compaction.zip(exact).and_then(|(steps, exact)| steps.compress(bits, used | exact)) {
         Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
         None => bytes.extend((bits | form.code).to_le_bytes()),
     }
@@ -43,7 +48,7 @@ pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'stat
 /// The templates of an instruction's text, each with whether it is an option.
 pub(super) fn texts(instruction: &Instruction, platform: Platform) -> Result<Vec<(&'static [Piece], bool)>, String> {
     let mut laid = Laid::new(instruction, Some(Vec::new()));
-    laid.out(platform).map(|_| laid.texts.unwrap_or_default())
+    laid.out(platform, true).map(|_| laid.texts.unwrap_or_default())
 }
 
 /// An instruction, with a case chosen at each `either` of its layout.
@@ -54,27 +59,43 @@ struct Laid<'a> {
     used: u128,
     /// The slots that are in `bits`.
     known: u128,
-    /// The slots whose values are not zero.
-    given: u128,
+    /// Only a walk that gathers these also finds the right slot to blame.
     texts: Option<Vec<(&'static [Piece], bool)>>,
     /// Of the last failure: the slots that were laid out before it, and the one at fault.
     failure: (u128, u8),
 }
 
+struct Choice {
+    before: [u128; 3],
+    texts: usize,
+    farthest: (u128, u8),
+}
+
 impl<'a> Laid<'a> {
     fn new(instruction: &'a Instruction, texts: Option<Vec<(&'static [Piece], bool)>>) -> Self {
-        Self { instruction, bits: 0, used: 0, known: 0, given: instruction.given(), texts, failure: (0, 0) }
+        Self { instruction, bits: 0, used: 0, known: 0, texts, failure: (0, 0) }
     }
 
-    fn out(&mut self, platform: Platform) -> Result<&'static Form, String> {
+    /// With `is_whole`, a value in a field that the layout lacks is an error.
+    fn out(&mut self, platform: Platform, is_whole: bool) -> Result<&'static Form, String> {
         let opcode = self.instruction.opcode;
         let form = form_of(opcode, platform)?;
-        if form.walk(self) && self.has_zeros(u128::MAX) {
+        if form.walk(self) && (!is_whole || self.has_zeros(u128::MAX)) {
             return Ok(form);
+        } else if self.texts.is_none() {
+            return Laid::new(self.instruction, Some(Vec::new())).out(platform, is_whole);
         }
         let (info, value) = (&SLOTS[usize::from(self.failure.1)], self.instruction.get(self.failure.1));
         let value = info.spellings.get(value as usize).map_or(value.to_string(), |it| format!("`{}`", it[0]));
         Err(format!("`{opcode}` cannot have {value} in its field `{}` on {platform}", info.path))
+    }
+
+    /// If no case fits, the one that gets farthest says why.
+    #[cold]
+    fn take_back(&mut self, choice: &mut Choice) {
+        self.texts.iter_mut().for_each(|it| it.truncate(choice.texts));
+        choice.farthest = std::cmp::max_by_key(choice.farthest, self.failure, |&(known, slot)| (known.count_ones(), slot));
+        self.failure = choice.farthest;
     }
 
     fn blame(&mut self, slot: u8) -> bool {
@@ -83,14 +104,16 @@ impl<'a> Laid<'a> {
     }
 
     /// Those of `slots` that have no bits can have no value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn has_zeros(&mut self, slots: u128) -> bool {
-        let lost = slots & self.given & !self.known;
+        let lost = self.instruction.given(slots) & !self.known;
         lost == 0 || self.blame(lost.trailing_zeros() as u8)
     }
 }
 
 impl Walker for Laid<'_> {
+    type Choice = Choice;
+
     #[inline(always)]
     fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool {
         let (value, is_signed) = (self.instruction.get_at::<SLOT>(), SLOTS[usize::from(SLOT)].is_signed);
@@ -125,24 +148,20 @@ impl Walker for Laid<'_> {
         true
     }
 
-    /// If no case fits, the one that gets farthest says why.
     #[inline(always)]
-    fn either<const COUNT: usize>(&mut self, cases: [Case<Self>; COUNT]) -> bool {
-        let (before, texts) = ((self.bits, self.used, self.known), self.texts.as_ref().map_or(0, Vec::len));
-        let mut failures = [(0, 0); COUNT];
-        for (case, failure) in cases.iter().zip(&mut failures) {
-            if (case.walk)(self) && self.has_zeros(case.lacks) {
-                return true;
-            }
-            (*failure, (self.bits, self.used, self.known)) = (self.failure, before);
-            self.texts.iter_mut().for_each(|it| it.truncate(texts));
-        }
-        self.failure = farthest(&failures);
-        false
+    fn choose(&self) -> Choice {
+        Choice { before: [self.bits, self.used, self.known], texts: self.texts.as_ref().map_or(0, Vec::len), farthest: (0, 0) }
     }
-}
 
-#[cold]
-fn farthest(failures: &[(u128, u8)]) -> (u128, u8) {
-    failures.iter().copied().max_by_key(|&(known, slot)| (known.count_ones(), slot)).unwrap_or_default()
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn case<const LACKS: u128>(&mut self, choice: &mut Choice, walk: impl FnOnce(&mut Self) -> bool) -> bool {
+        let fits = walk(self) && self.has_zeros(LACKS);
+        if !fits {
+            [self.bits, self.used, self.known] = choice.before;
+            if self.texts.is_some() {
+                self.take_back(choice);
+            }
+        }
+        fits
+    }
 }

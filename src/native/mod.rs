@@ -1,7 +1,6 @@
 //! Machine code: from bytes to instructions and back, their text, and their checks.
 
 mod code;
-mod compact;
 mod decode;
 mod encode;
 mod finalized;

@@ -3,6 +3,7 @@
 pub(crate) mod behaviour;
 mod bits;
 mod builtin;
+mod compaction;
 pub(crate) mod descriptor;
 pub(crate) mod effects;
 mod fired;

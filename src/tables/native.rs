@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 pub(crate) use super::bits::Bits;
+use super::compaction::Compaction;
 use super::descriptor::Descriptor;
 use super::opcode::{DistancePipe, ExtraBits, Opcode, OperandPlace, Pipe, SharedFunction};
 use super::platform::{Feature, Platform};
@@ -12,6 +13,7 @@ use super::platform::{Feature, Platform};
 pub(super) mod generated {
     use super::*;
     use super::{Form, Piece};
+    use crate::tables::compaction::Step;
     use crate::tables::descriptor::*;
     use crate::tables::opcode::*;
 
@@ -174,7 +176,7 @@ pub(crate) struct Form {
     /// A bit for each.
     marks: u32,
     layout: usize,
-    pub compaction: Option<&'static [Step]>,
+    pub compaction: Option<Compaction>,
     pub means: &'static [Reading],
 }
 
@@ -198,19 +200,17 @@ pub(crate) struct SlotInfo {
 
 /// What is done with each clause of a layout. The walk ends at the first that gives `false`.
 pub(crate) trait Walker: Sized {
+    type Choice;
+
     /// `codes` pairs each value with its bits. Without any, the bits are the value.
     fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool;
     fn constant<const SLOT: u8>(&mut self, value: i64) -> bool;
     fn fixed(&mut self, mask: u128, value: u128) -> bool;
     fn text(&mut self, pieces: &'static [Piece], is_option: bool) -> bool;
-    /// The first case that fits.
-    fn either<const COUNT: usize>(&mut self, cases: [Case<Self>; COUNT]) -> bool;
-}
-
-pub(crate) struct Case<W> {
-    pub walk: fn(&mut W) -> bool,
-    /// A bit for each slot that only other cases set.
-    pub lacks: u128,
+    /// Starts to look for the first case that fits.
+    fn choose(&self) -> Self::Choice;
+    /// One that does not fit leaves no trace. `LACKS` has a bit for each slot that only other cases set.
+    fn case<const LACKS: u128>(&mut self, choice: &mut Self::Choice, walk: impl FnOnce(&mut Self) -> bool) -> bool;
 }
 
 pub(crate) enum Piece {
@@ -239,29 +239,6 @@ pub(crate) enum OperandView {
     Element,
     Value,
     Negation,
-}
-
-/// One step from a short instruction to the full one. A later step overwrites an earlier one's bits.
-pub(crate) enum Step {
-    Copy {
-        to: Bits,
-        from: Bits,
-        is_signed: bool,
-    },
-    Table {
-        mask: u128,
-        rows: &'static [u128],
-        index: Bits,
-    },
-    Clear(u128),
-    /// A condition on the full instruction.
-    When {
-        mask: u128,
-        values: &'static [u128],
-    },
-    With(&'static [Step]),
-    /// The first case whose conditions hold.
-    Either(&'static [&'static [Step]]),
 }
 
 impl Form {

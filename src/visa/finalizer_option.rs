@@ -45,7 +45,9 @@ impl FinalizerOption {
 
     /// Those of a kernel's text.
     pub fn read(text: &str) -> Vec<Self> {
-        let line = text.lines().rev().find_map(|line| line.strip_prefix(LINE)).unwrap_or_default();
+        let starts = memchr::memmem::find_iter(text.as_bytes(), LINE);
+        let start = starts.filter(|&at| at == 0 || text.as_bytes()[at - 1] == b'\n').last();
+        let line = start.and_then(|at| text[at + LINE.len()..].lines().next()).unwrap_or_default();
         Self::split(line.trim().trim_matches('"')).collect()
     }
 

@@ -110,6 +110,17 @@ impl Region {
         lane / width * u32::from(self.vertical) + lane % width * u32::from(self.horizontal)
     }
 
+    /// The last element that so many lanes reach.
+    #[inline]
+    pub fn furthest(self, lanes: u32) -> u32 {
+        let last = lanes.saturating_sub(1);
+        match u32::from(self.width) {
+            ..=1 => last * u32::from(self.vertical),
+            // The last row may be short.
+            width => self.element(last).max(self.element((last / width * width).saturating_sub(1))),
+        }
+    }
+
     /// The stride as a destination. A scalar one is written `<1>`.
     #[inline]
     pub fn destination_stride(self) -> u8 {

@@ -50,6 +50,7 @@ impl Builder {
         term(&Instruction::blank(NativeOpcode::Send), self.platform) as u32
     }
 
+    #[inline]
     pub fn push(&mut self, op: Op) {
         self.routine.ops.push(op);
     }

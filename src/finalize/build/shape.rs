@@ -2,7 +2,7 @@
 
 use crate::finalize::code::{Arg, Op, Place};
 use crate::tables::native::{Encoding, Instruction, Kind, NULL, Operand};
-use crate::tables::{ExtraBits, NativeType, OperandPlace, Platform};
+use crate::tables::{ExtraBits, NativeType, OperandPlace, Platform, SharedFunction};
 use crate::visa::Region;
 
 /// The first source whose region a ternary instruction states by a stride alone.
@@ -11,6 +11,7 @@ const THIRD_SOURCE: usize = 3;
 const MOST_STRIDE: u32 = 4;
 
 /// `address` gives the byte of its register file at which a variable starts. Nothing if no bits can say a region.
+#[inline]
 pub(in crate::finalize) fn shape(
     op: &Op,
     encoding: &Encoding,
@@ -25,7 +26,7 @@ pub(in crate::finalize) fn shape(
             Place::Null => (OperandPlace::Architecture, NULL, 0),
             Place::Variable(var) => {
                 let byte = address(var) + arg.offset;
-                (OperandPlace::General, byte / grf, byte % grf)
+                (OperandPlace::General, byte >> grf.ilog2(), byte & (grf - 1))
             }
             Place::Flag(var) => {
                 let byte = address(var) + arg.offset;
@@ -58,7 +59,7 @@ pub(in crate::finalize) fn shape(
         (it.flag, it.flag_half) = (address(flag) / 4, address(flag) % 4 / 2);
     }
     // A message has no types, and a return address has one.
-    if op.it.unit != Instruction::blank(it.opcode).unit {
+    if op.it.unit != SharedFunction::Null {
         it.operands.iter_mut().for_each(|operand| operand.r#type = NativeType::Ud);
     }
     Some(it)

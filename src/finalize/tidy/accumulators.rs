@@ -14,6 +14,7 @@ use crate::visa::Region;
 const REACH: usize = 16;
 /// A value can fill two.
 const PAIR: u32 = 2;
+const MOST_USES: u32 = 4;
 
 pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
     let (first, count) = (builder.encoding.first(Kind::Accumulator), builder.platform.accumulators());
@@ -25,15 +26,13 @@ pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
     }
     // Instructions on integers use the first pair by themselves, so that is the last choice.
     let mut pairs: SmallVec<[_; 4]> = (0..count / PAIR).rev().map(|pair| (first + PAIR * pair, 0)).collect();
-    let numbers = builder.routine.ops.iter().map(|op| builder.uses_accumulator(op) || op.args[0].extra != ExtraBits::None);
-    let is_barrier: Vec<_> = numbers.zip(&builder.routine.ops).map(|(it, op)| it || op.ends_block()).collect();
     for at in 0..builder.routine.ops.len() {
         let (op, grf) = (&builder.routine.ops[at], builder.grf());
         let Some(var) = op.args[0].variable().filter(|_| is_whole(op, op.args[0], grf) && !op.is_guarded()) else {
             continue;
         };
         let (count, last) = uses[var.index()];
-        let is_near = (1..=REACH).contains(&(last - at)) && !is_barrier[at..=last].contains(&true);
+        let is_near = (1..=REACH).contains(&(last - at)) && count <= MOST_USES;
         let pair = pairs.iter_mut().find(|(_, free_from)| *free_from <= at);
         if let Some((number, free_from)) = pair.filter(|_| is_near && builder.routine.variables[var.index()].home == Home::Free)
             && substitute(builder, at..=last, count, Place::Architecture(*number))
@@ -55,6 +54,11 @@ fn substitute(builder: &mut Builder, span: std::ops::RangeInclusive<usize>, coun
     let mut operands = SmallVec::<[_; 4]>::new();
     for at in span.clone() {
         let op = &builder.routine.ops[at];
+        // Floats in an accumulator are there by an earlier call.
+        let is_float = op.args[0].ty == NativeType::F || op.args[1].ty == NativeType::F;
+        if op.ends_block() || op.args[0].extra != ExtraBits::None || !is_float && builder.uses_accumulator(op) {
+            return false;
+        }
         for index in (0..DESCRIPTOR).filter(|&index| op.args[index].place == old) {
             if (index == 0) != (at == *span.start()) || lanes(op) != lanes(maker) || !is_whole(op, op.args[index], grf) {
                 return false;

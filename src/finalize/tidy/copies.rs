@@ -13,7 +13,7 @@ use crate::visa::Region;
 const MOST_COPIES: usize = 32;
 const MOST_STRIDE: u8 = 4;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Facts {
     reads: u32,
     /// The block of its first use, counted from 1.
@@ -28,7 +28,7 @@ struct Facts {
 
 /// An operand of vISA may reach past its variable, which then grows so that it does not share those bytes.
 fn survey(Routine { variables, ops, .. }: &mut Routine) -> Vec<Facts> {
-    let (mut facts, mut ends, mut block) = (vec![Facts::default(); variables.len()], vec![0; variables.len()], 1);
+    let (mut facts, mut ends, mut block) = (Vec::from_iter(variables.iter().map(|_| Facts::default())), vec![0; variables.len()], 1);
     for op in ops.iter() {
         let is_whole = op.args[1].extent > 0;
         op.each_access(variables, |access| {

@@ -66,7 +66,7 @@ impl Instruction {
             (self.opcode.is(Property::Sampler) && info.variadic).then_some(self.exec.size.into())?
         } else if info.takes(OperandKind::Vector) {
             let region = if info.is_output { Region::strided(region.destination_stride()) } else { region };
-            (0..self.exec.size.into()).map(|lane| region.element(lane)).max().unwrap_or(0) + 1
+            region.furthest(self.exec.size.into()) + 1
         } else {
             (!info.takes(OperandKind::Variable)).then_some(1)?
         };

@@ -19,6 +19,15 @@ pub(super) struct Cursor<'a> {
     pub rest: &'a str,
 }
 
+const IS_IN_NAMES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < u8::MAX {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'%' | b'$' | b'@' | b'?');
+        byte += 1;
+    }
+    table
+};
+
 impl Mismatch {
     pub fn describe(self, line: &str) -> String {
         let found = line[line.len() - self.remaining..].split_whitespace().next();
@@ -41,18 +50,32 @@ impl<'a> Cursor<'a> {
         self.fail(Problem::Other(message))
     }
 
+    #[inline]
     pub fn peek(&mut self) -> Option<u8> {
         self.rest = self.rest.trim_ascii_start();
         self.rest.bytes().next()
     }
 
+    #[inline(always)]
     pub fn eat(&mut self, text: &str) -> bool {
         self.peek();
         self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
     }
 
     /// `text`, with any spacing around its punctuation.
+    #[inline(always)]
     pub fn expect(&mut self, text: &'static str) -> Parsed<()> {
+        let wanted = text.trim_ascii();
+        if !wanted.is_empty() && !self.eat(wanted) {
+            self.expect_spaced(text)?;
+        }
+        if text.ends_with(' ') {
+            self.peek();
+        }
+        Ok(())
+    }
+
+    fn expect_spaced(&mut self, text: &'static str) -> Parsed<()> {
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let mut wanted = text.trim_ascii_start();
         while !wanted.is_empty() {
@@ -62,9 +85,6 @@ impl<'a> Cursor<'a> {
                 return self.fail(Problem::ExpectedText(wanted));
             }
             wanted = rest.trim_ascii_start();
-        }
-        if text.ends_with(' ') {
-            self.peek();
         }
         Ok(())
     }
@@ -81,8 +101,8 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn name(&mut self) -> Parsed<&'a str> {
-        if self.peek().is_some_and(|first| first.is_ascii_alphabetic() || b"_%$@?".contains(&first)) {
-            Ok(self.take_while(|byte| byte.is_ascii_alphanumeric() || b"_%$@?".contains(&byte)))
+        if self.peek().is_some_and(|first| IS_IN_NAMES[usize::from(first)] && !first.is_ascii_digit()) {
+            Ok(self.take_while(|byte| IS_IN_NAMES[usize::from(byte)]))
         } else {
             self.fail(Problem::Expected("a name"))
         }
@@ -118,6 +138,7 @@ impl<'a> Cursor<'a> {
         if self.peek() == Some(b'"') { self.string() } else { self.name().map(str::to_owned) }
     }
 
+    #[inline]
     pub fn digits(&mut self, radix: u32) -> Parsed<u64> {
         let start = *self;
         match u64::from_str_radix(self.take_while(|byte| char::from(byte).is_digit(radix)), radix) {
@@ -129,11 +150,19 @@ impl<'a> Cursor<'a> {
     /// A decimal or hexadecimal number, perhaps negative.
     pub fn integer(&mut self) -> Parsed<i128> {
         let sign = if self.eat("-") { -1 } else { 1 };
-        let radix = if self.eat("0x") || self.eat("0X") { 16 } else { 10 };
-        Ok(sign * i128::from(self.digits(radix)?))
+        let digits = if self.eat("0x") || self.eat("0X") { self.digits(16) } else { self.digits(10) };
+        Ok(sign * i128::from(digits?))
     }
 
+    #[inline]
     pub fn number<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
+        // Most are one digit.
+        if let [digit @ b'0'..=b'9', b',' | b';' | b')' | b'>' | b' ', ..] = self.rest.as_bytes()
+            && let Ok(number) = T::try_from((digit - b'0').into())
+        {
+            self.rest = &self.rest[1..];
+            return Ok(number);
+        }
         let number = self.integer()?;
         T::try_from(number).or_else(|_| self.refuse(format!("the number {number} is out of range here")))
     }

@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
         let grf = self.platform.grf_bytes();
         let others = [("GRFx2", 2 * grf), ("2GRF", 2 * grf), ("GRF", grf), ("32word", 64), ("64word", 128)];
         let mut names = ALIGNMENTS.into_iter().zip((0..).map(|power| 1 << power)).chain(others);
-        let word = cursor.rest.split_ascii_whitespace().next();
+        let word = cursor.clone().name().ok();
         match names.find(|(name, _)| word == Some(name)) {
             Some((name, bytes)) if cursor.eat(name) => Ok(bytes),
             _ => cursor.fail(Problem::Expected("an alignment")),

@@ -63,7 +63,8 @@ pub(super) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Fun
     let mut is_old = false;
     for (line, number) in text.lines().zip(1..) {
         let mut cursor = Cursor { rest: line };
-        let first = line.split_ascii_whitespace().next();
+        // Only a directive's first word matters here.
+        let first = cursor.clone().peek().map(|it| if it == b'.' { line.split_ascii_whitespace().next().unwrap_or("") } else { "" });
         let outcome = match (first, parsers.last_mut()) {
             (None, _) => Ok(()),
             (Some(".version"), _) => version(&mut cursor).map(|version| is_old = version < (4, 2)),
@@ -89,9 +90,9 @@ fn version(cursor: &mut Cursor) -> Parsed<(u8, u8)> {
 
 /// Drops comments, and keeps every line where it was.
 pub(crate) fn without_comments(text: &str) -> String {
-    let mut kept = String::new();
+    let mut kept = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(at) = rest.bytes().position(|byte| byte == b'/' || byte == b'"') {
+    while let Some(at) = memchr::memchr2(b'/', b'"', rest.as_bytes()) {
         kept.push_str(&rest[..at]);
         rest = &rest[at..];
         let length = if rest.starts_with("//") {

@@ -17,9 +17,9 @@ impl Parser<'_> {
             Some(b'-' | b'0'..=b'9') if info.takes(OperandKind::Value) => untyped_immediate(cursor),
             Some(b'-' | b'0'..=b'9') => immediate(cursor),
             Some(b'&') => self.address_of(cursor),
-            _ => {
-                let modifier =
-                    Modifier::ALL.into_iter().find(|modifier| cursor.eat(modifier.text())).unwrap_or_default();
+            first => {
+                let modifier = Modifier::ALL.into_iter().find(|it| first == Some(b'(') && cursor.eat(it.text()));
+                let modifier = modifier.unwrap_or_default();
                 if cursor.eat("r[") {
                     self.indirect(cursor, info, modifier)
                 } else {

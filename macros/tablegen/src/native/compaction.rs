@@ -69,7 +69,13 @@ pub(super) fn check(
             }
         }
     }
-    Ok((pool.slice(quote!(Step), &steps), owners))
+    let backward = steps.iter().rev();
+    let functions = quote!(Compaction = Compaction {
+        apply: |short, full| { #(let full = (#steps).apply(short, full)?;)* Some(full) },
+        gather: |full, used, open| Some(0 #(| (#backward).gather(full, used, open)?)*),
+        holds: |full| true #(&& (#steps).holds(full))*,
+    });
+    Ok((pool.constant(functions), owners))
 }
 
 fn table(node: &Node, index: &Bits, pool: &mut Pool) -> Result<TokenStream, Diagnostic> {

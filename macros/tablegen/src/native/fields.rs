@@ -153,7 +153,7 @@ impl<'m> Fields<'m> {
             let (name, value) = (snake(&field.name), field.conversion(quote!(value)));
             let member = slot.operand.map_or(quote!(self.#name), |at| quote!(self.operands[#at].#name));
             reads.push(quote!(#index => #member as i64));
-            tests.push(quote!(u128::from(#member as i64 != 0) << #index));
+            tests.push(quote!(u128::from(among >> #index & 1 == 1 && #member as i64 != 0) << #index));
             writes.push(quote!(#index => #member = #value));
             let (ty, is_flag, is_signed) = (field.rust_type(), field.ty == "flag", field.ty == "signed");
             let spellings = field.values.map_or(quote!(&[]), |_| quote!(#ty::SPELLINGS));
@@ -181,6 +181,7 @@ impl<'m> Fields<'m> {
             pub(crate) const SLOTS: &[SlotInfo] = &[#(#infos),*];
 
             impl<Operands> Instruction<Operands> {
+                #[inline]
                 pub(crate) fn with<Others>(&self, operands: Others) -> Instruction<Others> {
                     Instruction { opcode: self.opcode, operands, #(#copies),* }
                 }
@@ -194,6 +195,7 @@ impl<'m> Fields<'m> {
             }
 
             impl Instruction {
+                #[inline]
                 pub fn blank(opcode: NativeOpcode) -> Self {
                     Self { opcode, operands: [Operand { #(#shared_zeros),* }; #count], #(#own_zeros),* }
                 }
@@ -212,8 +214,9 @@ impl<'m> Fields<'m> {
                     match SLOT { #(#writes,)* _ => {} }
                 }
 
-                /// A bit for each slot whose value is not zero.
-                pub(crate) fn given(&self) -> u128 {
+                /// A bit for each of some slots whose value is not zero.
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                pub(crate) fn given(&self, among: u128) -> u128 {
                     0 #(| #tests)*
                 }
 

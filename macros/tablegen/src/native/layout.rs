@@ -64,9 +64,9 @@ impl Layouts<'_, '_> {
                     slots |= set;
                     let cases = cases.iter().map(|Layout { function, slots, .. }| {
                         let lacks = set & !slots;
-                        quote!(Case { walk: #function, lacks: #lacks })
+                        quote!(walker.case::<#lacks>(&mut choice, #function))
                     });
-                    clauses.push(quote!(walker.either([#(#cases),*])));
+                    clauses.push(quote!({ let mut choice = walker.choose(); #(#cases)||* }));
                 }
                 Rule::fixed => {
                     let bits = Bits::check(&clause.child(0), FULL_BITS)?;

@@ -16,7 +16,12 @@ pub(super) struct Pool {
 impl Pool {
     /// The name of a slice of these items.
     pub fn slice(&mut self, ty: TokenStream, items: &[TokenStream]) -> Ident {
-        let (typed, count) = (quote!(&[#ty] = &[#(#items),*]), self.names.len());
+        self.constant(quote!(&[#ty] = &[#(#items),*]))
+    }
+
+    /// The name of a constant: `typed` is its type, `=`, and its value.
+    pub fn constant(&mut self, typed: TokenStream) -> Ident {
+        let count = self.names.len();
         let name = self.names.entry(typed.to_string()).or_insert_with(|| {
             let name = format_ident!("LIST_{count}");
             self.code.extend(quote!(const #name: #typed;));

@@ -6,14 +6,20 @@ mod shared;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
+// Linking it replaces `malloc`, as in the `xegen` program.
+use mimalloc as _;
 use serde_json::Value;
 use shared::{Result, fetch, geometric_mean, output};
+use xegen::{Finalizer, Options};
 
 const FINALIZERS: [&str; 2] = ["xegen", "intel"];
+const RUNS: usize = 5;
+const TIMER: &str = "vISACompile (by IGC)";
 
 fn xegen(platform: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
@@ -49,6 +55,30 @@ fn cycles(platform: &str, finalizer: &str, corpus: &Path, counts: &Path) -> Resu
     Ok(launches.iter().map(|it| (format!("{}:{}", it["file"], it["line"]), number(it, "cycles"))).collect())
 }
 
+/// On a new thread, which has nothing cached, from the texts to checked machine code.
+fn own_seconds(platform: &str, files: &[PathBuf]) -> Result<f64> {
+    let (texts, mut options) =
+        (files.iter().map(fs::read_to_string).collect::<std::io::Result<_>>()?, Options::new(platform.parse()?));
+    options.finalizer = Finalizer::Xegen;
+    let (pool, start) = (rayon::ThreadPoolBuilder::new().num_threads(1).build()?, Instant::now());
+    pool.install(|| xegen::internals::finalize_texts(texts, &options))?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
+/// By its own timer, which a wrapper of `ocloc` turns on and reads.
+fn intels_seconds(platform: &str, files: &[PathBuf]) -> Result<f64> {
+    let folder = tempfile::tempdir()?;
+    let (wrapper, table) = (folder.path().join("ocloc"), folder.path().join("times.csv"));
+    fs::write(&wrapper, "#!/bin/sh\nIGC_DumpTimeStats=1 \"$OCLOC\" \"$@\" && cat TimeStat_Shaders.csv >>\"$TABLE\"\n")?;
+    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755))?;
+    let mut command = xegen(platform, &["finalize", "--finalizer", "intel"]);
+    command.env("XEGEN_OCLOC", wrapper).env("OCLOC", xegen::internals::ocloc().get_program()).env("TABLE", &table);
+    output(command.args(files))?;
+    let table = fs::read_to_string(table)?;
+    let column = table.split(',').position(|it| it.trim() == TIMER).ok_or("IGC has no timer for its finalizer")?;
+    Ok(table.lines().filter_map(|row| row.split(',').nth(column)?.trim().parse::<f64>().ok()).sum::<f64>() / 1e9)
+}
+
 fn summary(ratios: &[f64]) -> String {
     format!("{:.2} | {:.2}", geometric_mean(ratios.iter().copied()), ratios.iter().copied().fold(0.0, f64::max))
 }
@@ -64,18 +94,20 @@ fn main() -> Result<()> {
         let folder = tempfile::tempdir()?;
         let files = kernels(&platform, &corpus, folder.path())?;
         let [ours, theirs] = FINALIZERS.map(|finalizer| -> Result<_> {
-            let start = Instant::now();
             let figures = rows(&output(xegen(&platform, &["finalize", "--finalizer", finalizer]).args(&files))?)?;
-            let seconds = start.elapsed().as_secs_f64();
-            Ok((figures, seconds, cycles(&platform, finalizer, &corpus, &folder.path().join("counts.json"))?))
+            Ok((figures, cycles(&platform, finalizer, &corpus, &folder.path().join("counts.json"))?))
         });
         let (ours, theirs) = (ours?, theirs?);
         let sizes: Vec<_> =
             ours.0.iter().zip(&theirs.0).map(|(a, b)| number(a, "instructions") / number(b, "instructions")).collect();
         let spilled = [&ours.0, &theirs.0].map(|rows| rows.iter().map(|it| number(it, "spill_bytes")).sum::<f64>());
-        let cycles: Vec<_> = ours.2.iter().filter_map(|(launch, own)| Some(own / theirs.2.get(launch)?)).collect();
+        let cycles: Vec<_> = ours.1.iter().filter_map(|(launch, own)| Some(own / theirs.1.get(launch)?)).collect();
         print!("| `{platform}` | {} | {} | {} | {} ", sizes.len(), summary(&sizes), spilled[0], spilled[1]);
-        println!("| {:.2} | {} | {} |", ours.1 / theirs.1, cycles.len(), summary(&cycles));
+        let mut least = [f64::INFINITY; 2];
+        for _ in 0..RUNS {
+            least = [least[0].min(own_seconds(&platform, &files)?), least[1].min(intels_seconds(&platform, &files)?)];
+        }
+        println!("| {:.3} | {} | {} |", least[0] / least[1], cycles.len(), summary(&cycles));
     }
     Ok(())
 }

@@ -4,6 +4,14 @@ pub use crate::driver::{compile_module, fired_rules};
 pub use crate::finalize::intel::{ocloc, ocloc_compile};
 pub use crate::meaning::Computation;
 
+/// Turns texts of vISA into machine code, and gives how many instructions that has.
+///
+/// # Errors
+/// If the finalizer refuses one.
+pub fn finalize_texts(texts: Vec<String>, options: &crate::Options) -> Result<u32, crate::Error> {
+    Ok(crate::finalize::finalize_texts(texts, options)?.iter().map(|it| it.instructions).sum())
+}
+
 pub mod harness {
     pub use crate::harness::{ElementType, Module, Tolerance, dump_igc_visa, load_igc_dump};
 }

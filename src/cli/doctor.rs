@@ -30,14 +30,12 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
         let probe = crate::finalize::intel::finalize(&[Job::of_text(PROBE.into(), newest)], newest);
         probe.map(|_| version.clone()).map_err(|_| format!("{version} makes no code for {newest}"))
     });
+    let needy = crate::Platform::all().filter(|&it| crate::Options::new(it).finalizer == crate::Finalizer::Intel);
+    let needy: Vec<_> = needy.map(crate::Platform::name).collect();
+    let purpose = format!("--finalizer intel, and so for machine code on {}", needy.join(", "));
     let programs = [
         package(CLANG, "OpenCL C input"),
-        (
-            ocloc_path().display().to_string(),
-            "--emit asm and --emit zebin",
-            finalizer,
-            "xegen doctor --fetch".to_owned(),
-        ),
+        (ocloc_path().display().to_string(), &*purpose, finalizer, "xegen doctor --fetch".to_owned()),
     ];
     let mut outcome = Ok(());
     for (name, purpose, version, remedy) in programs {

@@ -104,8 +104,8 @@ struct Ocloc {
     large_buffers: bool,
     #[arg(long)]
     force_stos_opt: bool,
-    #[arg(long, value_enum, default_value_t)]
-    finalizer: Finalizer,
+    #[arg(long, value_enum)]
+    finalizer: Option<Finalizer>,
     /// Hints, and what xegen does anyway.
     #[arg(long = "64", aliases = ["m64", "exclude_ir", "allow_caching"], short = 'v')]
     _usual: bool,
@@ -241,7 +241,7 @@ impl Ocloc {
         }
         words.extend([" ", &self.internal_options]);
         let mut options = Options::new(device.platform);
-        options.finalizer = self.finalizer;
+        options.finalizer = self.finalizer.unwrap_or(options.finalizer);
         options.add_build_options(shlex::split(&words).ok_or(Failure::Usage("-options has an open quote".into()))?)?;
         Ok(options)
     }

@@ -35,9 +35,9 @@ pub(super) struct Target {
 
 #[derive(clap::Args)]
 pub(super) struct Finalizing {
-    /// What turns vISA into machine code.
-    #[arg(long, value_enum, default_value_t)]
-    finalizer: Finalizer,
+    /// What turns vISA into machine code. By default the one that the platform's definition names.
+    #[arg(long, value_enum)]
+    finalizer: Option<Finalizer>,
     /// For tests: xegen's finalizer uses only N registers, so that kernels spill.
     #[arg(long, value_name = "N", hide = true)]
     register_limit: Option<u32>,
@@ -45,7 +45,8 @@ pub(super) struct Finalizing {
 
 impl Finalizing {
     pub fn apply(&self, options: &mut Options) {
-        (options.finalizer, options.register_limit) = (self.finalizer, self.register_limit);
+        (options.finalizer, options.register_limit) =
+            (self.finalizer.unwrap_or(options.finalizer), self.register_limit);
     }
 }
 
@@ -79,7 +80,7 @@ impl Target {
     pub fn changes_code(&self) -> bool {
         self.simd.is_some()
             || self.grf.is_some()
-            || self.finalizing.finalizer != Finalizer::default()
+            || self.finalizing.finalizer.is_some()
             || !self.spec_constants.is_empty()
             || !self.build.words().is_empty()
     }

@@ -126,13 +126,20 @@ impl Program {
         let mut natives = BTreeMap::new();
         let mut pending: Vec<_> = (0..self.kernels.len()).collect();
         while !pending.is_empty() {
-            let programs: Vec<_> = pending.iter().map(|&index| &self.kernels[index].program).collect();
-            let finalized = timed(&mut self.timings.finalize, || finalize::finalize(&programs, &self.options))?;
-            for (index, mut native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
-                if native.spill_bytes > 0
-                    && (self.answer_spill(index, &native)? || self.fit_calls(index, &mut native)?)
-                {
+            let mut requests = Vec::new();
+            for &index in &pending {
+                requests.push((&self.kernels[index].program, self.retreat(index).is_some()));
+            }
+            let finalized = timed(&mut self.timings.finalize, || finalize::finalize(&requests, &self.options))?;
+            for (index, native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
+                let Some(mut native) = native else {
+                    self.compile_roomier(index)?;
                     pending.push(index);
+                    continue;
+                };
+                if native.spill_bytes > 0 {
+                    self.warn_of_spill(index, &native)?;
+                    pending.extend(self.fit_calls(index, &mut native)?.then_some(index));
                 }
                 natives.insert(index, native);
             }
@@ -141,32 +148,38 @@ impl Program {
         Ok(&self.natives)
     }
 
-    /// Narrows the kernel or gives it more registers, or else warns. Returns whether the kernel changed.
-    fn answer_spill(&mut self, index: usize, native: &Native) -> Result<bool> {
-        let (id, width) = (self.kernels[index].id, self.kernels[index].width.clone());
-        let Some(kernel) = &self.module.functions[id].kernel else { return Ok(false) };
-        let (mut options, most) = (self.options.clone(), self.platform.most_registers());
-        let may_grow = options.registers == Registers::Auto && width.registers < most && !width.is_capped;
-        let grows = width.narrower.is_none() && may_grow;
-        if grows {
-            options.registers = Registers::Exactly(most);
-        }
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains: false };
-        let Some(widest) = width.narrower.or(grows.then_some(width.lanes)) else {
-            // A recursive kernel always saves registers, and `fit_calls` tells when that matters.
-            if options.warns() && self.kernels[index].depth == 0 {
-                self.warnings.push(job.spill_warning(
-                    &job.prepare(false)?,
-                    width.lanes,
-                    native.spill_bytes.into(),
-                    width.registers,
-                ));
-            }
-            return Ok(false);
+    /// For a kernel that would spill: the widest SIMD that is left to try, and the registers for it.
+    fn retreat(&self, index: usize) -> Option<(u32, Registers)> {
+        let (CompiledKernel { id, width, .. }, most) = (&self.kernels[index], self.platform.most_registers());
+        self.module.functions[*id].kernel.as_ref()?;
+        let may_grow = self.options.registers == Registers::Auto && width.registers < most && !width.is_capped;
+        let narrower = width.narrower.map(|lanes| (lanes, self.options.registers));
+        narrower.or(may_grow.then_some((width.lanes, Registers::Exactly(most))))
+    }
+
+    fn compile_roomier(&mut self, index: usize) -> Result<()> {
+        let (id, mut options) = (self.kernels[index].id, self.options.clone());
+        let (Some((widest, registers)), Some(kernel)) = (self.retreat(index), &self.module.functions[id].kernel) else {
+            return Ok(());
         };
+        options.registers = registers;
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains: false };
         self.kernels[index] = timed(&mut self.timings.backend, || job.compile(widest))?;
         self.info.kernels[index] = self.kernels[index].info.clone();
-        Ok(true)
+        Ok(())
+    }
+
+    /// A recursive kernel always saves registers, and `fit_calls` tells when that matters.
+    fn warn_of_spill(&mut self, index: usize, native: &Native) -> Result<()> {
+        let CompiledKernel { id, ref width, depth, .. } = self.kernels[index];
+        if let Some(kernel) = self.module.functions[id].kernel.as_ref().filter(|_| self.options.warns() && depth == 0) {
+            let job =
+                Job { module: &self.module, options: &self.options, id, kernel, deepest: u64::MAX, explains: false };
+            let warning =
+                job.spill_warning(&job.prepare(false)?, width.lanes, native.spill_bytes.into(), width.registers);
+            self.warnings.push(warning);
+        }
+        Ok(())
     }
 
     /// Makes room in scratch memory for the registers that recursive calls save, or else allows fewer calls. Returns

@@ -361,6 +361,9 @@ impl Op {
             visit(bits(var, false));
         }
         for (index, arg) in self.args.iter().enumerate().rev() {
+            if !matches!(arg.place, Place::Variable(_) | Place::Flag(_) | Place::Indirect(..)) {
+                continue;
+            }
             let (is_write, lanes) = (index == 0, if index < DESCRIPTOR { lanes } else { 1 });
             let is_partial = is_write && self.is_guarded();
             visit(match arg.place {

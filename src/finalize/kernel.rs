@@ -1,9 +1,9 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
-use super::allocate::{self, Census, Scratch, allocate_flags, allocate_prolog, check, flag_bytes};
+use super::allocate::{Census, Scratch, allocate, allocate_prolog, check, flag_bytes};
 use super::assemble::{Outline, assemble};
 use super::build::Builder;
-use super::code::{Control, Home, Label, Variable};
+use super::code::{Home, Label, Variable};
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::place;
 use super::schedule::{Limits, hide_latency, relieve};
@@ -14,13 +14,16 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
 use crate::tables::native::Encoding;
 use crate::tables::{Feature, Opcode, RegisterSize};
-use crate::visa::{AttributeValue, Function, Program, VarId};
+use crate::visa::{AttributeValue, Function, Instruction, Program, VarId};
 
 /// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
 const LAST_REGISTERS: u32 = 16;
 /// The shares of the registers, in hundredths, that the scheduler may fill, and that it may fill with loads. The rest
 /// lets them rotate.
 const SCHEDULED_SHARES: [i32; 2] = [80, 90];
+
+/// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
+const CROWDED_MARGIN: u32 = 4;
 
 /// A kernel that has its registers.
 struct Allocated {
@@ -33,22 +36,27 @@ struct Allocated {
     second: Option<Label>,
     entry: Label,
     labels: u32,
+    cycles: u32,
 }
 
 fn number(function: &Function, attribute: &str) -> Option<u32> {
     if let Some(&AttributeValue::Number(value)) = function.attribute(attribute) { value.try_into().ok() } else { None }
 }
 
-pub(super) fn finalize(program: &Program, register_limit: Option<u32>) -> Result<Native> {
+/// With `may_yield`, it gives nothing if the pressure says that the kernel would spill. No register has then been given.
+pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield: bool) -> Result<Option<Native>> {
     let (platform, name) = (program.platform, &program.kernel.name);
     let refuse = |why: String| {
         let message = format!("xegen's finalizer makes no code for kernel `{name}` on {platform}: {why}");
         Error::new(ErrorKind::Unsupported, message)
     };
     let encoding = platform.encoding().filter(|_| platform.has(Feature::OwnFinalizer));
-    let encoding = encoding.ok_or_else(|| refuse("the platform lacks the feature `own_finalizer`; use `--finalizer intel`".into()))?;
-    let Allocated { mut steps, frame_register, file, frames, second, entry, labels } =
-        build(program, encoding, register_limit).map_err(refuse)?;
+    let encoding = encoding
+        .ok_or_else(|| refuse("the platform lacks the feature `own_finalizer`; use `--finalizer intel`".into()))?;
+    let built = build(program, encoding, register_limit, may_yield).map_err(refuse)?;
+    let Some(Allocated { mut steps, frame_register, file, frames, second, entry, labels, cycles }) = built else {
+        return Ok(None);
+    };
     let (spill_bytes, frame_bytes) = (frames.iter().sum(), frames[1..].iter().copied().max().unwrap_or(0));
     if spill_bytes > platform.max_scratch_bytes() {
         return Err(refuse(format!(
@@ -61,19 +69,21 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>) -> Result
     let mut steps: Vec<_> = steps.iter_mut().flatten().collect();
     let mut dummies = matrices::chain(&mut steps, platform, encoding);
     let steps = merged(steps, &mut dummies);
-    let mut remedies = interludes::find(&steps, (platform, encoding), (frame_register, file.registers), second).map_err(refuse)?;
+    let mut remedies =
+        interludes::find(&steps, (platform, encoding), (frame_register, file.registers), second).map_err(refuse)?;
     let mut steps = merged(steps, &mut remedies);
     let mut waits = scoreboard::annotate(&mut steps, platform, encoding, file.tokens);
     let native = assemble(merged(steps, &mut waits), &outline, platform).map_err(|why| {
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
-    let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && has_stack_calls(program));
-    Ok(Native { spill_bytes, scratch_bytes: spill_bytes, frame_bytes, threads, needs_unfused, ..native })
+    let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && runs_apart(program));
+    Ok(Some(Native { spill_bytes, scratch_bytes: spill_bytes, frame_bytes, threads, needs_unfused, cycles, ..native }))
 }
 
-/// Fused threads cannot call different addresses, or nest calls safely.
-fn has_stack_calls(program: &Program) -> bool {
-    !program.functions.is_empty() || program.kernel.instructions.iter().any(|it| it.opcode == Opcode::Ifcall)
+/// Fused threads cannot call or jump to different addresses, or nest calls safely.
+fn runs_apart(program: &Program) -> bool {
+    let parts = |it: &Instruction| matches!(it.opcode, Opcode::Ifcall | Opcode::Switchjmp);
+    !program.functions.is_empty() || program.kernel.instructions.iter().any(parts)
 }
 
 /// The sizes that the kernel may have, from the least.
@@ -100,7 +110,16 @@ fn passed_registers(program: &Program) -> u32 {
     ends.map(|it| it.end.div_ceil(program.platform.grf_bytes())).max().unwrap_or(0)
 }
 
-fn build(program: &Program, encoding: &'static Encoding, register_limit: Option<u32>) -> Result<Allocated, String> {
+fn build(
+    program: &Program,
+    encoding: &'static Encoding,
+    register_limit: Option<u32>,
+    may_yield: bool,
+) -> Result<Option<Allocated>, String> {
+    // A call on the stack saves registers.
+    if may_yield && !program.functions.is_empty() {
+        return Ok(None);
+    }
     let (platform, kernel) = (program.platform, &program.kernel);
     let files = register_files(program);
     let largest = files.last().ok_or("the platform has no such number of registers")?.registers;
@@ -113,12 +132,11 @@ fn build(program: &Program, encoding: &'static Encoding, register_limit: Option<
     let (count, mut steps) = (program.functions.len() as u32, Vec::new());
     let (second, entry) = (Label(count), Label(count + 1));
     let passed = largest - LAST_REGISTERS - passed_registers..largest - LAST_REGISTERS;
-    let (frame_register, is_fused) = (
-        largest - frame::BYTES.div_ceil(platform.grf_bytes()),
-        platform.has(Feature::FusedEu) && !has_stack_calls(program),
-    );
+    let (frame_register, is_fused) =
+        (largest - frame::BYTES.div_ceil(platform.grf_bytes()), platform.has(Feature::FusedEu) && !runs_apart(program));
     let mut layout = Layout { simd, is_fused, frame_register, passed, next_label: count + 2 };
     let (mut file, mut frames, needs_scrap) = (files[0], Vec::new(), interludes::need_scrap(platform));
+    let mut cycles = 0;
     for (function, label) in [(kernel, entry)].into_iter().chain(program.functions.iter().zip((0..).map(Label))) {
         let (mut builder, frame) =
             lower(program, function, encoding, &mut layout).map_err(|fault| describe(fault, function))?;
@@ -143,8 +161,14 @@ fn build(program: &Program, encoding: &'static Encoding, register_limit: Option<
             it.registers == largest
                 || !uses_frame && !needs_scrap && register_limit.is_none() && it.registers >= loaded + 4
         };
-        let (addresses, chosen) =
-            allocate(&mut builder, &mut scratch, &files.iter().filter(has_room).copied().collect::<Vec<_>>(), loaded)?;
+        let files: Vec<_> = files.iter().filter(has_room).copied().collect();
+        let census = prepare(&mut builder, largest);
+        if may_yield && census.peak > ((largest - CROWDED_MARGIN) * platform.grf_bytes()) as i32 {
+            return Ok(None);
+        }
+        let (files, own_cycles) = schedule(&mut builder, &census, &files);
+        let (addresses, chosen) = allocate(&mut builder, &mut scratch, files, loaded)?;
+        cycles += own_cycles;
         if register_limit.is_some() {
             check(&builder.routine, &addresses, platform.grf_bytes())?;
         }
@@ -163,7 +187,7 @@ fn build(program: &Program, encoding: &'static Encoding, register_limit: Option<
         place(&part, &allocate_prolog(&part, file.registers, index as u32)?, 0, &mut all)?;
     }
     let (second, labels) = (has_two_starts.then_some(second), layout.next_label);
-    Ok(Allocated { steps: [all, steps], frame_register, file, frames, second, entry, labels })
+    Ok(Some(Allocated { steps: [all, steps], frame_register, file, frames, second, entry, labels, cycles }))
 }
 
 fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
@@ -178,31 +202,26 @@ fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
     format!("`{}` {place}: {why}", it.opcode.name())
 }
 
-/// Schedules a routine and gives each variable's address, in the first of `files` that holds them all, or else the last.
-fn allocate(
-    builder: &mut Builder,
-    scratch: &mut Scratch,
-    files: &[RegisterSize],
-    loaded: u32,
-) -> Result<(Vec<u32>, RegisterSize), String> {
-    let grf = builder.grf();
-    let shares = |file: &RegisterSize| SCHEDULED_SHARES.map(|share| (file.registers * grf) as i32 * share / 100);
-    tidy(builder);
-    let (mut census, [_, room]) = (Census::of(builder), shares(&files[files.len() - 1]));
-    if census.peak > room {
-        relieve(builder, &census, room);
-        census = Census::of(builder);
-    }
-    // Where fewer registers bring no more threads, the scheduler can as well have more.
-    let roomy = files.iter().position(|it| census.peak <= shares(it)[0]).unwrap_or(files.len() - 1);
-    let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
-    let [general, for_loads] = shares(&files[0]);
-    hide_latency(builder, &census, Limits { general, for_loads, flags: flag_bytes(builder) as i32 });
+fn shares(registers: u32, builder: &Builder) -> [i32; 2] {
+    SCHEDULED_SHARES.map(|share| (registers * builder.grf()) as i32 * share / 100)
+}
 
-    let (addresses, mut census) = allocate_flags(builder)?;
-    if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {
-        scratch.save_around_calls(builder, &census.liveness)?;
-        census = Census::of(builder);
+/// Makes a routine as small as it gets, also in what it needs of so many registers.
+fn prepare(builder: &mut Builder, registers: u32) -> Census {
+    tidy(builder);
+    let (census, [_, room]) = (Census::of(builder), shares(registers, builder));
+    if census.peak <= room {
+        return census;
     }
-    allocate::allocate(builder, scratch, (files, loaded), (addresses, census))
+    relieve(builder, &census, room);
+    Census::of(builder)
+}
+
+/// Schedules for the first of `files` that has room, and gives those from there on, and an estimate of the cycles.
+fn schedule<'a>(builder: &mut Builder, census: &Census, files: &'a [RegisterSize]) -> (&'a [RegisterSize], u32) {
+    let roomy = files.iter().position(|it| census.peak <= shares(it.registers, builder)[0]).unwrap_or(files.len() - 1);
+    // Where fewer registers bring no more threads, the scheduler can as well have more.
+    let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
+    let [general, for_loads] = shares(files[0].registers, builder);
+    (files, hide_latency(builder, census, Limits { general, for_loads, flags: flag_bytes(builder) as i32 }))
 }

@@ -83,7 +83,9 @@ impl Liveness {
             let floor = if is_given { Some(0) } else { facts.first_write.map(|at| 2 * nesting[at as usize].1 as u32) };
             if let Some(floor) = floor.filter(|_| facts.is_exposed) {
                 own.clear();
-                own.extend(std::iter::successors(facts.last, |&at| visits[at as usize].earlier).map(|at| visits[at as usize]));
+                own.extend(
+                    std::iter::successors(facts.last, |&at| visits[at as usize].earlier).map(|at| visits[at as usize]),
+                );
                 across_blocks(index as u32, (&own, facts.is_shared), floor, &blocks, &mut marks, ranges);
                 merge(ranges);
             }
@@ -108,7 +110,8 @@ impl Liveness {
     fn survey(&mut self, routine: &Routine, nesting: &[(u32, usize)]) -> (Vec<Facts>, Vec<Access>, Vec<usize>) {
         let mut facts = Vec::new();
         facts.resize_with(routine.variables.len(), || Facts { written: 0..u32::MAX, ..Facts::default() });
-        let (mut accesses, mut starts) = (Vec::with_capacity(3 * routine.ops.len()), Vec::with_capacity(routine.ops.len() + 1));
+        let (mut accesses, mut starts) =
+            (Vec::with_capacity(3 * routine.ops.len()), Vec::with_capacity(routine.ops.len() + 1));
         for (at, op) in routine.ops.iter().enumerate() {
             starts.push(accesses.len());
             let weight = TRIPS.pow(nesting[at].0.min(DEEPEST)) as f32;
@@ -123,7 +126,11 @@ impl Liveness {
                     own.written = own.written.start.max(bytes.start)..own.written.end.min(bytes.end);
                     own.is_pieced |= access.count > 1;
                 } else {
-                    own.read = if own.read.is_empty() { bytes } else { own.read.start.min(bytes.start)..own.read.end.max(bytes.end) };
+                    own.read = if own.read.is_empty() {
+                        bytes
+                    } else {
+                        own.read.start.min(bytes.start)..own.read.end.max(bytes.end)
+                    };
                 }
                 self.weights[var] += weight;
                 accesses.push(access);
@@ -154,8 +161,11 @@ impl Liveness {
             own.words = words..words + if own.is_pieced { size } else { 0 };
             words = own.words.end;
         }
-        let (mut needed, mut written, mut visits) = (vec![0u64; words], vec![0u64; words], Vec::<Visit>::with_capacity(accesses.len() / 2));
-        for (access, own) in accesses.iter().map(|it| (it, &facts[it.var.index()])).filter(|it| it.1.is_pieced && !it.0.is_write) {
+        let (mut needed, mut written, mut visits) =
+            (vec![0u64; words], vec![0u64; words], Vec::<Visit>::with_capacity(accesses.len() / 2));
+        for (access, own) in
+            accesses.iter().map(|it| (it, &facts[it.var.index()])).filter(|it| it.1.is_pieced && !it.0.is_write)
+        {
             each_word(access, |word, bits| needed[own.words.start + word] |= bits);
         }
         for (index, block) in (0..).zip(blocks) {
@@ -166,7 +176,8 @@ impl Liveness {
                     let (own, ranges, variable) = (&mut facts[var], &mut self.ranges[var], &routine.variables[var]);
                     let (needed, written) = (&needed[own.words.clone()], &mut written[own.words.clone()]);
                     let start = point + u32::from(access.is_write && !is_early(op, access, variable.is_flag, platform));
-                    let (end, last) = (point + 1 + u32::from(access.is_write), own.last.map(|it| visits[it as usize].block));
+                    let (end, last) =
+                        (point + 1 + u32::from(access.is_write), own.last.map(|it| visits[it as usize].block));
                     let is_first = last != Some(index);
                     if is_first {
                         let arrival = matches!(variable.home, Home::Input(_)).then_some(0);
@@ -185,7 +196,8 @@ impl Liveness {
                         if own.is_pieced {
                             each_word(access, |word, bits| is_exposed |= bits & !written[word] != 0);
                         }
-                        (visit.is_exposed, own.is_exposed) = (visit.is_exposed | is_exposed, own.is_exposed | is_exposed);
+                        (visit.is_exposed, own.is_exposed) =
+                            (visit.is_exposed | is_exposed, own.is_exposed | is_exposed);
                     } else if starts_anew && own.is_pieced {
                         let mut covered = 0;
                         each_word(access, |word, bits| {
@@ -193,7 +205,8 @@ impl Liveness {
                             covered += usize::from(needed[word] != 0 && needed[word] & !bits == 0);
                         });
                         starts_anew = needed.iter().filter(|&&it| it != 0).nth(covered).is_none();
-                        visit.kills = visit.kills || written.iter().zip(needed).all(|(written, needed)| needed & !written == 0);
+                        visit.kills =
+                            visit.kills || written.iter().zip(needed).all(|(written, needed)| needed & !written == 0);
                     } else {
                         visit.kills |= starts_anew;
                     }
@@ -236,11 +249,17 @@ fn each_word(access: &Access, mut visit: impl FnMut(usize, u64)) {
 }
 
 /// `marks` has, for each block, the variable that was last found live into it and out of it, and the index of a visit.
-fn across_blocks(var: u32, (visits, is_shared): (&[Visit], bool), floor: u32, blocks: &[Block], marks: &mut [[u32; 3]], ranges: &mut Points) {
+fn across_blocks(
+    var: u32,
+    (visits, is_shared): (&[Visit], bool),
+    floor: u32,
+    blocks: &[Block],
+    marks: &mut [[u32; 3]],
+    ranges: &mut Points,
+) {
     (0..).zip(visits).for_each(|(index, visit)| marks[visit.block as usize][2] = index);
-    let visit_of = |marks: &[[u32; 3]], block: u32| {
-        visits.get(marks[block as usize][2] as usize).filter(|it| it.block == block)
-    };
+    let visit_of =
+        |marks: &[[u32; 3]], block: u32| visits.get(marks[block as usize][2] as usize).filter(|it| it.block == block);
     let mut waiting: SmallVec<[_; 16]> = visits.iter().filter(|it| it.is_exposed).map(|it| it.block).collect();
     let own = ranges.len();
     while let Some(index) = waiting.pop() {
@@ -271,7 +290,9 @@ fn across_blocks(var: u32, (visits, is_shared): (&[Visit], bool), floor: u32, bl
 fn add(ranges: &mut Points, new: Range<u32>, kept: usize) {
     match ranges[kept..].last_mut() {
         _ if new.is_empty() => {}
-        Some(last) if new.start <= last.end && last.start <= new.end => *last = last.start.min(new.start)..last.end.max(new.end),
+        Some(last) if new.start <= last.end && last.start <= new.end => {
+            *last = last.start.min(new.start)..last.end.max(new.end)
+        }
         _ => ranges.push(new),
     }
 }

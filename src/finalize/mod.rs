@@ -24,14 +24,22 @@ use crate::native::Native;
 use crate::options::{Finalizer, Options, Switch};
 use crate::visa::Program;
 
-pub(crate) fn finalize(programs: &[&Program], options: &Options) -> Result<Vec<Native>> {
-    match options.finalizer {
-        Finalizer::Intel => {
-            let job = |program: &&Program| intel::Job::new(program, options.has(Switch::DebugLines));
-            intel::finalize(&programs.par_iter().map(job).collect::<Vec<_>>(), options.platform)
-        }
-        Finalizer::Xegen => in_order(programs.par_iter().map(|it| kernel::finalize(it, options.register_limit))),
+/// A kernel, and whether its compiler has another way for it, should it spill.
+pub(crate) type Request<'a> = (&'a Program, bool);
+
+/// Gives nothing for a kernel that spills and has another way.
+pub(crate) fn finalize(requests: &[Request], options: &Options) -> Result<Vec<Option<Native>>> {
+    if options.finalizer == Finalizer::Xegen {
+        let own = |&(program, may_yield): &Request| kernel::finalize(program, options.register_limit, may_yield);
+        return in_order(requests.par_iter().map(own));
     }
+    let job = |it: &Request| intel::Job::new(it.0, options.has(Switch::DebugLines));
+    let natives = intel::finalize(&requests.par_iter().map(job).collect::<Vec<_>>(), options.platform)?;
+    Ok(natives
+        .into_iter()
+        .zip(requests)
+        .map(|(it, request)| (it.spill_bytes == 0 || !request.1).then_some(it))
+        .collect())
 }
 
 /// Each text holds a kernel and the functions that it calls.
@@ -45,11 +53,11 @@ pub(crate) fn finalize_texts(texts: Vec<String>, options: &Options) -> Result<Ve
         let invalid = |violation| Error::new(ErrorKind::Input, format!("the vISA is not valid: {violation}"));
         let program = Program::parse(text, platform).map_err(invalid)?;
         program.verify().into_iter().next().map_or(Ok(()), |violation| Err(invalid(violation)))?;
-        kernel::finalize(&program, options.register_limit)
+        kernel::finalize(&program, options.register_limit, false).map(Option::unwrap_or_default)
     }))
 }
 
 /// The error is the first kernel's, for any number of threads.
-fn in_order(results: impl ParallelIterator<Item = Result<Native>>) -> Result<Vec<Native>> {
+fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()
 }

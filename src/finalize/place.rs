@@ -121,7 +121,9 @@ impl Placer<'_> {
                     step.is_state |= kind == Some(Kind::State);
                     step.drains |= step.is_state || index == 0 && kind == Some(Kind::Drained);
                 }
-                Place::Symbol(name, half) => step.symbol = Some(Box::new((routine.symbols[name as usize].clone(), half))),
+                Place::Symbol(name, half) => {
+                    step.symbol = Some(Box::new((routine.symbols[name as usize].clone(), half)))
+                }
                 Place::FrameBytes => {
                     let bytes = if arg.is_negated { self.frame_bytes.wrapping_neg() } else { self.frame_bytes };
                     step.it.operands[index].bits = bytes.into();
@@ -149,7 +151,10 @@ impl Placer<'_> {
         let (variables, grf) = (&self.builder.routine.variables, self.builder.grf());
         // A message has had its descriptors copied, and moves whole registers.
         let has_descriptors = op.args[DESCRIPTOR..].iter().any(|it| it.place != Place::Absent);
-        let bare = has_descriptors.then(|| Op { args: std::array::from_fn(|at| if at < DESCRIPTOR { op.args[at] } else { Arg::ABSENT }), ..op.clone() });
+        let bare = has_descriptors.then(|| Op {
+            args: std::array::from_fn(|at| if at < DESCRIPTOR { op.args[at] } else { Arg::ABSENT }),
+            ..op.clone()
+        });
         let is_whole = op.args.iter().any(|it| it.extent > 0) && op.control == Control::None
             || op.it.ends_thread
             || (self.builder.encoding.whole_registers)(&step.it, self.builder.platform) != 0;

@@ -8,7 +8,9 @@ use super::code::{Control, Label};
 use super::step::{ARCHITECTURE, Additions, Bytes, FLAGS, Step, sync};
 use crate::native::{Instruction, fits};
 use crate::tables::native::{Encoding, NativeOpcode, Operand};
-use crate::tables::{DistancePipe, NativeFunction, NativePredicate, NativeType, OperandPlace, Pipe, Platform, TokenUse};
+use crate::tables::{
+    DistancePipe, NativeFunction, NativePredicate, NativeType, OperandPlace, Pipe, Platform, TokenUse,
+};
 
 const LONGEST_DISTANCE: usize = 7;
 /// How many of a payload's last registers a message may read late.
@@ -88,18 +90,29 @@ fn join(own: &mut Tokens, theirs: &Tokens) {
 }
 
 fn is_among((token, pending): &(u32, Pending), assumed: &Tokens) -> bool {
-    assumed.iter().any(|it| it.0 == *token && it.1.reads.has_all_of(&pending.reads) && it.1.writes.has_all_of(&pending.writes))
+    assumed
+        .iter()
+        .any(|it| it.0 == *token && it.1.reads.has_all_of(&pending.reads) && it.1.writes.has_all_of(&pending.writes))
 }
 
 fn target(step: &Step) -> Option<Label> {
-    if let Control::Jump(it) | Control::Goto(it) | Control::Loop { start: it, .. } = step.control { Some(it) } else { None }
+    if let Control::Jump(it) | Control::Goto(it) | Control::Loop { start: it, .. } = step.control {
+        Some(it)
+    } else {
+        None
+    }
 }
 
 /// Sets the steps' distances and tokens, and gives the waits that none of them can carry.
 ///
 /// A jump back waits for what its loop's start did not assume. An innermost loop is first gone through again, with
 /// that assumed, so that its messages can outlast a trip.
-pub(super) fn annotate(steps: &mut [&mut Step], platform: Platform, encoding: &'static Encoding, tokens: u32) -> Additions {
+pub(super) fn annotate(
+    steps: &mut [&mut Step],
+    platform: Platform,
+    encoding: &'static Encoding,
+    tokens: u32,
+) -> Additions {
     let (mut seen, mut heads) = (FxHashSet::default(), FxHashMap::<u32, Option<Head>>::default());
     for step in steps.iter().filter(|it| it.control != Control::None) {
         if let Control::Label(label) = step.control {
@@ -272,7 +285,9 @@ impl Scoreboard {
         if (self.encoding.late_reads)(&step.it, self.platform) != 0 {
             // The second payload comes first in the list, and its last register must be the last to be probed.
             let general = reads.ranges.iter().filter(|it| it.start < ARCHITECTURE);
-            pending.late.extend(general.flat_map(|it| (it.start / grf..it.end / grf).rev()).take(LATE_REGISTERS as usize));
+            pending
+                .late
+                .extend(general.flat_map(|it| (it.start / grf..it.end / grf).rev()).take(LATE_REGISTERS as usize));
             pending.late.reverse();
         }
         // A message has read its predicate once it is issued. Intel's finalizer mostly does not assume that of `math`.
@@ -304,11 +319,13 @@ impl Scoreboard {
         }
         if let Some((awaited, distance)) = needed {
             let awaited = self.set_distance(&mut step.it, awaited, distance as u32);
-            let queues = Pipe::ALL.iter().zip(&mut self.state.pipes).filter(|it| awaited.is_none_or(|pipe| pipe == *it.0));
+            let queues =
+                Pipe::ALL.iter().zip(&mut self.state.pipes).filter(|it| awaited.is_none_or(|pipe| pipe == *it.0));
             queues.for_each(|(_, queue)| _ = queue.drain(..queue.len().saturating_sub(distance - 1)));
         }
         if self.encoding.depth(pipe).is_some() {
-            let (position, outlines) = ((!step.is_state).then_some(self.position as u32), [step.reads.outline, step.writes.outline]);
+            let (position, outlines) =
+                ((!step.is_state).then_some(self.position as u32), [step.reads.outline, step.writes.outline]);
             self.state.pipes[pipe as usize].push(Entered { position, outlines });
         }
     }
@@ -331,9 +348,7 @@ impl Scoreboard {
         for wanted in [awaited, None] {
             for &name in DistancePipe::ALL.iter().rev() {
                 it.distance_pipe = name;
-                if self.encoding.awaited_pipe(it, self.platform) == wanted
-                    && self.can_carry(it)
-                {
+                if self.encoding.awaited_pipe(it, self.platform) == wanted && self.can_carry(it) {
                     return wanted;
                 }
             }

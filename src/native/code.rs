@@ -47,7 +47,8 @@ impl Code {
     /// next one has the same result, and is too close behind to read this one's.
     pub(crate) fn is_dummy(&self, at: usize) -> bool {
         let (own, next) = (&self.instructions[at].instruction, self.instructions.get(at + 1).map(|it| &it.instruction));
-        let is_alike = |it: &Instruction| (it.opcode, it.rows, it.operands[0]) == (own.opcode, own.rows, own.operands[0]);
+        let is_alike =
+            |it: &Instruction| (it.opcode, it.rows, it.operands[0]) == (own.opcode, own.rows, own.operands[0]);
         own.atomic && own.rows > 0 && own.operands[1].place == OperandPlace::Architecture && next.is_some_and(is_alike)
     }
 

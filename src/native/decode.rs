@@ -16,7 +16,8 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
     let encoding = encoding(platform)?;
     let short = u128::from(u64::from_le_bytes(*bytes.first_chunk().ok_or(CUT)?));
     let (code, is_compacted) = (short & encoding.opcode, short & encoding.compacted != 0);
-    let form = encoding.form_with(code).ok_or_else(|| format!("no instruction of {platform} has the opcode {code:#x}"))?;
+    let form =
+        encoding.form_with(code).ok_or_else(|| format!("no instruction of {platform} has the opcode {code:#x}"))?;
     if let Some(feature) = form.needs.filter(|&feature| !platform.has(feature)) {
         return Err(format!("`{}` needs the feature `{feature}`, which {platform} lacks", form.opcode));
     }

@@ -15,7 +15,12 @@ pub fn encode(instruction: &Instruction, compacts: bool, platform: Platform) -> 
 
 /// As `encode`, for one who decodes the bytes again: a field that the layout lacks is ignored. A short form also gives
 /// zeros in the bits that the instruction does not use, since Intel's assembler does not always take stray ones.
-pub(crate) fn append(instruction: &Instruction, compacts: bool, platform: Platform, bytes: &mut Vec<u8>) -> Result<(), String> {
+pub(crate) fn append(
+    instruction: &Instruction,
+    compacts: bool,
+    platform: Platform,
+    bytes: &mut Vec<u8>,
+) -> Result<(), String> {
     write(instruction, (compacts.then_some(u128::MAX), false), platform, bytes)
 }
 
@@ -94,7 +99,8 @@ impl<'a> Laid<'a> {
     #[cold]
     fn take_back(&mut self, choice: &mut Choice) {
         self.texts.iter_mut().for_each(|it| it.truncate(choice.texts));
-        choice.farthest = std::cmp::max_by_key(choice.farthest, self.failure, |&(known, slot)| (known.count_ones(), slot));
+        choice.farthest =
+            std::cmp::max_by_key(choice.farthest, self.failure, |&(known, slot)| (known.count_ones(), slot));
         self.failure = choice.farthest;
     }
 
@@ -150,7 +156,11 @@ impl Walker for Laid<'_> {
 
     #[inline(always)]
     fn choose(&self) -> Choice {
-        Choice { before: [self.bits, self.used, self.known], texts: self.texts.as_ref().map_or(0, Vec::len), farthest: (0, 0) }
+        Choice {
+            before: [self.bits, self.used, self.known],
+            texts: self.texts.as_ref().map_or(0, Vec::len),
+            farthest: (0, 0),
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::tables::native::{Encoding, Form, Instruction, Kind, Mark, NULL, Operand};
-use crate::tables::{NativeCondition, OperandPlace, Pipe, Platform};
+use crate::tables::{NativeCondition, NativePredicate, OperandPlace, Pipe, Platform};
 
 /// What a call leaves, and a return takes: an address and a mask.
 const RETURN_BYTES: u32 = 8;
@@ -133,7 +133,8 @@ impl Measurer<'_> {
 
     /// Elements of general registers that are so many bytes apart.
     fn column(&mut self, index: usize, pitch: u32) {
-        let (Operand { r#type, number, byte, .. }, size) = (self.instruction.operands[index], self.platform.grf_bytes());
+        let (Operand { r#type, number, byte, .. }, size) =
+            (self.instruction.operands[index], self.platform.grf_bytes());
         let bytes = if index == 0 { &mut self.footprint.writes } else { &mut self.footprint.reads };
         for start in (0..self.instruction.lanes).map(|lane| byte + lane * pitch) {
             match (bytes.0.last_mut(), start & (size - 1)) {
@@ -183,7 +184,9 @@ impl Measurer<'_> {
     /// The flag, the accumulator and the addresses of indirect operands.
     fn implicit(&mut self, form: &Form) {
         let it = self.instruction;
-        if let Some(number) = self.encoding.first(Kind::Address).filter(|_| it.descriptor == 0) {
+        let is_indirect =
+            it.descriptor == 0 && it.operands.iter().any(|operand| operand.place == OperandPlace::Indirect);
+        if let Some(number) = is_indirect.then(|| self.encoding.first(Kind::Address)).flatten() {
             for operand in it.operands.iter().filter(|operand| operand.place == OperandPlace::Indirect) {
                 let slots = if operand.address_per_row { it.lanes / operand.width.max(1) } else { 1 };
                 self.add_to(
@@ -193,7 +196,8 @@ impl Measurer<'_> {
                 );
             }
         }
-        if let Some(first) = self.encoding.first(Kind::Flag) {
+        let has_flag = it.predicate != NativePredicate::None || it.condition != NativeCondition::None;
+        if let Some(first) = has_flag.then(|| self.encoding.first(Kind::Flag)).flatten() {
             let (flag, start) =
                 (Register { kind: Kind::Flag, number: first + it.flag }, it.flag_half * 16 + it.first_lane);
             let bytes = start / 8..(start + it.lanes).div_ceil(8);
@@ -204,9 +208,10 @@ impl Measurer<'_> {
                 self.add_to(true, flag, bytes);
             }
         }
-        if let Some(number) = self.encoding.first(Kind::Accumulator) {
+        let writes = it.writes_accumulator || form.is(Mark::WritesAccumulator);
+        let uses = writes || form.is(Mark::ReadsAccumulator);
+        if let Some(number) = uses.then(|| self.encoding.first(Kind::Accumulator)).flatten() {
             let Operand { byte, r#type, .. } = it.operands[0];
-            let writes = it.writes_accumulator || form.is(Mark::WritesAccumulator);
             for (is_written, _) in
                 [(true, writes), (false, form.is(Mark::ReadsAccumulator))].into_iter().filter(|it| it.1)
             {

@@ -333,27 +333,29 @@ impl Checker<'_> {
                 && own.footprint.probes.0.iter().any(|probe| last.is_some_and(|it| it.0 == probe.0))
         };
         let probes = !own.footprint.probes.0.is_empty() && state.iter().any(is_probed);
-        state.retain_mut(|&mut Entry { key: (earlier, access, _), ref mut pending, .. }| match (&mut *pending, own.depth) {
-            (Pending::InOrder(pipe, age), Some(depth)) if *pipe == own.pipe => {
-                *age += step;
-                *age <= depth
+        state.retain_mut(|&mut Entry { key: (earlier, access, _), ref mut pending, .. }| {
+            match (&mut *pending, own.depth) {
+                (Pending::InOrder(pipe, age), Some(depth)) if *pipe == own.pipe => {
+                    *age += step;
+                    *age <= depth
+                }
+                (Pending::Until(tokens), None) => {
+                    let is_ahead = match access {
+                        Access::LateReads => own.reads_late,
+                        Access::Reads => self.share_unit(at, earlier),
+                        Access::Writes => self.share_unit(at, earlier) && own.pipe == Pipe::Systolic,
+                    };
+                    *tokens |= if is_ahead { token } else { 0 };
+                    true
+                }
+                (Pending::Unprobed, _) if probes => {
+                    *pending = Pending::InOrder(own.pipe, step);
+                    true
+                }
+                // The finalizer adds no probe before a message.
+                (Pending::Unprobed, _) => !own.reads_late,
+                _ => true,
             }
-            (Pending::Until(tokens), None) => {
-                let is_ahead = match access {
-                    Access::LateReads => own.reads_late,
-                    Access::Reads => self.share_unit(at, earlier),
-                    Access::Writes => self.share_unit(at, earlier) && own.pipe == Pipe::Systolic,
-                };
-                *tokens |= if is_ahead { token } else { 0 };
-                true
-            }
-            (Pending::Unprobed, _) if probes => {
-                *pending = Pending::InOrder(own.pipe, step);
-                true
-            }
-            // The finalizer adds no probe before a message.
-            (Pending::Unprobed, _) => !own.reads_late,
-            _ => true,
         });
         let pending = if own.depth.is_some() { Pending::InOrder(own.pipe, step) } else { Pending::Until(token) };
         let Footprint { reads, writes, .. } = &own.footprint;
@@ -363,7 +365,8 @@ impl Checker<'_> {
             (Access::Writes, own.depth.is_some() || !writes.0.is_empty()),
         ];
         for (access, _) in accesses.into_iter().filter(|it| it.1) {
-            let (key, outline) = ((at, access, Witness::default()), own.outlines[usize::from(access == Access::Writes)]);
+            let (key, outline) =
+                ((at, access, Witness::default()), own.outlines[usize::from(access == Access::Writes)]);
             let entry = Entry { key, pending, outline };
             if state.last().is_none_or(|last| last.key < key) {
                 state.push(entry);

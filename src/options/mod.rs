@@ -33,11 +33,10 @@ pub enum Registers {
 }
 
 /// What turns vISA into machine code.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Finalizer {
     /// Intel's, through `ocloc`.
-    #[default]
     Intel,
     /// xegen's own, which needs no other program.
     Xegen,
@@ -51,6 +50,7 @@ pub struct Options {
     /// The SIMD width of every kernel. By default each gets the widest that fits.
     pub simd: Option<u32>,
     pub registers: Registers,
+    /// By default the one that the platform's definition names.
     pub finalizer: Finalizer,
     /// For tests: xegen's finalizer leaves all registers but so many unused.
     pub(crate) register_limit: Option<u32>,
@@ -79,7 +79,7 @@ impl Options {
             platform,
             simd: None,
             registers: Registers::Usual,
-            finalizer: Finalizer::default(),
+            finalizer: if platform.finalizer() == "xegen" { Finalizer::Xegen } else { Finalizer::Intel },
             register_limit: None,
             kernel: None,
             jobs: None,

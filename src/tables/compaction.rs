@@ -43,7 +43,8 @@ impl Compaction {
     /// is zero in the unused bits, or else the first.
     pub fn compress(self, full: u128, used: u128) -> Option<u128> {
         let mut open = u128::MAX;
-        (self.gather)(full, used, &mut open).filter(|&short| self.expand(short).is_some_and(|back| (back ^ full) & used == 0))
+        (self.gather)(full, used, &mut open)
+            .filter(|&short| self.expand(short).is_some_and(|back| (back ^ full) & used == 0))
     }
 }
 

@@ -60,6 +60,7 @@ pub(crate) struct Encoding {
     pub can_overtake: Term,
     pub last_payload_register: Term,
     pub last_unit: Term,
+    pub refuses_extended: Term,
     pub sampler_registers: Term,
     pub local_surface: Term,
     pub stateless_surface: Term,

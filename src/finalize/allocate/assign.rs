@@ -74,16 +74,23 @@ fn sweep<const WORDS: usize>(
         match variable.home {
             Home::Free if ranges.is_empty() => {}
             Home::Free if bytes < size => small.push(var),
-            Home::Free => tenants.push(Tenant { ranges, count: bytes / size, is_packed: is_packed(ranges), var, scalars: &[] }),
+            Home::Free => {
+                tenants.push(Tenant { ranges, count: bytes / size, is_packed: is_packed(ranges), var, scalars: &[] })
+            }
             Home::Input(first) => timeline.mark(ranges, own(first)),
             Home::Reserved(first) => reserved.add(&own(first)),
         }
-        addresses[index] = if let Home::Input(first) | Home::Reserved(first) = variable.home { first * size } else { UNPLACED };
+        addresses[index] =
+            if let Home::Input(first) | Home::Reserved(first) = variable.home { first * size } else { UNPLACED };
     }
     small.sort_unstable_by_key(|&var| (census.liveness.ranges[var.index()][0].start, var));
     let shared = scalars::gather(&small, census, size, is_roomy);
-    tenants.extend(shared.iter().map(|it| {
-        Tenant { ranges: &it.ranges, count: 1, is_packed: is_packed(&it.ranges), var: it.members[0].0, scalars: &it.members }
+    tenants.extend(shared.iter().map(|it| Tenant {
+        ranges: &it.ranges,
+        count: 1,
+        is_packed: is_packed(&it.ranges),
+        var: it.members[0].0,
+        scalars: &it.members,
     }));
     let lowest = |it: &Tenant| routine.variables[it.var.index()].lowest;
     tenants.sort_by_cached_key(|it| {
@@ -105,7 +112,8 @@ fn sweep<const WORDS: usize>(
             let conflicts = banks.map(|it| it.counter(tenant.var, register_of));
             let warm = COOLING.map(|points| timeline.used_before(start, points));
             let cost = |it: u32| {
-                warm.iter().filter(|warm| warm.has_any(it..it + count)).count() + conflicts.as_ref().map_or(0, |count| count(it))
+                warm.iter().filter(|warm| warm.has_any(it..it + count)).count()
+                    + conflicts.as_ref().map_or(0, |count| count(it))
             };
             cheapest(places.take(CHOICES), cost)
         };

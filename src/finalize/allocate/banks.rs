@@ -28,13 +28,18 @@ impl Banks {
     }
 
     /// Counts the conflicts that a variable would have at a register, with those that `register_of` knows.
-    pub fn counter<'a>(&'a self, var: Var, register_of: impl Fn(Var) -> Option<u32> + 'a) -> impl Fn(u32) -> usize + 'a {
+    pub fn counter<'a>(
+        &'a self,
+        var: Var,
+        register_of: impl Fn(Var) -> Option<u32> + 'a,
+    ) -> impl Fn(u32) -> usize + 'a {
         /// A variable that more instructions read is judged by its first ones.
         const MOST: usize = 8;
         let later = &self.neighbours[self.neighbours.partition_point(|it| it.0.0 < var)..];
         let own = &later[..later.iter().take(MOST).take_while(|it| it.0.0 == var).count()];
         move |register| {
-            let place = |(other, offset): Source| Some(if other == var { register } else { register_of(other)? } + offset);
+            let place =
+                |(other, offset): Source| Some(if other == var { register } else { register_of(other)? } + offset);
             let conflicts = |&&(own, [b, c]): &&(Source, [Option<Source>; 2])| {
                 self.platform.has_bank_conflict([Some(own), b, c].map(|it| it.and_then(place)))
             };

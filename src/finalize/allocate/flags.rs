@@ -20,9 +20,10 @@ pub(in crate::finalize) fn flag_bytes(builder: &Builder) -> u32 {
 }
 
 /// Gives the address of each flag, and the census of the routine as it then is.
-pub(in crate::finalize) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Census), String> {
+pub(super) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Census), String> {
     let bytes = flag_bytes(builder);
-    let file = File { is_flag: true, registers: bytes / WORD, register_bytes: WORD, roomy_bytes: bytes as i32 - 4, first: 0 };
+    let file =
+        File { is_flag: true, registers: bytes / WORD, register_bytes: WORD, roomy_bytes: bytes as i32 - 4, first: 0 };
     let mut round = 0;
     loop {
         let (routine, census) = (&builder.routine, Census::of(builder));
@@ -33,7 +34,9 @@ pub(in crate::finalize) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<
         let mut spills: Vec<_> = flags.filter(|&var| calls.iter().any(|&point| liveness.covers(var, point))).collect();
         if spills.is_empty() {
             let mut addresses = vec![0; routine.variables.len()];
-            let Err(failures) = assign(routine, &census, (file, None), &mut addresses) else { return Ok((addresses, census)) };
+            let Err(failures) = assign(routine, &census, (file, None), &mut addresses) else {
+                return Ok((addresses, census));
+            };
             let mut excess = victims::excess(&census, true, bytes);
             if excess.iter().all(|&it| it <= 0) {
                 (excess, round) = (victims::lack(&census, true, &failures, round), round + 1);

@@ -3,9 +3,11 @@
 use super::assign::{File, assign};
 use super::banks::Banks;
 use super::census::Census;
+use super::flags::allocate_flags;
 use super::scratch::Scratch;
 use super::victims;
 use crate::finalize::build::Builder;
+use crate::finalize::code::Control;
 use crate::tables::RegisterSize;
 
 /// The share of the registers, in hundredths, up to which they rotate.
@@ -15,17 +17,28 @@ const SPARE_REGISTERS: u32 = 2;
 
 fn general(builder: &Builder, registers: u32, share: u32) -> File {
     let register_bytes = builder.grf();
-    File { is_flag: false, registers, register_bytes, roomy_bytes: (registers * register_bytes * share / 100) as i32, first: 0 }
+    File {
+        is_flag: false,
+        registers,
+        register_bytes,
+        roomy_bytes: (registers * register_bytes * share / 100) as i32,
+        first: 0,
+    }
 }
 
-/// Fills in `addresses`, in the first of `files` that holds all variables, or else with spills in the last. The payload
+/// Gives each variable's address, in the first of `files` that holds all variables, or else with spills in the last. The payload
 /// ends before the register `first`.
 pub(in crate::finalize) fn allocate(
     builder: &mut Builder,
     scratch: &mut Scratch,
-    (files, first): (&[RegisterSize], u32),
-    (mut addresses, mut census): (Vec<u32>, Census),
+    files: &[RegisterSize],
+    first: u32,
 ) -> Result<(Vec<u32>, RegisterSize), String> {
+    let (mut addresses, mut census) = allocate_flags(builder)?;
+    if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {
+        scratch.save_around_calls(builder, &census.liveness)?;
+        census = Census::of(builder);
+    }
     let (grf, last) = (builder.grf(), files[files.len() - 1]);
     let (mut excess, mut round) = (None, 0);
     if census.peak > (last.registers * grf) as i32 {

@@ -13,6 +13,6 @@ mod victims;
 
 pub(super) use census::Census;
 pub(super) use check::check;
-pub(super) use flags::{allocate_flags, flag_bytes};
+pub(super) use flags::flag_bytes;
 pub(super) use general::{allocate, allocate_prolog};
 pub(super) use scratch::Scratch;

@@ -271,8 +271,10 @@ impl Scratch {
                 return Err("an address can lead both to a variable that it spills and to a fixed register".into());
             }
             // Variables share scratch memory as they would registers.
-            let (size, ranges) = (variables[var.index()].bytes.end.next_multiple_of(grf), &liveness.ranges[var.index()][..]);
-            let is_free = |it: &&mut (u32, u32, Vec<&[Range<u32>]>)| it.1 == size && !it.2.iter().any(|it| intersect(it, ranges));
+            let (size, ranges) =
+                (variables[var.index()].bytes.end.next_multiple_of(grf), &liveness.ranges[var.index()][..]);
+            let is_free =
+                |it: &&mut (u32, u32, Vec<&[Range<u32>]>)| it.1 == size && !it.2.iter().any(|it| intersect(it, ranges));
             slots[var.index()] = Some(match shared.iter_mut().rev().take(MOST_TRIED_SLOTS).find(is_free) {
                 Some((slot, _, tenants)) if variables[var.index()].home == Home::Free => {
                     tenants.push(ranges);

@@ -14,7 +14,8 @@ impl<const WORDS: usize> Registers<WORDS> {
 
     pub fn of(registers: Range<u32>) -> Self {
         let mut set = Self::NONE;
-        (registers.start..registers.end.min(64 * WORDS as u32)).for_each(|it| set.0[it as usize / 64] |= 1 << (it % 64));
+        (registers.start..registers.end.min(64 * WORDS as u32))
+            .for_each(|it| set.0[it as usize / 64] |= 1 << (it % 64));
         set
     }
 
@@ -23,7 +24,8 @@ impl<const WORDS: usize> Registers<WORDS> {
     }
 
     pub fn has_any(&self, mut registers: Range<u32>) -> bool {
-        registers.any(|it| self.0[it as usize / 64] >> (it % 64) & 1 == 1)
+        let has = |it: u32| self.0[it as usize / 64 % WORDS] >> (it % 64) & 1 == 1;
+        if registers.len() == 1 { has(registers.start) } else { registers.any(has) }
     }
 }
 

@@ -24,7 +24,12 @@ pub(super) fn lack(census: &Census, is_flag: bool, failures: &[Failure], round: 
 }
 
 /// The cheapest variables of a file that free so many bytes at each instruction, as far as there are any.
-pub(super) fn choose(routine: &Routine, Census { liveness, demand, .. }: &Census, is_flag: bool, mut excess: Vec<i32>) -> Vec<Var> {
+pub(super) fn choose(
+    routine: &Routine,
+    Census { liveness, demand, .. }: &Census,
+    is_flag: bool,
+    mut excess: Vec<i32>,
+) -> Vec<Var> {
     // For each instruction, how many crowded ones come before it. Those alone are counted from here on.
     let count = |count: &mut usize, &it: &i32| Some(std::mem::replace(count, *count + usize::from(it > 0)));
     let before: Vec<_> = excess.iter().scan(0, count).collect();

@@ -21,6 +21,8 @@ pub(in crate::finalize) struct Builder {
     pub sampler_header: Option<(Arg, Option<(u32, u32)>)>,
     /// It grows wherever the thread can arrive from elsewhere.
     pub block: u32,
+    /// The next message waits for the threads that this one depends on.
+    pub awaits_threads: bool,
 }
 
 impl Builder {
@@ -38,6 +40,7 @@ impl Builder {
             copies: Vec::new(),
             sampler_header: None,
             block: 0,
+            awaits_threads: false,
         }
     }
 

@@ -137,7 +137,7 @@ impl Builder {
     }
 
     /// A scalar with the constant bits added.
-    fn with_bits(&mut self, register: Arg, bits: u32) -> Result<Arg, String> {
+    pub fn with_bits(&mut self, register: Arg, bits: u32) -> Result<Arg, String> {
         match register.constant() {
             Some(value) => Ok(Arg::dword(value as u32 | bits)),
             None if bits == 0 && register.ty.bytes() >= 4 => Ok(register.cast(NativeType::Ud)),
@@ -327,7 +327,9 @@ impl Builder {
             }
             None => op.it.descriptor = descriptor,
         }
-        if let Some(register) = registers[1] {
+        // A constant that the instruction may not hold goes through `a0` too.
+        let is_refused = words[1] != 0 && (self.encoding.refuses_extended)(&op.instruction(), self.platform) != 0;
+        if let Some(register) = registers[1].or(is_refused.then_some(Arg::dword(0))) {
             (op.it.indirect_extended, op.it.extended_slot) = (true, EXTENDED_SLOT);
             (op.it.whole_surface, op.it.extended_descriptor) = (is_bindless, if is_bindless { words[1] } else { 0 });
             // Some units need no bit to take the register as a surface, and have one for the length all the same.
@@ -339,6 +341,9 @@ impl Builder {
             op.args[EXTENDED] = self.with_bits(register, bits)?;
         } else if !self.platform.has(Feature::Lsc) {
             op.it.extended_descriptor |= RawMessage::second_length(std::mem::take(&mut op.it.second_length));
+        }
+        if std::mem::take(&mut self.awaits_threads) {
+            (op.it.opcode, op.order) = (NativeOpcode::Sendc, Order::Fence);
         }
         self.push(op);
         if is_moved { self.copy_bytes(wanted, answer, wanted.extent) } else { Ok(()) }

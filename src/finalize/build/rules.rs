@@ -77,7 +77,9 @@ impl Builder {
         let count = way.lanes.map_or(lanes, |most| lanes.min(most(&subject, self.platform).max(1) as u32));
         // A source must outlast the first write of a result, in this part of the lanes and in the later ones.
         let first_write = way.actions.iter().position(|it| is_result(&it.operands[0])).unwrap_or(0);
-        for index in 1..SECOND_RESULT {
+        let is_also_read = |arg: &Arg| [0, SECOND_RESULT].iter().any(|&result| op.args[result].place == arg.place);
+        let is_shared = op.args[1..SECOND_RESULT].iter().any(|it| it.variable().is_some() && is_also_read(it));
+        for index in (1..SECOND_RESULT).filter(|_| is_shared) {
             let reads = |action: &Action| action.operands.iter().any(|view| view.base == Base::Operand(index));
             let is_lost = |result: Arg| {
                 overlap(result, op.args[index], lanes) && way.actions[first_write + 1..].iter().any(reads)
@@ -114,7 +116,8 @@ impl Builder {
 
     fn follow(&mut self, way: &Way, op: &Op, subject: &Instruction) -> Result<(), String> {
         let (temporaries, copies) = Default::default();
-        let mut application = Application { op, subject, temporaries, copies, own_flag: None };
+        let own_flag = if let Place::Flag(flag) = op.args[SECOND_RESULT].place { Some(flag) } else { None };
+        let mut application = Application { op, subject, temporaries, copies, own_flag };
         let last_write = way.actions.iter().rposition(|it| it.operands[0].base == Base::Operand(0));
         // No copy may come between the instructions that pass a value through an accumulator.
         for view in way.actions.iter().flat_map(|action| action.operands) {

@@ -1,15 +1,25 @@
 //! Lowers the instructions that the definitions have a lowering for, and matrix products.
 
 use super::lowerer::Lowerer;
+use crate::finalize::build::part;
 use crate::finalize::code::{Arg, Op, Order, Place};
-use crate::tables::lowering::{Lowered, SECOND_RESULT};
+use crate::tables::lowering::{Lowered, Lowering, SECOND_RESULT};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativePredicate, NativeType, Opcode, Precision};
 use crate::visa::{Instruction, Operand, Register, VarId};
 
+/// A plane's coordinates take turns after so many lanes.
+const PLANE_LANES: u32 = 8;
+
 impl Lowerer<'_> {
     /// The `and` or the `or` of a comparison and another predicate.
-    pub fn fused(&mut self, logic: &Instruction, comparison: &Instruction, other: VarId, is_spent: bool) -> Result<(), String> {
+    pub fn fused(
+        &mut self,
+        logic: &Instruction,
+        comparison: &Instruction,
+        other: VarId,
+        is_spent: bool,
+    ) -> Result<(), String> {
         let (source, mut comparison) = (self.arg(Operand::Predicate(other), 1)?, comparison.clone());
         let result = logic.operand(0).variable().ok_or("it has no result")?;
         let (lanes, parts) = (self.function.variable(result).count, self.writes[result.index()]);
@@ -17,7 +27,9 @@ impl Lowerer<'_> {
         if is_spent && is_alike && self.variables[result.index()].is_none() {
             self.variables[result.index()] = self.variables[other.index()];
         } else if self.variables[result.index()] != self.variables[other.index()] {
-            let own = |it: Arg| if logic.exec.size > 16 { it } else { it.element(NativeType::Uw, u32::from(logic.exec.offset / 8)) };
+            let own = |it: Arg| {
+                if logic.exec.size > 16 { it } else { it.element(NativeType::Uw, u32::from(logic.exec.offset / 8)) }
+            };
             let target = self.arg(logic.operand(0), 1)?;
             self.builder.scalar(NativeOpcode::Mov, &[own(target), own(source)])?;
         }
@@ -27,8 +39,7 @@ impl Lowerer<'_> {
 
     /// With `is_inverted`, a comparison runs only where its own result is already set, or with true where it is not.
     pub fn arithmetic(&mut self, it: &Instruction, is_inverted: Option<bool>) -> Result<(), String> {
-        let lowering =
-            self.builder.lowering(Lowered::Opcode(it.opcode)).ok_or("the definitions have no lowering for it")?;
+        let lowering = self.lowering_of(it.opcode)?;
         let (mut op, lanes) = (self.like(it, NativeOpcode::Nop)?, it.exec.size);
         let (mut results, mut sources, mut places) = ([0, SECOND_RESULT].into_iter(), 1..SECOND_RESULT, [0; 6]);
         for (index, &operand) in it.operands.iter().enumerate() {
@@ -77,6 +88,39 @@ impl Lowerer<'_> {
         // To read a value for no result is to wait for it.
         self.builder.routine.ops[first..].iter_mut().filter(|_| is_wait).for_each(|op| op.order = Order::Fence);
         Ok(())
+    }
+
+    /// The factors of `line` and `plane` are the first four elements of a source.
+    pub fn equation(&mut self, it: &Instruction) -> Result<(), String> {
+        let (mut op, lanes) = (self.like(it, NativeOpcode::Nop)?, it.exec.size);
+        let (factors, coordinates) = (self.arg(it.operand(1), 1)?, self.arg(it.operand(2), lanes)?);
+        op.args[..3].copy_from_slice(&[self.result(it.operand(0), lanes)?, factors, coordinates]);
+        if it.opcode == Opcode::Line {
+            return self.builder.apply(self.lowering_of(Opcode::Line)?, op);
+        }
+        // A result must not overwrite the sources of later lanes.
+        let (size, count) = (NativeType::F.bytes(), 2 * op.it.lanes.max(PLANE_LANES));
+        let [own, points] = [4, count].map(|count| self.builder.temporary(NativeType::F, count));
+        self.builder
+            .copy_bytes(own, factors, 4 * size)
+            .and_then(|()| self.builder.copy_bytes(points, coordinates, size * count))?;
+        let like = |old: Arg, new: Arg| Arg { is_negated: old.is_negated, is_absolute: old.is_absolute, ..new };
+        let ([a, b, c], mad) =
+            ([0, 1, 3].map(|at| like(factors, own.element(NativeType::F, size * at))), self.lowering_of(Opcode::Mad)?);
+        for first in (0..op.it.lanes).step_by(PLANE_LANES as usize) {
+            let [u, v] =
+                [0, PLANE_LANES].map(|at| like(coordinates, points.run(NativeType::F, size * (2 * first + at))));
+            let mut last = part(&op, first, op.it.lanes.min(PLANE_LANES));
+            let along = self.builder.temporary(NativeType::F, last.it.lanes);
+            self.builder.apply(mad, last.beside(NativeOpcode::Nop, &[along, u, a, c]))?;
+            last.args[1..4].copy_from_slice(&[v, b, along]);
+            self.builder.apply(mad, last)?;
+        }
+        Ok(())
+    }
+
+    fn lowering_of(&self, opcode: Opcode) -> Result<&'static Lowering, String> {
+        self.builder.lowering(Lowered::Opcode(opcode)).ok_or_else(|| "the definitions have no lowering for it".into())
     }
 
     /// Not all hardware reads a byte at each lane's address, so the lane reads the word around it.
@@ -136,7 +180,13 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub fn matrix_product(&mut self, it: &Instruction, opcode: NativeOpcode, [right, left]: [Precision; 2], [depth, rows]: [u8; 2]) -> Result<(), String> {
+    pub fn matrix_product(
+        &mut self,
+        it: &Instruction,
+        opcode: NativeOpcode,
+        [right, left]: [Precision; 2],
+        [depth, rows]: [u8; 2],
+    ) -> Result<(), String> {
         let element = |precision: Precision| {
             Ok(match precision {
                 Precision::U8 => NativeType::Ub,

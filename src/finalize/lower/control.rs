@@ -105,6 +105,12 @@ impl Lowerer<'_> {
         it.predicate.is_none_or(|predicate| !self.layout.is_fused && (it.exec.size == 1 || is_shared(predicate)))
     }
 
+    /// Whether all lanes come to an instruction of the kernel, and only its return follows.
+    pub fn is_final(&self, plan: &Branches, at: usize) -> bool {
+        let is_followed = self.function.instructions[at + 1..].iter().take(2).map(|it| it.opcode).ne([Opcode::Ret]);
+        !is_followed && plan.subroutines.is_empty() && plan.targets.range(at + 1..).next().is_none()
+    }
+
     fn control(&self, opcode: NativeOpcode, control: Control, operands: &[Arg]) -> Op {
         Op { control, ..Op::new(opcode, self.layout.simd, operands) }
     }
@@ -127,6 +133,9 @@ impl Lowerer<'_> {
             (None, Some(saved)) => {
                 let link = self.frame.element(NativeType::D, frame::LINK);
                 self.builder.copy_bytes(link, saved, LINK_BYTES).map(|()| Some(link))?
+            }
+            (None, None) if self.builder.routine.ops.last().is_some_and(|it| it.it.ends_thread && it.ends_block()) => {
+                None
             }
             (None, None) => self.end_thread().map(|()| None)?,
         };
@@ -189,7 +198,6 @@ impl Lowerer<'_> {
                 };
                 self.guarded(it, op)
             }
-            Opcode::Switchjmp if self.layout.is_fused => Err("fused threads may need different ways".into()),
             Opcode::Switchjmp => {
                 let index = self.arg(it.operand(0), 1)?;
                 for (case, &label) in (0..).zip(&it.operands[1..]) {

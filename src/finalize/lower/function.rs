@@ -57,9 +57,8 @@ pub(in crate::finalize) fn lower<'a>(
             Some(&Fused::Logic { comparison, other, is_spent }) => {
                 lowerer.fused(it, &function.instructions[comparison], other, is_spent)
             }
-            Some(Fused::Widened) => {
-                lowerer.arithmetic(&Instruction { exec: Exec { size: 2 * it.exec.size, ..it.exec }, ..it.clone() }, None)
-            }
+            Some(Fused::Widened) => lowerer
+                .arithmetic(&Instruction { exec: Exec { size: 2 * it.exec.size, ..it.exec }, ..it.clone() }, None),
         };
         lowered.map_err(|why| Fault(why, Some(it)))?;
     }
@@ -88,10 +87,24 @@ impl Lowerer<'_> {
             }
             Opcode::Faddr => self.function_address(it),
             opcode if opcode.is(Property::Branch) => self.branch(plan, at, it),
-            opcode if opcode.info().is_message => self.message(it),
+            Opcode::Wait => self.await_threads(it, &self.function.instructions[at + 1..]),
+            Opcode::Line | Opcode::Plane => self.equation(it),
+            opcode if opcode.info().is_message => {
+                self.message(it, opcode == Opcode::RtWrite3d && self.is_final(plan, at))
+            }
             Opcode::Dpas | Opcode::Dpasw => match it.view() {
-                View::Dpas(view) => self.matrix_product(it, NativeOpcode::Dpas, [view.b_precision, view.a_precision], [view.depth, view.rows]),
-                View::Dpasw(view) => self.matrix_product(it, NativeOpcode::Dpasw, [view.b_precision, view.a_precision], [view.depth, view.rows]),
+                View::Dpas(view) => self.matrix_product(
+                    it,
+                    NativeOpcode::Dpas,
+                    [view.b_precision, view.a_precision],
+                    [view.depth, view.rows],
+                ),
+                View::Dpasw(view) => self.matrix_product(
+                    it,
+                    NativeOpcode::Dpasw,
+                    [view.b_precision, view.a_precision],
+                    [view.depth, view.rows],
+                ),
                 _ => self.arithmetic(it, None),
             },
             _ => self.arithmetic(it, None),

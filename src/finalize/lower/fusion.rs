@@ -51,7 +51,8 @@ pub(super) fn find(function: &Function) -> FxHashMap<usize, Fused> {
     let (code, mut changes) = (&function.instructions[..], FxHashMap::default());
     let mut finder = Finder { code, mentions: vec![[0; 2]; function.variables.len()] };
     for it in code {
-        let named = it.operands.iter().filter_map(|it| if let Operand::Predicate(var) = *it { Some(var) } else { None });
+        let named =
+            it.operands.iter().filter_map(|it| if let Operand::Predicate(var) = *it { Some(var) } else { None });
         for var in named.chain(it.predicate.map(|it| it.var)) {
             finder.mentions[var.index()][words(it)].iter_mut().for_each(|count| *count += 1);
         }
@@ -114,7 +115,8 @@ impl Finder<'_> {
         else {
             return None;
         };
-        let each = |(own, other)| Some((parts.clone().map(|at| self.comparison(at, own)).collect::<Option<Vec<_>>>()?, other));
+        let each =
+            |(own, other)| Some((parts.clone().map(|at| self.comparison(at, own)).collect::<Option<Vec<_>>>()?, other));
         [(a, b), (b, a)].into_iter().filter_map(each).max_by_key(|it| it.0[0])
     }
 }

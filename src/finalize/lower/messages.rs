@@ -10,7 +10,9 @@ use crate::tables::behaviour::Role;
 use crate::tables::descriptor::RawMessage;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::{NativeOpcode, raw};
-use crate::tables::{Feature, FenceAction, FenceScope, FenceUnit, NativeFunction, NativeType, Opcode, Property, SharedFunction};
+use crate::tables::{
+    Feature, FenceAction, FenceScope, FenceUnit, NativeFunction, NativeType, Opcode, Property, SharedFunction,
+};
 use crate::visa::{Exec, Instruction, Operand, VarId, View, op};
 
 /// The bits of vISA's extended descriptor that an instruction has fields for: the unit, the end of the thread, and the
@@ -77,7 +79,8 @@ impl Builder {
 }
 
 impl Lowerer<'_> {
-    pub fn message(&mut self, it: &Instruction) -> Result<(), String> {
+    /// With `is_final`, nothing follows in the kernel.
+    pub fn message(&mut self, it: &Instruction, is_final: bool) -> Result<(), String> {
         let is_tabled =
             it.opcode.field_for(Role::Model).is_none() && !self.builder.platform.has(Feature::ScratchSurface);
         let arg = |&operand: &Operand| match operand {
@@ -166,9 +169,52 @@ impl Lowerer<'_> {
             View::LscLoadBlock2dDescribed(_) | View::LscStoreBlock2dDescribed(_) => {
                 self.block_2d(it, [args[0], args[1]], op)
             }
+            View::RawSendc(view) => {
+                let args = [Arg::dword(view.extended_descriptor), args[0], args[1], Arg::null(NativeType::Ud), args[2]];
+                self.builder.awaits_threads = true;
+                self.raw(
+                    op,
+                    (view.extended_descriptor & UNIT_BITS) as u8,
+                    [view.data_length, view.payload_length, 0],
+                    &args,
+                )
+            }
+            View::RtWrite3d(view) => self.write_target(&view, &args, op, is_final),
+            View::UrbWrite3d(view) => self.write_urb(&view, &args, op),
+            View::VmeIme(view) => self.search_motion(&view, &args),
+            View::VmeSic(_) => self.check_motion(&args),
+            View::VmeFbr(_) => self.refine_motion(&args),
+            View::SampleUnorm(view) => self.filter_grid(&view, &args),
+            View::Avs(view) => self.scale_video(&view, &args),
+            View::Gather(op::Gather { bytes, surface, base, offsets, data }) => self.by_elements(
+                &op::GatherScaled { bytes, surface, base, offsets, data }.build(it.exec),
+                bytes,
+                &mut args,
+                op,
+            ),
+            View::Scatter(op::Scatter { bytes, surface, base, offsets, data }) => self.by_elements(
+                &op::ScatterScaled { bytes, surface, base, offsets, data }.build(it.exec),
+                bytes,
+                &mut args,
+                op,
+            ),
+            View::LscLoadStrided(op::LscLoadStrided { datum, count, pitch: Operand::Null, .. })
+            | View::LscStoreStrided(op::LscStoreStrided { datum, count, pitch: Operand::Null, .. }) => {
+                let pitch =
+                    it.opcode.info().operands.iter().position(|it| it.name == "pitch").ok_or("it has no pitch")?;
+                args[pitch] = Arg::dword(u32::from(count) * datum.bytes());
+                self.builder.message(it, &args, op).map(drop)
+            }
             _ if it.opcode.is(Property::Sampler) => self.builder.sample(it, &args, op),
             _ => self.builder.access(it, &mut args, op).map(drop),
         }
+    }
+
+    /// The offsets in `args` count elements of so many bytes, where those of `scaled` count bytes.
+    fn by_elements(&mut self, scaled: &Instruction, bytes: u8, args: &mut [Arg], op: Op) -> Result<(), String> {
+        let elements = self.builder.moved(Opcode::Add, args[2], args[1], &op)?;
+        (args[1], args[2]) = (Arg::dword(0), self.builder.moved(Opcode::Mul, elements, Arg::dword(bytes.into()), &op)?);
+        self.builder.message(scaled, args, op).map(drop)
     }
 
     fn signal(&mut self) -> Result<(), String> {
@@ -224,25 +270,28 @@ impl Lowerer<'_> {
         self.builder.send(op, Send { registers, ..Send::new(unit, blocks, words) })
     }
 
-    /// A copy in the registers from which a thread can end.
-    fn last_payload(&mut self, payload: Arg) -> Result<Arg, String> {
-        let copy = self.builder.registers(payload.extent.div_ceil(self.builder.grf()));
+    /// The payload, or a copy of it, in the registers from which a thread can end.
+    pub fn last_payload(&mut self, payload: Arg) -> Result<Arg, String> {
+        let mut own = payload;
+        if payload.offset > 0
+            || payload.variable().is_none_or(|it| !self.builder.routine.variables[it.index()].is_local)
+        {
+            own = self.builder.registers(payload.extent.div_ceil(self.builder.grf()));
+            self.builder.copy_bytes(own, payload, payload.extent)?;
+        }
         let lowest = self.builder.fact(self.builder.encoding.last_payload_register);
-        self.builder
-            .routine
-            .variables
-            .last_mut()
-            .into_iter()
-            .for_each(|it| (it.lowest, it.is_unspillable) = (lowest, true));
-        self.builder.copy_bytes(copy, payload, payload.extent).map(|()| copy)
+        let variable = &mut self.builder.routine.variables[own.variable().expect("it is a temporary").index()];
+        (variable.lowest, variable.is_unspillable) = (lowest, true);
+        Ok(own)
     }
 
     /// A spill of a fence's answer would be a later write.
-    fn fence_before_end(&mut self) -> Result<(), String> {
+    pub fn fence_before_end(&mut self) -> Result<(), String> {
         let (platform, functions) =
             (self.builder.platform, std::iter::once(self.function).chain(&self.program.functions));
         let mut stores = functions.flat_map(|it| &it.instructions).filter(|it| it.opcode.is(Property::Store));
-        let is_elsewhere = |plans: &[Plan]| !plans.is_empty() && plans.iter().all(|it| it.unit != Some(SharedFunction::Ugm));
+        let is_elsewhere =
+            |plans: &[Plan]| !plans.is_empty() && plans.iter().all(|it| it.unit != Some(SharedFunction::Ugm));
         let mut fences = Vec::new();
         if platform.has(Feature::WaFenceBeforeEnd) && !stores.all(|it| is_elsewhere(&self.builder.plans(it))) {
             let (action, scope) = (FenceAction::Type6, FenceScope::Tile);

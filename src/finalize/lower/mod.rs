@@ -4,11 +4,13 @@ mod arithmetic;
 mod control;
 mod function;
 mod fusion;
+mod graphics;
 mod guard;
 mod lowerer;
 mod messages;
 mod operands;
 mod prolog;
+mod video;
 
 pub(super) use function::{Fault, lower};
 pub(super) use lowerer::{Layout, frame};

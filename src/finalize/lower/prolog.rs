@@ -68,7 +68,8 @@ pub(in crate::finalize) fn prolog(
     }
     if ids > 0 {
         let (start, thread) = (own.start()?, own.builder.of_header(Lowered::ThreadInGroup)?);
-        let address = own.builder.computed(NativeOpcode::Mad, &[start, thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
+        let address =
+            own.builder.computed(NativeOpcode::Mad, &[start, thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
         // The inline data has arrived where the local ids belong.
         own.builder.copy_bytes(own.payload.run(NativeType::Ud, ids), own.payload, inline)?;
         own.load(0, ids, address, arguments)?;

@@ -99,7 +99,13 @@ fn memories(op: &Op) -> Range<u32> {
 }
 
 /// Adds an access of the last node to the earlier ones. `waits` says whether it needs the end of an earlier write.
-fn follow(nodes: &mut [Node], earlier: &mut Accesses, bytes: Range<u32>, is_write: bool, waits: impl Fn(&Node) -> bool) {
+fn follow(
+    nodes: &mut [Node],
+    earlier: &mut Accesses,
+    bytes: Range<u32>,
+    is_write: bool,
+    waits: impl Fn(&Node) -> bool,
+) {
     let (own, nodes) = nodes.split_last_mut().expect("it has been added");
     let index = nodes.len() as u16;
     // To read after a read needs no look at the rest, as long as the writes come first.
@@ -129,14 +135,16 @@ impl Graph<'_> {
             let (mut node, mut is_merged) = (Node::default(), false);
             if let (Some(it), false) = (shape(op, encoding, *platform, |_| 0), op.is_mark()) {
                 node.pipe = encoding.pipe_of(&it, *platform) as u8;
-                [node.latency, node.occupancy] = [encoding.latency, encoding.occupancy].map(|it_| it_(&it, *platform) as u16);
+                [node.latency, node.occupancy] =
+                    [encoding.latency, encoding.occupancy].map(|it_| it_(&it, *platform) as u16);
                 is_merged = (encoding.merged_bytes)(&it, *platform) > 0;
             }
             let pipe = node.pipe;
             self.nodes.push(node);
             let mut add = |var: Var, bytes: Range<u32>, is_write: bool| {
                 let index = self.value(var, &stretch);
-                let (value, node) = (&mut self.values[usize::from(index)], self.nodes.last_mut().expect("it was pushed"));
+                let (value, node) =
+                    (&mut self.values[usize::from(index)], self.nodes.last_mut().expect("it was pushed"));
                 if !node.values.contains(&index) {
                     value.users += 1;
                     node.values.push(index);

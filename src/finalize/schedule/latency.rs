@@ -27,13 +27,15 @@ struct Rank {
     leads_to_load: bool,
 }
 
-pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: &Census, limits: Limits) {
-    let mut has_inputs = false;
+/// Gives the cycles that it expects, with each block counted once.
+pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: &Census, limits: Limits) -> u32 {
+    let (mut has_inputs, mut cycles) = (false, builder.routine.ops.iter().filter(|it| !it.is_mark()).count() as u32);
     reorder(builder, census, WINDOW, |graph, window, order| {
         graph.build(window.clone());
         let ranks = ranks(graph, &window, &mut has_inputs);
-        arrange(graph, window, ranks, limits, order);
+        cycles += arrange(graph, window.clone(), ranks, limits, order) - window.len() as u32;
     });
+    cycles
 }
 
 /// Once a window has waited for the prolog's loads, the later ones have the inputs.
@@ -58,7 +60,14 @@ fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, ha
     ranks
 }
 
-fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits: Limits, order: &mut Vec<usize>) {
+/// Gives the cycles until the last instruction has started.
+fn arrange(
+    graph: &mut Graph,
+    window: Range<usize>,
+    mut ranks: Vec<Rank>,
+    limits: Limits,
+    order: &mut Vec<usize>,
+) -> u32 {
     // For each position, how much more than before it the rest of the window takes in its own order.
     let pressure = &graph.census.pressure;
     let before = |at: usize| pressure[(window.start + at).saturating_sub(1)];
@@ -75,7 +84,8 @@ fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits
     while !ready.is_empty() {
         let fits = |index: usize| {
             let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
-            let new = values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
+            let new =
+                values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
             let limits = [if ranks[index].leads_to_load { limits.for_loads } else { limits.general }, limits.flags];
             (0..2).all(|file| new[file] == 0 || live[file] + rises[first][file] + new[file] <= limits[file])
         };
@@ -84,7 +94,11 @@ fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits
             let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
             // Products of one right matrix follow each other, so that they can be a chain.
             let is_chained = || ranks[index].earliest <= free[Pipe::Systolic as usize] && right_of(index) == last_right;
-            let rank = (if last_right.is_some() && is_chained() { 0 } else { start + 1 }, u32::MAX - ranks[index].height, index);
+            let rank = (
+                if last_right.is_some() && is_chained() { 0 } else { start + 1 },
+                u32::MAX - ranks[index].height,
+                index,
+            );
             if rank < best.0 && (index == first || fits(index)) {
                 best = (rank, place);
             }
@@ -105,4 +119,5 @@ fn arrange(graph: &mut Graph, window: Range<usize>, mut ranks: Vec<Rank>, limits
         order.push(window.start + index);
         first += is_issued[first..].iter().take_while(|&&it| it).count();
     }
+    now
 }

@@ -36,7 +36,9 @@ fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, i32) {
     let growth = |graph: &Graph, index: usize| -> i32 {
         let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
         let sign = |stays: bool, is_live: bool| i32::from(stays) - i32::from(is_live);
-        values.map(|it| sign(it.users > 1 || it.is_live[0], it.is_live[1]) * (it.size[0] + FLAG_WEIGHT * it.size[1])).sum()
+        values
+            .map(|it| sign(it.users > 1 || it.is_live[0], it.is_live[1]) * (it.size[0] + FLAG_WEIGHT * it.size[1]))
+            .sum()
     };
     while let Some(place) = (0..ready.len()).max_by_key(|&place| (growth(graph, ready[place]) <= 0, ready[place])) {
         let index = ready.swap_remove(place);

@@ -34,7 +34,8 @@ pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
         let (count, last) = uses[var.index()];
         let is_near = (1..=REACH).contains(&(last - at)) && count <= MOST_USES;
         let pair = pairs.iter_mut().find(|(_, free_from)| *free_from <= at);
-        if let Some((number, free_from)) = pair.filter(|_| is_near && builder.routine.variables[var.index()].home == Home::Free)
+        if let Some((number, free_from)) =
+            pair.filter(|_| is_near && builder.routine.variables[var.index()].home == Home::Free)
             && substitute(builder, at..=last, count, Place::Architecture(*number))
         {
             *free_from = last;
@@ -60,7 +61,8 @@ fn substitute(builder: &mut Builder, span: std::ops::RangeInclusive<usize>, coun
             return false;
         }
         for index in (0..DESCRIPTOR).filter(|&index| op.args[index].place == old) {
-            if (index == 0) != (at == *span.start()) || lanes(op) != lanes(maker) || !is_whole(op, op.args[index], grf) {
+            if (index == 0) != (at == *span.start()) || lanes(op) != lanes(maker) || !is_whole(op, op.args[index], grf)
+            {
                 return false;
             }
             operands.push((at, index));
@@ -69,7 +71,9 @@ fn substitute(builder: &mut Builder, span: std::ops::RangeInclusive<usize>, coun
     if operands.len() as u32 != count {
         return false;
     }
-    let set = |builder: &mut Builder, place| operands.iter().for_each(|&(at, index)| builder.routine.ops[at].args[index].place = place);
+    let set = |builder: &mut Builder, place| {
+        operands.iter().for_each(|&(at, index)| builder.routine.ops[at].args[index].place = place)
+    };
     set(builder, accumulator);
     let is_legal = operands.iter().all(|&(at, _)| builder.is_legal(&builder.routine.ops[at]));
     if !is_legal {

@@ -28,13 +28,15 @@ struct Facts {
 
 /// An operand of vISA may reach past its variable, which then grows so that it does not share those bytes.
 fn survey(Routine { variables, ops, .. }: &mut Routine) -> Vec<Facts> {
-    let (mut facts, mut ends, mut block) = (Vec::from_iter(variables.iter().map(|_| Facts::default())), vec![0; variables.len()], 1);
+    let (mut facts, mut ends, mut block) =
+        (Vec::from_iter(variables.iter().map(|_| Facts::default())), vec![0; variables.len()], 1);
     for op in ops.iter() {
         let is_whole = op.args[1].extent > 0;
         op.each_access(variables, |access| {
             let (own, end) = (&mut facts[access.var.index()], &mut ends[access.var.index()]);
             own.stays |= own.block != 0 && own.block != block || is_whole && !access.is_write;
-            (own.block, own.reads, *end) = (block, own.reads + u32::from(!access.is_write), access.hull().end.max(*end));
+            (own.block, own.reads, *end) =
+                (block, own.reads + u32::from(!access.is_write), access.hull().end.max(*end));
         });
         if let (Place::AddressOf(var), _) | (_, Place::AddressOf(var)) = (op.args[1].place, op.args[2].place) {
             facts[var.index()].reads += 1;
@@ -55,7 +57,8 @@ pub(super) fn forward(builder: &mut Builder) {
             let Some(var) = old.variable().filter(|it| !facts[it.index()].copies.is_empty()) else { continue };
             let own = &facts[var.index()];
             let copies = own.copies.iter().rev().map(|&it| it as usize).take_while(|&it| it >= block);
-            let is_current = |&copy: &usize| source(&ops[copy].args[1]).is_none_or(|it| facts[it.index()].written <= copy);
+            let is_current =
+                |&copy: &usize| source(&ops[copy].args[1]).is_none_or(|it| facts[it.index()].written <= copy);
             let new = copies.filter(is_current).find_map(|copy| through(&ops[copy], &ops[at], index));
             let Some(new) = new.filter(|it| it.is_scalar() || !own.stays) else { continue };
             builder.routine.ops[at].args[index] = new;
@@ -80,7 +83,9 @@ pub(super) fn forward(builder: &mut Builder) {
             }
         });
         match (op.control, op.args[0].variable()) {
-            (Control::Forget(var), _) => (facts[var.index()].copies, facts[var.index()].written) = (SmallVec::new(), at + 1),
+            (Control::Forget(var), _) => {
+                (facts[var.index()].copies, facts[var.index()].written) = (SmallVec::new(), at + 1)
+            }
             (Control::None, Some(var)) if is_copy(op) && facts[var.index()].copies.len() < MOST_COPIES => {
                 facts[var.index()].copies.push(at as u32)
             }

@@ -35,8 +35,7 @@ fn uses_of(Routine { variables, ops, .. }: &Routine) -> Uses {
 
 /// A write of the thread's state can change how a move rounds.
 fn ends_block(op: &Op) -> bool {
-    op.ends_block()
-        || matches!(op.args[0].place, Place::Architecture(_)) && op.it.opcode != NativeOpcode::Mul
+    op.ends_block() || matches!(op.args[0].place, Place::Architecture(_)) && op.it.opcode != NativeOpcode::Mul
 }
 
 fn lanes(op: &Op) -> (u32, u32, bool) {

@@ -52,7 +52,10 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn peek(&mut self) -> Option<u8> {
-        self.rest = self.rest.trim_ascii_start();
+        match self.rest.bytes().next() {
+            Some(b'!'..) | None => {}
+            Some(_) => self.rest = self.rest.trim_ascii_start(),
+        }
         self.rest.bytes().next()
     }
 
@@ -87,6 +90,12 @@ impl<'a> Cursor<'a> {
             wanted = rest.trim_ascii_start();
         }
         Ok(())
+    }
+
+    /// A word and `=`.
+    #[inline(always)]
+    pub fn key(&mut self, word: &'static str) -> Parsed<()> {
+        self.expect(word).and_then(|()| self.expect("="))
     }
 
     pub fn end(&mut self) -> Parsed<()> {

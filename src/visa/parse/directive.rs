@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
         if name.starts_with('%') || self.names.get(name).is_some_and(Option::is_some) {
             return cursor.refuse(format!("`{name:.60}` is declared twice"));
         }
-        cursor.expect("v_type =")?;
+        cursor.key("v_type")?;
         let kind = match cursor.name()? {
             "G" => VariableKind::General,
             "P" => VariableKind::Predicate,
@@ -77,11 +77,11 @@ impl<'a> Parser<'a> {
         };
         let mut variable = Variable::special(kind, 0);
         if kind == VariableKind::General {
-            cursor.expect("type =")?;
+            cursor.key("type")?;
             let ty = element_type(cursor)?;
             variable = Variable::general(ty, 0, ty.bytes());
         }
-        cursor.expect("num_elts =")?;
+        cursor.key("num_elts")?;
         variable.count = cursor.number()?;
         if !(1..=MOST_ELEMENTS).contains(&variable.count) {
             return cursor.refuse(format!("a variable has 1 to {MOST_ELEMENTS} elements"));
@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
     }
 
     fn alias(&mut self, cursor: &mut Cursor, alias: &Variable) -> Parsed<Option<Binding>> {
-        cursor.expect("= <")?;
+        cursor.expect("=").and_then(|()| cursor.expect("<"))?;
         let base = self.binding(cursor)?;
         cursor.expect(",")?;
         let offset: u32 = cursor.number()?;

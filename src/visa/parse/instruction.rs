@@ -87,6 +87,7 @@ impl Parser<'_> {
         let info = instruction.opcode.info();
         for (position, piece) in pieces.iter().enumerate() {
             match *piece {
+                Piece::Text(" ") => _ = cursor.peek(),
                 Piece::Text(text) => cursor.expect(text)?,
                 Piece::Exec => instruction.exec = exec(cursor)?,
                 Piece::Saturate => instruction.saturate = cursor.eat(".sat"),

@@ -64,14 +64,21 @@ pub(super) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Fun
     for (line, number) in text.lines().zip(1..) {
         let mut cursor = Cursor { rest: line };
         // Only a directive's first word matters here.
-        let first = cursor.clone().peek().map(|it| if it == b'.' { line.split_ascii_whitespace().next().unwrap_or("") } else { "" });
+        let first = cursor
+            .clone()
+            .peek()
+            .map(|it| if it == b'.' { line.split_ascii_whitespace().next().unwrap_or("") } else { "" });
         let outcome = match (first, parsers.last_mut()) {
             (None, _) => Ok(()),
             (Some(".version"), _) => version(&mut cursor).map(|version| is_old = version < (4, 2)),
             (Some(word @ (".kernel" | ".global_function")), _) => {
                 cursor.eat(word);
                 let name = cursor.name_or_string().and_then(|name| cursor.end().map(|()| name));
-                name.map(|name| parsers.push((Parser::new(&name, platform, is_old), word == ".kernel")))
+                name.map(|name| {
+                    let mut parser = Parser::new(&name, platform, is_old);
+                    parser.reserve(if parsers.is_empty() { text.len() } else { 0 });
+                    parsers.push((parser, word == ".kernel"));
+                })
             }
             (_, Some((parser, _))) => parser.statement(&mut cursor, number),
             (_, None) => cursor.expect(".kernel").and_then(|()| cursor.refuse("expected `.kernel`".to_owned())),
@@ -135,6 +142,13 @@ impl<'a> Parser<'a> {
         names.insert("T0", names["%slm"]);
         let (labels, symbols) = Default::default();
         Self { platform, function, names, labels, symbols, location: Location::default(), is_old }
+    }
+
+    /// Makes room for what so many bytes of text usually have.
+    fn reserve(&mut self, bytes: usize) {
+        self.function.instructions.reserve(bytes / 80);
+        self.function.variables.reserve(bytes / 128);
+        self.names.reserve(bytes / 100);
     }
 
     fn statement(&mut self, cursor: &mut Cursor<'a>, line: u32) -> Parsed<()> {

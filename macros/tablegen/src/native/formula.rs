@@ -18,7 +18,7 @@ use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
 
 /// The terms that the Rust reads, each with its enum, or else a number. One that is not stated is 0.
-const KNOWN_TERMS: [(&str, Option<&str>); 23] = [
+const KNOWN_TERMS: [(&str, Option<&str>); 24] = [
     ("pipe", Some("pipe")),
     ("inferred_pipe", Some("pipe")),
     ("latency", None),
@@ -31,6 +31,7 @@ const KNOWN_TERMS: [(&str, Option<&str>); 23] = [
     ("can_overtake", None),
     ("last_payload_register", None),
     ("last_unit", None),
+    ("refuses_extended", None),
     ("sampler_registers", None),
     ("local_surface", None),
     ("stateless_surface", None),

@@ -1,4 +1,4 @@
-//! How the backend's time and memory grow with a kernel's size: `cargo bench --bench growth`.
+//! How the time and the memory of the backend, and of xegen's finalizer, grow with a kernel's size: `cargo bench --bench growth`.
 //!
 //! Each shape is compiled at one size and at ten times that size, from LLVM IR that skips the optimizer.
 
@@ -83,8 +83,8 @@ fn switch_cases(count: usize) -> String {
     body
 }
 
-/// The least time of several runs in milliseconds, and the most memory in MiB.
-fn backend_cost(kernels: &str) -> [f64; 2] {
+/// The least time of several runs in milliseconds, and the most memory in MiB: of the backend, and of the finalizer.
+fn costs(kernels: &str) -> [[f64; 2]; 2] {
     let module = format!(
         "target triple = \"spir64\"\ndeclare i16 @llvm.genx.GenISA.getLocalID.X.i16()\n{kernels}
         !xegen.optimized = !{{!0}}\n!0 = !{{!\"bmg\"}}\n"
@@ -92,15 +92,24 @@ fn backend_cost(kernels: &str) -> [f64; 2] {
     let mut options = Options::new(Platform::from_name("bmg").expect("a known platform"));
     options.jobs = NonZeroUsize::new(1);
     let input = Input::memory("shape.ll", module);
-    ALLOCATOR.reset_peak_usage();
-    let before = ALLOCATOR.current_usage();
-    let once = |_| {
-        let program = xegen::compile(&input, &options).expect("the shape compiles");
+    let mut least = [[f64::INFINITY; 2]; 2];
+    for _ in 0..RUNS {
+        let (mut program, compiling) = measured(|| xegen::compile(&input, &options).expect("the shape compiles"));
+        // What a thread cannot spill is refused, after all of the work.
+        let finalizing = measured(|| program.zebin().is_ok()).1;
         let report: Value = serde_json::from_str(&program.report_json()).expect("a report is JSON");
-        report["timings_ms"]["backend"].as_f64().expect("it has the backend's time")
-    };
-    let time = (0..RUNS).map(once).fold(f64::INFINITY, f64::min);
-    [time, (ALLOCATOR.peak_usage() - before) as f64 / f64::from(1 << 20)]
+        for ((stage, memory), least) in [("backend", compiling), ("finalize", finalizing)].into_iter().zip(&mut least) {
+            *least = [least[0].min(report["timings_ms"][stage].as_f64().expect("it has the stage's time")), memory];
+        }
+    }
+    least
+}
+
+/// With the most MiB that it allocates.
+fn measured<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    ALLOCATOR.reset_peak_usage();
+    let (before, result) = (ALLOCATOR.current_usage(), work());
+    (result, (ALLOCATOR.peak_usage() - before) as f64 / f64::from(1 << 20))
 }
 
 fn main() {
@@ -114,15 +123,17 @@ fn main() {
         ("kernels", 100, |size| each(size, |name| kernel(name, &statements(50)))),
     ];
     for (name, size, shape) in shapes {
-        let [small, large] = [size, 10 * size].map(|size| backend_cost(&shape(size)));
-        let cell = |figure: usize, unit| {
-            format!(
-                "{:7.2} to {:7.2} {unit} ({:4.1} times)",
-                small[figure],
-                large[figure],
-                large[figure] / small[figure]
-            )
-        };
-        println!("{name:14} {size:5} to {:6}: {}, {}", 10 * size, cell(0, "ms"), cell(1, "MiB"));
+        let [small, large] = [size, 10 * size].map(|size| costs(&shape(size)));
+        for ((stage, small), large) in ["backend", "finalizer"].into_iter().zip(small).zip(large) {
+            let cell = |figure: usize, unit| {
+                format!(
+                    "{:7.2} to {:7.2} {unit} ({:4.1} times)",
+                    small[figure],
+                    large[figure],
+                    large[figure] / small[figure]
+                )
+            };
+            println!("{name:14} {stage:9} {size:5} to {:6}: {}, {}", 10 * size, cell(0, "ms"), cell(1, "MiB"));
+        }
     }
 }

@@ -130,7 +130,7 @@ fn the_guide_works() {
     let expect = |line: &str, succeeds: bool, text: &str| tree.expect(line, succeeds, text);
 
     expect("platforms bmg demo", true, "dpas_tf32");
-    expect("compile examples/saxpy.cl -p demo --emit asm", true, "store.ugm");
+    expect("compile examples/saxpy.cl -p demo --finalizer intel --emit asm", true, "store.ugm");
     fs::write(copy.join("dpas.ll"), xegen("intrinsics --example sub_group_dpas").1).unwrap();
     expect("compile dpas.ll -p bmg", true, "dpas.bf.bf.8.8");
     expect("compile dpas.ll -p demo", false, "`dpas`");

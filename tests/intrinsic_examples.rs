@@ -65,8 +65,10 @@ fn examples_compile_and_finalize() {
         }
     }
     for (platform, paths) in files {
-        let arguments: Vec<_> =
-            ["finalize", "-p", platform].into_iter().chain(paths.iter().map(String::as_str)).collect();
+        let arguments: Vec<_> = ["finalize", "--finalizer", "intel", "-p", platform]
+            .into_iter()
+            .chain(paths.iter().map(String::as_str))
+            .collect();
         failures.extend(xegen(&arguments).err());
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -110,7 +110,7 @@ fn a_missing_or_crashing_finalizer_is_named() {
     fs::write(folder.path().join("k.visaasm"), kernel("")).unwrap();
     for (ocloc, message) in [("/nowhere/ocloc", "xegen doctor --fetch"), ("false", "made no code for kernel \"k\"")] {
         let (status, said) =
-            run(xegen().args(["finalize", "k.visaasm", "-p", "bmg"]).env("XEGEN_OCLOC", ocloc).current_dir(&folder));
+            run(xegen().args(["finalize", "k.visaasm", "-p", "dg2"]).env("XEGEN_OCLOC", ocloc).current_dir(&folder));
         assert!(status == 1 && said.contains(message), "{said}");
     }
 }

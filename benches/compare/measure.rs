@@ -88,6 +88,9 @@ pub fn cost(command: &mut Command) -> Result<Cost> {
 pub fn finalize(program: &Program, files: &[PathBuf]) -> Result<Vec<Native>> {
     let Some(folder) = files.first().and_then(|file| file.parent()) else { return Ok(Vec::new()) };
     let mut command = Command::new(&program.options.xegen);
-    command.env("XEGEN_OCLOC", program.ocloc).args(["finalize", "-p", &program.options.platform, "-o"]).arg(folder);
+    command
+        .env("XEGEN_OCLOC", program.ocloc)
+        .args(["finalize", "--finalizer", "intel", "-p", &program.options.platform, "-o"])
+        .arg(folder);
     output(command.args(files))?.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }

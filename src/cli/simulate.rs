@@ -6,11 +6,11 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Failure;
-use crate::Options;
 use crate::harness::{Compiler, Counts, Target};
 use crate::meaning::MathError;
 use crate::sim::DEFAULT_STEP_LIMIT;
 use crate::zebin::Zebin;
+use crate::{Finalizer, Options};
 
 #[derive(clap::Args)]
 pub(super) struct Simulation {
@@ -66,7 +66,12 @@ impl Simulation {
 
     /// The options but for the build options, which come after a test's own.
     pub(super) fn settings(&self) -> Result<Options, Failure> {
-        self.compilation.options().map(|_| self.compilation.settings())
+        let mut options = self.compilation.options().map(|_| self.compilation.settings())?;
+        // Intel's compiler comes with its own finalizer.
+        if self.compiler != Compiler::Xegen && !self.compilation.names_finalizer() {
+            options.finalizer = Finalizer::Intel;
+        }
+        Ok(options)
     }
 
     pub(super) fn target<'a>(&self, options: &'a Options) -> Target<'a> {

@@ -77,10 +77,14 @@ impl Target {
         self.build.words().into_iter().chain(registers).collect()
     }
 
+    pub fn names_finalizer(&self) -> bool {
+        self.finalizing.finalizer.is_some()
+    }
+
     pub fn changes_code(&self) -> bool {
         self.simd.is_some()
             || self.grf.is_some()
-            || self.finalizing.finalizer.is_some()
+            || self.names_finalizer()
             || !self.spec_constants.is_empty()
             || !self.build.words().is_empty()
     }

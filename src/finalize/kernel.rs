@@ -86,6 +86,13 @@ fn runs_apart(program: &Program) -> bool {
     !program.functions.is_empty() || program.kernel.instructions.iter().any(parts)
 }
 
+/// The narrowest of the platform's widths that has the lanes of all masked instructions.
+fn implied_width(Program { kernel, platform, .. }: &Program) -> u32 {
+    let masked = kernel.instructions.iter().filter(|it| !it.exec.no_mask);
+    let lanes = masked.map(|it| u32::from(it.exec.offset + it.exec.size)).max().unwrap_or(1);
+    platform.simd_widths().iter().copied().find(|&it| it >= lanes).unwrap_or(lanes)
+}
+
 /// The sizes that the kernel may have, from the least.
 fn register_files(program: &Program) -> Vec<RegisterSize> {
     let (platform, options) = (program.platform, program.options.iter().map(ToString::to_string).collect::<Vec<_>>());
@@ -123,8 +130,10 @@ fn build(
     let (platform, kernel) = (program.platform, &program.kernel);
     let files = register_files(program);
     let largest = files.last().ok_or("the platform has no such number of registers")?.registers;
-    let simd =
-        number(kernel, "SimdSize").filter(|it| it.is_power_of_two() && *it <= 32).ok_or("it states no `SimdSize`")?;
+    let simd = number(kernel, "SimdSize").unwrap_or_else(|| implied_width(program));
+    if !simd.is_power_of_two() || simd > 32 {
+        return Err(format!("its `SimdSize` is {simd}"));
+    }
     let (passed_registers, loaded) = (passed_registers(program), payload_end(kernel, platform));
     if loaded + 2 + if passed_registers > 0 { passed_registers + LAST_REGISTERS } else { 0 } > largest {
         return Err(format!("its inputs and the arguments of its calls take more than its {largest} registers"));

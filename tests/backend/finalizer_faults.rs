@@ -23,7 +23,7 @@ fn check(cases: &[Case], platforms: &[&str]) {
     program.launch("k", 64, 64).input(LEFT).input(RIGHT).expect(cases.iter().flat_map(|it| it.1.clone()));
     program.passes_on(platforms);
     for (platform, options) in platforms.iter().flat_map(|it| [(it, ""), (it, " --options=-cl-opt-disable")]) {
-        let said = program.run(&format!("{platform} --native{options}")).out;
+        let said = program.run(&format!("{platform} --native --finalizer intel{options}")).out;
         assert!(said.ends_with("1 passed, 0 failed, 0 skipped\n"), "on {platform}{options}:\n{said}");
     }
 }

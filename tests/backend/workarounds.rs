@@ -27,7 +27,7 @@ fn the_finalizer_is_told_of_each_platforms_workarounds() {
         ("ptl", &["-samplerHeaderWA"]),
     ] {
         let visa = xegen_on("k.cl", RECURSION, &format!("compile k.cl -p {platform}")).succeeded();
-        xegen_on("k.visaasm", &visa, &format!("finalize k.visaasm -p {platform}")).succeeded();
+        xegen_on("k.visaasm", &visa, &format!("finalize k.visaasm --finalizer intel -p {platform}")).succeeded();
         let options = visa.lines().find(|line| line.starts_with("//Build option")).unwrap();
         assert_eq!(all.into_iter().filter(|option| options.contains(option)).collect::<Vec<_>>(), wanted, "{platform}");
     }
@@ -38,7 +38,8 @@ fn fused_threads_nest_no_calls_at_simd32() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("k.cl"), RECURSION).unwrap();
     let facts = |options: &str| {
-        xegen_in(folder.path(), &format!("compile k.cl --emit zebin -o k.bin -p {options}")).succeeded();
+        xegen_in(folder.path(), &format!("compile k.cl --finalizer intel --emit zebin -o k.bin -p {options}"))
+            .succeeded();
         let binary = String::from_utf8_lossy(&std::fs::read(folder.path().join("k.bin")).unwrap()).into_owned();
         (binary.contains("simd_size: 32"), binary.contains("require_disable_eufusion: true"))
     };
@@ -52,7 +53,7 @@ fn fused_threads_nest_no_calls_at_simd32() {
 fn a_texture_that_may_be_a_cube_map_gets_all_its_coordinates() {
     let parameters = |source: &str, platform: &str| {
         let visa = xegen_on("k.cl", source, &format!("compile k.cl --simd 16 -p {platform}")).succeeded();
-        xegen_on("k.visaasm", &visa, &format!("finalize k.visaasm -p {platform}")).succeeded();
+        xegen_on("k.visaasm", &visa, &format!("finalize k.visaasm --finalizer intel -p {platform}")).succeeded();
         let message = visa.lines().find(|line| line.trim_start().starts_with("sample_")).unwrap();
         message.split_once("%null").unwrap().1.split_whitespace().filter(|word| word.starts_with('V')).count()
     };

@@ -121,7 +121,7 @@ fn uniformity_is_what_igc_expects() {
 }
 
 fn finalizes(module: &[u8], arguments: &str) -> Result<(), String> {
-    let outcome = xegen_on("m.ll", module, &format!("compile m.ll -w --emit asm -o out {arguments}"));
+    let outcome = xegen_on("m.ll", module, &format!("compile m.ll -w --finalizer intel --emit asm -o out {arguments}"));
     if outcome.status == 0 { Ok(()) } else { Err(outcome.messages) }
 }
 

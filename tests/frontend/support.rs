@@ -153,7 +153,7 @@ impl Program {
             // Intel's finalizer takes most of the time of a test that runs it.
             let is_wanted = |level: &&[&str]| match level {
                 [] => true,
-                ["--native"] => std::env::var_os("XEGEN_NATIVE").is_some(),
+                [.., "intel"] => std::env::var_os("XEGEN_NATIVE").is_some(),
                 _ => peer.is_none() && !target.contains("--compiler"),
             };
             let platform = target.split(' ').next().unwrap();
@@ -161,8 +161,7 @@ impl Program {
                 let arguments = level.iter().fold(format!("{target}{compiler}"), |all, word| format!("{all} {word}"));
                 println!("-p {arguments}");
                 let Outcome { out, messages, .. } = self.run(&arguments);
-                let is_right = out.ends_with("1 passed, 0 failed, 0 skipped\n")
-                    || crate::levels::is_refused_product(platform, &out);
+                let is_right = out.ends_with("1 passed, 0 failed, 0 skipped\n");
                 assert!(is_right, "on {arguments}:\n{out}{messages}");
             }
         }

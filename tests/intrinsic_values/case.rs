@@ -90,7 +90,7 @@ impl Case {
             let output = command.args(["-p", platform, "--compiler", compiler]).arg(file.path()).output().unwrap();
             let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
             assert!(
-                said.ends_with("1 passed, 0 failed, 0 skipped\n") || crate::levels::is_refused_product(platform, &said),
+                said.ends_with("1 passed, 0 failed, 0 skipped\n"),
                 "{compiler} on {platform} {native:?}:\n{said}\n{body}"
             );
         }

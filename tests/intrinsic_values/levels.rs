@@ -7,15 +7,8 @@ pub fn levels(platform: &str) -> Vec<&'static [&'static str]> {
     let platform: Platform = platform.parse().unwrap();
     let all: [(bool, &[&str]); 3] = [
         (true, &[]),
-        (!platform.has(Feature::StandaloneFinalizer), &["--native"]),
+        (!platform.has(Feature::StandaloneFinalizer), &["--native", "--finalizer", "intel"]),
         (platform.has(Feature::OwnFinalizer), &["--native", "--finalizer", "xegen"]),
     ];
     all.into_iter().filter(|it| it.0).map(|it| it.1).collect()
-}
-
-/// Whether `xegen test` said that xegen's finalizer makes no matrix product, on a platform where the manual says so.
-#[allow(dead_code, reason = "random kernels have none")]
-pub fn is_refused_product(platform: &str, said: &str) -> bool {
-    let refusal = format!("xegen's finalizer makes no code for kernel `k` on {platform}: `dpas");
-    platform.parse::<Platform>().unwrap().has(Feature::WaMatrixSources) && said.contains(&refusal)
 }

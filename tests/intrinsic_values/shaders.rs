@@ -80,10 +80,17 @@ fn the_last_write_carries_the_other_outputs_and_ends_the_thread() {
         assert_eq!(dwords(write, "sample_mask", 0..4), [0x21_0020, 0x21_0020, 0x23_0022, 0x23_0022]);
         assert_eq!([dwords(write, "surface", 0..1), dwords(write, "target_index", 0..1)], [[1], [1]]);
 
-        shader.xegen("compile", &format!("-p {platform} --emit asm -o out")).unwrap();
-        let assembly = shader.text("out/k.asm");
-        let ends: Vec<_> = assembly.lines().filter(|line| line.contains("EOT") && !line.starts_with("//")).collect();
-        assert!(matches!(ends[..], [end] if end.contains("sendc") || end.contains("sendsc")), "{platform}: {ends:?}");
+        let ends_once = |finalizer: &&str| {
+            shader.xegen("compile", &format!("-p {platform} --finalizer {finalizer} --emit asm -o out")).unwrap();
+            let assembly = shader.text("out/k.asm");
+            let ends: Vec<_> =
+                assembly.lines().filter(|line| line.contains("EOT") && !line.starts_with("//")).collect();
+            assert!(
+                matches!(ends[..], [end] if end.contains("sendc") || end.contains("sendsc")),
+                "{platform}: {ends:?}"
+            );
+        };
+        ["intel", "xegen"].iter().take(if platform == "skl" { 1 } else { 2 }).for_each(ends_once);
     }
 }
 

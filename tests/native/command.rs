@@ -13,7 +13,10 @@ kernel void two(global int *o) { while (o[get_global_id(0)]++ < o[9]) o[3] *= 3;
 fn folder_with_binary(platform: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.cl"), SOURCE).unwrap();
-    assert_eq!(xegen(folder.path(), &format!("compile k.cl -p {platform} --emit zebin -o k.bin")).0, 0);
+    assert_eq!(
+        xegen(folder.path(), &format!("compile k.cl -p {platform} --finalizer intel --emit zebin -o k.bin")).0,
+        0
+    );
     folder
 }
 

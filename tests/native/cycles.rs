@@ -16,7 +16,7 @@ fn estimates(test: &Path, platform: Platform) -> Vec<[f64; 2]> {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>()
     });
     fs::copy(test, folder.join("t.cl")).unwrap();
-    said(folder, &format!("test t.cl --native -p {platform} --counts counts.json"));
+    said(folder, &format!("test t.cl --native --finalizer intel -p {platform} --counts counts.json"));
     xegen(folder, &format!("compile t.cl -p {platform} -o code"));
     let mut launches = rows(&fs::read_to_string(folder.join("counts.json")).unwrap());
     launches.sort_by_key(|launch| launch["kernel"].to_string());
@@ -28,8 +28,14 @@ fn estimates(test: &Path, platform: Platform) -> Vec<[f64; 2]> {
         return Vec::new();
     }
     let theirs = rows(
-        &xegen(folder, &format!("finalize -p {platform} {}", launches.iter().map(file).collect::<Vec<_>>().join(" ")))
-            .1,
+        &xegen(
+            folder,
+            &format!(
+                "finalize --finalizer intel -p {platform} {}",
+                launches.iter().map(file).collect::<Vec<_>>().join(" ")
+            ),
+        )
+        .1,
     );
     let number = |row: &Value, key: &str| row[key].as_f64().unwrap();
     launches

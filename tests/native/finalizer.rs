@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use rayon::prelude::*;
-use xegen::internals::native::{Code, Instruction, Zebin};
+use xegen::internals::native::{Code, Instruction, OperandPlace, Zebin};
 use xegen::internals::tables::Feature;
 use xegen::{Finalizer, Input, Options, Platform};
 
@@ -146,8 +146,50 @@ fn a_refusal_names_the_construct_the_place_and_the_platform() {
     let changed = text
         .lines()
         .enumerate()
-        .map(|(at, it)| if at == line { "    wait 0x1:ub\n".into() } else { format!("{it}\n") });
+        .map(|(at, it)| if at == line { "    fccall (M1, 1) later\n".into() } else { format!("{it}\n") });
     fs::write(folder.join("k.visaasm"), changed.collect::<String>()).unwrap();
     let (status, message) = said(folder, "finalize k.visaasm -p bmg --finalizer xegen");
-    assert!(status == 1 && message.contains(&format!("on bmg: `wait` at line {} of the vISA", line + 1)), "{message}");
+    assert!(
+        status == 1 && message.contains(&format!("on bmg: `fccall` at line {} of the vISA", line + 1)),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_platform_that_names_it_needs_no_other_program() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
+    command.args("test tests/cases/group-products.cl -p bmg --native".split(' ')).env("XEGEN_OCLOC", "/nonexistent");
+    assert!(command.current_dir(ROOT).output().unwrap().status.success());
+    let defaults = platforms().into_iter().filter(|&it| Options::new(it).finalizer == Finalizer::Xegen);
+    assert_eq!(defaults.map(Platform::name).collect::<BTreeSet<_>>(), BTreeSet::from(["bmg", "lnl", "ptl", "pvc"]));
+}
+
+/// Two sources in one bundle, or three in one bank, take a cycle more.
+#[test]
+fn sources_keep_out_of_each_others_banks() {
+    let steps: String = (0..48)
+        .map(|at| {
+            format!("v[{}] = fma(v[{}], v[{}], v[{}]);", at % 12, (5 * at + 1) % 12, (7 * at + 2) % 12, (at + 5) % 12)
+        })
+        .collect();
+    let source = format!(
+        "kernel void k(global float *p) {{ float v[12]; p += get_global_id(0);
+            for (int i = 0; i < 12; i++) v[i] = p[64 * i];
+            {steps}
+            for (int i = 0; i < 12; i++) p[64 * i] = v[i]; }}"
+    );
+    let platform: Platform = "bmg".parse().unwrap();
+    let mut options = Options::new(platform);
+    options.simd = Some(16);
+    let binary = xegen::compile(&Input::memory("k.cl", source), &options).unwrap().zebin().unwrap();
+    let code = Code::decode(Zebin::read(&binary).unwrap().code().unwrap()[0].1, platform).unwrap();
+    let is_general = |it: &Instruction| {
+        it.sources().filter(|it| it.place == OperandPlace::General && it.region()[0] > 0).count() == 3
+    };
+    let triples = code.instructions.iter().map(|it| &it.instruction).filter(|it| is_general(it));
+    let triples: Vec<_> = triples.map(|it| [1, 2, 3].map(|at| it.operands[at].number)).collect();
+    let conflicts =
+        triples.iter().filter(|&&[a, b, c]| a != b && b != c && a != c && a % 2 == b % 2 && b % 2 == c % 2).count();
+    // By chance, a quarter would.
+    assert!(triples.len() >= 20 && conflicts * 10 <= triples.len(), "{conflicts} of {triples:?}");
 }

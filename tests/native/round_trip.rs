@@ -121,7 +121,9 @@ fn the_code_of_the_intrinsics_examples_comes_back_as_it_was() {
     for (start, platform) in intel::platforms().into_iter().enumerate() {
         let one = |&name: &&str| {
             let source = xegen(folder.path(), &format!("intrinsics --example {name}")).1;
-            let mut program = xegen::compile(&Input::memory("k.ll", source), &Options::new(platform)).ok()?;
+            let mut options = Options::new(platform);
+            options.finalizer = xegen::Finalizer::Intel;
+            let mut program = xegen::compile(&Input::memory("k.ll", source), &options).ok()?;
             Some(check(name, &program.zebin().ok()?, platform))
         };
         let chosen = names.par_iter().skip(2 * start % step).step_by(step);

@@ -18,7 +18,10 @@ pub fn folder_with(source: &str) -> TempDir {
 /// With xegen's `k.bin` beside the source.
 fn compiled(source: &str, options: &str) -> TempDir {
     let folder = folder_with(source);
-    assert_eq!(xegen(folder.path(), &format!("compile k.cl {options} --emit zebin -o k.bin")), (0, String::new()));
+    assert_eq!(
+        xegen(folder.path(), &format!("compile k.cl {options} --finalizer intel --emit zebin -o k.bin")),
+        (0, String::new())
+    );
     folder
 }
 
@@ -66,7 +69,8 @@ pub fn failures(arguments: &str) -> Vec<String> {
 #[test]
 fn the_cases_pass_on_every_platform() {
     for platform in intel::platforms() {
-        let (status, said) = said(Path::new(ROOT), &format!("test --native tests/cases -p {platform}"));
+        let (status, said) =
+            said(Path::new(ROOT), &format!("test --native --finalizer intel tests/cases -p {platform}"));
         assert_eq!(status, 0, "{platform}: {said}");
     }
 }
@@ -75,7 +79,7 @@ fn the_cases_pass_on_every_platform() {
 fn intels_code_passes_the_cases_that_its_visa_passes() {
     for platform in ["tgllp", "dg2", "bmg"] {
         let arguments = format!("tests/cases --compiler igc -p {platform}");
-        assert_eq!(failures(&format!("{arguments} --native")), failures(&arguments), "{platform}");
+        assert_eq!(failures(&format!("{arguments} --native --finalizer intel")), failures(&arguments), "{platform}");
     }
 }
 
@@ -263,7 +267,7 @@ fn piglit_passes_as_on_visa() {
                 "{0}/tests/cl/program/execute {0}/generated_tests --compiler {compiler} -p {platform}",
                 piglit.display()
             );
-            let native = failures(&format!("{arguments} --native"));
+            let native = failures(&format!("{arguments} --native --finalizer intel"));
             println!("{platform}, {compiler}: {}", native.last().unwrap());
             assert_eq!(native, failures(&arguments), "{platform}, {compiler}");
         }

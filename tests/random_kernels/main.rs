@@ -124,7 +124,7 @@ fn failure(cases: &[Case], folder: &Path, name: &str, (platform, simd): &(String
     write_test(cases, folder, name);
     let test = folder.join(format!("{name}.program_test"));
     let mut levels: Vec<_> = levels::levels(platform).into_iter().map(<[_]>::to_vec).collect();
-    let own = levels.last().filter(|it| it.contains(&"--finalizer"));
+    let own = levels.last().filter(|it| it.contains(&"xegen"));
     levels.extend(own.map(|it| [&it[..], &["--register-limit", "36"]].concat()));
     let wanted = std::env::var("XEGEN_RANDOM_ONLY").unwrap_or_default();
     for native in levels.iter().filter(|it| it.join(" ").contains(&wanted)) {

@@ -80,7 +80,7 @@ fn a_missing_or_crashing_program_is_named() {
     let nowhere = folder.join("nowhere");
     with("PATH", &nowhere, "compile k.cl -p bmg").failed_with(1, &["cannot run clang-22", "xegen doctor"]);
     with("PATH", folder, "compile k.cl -p bmg").failed_with(1, &["clang-22 failed on k.cl", "SIGSEGV"]);
-    let zebin = "compile k.ll -p bmg --emit zebin -o k.bin";
+    let zebin = "compile k.ll -p bmg --finalizer intel --emit zebin -o k.bin";
     with("XEGEN_OCLOC", &nowhere, zebin).failed_with(1, &["cannot run Intel's finalizer", "xegen doctor --fetch"]);
     with("XEGEN_OCLOC", &crashing, zebin).failed_with(1, &["made no code for kernel", "SIGSEGV"]);
     assert!(!folder.join("k.bin").exists());
@@ -142,7 +142,7 @@ fn names_of_any_spelling_give_valid_code() {
     let texts: Vec<_> = paths.filter(|path| path.extension().unwrap() == "visaasm").collect();
     assert_eq!(texts.len(), 15);
     outcome(command(folder, XEGEN, "verify -p bmg").args(&texts)).succeeded();
-    outcome(command(folder, XEGEN, "finalize -p bmg").args(&texts)).succeeded();
+    outcome(command(folder, XEGEN, "finalize --finalizer intel -p bmg").args(&texts)).succeeded();
 
     run(folder, XEGEN, "compile good.ll -p bmg --emit zebin -o k.bin");
     let said = run(folder, ocloc(), "validate -file k.bin");

@@ -127,11 +127,15 @@ fn scratch_memory_holds_the_deepest_recursion_that_the_check_allows() {
     let folder = folder_with(&[("k.cl", source)]);
     for (platform, unit, stack) in [("tgllp", 16, 4096), ("dg2", 1, 4096), ("bmg", 1, 4096), ("bmg", 1, 65536)] {
         let options = format!("k.cl -p {platform} {}", if stack == 4096 { "" } else { "-cl-xegen-stack-size=65536" });
-        let listing = run(folder.path(), XEGEN, &format!("compile {options} --emit asm"));
+        let listing = run(folder.path(), XEGEN, &format!("compile {options} --finalizer intel --emit asm"));
         let step = listing.lines().find(|line| line.contains("vISA_SP +=")).unwrap().split_once("0x").unwrap().1;
         let frame = unit * u32::from_str_radix(step.split_once(':').unwrap().0, 16).unwrap();
-        let said =
-            outcome(&mut command(folder.path(), XEGEN, &format!("compile {options} --emit zebin -o k.bin"))).messages;
+        let said = outcome(&mut command(
+            folder.path(),
+            XEGEN,
+            &format!("compile {options} --finalizer intel --emit zebin -o k.bin"),
+        ))
+        .messages;
         let stated =
             said.split_once("at a depth of ").map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap());
         assert_eq!(stated.is_some(), stack > 4096, "{said}");

@@ -141,7 +141,7 @@ fn intrinsics_keep_their_caches_and_their_order() {
     {
         let visa = atomic(cache).succeeded();
         assert!(visa.contains(message), "{visa}");
-        xegen_on("k.visaasm", visa, "finalize k.visaasm -p bmg").succeeded();
+        xegen_on("k.visaasm", visa, "finalize --finalizer intel k.visaasm -p bmg").succeeded();
     }
     atomic(7).failed_with(1, &["an atomic cannot have these cache controls"]);
     compile("*p = __genisa_movflag(0)", "bmg").failed_with(1, &["movflag", "no meaning", "k.cl:4:", "bmg"]);

@@ -117,7 +117,7 @@ fn binaries_decode_and_agree_with_igc() {
 fn a_kernel_with_media_blocks_has_its_entry_after_the_prolog() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.ll"), run(folder.path(), XEGEN, "intrinsics --example MediaBlockRead")).unwrap();
-    run(folder.path(), XEGEN, "compile k.ll -p bmg --emit zebin -o k.bin");
+    run(folder.path(), XEGEN, "compile k.ll -p bmg --finalizer intel --emit zebin -o k.bin");
     let bytes = fs::read(folder.path().join("k.bin")).unwrap();
     let file = ElfFile64::parse(&*bytes).unwrap();
     let skipped = kernel(&file, "example")["execution_env"]["offset_to_skip_per_thread_data_load"].as_u64().unwrap();

@@ -1,11 +1,13 @@
 //! How much of the registers a routine needs, and where.
 
-use super::scalars::UNIT;
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Home, Place, Routine};
 use crate::finalize::liveness::Liveness;
 use crate::tables::ExtraBits;
 use crate::tables::native::NativeOpcode;
+
+/// The least of a general register that a variable gets. So an operand keeps its alignment to a dword.
+pub(super) const UNIT: u32 = 4;
 
 pub(in crate::finalize) struct Census {
     pub liveness: Liveness,

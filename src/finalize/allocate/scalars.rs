@@ -1,16 +1,14 @@
 //! Gathers the variables that are smaller than a register into shared ones.
 
-use super::census::Census;
+use super::census::{Census, UNIT};
 use crate::finalize::code::Var;
 use crate::finalize::liveness::{Points, merge};
 
-/// The least that a variable gets. So an operand keeps its alignment to a dword.
-pub(super) const UNIT: u32 = 4;
 const MOST_UNITS: usize = 16;
 /// Scalars that are used within so many points get different registers, so that neither waits for the other.
-const GAP: u32 = 12;
+const GAP: u32 = 20;
 /// Where there is room, so many registers are begun for that.
-const SPREAD: usize = 6;
+const SPREAD: usize = 12;
 /// Only so many of the last registers are tried, which keeps the time linear.
 const MOST_TRIED: usize = 32;
 
@@ -41,8 +39,10 @@ pub(super) fn gather(scalars: &[Var], census: &Census, size: u32, is_roomy: impl
         };
         let found = match is_roomy {
             true => {
-                let oldest = open.iter().filter_map(place).min_by_key(|it| all[it.0].latest);
-                oldest.filter(|it| all[it.0].latest + GAP <= start || open.len() >= SPREAD)
+                // Some hardware lets a read wait for a write of any other part of the register.
+                let is_busy = |it: &Shared| it.latest + GAP > start || it.ends.iter().any(|&end| end > start + 1 && end <= start + GAP);
+                let calmest = open.iter().filter_map(place).min_by_key(|it| (is_busy(&all[it.0]), all[it.0].latest));
+                calmest.filter(|it| !is_busy(&all[it.0]) || open.len() >= SPREAD)
             }
             // The register that stays the longest has the least to lose.
             false => open.iter().filter_map(place).max_by_key(|it| all[it.0].end),

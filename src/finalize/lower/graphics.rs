@@ -106,12 +106,11 @@ impl Lowerer<'_> {
             self.builder.add(op)?;
         }
         self.builder.awaits_threads = true;
-        let is_straight = |it: &&Instruction| it.opcode != Opcode::Label && !it.opcode.is(Property::Branch);
-        match later
-            .iter()
-            .take_while(is_straight)
-            .any(|it| it.opcode.is(Property::Load) || it.opcode.is(Property::Store))
-        {
+        let straight = later.iter().take_while(|it| it.opcode != Opcode::Label && !it.opcode.is(Property::Branch));
+        // The end of the thread is a message too.
+        let ends = matches!(&later[straight.clone().count()..], [last] if last.opcode == Opcode::Ret);
+        let has_subroutines = self.function.instructions.iter().skip(1).any(|it| it.opcode == Opcode::Subroutine);
+        match ends && !has_subroutines || straight.clone().any(|it| it.opcode.is(Property::Load) || it.opcode.is(Property::Store)) {
             true => Ok(()),
             false if self.builder.platform.has(Feature::Lsc) => {
                 self.message(&op::LscFence::default().build(Exec::SCALAR), false)

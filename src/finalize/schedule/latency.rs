@@ -68,15 +68,10 @@ fn arrange(
     limits: Limits,
     order: &mut Vec<usize>,
 ) -> u32 {
-    // For each position, how much more than before it the rest of the window takes in its own order.
-    let pressure = &graph.census.pressure;
-    let before = |at: usize| pressure[(window.start + at).saturating_sub(1)];
-    let (mut peak, mut rises) = ([0; 2], vec![[0; 2]; window.len()]);
-    for at in (0..window.len()).rev() {
-        peak = [0, 1].map(|file| peak[file].max(pressure[window.start + at][file]));
-        rises[at] = [0, 1].map(|file| (peak[file] - before(at)[file]).max(0));
-    }
-    let (mut live, mut is_issued) = (before(0), vec![false; window.len()]);
+    // For each position that is left, the bytes in use after it if the rest goes in its own order.
+    let mut pressure = graph.census.pressure[window.clone()].to_vec();
+    let highest = |pressure: &[[i32; 2]]| pressure.iter().fold([0; 2], |most, it| [most[0].max(it[0]), most[1].max(it[1])]);
+    let (mut bound, mut is_issued) = (highest(&pressure), vec![false; window.len()]);
     let mut ready: Vec<_> = (0..window.len()).filter(|&it| graph.nodes[it].predecessors == 0).collect();
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
     let ops = &graph.builder.routine.ops[window.clone()];
@@ -87,7 +82,8 @@ fn arrange(
             let new =
                 values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
             let limits = [if ranks[index].leads_to_load { limits.for_loads } else { limits.general }, limits.flags];
-            (0..2).all(|file| new[file] == 0 || live[file] + rises[first][file] + new[file] <= limits[file])
+            let fits = |peak: [i32; 2]| (0..2).all(|file| new[file] == 0 || peak[file] + new[file] <= limits[file]);
+            fits(bound) || fits(pressure[first]) && fits(highest(&pressure[first..index]))
         };
         let mut best = ((u32::MAX, 0, 0), 0);
         for (place, &index) in ready.iter().enumerate() {
@@ -107,7 +103,10 @@ fn arrange(
         let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
         last_right = right_of(index);
         let (change, node) = (graph.take(index, 0), std::mem::take(&mut graph.nodes[index]));
-        live = [live[0] + change[0], live[1] + change[1]];
+        if change != [0; 2] && index > first {
+            pressure[first..index].iter_mut().for_each(|it| *it = [it[0] + change[0], it[1] + change[1]]);
+            bound = highest(&[bound, highest(&pressure[first..index])]);
+        }
         (now, free[usize::from(node.pipe)], is_issued[index]) = (start + 1, start + u32::from(node.occupancy), true);
         for (next, cycles) in node.successors.iter().map(|&(next, cycles)| (usize::from(next), cycles)) {
             ranks[next].earliest = ranks[next].earliest.max(start + u32::from(cycles));

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, DESCRIPTOR, Home, Op, Place};
-use crate::tables::native::Kind;
+use crate::tables::native::{Kind, Mark};
 use crate::tables::{ExtraBits, NativeType};
 use crate::visa::Region;
 
@@ -19,6 +19,9 @@ const MOST_USES: u32 = 4;
 pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
     let (first, count) = (builder.encoding.first(Kind::Accumulator), builder.platform.accumulators());
     let Some(first) = first else { return };
+    if !builder.routine.ops.iter().any(|op| op.args[0].ty == NativeType::F) {
+        return;
+    }
     // For each variable, how often it is used, and where last.
     let mut uses = vec![(0u32, 0); builder.routine.variables.len()];
     for (at, op) in builder.routine.ops.iter().enumerate() {
@@ -26,13 +29,14 @@ pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
     }
     // Instructions on integers use the first pair by themselves, so that is the last choice.
     let mut pairs: SmallVec<[_; 4]> = (0..count / PAIR).rev().map(|pair| (first + PAIR * pair, 0)).collect();
+    let is_taken = taken(builder);
     for at in 0..builder.routine.ops.len() {
         let (op, grf) = (&builder.routine.ops[at], builder.grf());
         let Some(var) = op.args[0].variable().filter(|_| is_whole(op, op.args[0], grf) && !op.is_guarded()) else {
             continue;
         };
         let (count, last) = uses[var.index()];
-        let is_near = (1..=REACH).contains(&(last - at)) && count <= MOST_USES;
+        let is_near = (1..=REACH).contains(&(last - at)) && count <= MOST_USES && !is_taken[at..=last].contains(&true);
         let pair = pairs.iter_mut().find(|(_, free_from)| *free_from <= at);
         if let Some((number, free_from)) =
             pair.filter(|_| is_near && builder.routine.variables[var.index()].home == Home::Free)
@@ -41,6 +45,20 @@ pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
             *free_from = last;
         }
     }
+}
+
+/// For each position, whether its block ends there, or an accumulator is in use for something else.
+fn taken(builder: &Builder) -> Vec<bool> {
+    let (mut is_taken, mut is_awaited) = (vec![false; builder.routine.ops.len()], false);
+    for (op, is_taken) in builder.routine.ops.iter().zip(&mut is_taken).rev() {
+        let uses = builder.uses_accumulator(op);
+        *is_taken = uses || is_awaited || op.ends_block() || op.args[0].extra != ExtraBits::None;
+        if uses {
+            let is_marked = builder.encoding.form(op.it.opcode).is_some_and(|it| it.is(Mark::ReadsAccumulator));
+            is_awaited = is_marked || op.args[1..].iter().any(|it| matches!(it.place, Place::Architecture(_)));
+        }
+    }
+    is_taken
 }
 
 fn is_whole(op: &Op, arg: Arg, grf: u32) -> bool {
@@ -55,11 +73,6 @@ fn substitute(builder: &mut Builder, span: std::ops::RangeInclusive<usize>, coun
     let mut operands = SmallVec::<[_; 4]>::new();
     for at in span.clone() {
         let op = &builder.routine.ops[at];
-        // Floats in an accumulator are there by an earlier call.
-        let is_float = op.args[0].ty == NativeType::F || op.args[1].ty == NativeType::F;
-        if op.ends_block() || op.args[0].extra != ExtraBits::None || !is_float && builder.uses_accumulator(op) {
-            return false;
-        }
         for index in (0..DESCRIPTOR).filter(|&index| op.args[index].place == old) {
             if (index == 0) != (at == *span.start()) || lanes(op) != lanes(maker) || !is_whole(op, op.args[index], grf)
             {

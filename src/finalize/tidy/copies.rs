@@ -151,7 +151,9 @@ fn extends_by_itself(op: &Op, index: usize, narrow: NativeType) -> bool {
     let wraps = !result.is_float() && result.bytes() == own.bytes() && !op.it.saturate;
     (wraps && op.it.condition == NativeCondition::None && narrow.bytes() > 1)
         && match op.it.opcode {
-            NativeOpcode::Mov | NativeOpcode::Add => true,
+            NativeOpcode::Mov => true,
+            // A sum of 64 bits keeps a source of that size.
+            NativeOpcode::Add => own.bytes() < 8 || op.args[3 - index].ty.bytes() == 8,
             NativeOpcode::Shl => index == 1 && op.args[2].constant().is_some_and(|count| count < narrow.bits().into()),
             _ => false,
         }

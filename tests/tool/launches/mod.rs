@@ -68,11 +68,14 @@ fn build(is_igc: bool, platform: Platform, folder: &Path) -> Module {
     Module::of(program)
 }
 
-/// What the machine code adds to the payload's address before it loads the local ids: its first sum.
+/// What the machine code adds to the payload's address before it loads the local ids: in sums, and in the message.
 fn prolog_offset(folder: &Path, kernel: &str) -> usize {
     let listing = fs::read_to_string(folder.join(format!("listing/.text.{kernel}.asm"))).unwrap();
-    let sum = listing.lines().find(|line| line.contains(" add ")).unwrap();
-    usize::from_str_radix(sum.rsplit_once("0x").unwrap().1.split_once(':').unwrap().0, 16).unwrap()
+    let hex = |text: &str| usize::from_str_radix(text.split([':', ']']).next().unwrap(), 16).unwrap();
+    let is_message = |line: &&str| line.contains(" load.") || line.contains(" send.");
+    let sums = listing.lines().take_while(|line| !is_message(line)).filter(|line| line.contains(" add "));
+    let own = listing.lines().find(is_message).unwrap().split_once("+0x").map_or(0, |it| hex(it.1));
+    own + sums.map(|line| hex(line.rsplit_once("0x").unwrap().1)).sum::<usize>()
 }
 
 /// An address differs between the two, and is null in neither.

@@ -15,7 +15,7 @@ fn source(lanes: i32) -> String {
         __attribute__((intel_reqd_sub_group_size({lanes}))) kernel void k(global int8 *out, int trips) {{
             int8 a = 0, b = 0, c = 0;
             for (int trip = 1; trip <= trips; trip++) {{
-                int8 right = 0x01010101 * trip;
+                int8 right = 0x01010101 * trip + (int8)(1, 2, 3, 4, 5, 6, 7, 8) * (int)(get_global_id(0) >> 8);
                 a = intel_sub_group_i8_i8_matrix_mad_k32(({left}){ones}, right, a);
                 b = intel_sub_group_i8_i8_matrix_mad_k32(({left})(2 * {ones}), right, b);
                 c = intel_sub_group_i8_i8_matrix_mad_k32(({left})(3 * {ones}), right, c);

@@ -6,7 +6,7 @@ use super::build::Builder;
 use super::code::{Home, Label, Variable};
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::place;
-use super::schedule::{Limits, hide_latency, relieve};
+use super::schedule::{hide_latency, relieve};
 use super::step::{Step, merged};
 use super::tidy::{flatten, tidy, use_accumulators};
 use super::{interludes, matrices, scoreboard};
@@ -18,10 +18,10 @@ use crate::visa::{AttributeValue, Function, Instruction, Program, VarId};
 
 /// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
 const LAST_REGISTERS: u32 = 16;
-/// The shares of the registers, in hundredths, that the scheduler may fill, and that it may fill with loads. The rest
-/// lets them rotate.
-const SCHEDULED_SHARES: [i32; 2] = [80, 90];
-
+/// The share of the registers, in hundredths, that the scheduler may fill. Gaps between variables take the rest.
+const SCHEDULED_SHARE: u32 = 85;
+/// The bytes of the flags that it leaves, for the same reason.
+const SPARE_FLAG_BYTES: u32 = 2;
 /// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
 const CROWDED_MARGIN: u32 = 4;
 
@@ -211,14 +211,15 @@ fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
     format!("`{}` {place}: {why}", it.opcode.name())
 }
 
-fn shares(registers: u32, builder: &Builder) -> [i32; 2] {
-    SCHEDULED_SHARES.map(|share| (registers * builder.grf()) as i32 * share / 100)
+/// The bytes of so many registers that the scheduler may fill.
+fn room(registers: u32, builder: &Builder) -> i32 {
+    (registers * builder.grf() * SCHEDULED_SHARE / 100) as i32
 }
 
 /// Makes a routine as small as it gets, also in what it needs of so many registers.
 fn prepare(builder: &mut Builder, registers: u32) -> Census {
     tidy(builder);
-    let (census, [_, room]) = (Census::of(builder), shares(registers, builder));
+    let (census, room) = (Census::of(builder), room(registers, builder));
     if census.peak <= room {
         return census;
     }
@@ -228,9 +229,9 @@ fn prepare(builder: &mut Builder, registers: u32) -> Census {
 
 /// Schedules for the first of `files` that has room, and gives those from there on, and an estimate of the cycles.
 fn schedule<'a>(builder: &mut Builder, census: &Census, files: &'a [RegisterSize]) -> (&'a [RegisterSize], u32) {
-    let roomy = files.iter().position(|it| census.peak <= shares(it.registers, builder)[0]).unwrap_or(files.len() - 1);
+    let roomy = files.iter().position(|it| census.peak <= room(it.registers, builder)).unwrap_or(files.len() - 1);
     // Where fewer registers bring no more threads, the scheduler can as well have more.
     let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
-    let [general, for_loads] = shares(files[0].registers, builder);
-    (files, hide_latency(builder, census, Limits { general, for_loads, flags: flag_bytes(builder) as i32 }))
+    let limits = [room(files[0].registers, builder), (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32];
+    (files, hide_latency(builder, census, limits))
 }

@@ -198,8 +198,11 @@ fn a_patched_constant_is_a_relocation_of_each_half() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("k.ll"), source).unwrap();
     for platform in ["tgllp", "bmg"] {
-        crate::support::xegen_in(folder.path(), &format!("compile k.ll -p {platform} --finalizer intel --emit zebin -o k.bin"))
-            .succeeded();
+        crate::support::xegen_in(
+            folder.path(),
+            &format!("compile k.ll -p {platform} --finalizer intel --emit zebin -o k.bin"),
+        )
+        .succeeded();
         let bytes = std::fs::read(folder.path().join("k.bin")).unwrap();
         let binary = object::File::parse(&*bytes).unwrap();
         let (code, symbol) = (binary.section_by_name(".text.k").unwrap(), binary.symbol_by_name("limit").unwrap());

@@ -40,7 +40,9 @@ pub(super) fn gather(scalars: &[Var], census: &Census, size: u32, is_roomy: impl
         let found = match is_roomy {
             true => {
                 // Some hardware lets a read wait for a write of any other part of the register.
-                let is_busy = |it: &Shared| it.latest + GAP > start || it.ends.iter().any(|&end| end > start + 1 && end <= start + GAP);
+                let is_busy = |it: &Shared| {
+                    it.latest + GAP > start || it.ends.iter().any(|&end| end > start + 1 && end <= start + GAP)
+                };
                 let calmest = open.iter().filter_map(place).min_by_key(|it| (is_busy(&all[it.0]), all[it.0].latest));
                 calmest.filter(|it| !is_busy(&all[it.0]) || open.len() >= SPREAD)
             }

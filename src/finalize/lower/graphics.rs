@@ -110,7 +110,9 @@ impl Lowerer<'_> {
         // The end of the thread is a message too.
         let ends = matches!(&later[straight.clone().count()..], [last] if last.opcode == Opcode::Ret);
         let has_subroutines = self.function.instructions.iter().skip(1).any(|it| it.opcode == Opcode::Subroutine);
-        match ends && !has_subroutines || straight.clone().any(|it| it.opcode.is(Property::Load) || it.opcode.is(Property::Store)) {
+        match ends && !has_subroutines
+            || straight.clone().any(|it| it.opcode.is(Property::Load) || it.opcode.is(Property::Store))
+        {
             true => Ok(()),
             false if self.builder.platform.has(Feature::Lsc) => {
                 self.message(&op::LscFence::default().build(Exec::SCALAR), false)

@@ -10,21 +10,14 @@ use crate::tables::Pipe;
 /// A longer block is scheduled in parts, which keeps the time linear.
 const WINDOW: usize = 192;
 
-/// The bytes that early instructions may bring into use.
-#[derive(Clone, Copy)]
-pub(in crate::finalize) struct Limits {
-    pub general: i32,
-    /// The same for a message with an answer, and for what that needs.
-    pub for_loads: i32,
-    pub flags: i32,
-}
+/// The bytes of the general registers, and of the flags, that early instructions may bring into use.
+type Limits = [i32; 2];
 
 #[derive(Clone, Copy, Default)]
 struct Rank {
     earliest: u32,
     /// The cycles from its start to the end of the longest chain after it.
     height: u32,
-    leads_to_load: bool,
 }
 
 /// Gives the cycles that it expects, with each block counted once.
@@ -44,12 +37,10 @@ fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, ha
     for (index, node) in nodes.iter().enumerate().rev() {
         let mut own = Rank::default();
         if builder.routine.ops[window.start + index].args[0].variable().is_some() {
-            (own.height, own.leads_to_load) = (node.latency.into(), node.pipe == Pipe::Sent as u8);
+            own.height = node.latency.into();
         }
         for &(next, cycles) in &node.successors {
-            let next = ranks[usize::from(next)];
-            own.height = own.height.max(u32::from(cycles) + next.height);
-            own.leads_to_load |= next.leads_to_load && cycles > 0;
+            own.height = own.height.max(u32::from(cycles) + ranks[usize::from(next)].height);
         }
         for &value in node.values.iter().filter(|_| is_early) {
             let arrival = builder.routine.variables[values[usize::from(value)].var.index()].arrival;
@@ -70,7 +61,8 @@ fn arrange(
 ) -> u32 {
     // For each position that is left, the bytes in use after it if the rest goes in its own order.
     let mut pressure = graph.census.pressure[window.clone()].to_vec();
-    let highest = |pressure: &[[i32; 2]]| pressure.iter().fold([0; 2], |most, it| [most[0].max(it[0]), most[1].max(it[1])]);
+    let highest =
+        |pressure: &[[i32; 2]]| pressure.iter().fold([0; 2], |most, it| [most[0].max(it[0]), most[1].max(it[1])]);
     let (mut bound, mut is_issued) = (highest(&pressure), vec![false; window.len()]);
     let mut ready: Vec<_> = (0..window.len()).filter(|&it| graph.nodes[it].predecessors == 0).collect();
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
@@ -81,7 +73,6 @@ fn arrange(
             let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
             let new =
                 values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
-            let limits = [if ranks[index].leads_to_load { limits.for_loads } else { limits.general }, limits.flags];
             let fits = |peak: [i32; 2]| (0..2).all(|file| new[file] == 0 || peak[file] + new[file] <= limits[file]);
             fits(bound) || fits(pressure[first]) && fits(highest(&pressure[first..index]))
         };

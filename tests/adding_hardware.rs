@@ -131,6 +131,10 @@ fn the_guide_works() {
 
     expect("platforms bmg demo", true, "dpas_tf32");
     expect("compile examples/saxpy.cl -p demo --finalizer intel --emit asm", true, "store.ugm");
+    let listing = |choice: &str| xegen(&format!("compile examples/saxpy.cl -p demo --emit asm{choice}"));
+    assert!(
+        listing("").0 && listing("") == listing(" --finalizer xegen") && listing("") != listing(" --finalizer intel")
+    );
     fs::write(copy.join("dpas.ll"), xegen("intrinsics --example sub_group_dpas").1).unwrap();
     expect("compile dpas.ll -p bmg", true, "dpas.bf.bf.8.8");
     expect("compile dpas.ll -p demo", false, "`dpas`");

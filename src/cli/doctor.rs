@@ -32,7 +32,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     });
     let needy = crate::Platform::all().filter(|&it| crate::Options::new(it).finalizer == crate::Finalizer::Intel);
     let needy: Vec<_> = needy.map(crate::Platform::name).collect();
-    let purpose = format!("--finalizer intel, and so for machine code on {}", needy.join(", "));
+    let purpose = format!("--finalizer intel, the default on {}", needy.join(", "));
     let programs = [
         package(CLANG, "OpenCL C input"),
         (ocloc_path().display().to_string(), &*purpose, finalizer, "xegen doctor --fetch".to_owned()),

@@ -23,8 +23,12 @@ pub(super) struct Outline<'a> {
     pub registers: u32,
 }
 
-/// The code is then decoded, and must be these instructions and keep every rule.
-pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: Platform) -> Result<Native, String> {
+/// Also gives the code as it decodes, which must be these instructions.
+pub(super) fn assemble(
+    mut steps: Vec<&mut Step>,
+    outline: &Outline,
+    platform: Platform,
+) -> Result<(Native, Code), String> {
     let mut intended = Vec::with_capacity(steps.len());
     let (mut native, mut labels, mut jumps) = (Native::default(), vec![0; outline.labels as usize], Vec::new());
     native.code.reserve(steps.len() * FULL_BYTES);
@@ -87,7 +91,12 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
     {
         return Err(format!("`{}` is not what was encoded", code.text_of(at)));
     }
-    match code.verify(outline.registers)?.first() {
+    Ok((native, code))
+}
+
+/// Gives the kernel only if it keeps every rule.
+pub(super) fn verified((native, code): (Native, Code)) -> Result<Native, String> {
+    match code.verify(native.grf)?.first() {
         Some(it) => Err(format!("`{}` breaks `{}`: {}", code.text_of(it.at), it.rule, it.message)),
         None => Ok(native),
     }

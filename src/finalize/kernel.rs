@@ -1,7 +1,7 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
 use super::allocate::{Census, Scratch, allocate, allocate_prolog, check, flag_bytes};
-use super::assemble::{Outline, assemble};
+use super::assemble::{Outline, assemble, verified};
 use super::build::Builder;
 use super::code::{Home, Label, Variable};
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
@@ -54,7 +54,8 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
     let encoding = encoding
         .ok_or_else(|| refuse("the platform lacks the feature `own_finalizer`; use `--finalizer intel`".into()))?;
     let built = build(program, encoding, register_limit, may_yield).map_err(refuse)?;
-    let Some(Allocated { mut steps, frame_register, file, frames, second, entry, labels, cycles }) = built else {
+    let Some(Allocated { steps: mut parts, frame_register, file, frames, second, entry, labels, cycles }) = built
+    else {
         return Ok(None);
     };
     let (spill_bytes, frame_bytes) = (frames.iter().sum(), frames[1..].iter().copied().max().unwrap_or(0));
@@ -66,14 +67,17 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
     }
     let functions: Vec<_> = program.functions.iter().map(|it| it.name.as_str()).collect();
     let outline = Outline { second, entry, functions: &functions, labels, registers: file.registers };
-    let mut steps: Vec<_> = steps.iter_mut().flatten().collect();
+    let mut steps: Vec<_> = parts.iter_mut().flatten().collect();
     let mut dummies = matrices::chain(&mut steps, platform, encoding);
     let steps = merged(steps, &mut dummies);
     let mut remedies =
         interludes::find(&steps, (platform, encoding), (frame_register, file.registers), second).map_err(refuse)?;
     let mut steps = merged(steps, &mut remedies);
     let mut waits = scoreboard::annotate(&mut steps, platform, encoding, file.tokens);
-    let native = assemble(merged(steps, &mut waits), &outline, platform).map_err(|why| {
+    let assembled = assemble(merged(steps, &mut waits), &outline, platform);
+    // The check takes over their memory.
+    drop((parts, dummies, remedies, waits));
+    let native = assembled.and_then(verified).map_err(|why| {
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
     let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && runs_apart(program));
@@ -183,7 +187,7 @@ fn build(
         }
         flatten(&mut builder.routine);
         use_accumulators(&mut builder);
-        steps.reserve(builder.routine.ops.len() * 9 / 8);
+        steps.reserve(builder.routine.ops.len() * 5 / 4);
         steps.push(Step::label(label));
         place(&builder, &addresses, scratch.bytes, &mut steps)?;
         file = chosen;

@@ -156,12 +156,17 @@ fn a_refusal_names_the_construct_the_place_and_the_platform() {
 }
 
 #[test]
-fn a_platform_that_names_it_needs_no_other_program() {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-    command.args("test tests/cases/group-products.cl -p bmg --native".split(' ')).env("XEGEN_OCLOC", "/nonexistent");
-    assert!(command.current_dir(ROOT).output().unwrap().status.success());
-    let defaults = platforms().into_iter().filter(|&it| Options::new(it).finalizer == Finalizer::Xegen);
-    assert_eq!(defaults.map(Platform::name).collect::<BTreeSet<_>>(), BTreeSet::from(["bmg", "lnl", "ptl", "pvc"]));
+fn the_example_of_the_setup_needs_no_other_finalizer() {
+    let (folder, script) = (folder_with(""), fs::read_to_string(format!("{ROOT}/tools/setup")).unwrap());
+    fs::create_dir(folder.path().join("target")).unwrap();
+    std::os::unix::fs::symlink(format!("{ROOT}/examples"), folder.path().join("examples")).unwrap();
+    let lines: Vec<_> = script.lines().filter_map(|line| line.strip_prefix("  xegen ")).collect();
+    assert!(lines.len() == 2 && lines[1].starts_with("run target/saxpy.bin"));
+    for line in lines {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
+        command.args(line.split(' ')).env("XEGEN_OCLOC", "/nonexistent").current_dir(&folder);
+        assert!(command.status().unwrap().success(), "{line}");
+    }
 }
 
 /// Two sources in one bundle, or three in one bank, take a cycle more.
@@ -180,7 +185,7 @@ fn sources_keep_out_of_each_others_banks() {
     );
     let platform: Platform = "bmg".parse().unwrap();
     let mut options = Options::new(platform);
-    options.simd = Some(16);
+    (options.simd, options.finalizer) = (Some(16), Finalizer::Xegen);
     let binary = xegen::compile(&Input::memory("k.cl", source), &options).unwrap().zebin().unwrap();
     let code = Code::decode(Zebin::read(&binary).unwrap().code().unwrap()[0].1, platform).unwrap();
     let is_general = |it: &Instruction| {

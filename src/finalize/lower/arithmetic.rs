@@ -61,7 +61,8 @@ impl Lowerer<'_> {
             op.args[SECOND_RESULT] = self.result(high.into(), lanes)?;
         }
         // The hardware takes a constant as the last source.
-        if let [first, .., last] = it.opcode.info().commutes.iter().map(|&index| places[index]).collect::<Vec<_>>()[..]
+        if let [first, .., last] = *it.opcode.info().commutes
+            && let (first, last) = (places[first], places[last])
             && op.args[first].is_immediate()
             && !op.args[last].is_immediate()
         {

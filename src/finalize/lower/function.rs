@@ -28,8 +28,8 @@ pub(in crate::finalize) fn lower<'a>(
     let frame = Arg::scalar(reserved(layout.frame_register, 0), 0, NativeType::Ud);
     let passed = reserved(layout.passed.start, layout.passed.len() as u32);
     builder.routine.symbols.clone_from(&function.symbols);
-    builder.routine.ops.reserve(function.instructions.len() * 3 / 2 + 16);
-    builder.routine.variables.reserve(count + function.instructions.len() / 4);
+    builder.routine.ops.reserve(function.instructions.len() * 2 + 32);
+    builder.routine.variables.reserve(count + function.instructions.len() / 2 + 16);
     let (variables, constants, is_uniform) = (vec![None; count], vec![None; count], vec![false; count]);
     let mut lowerer = Lowerer {
         builder,

@@ -83,7 +83,7 @@ impl Parser<'_> {
             cursor.eat(".");
             offset = u32::from(cursor.number::<u16>()?);
         } else if has_region || info.takes(OperandKind::Cell) || info.takes(OperandKind::Value) {
-            if cursor.rest.starts_with('(') {
+            if cursor.rest.starts_with('(') && !cursor.eat("(0,0)") {
                 cursor.eat("(");
                 offset = u32::from(cursor.number::<u16>()?) * self.platform.grf_bytes();
                 cursor.expect(",")?;
@@ -107,6 +107,13 @@ fn index(cursor: &mut Cursor) -> Parsed<u8> {
 }
 
 fn region(cursor: &mut Cursor, info: &OperandInfo) -> Parsed<Region> {
+    // Nearly all are one of these.
+    match info.is_output {
+        true if cursor.eat("<1>") => return Ok(Region::strided(1)),
+        false if cursor.eat("<1;1,0>") => return Ok(Region { vertical: 1, width: 1, horizontal: 0 }),
+        false if cursor.eat("<0;1,0>") => return Ok(Region::SCALAR),
+        _ => {}
+    }
     cursor.expect("<")?;
     let first = cursor.number()?;
     let region = if info.is_output {

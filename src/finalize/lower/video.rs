@@ -115,13 +115,13 @@ impl Lowerer<'_> {
     }
 
     pub fn filter_grid(&mut self, it: &op::SampleUnorm, args: &[Arg]) -> Result<(), String> {
-        let channels = it.channels.mask().into();
+        let channels = it.channels.mask();
         let [payload, index] = self.grid([args[1], args[0]], &args[2..6], channels, 0)?;
         self.exchange(raw::filter_grid(), 32, index, payload, args[6].block(2 * ROW * u32::count_ones(channels)))
     }
 
     pub fn scale_video(&mut self, it: &op::Avs, args: &[Arg]) -> Result<(), String> {
-        let (channels, format, second) = (it.channels.mask().into(), it.format as u32, self.builder.grf());
+        let (channels, format, second) = (it.channels.mask(), it.format as u32, self.builder.grf());
         let [payload, index] = self.grid([args[0], args[1]], &args[2..6], channels, format)?;
         for (dword, (value, ty)) in
             CURVES.into_iter().zip([(6, NativeType::F), (8, NativeType::Ud), (9, NativeType::F)])

@@ -8,7 +8,7 @@ use std::num::NonZeroUsize;
 // Linking it replaces `malloc`, as in the `xegen` program.
 use mimalloc as _;
 use serde_json::Value;
-use xegen::{Input, Options, Platform};
+use xegen::{Finalizer, Input, Options, Platform};
 
 /// Counts what Rust allocates, so LLVM's module is left out.
 #[global_allocator]
@@ -90,7 +90,7 @@ fn costs(kernels: &str) -> [[f64; 2]; 2] {
         !xegen.optimized = !{{!0}}\n!0 = !{{!\"bmg\"}}\n"
     );
     let mut options = Options::new(Platform::from_name("bmg").expect("a known platform"));
-    options.jobs = NonZeroUsize::new(1);
+    (options.jobs, options.finalizer) = (NonZeroUsize::new(1), Finalizer::Xegen);
     let input = Input::memory("shape.ll", module);
     let mut least = [[f64::INFINITY; 2]; 2];
     for _ in 0..RUNS {

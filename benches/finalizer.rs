@@ -14,7 +14,7 @@ use std::time::Instant;
 // Linking it replaces `malloc`, as in the `xegen` program.
 use mimalloc as _;
 use serde_json::Value;
-use shared::{Result, fetch, geometric_mean, output};
+use shared::{Result, fetch, geometric_mean, igc_seconds, output};
 use xegen::{Finalizer, Options};
 
 const FINALIZERS: [&str; 2] = ["xegen", "intel"];
@@ -74,9 +74,7 @@ fn intels_seconds(platform: &str, files: &[PathBuf]) -> Result<f64> {
     let mut command = xegen(platform, &["finalize", "--finalizer", "intel"]);
     command.env("XEGEN_OCLOC", wrapper).env("OCLOC", xegen::internals::ocloc().get_program()).env("TABLE", &table);
     output(command.args(files))?;
-    let table = fs::read_to_string(table)?;
-    let column = table.split(',').position(|it| it.trim() == TIMER).ok_or("IGC has no timer for its finalizer")?;
-    Ok(table.lines().filter_map(|row| row.split(',').nth(column)?.trim().parse::<f64>().ok()).sum::<f64>() / 1e9)
+    igc_seconds(&fs::read_to_string(table)?, TIMER)
 }
 
 fn summary(ratios: &[f64]) -> String {

@@ -96,7 +96,8 @@ fn costs(kernels: &str) -> [[f64; 2]; 2] {
     for _ in 0..RUNS {
         let (mut program, compiling) = measured(|| xegen::compile(&input, &options).expect("the shape compiles"));
         // What a thread cannot spill is refused, after all of the work.
-        let finalizing = measured(|| program.zebin().is_ok()).1;
+        let (outcome, finalizing) = measured(|| program.zebin().map(drop).map_err(|it| it.to_string()));
+        assert!(outcome.as_ref().err().is_none_or(|it| it.contains("and a thread can have")), "{outcome:?}");
         let report: Value = serde_json::from_str(&program.report_json()).expect("a report is JSON");
         for ((stage, memory), least) in [("backend", compiling), ("finalize", finalizing)].into_iter().zip(&mut least) {
             *least = [least[0].min(report["timings_ms"][stage].as_f64().expect("it has the stage's time")), memory];

@@ -33,12 +33,7 @@ pub fn timers(program: &Program) -> Result<Timers> {
         let mut command = ocloc(program, folder.path());
         output(command.env("IGC_DumpTimeStats", "1").env("IGC_DumpToCustomDir", folder.path()))?;
         let table = fs::read_to_string(folder.path().join("TimeStat_Shaders.csv"))?;
-        let seconds = |name: &str| -> Result<f64> {
-            let mut rows = table.lines().map(|row| row.split(',').map(str::trim));
-            let column = rows.next().and_then(|mut names| names.position(|it| it == name));
-            let column = column.ok_or(format!("IGC has no timer `{name}`"))?;
-            rows.filter_map(|mut row| row.nth(column)).map(|cell| Ok(cell.parse::<f64>()? / 1e9)).sum()
-        };
+        let seconds = |timer| crate::shared::igc_seconds(&table, timer);
         let finalizer = seconds("vISACompile (by IGC)")?;
         Ok(Timers { finalizer, emitter: seconds("CodeGen Unaccounted")?, backend: seconds("CodeGen")? - finalizer })
     };

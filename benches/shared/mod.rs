@@ -22,3 +22,13 @@ pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = ratios.len() as f64;
     (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }
+
+/// The seconds of one of IGC's timers, over all rows of its tables, which `IGC_DumpTimeStats` turns on.
+#[allow(dead_code, reason = "not every benchmark times IGC")]
+pub fn igc_seconds(tables: &str, timer: &str) -> Result<f64> {
+    let rows = tables.lines().map(|row| row.split(',').map(str::trim));
+    let column = rows.clone().next().and_then(|mut names| names.position(|it| it == timer));
+    let column = column.ok_or(format!("IGC has no timer `{timer}`"))?;
+    let cells = rows.filter_map(|mut row| row.nth(column)).filter(|&cell| cell != timer);
+    cells.map(|cell| Ok(cell.parse::<f64>()? / 1e9)).sum()
+}

@@ -126,14 +126,13 @@ impl Program {
         let mut natives = BTreeMap::new();
         let mut pending: Vec<_> = (0..self.kernels.len()).collect();
         while !pending.is_empty() {
-            let mut requests = Vec::new();
-            for &index in &pending {
-                requests.push((&self.kernels[index].program, self.retreat(index).is_some()));
-            }
+            let retreats: Vec<_> = pending.iter().map(|&index| self.retreat(index)).collect();
+            let request = |(&index, retreat): (&usize, &Option<_>)| (&self.kernels[index].program, retreat.is_some());
+            let requests: Vec<_> = pending.iter().zip(&retreats).map(request).collect();
             let finalized = timed(&mut self.timings.finalize, || finalize::finalize(&requests, &self.options))?;
-            for (index, native) in std::mem::take(&mut pending).into_iter().zip(finalized) {
+            for ((index, retreat), native) in std::mem::take(&mut pending).into_iter().zip(retreats).zip(finalized) {
                 let Some(mut native) = native else {
-                    self.compile_roomier(index)?;
+                    self.compile_roomier(index, retreat.expect("only a kernel with another way yields"))?;
                     pending.push(index);
                     continue;
                 };
@@ -157,11 +156,9 @@ impl Program {
         narrower.or(may_grow.then_some((width.lanes, Registers::Exactly(most))))
     }
 
-    fn compile_roomier(&mut self, index: usize) -> Result<()> {
+    fn compile_roomier(&mut self, index: usize, (widest, registers): (u32, Registers)) -> Result<()> {
         let (id, mut options) = (self.kernels[index].id, self.options.clone());
-        let (Some((widest, registers)), Some(kernel)) = (self.retreat(index), &self.module.functions[id].kernel) else {
-            return Ok(());
-        };
+        let kernel = self.module.functions[id].kernel.as_ref().expect("only a kernel retreats");
         options.registers = registers;
         let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains: false };
         self.kernels[index] = timed(&mut self.timings.backend, || job.compile(widest))?;

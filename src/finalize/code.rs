@@ -204,6 +204,11 @@ impl Arg {
         if let Place::Immediate(bits) = self.place { Some(bits) } else { None }
     }
 
+    /// A constant gets this type, and anything else keeps its own.
+    pub fn if_constant(self, ty: NativeType) -> Self {
+        self.constant().map_or(self, |bits| Self::immediate(bits, ty))
+    }
+
     pub fn is_immediate(self) -> bool {
         matches!(self.place, Place::Immediate(_) | Place::AddressOf(_) | Place::Symbol(..) | Place::FrameBytes)
     }
@@ -286,11 +291,12 @@ impl Arg {
 }
 
 impl Op {
-    #[inline]
+    #[inline(always)]
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
-        let args = std::array::from_fn(|at| operands.get(at).copied().unwrap_or(Arg::ABSENT));
         let it = Instruction { lanes, ..Instruction::blank(opcode).with(()) };
-        Self { it, args, flag: None, control: Control::None, order: Order::Free }
+        let mut op = Self { it, args: [Arg::ABSENT; 6], flag: None, control: Control::None, order: Order::Free };
+        op.args[..operands.len()].copy_from_slice(operands);
+        op
     }
 
     /// For the whole thread.
@@ -305,6 +311,7 @@ impl Op {
     }
 
     /// Another instruction on the same lanes.
+    #[inline(always)]
     pub fn beside(&self, opcode: NativeOpcode, operands: &[Arg]) -> Self {
         let mut op = Self::new(opcode, self.it.lanes, operands);
         (op.it.first_lane, op.it.no_mask) = (self.it.first_lane, self.it.no_mask);
@@ -312,7 +319,7 @@ impl Op {
     }
 
     /// With blank operands.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self) -> Instruction {
         self.it.with(Instruction::blank(self.it.opcode).operands)
     }
@@ -343,7 +350,19 @@ impl Op {
 
     /// Reads come before writes. What an indirect operand can reach is used whole.
     #[inline]
-    pub fn each_access(&self, variables: &[Variable], mut visit: impl FnMut(Access)) {
+    pub fn each_access(&self, variables: &[Variable], visit: impl FnMut(Access)) {
+        let has_descriptors = self.args[DESCRIPTOR..].iter().any(|it| !matches!(it.place, Place::Absent));
+        self.each_access_of(if has_descriptors { self.args.len() } else { DESCRIPTOR }, variables, visit);
+    }
+
+    #[inline]
+    pub fn each_write(&self, variables: &[Variable], mut visit: impl FnMut(Access)) {
+        self.each_access_of(1, variables, |it| it.is_write.then_some(it).into_iter().for_each(&mut visit));
+    }
+
+    /// Those of the flag and of so many first operands.
+    #[inline(always)]
+    pub fn each_access_of(&self, operands: usize, variables: &[Variable], mut visit: impl FnMut(Access)) {
         let (lanes, is_predicated) = (self.it.lanes, self.it.predicate != NativePredicate::None);
         let run = |var, bytes: Range<u32>, is_write, is_partial| Access {
             var,
@@ -360,7 +379,7 @@ impl Op {
         if let (Some((var, _)), true) = (self.flag, is_predicated) {
             visit(bits(var, false));
         }
-        for (index, arg) in self.args.iter().enumerate().rev() {
+        for (index, arg) in self.args[..operands].iter().enumerate().rev() {
             if !matches!(arg.place, Place::Variable(_) | Place::Flag(_) | Place::Indirect(..)) {
                 continue;
             }

@@ -179,8 +179,9 @@ fn build(
         if may_yield && census.peak > ((largest - CROWDED_MARGIN) * platform.grf_bytes()) as i32 {
             return Ok(None);
         }
-        let (files, own_cycles) = schedule(&mut builder, &census, &files);
-        let (addresses, chosen) = allocate(&mut builder, &mut scratch, files, loaded)?;
+        let (files, limits) = roomy_files(&builder, &census, &files);
+        let (census, own_cycles) = hide_latency(&mut builder, census, limits);
+        let (addresses, chosen) = allocate(&mut builder, census, &mut scratch, files, loaded)?;
         cycles += own_cycles;
         if register_limit.is_some() {
             check(&builder.routine, &addresses, platform.grf_bytes())?;
@@ -231,11 +232,10 @@ fn prepare(builder: &mut Builder, registers: u32) -> Census {
     Census::of(builder)
 }
 
-/// Schedules for the first of `files` that has room, and gives those from there on, and an estimate of the cycles.
-fn schedule<'a>(builder: &mut Builder, census: &Census, files: &'a [RegisterSize]) -> (&'a [RegisterSize], u32) {
+/// The first of `files` that has room and those after it, and what the scheduler may fill of it and of the flags.
+fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]) -> (&'a [RegisterSize], [i32; 2]) {
     let roomy = files.iter().position(|it| census.peak <= room(it.registers, builder)).unwrap_or(files.len() - 1);
     // Where fewer registers bring no more threads, the scheduler can as well have more.
     let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
-    let limits = [room(files[0].registers, builder), (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32];
-    (files, hide_latency(builder, census, limits))
+    (files, [room(files[0].registers, builder), (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32])
 }

@@ -20,6 +20,10 @@ pub(super) struct Liveness {
     pub ranges: Vec<Points>,
     /// How often each is used, with a guess at the trips of loops.
     pub weights: Vec<f32>,
+    /// The points of each access, in the order of the instructions.
+    touches: Vec<(Var, Range<u32>)>,
+    /// For each position and the end, whether a block or a wait starts there.
+    is_edge: Vec<bool>,
 }
 
 const TRIPS: u32 = 8;
@@ -72,7 +76,10 @@ impl Liveness {
     pub fn of(routine: &Routine, platform: Platform) -> Self {
         let (flow, count) = (Flow::of(&routine.ops), routine.variables.len());
         let (blocks, nesting) = (blocks(&routine.ops, &flow), flow.loops.nesting(routine.ops.len()));
-        let mut liveness = Self { ranges: Vec::new(), weights: vec![0.0; count] };
+        let mut is_edge = vec![false; routine.ops.len() + 1];
+        let edges = blocks.iter().flat_map(|it| [it.awaited_from, it.points.start, it.points.end]);
+        edges.for_each(|point| is_edge[point as usize / 2] = true);
+        let mut liveness = Self { ranges: Vec::new(), weights: vec![0.0; count], touches: Vec::new(), is_edge };
         liveness.ranges.resize_with(count, Points::new);
         let (facts, visits) = liveness.within_blocks(routine, platform, &blocks, &nesting);
         let (mut marks, calls) = (vec![[NONE; 3]; blocks.len()], calls(&routine.ops, &flow));
@@ -100,6 +107,37 @@ impl Liveness {
             }
         }
         liveness
+    }
+
+    /// After the instructions of each block have moved to these positions. A range ends at an edge, which has not
+    /// moved, or else at its outermost access. This can be done once.
+    pub fn reordered(mut self, positions: &[u32]) -> Self {
+        const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
+        let is_pinned = |point: u32| point.is_multiple_of(2) && self.is_edge[point as usize / 2];
+        let fit = |range: &mut Range<u32>, touched: Range<u32>| {
+            if !touched.is_empty() {
+                range.start = if is_pinned(range.start) { range.start.min(touched.start) } else { touched.start };
+                range.end = if is_pinned(range.end) { range.end.max(touched.end) } else { touched.end };
+            }
+        };
+        // For each variable, the index of the range that its accesses have come to, and where those now are.
+        let mut latest = vec![(0, UNTOUCHED); self.ranges.len()];
+        for (var, points) in std::mem::take(&mut self.touches) {
+            let (ranges, (index, touched)) = (&mut self.ranges[var.index()][..], &mut latest[var.index()]);
+            while ranges[*index].end <= points.start {
+                fit(&mut ranges[*index], std::mem::replace(touched, UNTOUCHED));
+                *index += 1;
+            }
+            let start = 2 * positions[points.start as usize / 2] + points.start % 2;
+            *touched = touched.start.min(start)..touched.end.max(start + points.end - points.start);
+        }
+        for (ranges, (index, touched)) in self.ranges.iter_mut().zip(latest).filter(|it| !it.0.is_empty()) {
+            fit(&mut ranges[index], touched);
+            if ranges.len() > 1 {
+                merge(ranges);
+            }
+        }
+        self
     }
 
     pub fn covers(&self, var: Var, point: u32) -> bool {
@@ -168,6 +206,7 @@ impl Liveness {
         {
             each_word(access, |word, bits| needed[own.words.start + word] |= bits);
         }
+        self.touches.reserve(accesses.len());
         for (index, block) in (0..).zip(blocks) {
             for at in (block.points.start / 2..block.points.end / 2).map(|at| at as usize) {
                 let (op, point) = (&routine.ops[at], 2 * at as u32);
@@ -179,6 +218,7 @@ impl Liveness {
                     let (end, last) =
                         (point + 1 + u32::from(access.is_write), own.last.map(|it| visits[it as usize].block));
                     let is_first = last != Some(index);
+                    self.touches.push((access.var, start..end));
                     if is_first {
                         let arrival = matches!(variable.home, Home::Input(_)).then_some(0);
                         let last = last.map(|it| blocks[it as usize].subroutine).or(arrival);

@@ -38,7 +38,7 @@ pub(super) fn chain(steps: &mut [&mut Step], platform: Platform, encoding: &Enco
         }
         if platform.has(Feature::WaMatrixSources) {
             let (right, first) = (steps[start].it.operands[RIGHT].number, &mut *steps[start]);
-            first.reads.push(right * grf..(right + KEPT_REGISTERS) * grf);
+            first.reads.push(registers(right, KEPT_REGISTERS, grf));
             additions.extend(kept.is_none().then(|| (start, refresh(right, grf))));
             if first.it.rows == ROWS && (first.it.atomic || kept.is_none_or(|it| it == right)) {
                 additions.push((start, dummy(first, &rights, grf)));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::build::{Builder, shape};
+use super::build::{Builder, shape_in};
 use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Op, Place};
 use super::flow::Flow;
 use super::step::{ARCHITECTURE, FLAGS, Step};
@@ -90,9 +90,9 @@ impl Placer<'_> {
 
     fn instruction(&mut self, op: &Op) -> Result<(), String> {
         let Builder { routine, encoding, platform, .. } = self.builder;
-        let it =
-            shape(op, encoding, *platform, |var| self.addresses[var.index()]).ok_or("an operand has no encoding")?;
-        let mut step = Step::new(it, op.control);
+        let mut step = Step::new(op.instruction(), op.control);
+        shape_in(&mut step.it, op, encoding, *platform, |var| self.addresses[var.index()])
+            .ok_or("an operand has no encoding")?;
         for (words, count) in op.args.iter().filter_map(|arg| arg.addresses(op.it.lanes)) {
             step.reads.push(self.load_address(words, count, 0, op)?);
         }
@@ -150,17 +150,12 @@ impl Placer<'_> {
     fn add_variables(&self, op: &Op, step: &mut Step) {
         let (variables, grf) = (&self.builder.routine.variables, self.builder.grf());
         // A message has had its descriptors copied, and moves whole registers.
-        let has_descriptors = op.args[DESCRIPTOR..].iter().any(|it| it.place != Place::Absent);
-        let bare = has_descriptors.then(|| Op {
-            args: std::array::from_fn(|at| if at < DESCRIPTOR { op.args[at] } else { Arg::ABSENT }),
-            ..op.clone()
-        });
         let is_whole = op.args.iter().any(|it| it.extent > 0) && op.control == Control::None
             || op.it.ends_thread
             || (self.builder.encoding.whole_registers)(&step.it, self.builder.platform) != 0;
         let unit = if is_whole { grf } else { 4 };
         let is_merged = (self.builder.encoding.merged_bytes)(&step.it, self.builder.platform) > 0;
-        bare.as_ref().unwrap_or(op).each_access(variables, |access| {
+        op.each_access_of(DESCRIPTOR, variables, |access| {
             let (address, bytes) = (self.addresses[access.var.index()], access.hull());
             let bytes = match variables[access.var.index()].is_flag {
                 true => FLAGS + 8 * address + bytes.start / 8 * 8..FLAGS + 8 * address + bytes.end.next_multiple_of(8),

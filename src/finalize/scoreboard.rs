@@ -336,8 +336,9 @@ impl Scoreboard {
         let bare = || Instruction { distance: 0, distance_pipe: DistancePipe::Inferred, ..it.clone() };
         ENCODABLE.with_borrow_mut(|known| match known.get(&key) {
             Some(&can) => can,
+            None if fits(it, self.platform) => *known.entry(key).or_insert(true),
             // What has no bits for another reason says nothing of the next one.
-            None => fits(&bare(), self.platform) && *known.entry(key).or_insert(fits(it, self.platform)),
+            None => fits(&bare(), self.platform) && *known.entry(key).or_insert(false),
         })
     }
 

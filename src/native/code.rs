@@ -1,6 +1,6 @@
 //! The instructions of a kernel.
 
-use super::decode::{COMPACT_BYTES, FULL_BYTES, decode};
+use super::decode::{COMPACT_BYTES, FULL_BYTES, count, decode};
 use super::print;
 use crate::tables::native::Instruction;
 use crate::tables::{OperandPlace, Platform};
@@ -32,7 +32,7 @@ impl Code {
     /// At the first bytes that are no instruction of the platform.
     pub fn decode(bytes: &[u8], platform: Platform) -> Result<Self, String> {
         let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        let (mut instructions, mut offset) = (Vec::with_capacity(end / COMPACT_BYTES), 0);
+        let (mut instructions, mut offset) = (Vec::with_capacity(count(&bytes[..end], platform)?), 0);
         while offset < end {
             let (instruction, is_compacted) =
                 decode(&bytes[offset..], platform).map_err(|why| format!("at byte {offset}, {why}"))?;

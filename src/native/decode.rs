@@ -6,11 +6,23 @@ use crate::tables::native::{Bits, Encoding, Instruction, Piece, SLOTS, Walker};
 pub(super) const FULL_BYTES: usize = 16;
 pub(super) const COMPACT_BYTES: usize = 8;
 
+#[inline]
 pub(crate) fn encoding(platform: Platform) -> Result<&'static Encoding, String> {
     platform.encoding().ok_or_else(|| format!("the definitions have no machine code for {platform}"))
 }
 
+/// How many instructions the bytes have, if they are valid.
+pub(super) fn count(bytes: &[u8], platform: Platform) -> Result<usize, String> {
+    let (marker, mut count, mut offset) = (encoding(platform)?.compacted as u64, 1, 0);
+    while let Some(&short) = bytes.get(offset..).and_then(<[u8]>::first_chunk) {
+        offset += if u64::from_le_bytes(short) & marker != 0 { COMPACT_BYTES } else { FULL_BYTES };
+        count += 1;
+    }
+    Ok(count)
+}
+
 /// The instruction that `bytes` start with, and whether it is compacted.
+#[inline(always)]
 pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, bool), String> {
     const CUT: &str = "the code ends inside an instruction";
     let encoding = encoding(platform)?;

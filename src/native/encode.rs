@@ -45,6 +45,7 @@ pub(crate) fn fits(instruction: &Instruction, platform: Platform) -> bool {
     encode(instruction, false, platform).and_then(|bytes| decode(&bytes, platform)).is_ok_and(|it| it.0 == *instruction)
 }
 
+#[inline]
 pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'static Form, String> {
     let form = encoding(platform)?.form(opcode).filter(|form| form.needs.is_none_or(|feature| platform.has(feature)));
     form.ok_or_else(|| format!("{platform} has no instruction `{opcode}`"))

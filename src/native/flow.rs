@@ -1,6 +1,7 @@
 //! Where an instruction sends the thread and its lanes.
 
 use super::code::Code;
+use super::decode::COMPACT_BYTES;
 use crate::tables::OperandPlace;
 use crate::tables::native::{Form, Mark};
 
@@ -33,10 +34,15 @@ impl Code {
     }
 
     /// The error is for a target at which no instruction starts.
+    #[inline]
     pub(crate) fn branch(&self, at: usize, form: &Form) -> Result<Option<Branch>, String> {
         let (offset, it) = (self.instructions[at].offset, &self.instructions[at].instruction);
         let target = |distance: i32| {
-            let found = offset.checked_add_signed(distance as isize).and_then(|target| self.index_of(target));
+            // It is no more instructions away than there can be short ones.
+            let reach = distance.unsigned_abs() as usize / COMPACT_BYTES;
+            let near = at.saturating_sub(reach)..self.instructions.len().min(at + reach + 1);
+            let search = |target| self.instructions[near.clone()].binary_search_by_key(&target, |it| it.offset).ok();
+            let found = offset.checked_add_signed(distance as isize).and_then(search).map(|it| near.start + it);
             found.ok_or_else(|| format!("no instruction starts at its target, {distance} bytes on"))
         };
         let is_direct = it.operands[1].place == OperandPlace::Absent;

@@ -28,7 +28,7 @@ impl Bytes {
 
     /// A bit for each register, which several share. Two that have no bit in common have no register in common.
     pub fn outline(&self) -> u64 {
-        self.0.iter().fold(0, |all, (register, _)| all | 1 << (register.number % 61))
+        self.0.iter().fold(0, |all, (register, _)| all | 1 << ((register.number + register.number / 64 * 13) % 64))
     }
 
     /// With all bytes of each aligned run of `size` of which it has one.
@@ -39,13 +39,15 @@ impl Bytes {
     }
 
     /// Bytes past the end of a register of `size` are in the next ones.
+    #[inline]
     fn add(&mut self, first: Register, size: u32, bytes: std::ops::Range<u32>) {
         for index in bytes.start >> size.ilog2()..(bytes.end + size - 1) >> size.ilog2() {
             let (low, high) = (bytes.start.saturating_sub(index * size), size.min(bytes.end - index * size));
-            let (register, mask) = (Register { number: first.number + index, ..first }, (1u128 << high) - (1 << low));
+            let register = Register { number: first.number + index, ..first };
+            let mask = u64::MAX.unbounded_shr(u64::BITS - (high - low)) << low;
             match self.0.iter_mut().rfind(|(known, _)| *known == register) {
-                Some((_, known)) => *known |= mask as u64,
-                None => self.0.push((register, mask as u64)),
+                Some((_, known)) => *known |= mask,
+                None => self.0.push((register, mask)),
             }
         }
     }
@@ -64,13 +66,21 @@ struct Measurer<'a> {
     instruction: &'a Instruction,
     encoding: &'static Encoding,
     platform: Platform,
-    footprint: Footprint,
+    footprint: &'a mut Footprint,
 }
 
 impl Footprint {
     pub fn of(instruction: &Instruction, form: &Form, encoding: &'static Encoding, platform: Platform) -> Self {
-        let mut measurer = Measurer { instruction, encoding, platform, footprint: Self::default() };
-        match encoding.pipe_of(instruction, platform) {
+        let mut footprint = Self::default();
+        footprint.measure(instruction, form, encoding, platform);
+        footprint
+    }
+
+    /// It is empty so far.
+    pub fn measure(&mut self, instruction: &Instruction, form: &Form, encoding: &'static Encoding, platform: Platform) {
+        let mut measurer = Measurer { instruction, encoding, platform, footprint: self };
+        let pipe = encoding.pipe_of(instruction, platform);
+        match pipe {
             Pipe::Sent => measurer.message(),
             Pipe::Systolic => measurer.matrices(form),
             _ if form.is(Mark::Jumps) || form.is(Mark::Calls) || form.is(Mark::Returns) => {
@@ -84,11 +94,10 @@ impl Footprint {
         if (place, number) == (OperandPlace::Architecture, NULL)
             && instruction.lanes == 1
             && measurer.footprint.writes.0.is_empty()
-            && encoding.depth(encoding.pipe_of(instruction, platform)).is_some()
+            && encoding.depth(pipe).is_some()
         {
             measurer.footprint.probes = std::mem::take(&mut measurer.footprint.reads);
         }
-        measurer.footprint
     }
 }
 
@@ -115,14 +124,15 @@ impl Measurer<'_> {
     }
 
     fn region(&mut self, index: usize) {
-        let Operand { r#type, .. } = self.instruction.operands[index];
-        let [vertical, width, stride] = self.instruction.operands[index].region();
-        if self.instruction.lanes == 0 {
+        let Operand { r#type, place, .. } = self.instruction.operands[index];
+        if self.instruction.lanes == 0 || !matches!(place, OperandPlace::General | OperandPlace::Architecture) {
             return;
-        } else if width == 1 && vertical <= 1 {
+        }
+        let [vertical, width, stride] = self.instruction.operands[index].region();
+        if width == 1 && vertical <= 1 {
             return self.block(index, ((self.instruction.lanes - 1) * vertical + 1) * r#type.bytes());
         }
-        if width == 1 && self.instruction.operands[index].place == OperandPlace::General {
+        if width == 1 && place == OperandPlace::General {
             return self.column(index, vertical * r#type.bytes());
         }
         let element = |lane: u32| lane / width * vertical + lane % width * stride;

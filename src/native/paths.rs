@@ -3,6 +3,7 @@
 //! A thread skips a block only if no lane is on, so not every sequence of jumps is possible: it cannot skip the place
 //! where the lanes that were on last wait.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::code::Placed;
@@ -13,16 +14,16 @@ use crate::tables::NativePredicate;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Witness {
     /// A lane that was on where the path started.
-    pub lane: Option<usize>,
+    pub lane: Option<u32>,
     /// The lanes that were on last, while no lane is.
-    last: Option<usize>,
+    last: Option<u32>,
 }
 
 pub(super) struct Paths<'a> {
     code: &'a [Placed],
     branches: &'a [Option<Branch>],
     /// For a return, the instructions after the calls that reach it.
-    returns: Vec<Vec<usize>>,
+    returns: FxHashMap<usize, Vec<usize>>,
     /// Whether lanes can wait at an instruction.
     is_awaited: Vec<bool>,
     /// Whether a block starts at an instruction.
@@ -32,7 +33,7 @@ pub(super) struct Paths<'a> {
 impl<'a> Paths<'a> {
     pub fn new(code: &'a [Placed], branches: &'a [Option<Branch>]) -> Self {
         let [is_awaited, is_start] = [(); 2].map(|()| vec![false; code.len() + 1]);
-        let mut paths = Self { code, branches, returns: vec![Vec::new(); code.len()], is_awaited, is_start };
+        let mut paths = Self { code, branches, returns: FxHashMap::default(), is_awaited, is_start };
         for branch in branches {
             if let Some(Branch::Park { until, .. }) = *branch {
                 paths.is_awaited[until] = true;
@@ -44,7 +45,7 @@ impl<'a> Paths<'a> {
         };
         let mut calls: Vec<_> = branches.iter().enumerate().filter_map(callee).collect();
         calls.sort_unstable();
-        let mut seen_from = vec![None; code.len()];
+        let mut seen_from = vec![None; if calls.is_empty() { 0 } else { code.len() }];
         for sites in calls.chunk_by(|a, b| a.0 == b.0) {
             let (entry, mut waiting) = (Some(sites[0].0), vec![sites[0].0]);
             while let Some(at) = waiting.pop() {
@@ -54,7 +55,7 @@ impl<'a> Paths<'a> {
                 match branches[at] {
                     Some(Branch::Call(_)) => waiting.push(at + 1),
                     Some(Branch::Return) => {
-                        paths.returns[at].extend(sites.iter().map(|&(_, after)| after));
+                        paths.returns.entry(at).or_default().extend(sites.iter().map(|&(_, after)| after));
                         waiting.extend(paths.is_predicated(at).then_some(at + 1));
                     }
                     _ => waiting.extend(paths.successors(at)),
@@ -78,7 +79,7 @@ impl<'a> Paths<'a> {
     pub fn leaves(&self, at: usize) -> bool {
         match self.branches[at] {
             Some(Branch::Jump(target) | Branch::Call(target)) => target.is_none(),
-            Some(Branch::Return) => self.returns[at].is_empty(),
+            Some(Branch::Return) => !self.returns.contains_key(&at),
             _ => false,
         }
     }
@@ -100,19 +101,21 @@ impl<'a> Paths<'a> {
     /// Each instruction that can run next, with its witness. Code that is reached through a register is left out.
     pub fn after(&self, at: usize, witness: Witness) -> SmallVec<[(usize, Witness); 4]> {
         let mut ways = SmallVec::new();
-        for (next, last) in self.of_thread(at, witness.last) {
+        let [own, last] = [witness.lane, witness.last].map(|it| it.map(|it| it as usize));
+        for (next, last) in self.of_thread(at, last) {
             let stays = (last.is_none() && self.is_predicated(at)).then_some(None);
             let lanes = match self.branches[at] {
                 Some(Branch::Call(_) | Branch::Return) => [Some(None), None],
-                Some(Branch::Park { until, .. }) if witness.lane.is_none() => {
+                Some(Branch::Park { until, .. }) if own.is_none() => {
                     [Some(Some(until)), stays.filter(|_| next == at + 1)]
                 }
-                Some(Branch::Loop(_)) if witness.lane.is_none() => [Some(None), stays.map(|_| Some(at + 1))],
-                _ => [Some(witness.lane), None],
+                Some(Branch::Loop(_)) if own.is_none() => [Some(None), stays.map(|_| Some(at + 1))],
+                _ => [Some(own), None],
             };
             for lane in lanes.into_iter().flatten().filter(|lane| lane.is_none_or(|until| next <= until)) {
                 let lane = lane.filter(|&until| until != next);
-                ways.push((next, Witness { lane, last: last.filter(|_| lane.is_some()) }));
+                let [lane, last] = [lane, last.filter(|_| lane.is_some())].map(|it| it.map(|it| it as u32));
+                ways.push((next, Witness { lane, last }));
             }
         }
         ways
@@ -135,7 +138,9 @@ impl<'a> Paths<'a> {
             Some(Branch::Jump(target) | Branch::Call(target)) => {
                 target.map(|it| (it, None)).into_iter().chain(stays).collect()
             }
-            Some(Branch::Return) => self.returns[at].iter().map(|&after| (after, None)).chain(stays).collect(),
+            Some(Branch::Return) => {
+                self.returns.get(&at).into_iter().flatten().map(|&after| (after, None)).chain(stays).collect()
+            }
             Some(Branch::Rejoin { .. }) | None => smallvec![(at + 1, witness)],
         };
         ways.retain(|&mut (target, waits_at)| target < self.code.len() && waits_at.is_none_or(|until| target <= until));

@@ -138,6 +138,10 @@ impl Code {
 
 /// Adds what may be pending on another path, and says whether that is news.
 fn merge(state: &mut State, theirs: Entry) -> bool {
+    if state.last().is_none_or(|last| last.key < theirs.key) {
+        state.push(theirs);
+        return true;
+    }
     let own = match state.binary_search_by_key(&theirs.key, |it| it.key) {
         Ok(at) => &mut state[at].pending,
         Err(at) => {
@@ -158,11 +162,14 @@ impl Checker<'_> {
     fn run(&self, paths: &Paths) -> Vec<Finding> {
         // States are kept only where blocks start. What nothing leads to starts with nothing pending.
         let (count, mut found, mut state) = (self.code.len(), BTreeMap::new(), State::new());
-        let (mut starts, mut waiting) = (vec![State::new(); count], BTreeSet::new());
-        waiting.extend((0..count).filter(|&at| paths.is_start[at]));
-        while let Some(first) = waiting.pop_first() {
-            let end = (first + 1..count).find(|&at| paths.is_start[at]).unwrap_or(count);
-            state.clone_from(&starts[first]);
+        let firsts: Vec<_> = (0..count).filter(|&at| paths.is_start[at]).chain([count]).collect();
+        let (mut starts, mut block_at) = (vec![State::new(); firsts.len()], vec![0; count + 1]);
+        (0..).zip(&firsts).for_each(|(block, &at): (u32, _)| block_at[at] = block);
+        // The blocks from `unseen` on wait for their first turn, and `waiting` has those that need another.
+        let (mut unseen, mut waiting) = (0..firsts.len() - 1, BTreeSet::new());
+        while let Some(block) = waiting.pop_first().or_else(|| unseen.next()) {
+            let (first, end) = (firsts[block], firsts[block + 1]);
+            state.clone_from(&starts[block]);
             for at in first..end {
                 self.wait(at, &mut state);
                 if let Some(finding) = self.uncovered(first, at, &state, paths.leaves(at)) {
@@ -171,6 +178,9 @@ impl Checker<'_> {
                 self.issue(at, &mut state);
             }
             let mut ways = (Witness::default(), paths.after(end - 1, Witness::default()));
+            if ways.1.iter().any(|it| it.0 == end) && starts[block + 1].is_empty() {
+                starts[block + 1].reserve_exact(state.len());
+            }
             for &entry @ Entry { key: (earlier, access, witness), pending, .. } in &state {
                 if witness != ways.0 {
                     ways = (witness, paths.after(end - 1, witness));
@@ -178,7 +188,10 @@ impl Checker<'_> {
                 // A jump takes longer than the pipes that are in order.
                 let lasts = |it: &&(usize, Witness)| it.0 == end || !matches!(pending, Pending::InOrder(..));
                 for &(next, witness) in ways.1.iter().filter(lasts) {
-                    if merge(&mut starts[next], Entry { key: (earlier, access, witness), ..entry }) {
+                    let next = block_at[next] as usize;
+                    if merge(&mut starts[next], Entry { key: (earlier, access, witness), ..entry })
+                        && next < unseen.start
+                    {
                         waiting.insert(next);
                     }
                 }
@@ -219,9 +232,11 @@ impl Checker<'_> {
     fn uncovered(&self, first: usize, at: usize, state: &State, leaves: bool) -> Option<Finding> {
         let [reads, writes] = if leaves { [u64::MAX; 2] } else { self.facts[at].outlines };
         let may_meet = |it: &&Entry| {
-            it.outline & (writes | if it.key.1 == Access::Writes { reads } else { 0 }) != 0
-                || it.outline == u64::MAX
-                || writes == u64::MAX
+            // A pipe that is in order keeps a write behind what has entered it before.
+            let is_ahead = matches!(it.pending, Pending::InOrder(pipe, _) if pipe == self.facts[at].pipe && it.key.1 != Access::LateReads);
+            let (reads, overwritten) =
+                (if it.key.1 == Access::Writes { reads } else { 0 }, if is_ahead { 0 } else { writes });
+            it.outline & (reads | overwritten) != 0 || it.outline == u64::MAX || writes == u64::MAX
         };
         state.iter().rev().filter(may_meet).find_map(|&Entry { key: key @ (earlier, access, _), pending, .. }| {
             let (hazard, register) = match access {

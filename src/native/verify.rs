@@ -12,7 +12,7 @@ use super::flow::Branch;
 use super::footprint::Footprint;
 use super::paths::{Paths, Witness};
 use crate::tables::TokenUse;
-use crate::tables::native::{Form, Kind, Mark, Restriction, Term};
+use crate::tables::native::{Encoding, Kind, Mark, Restriction, Term};
 
 fn message(restriction: &Restriction) -> String {
     format!("{} ({})", restriction.text, restriction.source)
@@ -24,20 +24,28 @@ impl Code {
     /// # Errors
     /// If the platform lacks one of the instructions, or a branch leads to none.
     pub fn verify(&self, registers: u32) -> Result<Vec<Finding>, String> {
-        let forms = self
-            .instructions
-            .iter()
-            .map(|it| form_of(it.instruction.opcode, self.platform))
-            .collect::<Result<Vec<_>, _>>()?;
-        let encoding = encoding(self.platform)?;
-        let measure = |(it, form): (&Placed, &&Form)| Footprint::of(&it.instruction, form, encoding, self.platform);
-        let mut footprints: Vec<_> = self.instructions.iter().zip(&forms).map(measure).collect();
-        (0..forms.len()).filter(|&at| self.is_dummy(at)).for_each(|at| footprints[at].writes.0.clear());
-        let mut findings = self.check_restrictions(registers, &forms, &footprints)?;
-        let branch = |(at, form): (usize, &&Form)| {
-            self.branch(at, form).map_err(|why| format!("at byte {}, {why}", self.instructions[at].offset))
-        };
-        let branches = forms.iter().enumerate().map(branch).collect::<Result<Vec<_>, _>>()?;
+        let (encoding, count) = (encoding(self.platform)?, self.instructions.len());
+        let (mut footprints, mut branches) = (Vec::new(), Vec::with_capacity(count));
+        footprints.resize_with(count, Footprint::default);
+        let mut findings = Vec::new();
+        for (at, (Placed { offset, instruction, .. }, footprint)) in
+            self.instructions.iter().zip(&mut footprints).enumerate()
+        {
+            let form = form_of(instruction.opcode, self.platform)?;
+            footprint.measure(instruction, form, encoding, self.platform);
+            if self.is_dummy(at) {
+                footprint.writes.0.clear();
+            }
+            branches.push(self.branch(at, form).map_err(|why| format!("at byte {offset}, {why}"))?);
+            if let Some(Branch::Park { until, skip, .. }) = branches[at]
+                && !form.is(Mark::ParksPast)
+                && (skip > until || skip <= at)
+            {
+                let message = "The thread's jump goes forward, and no further than the lanes'.".into();
+                findings.push(Finding { at, rule: "jump_order".into(), message, earlier: None });
+            }
+        }
+        findings.extend(self.check_restrictions(encoding, registers, &footprints));
         let paths = Paths::new(&self.instructions, &branches);
         findings.extend(encoding.restrictions.iter().flat_map(|restriction| self.check_stretches(restriction, &paths)));
         findings.extend(self.check_scoreboard(encoding, &footprints, &paths));
@@ -96,13 +104,8 @@ impl Code {
         found.into_iter().map(finding).collect()
     }
 
-    fn check_restrictions(
-        &self,
-        registers: u32,
-        forms: &[&Form],
-        footprints: &[Footprint],
-    ) -> Result<Vec<Finding>, String> {
-        let (platform, encoding, mut findings) = (self.platform, encoding(self.platform)?, Vec::new());
+    fn check_restrictions(&self, encoding: &Encoding, registers: u32, footprints: &[Footprint]) -> Vec<Finding> {
+        let (platform, mut findings) = (self.platform, Vec::new());
         let tokens = platform.register_sizes().find(|it| it.registers == registers).map(|it| it.tokens);
         for (at, it) in self.instructions.iter().map(|placed| &placed.instruction).enumerate() {
             let mut report =
@@ -111,7 +114,7 @@ impl Code {
                 let is_broken = |rule: &&Restriction| rule.stretch.is_none() && !(rule.holds)(it, platform);
                 encoding.restrictions.iter().filter(is_broken).for_each(|broken| report(broken.name, message(broken)));
             }
-            let (form, Footprint { reads, writes, .. }) = (forms[at], &footprints[at]);
+            let Footprint { reads, writes, .. } = &footprints[at];
             if let Some(tokens) = tokens.filter(|&tokens| it.token_use != TokenUse::None && it.token >= tokens) {
                 report(
                     "token_count",
@@ -122,13 +125,7 @@ impl Code {
             if let Some(last) = used.map(|(register, _)| register.number).max().filter(|&last| last >= registers) {
                 report("register_count", format!("It uses r{last}, and the kernel has {registers} registers."));
             }
-            if let Ok(Some(Branch::Park { until, skip, .. })) = self.branch(at, form)
-                && !form.is(Mark::ParksPast)
-                && (skip > until || skip <= at)
-            {
-                report("jump_order", "The thread's jump goes forward, and no further than the lanes'.".into());
-            }
         }
-        Ok(findings)
+        findings
     }
 }

@@ -79,7 +79,7 @@ impl Options {
             platform,
             simd: None,
             registers: Registers::Usual,
-            finalizer: if platform.finalizer() == "xegen" { Finalizer::Xegen } else { Finalizer::Intel },
+            finalizer: if platform.has(Feature::OwnFinalizerByDefault) { Finalizer::Xegen } else { Finalizer::Intel },
             register_limit: None,
             kernel: None,
             jobs: None,

@@ -1,5 +1,7 @@
 //! Variables, those that every program has included.
 
+use compact_str::CompactString;
+
 use crate::tables::{Platform, Type};
 
 /// An index into [`super::Function::variables`].
@@ -25,7 +27,7 @@ pub(crate) struct Variable {
     /// In bytes: a power of two up to 128.
     pub align: u32,
     /// Its name in parsed text, for messages. The printer numbers variables.
-    pub name: Option<Box<str>>,
+    pub name: Option<CompactString>,
 }
 
 impl Variable {

@@ -144,15 +144,17 @@ impl Verifier<'_> {
             ensure(opcode.allows(Allow::Predicate), || "it takes no predicate".to_owned())?;
             self.predicate(instruction, predicate.var)?;
         }
-        let required = opcode.info().operands.iter().filter(|operand| !operand.optional).count();
-        ensure(instruction.operands.len() >= required, || "it has too few operands".to_owned())?;
+        let (given, declared) = (instruction.operands.len(), opcode.info().operands);
+        ensure(given >= declared.len() || given >= declared.iter().filter(|it| !it.optional).count(), || {
+            "it has too few operands".to_owned()
+        })?;
         for (index, operand) in instruction.operands.iter().enumerate() {
             let info = opcode.operand(index).ok_or("it has too many operands")?;
             self.operand(instruction, index, info, *operand).map_err(|message| format!("`{}` {message}", info.name))?;
         }
         let predicates = instruction.operands.iter().filter(|operand| matches!(operand, Operand::Predicate(_))).count();
-        let all_may_be = opcode.info().operands.iter().all(|operand| operand.takes(OperandKind::Predicate));
-        ensure(!all_may_be || predicates == 0 || predicates == instruction.operands.len(), || {
+        let all_may_be = || declared.iter().all(|operand| operand.takes(OperandKind::Predicate));
+        ensure(predicates == 0 || predicates == given || !all_may_be(), || {
             "it cannot mix predicates with other operands".to_owned()
         })?;
         self.types(instruction)
@@ -273,7 +275,9 @@ impl Verifier<'_> {
     fn register(&self, instruction: &Instruction, index: usize, info: &OperandInfo, register: Register) -> Verdict {
         let Register { var, offset, ty, region, .. } = register;
         self.of_kind(var, VariableKind::General)?;
-        ensure(offset % ty.bytes() == 0, || format!("starts at byte {offset}, which does not suit the type {ty}"))?;
+        ensure(offset & (ty.bytes() - 1) == 0, || {
+            format!("starts at byte {offset}, which does not suit the type {ty}")
+        })?;
         let is_scalar = info.takes(OperandKind::Scalar) && region == Region::SCALAR;
         if (info.takes(OperandKind::Raw) || info.takes(OperandKind::Payload)) && !is_scalar {
             let start = self.input_offsets[var.index()] + offset;

@@ -1,16 +1,17 @@
 //! One sweep over the variables of a register file, which gives each the registers that are free in all of its life.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::banks::Banks;
-use super::census::Census;
+use super::census::{Census, count_before};
 use super::scalars;
-use super::timeline::{Registers, Timeline};
+use super::timeline::{Moments, Timeline};
 use crate::finalize::code::{Home, Routine, Var};
 
 /// A register is better not given within so many points of its last use, and still better not within the first.
 const COOLING: [u32; 2] = [24, 4];
+/// Those are counted in whole stretches of so many.
+const STRETCH: u32 = 8;
 /// So many free places are weighed against each other.
 const CHOICES: usize = 6;
 const UNPLACED: u32 = u32::MAX;
@@ -46,39 +47,23 @@ pub(super) fn assign(
     (file, banks): (File, Option<&Banks>),
     addresses: &mut [u32],
 ) -> Result<(), Vec<Failure>> {
-    match file.registers {
-        ..=128 => sweep::<2>(routine, census, file, banks, addresses),
-        _ => sweep::<8>(routine, census, File { registers: file.registers.min(512), ..file }, banks, addresses),
-    }
-}
-
-fn sweep<const WORDS: usize>(
-    routine: &Routine,
-    census: &Census,
-    file: File,
-    banks: Option<&Banks>,
-    addresses: &mut [u32],
-) -> Result<(), Vec<Failure>> {
-    let (size, mut timeline) = (file.register_bytes, Timeline::<WORDS>::new(2 * routine.ops.len()));
-    // For each instruction, how many crowded ones come before it.
-    let count = |count: &mut u32, it: &[i32; 2]| {
-        Some(std::mem::replace(count, *count + u32::from(it[usize::from(file.is_flag)] > file.roomy_bytes)))
-    };
-    let crowded: Vec<_> = census.pressure.iter().scan(0, count).collect();
+    let (size, points) = (file.register_bytes, 2 * routine.ops.len() as u32);
+    let (mut timeline, mut moments, always) = (Timeline::new(points, file.registers), Moments::default(), 0..points);
+    let crowded = count_before(census.pressure.iter().map(|it| it[usize::from(file.is_flag)] > file.roomy_bytes));
     let is_roomy = |start: u32, end: u32| crowded[start as usize / 2] == crowded[end.div_ceil(2) as usize];
     let is_packed = |ranges: &'_ [Range<u32>]| !ranges.iter().all(|it| is_roomy(it.start, it.end));
-    let (mut tenants, mut small, mut reserved) = (Vec::new(), Vec::new(), Registers::NONE);
+    let (mut tenants, mut small) = (Vec::with_capacity(routine.variables.len()), Vec::new());
     for (index, variable) in routine.variables.iter().enumerate().filter(|it| it.1.is_flag == file.is_flag) {
         let (var, ranges, bytes) = (Var(index as u32), &census.liveness.ranges[index][..], census.demand.0[index]);
-        let own = |first: u32| Registers::of(first..first + variable.bytes.end.div_ceil(size));
+        let own = |first: u32| first..first + variable.bytes.end.div_ceil(size);
         match variable.home {
             Home::Free if ranges.is_empty() => {}
             Home::Free if bytes < size => small.push(var),
             Home::Free => {
                 tenants.push(Tenant { ranges, count: bytes / size, is_packed: is_packed(ranges), var, scalars: &[] })
             }
-            Home::Input(first) => timeline.mark(ranges, own(first)),
-            Home::Reserved(first) => reserved.add(&own(first)),
+            Home::Input(first) => timeline.mark(moments.set(ranges), own(first)),
+            Home::Reserved(first) => timeline.mark(moments.set(std::slice::from_ref(&always)), own(first)),
         }
         addresses[index] =
             if let Home::Input(first) | Home::Reserved(first) = variable.home { first * size } else { UNPLACED };
@@ -93,26 +78,32 @@ fn sweep<const WORDS: usize>(
         scalars: &it.members,
     }));
     let lowest = |it: &Tenant| routine.variables[it.var.index()].lowest;
-    tenants.sort_by_cached_key(|it| {
-        (lowest(it) == 0, Reverse(if it.is_packed { it.count } else { 0 }), it.ranges[0].start)
-    });
+    let rank = |(index, it): (usize, &Tenant)| {
+        let size = if it.is_packed { it.count as u16 } else { 0 };
+        u128::from(lowest(it) == 0) << 80
+            | u128::from(!size) << 64
+            | u128::from(it.ranges[0].start) << 32
+            | index as u128
+    };
+    let mut order: Vec<_> = tenants.iter().enumerate().map(rank).collect();
+    order.sort_unstable();
     let (mut failures, mut next) = (Vec::new(), file.first);
-    for tenant in &tenants {
-        let (mut used, count, start) = (timeline.used(tenant.ranges), tenant.count, tenant.ranges[0].start);
-        used.add(&reserved);
+    for tenant in order.into_iter().map(|it| &tenants[it as u32 as usize]) {
+        let (life, count, start) = (moments.set(tenant.ranges), tenant.count, tenant.ranges[0].start);
         // A flag of two words starts a register.
         let (step, end) = (if file.is_flag { count } else { 1 }, (file.registers + 1).saturating_sub(count));
         let first = if tenant.is_packed { lowest(tenant) } else { next.next_multiple_of(step).max(lowest(tenant)) };
         let places = (first..end).step_by(step as usize).chain((lowest(tenant)..first.min(end)).step_by(step as usize));
-        let mut places = places.filter(|&it| !used.has_any(it..it + count));
+        let mut places = places.filter(|&it| timeline.is_free(life, it..it + count));
         let found = if tenant.is_packed && (count > 2 || file.roomy_bytes == 0) {
             places.next()
         } else {
             let register_of = |it: Var| Some(addresses[it.index()]).filter(|&it| it != UNPLACED).map(|it| it / size);
             let conflicts = banks.map(|it| it.counter(tenant.var, register_of));
-            let warm = COOLING.map(|points| timeline.used_before(start, points));
+            let lately =
+                |points: u32| start.saturating_sub(points) / STRETCH * STRETCH..(start / STRETCH + 1) * STRETCH;
             let cost = |it: u32| {
-                warm.iter().filter(|warm| warm.has_any(it..it + count)).count()
+                COOLING.iter().take_while(|&&points| !timeline.is_free_in(lately(points), it..it + count)).count()
                     + conflicts.as_ref().map_or(0, |count| count(it))
             };
             cheapest(places.take(CHOICES), cost)
@@ -121,7 +112,7 @@ fn sweep<const WORDS: usize>(
             failures.push((tenant.ranges.to_vec(), count * size));
             continue;
         };
-        timeline.mark(tenant.ranges, Registers::of(register..register + count));
+        timeline.mark(life, register..register + count);
         next = if tenant.is_packed || lowest(tenant) > 0 { next } else { register + count };
         addresses[tenant.var.index()] = register * size;
         tenant.scalars.iter().for_each(|&(var, byte)| addresses[var.index()] = register * size + byte);

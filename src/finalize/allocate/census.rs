@@ -4,7 +4,6 @@ use crate::finalize::build::Builder;
 use crate::finalize::code::{Home, Place, Routine};
 use crate::finalize::liveness::Liveness;
 use crate::tables::ExtraBits;
-use crate::tables::native::NativeOpcode;
 
 /// The least of a general register that a variable gets. So an operand keeps its alignment to a dword.
 pub(super) const UNIT: u32 = 4;
@@ -19,32 +18,54 @@ pub(in crate::finalize) struct Census {
 }
 
 impl Census {
-    pub fn of(Builder { routine, platform, .. }: &Builder) -> Self {
-        let (liveness, demand) = (Liveness::of(routine, *platform), Demand::of(routine, platform.grf_bytes()));
+    pub fn of(builder: &Builder) -> Self {
+        Self::new(&builder.routine, Liveness::of(&builder.routine, builder.platform), Demand::of(builder))
+    }
+
+    /// After the instructions of each block have moved to these positions.
+    pub fn reordered(self, routine: &Routine, positions: &[u32]) -> Self {
+        Self::new(routine, self.liveness.reordered(positions), self.demand)
+    }
+
+    fn new(routine: &Routine, liveness: Liveness, demand: Demand) -> Self {
         let pressure = demand.pressure(routine, &liveness);
         Self { peak: pressure.iter().map(|it| it[0]).max().unwrap_or(0), liveness, demand, pressure }
     }
+}
+
+/// For each position, how many of those before it are marked.
+pub(super) fn count_before(marks: impl Iterator<Item = bool>) -> Vec<usize> {
+    let mut count = 0;
+    let step = |is_marked| {
+        count += usize::from(is_marked);
+        count - usize::from(is_marked)
+    };
+    marks.map(step).collect()
 }
 
 /// The bytes that each variable takes of its file. Less than a register is a power of two, and aligned to that.
 pub(in crate::finalize) struct Demand(pub Vec<u32>);
 
 impl Demand {
-    fn of(routine: &Routine, grf: u32) -> Self {
+    fn of(builder: &Builder) -> Self {
+        let (routine, grf) = (&builder.routine, builder.grf());
         // What is only used one element at a time can lie anywhere in a register.
         let mut is_whole: Vec<_> = routine.variables.iter().map(|it| it.lowest > 0).collect();
         for op in &routine.ops {
-            let uses_accumulator =
-                matches!(
-                    op.it.opcode,
-                    NativeOpcode::Mach | NativeOpcode::Macl | NativeOpcode::Addc | NativeOpcode::Subb
-                ) || op.args.iter().any(|it| matches!(it.place, Place::Architecture(_)) || it.is_vector_immediate());
+            // Such a result lies where its partner does.
+            let is_aligned = || {
+                builder.uses_accumulator(op)
+                    || op.args.iter().any(|it| matches!(it.place, Place::Architecture(_)) || it.is_vector_immediate())
+            };
             for (index, arg) in op.args.iter().enumerate() {
-                let is_element =
-                    (op.it.lanes == 1 || index > 0 && arg.is_scalar()) && !(index == 0 && uses_accumulator);
                 match arg.place {
-                    Place::Variable(var) => {
-                        is_whole[var.index()] |= !is_element || arg.extent > 0 || arg.extra != ExtraBits::None
+                    Place::Variable(var) if !is_whole[var.index()] => {
+                        let is_element = if index == 0 {
+                            op.it.lanes == 1 && !is_aligned()
+                        } else {
+                            op.it.lanes == 1 || arg.is_scalar()
+                        };
+                        is_whole[var.index()] = !is_element || arg.extent > 0 || arg.extra != ExtraBits::None
                     }
                     Place::AddressOf(var) => is_whole[var.index()] = true,
                     _ => {}
@@ -70,10 +91,11 @@ impl Demand {
                 changes[range.end as usize / 2][usize::from(variable.is_flag)] -= bytes as i32;
             }
         }
-        let sum = |sum: &mut [i32; 2], change: [i32; 2]| {
-            *sum = [sum[0] + change[0], sum[1] + change[1]];
-            Some(*sum)
-        };
-        changes.into_iter().scan([0; 2], sum).collect()
+        let mut sum = [0; 2];
+        for change in &mut changes {
+            sum = [sum[0] + change[0], sum[1] + change[1]];
+            *change = sum;
+        }
+        changes
     }
 }

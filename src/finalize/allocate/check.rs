@@ -4,6 +4,7 @@
 //! each byte of each variable. While the lane waits, every write that the thread can reach counts against it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -18,6 +19,7 @@ const LOST_UNMASKED: u8 = UNMASKED << 2;
 
 /// The bits of the flags count from here, after the bytes of the general registers.
 const FLAGS: u32 = 1 << 15;
+const PAGE: u32 = 64;
 
 type State = Vec<u8>;
 
@@ -29,25 +31,29 @@ struct Checker<'a> {
     /// Where each variable starts in a state. Those that outlast a block come first, and take `lasting` entries.
     entries: Vec<usize>,
     lasting: usize,
-    /// For each place in the registers, the variables that lie there, each with its entry.
-    tenants: FxHashMap<u32, Vec<(usize, usize)>>,
+    /// For each page of places in the registers, the variables that lie there.
+    tenants: FxHashMap<u32, Vec<usize>>,
     /// For each variable, the start of the only subroutine that uses it.
     owners: Vec<Option<usize>>,
+    /// By position, the entries of other variables that the instruction's writes reach, in runs.
+    victims: Vec<Vec<Range<usize>>>,
     /// By the position of a branch, the entries that a lane loses while it waits.
-    losses: FxHashMap<usize, Vec<usize>>,
+    losses: FxHashMap<usize, Vec<Range<usize>>>,
 }
 
 /// `addresses` has the byte of its register file at which each variable starts.
 pub(in crate::finalize) fn check(routine: &Routine, addresses: &[u32], grf: u32) -> Result<(), String> {
-    let (labels, tenants, losses) = Default::default();
+    let (labels, tenants, victims, losses) = Default::default();
     let (entries, owners) = (vec![0; addresses.len() + 1], vec![None; addresses.len()]);
-    let mut checker = Checker { routine, addresses, grf, labels, entries, lasting: 0, tenants, owners, losses };
+    let mut checker =
+        Checker { routine, addresses, grf, labels, entries, lasting: 0, tenants, owners, victims, losses };
     let start = checker.survey();
+    checker.victims = routine.ops.iter().map(|op| checker.victims_of(op)).collect();
     checker.run(0, &start).map(drop)
 }
 
-fn lose(entry: &mut u8) {
-    *entry = (*entry | *entry << 2) & (LOST_MASKED | LOST_UNMASKED);
+fn lose(entries: &mut [u8]) {
+    entries.iter_mut().for_each(|it| *it = (*it | *it << 2) & (LOST_MASKED | LOST_UNMASKED));
 }
 
 /// Says whether `known` has grown.
@@ -56,6 +62,16 @@ fn join(known: &mut State, more: &[u8]) -> bool {
     known.resize(more.len(), 0);
     known.iter_mut().zip(more).for_each(|(known, more)| *known |= more);
     is_new
+}
+
+/// The same entries in order, in as few runs as can be.
+fn joined(mut runs: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    runs.sort_unstable_by_key(|it| it.start);
+    runs.dedup_by(|later, earlier| {
+        (later.start <= earlier.end).then(|| earlier.end = earlier.end.max(later.end)).is_some()
+    });
+    runs.shrink_to_fit();
+    runs
 }
 
 fn units(access: &Access) -> impl Iterator<Item = u32> {
@@ -70,6 +86,10 @@ impl Checker<'_> {
 
     fn place(&self, var: usize, unit: u32) -> u32 {
         unit + if self.routine.variables[var].is_flag { FLAGS + 8 * self.addresses[var] } else { self.addresses[var] }
+    }
+
+    fn places(&self, var: usize) -> Range<u32> {
+        self.place(var, self.routine.variables[var].bytes.start)..self.place(var, self.size(var) as u32)
     }
 
     /// Gives the state at the start.
@@ -91,8 +111,9 @@ impl Checker<'_> {
         let mut state = State::new();
         for var in order {
             self.entries[var] = state.len();
-            for unit in variables[var].bytes.start as usize..self.size(var) {
-                self.tenants.entry(self.place(var, unit as u32)).or_default().push((var, state.len() + unit));
+            let places = self.places(var);
+            for page in places.start / PAGE..places.end.div_ceil(PAGE) {
+                self.tenants.entry(page).or_default().push(var);
             }
             let given = match variables[var].home {
                 Home::Free => 0,
@@ -114,13 +135,28 @@ impl Checker<'_> {
         }
     }
 
-    /// The entries of other variables that an instruction's write reaches. An answer fills its last register.
-    fn victims<'b>(&'b self, op: &Op, access: &'b Access) -> impl Iterator<Item = usize> + 'b {
-        let (var, end) = (access.var.index(), access.hull().end);
-        let is_answer = op.args[0].extent > 0 && op.control == Control::None;
-        let units = units(access).chain(end..if is_answer { end.next_multiple_of(self.grf) } else { end });
-        let tenants = units.filter_map(move |unit| self.tenants.get(&self.place(var, unit))).flatten();
-        tenants.filter(move |it| it.0 != var).map(|it| it.1)
+    /// An answer fills its last register.
+    fn victims_of(&self, op: &Op) -> Vec<Range<usize>> {
+        let (mut runs, is_answer) = (Vec::new(), op.args[0].extent > 0 && op.control == Control::None);
+        for access in op.accesses(&self.routine.variables).iter().filter(|it| it.is_write) {
+            let (var, end) = (access.var.index(), access.hull().end);
+            let rest = end..if is_answer { end.next_multiple_of(self.grf) } else { end };
+            for units in (0..access.count)
+                .map(|run| access.start + run * access.pitch)
+                .map(|it| it..it + access.size)
+                .chain([rest])
+            {
+                let places = self.place(var, units.start)..self.place(var, units.end);
+                let tenants = (places.start / PAGE..places.end.div_ceil(PAGE)).filter_map(|it| self.tenants.get(&it));
+                for &other in tenants.flatten().filter(|&&it| it != var) {
+                    let (theirs, entry) = (self.places(other), self.entries[other]);
+                    let shared = places.start.max(theirs.start)..places.end.min(theirs.end);
+                    let entry = |place: u32| entry + (place - self.place(other, 0)) as usize;
+                    runs.extend((!shared.is_empty()).then(|| entry(shared.start)..entry(shared.end)));
+                }
+            }
+        }
+        joined(runs)
     }
 
     fn step(&self, state: &mut State, at: usize) -> Result<(), String> {
@@ -143,10 +179,8 @@ impl Checker<'_> {
                     (true, true) => *entry |= own,
                 }
             }
-            if access.is_write {
-                self.victims(op, access).for_each(|entry| lose(&mut state[entry]));
-            }
         }
+        self.victims[at].iter().for_each(|run| lose(&mut state[run.clone()]));
         Ok(())
     }
 
@@ -154,15 +188,14 @@ impl Checker<'_> {
     fn waited(&mut self, state: &[u8], branch: usize, end: usize) -> State {
         let (ops, mut state) = (&self.routine.ops, state[..self.lasting].to_vec());
         if !self.losses.contains_key(&branch) {
-            let (mut seen, mut open, mut lost) = (BTreeSet::new(), vec![(branch, end)], vec![false; self.lasting]);
+            let (mut seen, mut open, mut lost) = (BTreeSet::new(), vec![(branch, end)], Vec::new());
             while let Some((at, end)) = open.pop() {
                 if at >= end || !seen.insert(at) {
                     continue;
                 }
                 let op = &ops[at];
-                for access in op.accesses(&self.routine.variables).iter().filter(|it| it.is_write) {
-                    self.victims(op, access).filter(|&it| it < self.lasting).for_each(|it| lost[it] = true);
-                }
+                let lasting = self.victims[at].iter().take_while(|it| it.start < self.lasting);
+                lost.extend(lasting.map(|it| it.start..it.end.min(self.lasting)));
                 open.extend(match op.control {
                     Control::Jump(it) | Control::Goto(it) | Control::Loop { start: it, .. } => {
                         Some((self.labels[&it.0], end))
@@ -172,9 +205,9 @@ impl Checker<'_> {
                 });
                 open.extend((op.control != Control::Leave).then_some((at + 1, end)));
             }
-            self.losses.insert(branch, (0..self.lasting).filter(|&it| lost[it]).collect());
+            self.losses.insert(branch, joined(lost));
         }
-        self.losses[&branch].iter().for_each(|&entry| lose(&mut state[entry]));
+        self.losses[&branch].iter().for_each(|run| lose(&mut state[run.clone()]));
         state
     }
 
@@ -213,8 +246,10 @@ impl Checker<'_> {
                         state[..after.len()].copy_from_slice(&after);
                     }
                     Control::StackCall(_) => {
-                        let is_lost = |it: &&(usize, usize)| !matches!(routine.variables[it.0].home, Home::Reserved(_));
-                        self.tenants.values().flatten().filter(is_lost).for_each(|it| lose(&mut state[it.1]));
+                        let is_lost = |it: &&usize| !matches!(routine.variables[**it].home, Home::Reserved(_));
+                        for &var in self.tenants.values().flatten().filter(is_lost) {
+                            lose(&mut state[self.entries[var]..][..self.size(var)]);
+                        }
                     }
                     Control::Leave => _ = join(&mut last, &state[..self.lasting]),
                     Control::Forget(var) => self.forget(&mut state, var.index()),

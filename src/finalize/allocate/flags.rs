@@ -20,14 +20,13 @@ pub(in crate::finalize) fn flag_bytes(builder: &Builder) -> u32 {
 }
 
 /// Gives the address of each flag, and the census of the routine as it then is.
-pub(super) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Census), String> {
+pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Result<(Vec<u32>, Census), String> {
     let bytes = flag_bytes(builder);
     let file =
         File { is_flag: true, registers: bytes / WORD, register_bytes: WORD, roomy_bytes: bytes as i32 - 4, first: 0 };
     let mut round = 0;
     loop {
-        let (routine, census) = (&builder.routine, Census::of(builder));
-        let liveness = &census.liveness;
+        let (routine, liveness) = (&builder.routine, &census.liveness);
         let calls = (0..).zip(&routine.ops).filter(|it| matches!(it.1.control, Control::StackCall(_)));
         let calls: Vec<_> = calls.map(|(at, _)| 2 * at + 1).collect();
         let flags = (0..).map(Var).zip(&routine.variables).filter(|it| it.1.is_flag).map(|it| it.0);
@@ -47,6 +46,7 @@ pub(super) fn allocate_flags(builder: &mut Builder) -> Result<(Vec<u32>, Census)
             }
         }
         spill(builder, &spills, &census.liveness)?;
+        census = Census::of(builder);
     }
 }
 
@@ -55,7 +55,8 @@ fn spill(builder: &mut Builder, spills: &[Var], liveness: &Liveness) -> Result<(
     for var in spills {
         (is_spilled[var.index()], builder.routine.variables[var.index()].is_flag) = (true, false);
     }
-    for (at, mut op) in (0..).zip(std::mem::take(&mut builder.routine.ops)) {
+    let room = Vec::with_capacity(builder.routine.ops.len() * 9 / 8);
+    for (at, mut op) in (0..).zip(std::mem::replace(&mut builder.routine.ops, room)) {
         for arg in &mut op.args {
             if let Place::Flag(var) = arg.place
                 && is_spilled[var.index()]

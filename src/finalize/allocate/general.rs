@@ -30,11 +30,12 @@ fn general(builder: &Builder, registers: u32, share: u32) -> File {
 /// ends before the register `first`.
 pub(in crate::finalize) fn allocate(
     builder: &mut Builder,
+    census: Census,
     scratch: &mut Scratch,
     files: &[RegisterSize],
     first: u32,
 ) -> Result<(Vec<u32>, RegisterSize), String> {
-    let (mut addresses, mut census) = allocate_flags(builder)?;
+    let (mut addresses, mut census) = allocate_flags(builder, census)?;
     if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {
         scratch.save_around_calls(builder, &census.liveness)?;
         census = Census::of(builder);

@@ -2,83 +2,71 @@
 
 use std::ops::Range;
 
-/// The points of a stretch, which is marked or read at once.
-const STRETCH: usize = 8;
+const WORD: u32 = u64::BITS;
 
-/// A bit for each register.
-#[derive(Clone, Copy)]
-pub(super) struct Registers<const WORDS: usize>([u64; WORDS]);
+/// Some points, as the words of a bitset that have any, each with its index.
+#[derive(Default)]
+pub(super) struct Moments(Vec<(usize, u64)>);
 
-impl<const WORDS: usize> Registers<WORDS> {
-    pub const NONE: Self = Self([0; WORDS]);
-
-    pub fn of(registers: Range<u32>) -> Self {
-        let mut set = Self::NONE;
-        (registers.start..registers.end.min(64 * WORDS as u32))
-            .for_each(|it| set.0[it as usize / 64] |= 1 << (it % 64));
-        set
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, theirs)| *own |= theirs);
-    }
-
-    pub fn has_any(&self, mut registers: Range<u32>) -> bool {
-        let has = |it: u32| self.0[it as usize / 64 % WORDS] >> (it % 64) & 1 == 1;
-        if registers.len() == 1 { has(registers.start) } else { registers.any(has) }
-    }
+#[inline]
+fn words(&Range { start, end }: &Range<u32>) -> impl Iterator<Item = (usize, u64)> {
+    (start / WORD..end.div_ceil(WORD)).map(move |word| {
+        let (low, high) = (start.saturating_sub(WORD * word), (end - WORD * word).min(WORD));
+        (word as usize, u64::MAX.unbounded_shr(WORD - (high - low)) << low)
+    })
 }
 
-pub(super) struct Timeline<const WORDS: usize> {
-    points: Vec<Registers<WORDS>>,
-    /// For each stretch, those that are in use in all of it without a mark in `points`, and those in any of it.
-    stretches: Vec<[Registers<WORDS>; 2]>,
-}
-
-/// Calls `visit` with each stretch that has some of the points, and with those, unless they are all of its own.
-fn each_stretch(points: &Range<u32>, mut visit: impl FnMut(usize, Option<Range<usize>>)) {
-    let (start, end) = (points.start as usize, points.end as usize);
-    for stretch in start / STRETCH..end.div_ceil(STRETCH) {
-        let own = start.max(stretch * STRETCH)..end.min((stretch + 1) * STRETCH);
-        visit(stretch, (own.len() < STRETCH).then_some(own));
-    }
-}
-
-impl<const WORDS: usize> Timeline<WORDS> {
-    pub fn new(points: usize) -> Self {
-        let stretches = vec![[Registers::NONE; 2]; points / STRETCH + 1];
-        Self { points: vec![Registers::NONE; stretches.len() * STRETCH], stretches }
-    }
-
-    pub fn mark(&mut self, ranges: &[Range<u32>], registers: Registers<WORDS>) {
+impl Moments {
+    /// The ranges are in order.
+    #[inline]
+    pub fn set(&mut self, ranges: &[Range<u32>]) -> &Self {
+        self.0.clear();
         for range in ranges {
-            each_stretch(range, |stretch, points| {
-                let [throughout, anywhere] = &mut self.stretches[stretch];
-                anywhere.add(&registers);
-                match points {
-                    Some(points) => self.points[points].iter_mut().for_each(|it| it.add(&registers)),
-                    None => throughout.add(&registers),
-                }
+            words(range).for_each(|(word, bits)| match self.0.last_mut() {
+                Some(last) if last.0 == word => last.1 |= bits,
+                _ => self.0.push((word, bits)),
             });
+        }
+        self
+    }
+}
+
+pub(super) struct Timeline {
+    registers: usize,
+    /// For each word of points, those of each register.
+    used: Vec<u64>,
+}
+
+impl Timeline {
+    pub fn new(points: u32, registers: u32) -> Self {
+        Self { registers: registers as usize, used: vec![0; ((points / WORD + 1) * registers) as usize] }
+    }
+
+    /// Registers past the last are left out.
+    #[inline]
+    pub fn mark(&mut self, moments: &Moments, registers: Range<u32>) {
+        let [first, end] = [registers.start, registers.end].map(|it| self.registers.min(it as usize));
+        for &(word, bits) in &moments.0 {
+            self.used[word * self.registers..][first..end].iter_mut().for_each(|it| *it |= bits);
         }
     }
 
-    pub fn used(&self, ranges: &[Range<u32>]) -> Registers<WORDS> {
-        let mut used = Registers::NONE;
-        for range in ranges {
-            each_stretch(range, |stretch, points| {
-                used.add(&self.stretches[stretch][usize::from(points.is_none())]);
-                points.into_iter().flat_map(|it| &self.points[it]).for_each(|it| used.add(it));
-            });
-        }
-        used
+    #[inline]
+    pub fn is_free(&self, moments: &Moments, registers: Range<u32>) -> bool {
+        moments.0.iter().all(|&it| self.lacks(it, &registers))
     }
 
-    /// Those that are in use at about so many points before one.
-    pub fn used_before(&self, point: u32, points: u32) -> Registers<WORDS> {
-        let mut used = Registers::NONE;
-        let stretches = point.saturating_sub(points) as usize / STRETCH..=point as usize / STRETCH;
-        self.stretches[stretches].iter().for_each(|it| used.add(&it[1]));
-        used
+    #[inline]
+    pub fn is_free_in(&self, points: Range<u32>, registers: Range<u32>) -> bool {
+        words(&points).all(|it| self.lacks(it, &registers))
+    }
+
+    #[inline]
+    fn lacks(&self, (word, bits): (usize, u64), registers: &Range<u32>) -> bool {
+        let first = word * self.registers + registers.start as usize;
+        match registers.len() {
+            ..=2 => (self.used[first] | self.used[first + registers.len() - 1]) & bits == 0,
+            count => self.used[first..first + count].iter().all(|it| it & bits == 0),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses what to spill.
 
 use super::assign::Failure;
-use super::census::Census;
+use super::census::{Census, count_before};
 use crate::finalize::code::{Home, Routine, Var};
 
 /// A variable that lives for fewer points would be in a register all the same, so it is the last choice.
@@ -30,9 +30,8 @@ pub(super) fn choose(
     is_flag: bool,
     mut excess: Vec<i32>,
 ) -> Vec<Var> {
-    // For each instruction, how many crowded ones come before it. Those alone are counted from here on.
-    let count = |count: &mut usize, &it: &i32| Some(std::mem::replace(count, *count + usize::from(it > 0)));
-    let before: Vec<_> = excess.iter().scan(0, count).collect();
+    // Only the crowded instructions are counted from here on.
+    let before = count_before(excess.iter().map(|&it| it > 0));
     excess.retain(|&it| it > 0);
     let stretches = |index: usize| {
         liveness.ranges[index].iter().map(|it| before[it.start as usize / 2]..before[it.end.div_ceil(2) as usize])

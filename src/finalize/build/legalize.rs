@@ -7,12 +7,12 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
-use super::shape::shape;
+use super::shape::{MOST_STRIDE, shape};
 use crate::finalize::code::{Arg, Op, Place, Var};
 use crate::native::fits;
 use crate::tables::effects::PredicateUse;
 use crate::tables::native::{Form, Kind, Mark, NativeOpcode};
-use crate::tables::{ExtraBits, NativeCondition, NativePredicate, NativeType, Platform};
+use crate::tables::{ExtraBits, NativeCondition, NativePredicate, NativeType};
 use crate::visa::Region;
 
 const OPERANDS: usize = 4;
@@ -32,9 +32,11 @@ enum Style {
     Widened,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Remedy {
     None,
+    /// It needs one, which nobody has looked for.
+    Unknown,
     Copy(u8, Style),
     /// A plain move of 64 bits becomes one for each half.
     Halves,
@@ -42,12 +44,11 @@ enum Remedy {
     Hopeless,
 }
 
-/// All of an instruction that decides whether it is legal.
-type Key = (Platform, [u64; OPERANDS + 1]);
+/// All that decides whether an instruction is legal: its operands, and the rest with the platform.
+type Key = (u64, u64, u64, u64, u64);
 
 thread_local! {
     static REMEDIES: RefCell<FxHashMap<Key, Remedy>> = RefCell::default();
-    static VERDICTS: RefCell<FxHashMap<Key, bool>> = RefCell::default();
 }
 
 pub(super) fn integer_type(bytes: u32, is_signed: bool) -> NativeType {
@@ -79,13 +80,15 @@ fn is_plain_move(op: &Op) -> bool {
 }
 
 /// Whether writing some lanes of `to` can change what other lanes read from `from`.
-pub(super) fn is_clobbered(to: Arg, from: Arg, lanes: u32) -> bool {
+#[inline]
+pub(super) fn is_clobbered(to: &Arg, from: &Arg, lanes: u32) -> bool {
     let has_same_lanes =
-        (to.offset, to.pitch()) == (from.offset, from.pitch()) && from.region.width == 1 && !from.is_scalar();
-    lanes > 1 && overlap(to, from, lanes) && !(has_same_lanes && to.place == from.place)
+        || (to.offset, to.pitch()) == (from.offset, from.pitch()) && from.region.width == 1 && !from.is_scalar();
+    lanes > 1 && overlap(to, from, lanes) && !has_same_lanes()
 }
 
-pub(super) fn overlap(to: Arg, from: Arg, lanes: u32) -> bool {
+#[inline]
+pub(super) fn overlap(to: &Arg, from: &Arg, lanes: u32) -> bool {
     match (to.place, from.place) {
         (Place::Variable(a), Place::Variable(b)) if a == b => {
             let (written, read) = (to.hull(lanes), from.hull(lanes));
@@ -97,55 +100,63 @@ pub(super) fn overlap(to: Arg, from: Arg, lanes: u32) -> bool {
 
 impl Builder {
     /// Adds an arithmetic instruction, or several that do the same.
-    pub fn add(&mut self, op: Op) -> Result<(), String> {
-        self.legalize(op, 0)
+    #[inline(always)]
+    pub fn add(&mut self, mut op: Op) -> Result<(), String> {
+        self.legalize(&mut op, 0)
     }
 
     /// Whether an arithmetic instruction can stay as it is.
     pub fn is_legal(&self, op: &Op) -> bool {
-        let key = (self.platform, self.key(op));
-        VERDICTS.with_borrow_mut(|known| *known.entry(key).or_insert_with(|| self.broken_rule(op).is_none()))
+        self.remedy(op, || Remedy::Unknown) == Remedy::None
     }
 
-    fn legalize(&mut self, mut op: Op, depth: u32) -> Result<(), String> {
-        if is_plain_move(&op) && op.args[0].ty.is_float() {
+    #[inline]
+    fn remedy(&self, op: &Op, search: impl FnOnce() -> Remedy) -> Remedy {
+        let key = self.key(op);
+        let remedy = match REMEDIES.with_borrow(|known| known.get(&key).copied()) {
+            None if self.broken_rule(op).is_none() => Remedy::None,
+            None | Some(Remedy::Unknown) => search(),
+            Some(remedy) => return remedy,
+        };
+        REMEDIES.with_borrow_mut(|known| known.insert(key, remedy));
+        remedy
+    }
+
+    pub(super) fn legalize(&mut self, op: &mut Op, depth: u32) -> Result<(), String> {
+        if op.it.opcode == NativeOpcode::Mov && op.args[0].ty.is_float() && is_plain_move(op) {
             let bits = integer_type(op.args[0].ty.bytes(), false);
             (op.args[0], op.args[1]) = (op.args[0].cast(bits), op.args[1].cast(bits));
         }
         if op.it.no_mask && op.flag.is_none() {
             op.it.first_lane = 0;
         }
-        let key = (self.platform, self.key(&op));
-        let remedy = REMEDIES.with_borrow_mut(|known| *known.entry(key).or_insert_with(|| self.search(&op)));
+        let (remedy, lanes) = (self.remedy(op, || self.search(op)), op.it.lanes);
         // The hardware writes the first register of a result before it reads the sources of the second.
-        let lanes = op.it.lanes;
-        if matches!(remedy, Remedy::Split | Remedy::Halves) || self.span(op.args[0], lanes) > 1 {
-            for index in 1..OPERANDS {
-                if is_clobbered(op.args[0], op.args[index], lanes) {
-                    op.args[index] = self.copy_of(&op, op.args[index])?;
-                    return self.legalize(op, depth + 1);
-                }
-            }
+        if let Some(index) = (1..OPERANDS).find(|&index| is_clobbered(&op.args[0], &op.args[index], lanes))
+            && (matches!(remedy, Remedy::Split | Remedy::Halves) || self.span(op.args[0], lanes) > 1)
+        {
+            op.args[index] = self.copy_of(op, op.args[index])?;
+            return self.legalize(op, depth + 1);
         }
         match remedy {
-            Remedy::None => self.push(op),
-            Remedy::Hopeless => return Err(self.complaint(&op)),
-            _ if depth > MOST_DEPTH => return Err(self.complaint(&op)),
+            Remedy::None => self.routine.ops.extend_from_slice(std::slice::from_ref(op)),
+            Remedy::Hopeless | Remedy::Unknown => return Err(self.complaint(op)),
+            _ if depth > MOST_DEPTH => return Err(self.complaint(op)),
             Remedy::Copy(subset, style) => {
-                let mut fresh = |bytes| self.local(bytes, false);
-                let ops = with_copies(&op, subset, style, key.0.grf_bytes(), &mut fresh).unwrap_or_default();
-                ops.into_iter().try_for_each(|op| self.legalize(op, depth + 1))?;
+                let grf = self.grf();
+                let mut ops = with_copies(op, subset, style, grf, &mut |bytes| self.local(bytes, false));
+                ops.iter_mut().flatten().try_for_each(|op| self.legalize(op, depth + 1))?;
             }
             Remedy::Halves => {
                 for half in [Arg::cast, Arg::high] {
                     let mut part = op.clone();
                     (0..2).for_each(|index| part.args[index] = half(op.args[index], NativeType::Ud));
-                    self.legalize(part, depth + 1)?;
+                    self.legalize(&mut part, depth + 1)?;
                 }
             }
             Remedy::Split => [0, lanes / 2]
                 .into_iter()
-                .try_for_each(|first| self.legalize(part(&op, first, lanes / 2), depth + 1))?,
+                .try_for_each(|first| self.legalize(&mut part(op, first, lanes / 2), depth + 1))?,
         }
         Ok(())
     }
@@ -164,13 +175,13 @@ impl Builder {
         arg.hull(lanes).end.div_ceil(self.grf()) - arg.offset / self.grf()
     }
 
-    fn key(&self, op: &Op) -> [u64; OPERANDS + 1] {
+    fn key(&self, op: &Op) -> Key {
         let pack = |fields: &[(u32, u32)]| fields.iter().fold(0, |all, &(value, bits)| all << bits | u64::from(value));
         let operand = |arg: &Arg| {
             let (place, offset) = match arg.place {
-                Place::Absent => (0, 0),
+                Place::Absent => return 0,
                 Place::Null => (1, 0),
-                Place::Variable(_) => (2, arg.offset % self.grf()),
+                Place::Variable(_) => (2, arg.offset & (self.grf() - 1)),
                 Place::Flag(_) => (3, arg.offset),
                 Place::Architecture(number) => (4, number << 8 | arg.offset),
                 Place::Indirect(..) => (5, arg.offset & 0xffff),
@@ -179,10 +190,11 @@ impl Builder {
             let Region { vertical, width, horizontal } = arg.region;
             let region = u32::from_le_bytes([vertical, width, horizontal, 0]);
             let modifiers = u32::from(arg.is_negated) << 1 | u32::from(arg.is_absolute);
-            pack(&[(place, 3), (offset, 16), (region, 24), (arg.ty as u32, 8), (modifiers, 2), (arg.extra as u32, 8)])
+            pack(&[(arg.extra as u32, 8), (offset, 16), (region, 24), (arg.ty as u32, 8), (modifiers, 2), (place, 3)])
         };
         let it = &op.it;
         let own = pack(&[
+            (self.platform.index() as u32, 12),
             (it.opcode as u32, 10),
             (it.lanes, 8),
             (it.first_lane, 8),
@@ -193,12 +205,12 @@ impl Builder {
             (it.no_mask.into(), 1),
             (it.writes_accumulator.into(), 1),
         ]);
-        [operand(&op.args[0]), operand(&op.args[1]), operand(&op.args[2]), operand(&op.args[3]), own]
+        (operand(&op.args[0]), operand(&op.args[1]), operand(&op.args[2]), operand(&op.args[3]), own)
     }
 
     /// The name of the first rule that it breaks.
     fn broken_rule(&self, op: &Op) -> Option<&'static str> {
-        let Some(it) = shape(op, self.encoding, self.platform, |_| 0) else { return Some("regions") };
+        let Some(it) = shape(op, self.encoding, self.platform) else { return Some("regions") };
         let mut rules = self.encoding.restrictions.iter().chain(self.encoding.precautions);
         // The scoreboard comes later, so it is tried with a token too.
         let with_token = crate::native::Instruction { token_use: crate::tables::TokenUse::Set, ..it.clone() };
@@ -224,9 +236,6 @@ impl Builder {
         // Each half would start at the accumulator's first lane, and lose or miss what the other has there.
         let stays_whole = self.uses_accumulator(op);
         let (lanes, is_move) = (op.it.lanes, is_plain_move(op) && !stays_whole);
-        if self.broken_rule(op).is_none() {
-            return Remedy::None;
-        }
         let widest = op.args.iter().filter(|it| !it.is_scalar()).map(|it| lane_type(it.ty).bytes()).max().unwrap_or(0);
         let is_long = lanes * widest > 2 * self.grf() || op.args.iter().any(|&arg| self.span(arg, lanes) > 2);
         if is_long && !stays_whole {
@@ -258,7 +267,7 @@ impl Builder {
 fn fits_lanes(builder: &Builder, op: &Op) -> bool {
     let probe = op.beside(NativeOpcode::Mov, &[Arg::null(NativeType::Ud), Arg::dword(0)]);
     let probe = part(&probe, op.it.lanes / 2, op.it.lanes / 2);
-    shape(&probe, builder.encoding, builder.platform, |_| 0).is_some_and(|it| fits(&it, builder.platform))
+    shape(&probe, builder.encoding, builder.platform).is_some_and(|it| fits(&it, builder.platform))
 }
 
 /// The instruction for some of its lanes.
@@ -307,7 +316,7 @@ fn with_copies(op: &Op, subset: u8, style: Style, grf: u32, fresh: &mut dyn FnMu
             Style::Packed => (ty.bytes(), 0),
             _ => (pitch, first_lane * pitch % grf),
         };
-        let region = Region::strided(u8::try_from(pitch / ty.bytes()).ok().filter(|&stride| stride <= 4)?);
+        let region = Region::strided(u8::try_from(pitch / ty.bytes()).ok().filter(|&stride| stride <= MOST_STRIDE)?);
         let copy = Arg { region, ..Arg::scalar(fresh(offset + (count - 1) * pitch + ty.bytes()), offset, ty) };
         main.args[index] = Arg { place: copy.place, ty, offset, region, ..old };
         ops.extend((index > 0).then(|| mover(op, count, copy, old.unmodified())));

@@ -197,11 +197,10 @@ impl Builder {
     /// A header of the sampler with one constant dword of fields. The rest is made once, where the routine starts.
     fn shared_header(&mut self, dword: u32, bits: u32) -> Result<Arg, String> {
         if self.sampler_header.is_none() {
-            let (variable, later) =
-                (Variable { bytes: 0..self.grf(), ..Variable::default() }, std::mem::take(&mut self.routine.ops));
+            let (variable, later) = (Variable { bytes: 0..self.grf(), ..Variable::default() }, self.routine.ops.len());
             let header = Arg::scalar(self.routine.declare(variable), 0, NativeType::Ud);
             self.sequence(Lowered::SamplerHeader, header, self.header)?;
-            self.routine.ops.extend(later);
+            self.routine.ops.rotate_left(later);
             self.sampler_header = Some((header, None));
         }
         let (header, held) = self.sampler_header.expect("it was made");
@@ -355,7 +354,7 @@ impl Builder {
     }
 
     fn has_encoding(&self, op: &Op) -> bool {
-        super::shape::shape(op, self.encoding, self.platform, |_| 0).is_some_and(|it| fits(&it, self.platform))
+        super::shape::shape(op, self.encoding, self.platform).is_some_and(|it| fits(&it, self.platform))
     }
 }
 

@@ -11,4 +11,4 @@ pub(super) use builder::Builder;
 pub(super) use legalize::part;
 pub(super) use message::{Send, is_fence};
 pub(super) use rules::extended;
-pub(super) use shape::shape;
+pub(super) use shape::{MOST_STRIDE, shape_in};

@@ -48,7 +48,7 @@ impl Builder {
     /// One of the sequences that are no opcode, for the whole thread.
     pub fn sequence(&mut self, subject: Lowered, result: Arg, source: Arg) -> Result<(), String> {
         let lowering = self.lowering(subject).ok_or_else(|| format!("the definitions have no lowering {subject:?}"))?;
-        self.apply(lowering, Op::unmasked(NativeOpcode::Nop, 1, &[result, source]))
+        self.apply(lowering, &mut Op::unmasked(NativeOpcode::Nop, 1, &[result, source]))
     }
 
     /// Each way of a sequence that holds for an instruction which has its registers. `op` has the operands.
@@ -65,13 +65,13 @@ impl Builder {
     }
 
     /// `op` stands for the instruction of vISA: its opcode means nothing, and its operands are counted as a lowering's.
-    pub fn apply(&mut self, lowering: &Lowering, mut op: Op) -> Result<(), String> {
+    pub fn apply(&mut self, lowering: &Lowering, op: &mut Op) -> Result<(), String> {
         for (index, arg) in op.args.iter_mut().enumerate() {
             if arg.is_immediate() && (lowering.narrows.contains(&index) || arg.ty.bytes() == 1) {
                 *arg = narrowed(*arg);
             }
         }
-        let (subject, lanes) = (self.subject(&op), op.it.lanes);
+        let (subject, lanes) = (self.subject(op), op.it.lanes);
         let way = lowering.ways.iter().find(|way| way.holds.is_none_or(|holds| holds(&subject, self.platform)));
         let way = way.ok_or("none of its lowerings takes these operands")?;
         let count = way.lanes.map_or(lanes, |most| lanes.min(most(&subject, self.platform).max(1) as u32));
@@ -81,21 +81,22 @@ impl Builder {
         let is_shared = op.args[1..SECOND_RESULT].iter().any(|it| it.variable().is_some() && is_also_read(it));
         for index in (1..SECOND_RESULT).filter(|_| is_shared) {
             let reads = |action: &Action| action.operands.iter().any(|view| view.base == Base::Operand(index));
-            let is_lost = |result: Arg| {
-                overlap(result, op.args[index], lanes) && way.actions[first_write + 1..].iter().any(reads)
-                    || count < lanes && is_clobbered(result, op.args[index], lanes)
+            let is_lost = |result: &Arg| {
+                overlap(result, &op.args[index], lanes) && way.actions[first_write + 1..].iter().any(reads)
+                    || count < lanes && is_clobbered(result, &op.args[index], lanes)
             };
-            if is_lost(op.args[0]) || is_lost(op.args[SECOND_RESULT]) {
-                op.args[index] = self.copy_of(&op, op.args[index])?;
+            if is_lost(&op.args[0]) || is_lost(&op.args[SECOND_RESULT]) {
+                op.args[index] = self.copy_of(op, op.args[index])?;
             }
         }
         match count == lanes {
-            true => self.follow(way, &op, &subject),
-            false => (0..lanes / count).try_for_each(|at| self.follow(way, &part(&op, at * count, count), &subject)),
+            true => self.follow(way, op, &subject),
+            false => (0..lanes / count).try_for_each(|at| self.follow(way, &part(op, at * count, count), &subject)),
         }
     }
 
     /// What the conditions of a lowering read.
+    #[inline(always)]
     fn subject(&self, op: &Op) -> Instruction {
         let mut it = op.instruction();
         for (operand, arg) in it.operands.iter_mut().zip(&op.args) {
@@ -163,7 +164,7 @@ impl Builder {
             };
             op.flag = Some((flag, PredicateUse::Written));
         }
-        self.add(op)
+        self.legalize(&mut op, 0)
     }
 
     /// A source after `Cast::Dword` or `Cast::Plain`.

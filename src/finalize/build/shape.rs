@@ -1,6 +1,6 @@
 //! Puts an instruction's operands in the form that its layout has for them.
 
-use crate::finalize::code::{Arg, Op, Place};
+use crate::finalize::code::{Arg, Op, Place, Var};
 use crate::tables::native::{Encoding, Instruction, Kind, NULL, Operand};
 use crate::tables::{ExtraBits, NativeType, OperandPlace, Platform, SharedFunction};
 use crate::visa::Region;
@@ -8,17 +8,24 @@ use crate::visa::Region;
 /// The first source whose region a ternary instruction states by a stride alone.
 const THIRD_SOURCE: usize = 3;
 /// The widest stride between the elements of a row.
-const MOST_STRIDE: u32 = 4;
+pub(in crate::finalize) const MOST_STRIDE: u8 = 4;
 
-/// `address` gives the byte of its register file at which a variable starts. Nothing if no bits can say a region.
+/// With each variable at the start of a register file. Nothing if no bits can say a region.
+pub(super) fn shape(op: &Op, encoding: &Encoding, platform: Platform) -> Option<Instruction> {
+    let mut it = op.instruction();
+    shape_in(&mut it, op, encoding, platform, |_| 0).map(|()| it)
+}
+
+/// Fills in [`Op::instruction`]. `address` gives the byte of its register file at which a variable starts.
 #[inline]
-pub(in crate::finalize) fn shape(
+pub(in crate::finalize) fn shape_in(
+    it: &mut Instruction,
     op: &Op,
     encoding: &Encoding,
     platform: Platform,
-    address: impl Fn(crate::finalize::code::Var) -> u32,
-) -> Option<Instruction> {
-    let (mut it, grf) = (op.instruction(), platform.grf_bytes());
+    address: impl Fn(Var) -> u32,
+) -> Option<()> {
+    let grf = platform.grf_bytes();
     let is_ternary = op.args[THIRD_SOURCE].place != Place::Absent;
     for (index, (operand, arg)) in it.operands.iter_mut().zip(&op.args).enumerate() {
         (operand.place, operand.number, operand.byte) = match arg.place {
@@ -62,7 +69,7 @@ pub(in crate::finalize) fn shape(
     if op.it.unit != SharedFunction::Null {
         it.operands.iter_mut().for_each(|operand| operand.r#type = NativeType::Ud);
     }
-    Some(it)
+    Some(())
 }
 
 fn set_region(operand: &mut Operand, arg: &Arg, lanes: u32, index: usize, is_ternary: bool) -> Option<()> {
@@ -78,7 +85,7 @@ fn set_region(operand: &mut Operand, arg: &Arg, lanes: u32, index: usize, is_ter
         _ if width > 1 => return None,
         THIRD_SOURCE => operand.stride = vertical,
         // Its vertical stride cannot be 2, but two elements can fill a row of 4.
-        _ if vertical == 2 => (operand.vertical, operand.stride) = (MOST_STRIDE, 2),
+        _ if vertical == 2 => (operand.vertical, operand.stride) = (MOST_STRIDE.into(), 2),
         _ => operand.vertical = vertical,
     }
     Some(())

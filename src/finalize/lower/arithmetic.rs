@@ -40,7 +40,8 @@ impl Lowerer<'_> {
     /// With `is_inverted`, a comparison runs only where its own result is already set, or with true where it is not.
     pub fn arithmetic(&mut self, it: &Instruction, is_inverted: Option<bool>) -> Result<(), String> {
         let lowering = self.lowering_of(it.opcode)?;
-        let (mut op, lanes) = (self.like(it, NativeOpcode::Nop)?, it.exec.size);
+        let (mut op, lanes) = (Op::new(NativeOpcode::Nop, 0, &[]), it.exec.size);
+        self.take_lanes(it, &mut op)?;
         let (mut results, mut sources, mut places) = ([0, SECOND_RESULT].into_iter(), 1..SECOND_RESULT, [0; 6]);
         for (index, &operand) in it.operands.iter().enumerate() {
             let is_output = it.opcode.operand(index).is_some_and(|info| info.is_output);
@@ -54,7 +55,10 @@ impl Lowerer<'_> {
                 {
                     self.address_of(var, offset)?
                 }
-                _ => self.arg(operand, lanes).and_then(|arg| self.without_byte_addresses(&op, arg))?,
+                Operand::Indirect { .. } => {
+                    self.arg(operand, lanes).and_then(|arg| self.without_byte_addresses(&op, arg))?
+                }
+                _ => self.arg(operand, lanes)?,
             };
         }
         if let Some(high) = it.high_halves(self.builder.platform) {
@@ -85,7 +89,7 @@ impl Lowerer<'_> {
         }
         let first = self.builder.routine.ops.len();
         let is_wait = op.args[0].place == Place::Null;
-        self.builder.apply(lowering, op)?;
+        self.builder.apply(lowering, &mut op)?;
         // To read a value for no result is to wait for it.
         self.builder.routine.ops[first..].iter_mut().filter(|_| is_wait).for_each(|op| op.order = Order::Fence);
         Ok(())
@@ -97,7 +101,7 @@ impl Lowerer<'_> {
         let (factors, coordinates) = (self.arg(it.operand(1), 1)?, self.arg(it.operand(2), lanes)?);
         op.args[..3].copy_from_slice(&[self.result(it.operand(0), lanes)?, factors, coordinates]);
         if it.opcode == Opcode::Line {
-            return self.builder.apply(self.lowering_of(Opcode::Line)?, op);
+            return self.lowering_of(Opcode::Line).and_then(|lowering| self.builder.apply(lowering, &mut op));
         }
         // A result must not overwrite the sources of later lanes.
         let (size, count) = (NativeType::F.bytes(), 2 * op.it.lanes.max(PLANE_LANES));
@@ -113,15 +117,17 @@ impl Lowerer<'_> {
                 [0, PLANE_LANES].map(|at| like(coordinates, points.run(NativeType::F, size * (2 * first + at))));
             let mut last = part(&op, first, op.it.lanes.min(PLANE_LANES));
             let along = self.builder.temporary(NativeType::F, last.it.lanes);
-            self.builder.apply(mad, last.beside(NativeOpcode::Nop, &[along, u, a, c]))?;
+            self.builder.apply(mad, &mut last.beside(NativeOpcode::Nop, &[along, u, a, c]))?;
             last.args[1..4].copy_from_slice(&[v, b, along]);
-            self.builder.apply(mad, last)?;
+            self.builder.apply(mad, &mut last)?;
         }
         Ok(())
     }
 
-    fn lowering_of(&self, opcode: Opcode) -> Result<&'static Lowering, String> {
-        self.builder.lowering(Lowered::Opcode(opcode)).ok_or_else(|| "the definitions have no lowering for it".into())
+    fn lowering_of(&mut self, opcode: Opcode) -> Result<&'static Lowering, String> {
+        let known = &mut self.lowerings[opcode as usize];
+        *known = known.or_else(|| self.builder.lowering(Lowered::Opcode(opcode)));
+        known.ok_or_else(|| "the definitions have no lowering for it".into())
     }
 
     /// Not all hardware reads a byte at each lane's address, so the lane reads the word around it.

@@ -1,6 +1,6 @@
 //! Lowers branches and calls. A branch takes the whole thread where all its lanes agree and it passes no waiting ones.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::lowerer::{Lowerer, frame};
 use crate::finalize::code::{Arg, Control, Label, Op, Place, Var, Variable};
@@ -24,6 +24,17 @@ pub(super) struct Branches {
     targets: BTreeMap<usize, (Label, bool)>,
     /// By the position of its first instruction, each subroutine's label and the variable for its return.
     subroutines: BTreeMap<usize, (Label, Var)>,
+}
+
+impl Branches {
+    /// The positions that something leads to, in order.
+    pub fn stops(&self) -> BTreeSet<usize> {
+        self.targets.keys().chain(self.subroutines.keys()).copied().collect()
+    }
+
+    pub fn has_subroutines(&self) -> bool {
+        !self.subroutines.is_empty()
+    }
 }
 
 impl Lowerer<'_> {
@@ -108,7 +119,7 @@ impl Lowerer<'_> {
     /// Whether all lanes come to an instruction of the kernel, and only its return follows.
     pub fn is_final(&self, plan: &Branches, at: usize) -> bool {
         let is_followed = self.function.instructions[at + 1..].iter().take(2).map(|it| it.opcode).ne([Opcode::Ret]);
-        !is_followed && plan.subroutines.is_empty() && plan.targets.range(at + 1..).next().is_none()
+        !is_followed && !plan.has_subroutines() && plan.targets.range(at + 1..).next().is_none()
     }
 
     fn control(&self, opcode: NativeOpcode, control: Control, operands: &[Arg]) -> Op {

@@ -1,9 +1,12 @@
 //! Lowers a kernel or a function, one instruction after another.
 
+use strum::VariantArray;
+
 use super::control::Branches;
 use super::fusion::{self, Fused};
 use super::guard::guard_unmasked;
 use super::lowerer::{Layout, Lowerer};
+use super::prolog::per_thread_bytes;
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Control, Home, Op, Variable};
 use crate::tables::native::{Encoding, NativeOpcode};
@@ -31,12 +34,17 @@ pub(in crate::finalize) fn lower<'a>(
     builder.routine.ops.reserve(function.instructions.len() * 2 + 32);
     builder.routine.variables.reserve(count + function.instructions.len() / 2 + 16);
     let (variables, constants, is_uniform) = (vec![None; count], vec![None; count], vec![false; count]);
+    let mut input_offsets = vec![None; count];
+    function.inputs.iter().for_each(|it| _ = input_offsets[it.var.index()].get_or_insert(it.offset));
     let mut lowerer = Lowerer {
         builder,
         program,
         function,
         layout,
         variables,
+        input_offsets,
+        id_registers: per_thread_bytes(function, program.platform) / program.platform.grf_bytes(),
+        lowerings: vec![None; Opcode::VARIANTS.len()],
         frame,
         passed,
         constants,
@@ -49,8 +57,11 @@ pub(in crate::finalize) fn lower<'a>(
     let fusions = fusion::find(function);
     let is_kernel = std::ptr::eq(function, &program.kernel);
     let link = (!is_kernel).then(|| lowerer.save_link()).transpose().map_err(whole)?;
+    let mut stops = plan.stops().into_iter().peekable();
     for (at, it) in function.instructions.iter().enumerate() {
-        lowerer.arrive(&plan, at, link).map_err(whole)?;
+        if stops.next_if_eq(&at).is_some() {
+            lowerer.arrive(&plan, at, link).map_err(whole)?;
+        }
         let lowered = match fusions.get(&at) {
             None => lowerer.instruction(&plan, at, it),
             Some(Fused::Moved) => Ok(()),
@@ -87,26 +98,23 @@ impl Lowerer<'_> {
             }
             Opcode::Faddr => self.function_address(it),
             opcode if opcode.is(Property::Branch) => self.branch(plan, at, it),
-            Opcode::Wait => self.await_threads(it, &self.function.instructions[at + 1..]),
+            Opcode::Wait => self.await_threads(plan, at, it),
             Opcode::Line | Opcode::Plane => self.equation(it),
             opcode if opcode.info().is_message => {
                 self.message(it, opcode == Opcode::RtWrite3d && self.is_final(plan, at))
             }
-            Opcode::Dpas | Opcode::Dpasw => match it.view() {
-                View::Dpas(view) => self.matrix_product(
-                    it,
-                    NativeOpcode::Dpas,
-                    [view.b_precision, view.a_precision],
-                    [view.depth, view.rows],
-                ),
-                View::Dpasw(view) => self.matrix_product(
-                    it,
-                    NativeOpcode::Dpasw,
-                    [view.b_precision, view.a_precision],
-                    [view.depth, view.rows],
-                ),
-                _ => self.arithmetic(it, None),
-            },
+            Opcode::Dpas if let View::Dpas(view) = it.view() => self.matrix_product(
+                it,
+                NativeOpcode::Dpas,
+                [view.b_precision, view.a_precision],
+                [view.depth, view.rows],
+            ),
+            Opcode::Dpasw if let View::Dpasw(view) = it.view() => self.matrix_product(
+                it,
+                NativeOpcode::Dpasw,
+                [view.b_precision, view.a_precision],
+                [view.depth, view.rows],
+            ),
             _ => self.arithmetic(it, None),
         }
     }

@@ -24,7 +24,7 @@ pub(super) enum Fused {
 
 const WORD_LANES: u8 = 16;
 
-fn is_boundary(it: &Instruction) -> bool {
+pub(super) fn is_boundary(it: &Instruction) -> bool {
     matches!(it.opcode, Opcode::Label | Opcode::Subroutine) || it.opcode.is(Property::Branch)
 }
 

@@ -1,5 +1,7 @@
 //! Lowers the messages of the graphics stages.
 
+use super::control::Branches;
+use super::fusion::is_boundary;
 use super::lowerer::Lowerer;
 use crate::finalize::build::Send;
 use crate::finalize::code::{Arg, Control, Op, Order, Place};
@@ -86,7 +88,7 @@ impl Lowerer<'_> {
     }
 
     /// The wait is that of the next message in the block, or else of a fence. A bit of `mask` gives up on one thread.
-    pub fn await_threads(&mut self, it: &Instruction, later: &[Instruction]) -> Result<(), String> {
+    pub fn await_threads(&mut self, plan: &Branches, at: usize, it: &Instruction) -> Result<(), String> {
         let mask = self.arg(it.operand(0), 1)?;
         if mask.constant() != Some(0) {
             let slots =
@@ -97,20 +99,17 @@ impl Lowerer<'_> {
                 &[slots, slots, Arg::immediate(AWAITED - 1, NativeType::Uw)],
             );
             let (flag, bits) = (self.builder.flag_for(&op), self.builder.temporary(NativeType::Uw, 1));
-            self.builder.scalar(
-                NativeOpcode::Mov,
-                &[bits, mask.constant().map_or(mask, |it| Arg::immediate(it, NativeType::Uw))],
-            )?;
+            self.builder.scalar(NativeOpcode::Mov, &[bits, mask.if_constant(NativeType::Uw)])?;
             self.builder.scalar(NativeOpcode::Mov, &[Arg { place: Place::Flag(flag), ..bits }, bits])?;
             (op.flag, op.it.predicate) = (Some((flag, PredicateUse::Masks)), NativePredicate::Plain);
             self.builder.add(op)?;
         }
         self.builder.awaits_threads = true;
-        let straight = later.iter().take_while(|it| it.opcode != Opcode::Label && !it.opcode.is(Property::Branch));
+        let later = &self.function.instructions[at + 1..];
+        let straight = later.iter().take_while(|it| !is_boundary(it));
         // The end of the thread is a message too.
         let ends = matches!(&later[straight.clone().count()..], [last] if last.opcode == Opcode::Ret);
-        let has_subroutines = self.function.instructions.iter().skip(1).any(|it| it.opcode == Opcode::Subroutine);
-        match ends && !has_subroutines
+        match ends && !plan.has_subroutines()
             || straight.clone().any(|it| it.opcode.is(Property::Load) || it.opcode.is(Property::Store))
         {
             true => Ok(()),

@@ -2,6 +2,7 @@
 
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Label, Var};
+use crate::tables::lowering::Lowering;
 use crate::visa::{Function, Program};
 
 /// Where the bytes of the frame lie, in the last registers. All functions of a kernel share it.
@@ -37,6 +38,12 @@ pub(super) struct Lowerer<'a> {
     pub layout: &'a mut Layout,
     /// For each variable of vISA that has been used.
     pub variables: Vec<Option<Var>>,
+    /// For each that is an input, its byte in the payload.
+    pub input_offsets: Vec<Option<u32>>,
+    /// How many registers of the payload hold local ids.
+    pub id_registers: u32,
+    /// For each opcode that has been lowered.
+    pub lowerings: Vec<Option<&'static Lowering>>,
     /// The register that `frame` describes, and those that carry arguments and results.
     pub frame: Arg,
     pub passed: Var,

@@ -68,7 +68,7 @@ impl Builder {
     fn moved(&mut self, opcode: Opcode, addresses: Arg, amount: Arg, message: &Op) -> Result<Arg, String> {
         let lowering = self.lowering(Lowered::Opcode(opcode)).ok_or("no lowering computes its addresses")?;
         let (old, new) = (addresses.run(addresses.ty, 0), self.temporary(addresses.ty, message.it.lanes));
-        self.apply(lowering, message.beside(NativeOpcode::Nop, &[new, old, amount])).map(|()| new)
+        self.apply(lowering, &mut message.beside(NativeOpcode::Nop, &[new, old, amount])).map(|()| new)
     }
 
     fn fence(&mut self, it: &Instruction) -> Result<(), String> {

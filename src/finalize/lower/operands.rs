@@ -50,23 +50,35 @@ fn modified(arg: Arg, modifier: Modifier) -> Arg {
 }
 
 impl Lowerer<'_> {
+    #[inline]
     pub fn variable(&mut self, id: VarId) -> Var {
-        *self.variables[id.index()].get_or_insert_with(|| {
-            let (declared, grf) = (self.function.variable(id), self.builder.platform.grf_bytes());
-            let is_flag = declared.kind == VariableKind::Predicate;
-            let bytes = 0..if is_flag { declared.bytes().next_multiple_of(2) } else { declared.bytes() };
-            let mut variable = Variable { is_flag, bytes, ..Variable::default() };
-            if let Some(input) = self.function.inputs.iter().find(|input| input.var == id) {
-                variable.bytes = input.offset % grf..input.offset % grf + declared.bytes();
-                variable.home = Home::Input(input.offset / grf);
-                variable.arrival = arrival(self.function, self.builder.platform, input.offset / grf);
-            }
-            self.builder.routine.declare(variable)
-        })
+        self.variables[id.index()].unwrap_or_else(|| self.declare(id))
+    }
+
+    fn declare(&mut self, id: VarId) -> Var {
+        let (declared, grf) = (self.function.variable(id), self.builder.platform.grf_bytes());
+        let is_flag = declared.kind == VariableKind::Predicate;
+        let bytes = 0..if is_flag { declared.bytes().next_multiple_of(2) } else { declared.bytes() };
+        let mut variable = Variable { is_flag, bytes, ..Variable::default() };
+        if let Some(offset) = self.input_offsets[id.index()] {
+            variable.bytes = offset % grf..offset % grf + declared.bytes();
+            variable.home = Home::Input(offset / grf);
+            variable.arrival = arrival(self.id_registers, self.builder.platform, offset / grf);
+        }
+        *self.variables[id.index()].insert(self.builder.routine.declare(variable))
     }
 
     /// Where a variable starts.
+    #[inline]
     pub fn start(&mut self, id: VarId) -> Result<Arg, String> {
+        if id.predefined_name().is_some() && !matches!(id, VarId::BSS | VarId::BINDLESS_SAMPLER) {
+            return self.predefined(id);
+        }
+        let var = self.variable(id);
+        Ok(Arg::scalar(var, self.builder.routine.variables[var.index()].bytes.start, NativeType::Ud))
+    }
+
+    fn predefined(&mut self, id: VarId) -> Result<Arg, String> {
         let state = |this: &Self, name| {
             this.builder.architecture(name).map(|it| Arg::new(Place::Architecture(it), NativeType::Ud, Region::SCALAR))
         };
@@ -89,13 +101,7 @@ impl Lowerer<'_> {
             VarId::GROUP_ID_Z => self.builder.of_header(Lowered::GroupIdZ),
             VarId::HW_ID => self.builder.of_header(Lowered::HwId),
             VarId::SCRATCH => self.builder.of_header(Lowered::ScratchSurface),
-            _ if id.predefined_name().is_some() && !matches!(id, VarId::BSS | VarId::BINDLESS_SAMPLER) => {
-                Err(format!("it has no place for `{}`", self.function.variable_name(id)))
-            }
-            _ => {
-                let var = self.variable(id);
-                Ok(Arg::scalar(var, self.builder.routine.variables[var.index()].bytes.start, NativeType::Ud))
-            }
+            _ => Err(format!("it has no place for `{}`", self.function.variable_name(id))),
         }
     }
 
@@ -157,19 +163,24 @@ impl Lowerer<'_> {
 
     /// An instruction with the lanes and the predicate of one of vISA.
     pub fn like(&mut self, it: &Instruction, opcode: NativeOpcode) -> Result<Op, String> {
-        let mut op = Op::new(opcode, it.exec.size.into(), &[]);
+        let mut op = Op::new(opcode, 0, &[]);
+        self.take_lanes(it, &mut op).map(|()| op)
+    }
+
+    pub fn take_lanes(&mut self, it: &Instruction, op: &mut Op) -> Result<(), String> {
+        op.it.lanes = it.exec.size.into();
         (op.it.first_lane, op.it.no_mask, op.it.saturate) = (it.exec.offset.into(), it.exec.no_mask, it.saturate);
         if let Some(predicate) = it.predicate {
             let flag = match predicate.mode {
                 PredicateMode::EachLane => self.variable(predicate.var),
-                _ => self.agreed(predicate, it.exec, &op)?,
+                _ => self.agreed(predicate, it.exec, op)?,
             };
             op.flag = Some((flag, it.opcode.predicate_use()));
             if it.opcode.predicate_use() != PredicateUse::Written {
                 (op.it.predicate, op.it.inverted) = (NativePredicate::Plain, predicate.inverted);
             }
         }
-        Ok(op)
+        Ok(())
     }
 
     /// A flag that says, in each lane of `user`, whether any or all of a predicate's lanes in `exec` are set.
@@ -196,7 +207,7 @@ impl Lowerer<'_> {
             let is_written = |index: &usize| it.opcode.operand(*index).is_some_and(|info| info.is_output);
             let own_flag = it.predicate.filter(|_| it.opcode.predicate_use() == PredicateUse::Written).map(|it| it.var);
             let results = (0..it.operands.len()).filter(is_written).filter_map(|index| it.operands[index].variable());
-            for var in results.chain(own_flag) {
+            results.chain(own_flag).for_each(|var| {
                 let agrees = |source: &Operand| match *source {
                     Operand::Predicate(var) => self.is_uniform[var.index()],
                     Operand::Register(register) => simplest(register.region, it.exec.size) == Region::SCALAR,
@@ -208,7 +219,7 @@ impl Lowerer<'_> {
                 self.is_uniform[var.index()] =
                     is_whole && writes[var.index()] == 0 && it.operands[1..].iter().all(agrees);
                 writes[var.index()] += 1;
-            }
+            });
             let base = match (it.opcode, it.operand(1)) {
                 (_, Operand::AddressOf { var, .. }) | (Opcode::AddrAdd, Operand::Register(Register { var, .. })) => {
                     Some(var)

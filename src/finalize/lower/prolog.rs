@@ -21,7 +21,7 @@ const MOST_PORT_BYTES: u32 = 128;
 /// The byte of a header where the data port finds a block's offset.
 const PORT_OFFSET: u32 = 8;
 
-fn per_thread_bytes(kernel: &Function, platform: Platform) -> u32 {
+pub(super) fn per_thread_bytes(kernel: &Function, platform: Platform) -> u32 {
     match kernel.attribute("PerThreadInputSize") {
         Some(&AttributeValue::Number(bytes)) => {
             (bytes.clamp(0, u16::MAX.into()) as u32).next_multiple_of(platform.grf_bytes())
@@ -36,9 +36,8 @@ pub(in crate::finalize) fn payload_end(kernel: &Function, platform: Platform) ->
     kernel.inputs.iter().map(|it| it.offset + it.size).fold(arrived, u32::max).div_ceil(platform.grf_bytes())
 }
 
-/// A guess at the cycles from the end of the prolog until a register of the payload is there.
-pub(super) fn arrival(kernel: &Function, platform: Platform, register: u32) -> u16 {
-    let ids = per_thread_bytes(kernel, platform) / platform.grf_bytes();
+/// A guess at the cycles from the end of the prolog until a register of the payload is there. The local ids take `ids`.
+pub(super) fn arrival(ids: u32, platform: Platform, register: u32) -> u16 {
     match register {
         _ if !platform.has(Feature::PayloadProlog) => 0,
         _ if register <= ids => LOAD_CYCLES[0],

@@ -81,7 +81,7 @@ impl Lowerer<'_> {
     pub fn refine_motion(&mut self, args: &[Arg]) -> Result<(), String> {
         let payload = self.record(args[4], args[5], COMMON_ROWS)?;
         for (byte, &choice) in (PARTITION..).zip(&args[..3]) {
-            let choice = choice.constant().map_or(choice, |it| Arg::immediate(it, NativeType::Uw));
+            let choice = choice.if_constant(NativeType::Uw);
             self.builder.scalar(NativeOpcode::Mov, &[payload.element(NativeType::Ub, byte), choice])?;
         }
         self.exchange(raw::vme_refine(0), 8, args[3], payload, args[6].block(ANSWER_ROWS * ROW))
@@ -128,7 +128,7 @@ impl Lowerer<'_> {
         {
             self.builder.scalar(NativeOpcode::Mov, &[payload.element(ty, second + 4 * dword), args[value]])?;
         }
-        let word = |it: Arg| it.constant().map_or(it, |it| Arg::dword(it as u32));
+        let word = |it: Arg| it.if_constant(NativeType::Ud);
         let bypass = self.builder.computed(NativeOpcode::And, &[word(args[10]), Arg::dword(1)])?;
         let bypass =
             self.builder.computed(NativeOpcode::Shl, &[bypass, Arg::immediate(BYPASS_SHIFT, NativeType::Uw)])?;

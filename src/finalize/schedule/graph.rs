@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use crate::finalize::allocate::Census;
-use crate::finalize::build::{Builder, shape};
+use crate::finalize::build::{Builder, shape_in};
 use crate::finalize::code::{Control, Op, Order, Place, Var};
 use crate::tables::native::Kind;
 use crate::tables::{ExtraBits, Pipe, SharedFunction};
@@ -37,7 +37,7 @@ pub(super) struct Value {
 }
 
 /// Each with its node, and whether it writes.
-type Accesses = SmallVec<[(Range<u32>, u16, bool); 2]>;
+type Accesses = SmallVec<[(Range<u32>, u16, bool); 4]>;
 
 pub(super) struct Graph<'a> {
     pub builder: &'a Builder,
@@ -49,12 +49,13 @@ pub(super) struct Graph<'a> {
 }
 
 /// Puts each stretch of at most `most` instructions in the order that `arrange` adds to the list, if it adds one.
+/// Gives the new position of each.
 pub(super) fn reorder(
     builder: &mut Builder,
     census: &Census,
     most: usize,
     mut arrange: impl FnMut(&mut Graph, Range<usize>, &mut Vec<usize>),
-) {
+) -> Vec<u32> {
     let (ops, indices) = (&builder.routine.ops, vec![0; builder.routine.variables.len()]);
     let mut graph = Graph { builder, census, nodes: Vec::new(), values: Vec::new(), indices };
     let mut order = Vec::with_capacity(ops.len());
@@ -66,6 +67,8 @@ pub(super) fn reorder(
         }
         order.extend(order.len()..start + count.max(1));
     }
+    let mut positions = vec![0; order.len()];
+    (0..).zip(&order).for_each(|(new, &old)| positions[old] = new);
     // Each cycle of the permutation is followed once.
     for start in 0..order.len() {
         let mut at = start;
@@ -76,6 +79,7 @@ pub(super) fn reorder(
         }
         order[at] = at;
     }
+    positions
 }
 
 /// Nothing passes a branch, a label, or a use of the thread's state.
@@ -126,14 +130,16 @@ fn follow(
 }
 
 impl Graph<'_> {
-    pub fn build(&mut self, stretch: Range<usize>) {
+    /// Unless it `is_timed`, no instruction takes any cycles.
+    pub fn build(&mut self, stretch: Range<usize>, is_timed: bool) {
         let (Builder { routine, encoding, platform, .. }, mut memory) = (self.builder, Accesses::new());
         let mut accumulators = Accesses::new();
         self.nodes.clear();
         self.values.clear();
         for op in &routine.ops[stretch.clone()] {
             let (mut node, mut is_merged) = (Node::default(), false);
-            if let (Some(it), false) = (shape(op, encoding, *platform, |_| 0), op.is_mark()) {
+            let mut it = op.instruction();
+            if is_timed && !op.is_mark() && shape_in(&mut it, op, encoding, *platform, |_| 0).is_some() {
                 node.pipe = encoding.pipe_of(&it, *platform) as u8;
                 [node.latency, node.occupancy] =
                     [encoding.latency, encoding.occupancy].map(|it_| it_(&it, *platform) as u16);

@@ -20,15 +20,15 @@ struct Rank {
     height: u32,
 }
 
-/// Gives the cycles that it expects, with each block counted once.
-pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: &Census, limits: Limits) -> u32 {
+/// Gives the census after it, and the cycles that it expects, with each block counted once.
+pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: Census, limits: Limits) -> (Census, u32) {
     let (mut has_inputs, mut cycles) = (false, builder.routine.ops.iter().filter(|it| !it.is_mark()).count() as u32);
-    reorder(builder, census, WINDOW, |graph, window, order| {
-        graph.build(window.clone());
+    let positions = reorder(builder, &census, WINDOW, |graph, window, order| {
+        graph.build(window.clone(), true);
         let ranks = ranks(graph, &window, &mut has_inputs);
         cycles += arrange(graph, window.clone(), ranks, limits, order) - window.len() as u32;
     });
-    cycles
+    (census.reordered(&builder.routine, &positions), cycles)
 }
 
 /// Once a window has waited for the prolog's loads, the later ones have the inputs.

@@ -16,7 +16,7 @@ pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room:
     reorder(builder, census, WINDOW, |graph, window, order| {
         let peak = census.pressure[window.clone()].iter().map(|it| it[0]).max().unwrap_or(0);
         if peak > room {
-            graph.build(window.clone());
+            graph.build(window.clone(), false);
             let (backward, new_peak) = arrange(graph, &window);
             order.extend(backward.into_iter().rev().map(|it| window.start + it).filter(|_| new_peak < peak));
         }

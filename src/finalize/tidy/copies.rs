@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::finalize::build::{Builder, extended};
+use crate::finalize::build::{Builder, MOST_STRIDE, extended};
 use crate::finalize::code::{Arg, Control, DESCRIPTOR, Home, Op, Place, Routine, Var};
 use crate::tables::effects::PredicateUse;
 use crate::tables::native::NativeOpcode;
@@ -11,7 +11,6 @@ use crate::visa::Region;
 
 /// So many moves are remembered for each variable, which keeps the time linear.
 const MOST_COPIES: usize = 32;
-const MOST_STRIDE: u8 = 4;
 
 #[derive(Default)]
 struct Facts {
@@ -53,15 +52,18 @@ pub(super) fn forward(builder: &mut Builder) {
     let (mut facts, mut block) = (survey(&mut builder.routine), 0);
     for at in 0..builder.routine.ops.len() {
         for index in 1..DESCRIPTOR {
-            let (ops, old) = (&builder.routine.ops, builder.routine.ops[at].args[index]);
-            let Some(var) = old.variable().filter(|it| !facts[it.index()].copies.is_empty()) else { continue };
+            let ops = &builder.routine.ops;
+            let Place::Variable(var) = ops[at].args[index].place else { continue };
             let own = &facts[var.index()];
+            if own.copies.is_empty() {
+                continue;
+            }
             let copies = own.copies.iter().rev().map(|&it| it as usize).take_while(|&it| it >= block);
             let is_current =
                 |&copy: &usize| source(&ops[copy].args[1]).is_none_or(|it| facts[it.index()].written <= copy);
             let new = copies.filter(is_current).find_map(|copy| through(&ops[copy], &ops[at], index));
             let Some(new) = new.filter(|it| it.is_scalar() || !own.stays) else { continue };
-            builder.routine.ops[at].args[index] = new;
+            let old = std::mem::replace(&mut builder.routine.ops[at].args[index], new);
             let op = &builder.routine.ops[at];
             if (new.variable().is_some() && old.is_scalar() || !builder.uses_accumulator(op)) && builder.is_legal(op) {
                 facts[var.index()].reads -= 1;
@@ -72,15 +74,16 @@ pub(super) fn forward(builder: &mut Builder) {
         }
         let Routine { variables, ops, .. } = &builder.routine;
         let op = &ops[at];
-        op.each_access(variables, |access| {
-            if let (own, true) = (&mut facts[access.var.index()], access.is_write) {
-                let is_kept = |&mut copy: &mut u32| {
-                    let (held, lost) = (ops[copy as usize].args[0].hull(ops[copy as usize].it.lanes), access.hull());
-                    copy as usize >= block && (held.end <= lost.start || lost.end <= held.start)
-                };
+        op.each_write(variables, |access| {
+            let own = &mut facts[access.var.index()];
+            let is_kept = |&mut copy: &mut u32| {
+                let (held, lost) = (ops[copy as usize].args[0].hull(ops[copy as usize].it.lanes), access.hull());
+                copy as usize >= block && (held.end <= lost.start || lost.end <= held.start)
+            };
+            if !own.copies.is_empty() {
                 own.copies.retain(is_kept);
-                own.written = at + 1;
             }
+            own.written = at + 1;
         });
         match (op.control, op.args[0].variable()) {
             (Control::Forget(var), _) => {

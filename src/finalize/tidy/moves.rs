@@ -14,23 +14,49 @@ const REACH: usize = 48;
 /// A variable with more uses than this is left alone, which keeps the time linear.
 const MOST_USES: usize = 64;
 
+#[derive(Clone, Default)]
 struct Use {
     at: usize,
     bytes: Range<u32>,
     is_write: bool,
 }
 
-type Uses = Vec<SmallVec<[Use; 2]>>;
+/// Those of the variables that moves use, by variable and then by position.
+struct Uses {
+    all: Vec<Use>,
+    starts: Vec<usize>,
+}
 
-fn uses_of(Routine { variables, ops, .. }: &Routine) -> Uses {
-    let mut uses: Uses = variables.iter().map(|_| SmallVec::new()).collect();
-    for (at, op) in ops.iter().enumerate() {
-        op.each_access(variables, |it| uses[it.var.index()].push(Use { at, bytes: it.hull(), is_write: it.is_write }));
-        if let Control::Forget(var) = op.control {
-            uses[var.index()].push(Use { at, bytes: 0..u32::MAX, is_write: true });
+impl Uses {
+    fn of(Routine { variables, ops, .. }: &Routine) -> Self {
+        let mut is_moved = vec![false; variables.len()];
+        for var in ops.iter().filter(|op| op.is_move()).flat_map(|op| &op.args[..2]).filter_map(|it| it.variable()) {
+            is_moved[var.index()] = true;
         }
+        let (mut found, mut starts) = (Vec::with_capacity(ops.len()), vec![0; variables.len() + 1]);
+        for (at, op) in ops.iter().enumerate() {
+            op.each_access(variables, |it| {
+                if is_moved[it.var.index()] {
+                    found.push((it.var, Use { at, bytes: it.hull(), is_write: it.is_write }));
+                }
+            });
+            if let Control::Forget(var) = op.control {
+                found.push((var, Use { at, bytes: 0..u32::MAX, is_write: true }));
+            }
+        }
+        found.iter().for_each(|it| starts[it.0.index()] += 1);
+        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        let mut all = vec![Use::default(); found.len()];
+        for (var, own) in found.into_iter().rev() {
+            starts[var.index()] -= 1;
+            all[starts[var.index()]] = own;
+        }
+        Self { all, starts }
     }
-    uses
+
+    fn get(&self, var: Var) -> &[Use] {
+        &self.all[self.starts[var.index()]..self.starts[var.index() + 1]]
+    }
 }
 
 /// A write of the thread's state can change how a move rounds.
@@ -43,8 +69,8 @@ fn lanes(op: &Op) -> (u32, u32, bool) {
 }
 
 pub(super) fn remove(routine: &mut Routine, grf: u32) {
-    let uses = uses_of(routine);
-    let (mut is_removed, mut is_touched) = (vec![false; routine.ops.len()], vec![false; uses.len()]);
+    let uses = Uses::of(routine);
+    let (mut is_removed, mut is_touched) = (vec![false; routine.ops.len()], vec![false; routine.variables.len()]);
     let names = repeats(routine, &uses, &mut is_removed);
     for (old, new) in names.iter().enumerate().filter_map(|(old, new)| Some((old, new.as_ref()?.index()))) {
         (is_touched[old], is_touched[new]) = (true, true);
@@ -80,11 +106,11 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
     let mut is_plain: Vec<_> = variables.iter().map(|it| it.home == Home::Free && !it.is_unspillable).collect();
     variables.iter().flat_map(|it| &it.targets).for_each(|var| is_plain[var.index()] = false);
     for (at, op) in ops.iter().enumerate() {
-        if ends_block(op) {
-            known.clear();
+        if ends_block(op) && !known.is_empty() {
+            known = FxHashMap::default();
         }
         let is_only_write = |var: &Var| {
-            let own = &uses[var.index()];
+            let own = uses.get(*var);
             own[0].at == at && own.iter().filter(|it| it.is_write).count() == 1 && is_plain[var.index()]
         };
         let (Some(var), source) = (op.args[0].variable().filter(|_| op.is_move()).filter(is_only_write), op.args[1])
@@ -99,7 +125,7 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
         let is_same = |&earlier: &usize| {
             let (other, theirs) = (&ops[earlier], ops[earlier].args[0].variable().map(|it| &variables[it.index()]));
             let is_steady = |source: Var| {
-                let (all, later) = (&uses[source.index()], |it: &Use| it.at < earlier);
+                let (all, later) = (uses.get(source), |it: &Use| it.at < earlier);
                 all[all.partition_point(later)..].iter().take_while(|it| it.at < at).all(|it| !it.is_write)
             };
             let own = &variables[var.index()];
@@ -121,7 +147,7 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
 fn maker(ops: &[Op], uses: &Uses, at: usize, grf: u32) -> Option<usize> {
     let (op, [to, from, ..]) = (&ops[at], ops[at].args);
     let meeting = |arg: Arg| {
-        let (all, bytes) = (&uses[arg.variable()?.index()], arg.hull(op.it.lanes));
+        let (all, bytes) = (uses.get(arg.variable()?), arg.hull(op.it.lanes));
         (all.len() <= MOST_USES)
             .then(|| all.iter().filter(move |it| it.bytes.start < bytes.end && bytes.start < it.bytes.end))
     };

@@ -46,6 +46,9 @@ pub(super) fn merge(Builder { routine, copies, .. }: &mut Builder) {
             homes[var.index()].get_or_insert(place);
         }
     }
+    if homes.iter().all(Option::is_none) {
+        return;
+    }
     routine.ops.retain_mut(|op| {
         let mut has_changed = false;
         for arg in &mut op.args {

@@ -50,12 +50,22 @@ impl<'a> Cursor<'a> {
         self.fail(Problem::Other(message))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
-        match self.rest.bytes().next() {
-            Some(b'!'..) | None => {}
-            Some(_) => self.rest = self.rest.trim_ascii_start(),
+        match *self.rest.as_bytes() {
+            [first @ b'!'..=u8::MAX, ..] => Some(first),
+            [b' ', second @ b'!'..=b'~', ..] => {
+                self.rest = &self.rest[1..];
+                Some(second)
+            }
+            [] => None,
+            _ => self.skip_spaces(),
         }
+    }
+
+    #[inline(never)]
+    fn skip_spaces(&mut self) -> Option<u8> {
+        self.rest = self.rest.trim_ascii_start();
         self.rest.bytes().next()
     }
 
@@ -92,12 +102,6 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// A word and `=`.
-    #[inline(always)]
-    pub fn key(&mut self, word: &'static str) -> Parsed<()> {
-        self.expect(word).and_then(|()| self.expect("="))
-    }
-
     pub fn end(&mut self) -> Parsed<()> {
         if self.peek().is_none() { Ok(()) } else { self.fail(Problem::Expected("the end of the line")) }
     }
@@ -109,6 +113,7 @@ impl<'a> Cursor<'a> {
         taken
     }
 
+    #[inline]
     pub fn name(&mut self) -> Parsed<&'a str> {
         if self.peek().is_some_and(|first| IS_IN_NAMES[usize::from(first)] && !first.is_ascii_digit()) {
             Ok(self.take_while(|byte| IS_IN_NAMES[usize::from(byte)]))
@@ -147,13 +152,18 @@ impl<'a> Cursor<'a> {
         if self.peek() == Some(b'"') { self.string() } else { self.name().map(str::to_owned) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn digits(&mut self, radix: u32) -> Parsed<u64> {
-        let start = *self;
-        match u64::from_str_radix(self.take_while(|byte| char::from(byte).is_digit(radix)), radix) {
-            Ok(number) => Ok(number),
-            Err(_) => start.fail(Problem::Expected("a number of at most 64 bits")),
+        let (mut number, mut length) = (Some(0u64), 0);
+        for digit in self.rest.bytes().map_while(|byte| char::from(byte).to_digit(radix)) {
+            (number, length) =
+                (number.and_then(|it| it.checked_mul(radix.into())?.checked_add(digit.into())), length + 1);
         }
+        let Some(number) = number.filter(|_| length > 0) else {
+            return self.fail(Problem::Expected("a number of at most 64 bits"));
+        };
+        self.rest = &self.rest[length..];
+        Ok(number)
     }
 
     /// A decimal or hexadecimal number, perhaps negative.
@@ -165,11 +175,15 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn number<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
-        // Most are one digit.
-        if let [digit @ b'0'..=b'9', b',' | b';' | b')' | b'>' | b' ', ..] = self.rest.as_bytes()
-            && let Ok(number) = T::try_from((digit - b'0').into())
-        {
-            self.rest = &self.rest[1..];
+        // Most have one digit or two.
+        self.peek();
+        let (short, length) = match *self.rest.as_bytes() {
+            [ones @ b'0'..=b'9', b',' | b';' | b')' | b'>' | b' ', ..] => (ones - b'0', 1),
+            [tens @ b'0'..=b'9', ones @ b'0'..=b'9', b')' | b' ', ..] => (10 * (tens - b'0') + (ones - b'0'), 2),
+            _ => (0, 0),
+        };
+        if let (Ok(number), 1..) = (T::try_from(short.into()), length) {
+            self.rest = &self.rest[length..];
             return Ok(number);
         }
         let number = self.integer()?;

@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
         if name.starts_with('%') || self.names.get(name).is_some_and(Option::is_some) {
             return cursor.refuse(format!("`{name:.60}` is declared twice"));
         }
-        cursor.key("v_type")?;
+        cursor.expect("v_type=")?;
         let kind = match cursor.name()? {
             "G" => VariableKind::General,
             "P" => VariableKind::Predicate,
@@ -77,11 +77,11 @@ impl<'a> Parser<'a> {
         };
         let mut variable = Variable::special(kind, 0);
         if kind == VariableKind::General {
-            cursor.key("type")?;
+            cursor.expect("type=")?;
             let ty = element_type(cursor)?;
             variable = Variable::general(ty, 0, ty.bytes());
         }
-        cursor.key("num_elts")?;
+        cursor.expect("num_elts=")?;
         variable.count = cursor.number()?;
         if !(1..=MOST_ELEMENTS).contains(&variable.count) {
             return cursor.refuse(format!("a variable has 1 to {MOST_ELEMENTS} elements"));
@@ -126,12 +126,11 @@ impl<'a> Parser<'a> {
     fn alignment(&self, cursor: &mut Cursor) -> Parsed<u32> {
         let grf = self.platform.grf_bytes();
         let others = [("GRFx2", 2 * grf), ("2GRF", 2 * grf), ("GRF", grf), ("32word", 64), ("64word", 128)];
-        let mut names = ALIGNMENTS.into_iter().zip((0..).map(|power| 1 << power)).chain(others);
-        let word = cursor.clone().name().ok();
-        match names.find(|(name, _)| word == Some(name)) {
-            Some((name, bytes)) if cursor.eat(name) => Ok(bytes),
-            _ => cursor.fail(Problem::Expected("an alignment")),
-        }
+        let start = *cursor;
+        let word = cursor.name().unwrap_or_default();
+        let usual = ALIGNMENTS.iter().rposition(|&name| name == word).map(|power| 1 << power);
+        let bytes = usual.or_else(|| others.into_iter().find(|it| it.0 == word).map(|it| it.1));
+        bytes.map_or_else(|| start.fail(Problem::Expected("an alignment")), Ok)
     }
 }
 

@@ -132,9 +132,14 @@ impl Parser<'_> {
 }
 
 fn exec(cursor: &mut Cursor) -> Parsed<Exec> {
+    // Nearly all start as one of these.
+    if cursor.eat("(M1_NM, 1)") {
+        return Ok(Exec::SCALAR);
+    }
     cursor.expect("(")?;
     let mut exec = Exec::masked(1);
-    if cursor.eat("NoMask") {
+    if cursor.eat("M1,") {
+    } else if cursor.eat("NoMask") {
         exec.no_mask = true;
         cursor.expect(",")?;
     } else if cursor.eat("M") {
@@ -158,8 +163,9 @@ fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
         Notation::Words(words) => {
             let spellings =
                 words.iter().zip(0..).flat_map(|(texts, index)| texts.iter().map(move |text| (*text, index)));
-            let longest =
-                spellings.filter(|(text, _)| cursor.rest.starts_with(text)).max_by_key(|(text, _)| text.len());
+            let first = cursor.rest.bytes().next();
+            let is_next = |text: &str| text.is_empty() || text.bytes().next() == first && cursor.rest.starts_with(text);
+            let longest = spellings.filter(|(text, _)| is_next(text)).max_by_key(|(text, _)| text.len());
             let Some((text, index)) = longest else {
                 let words: Vec<_> = words.iter().map(|texts| texts[0]).collect();
                 return cursor.refuse(format!("`{}` is one of {}", info.name, words.join(", ")));

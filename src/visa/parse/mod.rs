@@ -61,13 +61,15 @@ pub(super) fn parse_functions(text: &str, platform: Platform) -> Result<Vec<(Fun
     let text = without_comments(text.trim_start_matches('\u{feff}'));
     let mut parsers: Vec<(Parser, bool)> = Vec::new();
     let mut is_old = false;
-    for (line, number) in text.lines().zip(1..) {
+    let (mut start, ends) = (0, memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]));
+    for (end, number) in ends.zip(1..) {
+        let line = text[std::mem::replace(&mut start, end + 1)..end].trim_ascii();
         let mut cursor = Cursor { rest: line };
-        // Only a directive's first word matters here.
-        let first = cursor
-            .clone()
-            .peek()
-            .map(|it| if it == b'.' { line.split_ascii_whitespace().next().unwrap_or("") } else { "" });
+        // Only the first word of a directive matters here, and most declare a variable.
+        let first = line.bytes().next().map(|it| match it == b'.' && !line.starts_with(".decl ") {
+            true => line.split_ascii_whitespace().next().unwrap_or(""),
+            false => "",
+        });
         let outcome = match (first, parsers.last_mut()) {
             (None, _) => Ok(()),
             (Some(".version"), _) => version(&mut cursor).map(|version| is_old = version < (4, 2)),
@@ -151,8 +153,9 @@ impl<'a> Parser<'a> {
         self.names.reserve(bytes / 100);
     }
 
+    /// The line has no spaces around it.
     fn statement(&mut self, cursor: &mut Cursor<'a>, line: u32) -> Parsed<()> {
-        let text = cursor.rest.trim_ascii();
+        let text = cursor.rest;
         let instruction = if let Some(name) = text.strip_suffix(':').filter(|name| !name.contains(' ')) {
             let label = [Operand::Label(self.label(name))];
             // `.function` has already placed its label.

@@ -139,7 +139,7 @@ fn examples(options: &Options) -> Result<Totals> {
 }
 
 fn piglit(options: &Options) -> Result<Totals> {
-    let folder = fetch("corpus")?.join("piglit");
+    let folder = fetch("corpus", &[])?.join("piglit");
     let command = |files: &[&str]| {
         let files = if files.is_empty() { &["tests/cl/program/execute", "generated_tests"] } else { files };
         ["test"].iter().chain(files).map(|&word| word.to_owned()).collect()

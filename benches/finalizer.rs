@@ -1,6 +1,6 @@
 //! Compares xegen's finalizer with Intel's on the same vISA: `cargo bench --bench finalizer -- [PLATFORM]...`.
 //!
-//! Size, spills and time are those of darktable's kernels. Cycles are the simulator's, on piglit's own tests.
+//! Size, spills and time are those of darktable's kernels, and of a sample of SYCL's. Cycles are the simulator's, on piglit's own tests.
 
 mod shared;
 
@@ -19,6 +19,8 @@ use xegen::{Finalizer, Options};
 
 const FINALIZERS: [&str; 2] = ["xegen", "intel"];
 const RUNS: usize = 5;
+/// One of so many modules of the SYCL library is taken.
+const SYCL_STEP: usize = 128;
 const TIMER: &str = "vISACompile (by IGC)";
 
 fn xegen(platform: &str, arguments: &[&str]) -> Command {
@@ -35,12 +37,25 @@ fn number(row: &Value, key: &str) -> f64 {
     row[key].as_f64().unwrap_or(0.0)
 }
 
+/// A file and its build options.
+type Source = (PathBuf, String);
+
+fn darktable(corpus: &Path) -> Result<Vec<Source>> {
+    let source = |line: &str| line.split_once('\t').map(|(file, options)| (file.into(), options.into()));
+    let sources = fs::read_to_string(corpus.join("programs.tsv"))?.lines().map(source).collect::<Option<_>>();
+    Ok(sources.ok_or("a line has no options")?)
+}
+
+fn sycl() -> Result<Vec<Source>> {
+    let modules = walkdir::WalkDir::new(fetch("corpus", &["--sycl"])?).min_depth(1).sort_by_file_name().into_iter();
+    modules.step_by(SYCL_STEP).map(|module| Ok((module?.into_path(), String::new()))).collect()
+}
+
 /// The vISA of each kernel that compiles for the platform.
-fn kernels(platform: &str, corpus: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
-    for (index, line) in fs::read_to_string(corpus.join("programs.tsv"))?.lines().enumerate() {
-        let (program, options) = line.split_once('\t').ok_or("a line has no options")?;
-        let mut command = xegen(platform, &["compile", program, &format!("--options={options}")]);
-        command.arg("-o").arg(folder.join(index.to_string())).current_dir(corpus).output()?;
+fn kernels(platform: &str, sources: &[Source], corpus: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+    for (index, (file, options)) in sources.iter().enumerate() {
+        let mut command = xegen(platform, &["compile", &format!("--options={options}")]);
+        command.arg(file).arg("-o").arg(folder.join(index.to_string())).current_dir(corpus).output()?;
     }
     let paths =
         walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
@@ -81,31 +96,40 @@ fn summary(ratios: &[f64]) -> String {
     format!("{:.2} | {:.2}", geometric_mean(ratios.iter().copied()), ratios.iter().copied().fold(0.0, f64::max))
 }
 
+/// The cells from the count of kernels to the time.
+fn compared(platform: &str, files: &[PathBuf]) -> Result<String> {
+    let [ours, theirs] = FINALIZERS
+        .map(|finalizer| rows(&output(xegen(platform, &["finalize", "--finalizer", finalizer]).args(files))?));
+    let (ours, theirs) = (ours?, theirs?);
+    let sizes: Vec<_> =
+        ours.iter().zip(&theirs).map(|(a, b)| number(a, "instructions") / number(b, "instructions")).collect();
+    let spilled = [&ours, &theirs].map(|rows| rows.iter().map(|it| number(it, "spill_bytes")).sum::<f64>());
+    let mut least = [f64::INFINITY; 2];
+    for _ in 0..RUNS {
+        least = [least[0].min(own_seconds(platform, files)?), least[1].min(intels_seconds(platform, files)?)];
+    }
+    Ok(format!("{} | {} | {} | {} | {:.3}", sizes.len(), summary(&sizes), spilled[0], spilled[1], least[0] / least[1]))
+}
+
 fn main() -> Result<()> {
-    let (corpus, named) =
-        (fetch("corpus")?, std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect::<Vec<_>>());
-    println!(
-        "| Platform | Kernels | Instructions | Worst | Spilled bytes | Intel's | Time | Launches | Cycles | Worst |"
-    );
-    println!("|---|{}", "--:|".repeat(9));
-    for platform in if named.is_empty() { vec!["bmg".to_owned()] } else { named } {
-        let folder = tempfile::tempdir()?;
-        let files = kernels(&platform, &corpus, folder.path())?;
-        let [ours, theirs] = FINALIZERS.map(|finalizer| -> Result<_> {
-            let figures = rows(&output(xegen(&platform, &["finalize", "--finalizer", finalizer]).args(&files))?)?;
-            Ok((figures, cycles(&platform, finalizer, &corpus, &folder.path().join("counts.json"))?))
-        });
-        let (ours, theirs) = (ours?, theirs?);
-        let sizes: Vec<_> =
-            ours.0.iter().zip(&theirs.0).map(|(a, b)| number(a, "instructions") / number(b, "instructions")).collect();
-        let spilled = [&ours.0, &theirs.0].map(|rows| rows.iter().map(|it| number(it, "spill_bytes")).sum::<f64>());
-        let cycles: Vec<_> = ours.1.iter().filter_map(|(launch, own)| Some(own / theirs.1.get(launch)?)).collect();
-        print!("| `{platform}` | {} | {} | {} | {} ", sizes.len(), summary(&sizes), spilled[0], spilled[1]);
-        let mut least = [f64::INFINITY; 2];
-        for _ in 0..RUNS {
-            least = [least[0].min(own_seconds(&platform, &files)?), least[1].min(intels_seconds(&platform, &files)?)];
+    let (corpus, named) = (fetch("corpus", &[])?, std::env::args().skip(1).filter(|it| !it.starts_with('-')));
+    let platforms = Some(named.collect::<Vec<_>>()).filter(|it| !it.is_empty()).unwrap_or(vec!["bmg".to_owned()]);
+    println!("| Platform | Kernels | Count | Instructions | Worst | Spilled bytes | Intel's | Time |");
+    println!("|---|---|{}", "--:|".repeat(6));
+    for (name, sources) in [("darktable", darktable(&corpus)?), ("SYCL", sycl()?)] {
+        for platform in &platforms {
+            let folder = tempfile::tempdir()?;
+            let files = kernels(platform, &sources, &corpus, folder.path())?;
+            println!("| `{platform}` | {name} | {} |", compared(platform, &files)?);
         }
-        println!("| {:.3} | {} | {} |", least[0] / least[1], cycles.len(), summary(&cycles));
+    }
+    println!("\n| Platform | Launches | Cycles | Worst |\n|---|--:|--:|--:|");
+    for platform in &platforms {
+        let folder = tempfile::tempdir()?;
+        let [ours, theirs] = FINALIZERS.map(|it| cycles(platform, it, &corpus, &folder.path().join("counts.json")));
+        let (ours, theirs) = (ours?, theirs?);
+        let ratios: Vec<_> = ours.iter().filter_map(|(launch, own)| Some(own / theirs.get(launch)?)).collect();
+        println!("| `{platform}` | {} | {} |", ratios.len(), summary(&ratios));
     }
     Ok(())
 }

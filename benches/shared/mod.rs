@@ -13,8 +13,9 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 /// The folder that a script of `tools/` unpacks and prints.
-pub fn fetch(script: &str) -> Result<PathBuf> {
-    let folder = output(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)))?;
+pub fn fetch(script: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let folder =
+        output(Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)).args(arguments))?;
     Ok(folder.trim_end().into())
 }
 

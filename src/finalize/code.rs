@@ -86,6 +86,8 @@ pub(super) struct Op {
     pub it: Instruction<()>,
     pub args: [Arg; 6],
     pub flag: Option<(Var, PredicateUse)>,
+    /// Its predicate holds whenever a lane is on, so no lane sees it fail.
+    pub is_sure: bool,
     pub control: Control,
     pub order: Order,
 }
@@ -294,7 +296,8 @@ impl Op {
     #[inline(always)]
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
         let it = Instruction { lanes, ..Instruction::blank(opcode).with(()) };
-        let mut op = Self { it, args: [Arg::ABSENT; 6], flag: None, control: Control::None, order: Order::Free };
+        let mut op =
+            Self { it, args: [Arg::ABSENT; 6], flag: None, is_sure: false, control: Control::None, order: Order::Free };
         op.args[..operands.len()].copy_from_slice(operands);
         op
     }
@@ -384,7 +387,7 @@ impl Op {
                 continue;
             }
             let (is_write, lanes) = (index == 0, if index < DESCRIPTOR { lanes } else { 1 });
-            let is_partial = is_write && self.is_guarded();
+            let is_partial = is_write && self.is_guarded() && !self.is_sure;
             visit(match arg.place {
                 Place::Variable(var) if arg.extent == 0 && arg.region.width == 1 && arg.region.vertical > 1 => {
                     let (start, size, pitch) = (arg.offset, arg.ty.bytes(), arg.pitch());

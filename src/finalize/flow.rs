@@ -40,6 +40,8 @@ impl Loops {
 pub(super) struct Flow {
     first_label: u32,
     positions: Vec<usize>,
+    /// Those that are not `None`, each with its position.
+    pub controls: Vec<(usize, Control)>,
     pub loops: Loops,
     /// Each ends at a label.
     pub waits: Vec<Range<usize>>,
@@ -47,27 +49,28 @@ pub(super) struct Flow {
 
 impl Flow {
     pub fn of(ops: &[Op]) -> Self {
-        let label = |(at, op): (usize, &Op)| match op.control {
+        let controls: Vec<_> = ops.iter().map(|op| op.control).enumerate().filter(|it| it.1 != Control::None).collect();
+        let label = |&(at, control): &(usize, Control)| match control {
             Control::Label(label) | Control::Subroutine(label) => Some((label.0, at)),
             _ => None,
         };
-        let labels: Vec<_> = ops.iter().enumerate().filter_map(label).collect();
+        let labels: Vec<_> = controls.iter().filter_map(label).collect();
         let (first_label, last) = (labels.iter().map(|it| it.0).min(), labels.iter().map(|it| it.0).max());
         let (first_label, loops) = (first_label.unwrap_or(0), Loops(Vec::new()));
         let positions = vec![0; (last.unwrap_or(0) + 1 - first_label) as usize];
-        let mut flow = Self { first_label, positions, loops, waits: Vec::new() };
+        let mut flow = Self { first_label, positions, loops, waits: Vec::new(), controls: Vec::new() };
         labels.into_iter().for_each(|(label, at)| flow.positions[(label - first_label) as usize] = at);
-        let back = |(at, op): (usize, &Op)| match op.control {
+        let back = |&(at, control): &(usize, Control)| match control {
             Control::Jump(start) | Control::Loop { start, .. } => Some(flow.position(start)..at + 1),
             _ => None,
         };
-        flow.loops = Loops::new(ops.iter().enumerate().filter_map(back).filter(|it| !it.is_empty()).collect());
-        let wait = |(at, op): (usize, &Op)| match op.control {
+        flow.loops = Loops::new(controls.iter().filter_map(back).filter(|it| !it.is_empty()).collect());
+        let wait = |&(at, control): &(usize, Control)| match control {
             Control::Goto(exit) | Control::Loop { exit, .. } => Some(flow.loops.wait(at, flow.position(exit))),
             _ => None,
         };
-        flow.waits = ops.iter().enumerate().filter_map(wait).collect();
-        flow
+        flow.waits = controls.iter().filter_map(wait).collect();
+        Self { controls, ..flow }
     }
 
     pub fn position(&self, label: Label) -> usize {

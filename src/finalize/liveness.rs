@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::code::{Access, Control, Home, Op, Routine, Var, Variable};
@@ -20,10 +21,24 @@ pub(super) struct Liveness {
     pub ranges: Vec<Points>,
     /// How often each is used, with a guess at the trips of loops.
     pub weights: Vec<f32>,
+    /// For each variable that lives across a call, its own ranges, and those of the subroutines that run meanwhile.
+    pub guests: FxHashMap<usize, [Points; 2]>,
+    pub calls: Vec<Call>,
     /// The points of each access, in the order of the instructions.
     touches: Vec<(Var, Range<u32>)>,
     /// For each position and the end, whether a block or a wait starts there.
     is_edge: Vec<bool>,
+}
+
+/// Of a subroutine.
+pub(super) struct Call {
+    pub point: u32,
+    /// The first point of the subroutine that makes it.
+    pub caller: u32,
+    /// The points of all subroutines that can run before it returns, from the one that it calls.
+    pub callees: Points,
+    /// The variables that live across it, and have no life of their own in those.
+    pub kept: Vec<Var>,
 }
 
 const TRIPS: u32 = 8;
@@ -57,6 +72,8 @@ struct Visit {
 struct Facts {
     /// From the first byte that is ever read to the last.
     read: Range<u32>,
+    /// The same for what is ever written. No other byte has a value to keep, unless the variable is given.
+    valued: Range<u32>,
     /// The same for what each write has. If that is less, it `is_pieced`, and its bytes are followed one by one.
     written: Range<u32>,
     is_pieced: bool,
@@ -79,11 +96,12 @@ impl Liveness {
         let mut is_edge = vec![false; routine.ops.len() + 1];
         let edges = blocks.iter().flat_map(|it| [it.awaited_from, it.points.start, it.points.end]);
         edges.for_each(|point| is_edge[point as usize / 2] = true);
-        let mut liveness = Self { ranges: Vec::new(), weights: vec![0.0; count], touches: Vec::new(), is_edge };
+        let (ranges, guests, touches) = Default::default();
+        let calls = calls(&routine.ops, &flow);
+        let mut liveness = Self { ranges, weights: vec![0.0; count], guests, calls, touches, is_edge };
         liveness.ranges.resize_with(count, Points::new);
         let (facts, visits) = liveness.within_blocks(routine, platform, &blocks, &nesting);
-        let (mut marks, calls) = (vec![[NONE; 3]; blocks.len()], calls(&routine.ops, &flow));
-        let mut own = Vec::new();
+        let (mut marks, mut own) = (vec![[NONE; 3]; blocks.len()], Vec::new());
         for (index, (facts, ranges)) in facts.iter().zip(&mut liveness.ranges).enumerate() {
             // Before its first write, or the loops around that, it has no value to keep.
             let is_given = facts.is_shared || routine.variables[index].home != Home::Free;
@@ -96,13 +114,19 @@ impl Liveness {
                 across_blocks(index as u32, (&own, facts.is_shared), floor, &blocks, &mut marks, ranges);
                 merge(ranges);
             }
-            if calls.is_empty() {
+            if liveness.calls.is_empty() || ranges.is_empty() {
                 continue;
             }
-            let crosses = |call: &&(u32, Points)| covers(ranges, call.0) && covers(ranges, call.0 + 1);
-            let callees: Points = calls.iter().filter(crosses).flat_map(|it| it.1.clone()).collect();
-            if !callees.is_empty() {
-                ranges.extend(callees);
+            let mut visited = Points::new();
+            for call in liveness.calls.iter_mut().filter(|it| covers(ranges, it.point) && covers(ranges, it.point + 1))
+            {
+                visited.extend(call.callees.iter().cloned());
+                call.kept.extend((!intersect(ranges, &call.callees[..1])).then_some(Var(index as u32)));
+            }
+            if !visited.is_empty() {
+                merge(&mut visited);
+                liveness.guests.insert(index, [ranges.clone(), visited.clone()]);
+                ranges.extend(visited);
                 merge(ranges);
             }
         }
@@ -110,7 +134,7 @@ impl Liveness {
     }
 
     /// After the instructions of each block have moved to these positions. A range ends at an edge, which has not
-    /// moved, or else at its outermost access. This can be done once.
+    /// moved, or else at its outermost access. This can be done once, and only without guests.
     pub fn reordered(mut self, positions: &[u32]) -> Self {
         const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
         let is_pinned = |point: u32| point.is_multiple_of(2) && self.is_edge[point as usize / 2];
@@ -140,6 +164,15 @@ impl Liveness {
         self
     }
 
+    /// A variable's own ranges, and those in which it is a guest. Guests of different calls can share registers there.
+    #[inline]
+    pub fn parts(&self, var: Var) -> [&[Range<u32>]; 2] {
+        match self.guests.get(&var.index()) {
+            Some([own, visited]) => [own, visited],
+            None => [&self.ranges[var.index()], &[]],
+        }
+    }
+
     pub fn covers(&self, var: Var, point: u32) -> bool {
         covers(&self.ranges[var.index()], point)
     }
@@ -163,12 +196,9 @@ impl Liveness {
                     own.first_write.get_or_insert(at as u32);
                     own.written = own.written.start.max(bytes.start)..own.written.end.min(bytes.end);
                     own.is_pieced |= access.count > 1;
+                    widen(&mut own.valued, bytes);
                 } else {
-                    own.read = if own.read.is_empty() {
-                        bytes
-                    } else {
-                        own.read.start.min(bytes.start)..own.read.end.max(bytes.end)
-                    };
+                    widen(&mut own.read, bytes);
                 }
                 self.weights[var] += weight;
                 accesses.push(access);
@@ -194,6 +224,9 @@ impl Liveness {
     ) -> (Vec<Facts>, Vec<Visit>) {
         let ((mut facts, accesses, starts), mut words) = (self.survey(routine, nesting), 0);
         for (own, variable) in facts.iter_mut().zip(&routine.variables) {
+            if variable.home == Home::Free {
+                own.read = own.read.start.max(own.valued.start)..own.read.end.min(own.valued.end);
+            }
             own.is_pieced |= own.written.start > own.read.start || own.written.end < own.read.end;
             let size = (variable.bytes.end << (3 * u32::from(variable.is_flag))).div_ceil(64) as usize;
             own.words = words..words + if own.is_pieced { size } else { 0 };
@@ -201,10 +234,12 @@ impl Liveness {
         }
         let (mut needed, mut written, mut visits) =
             (vec![0u64; words], vec![0u64; words], Vec::<Visit>::with_capacity(accesses.len() / 2));
-        for (access, own) in
-            accesses.iter().map(|it| (it, &facts[it.var.index()])).filter(|it| it.1.is_pieced && !it.0.is_write)
-        {
-            each_word(access, |word, bits| needed[own.words.start + word] |= bits);
+        for (access, own) in accesses.iter().map(|it| (it, &facts[it.var.index()])).filter(|it| it.1.is_pieced) {
+            let bitset = if access.is_write { &mut written } else { &mut needed };
+            each_word(access, |word, bits| bitset[own.words.start + word] |= bits);
+        }
+        for (own, _) in facts.iter().zip(&routine.variables).filter(|it| it.0.is_pieced && it.1.home == Home::Free) {
+            own.words.clone().for_each(|word| needed[word] &= written[word]);
         }
         self.touches.reserve(accesses.len());
         for (index, block) in (0..).zip(blocks) {
@@ -234,7 +269,7 @@ impl Liveness {
                     if !access.is_write && !visit.kills && !variable.is_local {
                         let mut is_exposed = !own.is_pieced;
                         if own.is_pieced {
-                            each_word(access, |word, bits| is_exposed |= bits & !written[word] != 0);
+                            each_word(access, |word, bits| is_exposed |= bits & needed[word] & !written[word] != 0);
                         }
                         (visit.is_exposed, own.is_exposed) =
                             (visit.is_exposed | is_exposed, own.is_exposed | is_exposed);
@@ -260,6 +295,11 @@ impl Liveness {
         }
         (facts, visits)
     }
+}
+
+#[inline]
+fn widen(hull: &mut Range<u32>, more: Range<u32>) {
+    *hull = if hull.start >= hull.end { more } else { hull.start.min(more.start)..hull.end.max(more.end) };
 }
 
 /// Whether a result must not share a register with the instruction's sources.
@@ -404,12 +444,13 @@ fn blocks(ops: &[Op], flow: &Flow) -> Vec<Block> {
     blocks
 }
 
-/// The point of each call of a subroutine, and the points of all subroutines that can run before it returns.
-fn calls(ops: &[Op], flow: &Flow) -> Vec<(u32, Points)> {
-    let starts: Vec<_> = (0..ops.len()).filter(|&at| matches!(ops[at].control, Control::Subroutine(_))).collect();
-    let callee =
-        |at: usize| if let Control::Call(entry) = ops[at].control { Some((at, flow.position(entry))) } else { None };
-    let sites: Vec<_> = (0..ops.len()).filter_map(callee).collect();
+fn calls(ops: &[Op], flow: &Flow) -> Vec<Call> {
+    let starts: Vec<_> =
+        flow.controls.iter().filter(|it| matches!(it.1, Control::Subroutine(_))).map(|it| it.0).collect();
+    let callee = |&(at, control): &(usize, Control)| {
+        if let Control::Call(entry) = control { Some((at, flow.position(entry))) } else { None }
+    };
+    let sites: Vec<_> = flow.controls.iter().filter_map(callee).collect();
     let reach = |&(at, entry): &(usize, usize)| {
         let (mut waiting, mut points) = (vec![entry], Points::new());
         while let Some(start) = waiting.pop() {
@@ -419,7 +460,8 @@ fn calls(ops: &[Op], flow: &Flow) -> Vec<(u32, Points)> {
                 waiting.extend(sites.iter().filter(|it| (start..end).contains(&it.0)).map(|it| it.1));
             }
         }
-        (2 * at as u32 + 1, points)
+        let caller = starts[..starts.partition_point(|&it| it <= at)].last().map_or(0, |&it| 2 * it as u32);
+        Call { point: 2 * at as u32 + 1, caller, callees: points, kept: Vec::new() }
     };
     sites.iter().map(reach).collect()
 }

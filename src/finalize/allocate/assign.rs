@@ -24,13 +24,17 @@ pub(super) struct File {
     /// The variables that live where more bytes than this are in use come first, from the largest, and are packed. The
     /// others rotate, so that a write seldom waits for an earlier read.
     pub roomy_bytes: i32,
-    /// The register at which that starts.
+    /// Of the packed ones, those that live for more points than this take the first free registers.
+    pub choosy_points: u32,
+    /// The register at which the rotation starts.
     pub first: u32,
 }
 
 /// What takes whole registers: a variable, or the scalars that share one.
 struct Tenant<'a> {
+    /// As `Liveness::parts`.
     ranges: &'a [Range<u32>],
+    visited: &'a [Range<u32>],
     count: u32,
     is_packed: bool,
     var: Var,
@@ -49,20 +53,33 @@ pub(super) fn assign(
 ) -> Result<(), Vec<Failure>> {
     let (size, points) = (file.register_bytes, 2 * routine.ops.len() as u32);
     let (mut timeline, mut moments, always) = (Timeline::new(points, file.registers), Moments::default(), 0..points);
+    // Where registers hold what lives across a call.
+    let has_guests = !census.liveness.guests.is_empty();
+    let (mut visits, mut stay) =
+        (Timeline::new(if has_guests { points } else { 0 }, file.registers), Moments::default());
     let crowded = count_before(census.pressure.iter().map(|it| it[usize::from(file.is_flag)] > file.roomy_bytes));
     let is_roomy = |start: u32, end: u32| crowded[start as usize / 2] == crowded[end.div_ceil(2) as usize];
     let is_packed = |ranges: &'_ [Range<u32>]| !ranges.iter().all(|it| is_roomy(it.start, it.end));
     let (mut tenants, mut small) = (Vec::with_capacity(routine.variables.len()), Vec::new());
     for (index, variable) in routine.variables.iter().enumerate().filter(|it| it.1.is_flag == file.is_flag) {
-        let (var, ranges, bytes) = (Var(index as u32), &census.liveness.ranges[index][..], census.demand.0[index]);
+        let (var, bytes) = (Var(index as u32), census.demand.0[index]);
+        let [ranges, visited] = census.liveness.parts(var);
         let own = |first: u32| first..first + variable.bytes.end.div_ceil(size);
         match variable.home {
             Home::Free if ranges.is_empty() => {}
             Home::Free if bytes < size => small.push(var),
-            Home::Free => {
-                tenants.push(Tenant { ranges, count: bytes / size, is_packed: is_packed(ranges), var, scalars: &[] })
+            Home::Free => tenants.push(Tenant {
+                ranges,
+                visited,
+                count: bytes / size,
+                is_packed: is_packed(ranges),
+                var,
+                scalars: &[],
+            }),
+            Home::Input(first) => {
+                timeline.mark(moments.set(ranges), own(first));
+                visits.mark(stay.set(visited), own(first));
             }
-            Home::Input(first) => timeline.mark(moments.set(ranges), own(first)),
             Home::Reserved(first) => timeline.mark(moments.set(std::slice::from_ref(&always)), own(first)),
         }
         addresses[index] =
@@ -71,31 +88,42 @@ pub(super) fn assign(
     small.sort_unstable_by_key(|&var| (census.liveness.ranges[var.index()][0].start, var));
     let shared = scalars::gather(&small, census, size, is_roomy);
     tenants.extend(shared.iter().map(|it| Tenant {
-        ranges: &it.ranges,
+        ranges: &it.parts[0],
+        visited: &it.parts[1],
         count: 1,
-        is_packed: is_packed(&it.ranges),
+        is_packed: is_packed(&it.parts[0]),
         var: it.members[0].0,
         scalars: &it.members,
     }));
     let lowest = |it: &Tenant| routine.variables[it.var.index()].lowest;
+    // Guests are packed before all else, so that together they leave a subroutine as much as the most crowded call does.
+    let is_tight = |it: &Tenant| {
+        let points = it.ranges[it.ranges.len() - 1].end - it.ranges[0].start;
+        !it.visited.is_empty() || it.is_packed && (it.count > 2 || points > file.choosy_points)
+    };
     let rank = |(index, it): (usize, &Tenant)| {
-        let size = if it.is_packed { it.count as u16 } else { 0 };
-        u128::from(lowest(it) == 0) << 80
-            | u128::from(!size) << 64
-            | u128::from(it.ranges[0].start) << 32
-            | index as u128
+        let size = if it.is_packed || is_tight(it) { it.count as u16 } else { 0 };
+        let class = u32::from(lowest(it) == 0) << 18
+            | u32::from(it.visited.is_empty()) << 17
+            | u32::from(!size) << 1
+            | u32::from(!is_tight(it));
+        u128::from(class) << 64 | u128::from(it.ranges[0].start) << 32 | index as u128
     };
     let mut order: Vec<_> = tenants.iter().enumerate().map(rank).collect();
     order.sort_unstable();
     let (mut failures, mut next) = (Vec::new(), file.first);
     for tenant in order.into_iter().map(|it| &tenants[it as u32 as usize]) {
         let (life, count, start) = (moments.set(tenant.ranges), tenant.count, tenant.ranges[0].start);
+        let (stay, is_packed) = (stay.set(tenant.visited), tenant.is_packed || is_tight(tenant));
         // A flag of two words starts a register.
         let (step, end) = (if file.is_flag { count } else { 1 }, (file.registers + 1).saturating_sub(count));
-        let first = if tenant.is_packed { lowest(tenant) } else { next.next_multiple_of(step).max(lowest(tenant)) };
+        let first = if is_packed { lowest(tenant) } else { next.next_multiple_of(step).max(lowest(tenant)) };
         let places = (first..end).step_by(step as usize).chain((lowest(tenant)..first.min(end)).step_by(step as usize));
-        let mut places = places.filter(|&it| timeline.is_free(life, it..it + count));
-        let found = if tenant.is_packed && (count > 2 || file.roomy_bytes == 0) {
+        let mut places = places.filter(|&it| {
+            timeline.is_free(life, it..it + count)
+                && (!has_guests || visits.is_free(life, it..it + count) && timeline.is_free(stay, it..it + count))
+        });
+        let found = if is_tight(tenant) {
             places.next()
         } else {
             let register_of = |it: Var| Some(addresses[it.index()]).filter(|&it| it != UNPLACED).map(|it| it / size);
@@ -113,7 +141,8 @@ pub(super) fn assign(
             continue;
         };
         timeline.mark(life, register..register + count);
-        next = if tenant.is_packed || lowest(tenant) > 0 { next } else { register + count };
+        visits.mark(stay, register..register + count);
+        next = if is_packed || lowest(tenant) > 0 { next } else { register + count };
         addresses[tenant.var.index()] = register * size;
         tenant.scalars.iter().for_each(|&(var, byte)| addresses[var.index()] = register * size + byte);
     }

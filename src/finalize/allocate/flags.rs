@@ -22,8 +22,14 @@ pub(in crate::finalize) fn flag_bytes(builder: &Builder) -> u32 {
 /// Gives the address of each flag, and the census of the routine as it then is.
 pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Result<(Vec<u32>, Census), String> {
     let bytes = flag_bytes(builder);
-    let file =
-        File { is_flag: true, registers: bytes / WORD, register_bytes: WORD, roomy_bytes: bytes as i32 - 4, first: 0 };
+    let file = File {
+        is_flag: true,
+        registers: bytes / WORD,
+        register_bytes: WORD,
+        roomy_bytes: bytes as i32 - 4,
+        choosy_points: u32::MAX,
+        first: 0,
+    };
     let mut round = 0;
     loop {
         let (routine, liveness) = (&builder.routine, &census.liveness);
@@ -55,8 +61,8 @@ fn spill(builder: &mut Builder, spills: &[Var], liveness: &Liveness) -> Result<(
     for var in spills {
         (is_spilled[var.index()], builder.routine.variables[var.index()].is_flag) = (true, false);
     }
-    let room = Vec::with_capacity(builder.routine.ops.len() * 9 / 8);
-    for (at, mut op) in (0..).zip(std::mem::replace(&mut builder.routine.ops, room)) {
+    let uses = builder.routine.ops.iter().filter(|op| op.flag.is_some_and(|it| is_spilled[it.0.index()])).count();
+    for (at, mut op) in (0..).zip(builder.take_ops(2 * uses)) {
         for arg in &mut op.args {
             if let Place::Flag(var) = arg.place
                 && is_spilled[var.index()]

@@ -10,18 +10,20 @@ use crate::finalize::build::Builder;
 use crate::finalize::code::Control;
 use crate::tables::RegisterSize;
 
-/// The share of the registers, in hundredths, up to which they rotate.
-const ROOMY_SHARE: u32 = 70;
+/// Each sweep leaves fewer gaps than the one before, and makes more instructions wait for a register. It has the share
+/// of the registers, in hundredths, up to which they rotate, and [`File::choosy_points`].
+const SWEEPS: [(u32, u32); 3] = [(70, u32::MAX), (70, 48), (0, 0)];
 /// The registers that are left for the values that are loaded again.
 const SPARE_REGISTERS: u32 = 2;
 
-fn general(builder: &Builder, registers: u32, share: u32) -> File {
+fn general(builder: &Builder, registers: u32, (share, choosy_points): (u32, u32)) -> File {
     let register_bytes = builder.grf();
     File {
         is_flag: false,
         registers,
         register_bytes,
         roomy_bytes: (registers * register_bytes * share / 100) as i32,
+        choosy_points,
         first: 0,
     }
 }
@@ -59,8 +61,8 @@ pub(in crate::finalize) fn allocate(
         let is_tried = |it: &&RegisterSize| {
             it.registers == last.registers || scratch.bytes == 0 && census.peak <= (it.registers * grf) as i32
         };
-        for (&size, share) in files.iter().filter(is_tried).flat_map(|it| [(it, ROOMY_SHARE), (it, 0)]) {
-            let file = File { first, ..general(builder, size.registers, share) };
+        for (&size, sweep) in files.iter().filter(is_tried).flat_map(|it| SWEEPS.map(|sweep| (it, sweep))) {
+            let file = File { first, ..general(builder, size.registers, sweep) };
             match assign(&builder.routine, &census, (file, Some(&banks)), &mut addresses) {
                 Ok(()) => return Ok((addresses, size)),
                 Err(lacking) => failures = lacking,
@@ -72,7 +74,7 @@ pub(in crate::finalize) fn allocate(
 
 /// Each `part` of the prolog has its own registers near the last, so that nothing soon waits for its messages to read them.
 pub(in crate::finalize) fn allocate_prolog(builder: &Builder, registers: u32, part: u32) -> Result<Vec<u32>, String> {
-    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, 100) };
+    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, (100, u32::MAX)) };
     let mut addresses = vec![0; builder.routine.variables.len()];
     let fitted = assign(&builder.routine, &Census::of(builder), (file, None), &mut addresses);
     fitted.map(|()| addresses).map_err(|_| "its inputs leave its prolog no registers".into())

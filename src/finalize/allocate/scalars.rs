@@ -15,7 +15,8 @@ const MOST_TRIED: usize = 32;
 pub(super) struct Shared {
     /// Each with its byte.
     pub members: Vec<(Var, u32)>,
-    pub ranges: Points,
+    /// As `Liveness::parts`.
+    pub parts: [Points; 2],
     /// For each unit, the point after its last use.
     ends: [u32; MOST_UNITS],
     /// Where its latest member starts, and where the last one ends.
@@ -51,15 +52,21 @@ pub(super) fn gather(scalars: &[Var], census: &Census, size: u32, is_roomy: impl
         };
         let (index, unit) = found.unwrap_or_else(|| {
             open.push(all.len());
-            all.push(Shared { members: Vec::new(), ranges: Points::new(), ends: [0; MOST_UNITS], latest: 0, end: 0 });
+            all.push(Shared {
+                members: Vec::new(),
+                parts: Default::default(),
+                ends: [0; MOST_UNITS],
+                latest: 0,
+                end: 0,
+            });
             (all.len() - 1, 0)
         });
         let shared = &mut all[index];
         shared.members.push((var, unit as u32 * UNIT));
-        shared.ranges.extend(ranges.iter().cloned());
+        shared.parts.iter_mut().zip(census.liveness.parts(var)).for_each(|(all, own)| all.extend(own.iter().cloned()));
         shared.ends[unit..unit + count].fill(end);
         (shared.latest, shared.end) = (start, shared.end.max(end));
     }
-    all.iter_mut().for_each(|it| merge(&mut it.ranges));
+    all.iter_mut().flat_map(|it| &mut it.parts).for_each(merge);
     all
 }

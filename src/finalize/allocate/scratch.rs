@@ -14,6 +14,7 @@ use crate::visa::{Exec, Instruction, Operand, Region, VarId, op};
 const MOST_DWORDS: u32 = 64;
 const MOST_LEGACY_DWORDS: u32 = 32;
 const MOST_TRIED_SLOTS: usize = 64;
+const SETUP_INSTRUCTIONS: usize = 16;
 const OWORD: u32 = 16;
 const LANE_NUMBERS: u64 = 0x7654_3210;
 
@@ -48,9 +49,9 @@ impl Scratch {
         self.frame.variable().into_iter().for_each(|var| builder.routine.variables[var.index()].bytes.end = bytes);
     }
 
-    /// Takes the routine's instructions, to add them again with more between.
-    fn begin(&mut self, builder: &mut Builder) -> Result<Vec<Op>, String> {
-        let ops = std::mem::take(&mut builder.routine.ops);
+    /// Takes the routine's instructions, to add them again with about so many more between.
+    fn begin(&mut self, builder: &mut Builder, more: usize) -> Result<Vec<Op>, String> {
+        let ops = builder.take_ops(more + SETUP_INSTRUCTIONS);
         builder.is_spilling = true;
         self.reserve_frame(builder, frame::BYTES);
         if let Some(base) = self.base.filter(|_| !std::mem::replace(&mut self.is_set_up, true)) {
@@ -123,7 +124,7 @@ impl Scratch {
     /// Saves what is live across each call of a function, which may use any register.
     pub fn save_around_calls(&mut self, builder: &mut Builder, liveness: &Liveness) -> Result<(), String> {
         let (grf, mut slots) = (builder.grf(), vec![None; liveness.ranges.len()]);
-        for (at, op) in (0..).zip(self.begin(builder)?) {
+        for (at, op) in (0..).zip(self.begin(builder, 0)?) {
             if !matches!(op.control, Control::StackCall(_)) {
                 builder.push(op);
                 continue;
@@ -259,7 +260,13 @@ impl Scratch {
     pub fn spill(&mut self, builder: &mut Builder, mut spills: Vec<Var>, liveness: &Liveness) -> Result<(), String> {
         let (grf, mut slots) = (builder.grf(), vec![None; builder.routine.variables.len()]);
         let is_set_up = self.is_set_up;
-        let ops = self.begin(builder)?;
+        let mut is_spilled = vec![false; slots.len()];
+        spills.iter().for_each(|var| is_spilled[var.index()] = true);
+        let operands = builder.routine.ops.iter().flat_map(|op| op.args.iter().enumerate());
+        let uses = operands.filter(|it| it.1.variable().is_some_and(|var| is_spilled[var.index()]));
+        // A result is loaded and stored, and each message may need an instruction for its address.
+        let more = uses.map(|(index, _)| if index == 0 { 4 } else { 2 }).sum();
+        let ops = self.begin(builder, more)?;
         // Inputs are stored as soon as the frame register is there.
         let surface = self.frame.element(NativeType::Ud, frame::SURFACE);
         let ready = ops.iter().position(|op| op.args[0] == surface).filter(|_| is_set_up).map_or(0, |at| at + 1);
@@ -286,7 +293,7 @@ impl Scratch {
                 }
             });
             for &target in pointers.iter().filter(|it| it.targets.contains(&var)).flat_map(|it| &it.targets) {
-                spills.extend((!spills.contains(&target)).then_some(target));
+                spills.extend((!std::mem::replace(&mut is_spilled[target.index()], true)).then_some(target));
             }
             done += 1;
         }

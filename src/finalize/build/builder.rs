@@ -1,6 +1,8 @@
 //! The routine that is being built, and its temporaries.
 
-use crate::finalize::code::{Arg, Home, Op, Routine, Var, Variable};
+use rustc_hash::FxHashMap;
+
+use crate::finalize::code::{Arg, Home, Op, Place, Routine, Var, Variable};
 use crate::tables::lowering::Lowering;
 use crate::tables::native::{Encoding, Instruction, NativeOpcode, Term};
 use crate::tables::{NativeType, Platform};
@@ -19,6 +21,8 @@ pub(in crate::finalize) struct Builder {
     pub copies: Vec<(Var, Arg)>,
     /// The header that the sampler's messages share, and the block in which its fields are known, with their bits.
     pub sampler_header: Option<(Arg, Option<(u32, u32)>)>,
+    /// By its bits, each constant of 64 that is in a register, and the block in which it is.
+    pub constants: FxHashMap<u64, (Var, u32)>,
     /// It grows wherever the thread can arrive from elsewhere.
     pub block: u32,
     /// The next message waits for the threads that this one depends on.
@@ -39,6 +43,7 @@ impl Builder {
             is_spilling: false,
             copies: Vec::new(),
             sampler_header: None,
+            constants: FxHashMap::default(),
             block: 0,
             awaits_threads: false,
         }
@@ -95,6 +100,26 @@ impl Builder {
     pub fn computed(&mut self, opcode: NativeOpcode, sources: &[Arg]) -> Result<Arg, String> {
         let result = self.temporary(NativeType::Ud, 1);
         self.scalar(opcode, &[&[result], sources].concat()).map(|()| result)
+    }
+
+    /// A constant of 64 bits in a register, which the rest of the block shares.
+    pub fn in_register(&mut self, constant: Arg, bits: u64) -> Result<Arg, String> {
+        let var = match self.constants.get(&bits) {
+            Some(&(var, block)) if block == self.block => var,
+            _ => {
+                let var = self.routine.declare(Variable { bytes: 0..8, ..Variable::default() });
+                self.constants.insert(bits, (var, self.block));
+                self.scalar(NativeOpcode::Mov, &[Arg::scalar(var, 0, constant.ty), constant.unmodified()])
+                    .map(|()| var)?
+            }
+        };
+        Ok(Arg { place: Place::Variable(var), ..constant })
+    }
+
+    /// Takes the instructions, to add them again with about so many more between.
+    pub fn take_ops(&mut self, more: usize) -> Vec<Op> {
+        let room = Vec::with_capacity(self.routine.ops.len() + more);
+        std::mem::replace(&mut self.routine.ops, room)
     }
 
     /// Copies bytes for the whole thread.

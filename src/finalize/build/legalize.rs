@@ -138,6 +138,14 @@ impl Builder {
             op.args[index] = self.copy_of(op, op.args[index])?;
             return self.legalize(op, depth + 1);
         }
+        if remedy != Remedy::None
+            && op.it.opcode != NativeOpcode::Mov
+            && let Some((arg, bits)) =
+                op.args.iter_mut().filter(|it| it.ty.bytes() == 8).find_map(|it| it.constant().map(|bits| (it, bits)))
+        {
+            *arg = self.in_register(*arg, bits)?;
+            return self.legalize(op, depth + 1);
+        }
         match remedy {
             Remedy::None => self.routine.ops.extend_from_slice(std::slice::from_ref(op)),
             Remedy::Hopeless | Remedy::Unknown => return Err(self.complaint(op)),

@@ -49,17 +49,20 @@ fn lasting(Routine { variables, ops, .. }: &Routine) -> Vec<bool> {
     let (mut lasts, mut blocks): (Vec<_>, Vec<_>) = variables.iter().map(|it| (it.home != Home::Free, None)).unzip();
     let mut block = 0;
     for op in ops {
-        for var in op.accesses(variables).iter().map(|it| it.var.index()) {
-            lasts[var] |= *blocks[var].get_or_insert(block) != block;
-        }
+        op.each_access(variables, |it| lasts[it.var.index()] |= *blocks[it.var.index()].get_or_insert(block) != block);
         block += usize::from(op.ends_block());
     }
     lasts
 }
 
 pub(super) fn guard_unmasked(builder: &mut Builder, simd: u32) -> Result<(), String> {
-    let (exposure, lasts) = (exposure(&builder.routine.ops), lasting(&builder.routine));
-    let (ops, mut guard) = (std::mem::take(&mut builder.routine.ops), Guard { builder, simd, flag: None });
+    let exposure = exposure(&builder.routine.ops);
+    let exposed = builder.routine.ops.iter().zip(&exposure).filter(|(op, depth)| **depth != 0 && op.it.no_mask).count();
+    if exposed == 0 {
+        return Ok(());
+    }
+    let lasts = lasting(&builder.routine);
+    let (ops, mut guard) = (builder.take_ops(2 * exposed), Guard { builder, simd, flag: None });
     for (op, exposure) in ops.into_iter().zip(exposure) {
         let has_result = match op.args[0].place {
             Place::Variable(var) | Place::Flag(var) => lasts[var.index()],
@@ -113,7 +116,7 @@ impl Guard<'_> {
         let (flag, bits) = self.flag.expect("it was made");
         for mut op in ops {
             op.it.predicate = if bits == 16 { NativePredicate::Any16h } else { NativePredicate::Any32h };
-            (op.flag, op.it.inverted) = (Some((flag, PredicateUse::Masks)), is_inverted);
+            (op.flag, op.it.inverted, op.is_sure) = (Some((flag, PredicateUse::Masks)), is_inverted, !is_inverted);
             self.builder.push(op);
         }
         Ok(())

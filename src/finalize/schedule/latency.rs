@@ -28,7 +28,7 @@ pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: Census, l
         let ranks = ranks(graph, &window, &mut has_inputs);
         cycles += arrange(graph, window.clone(), ranks, limits, order) - window.len() as u32;
     });
-    (census.reordered(&builder.routine, &positions), cycles)
+    (census.reordered(builder, &positions), cycles)
 }
 
 /// Once a window has waited for the prolog's loads, the later ones have the inputs.

@@ -14,7 +14,7 @@ use xegen::{Finalizer, Input, Options, Platform};
 #[global_allocator]
 static ALLOCATOR: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
 
-const RUNS: usize = 5;
+const RUNS: usize = 11;
 
 fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
     (0..count).map(piece).collect()

@@ -36,13 +36,8 @@ pub(super) fn assemble(
     for (index, step) in steps.iter_mut().enumerate() {
         let code = &mut native.code;
         let is_aligned = step.is_aligned || outline.second.is_some_and(|it| step.control == Control::Label(it));
-        while is_aligned && !code.len().is_multiple_of(LINE_BYTES) {
-            let is_short = !code.len().is_multiple_of(FULL_BYTES);
-            append(&sync(NativeFunction::Nop), is_short, platform, code)?;
-            if is_short && !code.len().is_multiple_of(FULL_BYTES) {
-                return Err("it has no short instruction to pad with".into());
-            }
-            intended.push(None);
+        if is_aligned {
+            pad(code, LINE_BYTES, platform, &mut intended)?;
         }
         if let Control::Label(label) = step.control {
             (labels[label.0 as usize], may_compact) = (code.len(), may_compact || Some(label) == outline.second);
@@ -65,6 +60,8 @@ pub(super) fn assemble(
             code.extend([0; FULL_BYTES]);
         }
     }
+    // Intel's disassembler takes the zeros that follow as full instructions.
+    pad(&mut native.code, FULL_BYTES, platform, &mut intended)?;
     for (index, at) in jumps {
         let Step { it, control, skip, .. } = &mut *steps[index];
         let distance = |label: Label| labels[label.0 as usize] as i32 - at as i32;
@@ -92,6 +89,23 @@ pub(super) fn assemble(
         return Err(format!("`{}` is not what was encoded", code.text_of(at)));
     }
     Ok((native, code))
+}
+
+fn pad(
+    code: &mut Vec<u8>,
+    alignment: usize,
+    platform: Platform,
+    intended: &mut Vec<Option<usize>>,
+) -> Result<(), String> {
+    while !code.len().is_multiple_of(alignment) {
+        let is_short = !code.len().is_multiple_of(FULL_BYTES);
+        append(&sync(NativeFunction::Nop), is_short, platform, code)?;
+        if !code.len().is_multiple_of(FULL_BYTES) {
+            return Err("it has no short instruction to pad with".into());
+        }
+        intended.push(None);
+    }
+    Ok(())
 }
 
 /// Gives the kernel only if it keeps every rule.

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::build::{Builder, shape_in};
 use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Op, Place};
 use super::flow::Flow;
@@ -62,10 +64,6 @@ pub(super) fn place(
 }
 
 impl Placer<'_> {
-    fn file(&self, name: &str) -> Result<u32, String> {
-        self.builder.architecture(name).map(|number| ARCHITECTURE + number * FILE_BYTES)
-    }
-
     /// An address is put in `a0` just before its use, so `a0` needs no allocation.
     fn load_address(&mut self, source: Arg, lanes: u32, byte: u32, user: &Op) -> Result<Range<u32>, String> {
         let register = Arg {
@@ -85,22 +83,20 @@ impl Placer<'_> {
             self.sound_words = 0;
         }
         self.loaded = (lanes == 1).then_some((source, byte));
-        self.file("a").map(|start| start + byte..start + byte + lanes * source.ty.bytes())
+        file(self.builder, "a").map(|start| start + byte..start + byte + lanes * source.ty.bytes())
     }
 
     fn instruction(&mut self, op: &Op) -> Result<(), String> {
         let Builder { routine, encoding, platform, .. } = self.builder;
-        let mut step = Step::new(op.instruction(), op.control);
-        shape_in(&mut step.it, op, encoding, *platform, |var| self.addresses[var.index()])
-            .ok_or("an operand has no encoding")?;
+        let mut reads = SmallVec::<[_; 2]>::new();
         for (words, count) in op.args.iter().filter_map(|arg| arg.addresses(op.it.lanes)) {
-            step.reads.push(self.load_address(words, count, 0, op)?);
+            reads.push(self.load_address(words, count, 0, op)?);
         }
         if op.args[DESCRIPTOR].place != Place::Absent {
-            step.reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0, op)?);
+            reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0, op)?);
         }
         if op.args[EXTENDED].place != Place::Absent {
-            step.reads.push(self.load_address(op.args[EXTENDED], 1, 4 * op.it.extended_slot, op)?);
+            reads.push(self.load_address(op.args[EXTENDED], 1, 4 * op.it.extended_slot, op)?);
         }
         let is_kept = |(source, _): &(Arg, u32)| match op.args[0].place {
             Place::Indirect(pointer, _) => {
@@ -109,7 +105,12 @@ impl Placer<'_> {
             written => written != source.place,
         };
         self.loaded = self.loaded.filter(is_kept);
-        self.add_variables(op, &mut step);
+        self.steps.extend(std::iter::once_with(|| Step::new(op.instruction(), op.control)));
+        let (builder, addresses, step) = (self.builder, self.addresses, self.steps.last_mut().expect("it was added"));
+        shape_in(&mut step.it, op, encoding, *platform, |var| addresses[var.index()])
+            .ok_or("an operand has no encoding")?;
+        reads.into_iter().for_each(|it| step.reads.push(it));
+        add_variables(builder, addresses, op, step);
         step.drains = (encoding.drains_pipes)(&step.it, *platform) != 0;
         for (index, arg) in op.args[..DESCRIPTOR].iter().enumerate() {
             match arg.place {
@@ -135,38 +136,41 @@ impl Placer<'_> {
         let form = form_of(op.it.opcode, *platform)?;
         let whole = |start: u32| start..start + FILE_BYTES;
         if form.is(Mark::ReadsAccumulator) {
-            step.reads.push(whole(self.file("acc")?));
+            step.reads.push(whole(file(builder, "acc")?));
         }
         if form.is(Mark::WritesAccumulator) || op.it.writes_accumulator {
-            step.writes.push(whole(self.file("acc")?));
+            step.writes.push(whole(file(builder, "acc")?));
         }
         if op.args[0].extra != ExtraBits::None {
-            step.writes.push(whole(self.file("mme")?));
+            step.writes.push(whole(file(builder, "mme")?));
         }
-        self.steps.push(step);
         Ok(())
     }
+}
 
-    fn add_variables(&self, op: &Op, step: &mut Step) {
-        let (variables, grf) = (&self.builder.routine.variables, self.builder.grf());
-        // A message has had its descriptors copied, and moves whole registers.
-        let is_whole = op.args.iter().any(|it| it.extent > 0) && op.control == Control::None
-            || op.it.ends_thread
-            || (self.builder.encoding.whole_registers)(&step.it, self.builder.platform) != 0;
-        let unit = if is_whole { grf } else { 4 };
-        let is_merged = (self.builder.encoding.merged_bytes)(&step.it, self.builder.platform) > 0;
-        op.each_access_of(DESCRIPTOR, variables, |access| {
-            let (address, bytes) = (self.addresses[access.var.index()], access.hull());
-            let bytes = match variables[access.var.index()].is_flag {
-                true => FLAGS + 8 * address + bytes.start / 8 * 8..FLAGS + 8 * address + bytes.end.next_multiple_of(8),
-                false => (address + bytes.start) & !(unit - 1)..(address + bytes.end + unit - 1) & !(unit - 1),
-            };
-            if !access.is_write || is_merged {
-                step.reads.push(bytes.clone());
-            }
-            if access.is_write {
-                step.writes.push(bytes);
-            }
-        });
-    }
+fn file(builder: &Builder, name: &str) -> Result<u32, String> {
+    builder.architecture(name).map(|number| ARCHITECTURE + number * FILE_BYTES)
+}
+
+fn add_variables(builder: &Builder, addresses: &[u32], op: &Op, step: &mut Step) {
+    let (variables, grf) = (&builder.routine.variables, builder.grf());
+    // A message has had its descriptors copied, and moves whole registers.
+    let is_whole = op.args.iter().any(|it| it.extent > 0) && op.control == Control::None
+        || op.it.ends_thread
+        || (builder.encoding.whole_registers)(&step.it, builder.platform) != 0;
+    let unit = if is_whole { grf } else { 4 };
+    let is_merged = (builder.encoding.merged_bytes)(&step.it, builder.platform) > 0;
+    op.each_access_of(DESCRIPTOR, variables, |access| {
+        let (address, bytes) = (addresses[access.var.index()], access.hull());
+        let bytes = match variables[access.var.index()].is_flag {
+            true => FLAGS + 8 * address + bytes.start / 8 * 8..FLAGS + 8 * address + bytes.end.next_multiple_of(8),
+            false => (address + bytes.start) & !(unit - 1)..(address + bytes.end + unit - 1) & !(unit - 1),
+        };
+        if !access.is_write || is_merged {
+            step.reads.push(bytes.clone());
+        }
+        if access.is_write {
+            step.writes.push(bytes);
+        }
+    });
 }

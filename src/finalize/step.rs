@@ -94,8 +94,17 @@ impl Bytes {
 impl Step {
     #[inline(always)]
     pub fn new(it: Instruction, control: Control) -> Self {
-        let (reads, writes) = Default::default();
-        Self { it, control, skip: None, reads, writes, drains: false, is_state: false, is_aligned: false, symbol: None }
+        Self {
+            it,
+            control,
+            skip: None,
+            reads: Bytes::default(),
+            writes: Bytes::default(),
+            drains: false,
+            is_state: false,
+            is_aligned: false,
+            symbol: None,
+        }
     }
 
     pub fn label(label: Label) -> Self {

@@ -1,8 +1,8 @@
 //! The instructions of a kernel.
 
-use super::decode::{COMPACT_BYTES, FULL_BYTES, count, decode};
+use super::decode::{COMPACT_BYTES, FULL_BYTES, decode, offsets};
 use super::print;
-use crate::tables::native::Instruction;
+use crate::tables::native::{Instruction, NativeOpcode};
 use crate::tables::{OperandPlace, Platform};
 
 #[derive(Clone)]
@@ -23,6 +23,8 @@ impl Placed {
 pub struct Code {
     pub platform: Platform,
     pub instructions: Vec<Placed>,
+    /// Those of the instructions, side by side for a quick search.
+    pub(super) offsets: Vec<usize>,
 }
 
 impl Code {
@@ -32,15 +34,20 @@ impl Code {
     /// At the first bytes that are no instruction of the platform.
     pub fn decode(bytes: &[u8], platform: Platform) -> Result<Self, String> {
         let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        let (mut instructions, mut offset) = (Vec::with_capacity(count(&bytes[..end], platform)?), 0);
-        while offset < end {
-            let (instruction, is_compacted) =
-                decode(&bytes[offset..], platform).map_err(|why| format!("at byte {offset}, {why}"))?;
-            let placed = Placed { offset, is_compacted, instruction };
-            offset = placed.end();
-            instructions.push(placed);
+        let offsets = offsets(bytes, end, platform)?;
+        let blank = |&offset: &usize| Placed {
+            offset,
+            is_compacted: false,
+            instruction: Instruction::blank(NativeOpcode::Nop),
+        };
+        let mut instructions = Vec::with_capacity(offsets.len());
+        for (at, offset) in offsets.iter().enumerate() {
+            instructions.extend(std::iter::once(offset).map(blank));
+            let Placed { is_compacted, instruction, .. } = &mut instructions[at];
+            *is_compacted =
+                decode(&bytes[*offset..], platform, instruction).map_err(|why| format!("at byte {offset}, {why}"))?;
         }
-        Ok(Self { platform, instructions })
+        Ok(Self { platform, instructions, offsets })
     }
 
     /// Whether it is a matrix product that only makes the unit drop its sources (IGC, `createADummyDpasRSWAInst`). The

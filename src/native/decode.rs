@@ -11,19 +11,20 @@ pub(crate) fn encoding(platform: Platform) -> Result<&'static Encoding, String> 
     platform.encoding().ok_or_else(|| format!("the definitions have no machine code for {platform}"))
 }
 
-/// How many instructions the bytes have, if they are valid.
-pub(super) fn count(bytes: &[u8], platform: Platform) -> Result<usize, String> {
-    let (marker, mut count, mut offset) = (encoding(platform)?.compacted as u64, 1, 0);
-    while let Some(&short) = bytes.get(offset..).and_then(<[u8]>::first_chunk) {
-        offset += if u64::from_le_bytes(short) & marker != 0 { COMPACT_BYTES } else { FULL_BYTES };
-        count += 1;
+/// Where each instruction before `end` starts, if the bytes are valid.
+pub(super) fn offsets(bytes: &[u8], end: usize, platform: Platform) -> Result<Vec<usize>, String> {
+    let (marker, mut offsets, mut offset) =
+        (encoding(platform)?.compacted as u64, Vec::with_capacity(end / COMPACT_BYTES), 0);
+    while offset < end {
+        offsets.push(offset);
+        let is_compacted = bytes[offset..].first_chunk().is_some_and(|&it| u64::from_le_bytes(it) & marker != 0);
+        offset += if is_compacted { COMPACT_BYTES } else { FULL_BYTES };
     }
-    Ok(count)
+    Ok(offsets)
 }
 
-/// The instruction that `bytes` start with, and whether it is compacted.
-#[inline(always)]
-pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, bool), String> {
+/// Makes a blank instruction the one that `bytes` start with, and says whether that is compacted.
+pub(super) fn decode(bytes: &[u8], platform: Platform, instruction: &mut Instruction) -> Result<bool, String> {
     const CUT: &str = "the code ends inside an instruction";
     let encoding = encoding(platform)?;
     let short = u128::from(u64::from_le_bytes(*bytes.first_chunk().ok_or(CUT)?));
@@ -39,13 +40,12 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
     };
     let bits = bits.ok_or_else(|| format!("`{}` has no such compacted form", form.opcode))?;
 
-    let start = |explains| {
-        let (instruction, failure) = (Instruction::blank(form.opcode), (0, Mismatch::Fixed(0)));
-        Reader { bits, instruction, known: 0, used: encoding.opcode, failure, explains }
-    };
-    let mut reader = start(false);
+    instruction.opcode = form.opcode;
+    let failure = (0, Mismatch::Fixed(0));
+    let mut reader = Reader { bits, instruction, known: 0, used: encoding.opcode, failure, explains: false };
     if !form.walk(&mut reader) {
-        reader = start(true);
+        (*reader.instruction, reader.failure) = (Instruction::blank(form.opcode), failure);
+        (reader.known, reader.used, reader.explains) = (0, encoding.opcode, true);
         form.walk(&mut reader);
         return Err(format!("`{}` {}", form.opcode, reader.failure.1.describe()));
     }
@@ -54,13 +54,13 @@ pub(super) fn decode(bytes: &[u8], platform: Platform) -> Result<(Instruction, b
         spare if spare != 0 && !is_compacted => {
             Err(format!("`{}` has bit {} set, which is reserved", form.opcode, spare.trailing_zeros()))
         }
-        _ => Ok((reader.instruction, is_compacted)),
+        _ => Ok(is_compacted),
     }
 }
 
-struct Reader {
+struct Reader<'a> {
     bits: u128,
-    instruction: Instruction,
+    instruction: &'a mut Instruction,
     /// The slots that have their values.
     known: u128,
     /// The bits that have been read.
@@ -95,7 +95,7 @@ impl Mismatch {
     }
 }
 
-impl Reader {
+impl Reader<'_> {
     fn fail(&mut self, why: Mismatch) -> bool {
         self.failure = (self.used, why);
         false
@@ -126,7 +126,7 @@ impl Reader {
     }
 }
 
-impl Walker for Reader {
+impl Walker for Reader<'_> {
     type Choice = Choice;
 
     #[inline(always)]

@@ -42,7 +42,9 @@ fn write(
 
 /// Whether the platform has bits that decode as this instruction.
 pub(crate) fn fits(instruction: &Instruction, platform: Platform) -> bool {
-    encode(instruction, false, platform).and_then(|bytes| decode(&bytes, platform)).is_ok_and(|it| it.0 == *instruction)
+    let mut decoded = Instruction::blank(instruction.opcode);
+    encode(instruction, false, platform).and_then(|bytes| decode(&bytes, platform, &mut decoded)).is_ok()
+        && decoded == *instruction
 }
 
 #[inline]

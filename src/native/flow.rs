@@ -1,7 +1,6 @@
 //! Where an instruction sends the thread and its lanes.
 
 use super::code::Code;
-use super::decode::COMPACT_BYTES;
 use crate::tables::OperandPlace;
 use crate::tables::native::{Form, Mark};
 
@@ -30,7 +29,7 @@ pub(crate) enum Branch {
 impl Code {
     /// The instruction that starts at a byte.
     pub fn index_of(&self, offset: usize) -> Option<usize> {
-        self.instructions.binary_search_by_key(&offset, |it| it.offset).ok()
+        self.offsets.binary_search(&offset).ok()
     }
 
     /// The error is for a target at which no instruction starts.
@@ -38,11 +37,7 @@ impl Code {
     pub(crate) fn branch(&self, at: usize, form: &Form) -> Result<Option<Branch>, String> {
         let (offset, it) = (self.instructions[at].offset, &self.instructions[at].instruction);
         let target = |distance: i32| {
-            // It is no more instructions away than there can be short ones.
-            let reach = distance.unsigned_abs() as usize / COMPACT_BYTES;
-            let near = at.saturating_sub(reach)..self.instructions.len().min(at + reach + 1);
-            let search = |target| self.instructions[near.clone()].binary_search_by_key(&target, |it| it.offset).ok();
-            let found = offset.checked_add_signed(distance as isize).and_then(search).map(|it| near.start + it);
+            let found = offset.checked_add_signed(distance as isize).and_then(|target| self.index_of(target));
             found.ok_or_else(|| format!("no instruction starts at its target, {distance} bytes on"))
         };
         let is_direct = it.operands[1].place == OperandPlace::Absent;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rayon::prelude::*;
@@ -53,17 +53,48 @@ fn all_of_piglit_passes() {
     passes_as_on_visa(&format!("{0}/tests/cl/program/execute {0}/generated_tests", piglit.display()), &platforms());
 }
 
+/// `ocloc validate` takes every register to have 32 bytes, and so faults the local ids of SIMD16 where one has 64.
+const LOCAL_IDS: &str = "For simd=16 expected : 32 or 64 or 96. Got : ";
+
 #[test]
-fn intels_assembler_takes_its_listings() {
+fn ocloc_faults_the_local_ids_of_its_own_binary() {
+    let folder = folder_with(
+        "kernel __attribute__((intel_reqd_sub_group_size(16))) void k(global int *p) { p[get_local_id(0)] = get_local_id(2); }",
+    );
+    let platform = "bmg".parse().unwrap();
+    let binary = intel::compile(&folder.path().join("k.cl"), platform).unwrap();
+    assert!(intel::complaints(&binary, platform)[0].contains(LOCAL_IDS));
+}
+
+/// `ocloc validate` takes each binary, and `iga64` disassembles it with no warning and assembles its listing to the same bytes.
+fn intels_tools_take(sources: &[PathBuf]) {
     for platform in platforms() {
-        let one = |source: &std::path::PathBuf| match binary(&Input::file(source), platform, Finalizer::Xegen) {
-            Ok(binary) => Some(round_trip::check(&source.to_string_lossy(), &binary, platform)),
-            Err(error) => error.message.contains("finalizer").then(|| panic!("{error}")),
+        let one = |source: &PathBuf| match binary(&Input::file(source), platform, Finalizer::Xegen) {
+            Ok(binary) => {
+                let (name, complaints) = (source.to_string_lossy(), intel::complaints(&binary, platform));
+                let mut tally = round_trip::check(&name, &binary, platform);
+                let is_excused = |it: &&String| platform.grf_bytes() == 64 && it.contains(LOCAL_IDS);
+                tally.faults.extend(complaints.iter().filter(|it| !is_excused(it)).map(|it| format!("{name}: {it}")));
+                Some(tally)
+            }
+            Err(error) => (error.message.contains("finalizer") || error.message.contains("machine code"))
+                .then(|| panic!("{error}")),
         };
-        let tally = round_trip::sample().par_iter().filter_map(one).reduce(Tally::default, Tally::join);
+        let tally = sources.par_iter().filter_map(one).reduce(Tally::default, Tally::join);
         tally.assert_clean(platform.name());
-        assert!(tally.binaries > 4);
+        assert!(2 * tally.binaries > sources.len());
     }
+}
+
+#[test]
+fn intels_tools_take_its_binaries() {
+    intels_tools_take(&round_trip::sample());
+}
+
+#[test]
+#[ignore = "it compiles all of darktable and piglit for each platform"]
+fn intels_tools_take_its_binaries_of_the_corpus() {
+    intels_tools_take(&round_trip::corpus());
 }
 
 /// The unit of each message but the prolog's, and its descriptor. Only LSC's payloads must be cut alike.
@@ -119,19 +150,14 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
     let folder = folder_with(&fs::read_to_string(format!("{ROOT}/tests/native/rare.cl")).unwrap());
     let binaries = ["1", "4"].map(|jobs| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-        command
-            .args("compile k.cl -cl-std=CL3.0 -p bmg --finalizer xegen --emit zebin -o k.bin -j".split(' '))
-            .arg(jobs);
+        command.args("compile k.cl -cl-std=CL3.0 -p bmg --emit zebin -o k.bin -j".split(' ')).arg(jobs);
         command.env("XEGEN_OCLOC", "/nonexistent").env("RAYON_NUM_THREADS", jobs).current_dir(&folder);
         assert!(command.status().unwrap().success());
         fs::read(folder.path().join("k.bin")).unwrap()
     });
     assert!(binaries[0] == binaries[1]);
-    xegen(folder.path(), "ocloc -q -file k.cl -device bmg -options -cl-std=CL3.0 --finalizer xegen -o same.bin");
+    xegen(folder.path(), "ocloc -q -file k.cl -device bmg -options -cl-std=CL3.0 -o same.bin");
     assert!(fs::read(folder.path().join("same.bin")).unwrap() == binaries[0]);
-    let mut validate = Command::new(intel::folder_of("current-igc").join("ocloc"));
-    let output = validate.args(["validate", "-file", "k.bin"]).current_dir(&folder).output().unwrap();
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("Binary is VALID"));
 }
 
 #[test]

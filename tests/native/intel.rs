@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 use xegen::Platform;
+use xegen::internals::native::Zebin;
 
 use crate::ROOT;
 
@@ -74,6 +75,23 @@ pub fn assemble(listing: &str, platform: Platform) -> Result<Vec<u8>, String> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.asm"), listing).unwrap();
     run("iga64", folder.path(), &["-a", &platform_option(platform), "k.asm"])
+}
+
+/// What `ocloc validate` has against a binary, and the disassembler against the code of its kernels.
+pub fn complaints(binary: &[u8], platform: Platform) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let said = |tool: &str, arguments: &[&str], bytes: &[u8]| {
+        fs::write(folder.path().join("k.bin"), bytes).unwrap();
+        let output = Command::new(TOOLS.join(tool)).args(arguments).arg("k.bin").current_dir(&folder).output().unwrap();
+        (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    };
+    let (is_taken, verdict) = said("ocloc", &["validate", "-file"], binary);
+    let mut all = Vec::from_iter((!is_taken || !verdict.contains("Binary is VALID")).then_some(verdict));
+    for (kernel, bytes) in Zebin::read(binary).unwrap().code().unwrap() {
+        let (is_taken, text) = said("iga64", &["-d", "-Wall", &platform_option(platform), "-o", "out"], bytes);
+        all.extend((!is_taken || !text.is_empty()).then(|| format!("`{kernel}`: {text:.600}")));
+    }
+    all
 }
 
 /// The words of each instruction, also of those that the tool finds fault with.

@@ -8,6 +8,7 @@ mod intel;
 mod matrices;
 mod mutations;
 mod opcodes;
+mod pressure;
 mod random;
 mod restrictions;
 mod round_trip;

@@ -2,10 +2,12 @@
 
 mod assign;
 mod banks;
+mod calls;
 mod census;
 mod check;
 mod flags;
 mod general;
+mod heights;
 mod scalars;
 mod scratch;
 mod timeline;

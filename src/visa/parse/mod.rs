@@ -193,6 +193,7 @@ impl<'a> Parser<'a> {
         })
     }
 
+    #[inline]
     fn binding(&self, cursor: &mut Cursor) -> Parsed<Option<Binding>> {
         let name = cursor.name()?;
         self.names.get(name).map_or_else(|| cursor.refuse(format!("`{name:.60}` is not declared")), |found| Ok(*found))

@@ -17,8 +17,9 @@ impl Parser<'_> {
             Some(b'-' | b'0'..=b'9') if info.takes(OperandKind::Value) => untyped_immediate(cursor),
             Some(b'-' | b'0'..=b'9') => immediate(cursor),
             Some(b'&') => self.address_of(cursor),
-            first => {
-                let modifier = Modifier::ALL.into_iter().find(|it| first == Some(b'(') && cursor.eat(it.text()));
+            Some(b'(' | b'r') => {
+                let modifier =
+                    Modifier::ALL.into_iter().find(|it| cursor.peek() == Some(b'(') && cursor.eat(it.text()));
                 let modifier = modifier.unwrap_or_default();
                 if cursor.eat("r[") {
                     self.indirect(cursor, info, modifier)
@@ -26,6 +27,7 @@ impl Parser<'_> {
                     self.direct(cursor, info, modifier)
                 }
             }
+            _ => self.direct(cursor, info, Modifier::None),
         }
     }
 
@@ -51,6 +53,7 @@ impl Parser<'_> {
         Ok(Operand::Indirect { address, slot, offset, ty: element_type(cursor)?, region, modifier })
     }
 
+    #[inline(always)]
     fn direct(&self, cursor: &mut Cursor, info: &OperandInfo, modifier: Modifier) -> Parsed<Operand> {
         let binding = self.binding(cursor)?;
         if let Some(Binding { var, .. }) = binding {
@@ -106,6 +109,7 @@ fn index(cursor: &mut Cursor) -> Parsed<u8> {
     cursor.expect(")").map(|()| index)
 }
 
+#[inline]
 fn region(cursor: &mut Cursor, info: &OperandInfo) -> Parsed<Region> {
     // Nearly all are one of these.
     match info.is_output {

@@ -3,18 +3,24 @@
 //! Liveness follows each lane's own way. A value that lanes carry to the place where they wait is then also live
 //! wherever the thread can be until they get there, so that no write, masked or not, reaches its register.
 
+mod blocks;
+mod calls;
+mod ranges;
+mod reorder;
+
 use std::ops::Range;
 
+use blocks::{Block, Visit, across_blocks, blocks};
+pub(super) use calls::Call;
+use calls::calls;
+use ranges::covers;
+pub(super) use ranges::{Points, intersect, merge};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::code::{Access, Control, Home, Op, Routine, Var, Variable};
 use super::flow::Flow;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{Feature, Platform};
-
-/// An instruction reads at the point twice its position, and writes at the next.
-pub(super) type Points = SmallVec<[Range<u32>; 2]>;
 
 pub(super) struct Liveness {
     /// By variable, in order and apart.
@@ -30,43 +36,9 @@ pub(super) struct Liveness {
     is_edge: Vec<bool>,
 }
 
-/// Of a subroutine.
-pub(super) struct Call {
-    pub point: u32,
-    /// The first point of the subroutine that makes it.
-    pub caller: u32,
-    /// The points of all subroutines that can run before it returns, from the one that it calls.
-    pub callees: Points,
-    /// The variables that live across it, and have no life of their own in those.
-    pub kept: Vec<Var>,
-}
-
 const TRIPS: u32 = 8;
 const DEEPEST: u32 = 6;
 const NONE: u32 = u32::MAX;
-
-struct Block {
-    points: Range<u32>,
-    /// Each with whether only the variables that subroutines share take this way, or only the others.
-    predecessors: SmallVec<[(u32, Option<bool>); 2]>,
-    /// The first point at which lanes can be waiting for it.
-    awaited_from: u32,
-    subroutine: u32,
-}
-
-/// What one block does with one variable.
-#[derive(Clone, Copy)]
-struct Visit {
-    block: u32,
-    /// It reads what another block wrote.
-    is_exposed: bool,
-    /// It writes all that is ever read.
-    kills: bool,
-    /// The indices of its first and its last range.
-    ranges: [u32; 2],
-    /// The index of the variable's visit before this.
-    earlier: Option<u32>,
-}
 
 #[derive(Default)]
 struct Facts {
@@ -131,37 +103,6 @@ impl Liveness {
             }
         }
         liveness
-    }
-
-    /// After the instructions of each block have moved to these positions. A range ends at an edge, which has not
-    /// moved, or else at its outermost access. This can be done once, and only without guests.
-    pub fn reordered(mut self, positions: &[u32]) -> Self {
-        const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
-        let is_pinned = |point: u32| point.is_multiple_of(2) && self.is_edge[point as usize / 2];
-        let fit = |range: &mut Range<u32>, touched: Range<u32>| {
-            if !touched.is_empty() {
-                range.start = if is_pinned(range.start) { range.start.min(touched.start) } else { touched.start };
-                range.end = if is_pinned(range.end) { range.end.max(touched.end) } else { touched.end };
-            }
-        };
-        // For each variable, the index of the range that its accesses have come to, and where those now are.
-        let mut latest = vec![(0, UNTOUCHED); self.ranges.len()];
-        for (var, points) in std::mem::take(&mut self.touches) {
-            let (ranges, (index, touched)) = (&mut self.ranges[var.index()][..], &mut latest[var.index()]);
-            while ranges[*index].end <= points.start {
-                fit(&mut ranges[*index], std::mem::replace(touched, UNTOUCHED));
-                *index += 1;
-            }
-            let start = 2 * positions[points.start as usize / 2] + points.start % 2;
-            *touched = touched.start.min(start)..touched.end.max(start + points.end - points.start);
-        }
-        for (ranges, (index, touched)) in self.ranges.iter_mut().zip(latest).filter(|it| !it.0.is_empty()) {
-            fit(&mut ranges[index], touched);
-            if ranges.len() > 1 {
-                merge(ranges);
-            }
-        }
-        self
     }
 
     /// A variable's own ranges, and those in which it is a guest. Guests of different calls can share registers there.
@@ -326,142 +267,4 @@ fn each_word(access: &Access, mut visit: impl FnMut(usize, u64)) {
         }
     }
     visit(known as usize, all);
-}
-
-/// `marks` has, for each block, the variable that was last found live into it and out of it, and the index of a visit.
-fn across_blocks(
-    var: u32,
-    (visits, is_shared): (&[Visit], bool),
-    floor: u32,
-    blocks: &[Block],
-    marks: &mut [[u32; 3]],
-    ranges: &mut Points,
-) {
-    (0..).zip(visits).for_each(|(index, visit)| marks[visit.block as usize][2] = index);
-    let visit_of =
-        |marks: &[[u32; 3]], block: u32| visits.get(marks[block as usize][2] as usize).filter(|it| it.block == block);
-    let mut waiting: SmallVec<[_; 16]> = visits.iter().filter(|it| it.is_exposed).map(|it| it.block).collect();
-    let own = ranges.len();
-    while let Some(index) = waiting.pop() {
-        let block = &blocks[index as usize];
-        if std::mem::replace(&mut marks[index as usize][0], var) == var {
-            continue;
-        }
-        let end = visit_of(marks, index).map_or(block.points.end, |it| ranges[it.ranges[0] as usize].end);
-        add(ranges, block.awaited_from.max(floor)..end, own);
-        for &(earlier, for_shared) in block.predecessors.iter().filter(|_| block.points.start >= floor) {
-            let end = blocks[earlier as usize].points.end;
-            let is_way = for_shared.is_none_or(|it| it == is_shared) && end > floor;
-            if is_way && std::mem::replace(&mut marks[earlier as usize][1], var) != var {
-                let visit = visit_of(marks, earlier);
-                if let Some(visit) = visit {
-                    let start = ranges[visit.ranges[1] as usize].start;
-                    add(ranges, start..end, own);
-                }
-                if visit.is_none_or(|it| !it.kills) {
-                    waiting.push(earlier);
-                }
-            }
-        }
-    }
-}
-
-/// The walk goes backward, so most ranges touch the last one that it added. The first `kept` stay as they are.
-fn add(ranges: &mut Points, new: Range<u32>, kept: usize) {
-    match ranges[kept..].last_mut() {
-        _ if new.is_empty() => {}
-        Some(last) if new.start <= last.end && last.start <= new.end => {
-            *last = last.start.min(new.start)..last.end.max(new.end)
-        }
-        _ => ranges.push(new),
-    }
-}
-
-pub(super) fn merge(ranges: &mut Points) {
-    ranges.sort_unstable_by_key(|it| it.start);
-    ranges.dedup_by(|later, earlier| {
-        let touches = later.start <= earlier.end;
-        earlier.end = if touches { earlier.end.max(later.end) } else { earlier.end };
-        touches
-    });
-}
-
-pub(super) fn intersect(mut a: &[Range<u32>], mut b: &[Range<u32>]) -> bool {
-    while let (Some(first), Some(second)) = (a.first(), b.first()) {
-        match (first.end <= second.start, second.end <= first.start) {
-            (true, _) => a = &a[a.partition_point(|it| it.end <= second.start)..],
-            (_, true) => b = &b[b.partition_point(|it| it.end <= first.start)..],
-            _ => return true,
-        }
-    }
-    false
-}
-
-fn covers(ranges: &[Range<u32>], point: u32) -> bool {
-    ranges.get(ranges.partition_point(|it| it.end <= point)).is_some_and(|it| it.start <= point)
-}
-
-fn blocks(ops: &[Op], flow: &Flow) -> Vec<Block> {
-    let ends_block = |op: &Op| {
-        matches!(
-            op.control,
-            Control::Jump(_) | Control::Goto(_) | Control::Loop { .. } | Control::Call(_) | Control::Leave
-        )
-    };
-    let (mut blocks, mut block_at, mut lasts) = (Vec::<Block>::new(), Vec::with_capacity(ops.len()), vec![0]);
-    for (at, op) in ops.iter().enumerate() {
-        let point = 2 * at as u32;
-        lasts.extend(matches!(op.control, Control::Subroutine(_)).then_some(0));
-        if at == 0 || ends_block(&ops[at - 1]) || matches!(op.control, Control::Label(_) | Control::Subroutine(_)) {
-            let subroutine = lasts.len() as u32 - 1;
-            lasts[subroutine as usize] = blocks.len() as u32;
-            blocks.push(Block { points: point..point, predecessors: SmallVec::new(), awaited_from: point, subroutine });
-        }
-        block_at.push(blocks.len() - 1);
-        blocks[block_at[at]].points.end = point + 2;
-    }
-    for wait in &flow.waits {
-        let block = &mut blocks[block_at[wait.end]];
-        block.awaited_from = block.awaited_from.min(2 * wait.start as u32);
-    }
-    for index in 0..blocks.len() {
-        let (last, from) = (&ops[blocks[index].points.end as usize / 2 - 1], index as u32);
-        let mut onward =
-            SmallVec::<[_; 2]>::from_iter((!ends_block(last) || last.flag.is_some()).then_some((from, None)));
-        match last.control {
-            Control::Jump(target) | Control::Goto(target) | Control::Loop { start: target, .. } => {
-                blocks[block_at[flow.position(target)]].predecessors.push((from, None));
-            }
-            Control::Call(entry) => {
-                let callee = &mut blocks[block_at[flow.position(entry)]];
-                callee.predecessors.push((from, Some(true)));
-                onward.extend([(from, Some(false)), (lasts[callee.subroutine as usize], Some(true))]);
-            }
-            _ => {}
-        }
-        blocks.get_mut(index + 1).into_iter().for_each(|next| next.predecessors.extend(onward.clone()));
-    }
-    blocks
-}
-
-fn calls(ops: &[Op], flow: &Flow) -> Vec<Call> {
-    let starts: Vec<_> =
-        flow.controls.iter().filter(|it| matches!(it.1, Control::Subroutine(_))).map(|it| it.0).collect();
-    let callee = |&(at, control): &(usize, Control)| {
-        if let Control::Call(entry) = control { Some((at, flow.position(entry))) } else { None }
-    };
-    let sites: Vec<_> = flow.controls.iter().filter_map(callee).collect();
-    let reach = |&(at, entry): &(usize, usize)| {
-        let (mut waiting, mut points) = (vec![entry], Points::new());
-        while let Some(start) = waiting.pop() {
-            let end = starts.get(starts.partition_point(|&it| it <= start)).copied().unwrap_or(ops.len());
-            if !points.iter().any(|it| it.start == 2 * start as u32) {
-                points.push(2 * start as u32..2 * end as u32);
-                waiting.extend(sites.iter().filter(|it| (start..end).contains(&it.0)).map(|it| it.1));
-            }
-        }
-        let caller = starts[..starts.partition_point(|&it| it <= at)].last().map_or(0, |&it| 2 * it as u32);
-        Call { point: 2 * at as u32 + 1, caller, callees: points, kept: Vec::new() }
-    };
-    sites.iter().map(reach).collect()
 }

@@ -86,7 +86,7 @@ fn examples(project: &Path) -> Result<Vec<String>> {
 fn main() -> Result<()> {
     let mut options = Options::parse();
     (options.folder, options.xegen) = (std::path::absolute(&options.folder)?, std::path::absolute(&options.xegen)?);
-    let (corpus, ocloc) = (fetch("corpus", &[])?, fetch("current-igc")?.join("ocloc"));
+    let (corpus, ocloc) = (fetch("corpus", &[])?, fetch("current-igc", &[])?.join("ocloc"));
     let list = std::fs::read_to_string(corpus.join("programs.tsv"))?;
     let is_chosen =
         |path: &str| options.filters.is_empty() || options.filters.iter().any(|filter| path.contains(filter));

@@ -21,7 +21,7 @@ pub(in crate::finalize) struct Builder {
     pub copies: Vec<(Var, Arg)>,
     /// The header that the sampler's messages share, and the block in which its fields are known, with their bits.
     pub sampler_header: Option<(Arg, Option<(u32, u32)>)>,
-    /// By its bits, each constant of 64 that is in a register, and the block in which it is.
+    /// Each constant of 64 bits that is in a register, and the block in which it is.
     pub constants: FxHashMap<u64, (Var, u32)>,
     /// It grows wherever the thread can arrive from elsewhere.
     pub block: u32,

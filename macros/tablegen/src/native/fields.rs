@@ -140,10 +140,11 @@ impl<'m> Fields<'m> {
                     (snake(&field.name), field.rust_type(), &field.docs, field.conversion(quote!(0)));
                 (quote!(#[doc = #docs] pub #name: #ty), quote!(#name: #zero))
             };
-            // In the order that they have in memory, members are compared many at a time.
-            let mut fields: Vec<_> = self.fields.iter().filter(|field| field.of_operands == of_operands).collect();
-            fields.sort_by_key(|field| std::cmp::Reverse(field.most_bits().div_ceil(8)));
-            fields.into_iter().map(member).unzip::<_, _, Vec<_>, Vec<_>>()
+            self.fields
+                .iter()
+                .filter(|field| field.of_operands == of_operands)
+                .map(member)
+                .unzip::<_, _, Vec<_>, Vec<_>>()
         };
         let ((own, own_zeros), (shared, shared_zeros)) = (members(false), members(true));
         let (mut reads, mut writes, mut infos, mut tests) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -167,16 +168,14 @@ impl<'m> Fields<'m> {
         quote! {
             /// An instruction of machine code. A field that its layout lacks is zero, or its enum's first value.
             #[derive(Clone, Debug, PartialEq)]
-            #[repr(C)]
             pub struct Instruction<Operands = [Operand; #count]> {
+                pub opcode: NativeOpcode,
                 /// The destination, and then the sources.
                 pub operands: Operands,
-                #(#own,)*
-                pub opcode: NativeOpcode,
+                #(#own),*
             }
 
             #[derive(Clone, Copy, Debug, PartialEq)]
-            #[repr(C)]
             pub struct Operand { #(#shared),* }
 
             pub(crate) const SLOTS: &[SlotInfo] = &[#(#infos),*];

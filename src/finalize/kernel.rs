@@ -24,6 +24,8 @@ const SCHEDULED_SHARE: u32 = 85;
 const SPARE_FLAG_BYTES: u32 = 2;
 /// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
 const CROWDED_MARGIN: u32 = 4;
+/// Most prologs have no more.
+const PROLOG_STEPS: usize = 16;
 
 /// A kernel that has its registers.
 struct Allocated {
@@ -194,11 +196,13 @@ fn build(
         file = chosen;
         frames.push(scratch.bytes);
     }
-    let (mut all, mut has_two_starts) = (Vec::new(), false);
+    let (mut all, mut has_two_starts) = (Vec::with_capacity(PROLOG_STEPS), false);
     for (index, part) in prolog(kernel, platform, encoding)?.into_iter().enumerate() {
         has_two_starts |= index == 0 && !part.routine.ops.is_empty();
         all.extend((index == 1).then(|| Step::label(second)));
-        place(&part, &allocate_prolog(&part, file.registers, index as u32)?, 0, &mut all)?;
+        if !part.routine.ops.is_empty() {
+            place(&part, &allocate_prolog(&part, file.registers, index as u32)?, 0, &mut all)?;
+        }
     }
     let (second, labels) = (has_two_starts.then_some(second), layout.next_label);
     Ok(Some(Allocated { steps: [all, steps], frame_register, file, frames, second, entry, labels, cycles }))

@@ -31,7 +31,7 @@ fn write(
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    let (mut laid, marker) = (Laid::new(instruction, None), encoding(platform)?.compacted);
+    let (mut laid, marker) = (Laid::<false>::new(instruction), encoding(platform)?.compacted);
     let (form, Laid { bits, used, .. }) = (laid.out(platform, is_whole)?, laid);
     match form.compaction.zip(exact).and_then(|(steps, exact)| steps.compress(bits, used | exact)) {
         Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
@@ -55,20 +55,20 @@ pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'stat
 
 /// The templates of an instruction's text, each with whether it is an option.
 pub(super) fn texts(instruction: &Instruction, platform: Platform) -> Result<Vec<(&'static [Piece], bool)>, String> {
-    let mut laid = Laid::new(instruction, Some(Vec::new()));
-    laid.out(platform, true).map(|_| laid.texts.unwrap_or_default())
+    let mut laid = Laid::<true>::new(instruction);
+    laid.out(platform, true).map(|_| laid.texts)
 }
 
 /// An instruction, with a case chosen at each `either` of its layout.
-struct Laid<'a> {
+struct Laid<'a, const EXPLAINS: bool> {
     instruction: &'a Instruction,
     bits: u128,
     /// The bits that mean something.
     used: u128,
     /// The slots that are in `bits`.
     known: u128,
-    /// Only a walk that gathers these also finds the right slot to blame.
-    texts: Option<Vec<(&'static [Piece], bool)>>,
+    /// Only a walk that `EXPLAINS` gathers these, and finds the slot to blame.
+    texts: Vec<(&'static [Piece], bool)>,
     /// Of the last failure: the slots that were laid out before it, and the one at fault.
     failure: (u128, u8),
 }
@@ -79,9 +79,9 @@ struct Choice {
     farthest: (u128, u8),
 }
 
-impl<'a> Laid<'a> {
-    fn new(instruction: &'a Instruction, texts: Option<Vec<(&'static [Piece], bool)>>) -> Self {
-        Self { instruction, bits: 0, used: 0, known: 0, texts, failure: (0, 0) }
+impl<'a, const EXPLAINS: bool> Laid<'a, EXPLAINS> {
+    fn new(instruction: &'a Instruction) -> Self {
+        Self { instruction, bits: 0, used: 0, known: 0, texts: Vec::new(), failure: (0, 0) }
     }
 
     /// With `is_whole`, a value in a field that the layout lacks is an error.
@@ -90,8 +90,8 @@ impl<'a> Laid<'a> {
         let form = form_of(opcode, platform)?;
         if form.walk(self) && (!is_whole || self.has_zeros(u128::MAX)) {
             return Ok(form);
-        } else if self.texts.is_none() {
-            return Laid::new(self.instruction, Some(Vec::new())).out(platform, is_whole);
+        } else if !EXPLAINS {
+            return Laid::<true>::new(self.instruction).out(platform, is_whole);
         }
         let (info, value) = (&SLOTS[usize::from(self.failure.1)], self.instruction.get(self.failure.1));
         let value = info.spellings.get(value as usize).map_or(value.to_string(), |it| format!("`{}`", it[0]));
@@ -101,14 +101,16 @@ impl<'a> Laid<'a> {
     /// If no case fits, the one that gets farthest says why.
     #[cold]
     fn take_back(&mut self, choice: &mut Choice) {
-        self.texts.iter_mut().for_each(|it| it.truncate(choice.texts));
+        self.texts.truncate(choice.texts);
         choice.farthest =
             std::cmp::max_by_key(choice.farthest, self.failure, |&(known, slot)| (known.count_ones(), slot));
         self.failure = choice.farthest;
     }
 
     fn blame(&mut self, slot: u8) -> bool {
-        self.failure = (self.known, slot);
+        if EXPLAINS {
+            self.failure = (self.known, slot);
+        }
         false
     }
 
@@ -120,7 +122,7 @@ impl<'a> Laid<'a> {
     }
 }
 
-impl Walker for Laid<'_> {
+impl<const EXPLAINS: bool> Walker for Laid<'_, EXPLAINS> {
     type Choice = Choice;
 
     #[inline(always)]
@@ -151,8 +153,8 @@ impl Walker for Laid<'_> {
 
     #[inline(always)]
     fn text(&mut self, pieces: &'static [Piece], is_option: bool) -> bool {
-        if let Some(texts) = &mut self.texts {
-            texts.push((pieces, is_option));
+        if EXPLAINS {
+            self.texts.push((pieces, is_option));
         }
         true
     }
@@ -161,7 +163,7 @@ impl Walker for Laid<'_> {
     fn choose(&self) -> Choice {
         Choice {
             before: [self.bits, self.used, self.known],
-            texts: self.texts.as_ref().map_or(0, Vec::len),
+            texts: if EXPLAINS { self.texts.len() } else { 0 },
             farthest: (0, 0),
         }
     }
@@ -171,7 +173,7 @@ impl Walker for Laid<'_> {
         let fits = walk(self) && self.has_zeros(LACKS);
         if !fits {
             [self.bits, self.used, self.known] = choice.before;
-            if self.texts.is_some() {
+            if EXPLAINS {
                 self.take_back(choice);
             }
         }

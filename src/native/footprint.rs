@@ -102,6 +102,7 @@ impl Footprint {
 }
 
 impl Measurer<'_> {
+    #[inline(always)]
     fn add(&mut self, index: usize, bytes: std::ops::Range<u32>) {
         let Operand { place, number, byte, .. } = self.instruction.operands[index];
         let kind = match place {
@@ -114,11 +115,13 @@ impl Measurer<'_> {
         }
     }
 
+    #[inline(always)]
     fn add_to(&mut self, is_written: bool, register: Register, bytes: std::ops::Range<u32>) {
         let size = if register.kind == Kind::Flag { 4 } else { self.platform.grf_bytes() };
         if is_written { &mut self.footprint.writes } else { &mut self.footprint.reads }.add(register, size, bytes);
     }
 
+    #[inline(always)]
     fn block(&mut self, index: usize, bytes: u32) {
         self.add(index, 0..bytes);
     }

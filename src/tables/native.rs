@@ -35,7 +35,7 @@ pub(crate) struct Encoding {
     pub compacted: u128,
     forms: &'static [Form],
     /// The index of a form.
-    by_opcode: fn(NativeOpcode) -> Option<usize>,
+    by_opcode: [Option<usize>; <NativeOpcode as strum::EnumCount>::COUNT],
     by_code: fn(u128) -> Option<usize>,
     pub registers: &'static [RegisterFile],
     pub restrictions: &'static [Restriction],
@@ -47,7 +47,8 @@ pub(crate) struct Encoding {
     pub units: &'static [(SharedFunction, u8)],
     /// How a result sets the flag.
     pub condition: &'static [Reading],
-    depths: &'static [(Pipe, u32)],
+    /// By pipe.
+    depths: [Option<u32>; Pipe::ALL.len()],
     pipe: Term,
     inferred_pipe: Term,
     pub latency: Term,
@@ -242,6 +243,15 @@ pub(crate) enum OperandView {
     Negation,
 }
 
+/// From pairs of a place and its value, for the generated tables. The first pair of a place counts.
+const fn sparse<T: Copy, const COUNT: usize>(mut pairs: &[(usize, T)]) -> [Option<T>; COUNT] {
+    let mut table = [None; COUNT];
+    while let [rest @ .., (place, value)] = pairs {
+        (table[*place], pairs) = (Some(*value), rest);
+    }
+    table
+}
+
 impl Form {
     pub fn is(&self, mark: Mark) -> bool {
         self.marks >> mark as u32 & 1 == 1
@@ -260,7 +270,7 @@ impl RegisterFile {
 
 impl Encoding {
     pub fn form(&self, opcode: NativeOpcode) -> Option<&'static Form> {
-        (self.by_opcode)(opcode).map(|at| &self.forms[at])
+        self.by_opcode[opcode as usize].map(|at| &self.forms[at])
     }
 
     /// The one that has these bits for its opcode.
@@ -296,7 +306,7 @@ impl Encoding {
 
     /// How many instructions must enter a pipe for one to have left it, if it is in order.
     pub fn depth(&self, pipe: Pipe) -> Option<u32> {
-        self.depths.iter().find(|(known, _)| *known == pipe).map(|&(_, depth)| depth)
+        self.depths[pipe as usize]
     }
 }
 

@@ -189,7 +189,10 @@ impl Liveness {
                 for access in &accesses[starts[at]..starts[at + 1]] {
                     let var = access.var.index();
                     let (own, ranges, variable) = (&mut facts[var], &mut self.ranges[var], &routine.variables[var]);
-                    let (needed, written) = (&needed[own.words.clone()], &mut written[own.words.clone()]);
+                    let (needed, written) = match own.is_pieced {
+                        true => (&needed[own.words.clone()], &mut written[own.words.clone()]),
+                        false => (&[][..], &mut [][..]),
+                    };
                     let start = point + u32::from(access.is_write && !is_early(op, access, variable.is_flag, platform));
                     let (end, last) =
                         (point + 1 + u32::from(access.is_write), own.last.map(|it| visits[it as usize].block));

@@ -69,17 +69,21 @@ pub(super) fn reorder(
     }
     let mut positions = vec![0; order.len()];
     (0..).zip(&order).for_each(|(new, &old)| positions[old] = new);
-    // Each cycle of the permutation is followed once.
+    permute(&mut builder.routine.ops, order);
+    positions
+}
+
+/// Puts at each position the instruction from the one that `order` has there. Each cycle is followed once.
+pub(super) fn permute(ops: &mut [Op], mut order: Vec<usize>) {
     for start in 0..order.len() {
         let mut at = start;
         while order[at] != start {
             let from = std::mem::replace(&mut order[at], at);
-            builder.routine.ops.swap(at, from);
+            ops.swap(at, from);
             at = from;
         }
         order[at] = at;
     }
-    positions
 }
 
 /// Nothing passes a branch, a label, or a use of the thread's state.

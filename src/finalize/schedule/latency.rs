@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, reorder};
+use super::graph::{Graph, permute, reorder};
 use crate::finalize::allocate::Census;
 use crate::finalize::build::Builder;
 use crate::tables::Pipe;
 
 /// A longer block is scheduled in parts, which keeps the time linear.
 const WINDOW: usize = 192;
+/// The pressure is only estimated while instructions move. If it ends up more than this above the limit, they move again under
+/// a lower one.
+const TOLERATED_REGISTERS: u32 = 4;
 
 /// The bytes of the general registers, and of the flags, that early instructions may bring into use.
 type Limits = [i32; 2];
@@ -22,13 +25,27 @@ struct Rank {
 
 /// Gives the census after it, and the cycles that it expects, with each block counted once.
 pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: Census, limits: Limits) -> (Census, u32) {
+    let allowed = census.peak.max(limits[0]) + (TOLERATED_REGISTERS * builder.grf()) as i32;
+    let (positions, cycles) = schedule(builder, &census, limits);
+    let census = census.reordered(builder, &positions);
+    if census.peak <= allowed {
+        return (census, cycles);
+    }
+    permute(&mut builder.routine.ops, positions.into_iter().map(|it| it as usize).collect());
+    let (limits, census) = ([2 * limits[0] - census.peak, limits[1]], Census::of(builder));
+    let (positions, cycles) = schedule(builder, &census, limits);
+    (census.reordered(builder, &positions), cycles)
+}
+
+/// Gives each instruction's new position, and the cycles.
+fn schedule(builder: &mut Builder, census: &Census, limits: Limits) -> (Vec<u32>, u32) {
     let (mut has_inputs, mut cycles) = (false, builder.routine.ops.iter().filter(|it| !it.is_mark()).count() as u32);
-    let positions = reorder(builder, &census, WINDOW, |graph, window, order| {
+    let positions = reorder(builder, census, WINDOW, |graph, window, order| {
         graph.build(window.clone(), true);
         let ranks = ranks(graph, &window, &mut has_inputs);
         cycles += arrange(graph, window.clone(), ranks, limits, order) - window.len() as u32;
     });
-    (census.reordered(builder, &positions), cycles)
+    (positions, cycles)
 }
 
 /// Once a window has waited for the prolog's loads, the later ones have the inputs.

@@ -137,6 +137,8 @@ impl<'a> Parser<'a> {
 pub(super) fn element_type(cursor: &mut Cursor) -> Parsed<Type> {
     let start = *cursor;
     let name = cursor.name()?;
-    let index = Type::SPELLINGS.iter().position(|spellings| spellings[0].eq_ignore_ascii_case(name));
+    let spellings = || Type::SPELLINGS.iter().map(|it| it[0]);
+    let index =
+        spellings().position(|it| it == name).or_else(|| spellings().position(|it| it.eq_ignore_ascii_case(name)));
     index.map_or_else(|| start.fail(Problem::Expected("a type")), |index| Ok(Type::ALL[index]))
 }

@@ -91,7 +91,7 @@ pub(crate) fn compile(
         pub(super) fn walk<W: Walker>(layout: usize, walker: &mut W) -> bool {
             match layout { #(#indices => #layouts(walker),)* _ => false }
         }
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount, strum::Display)]
         pub enum NativeOpcode { #(#variants),* }
         #structs
         #constants
@@ -152,7 +152,7 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
         let (opcode, compaction) = (camel(name), optional(compactions.get(&format.text)));
         let layout = layouts.pool.layout_index(layout.function);
         let (marks, index) = (marks(node, MARKS)?, instructions.len());
-        by_opcode.push(quote!(NativeOpcode::#opcode => Some(#index)));
+        by_opcode.push(quote!((NativeOpcode::#opcode as usize, #index)));
         by_code.push(quote!(#code => Some(#index)));
         instructions.push(quote! {
             Form {
@@ -165,9 +165,9 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
     Ok(quote! {
         Encoding {
             opcode: #opcode, compacted: #compacted,
-            by_opcode: |opcode| match opcode { #(#by_opcode,)* _ => None },
+            by_opcode: sparse(&[#(#by_opcode),*]),
             by_code: |code| match code { #(#by_code,)* _ => None },
-            forms: &[#(#instructions),*], registers: &[#(#registers),*], depths: &[#(#depths),*],
+            forms: &[#(#instructions),*], registers: &[#(#registers),*], depths: sparse(&[#(#depths),*]),
             condition: #condition, descriptors: #descriptors, units: &[#(#units),*], #terms,
         }
     })
@@ -177,7 +177,7 @@ fn depths(encoding: &Encoding, machine: &Machine) -> Result<Vec<TokenStream>, Di
     let depth = |(name, node): &(Name, Node)| {
         let pipes = find(&machine.enums, &Name { text: "pipe".into(), span: name.span })?;
         let (pipe, depth) = (find(&machine.enums[pipes].variants, name).map(|_| camel(name))?, number(&node.child(2)));
-        Ok(quote!((Pipe::#pipe, #depth)))
+        Ok(quote!((Pipe::#pipe as usize, #depth)))
     };
     encoding.all(Rule::depth).map(depth).collect()
 }

@@ -1,5 +1,6 @@
 //! One sweep over the variables of a register file, which gives each the registers that are free in all of its life.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::banks::Banks;
@@ -26,6 +27,8 @@ pub(super) struct File {
     pub roomy_bytes: i32,
     /// Of the packed ones, those that live for more points than this take the first free registers.
     pub choosy_points: u32,
+    /// What is passed to a subroutine or from it must find room in both, and comes first.
+    pub passed_first: bool,
     /// The register at which the rotation starts.
     pub first: u32,
 }
@@ -97,14 +100,18 @@ pub(super) fn assign(
     }));
     let lowest = |it: &Tenant| routine.variables[it.var.index()].lowest;
     // Guests are packed before all else, so that together they leave a subroutine as much as the most crowded call does.
-    let is_tight = |it: &Tenant| {
-        let points = it.ranges[it.ranges.len() - 1].end - it.ranges[0].start;
-        !it.visited.is_empty() || it.is_packed && (it.count > 2 || points > file.choosy_points)
+    let entries = BTreeSet::from_iter(census.liveness.calls.iter().map(|it| it.callees[0].start));
+    let span = |it: &Tenant| it.ranges[0].start..it.ranges[it.ranges.len() - 1].end;
+    let is_early = |it: &Tenant| {
+        let is_passed = || entries.range(span(it)).next().is_some_and(|&entry| entry > span(it).start);
+        !it.visited.is_empty() || file.passed_first && is_passed()
     };
+    let is_tight =
+        |it: &Tenant| is_early(it) || it.is_packed && (it.count > 2 || span(it).len() > file.choosy_points as usize);
     let rank = |(index, it): (usize, &Tenant)| {
         let size = if it.is_packed || is_tight(it) { it.count as u16 } else { 0 };
         let class = u32::from(lowest(it) == 0) << 18
-            | u32::from(it.visited.is_empty()) << 17
+            | u32::from(!is_early(it)) << 17
             | u32::from(!size) << 1
             | u32::from(!is_tight(it));
         u128::from(class) << 64 | u128::from(it.ranges[0].start) << 32 | index as u128

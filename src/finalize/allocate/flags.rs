@@ -28,6 +28,7 @@ pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Resul
         register_bytes: WORD,
         roomy_bytes: bytes as i32 - 4,
         choosy_points: u32::MAX,
+        passed_first: false,
         first: 0,
     };
     let mut round = 0;

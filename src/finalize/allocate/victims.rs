@@ -48,9 +48,21 @@ pub(super) fn choose(
     candidates.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let (mut victims, mut excess) = (Vec::new(), Heights::new(&excess));
     for (.., index) in candidates {
-        if stretches(index).fold(false, |helps, it| excess.lower(&it, demand.0[index] as i32) | helps) {
-            victims.push(Var(index as u32));
+        if stretches(index).any(|it| excess.exceeds(&it, 0)) {
+            stretches(index).for_each(|it| excess.add(&it, -(demand.0[index] as i32)));
+            victims.push(index);
         }
     }
-    victims
+    // A later choice can make an earlier one needless. The most used are let off first.
+    let mut by_use = victims.clone();
+    by_use.sort_by(|&a, &b| liveness.weights[b].total_cmp(&liveness.weights[a]));
+    let mut is_needed = vec![true; routine.variables.len()];
+    for index in by_use {
+        let bytes = demand.0[index] as i32;
+        if !stretches(index).any(|it| excess.exceeds(&it, -bytes)) {
+            stretches(index).for_each(|it| excess.add(&it, bytes));
+            is_needed[index] = false;
+        }
+    }
+    victims.into_iter().filter(|&it| is_needed[it]).map(|it| Var(it as u32)).collect()
 }

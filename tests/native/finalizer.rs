@@ -150,13 +150,15 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
     let folder = folder_with(&fs::read_to_string(format!("{ROOT}/tests/native/rare.cl")).unwrap());
     let binaries = ["1", "4"].map(|jobs| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
-        command.args("compile k.cl -cl-std=CL3.0 -p bmg --emit zebin -o k.bin -j".split(' ')).arg(jobs);
+        command
+            .args("compile k.cl -cl-std=CL3.0 -p bmg --finalizer xegen --emit zebin -o k.bin -j".split(' '))
+            .arg(jobs);
         command.env("XEGEN_OCLOC", "/nonexistent").env("RAYON_NUM_THREADS", jobs).current_dir(&folder);
         assert!(command.status().unwrap().success());
         fs::read(folder.path().join("k.bin")).unwrap()
     });
     assert!(binaries[0] == binaries[1]);
-    xegen(folder.path(), "ocloc -q -file k.cl -device bmg -options -cl-std=CL3.0 -o same.bin");
+    xegen(folder.path(), "ocloc -q -file k.cl -device bmg -options -cl-std=CL3.0 --finalizer xegen -o same.bin");
     assert!(fs::read(folder.path().join("same.bin")).unwrap() == binaries[0]);
 }
 

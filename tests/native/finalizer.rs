@@ -226,3 +226,14 @@ fn sources_keep_out_of_each_others_banks() {
     // By chance, a quarter would.
     assert!(triples.len() >= 20 && conflicts * 10 <= triples.len(), "{conflicts} of {triples:?}");
 }
+
+/// Uniform results share registers, and `tgllp` cannot write one of three sources at each of their dwords.
+#[test]
+fn intels_assembler_takes_uniform_ternary_results() {
+    let sums: String =
+        (0..24).map(|at| format!("p[{at}] *= fma(a, fma(b, a, {at}.5f), fma(b, b, a + {at}));")).collect();
+    let folder = folder_with(&format!(
+        "kernel void k(global float *p, float a, float b) {{ p += 32 * get_global_id(0); {sums} }}"
+    ));
+    intels_tools_take(&[folder.path().join("k.cl")]);
+}

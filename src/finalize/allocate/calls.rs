@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::census::Demand;
 use crate::finalize::code::{Routine, Var};
 use crate::finalize::liveness::{Call, Liveness};
 
@@ -10,12 +9,12 @@ use crate::finalize::liveness::{Call, Liveness};
 pub(super) fn add_calls(
     routine: &Routine,
     liveness: &Liveness,
-    demand: &Demand,
+    demand: &[u32],
     pressure: &mut [[i32; 2]],
     file: usize,
 ) {
     let is_counted = |it: &&Var| usize::from(routine.variables[it.index()].is_flag) == file;
-    let load = |call: &Call| call.kept.iter().filter(is_counted).map(|it| demand.0[it.index()] as i32).sum::<i32>();
+    let load = |call: &Call| call.kept.iter().filter(is_counted).map(|it| demand[it.index()] as i32).sum::<i32>();
     let calls: Vec<_> = liveness.calls.iter().map(|it| (it.caller, &it.callees[0], load(it))).collect();
     // By a subroutine's first point, its end and what it bears.
     let mut borne: FxHashMap<_, _> = calls.iter().map(|it| (it.1.start, (it.1.end, 0))).collect();

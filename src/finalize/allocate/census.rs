@@ -2,7 +2,7 @@
 
 use super::calls::add_calls;
 use crate::finalize::build::Builder;
-use crate::finalize::code::{Home, Place, Routine, Var};
+use crate::finalize::code::{DESCRIPTOR, Home, Op, Place, Routine, Var};
 use crate::finalize::liveness::Liveness;
 use crate::tables::ExtraBits;
 
@@ -47,6 +47,15 @@ pub(super) fn count_before(marks: impl Iterator<Item = bool>) -> Vec<usize> {
     marks.map(step).collect()
 }
 
+/// Whether it has three sources, and its result could not lie a unit further on.
+fn is_ternary_bound(builder: &Builder, op: &Op) -> bool {
+    op.args[DESCRIPTOR - 1].place != Place::Absent && {
+        let mut moved = op.clone();
+        moved.args[0].offset += UNIT;
+        !builder.is_legal(&moved)
+    }
+}
+
 /// The bytes that each variable takes of its file. Less than a register is a power of two, and aligned to that.
 pub(in crate::finalize) struct Demand(pub Vec<u32>);
 
@@ -56,9 +65,10 @@ impl Demand {
         // What is only used one element at a time can lie anywhere in a register.
         let mut is_whole: Vec<_> = routine.variables.iter().map(|it| it.lowest > 0).collect();
         for op in &routine.ops {
-            // Such a result lies where its partner does.
+            // Such a result lies where its partner does, or where a restriction allows.
             let is_aligned = || {
                 builder.uses_accumulator(op)
+                    || is_ternary_bound(builder, op)
                     || op.args.iter().any(|it| matches!(it.place, Place::Architecture(_)) || it.is_vector_immediate())
             };
             for (index, arg) in op.args.iter().enumerate() {
@@ -100,7 +110,7 @@ impl Demand {
             sum = [sum[0] + change[0], sum[1] + change[1]];
             *change = sum;
         }
-        (0..2).for_each(|file| add_calls(routine, liveness, self, &mut changes, file));
+        (0..2).for_each(|file| add_calls(routine, liveness, &self.0, &mut changes, file));
         changes
     }
 }

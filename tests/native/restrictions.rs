@@ -36,6 +36,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("half_conversion", "bmg", "mov (16|M0) r2.0<1>:hf r4.0<1;1,0>:w"),
     ("mixed_sources", "tgllp", "add (8|M0) r2.0<1>:f r4.0<8;8,1>:f r6.0<8;8,1>:d"),
     ("ternary_conversion", "bmg", "mad (16|M0) r2.0<1>:f r4.0<1;0>:f r5.0<1;0>:f r6.0<1>:f"),
+    ("ternary_result", "tgllp", "mad (1|M0) r2.0<1>:f r4.0<0;0>:f r5.0<0;0>:f r6.0<0>:f"),
     ("bit_operands", "bmg", "and (16|M0) r2.0<1>:f r4.0<1;1,0>:f r6.0<1;1,0>:f"),
     ("product_order", "bmg", "mul (16|M0) r2.0<1>:d r4.0<2;1,0>:w r6.0<1;1,0>:d"),
     ("dword_product", "dg2", "mul (8|M0) r2.0<1>:d r4.0<1;1,0>:d r6.0<1;1,0>:d"),
@@ -79,6 +80,7 @@ fn broken_rules(rule: &str, platform: &str, text: &str) -> BTreeSet<String> {
     match rule {
         "element_alignment" => first.operands[1].byte = 2,
         "ternary_conversion" => first.operands[0].r#type = xegen::internals::native::NativeType::D,
+        "ternary_result" => first.operands[0].byte = 4,
         "scalar_register" => first.operands[1].negated = true,
         "comparison" => first.condition = xegen::internals::native::NativeCondition::None,
         _ => {}

@@ -67,7 +67,8 @@ fn ocloc_faults_the_local_ids_of_its_own_binary() {
 }
 
 /// `ocloc validate` takes each binary, and `iga64` disassembles it with no warning and assembles its listing to the same bytes.
-fn intels_tools_take(sources: &[PathBuf]) {
+/// More than so many of the sources compile.
+fn intels_tools_take(sources: &[PathBuf], more_than: usize) {
     for platform in platforms() {
         let one = |source: &PathBuf| match binary(&Input::file(source), platform, Finalizer::Xegen) {
             Ok(binary) => {
@@ -82,19 +83,20 @@ fn intels_tools_take(sources: &[PathBuf]) {
         };
         let tally = sources.par_iter().filter_map(one).reduce(Tally::default, Tally::join);
         tally.assert_clean(platform.name());
-        assert!(2 * tally.binaries > sources.len());
+        assert!(tally.binaries > more_than);
     }
 }
 
 #[test]
 fn intels_tools_take_its_binaries() {
-    intels_tools_take(&round_trip::sample());
+    intels_tools_take(&round_trip::sample(), 4);
 }
 
 #[test]
 #[ignore = "it compiles all of darktable and piglit for each platform"]
 fn intels_tools_take_its_binaries_of_the_corpus() {
-    intels_tools_take(&round_trip::corpus());
+    let sources = round_trip::corpus();
+    intels_tools_take(&sources, sources.len() / 2);
 }
 
 /// The unit of each message but the prolog's, and its descriptor. Only LSC's payloads must be cut alike.
@@ -160,6 +162,7 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
     assert!(binaries[0] == binaries[1]);
     xegen(folder.path(), "ocloc -q -file k.cl -device bmg -options -cl-std=CL3.0 --finalizer xegen -o same.bin");
     assert!(fs::read(folder.path().join("same.bin")).unwrap() == binaries[0]);
+    assert_eq!(intel::complaints(&binaries[0], "bmg".parse().unwrap()), [""; 0]);
 }
 
 #[test]
@@ -235,5 +238,5 @@ fn intels_assembler_takes_uniform_ternary_results() {
     let folder = folder_with(&format!(
         "kernel void k(global float *p, float a, float b) {{ p += 32 * get_global_id(0); {sums} }}"
     ));
-    intels_tools_take(&[folder.path().join("k.cl")]);
+    intels_tools_take(&[folder.path().join("k.cl")], 0);
 }

@@ -4,6 +4,7 @@ use super::assign::{File, assign};
 use super::banks::Banks;
 use super::census::Census;
 use super::flags::allocate_flags;
+use super::narrow::narrow;
 use super::scratch::Scratch;
 use super::victims;
 use crate::finalize::build::Builder;
@@ -15,6 +16,8 @@ use crate::tables::RegisterSize;
 const SWEEPS: [(u32, u32, bool); 4] = [(70, u32::MAX, false), (70, 48, false), (0, 48, true), (0, 0, false)];
 /// The registers that are left for the values that are loaded again.
 const SPARE_REGISTERS: u32 = 2;
+/// With fewer to spare, the gaps between variables may leave one out.
+const GAP_REGISTERS: u32 = 6;
 
 fn general(builder: &Builder, registers: u32, (share, choosy_points, passed_first): (u32, u32, bool)) -> File {
     let register_bytes = builder.grf();
@@ -44,6 +47,10 @@ pub(in crate::finalize) fn allocate(
         census = Census::of(builder);
     }
     let (grf, last) = (builder.grf(), files[files.len() - 1]);
+    let room = ((last.registers - GAP_REGISTERS) * grf) as i32;
+    if census.peak > room && narrow(builder, &census, room)? {
+        census = Census::of(builder);
+    }
     let (mut excess, mut round) = (None, 0);
     if census.peak > (last.registers * grf) as i32 {
         excess = Some(victims::excess(&census, false, (last.registers - SPARE_REGISTERS) * grf));

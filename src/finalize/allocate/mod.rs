@@ -8,6 +8,7 @@ mod check;
 mod flags;
 mod general;
 mod heights;
+mod narrow;
 mod scalars;
 mod scratch;
 mod timeline;

@@ -2,7 +2,7 @@
 
 use super::code::{Control, Label};
 use super::step::{Step, sync};
-use crate::native::{Code, Native, Relocation, Symbol, append, encode};
+use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, encode, verify_bytes};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeFunction, Platform};
 
@@ -23,12 +23,8 @@ pub(super) struct Outline<'a> {
     pub registers: u32,
 }
 
-/// Also gives the code as it decodes, which must be these instructions.
-pub(super) fn assemble(
-    mut steps: Vec<&mut Step>,
-    outline: &Outline,
-    platform: Platform,
-) -> Result<(Native, Code), String> {
+/// Gives the kernel only if it decodes as these instructions, and keeps every rule.
+pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: Platform) -> Result<Native, String> {
     let mut intended = Vec::with_capacity(steps.len());
     let (mut native, mut labels, mut jumps) = (Native::default(), vec![0; outline.labels as usize], Vec::new());
     native.code.reserve(steps.len() * FULL_BYTES);
@@ -82,13 +78,7 @@ pub(super) fn assemble(
     native.second_start = outline.second.map_or(0, |label| labels[label.0 as usize] as u32);
     native.entry = labels[outline.entry.0 as usize] as u32;
     (native.instructions, native.grf) = (intended.len() as u32, outline.registers);
-    let code = Code::decode(&native.code, platform)?;
-    let mut pairs = code.instructions.iter().zip(intended);
-    if let Some(at) = pairs.position(|(placed, index)| index.is_some_and(|index| placed.instruction != steps[index].it))
-    {
-        return Err(format!("`{}` is not what was encoded", code.text_of(at)));
-    }
-    Ok((native, code))
+    verify(&native, intended.into_iter().map(|index| index.map(|index| &steps[index].it)), platform).map(|()| native)
 }
 
 fn pad(
@@ -108,10 +98,22 @@ fn pad(
     Ok(())
 }
 
-/// Gives the kernel only if it keeps every rule.
-pub(super) fn verified((native, code): (Native, Code)) -> Result<Native, String> {
-    match code.verify(native.grf)?.first() {
-        Some(it) => Err(format!("`{}` breaks `{}`: {}", code.text_of(it.at), it.rule, it.message)),
-        None => Ok(native),
-    }
+/// `intended` has each instruction but those that pad.
+fn verify<'a>(
+    native: &Native,
+    mut intended: impl Iterator<Item = Option<&'a Instruction>>,
+    platform: Platform,
+) -> Result<(), String> {
+    let mut changed = None;
+    let findings = verify_bytes(&native.code, platform, native.grf, |at, decoded| {
+        changed = changed.or(intended.next().flatten().is_some_and(|it| it != decoded).then_some(at));
+    });
+    let (at, fault) = match changed {
+        Some(at) => (at, "is not what was encoded".to_owned()),
+        None => match findings?.first() {
+            Some(it) => (it.at, format!("breaks `{}`: {}", it.rule, it.message)),
+            None => return Ok(()),
+        },
+    };
+    Err(format!("`{}` {fault}", Code::decode(&native.code, platform)?.text_of(at)))
 }

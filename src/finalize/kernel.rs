@@ -1,7 +1,7 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
 use super::allocate::{Census, Scratch, allocate, allocate_prolog, check, flag_bytes};
-use super::assemble::{Outline, assemble, verified};
+use super::assemble::{Outline, assemble};
 use super::build::Builder;
 use super::code::{Home, Label, Variable};
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
@@ -76,10 +76,7 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
         interludes::find(&steps, (platform, encoding), (frame_register, file.registers), second).map_err(refuse)?;
     let mut steps = merged(steps, &mut remedies);
     let mut waits = scoreboard::annotate(&mut steps, platform, encoding, file.tokens);
-    let assembled = assemble(merged(steps, &mut waits), &outline, platform);
-    // The check takes over their memory.
-    drop((parts, dummies, remedies, waits));
-    let native = assembled.and_then(verified).map_err(|why| {
+    let native = assemble(merged(steps, &mut waits), &outline, platform).map_err(|why| {
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
     let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && runs_apart(program));

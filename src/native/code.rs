@@ -23,8 +23,13 @@ impl Placed {
 pub struct Code {
     pub platform: Platform,
     pub instructions: Vec<Placed>,
-    /// Those of the instructions, side by side for a quick search.
-    pub(super) offsets: Vec<usize>,
+}
+
+/// Whether it is a matrix product that only makes the unit drop its sources (IGC, `createADummyDpasRSWAInst`). The
+/// next one has the same result, and is too close behind to read this one's.
+pub(crate) fn is_dummy(own: &Instruction, next: Option<&Instruction>) -> bool {
+    let is_alike = |it: &Instruction| (it.opcode, it.rows, it.operands[0]) == (own.opcode, own.rows, own.operands[0]);
+    own.atomic && own.rows > 0 && own.operands[1].place == OperandPlace::Architecture && next.is_some_and(is_alike)
 }
 
 impl Code {
@@ -33,30 +38,19 @@ impl Code {
     /// # Errors
     /// At the first bytes that are no instruction of the platform.
     pub fn decode(bytes: &[u8], platform: Platform) -> Result<Self, String> {
-        let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        let offsets = offsets(bytes, end, platform)?;
-        let blank = |&offset: &usize| Placed {
-            offset,
-            is_compacted: false,
-            instruction: Instruction::blank(NativeOpcode::Nop),
+        let placed = |offset: usize| {
+            let mut instruction = Instruction::blank(NativeOpcode::Nop);
+            let is_compacted = decode(&bytes[offset..], platform, &mut instruction)
+                .map_err(|why| format!("at byte {offset}, {why}"))?;
+            Ok(Placed { offset, is_compacted, instruction })
         };
-        let mut instructions = Vec::with_capacity(offsets.len());
-        for (at, offset) in offsets.iter().enumerate() {
-            instructions.extend(std::iter::once(offset).map(blank));
-            let Placed { is_compacted, instruction, .. } = &mut instructions[at];
-            *is_compacted =
-                decode(&bytes[*offset..], platform, instruction).map_err(|why| format!("at byte {offset}, {why}"))?;
-        }
-        Ok(Self { platform, instructions, offsets })
+        let instructions = offsets(bytes, platform)?.into_iter().map(placed).collect::<Result<_, String>>()?;
+        Ok(Self { platform, instructions })
     }
 
-    /// Whether it is a matrix product that only makes the unit drop its sources (IGC, `createADummyDpasRSWAInst`). The
-    /// next one has the same result, and is too close behind to read this one's.
-    pub(crate) fn is_dummy(&self, at: usize) -> bool {
-        let (own, next) = (&self.instructions[at].instruction, self.instructions.get(at + 1).map(|it| &it.instruction));
-        let is_alike =
-            |it: &Instruction| (it.opcode, it.rows, it.operands[0]) == (own.opcode, own.rows, own.operands[0]);
-        own.atomic && own.rows > 0 && own.operands[1].place == OperandPlace::Architecture && next.is_some_and(is_alike)
+    /// The instruction that starts at a byte.
+    pub fn index_of(&self, offset: usize) -> Option<usize> {
+        self.instructions.binary_search_by_key(&offset, |it| it.offset).ok()
     }
 
     /// One instruction as text, with the targets of a branch as distances.

@@ -11,8 +11,9 @@ pub(crate) fn encoding(platform: Platform) -> Result<&'static Encoding, String> 
     platform.encoding().ok_or_else(|| format!("the definitions have no machine code for {platform}"))
 }
 
-/// Where each instruction before `end` starts, if the bytes are valid.
-pub(super) fn offsets(bytes: &[u8], end: usize, platform: Platform) -> Result<Vec<usize>, String> {
+/// Where each instruction starts, if the bytes are valid. The zeros that pad the code are left out.
+pub(super) fn offsets(bytes: &[u8], platform: Platform) -> Result<Vec<usize>, String> {
+    let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     let (marker, mut offsets, mut offset) =
         (encoding(platform)?.compacted as u64, Vec::with_capacity(end / COMPACT_BYTES), 0);
     while offset < end {

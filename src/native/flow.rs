@@ -1,8 +1,7 @@
 //! Where an instruction sends the thread and its lanes.
 
-use super::code::Code;
 use crate::tables::OperandPlace;
-use crate::tables::native::{Form, Mark};
+use crate::tables::native::{Form, Instruction, Mark};
 
 /// Its targets count instructions.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,36 +25,35 @@ pub(crate) enum Branch {
     Return,
 }
 
-impl Code {
-    /// The instruction that starts at a byte.
-    pub fn index_of(&self, offset: usize) -> Option<usize> {
-        self.offsets.binary_search(&offset).ok()
-    }
-
-    /// The error is for a target at which no instruction starts.
+impl Branch {
+    /// Of the instruction at a byte. `index_of` finds the one that starts at another, and the error is for a lack of it.
     #[inline]
-    pub(crate) fn branch(&self, at: usize, form: &Form) -> Result<Option<Branch>, String> {
-        let (offset, it) = (self.instructions[at].offset, &self.instructions[at].instruction);
+    pub fn of(
+        it: &Instruction,
+        form: &Form,
+        offset: usize,
+        index_of: impl Fn(usize) -> Option<usize>,
+    ) -> Result<Option<Self>, String> {
         let target = |distance: i32| {
-            let found = offset.checked_add_signed(distance as isize).and_then(|target| self.index_of(target));
+            let found = offset.checked_add_signed(distance as isize).and_then(&index_of);
             found.ok_or_else(|| format!("no instruction starts at its target, {distance} bytes on"))
         };
         let is_direct = it.operands[1].place == OperandPlace::Absent;
-        let park = |until, inverted| target(it.jump).map(|skip| Branch::Park { until, skip, inverted });
+        let park = |until, inverted| target(it.jump).map(|skip| Self::Park { until, skip, inverted });
         Ok(Some(match form {
-            _ if form.is(Mark::Jumps) => Branch::Jump(is_direct.then(|| target(it.jump)).transpose()?),
-            _ if form.is(Mark::Parks) && it.destination <= 0 => Branch::Loop(target(it.destination)?),
+            _ if form.is(Mark::Jumps) => Self::Jump(is_direct.then(|| target(it.jump)).transpose()?),
+            _ if form.is(Mark::Parks) && it.destination <= 0 => Self::Loop(target(it.destination)?),
             _ if form.is(Mark::Parks) => park(target(it.destination)?, false)?,
             _ if form.is(Mark::ParksPast) => park(target(it.destination)? + 1, false)?,
             _ if form.is(Mark::ParksOthers) => park(target(it.jump)?, true)?,
-            _ if form.is(Mark::Loops) => Branch::Loop(target(it.jump)?),
-            _ if form.is(Mark::Rejoins) => Branch::Rejoin { skip: target(it.jump)? },
+            _ if form.is(Mark::Loops) => Self::Loop(target(it.jump)?),
+            _ if form.is(Mark::Rejoins) => Self::Rejoin { skip: target(it.jump)? },
             // A distance of zero is still to be relocated.
             _ if form.is(Mark::Calls) => {
                 let is_known = it.jump != 0 && !form.is(Mark::Absolute);
-                Branch::Call(is_known.then(|| target(it.jump)).transpose()?)
+                Self::Call(is_known.then(|| target(it.jump)).transpose()?)
             }
-            _ if form.is(Mark::Returns) => Branch::Return,
+            _ if form.is(Mark::Returns) => Self::Return,
             _ => return Ok(None),
         }))
     }

@@ -1,7 +1,5 @@
 //! The bytes of registers that an instruction reads and writes.
 
-use smallvec::SmallVec;
-
 use crate::tables::native::{Encoding, Form, Instruction, Kind, Mark, NULL, Operand};
 use crate::tables::{NativeCondition, NativePredicate, OperandPlace, Pipe, Platform};
 
@@ -15,27 +13,29 @@ pub(crate) struct Register {
     pub number: u32,
 }
 
-/// Registers, each with a bit for each of its bytes that is used.
+/// A register, with a bit for each of its bytes that is used.
+pub(crate) type Part = (Register, u64);
+
+/// The registers of which both have a byte.
+pub(super) fn shared<'a>(own: &'a [Part], others: &'a [Part]) -> impl Iterator<Item = Register> + 'a {
+    let is_shared = |&&(register, mask): &&Part| others.iter().any(|it| it.0 == register && it.1 & mask != 0);
+    own.iter().filter(is_shared).map(|&(register, _)| register)
+}
+
+/// A bit for each register, which several share. Two that have no bit in common have no register in common.
+pub(super) fn outline(parts: &[Part]) -> u64 {
+    parts.iter().fold(0, |all, (register, _)| all | 1 << ((register.number + register.number / 64 * 13) % 64))
+}
+
 #[derive(Default)]
-pub(crate) struct Bytes(pub SmallVec<[(Register, u64); 4]>);
+pub(crate) struct Bytes(pub Vec<Part>);
 
 impl Bytes {
-    /// The registers of which both have a byte.
-    pub fn shared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Register> + 'a {
-        let is_shared = |&&(own, mask): &&(Register, u64)| other.0.iter().any(|it| it.0 == own && it.1 & mask != 0);
-        self.0.iter().filter(is_shared).map(|&(register, _)| register)
-    }
-
-    /// A bit for each register, which several share. Two that have no bit in common have no register in common.
-    pub fn outline(&self) -> u64 {
-        self.0.iter().fold(0, |all, (register, _)| all | 1 << ((register.number + register.number / 64 * 13) % 64))
-    }
-
     /// With all bytes of each aligned run of `size` of which it has one.
-    pub fn widened(&self, size: u32) -> Self {
-        let runs = (0..u64::BITS).step_by(size as usize).map(|start| u64::MAX >> (u64::BITS - size) << start);
-        let widen = |mask: u64| runs.clone().filter(|run| run & mask != 0).fold(0, |all, run| all | run);
-        Self(self.0.iter().map(|&(register, mask)| (register, widen(mask))).collect())
+    pub fn widened(&self, size: u32) -> impl Iterator<Item = Part> {
+        let runs = (0..u64::BITS).step_by(size as usize).map(move |start| u64::MAX >> (u64::BITS - size) << start);
+        let widen = move |mask: u64| runs.clone().filter(|run| run & mask != 0).fold(0, |all, run| all | run);
+        self.0.iter().map(move |&(register, mask)| (register, widen(mask)))
     }
 
     /// Bytes past the end of a register of `size` are in the next ones.
@@ -76,8 +76,15 @@ impl Footprint {
         footprint
     }
 
-    /// It is empty so far.
+    /// The number of the last general register that it uses.
+    pub fn last_register(&self) -> Option<u32> {
+        let general = self.reads.0.iter().chain(&self.writes.0).filter(|it| it.0.kind == Kind::General);
+        general.map(|it| it.0.number).max()
+    }
+
+    /// Makes it that of another instruction.
     pub fn measure(&mut self, instruction: &Instruction, form: &Form, encoding: &'static Encoding, platform: Platform) {
+        [&mut self.reads, &mut self.writes, &mut self.probes].into_iter().for_each(|it| it.0.clear());
         let mut measurer = Measurer { instruction, encoding, platform, footprint: self };
         let pipe = encoding.pipe_of(instruction, platform);
         match pipe {
@@ -96,7 +103,7 @@ impl Footprint {
             && measurer.footprint.writes.0.is_empty()
             && encoding.depth(pipe).is_some()
         {
-            measurer.footprint.probes = std::mem::take(&mut measurer.footprint.reads);
+            std::mem::swap(&mut self.probes, &mut self.reads);
         }
     }
 }

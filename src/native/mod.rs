@@ -3,6 +3,7 @@
 mod code;
 mod decode;
 mod encode;
+mod facts;
 mod finalized;
 mod finding;
 mod flow;
@@ -12,9 +13,11 @@ mod paths;
 mod plan;
 mod print;
 mod scoreboard;
+mod stretches;
 mod verify;
 mod waits;
 
+pub(crate) use code::is_dummy;
 pub use code::{Code, Placed};
 pub(crate) use decode::encoding;
 pub use encode::encode;
@@ -25,6 +28,7 @@ pub(crate) use flow::Branch;
 pub(crate) use footprint::Footprint;
 pub(crate) use message::{Message, Words};
 pub(crate) use plan::Plan;
+pub(crate) use verify::verify_bytes;
 pub(crate) use waits::Tokens;
 
 pub use crate::tables::native::{Instruction, NativeOpcode};

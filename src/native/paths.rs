@@ -6,9 +6,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::code::Placed;
 use super::flow::Branch;
 use crate::tables::NativePredicate;
+use crate::tables::native::Instruction;
 
 /// Each member is the instruction at which something waits, if it is off.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,9 +19,27 @@ pub(super) struct Witness {
     last: Option<u32>,
 }
 
+/// How the thread leaves an instruction.
+pub(super) struct Exit {
+    /// Few have one.
+    branch: Option<Box<Branch>>,
+    is_predicated: bool,
+    ends_thread: bool,
+}
+
+impl Exit {
+    pub fn of(it: &Instruction, branch: Option<Branch>) -> Self {
+        let is_predicated = it.predicate != NativePredicate::None;
+        Self { branch: branch.map(Box::new), is_predicated, ends_thread: it.ends_thread }
+    }
+
+    fn branch(&self) -> Option<Branch> {
+        self.branch.as_deref().copied()
+    }
+}
+
 pub(super) struct Paths<'a> {
-    code: &'a [Placed],
-    branches: &'a [Option<Branch>],
+    code: &'a [Exit],
     /// For a return, the instructions after the calls that reach it.
     returns: FxHashMap<usize, Vec<usize>>,
     /// Whether lanes can wait at an instruction.
@@ -31,19 +49,19 @@ pub(super) struct Paths<'a> {
 }
 
 impl<'a> Paths<'a> {
-    pub fn new(code: &'a [Placed], branches: &'a [Option<Branch>]) -> Self {
+    pub fn new(code: &'a [Exit]) -> Self {
         let [is_awaited, is_start] = [(); 2].map(|()| vec![false; code.len() + 1]);
-        let mut paths = Self { code, branches, returns: FxHashMap::default(), is_awaited, is_start };
-        for branch in branches {
-            if let Some(Branch::Park { until, .. }) = *branch {
+        let mut paths = Self { code, returns: FxHashMap::default(), is_awaited, is_start };
+        for exit in code {
+            if let Some(Branch::Park { until, .. }) = exit.branch() {
                 paths.is_awaited[until] = true;
             }
         }
-        let callee = |(at, branch): (usize, &Option<Branch>)| match *branch {
+        let callee = |(at, exit): (usize, &Exit)| match exit.branch() {
             Some(Branch::Call(entry)) => Some((entry?, at + 1)),
             _ => None,
         };
-        let mut calls: Vec<_> = branches.iter().enumerate().filter_map(callee).collect();
+        let mut calls: Vec<_> = code.iter().enumerate().filter_map(callee).collect();
         calls.sort_unstable();
         let mut seen_from = vec![None; if calls.is_empty() { 0 } else { code.len() }];
         for sites in calls.chunk_by(|a, b| a.0 == b.0) {
@@ -52,7 +70,7 @@ impl<'a> Paths<'a> {
                 if seen_from.get_mut(at).is_none_or(|seen| std::mem::replace(seen, entry) == entry) {
                     continue;
                 }
-                match branches[at] {
+                match code[at].branch() {
                     Some(Branch::Call(_)) => waiting.push(at + 1),
                     Some(Branch::Return) => {
                         paths.returns.entry(at).or_default().extend(sites.iter().map(|&(_, after)| after));
@@ -72,12 +90,12 @@ impl<'a> Paths<'a> {
     }
 
     fn is_predicated(&self, at: usize) -> bool {
-        self.code[at].instruction.predicate != NativePredicate::None
+        self.code[at].is_predicated
     }
 
     /// Whether it goes on in code that is not known.
     pub fn leaves(&self, at: usize) -> bool {
-        match self.branches[at] {
+        match self.code[at].branch() {
             Some(Branch::Jump(target) | Branch::Call(target)) => target.is_none(),
             Some(Branch::Return) => !self.returns.contains_key(&at),
             _ => false,
@@ -85,7 +103,7 @@ impl<'a> Paths<'a> {
     }
 
     fn ends_block(&self, at: usize) -> bool {
-        self.branches[at].is_some() || self.code[at].instruction.ends_thread
+        self.code[at].branch.is_some() || self.code[at].ends_thread
     }
 
     /// Whether the next instruction follows, with the same witness.
@@ -104,7 +122,7 @@ impl<'a> Paths<'a> {
         let [own, last] = [witness.lane, witness.last].map(|it| it.map(|it| it as usize));
         for (next, last) in self.of_thread(at, last) {
             let stays = (last.is_none() && self.is_predicated(at)).then_some(None);
-            let lanes = match self.branches[at] {
+            let lanes = match self.code[at].branch() {
                 Some(Branch::Call(_) | Branch::Return) => [Some(None), None],
                 Some(Branch::Park { until, .. }) if own.is_none() => {
                     [Some(Some(until)), stays.filter(|_| next == at + 1)]
@@ -125,8 +143,8 @@ impl<'a> Paths<'a> {
     fn of_thread(&self, at: usize, witness: Option<usize>) -> SmallVec<[(usize, Option<usize>); 3]> {
         let next = (at + 1, None);
         let stays = self.is_predicated(at).then_some(next);
-        let mut ways: SmallVec<[(usize, Option<usize>); 3]> = match self.branches[at] {
-            _ if self.code[at].instruction.ends_thread => smallvec![],
+        let mut ways: SmallVec<[(usize, Option<usize>); 3]> = match self.code[at].branch() {
+            _ if self.code[at].ends_thread => smallvec![],
             Some(Branch::Park { skip, .. } | Branch::Rejoin { skip }) if witness.is_some() => {
                 smallvec![next, (skip, witness)]
             }

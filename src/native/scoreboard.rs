@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::{Code, Placed};
+use super::facts::{Facts, Survey, Use};
 use super::finding::Finding;
-use super::footprint::{Bytes, Footprint, Register};
+use super::footprint::{Register, shared};
 use super::paths::{Paths, Witness};
 use super::waits::Tokens;
 use crate::tables::Pipe;
-use crate::tables::native::{Encoding, Instruction, Kind};
+use crate::tables::native::{Encoding, Kind};
 
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -58,82 +58,18 @@ type State = Vec<Entry>;
 struct Entry {
     key: Key,
     pending: Pending,
-    /// The [`Bytes::outline`] of the access, or all bits if any instruction can depend on it.
+    /// That of the access, from [`Facts::outlines`].
     outline: u64,
 }
 
-struct Facts<'a> {
-    pipe: Pipe,
-    /// Of its pipe, if that is in order.
-    depth: Option<u32>,
-    /// The pipe of its distance, unless that is each.
-    awaited: Option<Pipe>,
-    tokens: Tokens,
-    reads_late: bool,
-    can_be_overtaken: bool,
-    can_overtake: bool,
-    drains: bool,
-    is_awaited: bool,
-    /// What it reads in order to write.
-    merged: Bytes,
-    footprint: &'a Footprint,
-    /// Those of its reads and of its writes, as in [`Entry`].
-    outlines: [u64; 2],
-}
-
 struct Checker<'a> {
-    code: &'a [Placed],
-    facts: Vec<Facts<'a>>,
+    survey: &'a Survey,
+    facts: &'a [Facts],
     encoding: &'static Encoding,
 }
 
-impl Code {
-    pub(super) fn check_scoreboard(
-        &self,
-        encoding: &'static Encoding,
-        footprints: &[Footprint],
-        paths: &Paths,
-    ) -> Vec<Finding> {
-        let code = &self.instructions[..];
-        let facts = code.iter().zip(footprints).map(|(Placed { instruction, .. }, footprint)| {
-            let pipe = encoding.pipe_of(instruction, self.platform);
-            let (awaited, tokens) =
-                (encoding.awaited_pipe(instruction, self.platform), Tokens::of(instruction, pipe, encoding));
-            let [reads_late, can_be_overtaken, can_overtake, drains, is_awaited] = [
-                encoding.late_reads,
-                encoding.can_be_overtaken,
-                encoding.can_overtake,
-                encoding.drains_pipes,
-                encoding.is_awaited,
-            ]
-            .map(|term| term(instruction, self.platform) != 0);
-            let merged = match (encoding.merged_bytes)(instruction, self.platform) {
-                size @ 1..=64 => footprint.writes.widened(size as u32),
-                _ => Bytes::default(),
-            };
-            let (depth, Footprint { reads, writes, .. }) = (encoding.depth(pipe), footprint);
-            let is_special = reads.0.iter().chain(&writes.0).any(|it| matches!(it.0.kind, Kind::State | Kind::Drained));
-            let outlines = match is_special || drains || is_awaited || can_overtake {
-                true => [u64::MAX; 2],
-                false => [reads.outline() | merged.outline(), writes.outline()],
-            };
-            Facts {
-                pipe,
-                depth,
-                awaited,
-                tokens,
-                reads_late,
-                can_be_overtaken,
-                can_overtake,
-                drains,
-                is_awaited,
-                merged,
-                footprint,
-                outlines,
-            }
-        });
-        Checker { code, facts: facts.collect(), encoding }.run(paths)
-    }
+pub(super) fn check(survey: &Survey, encoding: &'static Encoding, paths: &Paths) -> Vec<Finding> {
+    Checker { survey, facts: &survey.facts, encoding }.run(paths)
 }
 
 /// Adds what may be pending on another path, and says whether that is news.
@@ -161,7 +97,7 @@ fn merge(state: &mut State, theirs: Entry) -> bool {
 impl Checker<'_> {
     fn run(&self, paths: &Paths) -> Vec<Finding> {
         // States are kept only where blocks start. What nothing leads to starts with nothing pending.
-        let (count, mut found, mut state) = (self.code.len(), BTreeMap::new(), State::new());
+        let (count, mut found, mut state) = (self.facts.len(), BTreeMap::new(), State::new());
         let firsts: Vec<_> = (0..count).filter(|&at| paths.is_start[at]).chain([count]).collect();
         let (mut starts, mut block_at) = (vec![State::new(); firsts.len()], vec![0; count + 1]);
         (0..).zip(&firsts).for_each(|(block, &at): (u32, _)| block_at[at] = block);
@@ -200,14 +136,9 @@ impl Checker<'_> {
         found.into_values().collect()
     }
 
-    fn instruction(&self, at: usize) -> &Instruction {
-        &self.code[at].instruction
-    }
-
     /// Drops what has finished when the instruction starts.
     fn wait(&self, at: usize, state: &mut State) {
-        let (it, Facts { awaited: pipe, tokens: Tokens { finished, read, .. }, .. }) =
-            (self.instruction(at), &self.facts[at]);
+        let it @ Facts { awaited: pipe, tokens: Tokens { finished, read, .. }, .. } = &self.facts[at];
         if it.distance | finished | read == 0 {
             return;
         }
@@ -225,7 +156,7 @@ impl Checker<'_> {
 
     /// Whether two instructions that are out of order read their sources one after the other.
     fn share_unit(&self, a: usize, b: usize) -> bool {
-        self.facts[a].pipe == self.facts[b].pipe && self.instruction(a).unit == self.instruction(b).unit
+        self.facts[a].pipe == self.facts[b].pipe && self.facts[a].unit == self.facts[b].unit
     }
 
     /// The block starts at `first`.
@@ -245,11 +176,11 @@ impl Checker<'_> {
                         && self.facts[earlier].can_be_overtaken
                         && (first..at).contains(&earlier) =>
                 {
-                    (Hazard::MessageOrder, self.facts[earlier].footprint.writes.0.first()?.0)
+                    (Hazard::MessageOrder, self.survey.used(earlier, Use::Writes).first()?.0)
                 }
                 Access::LateReads if self.facts[at].pipe == Pipe::Sent => return None,
                 Access::LateReads => {
-                    let mut written = self.facts[at].footprint.writes.shared(&self.facts[earlier].footprint.reads);
+                    let mut written = shared(self.survey.used(at, Use::Writes), self.survey.used(earlier, Use::Reads));
                     (Hazard::PayloadReuse, written.find(|it| it.kind == Kind::General)?)
                 }
                 _ => self.hazard(at, key, pending, leaves)?,
@@ -259,7 +190,7 @@ impl Checker<'_> {
                 Pending::Until(0) => "a token, which that one lacks".to_owned(),
                 Pending::Until(_) => {
                     let part = if access == Access::Writes { "dst" } else { "src" };
-                    format!("`${}.{part}`", self.instruction(earlier).token)
+                    format!("`${}.{part}`", self.facts[earlier].token)
                 }
                 Pending::Unprobed => "a read of the payload into `null` first".to_owned(),
             };
@@ -279,7 +210,7 @@ impl Checker<'_> {
         let is_in_order = matches!(pending, Pending::InOrder(..));
         let is_behind =
             if is_in_order || is_write { is_in_order && own.pipe == theirs.pipe } else { self.share_unit(at, earlier) };
-        let used = if is_write { &theirs.footprint.writes } else { &theirs.footprint.reads };
+        let used = self.survey.used(earlier, if is_write { Use::Writes } else { Use::Reads });
         // The hardware itself makes a read of a flag or an accumulator wait, but only for a pipe that is in order.
         let is_late_flag = |register: &Register| {
             register.kind == Kind::Flag
@@ -291,9 +222,9 @@ impl Checker<'_> {
         let is_unguarded =
             |register: &Register| matches!(register.kind, Kind::General | Kind::Scalar) || is_late_flag(register);
         // A lane reads only what was written for it, unless one of the two ignores the mask.
-        let meets = witness.lane.is_none() || self.instruction(at).no_mask || self.instruction(earlier).no_mask;
-        let read = own.footprint.reads.shared(used).find(is_unguarded).filter(|_| is_write && meets);
-        let written = own.footprint.writes.shared(used).find(|it| match it.kind {
+        let meets = witness.lane.is_none() || self.facts[at].no_mask || self.facts[earlier].no_mask;
+        let read = shared(self.survey.used(at, Use::Reads), used).find(is_unguarded).filter(|_| is_write && meets);
+        let written = shared(self.survey.used(at, Use::Writes), used).find(|it| match it.kind {
             Kind::General | Kind::Scalar => true,
             Kind::Address => !is_write,
             Kind::Accumulator | Kind::Flag => is_in_order || is_late_flag(it),
@@ -301,32 +232,34 @@ impl Checker<'_> {
         });
         // The writes of an atomic run are combined.
         let is_merged = is_write && matches!(pending, Pending::InOrder(_, 1..));
-        if let Some(register) = own.merged.shared(used).find(|it| is_merged && it.kind == Kind::General) {
+        if let Some(register) =
+            shared(self.survey.used(at, Use::Merged), used).find(|it| is_merged && it.kind == Kind::General)
+        {
             return Some((Hazard::MergedWrite, register));
         }
         Some(match (read, written.filter(|_| !is_behind)) {
             (Some(register), _) => (Hazard::ReadAfterWrite, register),
             (_, Some(register)) if is_write => (Hazard::WriteAfterWrite, register),
             (_, Some(register)) => (Hazard::WriteAfterRead, register),
-            _ if is_in_order && (own.drains || theirs.is_awaited) => (Hazard::EmptyPipes, used.0.first()?.0),
+            _ if is_in_order && (own.drains || theirs.is_awaited) => (Hazard::EmptyPipes, used.first()?.0),
             _ if is_in_order => (
                 Hazard::StateRegister,
                 self.state_register(at)
                     .or_else(|| self.drained_register(at))
                     .or_else(|| self.state_register(earlier))?,
             ),
-            _ if leaves => (Hazard::PendingAtCall, used.0.first()?.0),
+            _ if leaves => (Hazard::PendingAtCall, used.first()?.0),
             _ => return None,
         })
     }
 
     fn state_register(&self, at: usize) -> Option<Register> {
-        let Footprint { reads, writes, .. } = &self.facts[at].footprint;
-        reads.0.iter().chain(&writes.0).map(|&(register, _)| register).find(|register| register.kind == Kind::State)
+        let [reads, writes] = [Use::Reads, Use::Writes].map(|usage| self.survey.used(at, usage));
+        reads.iter().chain(writes).map(|&(register, _)| register).find(|register| register.kind == Kind::State)
     }
 
     fn drained_register(&self, at: usize) -> Option<Register> {
-        self.facts[at].footprint.writes.0.iter().map(|&(register, _)| register).find(|it| it.kind == Kind::Drained)
+        self.survey.used(at, Use::Writes).iter().map(|&(register, _)| register).find(|it| it.kind == Kind::Drained)
     }
 
     fn name(&self, Register { kind, number }: Register) -> String {
@@ -336,18 +269,18 @@ impl Checker<'_> {
 
     /// Adds the instruction to what is pending.
     fn issue(&self, at: usize, state: &mut State) {
-        let (it, own) = (self.instruction(at), &self.facts[at]);
+        let own = &self.facts[at];
         if own.pipe == Pipe::None {
             return;
         }
         // A run of atomic instructions and the one after it count as one.
-        let (step, token) = (u32::from(!it.atomic), own.tokens.set);
+        let (step, token) = (u32::from(!own.atomic), own.tokens.set);
         let is_probed = |&Entry { key: (earlier, ..), pending, .. }: &Entry| {
-            let last = self.facts[earlier].footprint.reads.0.iter().rfind(|it| it.0.kind == Kind::General);
+            let last = self.survey.used(earlier, Use::Reads).iter().rfind(|it| it.0.kind == Kind::General);
             pending == Pending::Unprobed
-                && own.footprint.probes.0.iter().any(|probe| last.is_some_and(|it| it.0 == probe.0))
+                && self.survey.used(at, Use::Probes).iter().any(|probe| last.is_some_and(|it| it.0 == probe.0))
         };
-        let probes = !own.footprint.probes.0.is_empty() && state.iter().any(is_probed);
+        let probes = !self.survey.used(at, Use::Probes).is_empty() && state.iter().any(is_probed);
         state.retain_mut(|&mut Entry { key: (earlier, access, _), ref mut pending, .. }| {
             match (&mut *pending, own.depth) {
                 (Pending::InOrder(pipe, age), Some(depth)) if *pipe == own.pipe => {
@@ -373,11 +306,11 @@ impl Checker<'_> {
             }
         });
         let pending = if own.depth.is_some() { Pending::InOrder(own.pipe, step) } else { Pending::Until(token) };
-        let Footprint { reads, writes, .. } = &own.footprint;
+        let [reads, writes] = [Use::Reads, Use::Writes].map(|usage| self.survey.used(at, usage));
         let accesses = [
             (Access::LateReads, own.reads_late),
-            (Access::Reads, !reads.0.is_empty()),
-            (Access::Writes, own.depth.is_some() || !writes.0.is_empty()),
+            (Access::Reads, !reads.is_empty()),
+            (Access::Writes, own.depth.is_some() || !writes.is_empty()),
         ];
         for (access, _) in accesses.into_iter().filter(|it| it.1) {
             let (key, outline) =

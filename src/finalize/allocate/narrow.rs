@@ -31,7 +31,8 @@ fn needs(Routine { variables, ops, .. }: &Routine) -> Vec<Option<u32>> {
 pub(super) fn narrow(builder: &mut Builder, census: &Census, room: i32) -> Result<bool, String> {
     let crowded = count_before(census.pressure.iter().map(|it| it[0] > room));
     let mut needs = needs(&builder.routine);
-    for ((need, variable), ranges) in needs.iter_mut().zip(&mut builder.routine.variables).zip(&census.liveness.ranges) {
+    for ((need, variable), ranges) in needs.iter_mut().zip(&mut builder.routine.variables).zip(&census.liveness.ranges)
+    {
         let is_crowded = || ranges.iter().any(|it| crowded[it.start as usize / 2] != crowded[it.end as usize / 2]);
         let is_free = variable.home == Home::Free && variable.lowest == 0 && !variable.is_local;
         *need = need.filter(|it| (1..=MOST_BYTES).contains(it) && is_free && is_crowded());

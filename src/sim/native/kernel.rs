@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::operand::Decoder;
 use super::registers::Registers;
-use crate::native::{Code, Placed, encoding, form_of};
+use crate::native::{Branch, Code, Placed, encoding, form_of, is_dummy};
 use crate::sim::machine::code::{Lanes, Operation, Origin, Program, Routine, Step, Timing};
 use crate::sim::machine::launch::{Kernel, driver_symbol, segment_address};
 use crate::tables::{NativeFunction, Pipe, Platform};
@@ -55,9 +55,10 @@ fn add_code(code: &Code, start: u32, registers: &Arc<Registers>, program: &mut P
             && later
                 .find(|it| it.function != NativeFunction::Nop)
                 .is_some_and(|it| it.function == NativeFunction::Barrier);
-        let operation = match code.is_dummy(at) {
+        let operation = match is_dummy(it, code.instructions.get(at + 1).map(|next| &next.instruction)) {
             true => Ok(Operation::Nothing),
-            false => code.branch(at, form).and_then(|branch| decoder.operation(branch, first, waits_next)),
+            false => Branch::of(it, form, *offset, |target| code.index_of(target))
+                .and_then(|branch| decoder.operation(branch, first, waits_next)),
         };
         let lanes = Lanes { count: it.lanes.max(1) as u8, offset: it.first_lane as u8, no_mask: it.no_mask };
         let origin = Origin { position: *offset as u32, source: None };

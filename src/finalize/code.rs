@@ -76,6 +76,7 @@ pub(super) struct Arg {
     pub extra: ExtraBits,
 }
 
+pub(super) const THIRD_SOURCE: usize = 3;
 /// The scalars that hold a message's descriptor and its extended one come after an instruction's own operands.
 pub(super) const DESCRIPTOR: usize = 4;
 pub(super) const EXTENDED: usize = 5;
@@ -325,6 +326,10 @@ impl Op {
     #[inline(always)]
     pub fn instruction(&self) -> Instruction {
         self.it.with(Instruction::blank(self.it.opcode).operands)
+    }
+
+    pub fn is_ternary(&self) -> bool {
+        self.args[THIRD_SOURCE].place != Place::Absent
     }
 
     pub fn is_mark(&self) -> bool {

@@ -1,5 +1,6 @@
 //! One sweep over the variables of a register file, which gives each the registers that are free in all of its life.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -25,12 +26,21 @@ pub(super) struct File {
     /// The variables that live where more bytes than this are in use come first, from the largest, and are packed. The
     /// others rotate, so that a write seldom waits for an earlier read.
     pub roomy_bytes: i32,
-    /// Of the packed ones, those that live for more points than this take the first free registers.
+    pub order: Order,
+    /// The register at which the rotation starts.
+    pub first: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    /// Of the packed variables, those that live for more points than this take the first free registers.
     pub choosy_points: u32,
     /// What is passed to a subroutine or from it must find room in both, and comes first.
     pub passed_first: bool,
-    /// The register at which the rotation starts.
-    pub first: u32,
+}
+
+impl Order {
+    pub const PLAIN: Self = Self { choosy_points: u32::MAX, passed_first: false };
 }
 
 /// What takes whole registers: a variable, or the scalars that share one.
@@ -42,6 +52,18 @@ struct Tenant<'a> {
     is_packed: bool,
     var: Var,
     scalars: &'a [(Var, u32)],
+}
+
+/// Tenants choose in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    can_lie_anywhere: bool,
+    is_late: bool,
+    packed_size: Reverse<u32>,
+    /// It weighs several free places, where others take the first.
+    is_choosy: bool,
+    start: u32,
+    index: u32,
 }
 
 /// The life of a tenant that got no registers, and the bytes that it needs.
@@ -102,26 +124,26 @@ pub(super) fn assign(
     // Guests are packed before all else, so that together they leave a subroutine as much as the most crowded call does.
     let entries = BTreeSet::from_iter(census.liveness.calls.iter().map(|it| it.callees[0].start));
     let span = |it: &Tenant| it.ranges[0].start..it.ranges[it.ranges.len() - 1].end;
-    let is_early = |it: &Tenant| {
+    let turn = |(index, it): (u32, &Tenant)| {
         let is_passed = || entries.range(span(it)).next().is_some_and(|&entry| entry > span(it).start);
-        !it.visited.is_empty() || file.passed_first && is_passed()
+        let is_early = !it.visited.is_empty() || file.order.passed_first && is_passed();
+        let is_tight = is_early || it.is_packed && (it.count > 2 || span(it).len() > file.order.choosy_points as usize);
+        Turn {
+            can_lie_anywhere: lowest(it) == 0,
+            is_late: !is_early,
+            packed_size: Reverse(if it.is_packed || is_tight { it.count } else { 0 }),
+            is_choosy: !is_tight,
+            start: it.ranges[0].start,
+            index,
+        }
     };
-    let is_tight =
-        |it: &Tenant| is_early(it) || it.is_packed && (it.count > 2 || span(it).len() > file.choosy_points as usize);
-    let rank = |(index, it): (usize, &Tenant)| {
-        let size = if it.is_packed || is_tight(it) { it.count as u16 } else { 0 };
-        let class = u32::from(lowest(it) == 0) << 18
-            | u32::from(!is_early(it)) << 17
-            | u32::from(!size) << 1
-            | u32::from(!is_tight(it));
-        u128::from(class) << 64 | u128::from(it.ranges[0].start) << 32 | index as u128
-    };
-    let mut order: Vec<_> = tenants.iter().enumerate().map(rank).collect();
-    order.sort_unstable();
+    let mut turns: Vec<_> = (0..).zip(&tenants).map(turn).collect();
+    turns.sort_unstable();
     let (mut failures, mut next) = (Vec::new(), file.first);
-    for tenant in order.into_iter().map(|it| &tenants[it as u32 as usize]) {
+    for Turn { is_choosy, index, .. } in turns {
+        let tenant = &tenants[index as usize];
         let (life, count, start) = (moments.set(tenant.ranges), tenant.count, tenant.ranges[0].start);
-        let (stay, is_packed) = (stay.set(tenant.visited), tenant.is_packed || is_tight(tenant));
+        let (stay, is_packed) = (stay.set(tenant.visited), tenant.is_packed || !is_choosy);
         // A flag of two words starts a register.
         let (step, end) = (if file.is_flag { count } else { 1 }, (file.registers + 1).saturating_sub(count));
         let first = if is_packed { lowest(tenant) } else { next.next_multiple_of(step).max(lowest(tenant)) };
@@ -130,7 +152,7 @@ pub(super) fn assign(
             timeline.is_free(life, it..it + count)
                 && (!has_guests || visits.is_free(life, it..it + count) && timeline.is_free(stay, it..it + count))
         });
-        let found = if is_tight(tenant) {
+        let found = if !is_choosy {
             places.next()
         } else {
             let register_of = |it: Var| Some(addresses[it.index()]).filter(|&it| it != UNPLACED).map(|it| it / size);

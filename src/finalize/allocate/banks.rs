@@ -1,6 +1,6 @@
 //! The sources that an instruction reads in one cycle, if they lie in the right banks.
 
-use crate::finalize::code::{Routine, Var};
+use crate::finalize::code::{Routine, THIRD_SOURCE, Var};
 use crate::tables::Platform;
 
 /// A variable, and the register of it at which a source starts.
@@ -15,7 +15,7 @@ pub(super) struct Banks {
 impl Banks {
     pub fn of(routine: &Routine, platform: Platform) -> Self {
         let mut neighbours = Vec::new();
-        for op in routine.ops.iter().filter(|op| op.args[3].variable().is_some() && op.it.lanes > 1) {
+        for op in routine.ops.iter().filter(|op| op.args[THIRD_SOURCE].variable().is_some() && op.it.lanes > 1) {
             let [a, b, c] = [1, 2, 3].map(|index| {
                 let arg = &op.args[index];
                 Some((arg.variable().filter(|_| !arg.is_scalar())?, arg.offset / platform.grf_bytes()))

@@ -2,7 +2,7 @@
 
 use super::calls::add_calls;
 use crate::finalize::build::Builder;
-use crate::finalize::code::{DESCRIPTOR, Home, Op, Place, Routine, Var};
+use crate::finalize::code::{Home, Op, Place, Routine, Var};
 use crate::finalize::liveness::Liveness;
 use crate::tables::ExtraBits;
 
@@ -47,13 +47,21 @@ pub(super) fn count_before(marks: impl Iterator<Item = bool>) -> Vec<usize> {
     marks.map(step).collect()
 }
 
-/// Whether it has three sources, and its result could not lie a unit further on.
-fn is_ternary_bound(builder: &Builder, op: &Op) -> bool {
-    op.args[DESCRIPTOR - 1].place != Place::Absent && {
-        let mut moved = op.clone();
-        moved.args[0].offset += UNIT;
-        !builder.is_legal(&moved)
+/// The least bytes by which the scalar result of an instruction can be moved within its register.
+fn alignment(builder: &Builder, op: &Op) -> u32 {
+    // It lies where its partner does.
+    if builder.uses_accumulator(op)
+        || op.args.iter().any(|it| matches!(it.place, Place::Architecture(_)) || it.is_vector_immediate())
+    {
+        return builder.grf();
     }
+    let can_move = |&bytes: &u32| {
+        let mut moved = op.clone();
+        moved.args[0].offset += bytes;
+        builder.is_legal(&moved)
+    };
+    let mut steps = (UNIT.ilog2()..builder.grf().ilog2()).map(|power| 1 << power);
+    if op.is_ternary() { steps.find(can_move).unwrap_or(builder.grf()) } else { UNIT }
 }
 
 /// The bytes that each variable takes of its file. Less than a register is a power of two, and aligned to that.
@@ -62,35 +70,30 @@ pub(in crate::finalize) struct Demand(pub Vec<u32>);
 impl Demand {
     fn of(builder: &Builder) -> Self {
         let (routine, grf) = (&builder.routine, builder.grf());
-        // What is only used one element at a time can lie anywhere in a register.
-        let mut is_whole: Vec<_> = routine.variables.iter().map(|it| it.lowest > 0).collect();
+        // What is only used one element at a time can share a register.
+        let mut least: Vec<_> = routine.variables.iter().map(|it| if it.lowest > 0 { grf } else { UNIT }).collect();
         for op in &routine.ops {
-            // Such a result lies where its partner does, or where a restriction allows.
-            let is_aligned = || {
-                builder.uses_accumulator(op)
-                    || is_ternary_bound(builder, op)
-                    || op.args.iter().any(|it| matches!(it.place, Place::Architecture(_)) || it.is_vector_immediate())
-            };
             for (index, arg) in op.args.iter().enumerate() {
                 match arg.place {
-                    Place::Variable(var) if !is_whole[var.index()] => {
-                        let is_element = if index == 0 {
-                            op.it.lanes == 1 && !is_aligned()
-                        } else {
-                            op.it.lanes == 1 || arg.is_scalar()
+                    Place::Variable(var) if least[var.index()] < grf => {
+                        let is_element = op.it.lanes == 1 || index > 0 && arg.is_scalar();
+                        let own = match is_element && arg.extent == 0 && arg.extra == ExtraBits::None {
+                            true if index == 0 => alignment(builder, op),
+                            true => UNIT,
+                            false => grf,
                         };
-                        is_whole[var.index()] = !is_element || arg.extent > 0 || arg.extra != ExtraBits::None
+                        least[var.index()] = own.max(least[var.index()]);
                     }
-                    Place::AddressOf(var) => is_whole[var.index()] = true,
+                    Place::AddressOf(var) => least[var.index()] = grf,
                     _ => {}
                 }
             }
         }
-        let bytes = routine.variables.iter().zip(is_whole).map(|(it, is_whole)| match it.home {
+        let bytes = routine.variables.iter().zip(least).map(|(it, least)| match it.home {
             Home::Input(_) => it.bytes.len() as u32,
             _ if it.is_flag => it.bytes.end,
-            _ if is_whole || it.bytes.end > grf => it.bytes.end.next_multiple_of(grf),
-            _ => it.bytes.end.next_power_of_two().max(UNIT),
+            _ if least == grf || it.bytes.end > grf => it.bytes.end.next_multiple_of(grf),
+            _ => it.bytes.end.next_power_of_two().max(least),
         });
         Self(bytes.collect())
     }

@@ -1,6 +1,6 @@
 //! Gives predicates their flag registers. One that gets none lives in a general register between its uses.
 
-use super::assign::{File, assign};
+use super::assign::{File, Order, assign};
 use super::census::Census;
 use super::victims;
 use crate::finalize::build::Builder;
@@ -27,8 +27,7 @@ pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Resul
         registers: bytes / WORD,
         register_bytes: WORD,
         roomy_bytes: bytes as i32 - 4,
-        choosy_points: u32::MAX,
-        passed_first: false,
+        order: Order::PLAIN,
         first: 0,
     };
     let mut round = 0;

@@ -1,6 +1,6 @@
 //! Gives the variables their general registers.
 
-use super::assign::{File, assign};
+use super::assign::{File, Order, assign};
 use super::banks::Banks;
 use super::census::Census;
 use super::flags::allocate_flags;
@@ -12,22 +12,26 @@ use crate::finalize::code::Control;
 use crate::tables::RegisterSize;
 
 /// Each sweep leaves fewer gaps than the one before, and makes more instructions wait for a register. It has the share
-/// of the registers, in hundredths, up to which they rotate, [`File::choosy_points`] and [`File::passed_first`].
-const SWEEPS: [(u32, u32, bool); 4] = [(70, u32::MAX, false), (70, 48, false), (0, 48, true), (0, 0, false)];
+/// of the registers, in hundredths, up to which they rotate.
+const SWEEPS: [(u32, Order); 4] = [
+    (70, Order::PLAIN),
+    (70, Order { choosy_points: 48, passed_first: false }),
+    (0, Order { choosy_points: 48, passed_first: true }),
+    (0, Order { choosy_points: 0, passed_first: false }),
+];
 /// The registers that are left for the values that are loaded again.
 const SPARE_REGISTERS: u32 = 2;
 /// With fewer to spare, the gaps between variables may leave one out.
 const GAP_REGISTERS: u32 = 6;
 
-fn general(builder: &Builder, registers: u32, (share, choosy_points, passed_first): (u32, u32, bool)) -> File {
+fn general(builder: &Builder, registers: u32, (share, order): (u32, Order)) -> File {
     let register_bytes = builder.grf();
     File {
         is_flag: false,
         registers,
         register_bytes,
         roomy_bytes: (registers * register_bytes * share / 100) as i32,
-        choosy_points,
-        passed_first,
+        order,
         first: 0,
     }
 }
@@ -69,7 +73,7 @@ pub(in crate::finalize) fn allocate(
         let is_tried = |it: &&RegisterSize| {
             it.registers == last.registers || scratch.bytes == 0 && census.peak <= (it.registers * grf) as i32
         };
-        let sweeps = SWEEPS.into_iter().filter(|it| !it.2 || !census.liveness.calls.is_empty());
+        let sweeps = SWEEPS.into_iter().filter(|it| !it.1.passed_first || !census.liveness.calls.is_empty());
         for (&size, sweep) in files.iter().filter(is_tried).flat_map(|it| sweeps.clone().map(move |sweep| (it, sweep)))
         {
             let file = File { first, ..general(builder, size.registers, sweep) };
@@ -84,7 +88,7 @@ pub(in crate::finalize) fn allocate(
 
 /// Each `part` of the prolog has its own registers near the last, so that nothing soon waits for its messages to read them.
 pub(in crate::finalize) fn allocate_prolog(builder: &Builder, registers: u32, part: u32) -> Result<Vec<u32>, String> {
-    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, (100, u32::MAX, false)) };
+    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, (100, Order::PLAIN)) };
     let mut addresses = vec![0; builder.routine.variables.len()];
     let fitted = assign(&builder.routine, &Census::of(builder), (file, None), &mut addresses);
     fitted.map(|()| addresses).map_err(|_| "its inputs leave its prolog no registers".into())

@@ -2,19 +2,11 @@
 
 use std::ops::Range;
 
-const WORD: u32 = u64::BITS;
+use crate::finalize::liveness::{WORD, words};
 
 /// Some points, as the words of a bitset that have any, each with its index.
 #[derive(Default)]
 pub(super) struct Moments(Vec<(usize, u64)>);
-
-#[inline]
-fn words(&Range { start, end }: &Range<u32>) -> impl Iterator<Item = (usize, u64)> {
-    (start / WORD..end.div_ceil(WORD)).map(move |word| {
-        let (low, high) = (start.saturating_sub(WORD * word), (end - WORD * word).min(WORD));
-        (word as usize, u64::MAX.unbounded_shr(WORD - (high - low)) << low)
-    })
-}
 
 impl Moments {
     /// The ranges are in order.

@@ -1,12 +1,10 @@
 //! Puts an instruction's operands in the form that its layout has for them.
 
-use crate::finalize::code::{Arg, Op, Place, Var};
+use crate::finalize::code::{Arg, Op, Place, THIRD_SOURCE, Var};
 use crate::tables::native::{Encoding, Instruction, Kind, NULL, Operand};
 use crate::tables::{ExtraBits, NativeType, OperandPlace, Platform, SharedFunction};
 use crate::visa::Region;
 
-/// The first source whose region a ternary instruction states by a stride alone.
-const THIRD_SOURCE: usize = 3;
 /// The widest stride between the elements of a row.
 pub(in crate::finalize) const MOST_STRIDE: u8 = 4;
 
@@ -26,7 +24,7 @@ pub(in crate::finalize) fn shape_in(
     address: impl Fn(Var) -> u32,
 ) -> Option<()> {
     let grf = platform.grf_bytes();
-    let is_ternary = op.args[THIRD_SOURCE].place != Place::Absent;
+    let is_ternary = op.is_ternary();
     for (index, (operand, arg)) in it.operands.iter_mut().zip(&op.args).enumerate() {
         (operand.place, operand.number, operand.byte) = match arg.place {
             Place::Absent => continue,
@@ -83,6 +81,7 @@ fn set_region(operand: &mut Operand, arg: &Arg, lanes: u32, index: usize, is_ter
             (operand.vertical, operand.width, operand.stride) = (vertical, width, horizontal);
         }
         _ if width > 1 => return None,
+        // It has a stride alone.
         THIRD_SOURCE => operand.stride = vertical,
         // Its vertical stride cannot be 2, but two elements can fill a row of 4.
         _ if vertical == 2 => (operand.vertical, operand.stride) = (MOST_STRIDE.into(), 2),

@@ -14,7 +14,7 @@ use blocks::{Block, Visit, across_blocks, blocks};
 pub(super) use calls::Call;
 use calls::calls;
 use ranges::covers;
-pub(super) use ranges::{Points, intersect, merge};
+pub(super) use ranges::{Points, WORD, intersect, merge, words};
 use rustc_hash::FxHashMap;
 
 use super::code::{Access, Control, Home, Op, Routine, Var, Variable};
@@ -169,7 +169,7 @@ impl Liveness {
                 own.read = own.read.start.max(own.valued.start)..own.read.end.min(own.valued.end);
             }
             own.is_pieced |= own.written.start > own.read.start || own.written.end < own.read.end;
-            let size = (variable.bytes.end << (3 * u32::from(variable.is_flag))).div_ceil(64) as usize;
+            let size = (variable.bytes.end << (3 * u32::from(variable.is_flag))).div_ceil(WORD) as usize;
             own.words = words..words + if own.is_pieced { size } else { 0 };
             words = own.words.end;
         }
@@ -189,10 +189,7 @@ impl Liveness {
                 for access in &accesses[starts[at]..starts[at + 1]] {
                     let var = access.var.index();
                     let (own, ranges, variable) = (&mut facts[var], &mut self.ranges[var], &routine.variables[var]);
-                    let (needed, written) = match own.is_pieced {
-                        true => (&needed[own.words.clone()], &mut written[own.words.clone()]),
-                        false => (&[][..], &mut [][..]),
-                    };
+                    let (needed, written) = (&needed[own.words.clone()], &mut written[own.words.clone()]);
                     let start = point + u32::from(access.is_write && !is_early(op, access, variable.is_flag, platform));
                     let (end, last) =
                         (point + 1 + u32::from(access.is_write), own.last.map(|it| visits[it as usize].block));
@@ -258,16 +255,14 @@ fn is_early(op: &Op, access: &Access, is_flag: bool, platform: Platform) -> bool
 
 /// Gives the bits of an access in each word of a bitset, once.
 fn each_word(access: &Access, mut visit: impl FnMut(usize, u64)) {
-    let (mut known, mut all) = (access.start / 64, 0);
+    let (mut known, mut all) = ((access.start / WORD) as usize, 0);
     for start in (0..access.count).map(|run| access.start + run * access.pitch) {
-        let end = start + access.size;
-        for word in start / 64..end.div_ceil(64) {
+        for (word, bits) in words(&(start..start + access.size)) {
             if word != known {
-                visit(std::mem::replace(&mut known, word) as usize, std::mem::take(&mut all));
+                visit(std::mem::replace(&mut known, word), std::mem::take(&mut all));
             }
-            let (low, high) = (start.saturating_sub(64 * word), (end - 64 * word).min(64));
-            all |= u64::MAX >> (64 - (high - low)) << low;
+            all |= bits;
         }
     }
-    visit(known as usize, all);
+    visit(known, all);
 }

@@ -7,6 +7,17 @@ use smallvec::SmallVec;
 /// An instruction reads at the point twice its position, and writes at the next.
 pub(in crate::finalize) type Points = SmallVec<[Range<u32>; 2]>;
 
+pub(in crate::finalize) const WORD: u32 = u64::BITS;
+
+/// The words of a bitset that have a range's bits, each with its index.
+#[inline]
+pub(in crate::finalize) fn words(&Range { start, end }: &Range<u32>) -> impl Iterator<Item = (usize, u64)> + use<> {
+    (start / WORD..end.div_ceil(WORD)).map(move |word| {
+        let (low, high) = (start.saturating_sub(WORD * word), (end - WORD * word).min(WORD));
+        (word as usize, u64::MAX.unbounded_shr(WORD - (high - low)) << low)
+    })
+}
+
 pub(in crate::finalize) fn merge(ranges: &mut Points) {
     ranges.sort_unstable_by_key(|it| it.start);
     ranges.dedup_by(|later, earlier| {

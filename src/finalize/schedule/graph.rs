@@ -133,22 +133,28 @@ fn follow(
     }
 }
 
+/// Its node without edges, and whether it reads the neighbours of the bytes that it writes.
+#[inline]
+fn timed(op: &Op, &Builder { encoding, platform, .. }: &Builder) -> (Node, bool) {
+    let mut it = op.instruction();
+    if shape_in(&mut it, op, encoding, platform, |_| 0).is_none() {
+        return Default::default();
+    }
+    let [latency, occupancy] = [encoding.latency, encoding.occupancy].map(|term| term(&it, platform) as u16);
+    let pipe = encoding.pipe_of(&it, platform) as u8;
+    (Node { pipe, latency, occupancy, ..Node::default() }, (encoding.merged_bytes)(&it, platform) > 0)
+}
+
 impl Graph<'_> {
     /// Unless it `is_timed`, no instruction takes any cycles.
     pub fn build(&mut self, stretch: Range<usize>, is_timed: bool) {
-        let (Builder { routine, encoding, platform, .. }, mut memory) = (self.builder, Accesses::new());
+        let (Builder { routine, .. }, mut memory) = (self.builder, Accesses::new());
         let mut accumulators = Accesses::new();
         self.nodes.clear();
         self.values.clear();
         for op in &routine.ops[stretch.clone()] {
-            let (mut node, mut is_merged) = (Node::default(), false);
-            let mut it = op.instruction();
-            if is_timed && !op.is_mark() && shape_in(&mut it, op, encoding, *platform, |_| 0).is_some() {
-                node.pipe = encoding.pipe_of(&it, *platform) as u8;
-                [node.latency, node.occupancy] =
-                    [encoding.latency, encoding.occupancy].map(|it_| it_(&it, *platform) as u16);
-                is_merged = (encoding.merged_bytes)(&it, *platform) > 0;
-            }
+            let (node, is_merged) =
+                if is_timed && !op.is_mark() { timed(op, self.builder) } else { Default::default() };
             let pipe = node.pipe;
             self.nodes.push(node);
             let mut add = |var: Var, bytes: Range<u32>, is_write: bool| {

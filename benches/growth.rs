@@ -14,7 +14,8 @@ use xegen::{Finalizer, Input, Options, Platform};
 #[global_allocator]
 static ALLOCATOR: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
 
-const RUNS: usize = 11;
+const TURNS: usize = 7;
+const RUNS_IN_TURN: usize = 3;
 
 fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
     (0..count).map(piece).collect()
@@ -83,25 +84,35 @@ fn switch_cases(count: usize) -> String {
     body
 }
 
-/// The least time of several runs in milliseconds, and the most memory in MiB: of the backend, and of the finalizer.
-fn costs(kernels: &str) -> [[f64; 2]; 2] {
-    let module = format!(
+/// The time in milliseconds and the most memory in MiB: of the backend, and of the finalizer.
+type Costs = [[f64; 2]; 2];
+
+fn module(kernels: &str) -> Input {
+    let text = format!(
         "target triple = \"spir64\"\ndeclare i16 @llvm.genx.GenISA.getLocalID.X.i16()\n{kernels}
         !xegen.optimized = !{{!0}}\n!0 = !{{!\"bmg\"}}\n"
     );
+    Input::memory("shape.ll", text)
+}
+
+fn costs(input: &Input) -> Costs {
     let mut options = Options::new(Platform::from_name("bmg").expect("a known platform"));
     (options.jobs, options.finalizer) = (NonZeroUsize::new(1), Finalizer::Xegen);
-    let input = Input::memory("shape.ll", module);
-    let mut least = [[f64::INFINITY; 2]; 2];
-    for _ in 0..RUNS {
-        let (mut program, compiling) = measured(|| xegen::compile(&input, &options).expect("the shape compiles"));
-        // What a thread cannot spill is refused, after all of the work.
-        let (outcome, finalizing) = measured(|| program.zebin().map(drop).map_err(|it| it.to_string()));
-        assert!(outcome.as_ref().err().is_none_or(|it| it.contains("and a thread can have")), "{outcome:?}");
-        let report: Value = serde_json::from_str(&program.report_json()).expect("a report is JSON");
-        for ((stage, memory), least) in [("backend", compiling), ("finalize", finalizing)].into_iter().zip(&mut least) {
-            *least = [least[0].min(report["timings_ms"][stage].as_f64().expect("it has the stage's time")), memory];
-        }
+    let (mut program, compiling) = measured(|| xegen::compile(input, &options).expect("the shape compiles"));
+    // What a thread cannot spill is refused, after all of the work.
+    let (outcome, finalizing) = measured(|| program.zebin().map(drop).map_err(|it| it.to_string()));
+    assert!(outcome.as_ref().err().is_none_or(|it| it.contains("and a thread can have")), "{outcome:?}");
+    let report: Value = serde_json::from_str(&program.report_json()).expect("a report is JSON");
+    [("backend", compiling), ("finalize", finalizing)]
+        .map(|(stage, memory)| [report["timings_ms"][stage].as_f64().expect("it has the stage's time"), memory])
+}
+
+/// The two take turns, so that a busy spell of the machine meets both. A turn's later runs find the caches warm.
+fn least_costs(inputs: &[Input; 2]) -> [Costs; 2] {
+    let mut least = [[[f64::INFINITY; 2]; 2]; 2];
+    for size in (0..2 * TURNS).flat_map(|turn| [turn % 2; RUNS_IN_TURN]) {
+        let pairs = least[size].as_flattened_mut().iter_mut().zip(costs(&inputs[size]).into_iter().flatten());
+        pairs.for_each(|(least, cost)| *least = least.min(cost));
     }
     least
 }
@@ -124,7 +135,7 @@ fn main() {
         ("kernels", 100, |size| each(size, |name| kernel(name, &statements(50)))),
     ];
     for (name, size, shape) in shapes {
-        let [small, large] = [size, 10 * size].map(|size| costs(&shape(size)));
+        let [small, large] = least_costs(&[size, 10 * size].map(|size| module(&shape(size))));
         for ((stage, small), large) in ["backend", "finalizer"].into_iter().zip(small).zip(large) {
             let cell = |figure: usize, unit| {
                 format!(

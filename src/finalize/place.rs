@@ -96,7 +96,7 @@ impl Placer<'_> {
             reads.push(self.load_address(op.args[DESCRIPTOR], 1, 0, op)?);
         }
         if op.args[EXTENDED].place != Place::Absent {
-            reads.push(self.load_address(op.args[EXTENDED], 1, 4 * op.it.extended_slot, op)?);
+            reads.push(self.load_address(op.args[EXTENDED], 1, 4 * u32::from(op.it.extended_slot), op)?);
         }
         let is_kept = |(source, _): &(Arg, u32)| match op.args[0].place {
             Place::Indirect(pointer, _) => {

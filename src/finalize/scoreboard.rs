@@ -27,7 +27,7 @@ struct Pending {
 }
 
 /// Each with its token.
-type Tokens = Vec<(u32, Pending)>;
+type Tokens = Vec<(u8, Pending)>;
 
 /// An instruction in a pipe that is in order.
 #[derive(Clone, Copy, Default)]
@@ -58,7 +58,7 @@ struct Head {
 struct Scoreboard {
     platform: Platform,
     encoding: &'static Encoding,
-    token_count: u32,
+    token_count: u8,
     state: State,
     /// By label, what the jumps forward bring.
     arrivals: FxHashMap<u32, Tokens>,
@@ -89,7 +89,7 @@ fn join(own: &mut Tokens, theirs: &Tokens) {
     }
 }
 
-fn is_among((token, pending): &(u32, Pending), assumed: &Tokens) -> bool {
+fn is_among((token, pending): &(u8, Pending), assumed: &Tokens) -> bool {
     assumed
         .iter()
         .any(|it| it.0 == *token && it.1.reads.has_all_of(&pending.reads) && it.1.writes.has_all_of(&pending.writes))
@@ -121,7 +121,8 @@ pub(super) fn annotate(
         heads.extend(target(step).filter(|it| seen.contains(&it.0)).map(|it| (it.0, None)));
     }
     let (state, arrivals, waits) = Default::default();
-    let mut board = Scoreboard { platform, encoding, token_count: tokens.min(32), state, arrivals, waits, position: 0 };
+    let mut board =
+        Scoreboard { platform, encoding, token_count: tokens.min(32) as u8, state, arrivals, waits, position: 0 };
     // Nothing before this position is gone through again.
     let mut settled = 0;
     while let Some(step) = steps.get(board.position) {
@@ -206,7 +207,7 @@ impl Scoreboard {
     }
 
     /// Adds waits for these sets of tokens, but for one, which an instruction may be able to carry.
-    fn wait_for_tokens(&mut self, results: u32, mut sources: u32) -> Option<(u32, TokenUse)> {
+    fn wait_for_tokens(&mut self, results: u32, mut sources: u32) -> Option<(u8, TokenUse)> {
         if results | sources == 0 {
             return None;
         }
@@ -224,7 +225,7 @@ impl Scoreboard {
         }
         let (set, usage) =
             if results.count_ones() == 1 { (results, TokenUse::Result) } else { (sources, TokenUse::Sources) };
-        let carried = set.is_power_of_two().then_some((set.trailing_zeros(), usage));
+        let carried = set.is_power_of_two().then_some((set.trailing_zeros() as u8, usage));
         let kept = carried.map_or(0, |_| set);
         self.wait_for_all(results & !kept, NativeFunction::AllWrites, TokenUse::Result);
         self.wait_for_all(sources & !kept, NativeFunction::AllReads, TokenUse::Sources);
@@ -238,7 +239,7 @@ impl Scoreboard {
     fn wait_for_all(&mut self, tokens: u32, function: NativeFunction, usage: TokenUse) {
         match tokens.count_ones() {
             0 => {}
-            1 => self.wait_alone((tokens.trailing_zeros(), usage)),
+            1 => self.wait_alone((tokens.trailing_zeros() as u8, usage)),
             _ => {
                 let mut it = sync(function);
                 (it.operands[1].place, it.operands[1].bits) = (OperandPlace::Immediate, tokens.into());
@@ -247,7 +248,7 @@ impl Scoreboard {
         }
     }
 
-    fn wait_alone(&mut self, (token, token_use): (u32, TokenUse)) {
+    fn wait_alone(&mut self, (token, token_use): (u8, TokenUse)) {
         self.wait(Instruction { token, token_use, ..sync(NativeFunction::Nop) });
     }
 
@@ -318,7 +319,7 @@ impl Scoreboard {
             }
         }
         if let Some((awaited, distance)) = needed {
-            let awaited = self.set_distance(&mut step.it, awaited, distance as u32);
+            let awaited = self.set_distance(&mut step.it, awaited, distance as u8);
             let queues =
                 Pipe::ALL.iter().zip(&mut self.state.pipes).filter(|it| awaited.is_none_or(|pipe| pipe == *it.0));
             queues.for_each(|(_, queue)| _ = queue.drain(..queue.len().saturating_sub(distance - 1)));
@@ -343,7 +344,7 @@ impl Scoreboard {
     }
 
     /// Gives the pipe that is then waited for, unless that is each.
-    fn set_distance(&mut self, it: &mut Instruction, awaited: Option<Pipe>, distance: u32) -> Option<Pipe> {
+    fn set_distance(&mut self, it: &mut Instruction, awaited: Option<Pipe>, distance: u8) -> Option<Pipe> {
         it.distance = distance;
         // An exact wait comes first, and then one for all pipes.
         for wanted in [awaited, None] {

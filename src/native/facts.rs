@@ -12,8 +12,8 @@ pub(super) struct Facts {
     /// The pipe of its distance, unless that is each.
     pub awaited: Option<Pipe>,
     pub tokens: Tokens,
-    pub distance: u32,
-    pub token: u32,
+    pub distance: u8,
+    pub token: u8,
     pub unit: SharedFunction,
     pub atomic: bool,
     pub no_mask: bool,

@@ -111,7 +111,8 @@ impl Footprint {
 impl Measurer<'_> {
     #[inline(always)]
     fn add(&mut self, index: usize, bytes: std::ops::Range<u32>) {
-        let Operand { place, number, byte, .. } = self.instruction.operands[index];
+        let operand @ Operand { place, number, .. } = &self.instruction.operands[index];
+        let (number, byte) = (*number, operand.start());
         let kind = match place {
             OperandPlace::General => Some(Kind::General),
             OperandPlace::Architecture => self.encoding.register(number).map(|file| file.kind),
@@ -153,8 +154,8 @@ impl Measurer<'_> {
 
     /// Elements of general registers that are so many bytes apart.
     fn column(&mut self, index: usize, pitch: u32) {
-        let (Operand { r#type, number, byte, .. }, size) =
-            (self.instruction.operands[index], self.platform.grf_bytes());
+        let operand @ Operand { r#type, number, .. } = self.instruction.operands[index];
+        let (byte, size) = (operand.start(), self.platform.grf_bytes());
         let bytes = if index == 0 { &mut self.footprint.writes } else { &mut self.footprint.reads };
         for start in (0..self.instruction.lanes).map(|lane| byte + lane * pitch) {
             match (bytes.0.last_mut(), start & (size - 1)) {
@@ -177,14 +178,15 @@ impl Measurer<'_> {
             self.block(index, registers * platform.grf_bytes());
         }
         if let Some(number) = self.encoding.first(Kind::Address) {
-            for (_, dword) in
-                [(it.indirect_descriptor, 0), (it.indirect_extended, it.extended_slot)].into_iter().filter(|it| it.0)
+            for (_, dword) in [(it.indirect_descriptor, 0), (it.indirect_extended, it.extended_slot.into())]
+                .into_iter()
+                .filter(|it| it.0)
             {
                 self.add_to(false, Register { kind: Kind::Address, number }, 4 * dword..4 * dword + 4);
             }
         }
         if it.operands[1].place == OperandPlace::Indirect {
-            let list = it.operands[1].byte..it.operands[1].byte + lengths[1];
+            let list = it.operands[1].start()..it.operands[1].start() + lengths[1];
             self.encoding.first(Kind::Scalar).into_iter().for_each(|number| {
                 self.add_to(false, Register { kind: Kind::Scalar, number }, list.clone());
             });
@@ -208,18 +210,17 @@ impl Measurer<'_> {
             it.descriptor == 0 && it.operands.iter().any(|operand| operand.place == OperandPlace::Indirect);
         if let Some(number) = is_indirect.then(|| self.encoding.first(Kind::Address)).flatten() {
             for operand in it.operands.iter().filter(|operand| operand.place == OperandPlace::Indirect) {
-                let slots = if operand.address_per_row { it.lanes / operand.width.max(1) } else { 1 };
-                self.add_to(
-                    false,
-                    Register { kind: Kind::Address, number },
-                    2 * operand.slot..2 * (operand.slot + slots),
-                );
+                let [slot, width] = [operand.slot, operand.width].map(u32::from);
+                let slots = if operand.address_per_row { it.lanes / width.max(1) } else { 1 };
+                self.add_to(false, Register { kind: Kind::Address, number }, 2 * slot..2 * (slot + slots));
             }
         }
         let has_flag = it.predicate != NativePredicate::None || it.condition != NativeCondition::None;
         if let Some(first) = has_flag.then(|| self.encoding.first(Kind::Flag)).flatten() {
-            let (flag, start) =
-                (Register { kind: Kind::Flag, number: first + it.flag }, it.flag_half * 16 + it.first_lane);
+            let (flag, start) = (
+                Register { kind: Kind::Flag, number: first + u32::from(it.flag) },
+                u32::from(it.flag_half) * 16 + it.first_lane,
+            );
             let bytes = start / 8..(start + it.lanes).div_ceil(8);
             if (self.encoding.predicate_bits)(it, self.platform) > 0 {
                 self.add_to(false, flag, bytes.clone());
@@ -231,7 +232,7 @@ impl Measurer<'_> {
         let writes = it.writes_accumulator || form.is(Mark::WritesAccumulator);
         let uses = writes || form.is(Mark::ReadsAccumulator);
         if let Some(number) = uses.then(|| self.encoding.first(Kind::Accumulator)).flatten() {
-            let Operand { byte, r#type, .. } = it.operands[0];
+            let (byte, r#type) = (it.operands[0].start(), it.operands[0].r#type);
             for (is_written, _) in
                 [(true, writes), (false, form.is(Mark::ReadsAccumulator))].into_iter().filter(|it| it.1)
             {

@@ -71,7 +71,7 @@ impl Printer<'_> {
     fn operand(&self, operand: &Operand, view: OperandView) -> Result<String, String> {
         Ok(match view {
             OperandView::Register => self.register(operand)?.0,
-            OperandView::Element => match (self.register(operand)?, operand.byte / operand.r#type.bytes()) {
+            OperandView::Element => match (self.register(operand)?, operand.start() / operand.r#type.bytes()) {
                 ((name, false), 0) => name,
                 ((name, _), element) => format!("{name}.{element}"),
             },

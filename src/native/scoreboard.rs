@@ -139,11 +139,13 @@ impl Checker<'_> {
     /// Drops what has finished when the instruction starts.
     fn wait(&self, at: usize, state: &mut State) {
         let it @ Facts { awaited: pipe, tokens: Tokens { finished, read, .. }, .. } = &self.facts[at];
-        if it.distance | finished | read == 0 {
+        if u32::from(it.distance) | finished | read == 0 {
             return;
         }
         state.retain_mut(|&mut Entry { key: (_, access, _), ref mut pending, .. }| match *pending {
-            Pending::InOrder(own, age) => !(1..=age).contains(&it.distance) || pipe.is_some_and(|pipe| pipe != own),
+            Pending::InOrder(own, age) => {
+                !(1..=age).contains(&it.distance.into()) || pipe.is_some_and(|pipe| pipe != own)
+            }
             Pending::Until(tokens) if tokens & finished != 0 => false,
             Pending::Until(tokens) if tokens & read != 0 && access == Access::LateReads => {
                 *pending = Pending::Unprobed;

@@ -66,7 +66,7 @@ fn verify(
             let is_broken = |rule: &&Restriction| rule.stretch.is_none() && !(rule.holds)(it, platform);
             findings.extend(encoding.restrictions.iter().filter(is_broken).map(|broken| Finding::of(broken, at)));
         }
-        if let Some(tokens) = tokens.filter(|&tokens| it.token_use != TokenUse::None && it.token >= tokens) {
+        if let Some(tokens) = tokens.filter(|&tokens| it.token_use != TokenUse::None && u32::from(it.token) >= tokens) {
             let message = format!("It uses ${}, and a thread of {registers} registers has {tokens} tokens.", it.token);
             findings.push(Finding::new(at, "token_count", message));
         }

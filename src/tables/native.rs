@@ -311,9 +311,14 @@ impl Encoding {
 }
 
 impl Operand {
+    /// Its first byte within its register.
+    pub fn start(&self) -> u32 {
+        self.byte.into()
+    }
+
     /// Its vertical stride, width and stride, also where its layout states only some of them.
     pub fn region(&self) -> [u32; 3] {
-        match (self.vertical, self.width, self.stride) {
+        match (self.vertical.into(), self.width.into(), self.stride.into()) {
             (_, 0, _) if self.extra_bits != ExtraBits::None => [1, 1, 0],
             (vertical, 0, 0) => [vertical, 1, 0],
             (0, 0, stride) => [stride, 1, 0],

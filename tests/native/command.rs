@@ -73,7 +73,7 @@ fn a_bad_file_gets_a_message_that_names_the_cause() {
 fn verify_names_the_kernel_the_instructions_and_the_rule() {
     let folder = folder_with_binary("bmg");
     assert_eq!(said(folder.path(), "verify k.bin"), (0, String::new()));
-    assert!(simulate::patch(folder.path(), |it| it.distance += u32::from(it.distance == 1)) > 0);
+    assert!(simulate::patch(folder.path(), |it| it.distance += u8::from(it.distance == 1)) > 0);
     let (status, report) = said(folder.path(), "verify k.bin");
     let lines: Vec<_> = report.lines().collect();
     assert!(

@@ -19,7 +19,7 @@ use crate::visa::{self, VarId};
 /// The word of a plan that stands for a dword of `a0`.
 const IN_REGISTER: usize = 2;
 /// The dword of `a0` that holds an extended descriptor. The first holds the other.
-const EXTENDED_SLOT: u32 = 2;
+const EXTENDED_SLOT: u8 = 2;
 /// A message of a data port has room for at least so many lanes.
 const FEWEST_LANES: u8 = 8;
 

@@ -110,7 +110,7 @@ impl Builder {
                 _ => (OperandPlace::Immediate, 0),
             };
             (operand.r#type, operand.negated, operand.absolute) = (arg.ty, arg.is_negated, arg.is_absolute);
-            (operand.vertical, operand.width) = (u32::from(!arg.is_scalar()), 1);
+            (operand.vertical, operand.width) = (u8::from(!arg.is_scalar()), 1);
         }
         it
     }

@@ -26,7 +26,7 @@ pub(in crate::finalize) fn shape_in(
     let grf = platform.grf_bytes();
     let is_ternary = op.is_ternary();
     for (index, (operand, arg)) in it.operands.iter_mut().zip(&op.args).enumerate() {
-        (operand.place, operand.number, operand.byte) = match arg.place {
+        let (place, number, byte) = match arg.place {
             Place::Absent => continue,
             Place::Null => (OperandPlace::Architecture, NULL, 0),
             Place::Variable(var) => {
@@ -51,6 +51,7 @@ pub(in crate::finalize) fn shape_in(
                 continue;
             }
         };
+        (operand.place, operand.number, operand.byte) = (place, number, byte.try_into().ok()?);
         (operand.r#type, operand.negated, operand.absolute) = (arg.ty, arg.is_negated, arg.is_absolute);
         if arg.extra != ExtraBits::None {
             operand.extra_bits = arg.extra;
@@ -61,7 +62,7 @@ pub(in crate::finalize) fn shape_in(
         }
     }
     if let Some((flag, _)) = op.flag {
-        (it.flag, it.flag_half) = (address(flag) / 4, address(flag) % 4 / 2);
+        (it.flag, it.flag_half) = ((address(flag) / 4).try_into().ok()?, u8::from(address(flag) % 4 >= 2));
     }
     // A message has no types, and a return address has one.
     if op.it.unit != SharedFunction::Null {
@@ -72,9 +73,9 @@ pub(in crate::finalize) fn shape_in(
 
 fn set_region(operand: &mut Operand, arg: &Arg, lanes: u32, index: usize, is_ternary: bool) -> Option<()> {
     let region = if lanes == 1 { Region::SCALAR } else { arg.region };
-    let [vertical, width, horizontal] = [region.vertical, region.width, region.horizontal].map(u32::from);
+    let Region { vertical, width, horizontal } = region;
     match index {
-        0 => operand.stride = region.destination_stride().into(),
+        0 => operand.stride = region.destination_stride(),
         _ if !is_ternary => {
             operand.address_per_row = region.vertical == Region::ADDRESS_PER_ROW;
             let vertical = if operand.address_per_row { 0 } else { vertical };
@@ -84,7 +85,7 @@ fn set_region(operand: &mut Operand, arg: &Arg, lanes: u32, index: usize, is_ter
         // It has a stride alone.
         THIRD_SOURCE => operand.stride = vertical,
         // Its vertical stride cannot be 2, but two elements can fill a row of 4.
-        _ if vertical == 2 => (operand.vertical, operand.stride) = (MOST_STRIDE.into(), 2),
+        _ if vertical == 2 => (operand.vertical, operand.stride) = (MOST_STRIDE, 2),
         _ => operand.vertical = vertical,
     }
     Some(())

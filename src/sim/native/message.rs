@@ -35,7 +35,7 @@ impl Decoder<'_> {
             constants: [it.descriptor, it.extended_descriptor],
             registers: [
                 it.indirect_descriptor.then(|| address(0)),
-                it.indirect_extended.then(|| address(it.extended_slot)),
+                it.indirect_extended.then(|| address(it.extended_slot.into())),
             ],
             decoder: Arc::new(Send { it: it.clone(), registers: self.registers.clone(), waits_next }),
         })))
@@ -155,7 +155,7 @@ impl SendDecoder for Send {
         let (registers, [_, source, more, _]) = (&self.registers, self.it.operands);
         let (grf, to) = (registers.platform.grf_bytes(), registers.payload.1);
         if source.place == OperandPlace::Indirect {
-            let runs = [(registers.scalars + source.byte, first), (0, 0)];
+            let runs = [(registers.scalars + source.start(), first), (0, 0)];
             return Ok(Staging { to, runs, file: Some(registers.file()), header_bits });
         }
         let run =

@@ -40,9 +40,9 @@ impl Decoder<'_> {
     /// Where `size` bytes of a direct operand start.
     pub fn start(&self, operand: &native::Operand, size: u32) -> Result<u32, String> {
         match operand.place {
-            OperandPlace::General => self.registers.general(operand.number, operand.byte, size),
+            OperandPlace::General => self.registers.general(operand.number, operand.start(), size),
             OperandPlace::Architecture => {
-                self.registers.architecture(self.encoding, operand.number, operand.byte, size)
+                self.registers.architecture(self.encoding, operand.number, operand.start(), size)
             }
             _ => Err("the operand must be a register".into()),
         }
@@ -60,14 +60,14 @@ impl Decoder<'_> {
                 // A vector is spread over words, and a lane gets the one where its result lies.
                 Place::Packed(words) if ty != Type::Vf => {
                     let result = &self.it.operands[0];
-                    let step = (result.stride * result.r#type.bytes() / 2).max(1);
+                    let step = (u32::from(result.stride) * result.r#type.bytes() / 2).max(1);
                     Place::Packed(words.into_iter().step_by(step as usize).collect())
                 }
                 other => other,
             },
             OperandPlace::Architecture if is_counter => Place::Immediate(self.address.into()),
             OperandPlace::Indirect => Place::Addressed {
-                address: self.registers.addresses + 2 * operand.slot,
+                address: self.registers.addresses + 2 * u32::from(operand.slot),
                 offset: operand.offset,
                 region,
                 per_row: operand.address_per_row,
@@ -85,7 +85,7 @@ impl Decoder<'_> {
 
     /// The flag of the predicate and of the condition.
     pub fn flag(&self) -> u32 {
-        self.registers.flags + 4 * self.it.flag + 2 * self.it.flag_half
+        self.registers.flags + 4 * u32::from(self.it.flag) + 2 * u32::from(self.it.flag_half)
     }
 
     pub fn guard(&self) -> Result<Option<Guard>, String> {

@@ -28,12 +28,12 @@ impl Decoder<'_> {
             occupancy,
             reading_cycles,
             latency,
-            distance: it.distance.min(7) as u8,
+            distance: it.distance.min(7),
             awaited_pipes: awaited
                 .filter(|_| it.distance > 0)
                 .fold(0, |all, &pipe| all | 1 << (pipe as u32 % u16::BITS)),
             tokens: Tokens::of(it, pipe, encoding),
-            reads: reads | if it.predicate == NativePredicate::None { 0 } else { bit(Kind::Flag, it.flag) },
+            reads: reads | if it.predicate == NativePredicate::None { 0 } else { bit(Kind::Flag, it.flag.into()) },
             writes,
         }
     }

@@ -12,8 +12,8 @@ use crate::source::Name;
 const OPERANDS: [&str; 4] = ["dst", "src0", "src1", "src2"];
 /// A set of slots is the bits of a `u128`.
 const MOST_SLOTS: usize = 128;
-const PLAIN_TYPES: [(&str, &str, u32); 4] =
-    [("flag", "bool", 1), ("number", "u32", 32), ("signed", "i32", 32), ("wide", "u64", 64)];
+const PLAIN_TYPES: [(&str, &str, u32); 5] =
+    [("flag", "bool", 1), ("small", "u8", 8), ("number", "u32", 32), ("signed", "i32", 32), ("wide", "u64", 64)];
 
 pub(super) struct Field<'m> {
     pub name: Name,

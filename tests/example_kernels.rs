@@ -21,5 +21,6 @@ fn the_examples_agree_with_numpy() {
 
 #[test]
 fn so_does_their_machine_code() {
-    check(&["--native"]);
+    check(&["--native", "--finalizer", "intel"]);
+    check(&["--native", "--finalizer", "xegen"]);
 }

@@ -29,7 +29,7 @@ fn kernel(line: &str) -> String {
 fn on_text(command: &str, platform: &str, text: &str) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a ké.visaasm"), text).unwrap();
-    run(xegen().args([command, "a ké.visaasm", "-p", platform]).current_dir(&folder))
+    run(xegen().args(command.split(' ')).args(["a ké.visaasm", "-p", platform]).current_dir(&folder))
 }
 
 #[test]
@@ -74,9 +74,11 @@ fn text_as_an_editor_saves_it_is_accepted() {
     let clean = kernel("lsc_load.ugm.ca.cc (M1, 16) D:d32x2 flat[Q+0x10]:a64 /* two\nlines */");
     let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     assert_eq!(on_text("verify", "BMG-G21", &saved), (0, String::new()));
-    let figures = on_text("finalize", "bmg", &saved);
-    assert_eq!(figures.0, 0, "{}", figures.1);
-    assert_eq!(figures, on_text("finalize", "bmg", &clean));
+    for command in ["finalize --finalizer intel", "finalize --finalizer xegen"] {
+        let figures = on_text(command, "bmg", &saved);
+        assert_eq!(figures.0, 0, "{}", figures.1);
+        assert_eq!(figures, on_text(command, "bmg", &clean));
+    }
 }
 
 #[test]
@@ -100,8 +102,11 @@ fn what_igc_writes_is_accepted() {
 
 #[test]
 fn the_finalizers_errors_point_at_our_lines() {
-    let (status, said) = on_text("finalize", "dg2", &kernel("mov (M1, 1) E(0,0)<1> 0x0:d"));
+    let text = kernel("mov (M1, 1) E(0,0)<1> 0x0:d");
+    let (status, said) = on_text("finalize --finalizer intel", "dg2", &text);
     assert!(status == 1 && said.contains("line 9 of the vISA: E: unbound identifier"), "{said}");
+    let (status, said) = on_text("finalize --finalizer xegen", "dg2", &text);
+    assert!(status == 1 && said.contains("9: ") && said.contains("`E`"), "{said}");
 }
 
 #[test]
@@ -109,8 +114,8 @@ fn a_missing_or_crashing_finalizer_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.visaasm"), kernel("")).unwrap();
     for (ocloc, message) in [("/nowhere/ocloc", "xegen doctor --fetch"), ("false", "made no code for kernel \"k\"")] {
-        let (status, said) =
-            run(xegen().args(["finalize", "k.visaasm", "-p", "dg2"]).env("XEGEN_OCLOC", ocloc).current_dir(&folder));
+        let line = "finalize k.visaasm -p dg2 --finalizer intel";
+        let (status, said) = run(xegen().args(line.split(' ')).env("XEGEN_OCLOC", ocloc).current_dir(&folder));
         assert!(status == 1 && said.contains(message), "{said}");
     }
 }

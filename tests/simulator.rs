@@ -59,7 +59,11 @@ fn each_case_passes_and_gets_a_binary(targets: &[String]) {
         assert!(outcome.stdout.ends_with(&summary), "{target}: {}{}", outcome.stdout, outcome.stderr);
         for name in programs.iter().filter(|name| !has_no_images(name)) {
             let binary = out.path().join(target.replace(' ', ""));
-            let line = format!("compile {name} -p {target} {} --emit zebin -o {}", options_of(name), binary.display());
+            let line = format!(
+                "compile {name} -p {target} {} --finalizer intel --emit zebin -o {}",
+                options_of(name),
+                binary.display()
+            );
             let outcome = xegen(&cases, &line);
             assert_eq!(outcome.status, Some(0), "{line}: {}", outcome.stderr);
         }

@@ -80,7 +80,8 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
     let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && runs_apart(program));
-    Ok(Some(Native { spill_bytes, scratch_bytes: spill_bytes, frame_bytes, threads, needs_unfused, cycles, ..native }))
+    let (heading, scratch_bytes) = (format!("//.kernel {}\n", name.escape_debug()), spill_bytes);
+    Ok(Some(Native { heading, spill_bytes, scratch_bytes, frame_bytes, threads, needs_unfused, cycles, ..native }))
 }
 
 /// Fused threads cannot call or jump to different addresses, or nest calls safely.
@@ -214,7 +215,7 @@ fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
             format!("at {}:{line}", function.symbols.get(it.location.file.0 as usize).map_or("", String::as_str))
         }
     };
-    format!("`{}` {place}: {why}", it.opcode.name())
+    format!("`{}` {place}: {why}; try `--finalizer intel`", it.opcode.name())
 }
 
 /// The bytes of so many registers that the scheduler may fill.

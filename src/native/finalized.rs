@@ -7,6 +7,8 @@ use crate::tables::Platform;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Native {
     pub code: Vec<u8>,
+    /// Names the kernel, unless `assembly` does.
+    pub heading: String,
     /// The finalizer's own listing, if it makes one.
     pub assembly: Option<String>,
     pub instructions: u32,
@@ -58,6 +60,7 @@ pub(crate) enum Symbol {
 
 impl Native {
     pub fn listing(&self, platform: Platform) -> Result<String, String> {
-        self.assembly.clone().map_or_else(|| Code::decode(&self.code, platform)?.listing("L"), Ok)
+        let decoded = || Code::decode(&self.code, platform)?.listing("L");
+        Ok(self.heading.clone() + &self.assembly.clone().map_or_else(decoded, Ok)?)
     }
 }

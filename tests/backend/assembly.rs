@@ -1,5 +1,6 @@
 //! Inline vISA assembly, and unmasked regions.
 
+use crate::finalizes;
 use crate::support::{Program, random, xegen_on};
 
 /// Every constraint, a scope, a label, and a loop that copies the statement.
@@ -35,7 +36,7 @@ fn operands_follow_their_constraints() {
     let mut program = Program::opencl(CONSTRAINTS);
     program.launch("k", 32, 16).input(100..132).expect(expected);
     program.passes_on(&["tgllp", "dg2", "bmg", "bmg --compiler igc", "bmg --compiler igc-spirv"]);
-    xegen_on("k.cl", CONSTRAINTS, "compile k.cl -p bmg --emit zebin -o k.bin").succeeded();
+    finalizes("k.cl", CONSTRAINTS, "-p bmg");
 }
 
 /// The machine code of these passes a value through the accumulator, whose lanes must not move.

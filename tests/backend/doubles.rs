@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::finalizes;
 use crate::support::{Program, random, xegen_on};
 
 /// `mtl` emulates only division and square root, and `bmg` nothing.
@@ -152,5 +153,5 @@ fn the_math_library_and_collectives_work_on_emulated_doubles() {
 fn the_error_for_a_double_names_the_option_and_the_finalizer_takes_the_emulation() {
     let source = "kernel void k(global double *p) { p[get_global_id(0)] /= p[0] + 0.1; }";
     xegen_on("k.cl", source, "compile k.cl -p tgllp").failed_with(1, &["tgllp lacks", "-cl-fp64-gen-emu"]);
-    xegen_on("k.cl", source, "compile k.cl -p tgllp -cl-fp64-gen-emu --emit zebin -o k.bin").succeeded();
+    finalizes("k.cl", source, "-p tgllp -cl-fp64-gen-emu");
 }

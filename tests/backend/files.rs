@@ -38,9 +38,12 @@ fn output_is_the_same_for_any_number_of_threads() {
 }
 
 #[test]
-fn the_finalizer_accepts_a_real_program() {
+fn intels_finalizer_accepts_a_real_program() {
     let folder = tempfile::tempdir().unwrap();
-    let line = format!("compile {}/darktable/basic.cl -w -p bmg --emit asm -o out --report report.json", corpus());
+    let line = format!(
+        "compile {}/darktable/basic.cl -w -p bmg --finalizer intel --emit asm -o out --report report.json",
+        corpus()
+    );
     xegen_in(folder.path(), &line).succeeded();
     let report: serde_json::Value =
         serde_json::from_slice(&std::fs::read(folder.path().join("report.json")).unwrap()).unwrap();

@@ -1,5 +1,6 @@
 //! What the driver sets up around a kernel: local arguments, the order of work-items, private memory and tables.
 
+use crate::finalizes;
 use crate::support::{Program, xegen_on};
 
 #[track_caller]
@@ -175,7 +176,7 @@ fn a_kernel_may_have_more_than_sixteen_samplers() {
     );
     let visa = xegen_on("k.cl", &source, "compile k.cl -p bmg").succeeded();
     assert!(visa.lines().any(|line| line.contains("sample_") && line.contains("0x8000:uw")), "{visa}");
-    xegen_on("k.cl", &source, "compile k.cl -p bmg --emit zebin -o k.bin").succeeded();
+    finalizes("k.cl", &source, "-p bmg");
 }
 
 #[test]
@@ -199,7 +200,7 @@ fn a_vector_too_long_for_the_registers_is_indexed() {
         .input(0..104)
         .value(33)
         .passes_on(&["bmg --simd 32", "dg2 --simd 16"]);
-    xegen_on("k.ll", source, "compile k.ll -p bmg --simd 32 -w --emit zebin -o k.bin").succeeded();
+    finalizes("k.ll", source, "-p bmg --simd 32 -w");
 
     let visa = |count| {
         format!(

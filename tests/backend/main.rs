@@ -25,3 +25,12 @@ mod workarounds;
 
 /// One of each way to hold lanes in registers, with and without LSC and 64-bit integers.
 const TARGETS: &[&str] = &["tgllp --simd 8", "tgllp --simd 32", "dg2 --simd 16", "bmg --simd 16", "bmg --simd 32"];
+
+/// Each finalizer makes a binary of a file.
+#[track_caller]
+fn finalizes(name: &str, contents: &str, options: &str) {
+    for finalizer in ["intel", "xegen"] {
+        let line = format!("compile {name} {options} --finalizer {finalizer} --emit zebin -o k.bin");
+        support::xegen_on(name, contents, &line).succeeded();
+    }
+}

@@ -1,7 +1,7 @@
 //! Arrays of variable length, overflow, assertions, and the stack of IGC's IR.
 
-use crate::TARGETS;
 use crate::support::{Program, xegen_on};
+use crate::{TARGETS, finalizes};
 
 #[test]
 fn arrays_of_any_length_survive_recursion() {
@@ -131,7 +131,7 @@ fn a_failed_assertion_is_printed() {
         run(&format!("{platform} --options=-DLAST=26")).failed_with(1, &["an assertion failed", message]);
     }
     run("bmg --options=-DLAST=39").succeeded();
-    xegen_on("k.cl", source, "compile k.cl -p dg2 -DLAST=1 --emit zebin -o k.bin").succeeded();
+    finalizes("k.cl", source, "-p dg2 -DLAST=1");
     assert!(!xegen_on("k.cl", source, "compile k.cl -p bmg -DNDEBUG").succeeded().contains("atomic"));
 }
 

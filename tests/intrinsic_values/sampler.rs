@@ -166,6 +166,6 @@ fn a_fifth_element_says_that_the_texels_were_resident() {
         ));
         assert_eq!(kernel.words("out.npy"), (100..132).flat_map(|texel| [texel, !0]).collect::<Vec<_>>());
         assert!(kernel.xegen("compile", &format!("-p {platform}")).unwrap().contains("load_lz.pixel_null_mask.RGBA"));
-        kernel.xegen("compile", &format!("-p {platform} --emit asm -o out")).unwrap();
+        kernel.xegen("compile", &format!("-p {platform} --finalizer intel --emit asm -o out")).unwrap();
     }
 }

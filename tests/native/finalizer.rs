@@ -166,6 +166,13 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
 }
 
 #[test]
+fn a_listing_names_each_kernel() {
+    let folder = folder_with("kernel void one(global int *p) { *p = 1; } kernel void two(global int *p) { *p = 2; }");
+    let listing = xegen(folder.path(), "compile k.cl -p bmg --emit asm").1;
+    assert_eq!(Vec::from_iter(listing.lines().filter_map(|it| it.strip_prefix("//.kernel "))), ["one", "two"]);
+}
+
+#[test]
 fn a_refusal_names_the_construct_the_place_and_the_platform() {
     let folder = folder_with("kernel void k(global float *x) { x[get_global_id(0)] *= 2; }");
     let folder = folder.path();

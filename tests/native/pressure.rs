@@ -69,3 +69,17 @@ fn a_double_constant_is_loaded_once_in_a_block() {
     // Two products a step, and room for a few waits.
     assert!(count(20) - count(4) <= 16 * 2 + 8);
 }
+
+/// A message takes a register for a uniform address, which lives from before the loop.
+#[test]
+fn uniform_addresses_share_registers_where_those_are_short() {
+    let stores =
+        each(140, |at| format!("x = x * x + i; sums[n * n * {} % 4096] = sub_group_broadcast(x, 0);", 2 * at + 1));
+    let source = format!(
+        "kernel void k(global uint *out, global uint *sums, uint n) {{
+            uint x = get_global_id(0);
+            for (uint i = 0; i < n; i++) {{ {stores} }}
+            out[get_global_id(0)] = x; }}"
+    );
+    assert_eq!(figures(&source, "-p pvc --simd 16", " --arg sums=zeros:uint:4096 --arg n=3")["spill_bytes"], 0);
+}

@@ -58,11 +58,15 @@ fn relocations(file: &ElfFile64, name: &str) -> Vec<(usize, u32, String, i64)> {
 #[test]
 fn binaries_decode_and_agree_with_igc() {
     let ocloc = ocloc();
-    for platform in ["tgllp", "dg2", "bmg"] {
+    for (platform, finalizer) in ["tgllp", "dg2", "bmg"].into_iter().flat_map(|it| [(it, "intel"), (it, "xegen")]) {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
         fs::write(folder.join("k.cl"), SOURCE).unwrap();
-        run(folder, XEGEN, &format!("compile k.cl -cl-std=CL3.0 -p {platform} --emit zebin -o ours.bin"));
+        run(
+            folder,
+            XEGEN,
+            &format!("compile k.cl -cl-std=CL3.0 -p {platform} --finalizer {finalizer} --emit zebin -o ours.bin"),
+        );
         let said = run(folder, &ocloc, "validate -file ours.bin");
         assert!(
             said.contains("Binary is VALID") && said.contains("contains 3 kernels") && !said.contains("arning"),

@@ -75,9 +75,10 @@ fn own_seconds(platform: &str, files: &[PathBuf]) -> Result<f64> {
     let (texts, mut options) =
         (files.iter().map(fs::read_to_string).collect::<std::io::Result<_>>()?, Options::new(platform.parse()?));
     options.finalizer = Finalizer::Xegen;
-    let (pool, start) = (rayon::ThreadPoolBuilder::new().num_threads(1).build()?, Instant::now());
-    pool.install(|| xegen::internals::finalize_texts(texts, &options))?;
-    Ok(start.elapsed().as_secs_f64())
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
+        let start = Instant::now();
+        xegen::internals::finalize_texts(texts, &options).map(|_| start.elapsed().as_secs_f64())
+    })?)
 }
 
 /// By its own timer, which a wrapper of `ocloc` turns on and reads.

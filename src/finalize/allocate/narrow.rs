@@ -2,9 +2,9 @@
 //! copy instead.
 
 use super::census::{Census, count_before};
-use crate::finalize::build::Builder;
+use crate::finalize::build::{Builder, integer_type};
 use crate::finalize::code::{Arg, Control, Home, Op, Place, Routine};
-use crate::tables::NativeType;
+use crate::tables::native::NativeOpcode;
 
 /// A variable with more is no scalar.
 const MOST_BYTES: u32 = 8;
@@ -27,7 +27,7 @@ fn needs(Routine { variables, ops, .. }: &Routine) -> Vec<Option<u32>> {
     ends.into_iter().zip(is_payload).map(|(end, is_payload)| is_payload.then_some(end)).collect()
 }
 
-/// Takes those that live, unused, where more than `room` bytes do. Says whether there were any.
+/// Takes those that live where more than `room` bytes do. Says whether there were any.
 pub(super) fn narrow(builder: &mut Builder, census: &Census, room: i32) -> Result<bool, String> {
     let crowded = count_before(census.pressure.iter().map(|it| it[0] > room));
     let mut needs = needs(&builder.routine);
@@ -35,7 +35,7 @@ pub(super) fn narrow(builder: &mut Builder, census: &Census, room: i32) -> Resul
     {
         let is_crowded = || ranges.iter().any(|it| crowded[it.start as usize / 2] != crowded[it.end as usize / 2]);
         let is_free = variable.home == Home::Free && variable.lowest == 0 && !variable.is_local;
-        *need = need.filter(|it| (1..=MOST_BYTES).contains(it) && is_free && is_crowded());
+        *need = need.filter(|it| (1..=MOST_BYTES).contains(it) && is_free && is_crowded()).map(u32::next_power_of_two);
         variable.bytes.end = need.unwrap_or(variable.bytes.end);
     }
     let count = needs.iter().flatten().count();
@@ -46,8 +46,9 @@ pub(super) fn narrow(builder: &mut Builder, census: &Census, room: i32) -> Resul
         for index in 0..op.args.len() {
             let arg = op.args[index];
             if let Some(bytes) = arg.variable().and_then(|var| needs[var.index()]).filter(|_| is_sent(&op, index)) {
-                let copy = Arg::scalar(builder.local(arg.extent, false), 0, NativeType::Ud);
-                builder.copy_bytes(copy, arg, bytes.min(arg.extent))?;
+                let ty = integer_type(bytes, false);
+                let copy = Arg::scalar(builder.local(arg.extent.max(bytes), false), 0, ty);
+                builder.scalar(NativeOpcode::Mov, &[copy, arg.element(ty, 0)])?;
                 op.args[index].place = copy.place;
             }
         }

@@ -51,7 +51,7 @@ thread_local! {
     static REMEDIES: RefCell<FxHashMap<Key, Remedy>> = RefCell::default();
 }
 
-pub(super) fn integer_type(bytes: u32, is_signed: bool) -> NativeType {
+pub(in crate::finalize) fn integer_type(bytes: u32, is_signed: bool) -> NativeType {
     use NativeType::*;
     [[Ub, B], [Uw, W], [Ud, D], [Uq, Q]][bytes.ilog2() as usize][usize::from(is_signed)]
 }

@@ -8,6 +8,7 @@ mod sampler;
 mod shape;
 
 pub(super) use builder::Builder;
+pub(super) use legalize::integer_type;
 pub(super) use legalize::part;
 pub(super) use message::{Send, is_fence};
 pub(super) use rules::extended;

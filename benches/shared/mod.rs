@@ -19,6 +19,14 @@ pub fn fetch(script: &str, arguments: &[&str]) -> Result<PathBuf> {
     Ok(folder.trim_end().into())
 }
 
+/// The paths of the OpenCL C files in `examples/`, from the project's folder.
+pub fn examples() -> Result<Vec<String>> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))?;
+    let mut names = entries.map(|entry| Ok(entry?.file_name().display().to_string())).collect::<Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names.iter().filter(|name| name.ends_with(".cl")).map(|name| format!("examples/{name}")).collect())
+}
+
 pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = ratios.len() as f64;
     (ratios.map(f64::ln).sum::<f64>() / count).exp()

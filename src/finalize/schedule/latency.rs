@@ -12,6 +12,8 @@ const WINDOW: usize = 192;
 /// The pressure is only estimated while instructions move. If it ends up more than this above the limit, they move again under
 /// a lower one.
 const TOLERATED_REGISTERS: u32 = 4;
+/// So much of the limit, in hundredths, is kept for the loads to come. What only fills a wait would take their room.
+const LOADS_SHARE: i32 = 25;
 
 /// The bytes of the general registers, and of the flags, that early instructions may bring into use.
 type Limits = [i32; 2];
@@ -21,6 +23,10 @@ struct Rank {
     earliest: u32,
     /// The cycles from its start to the end of the longest chain after it.
     height: u32,
+    /// The bytes that it loads.
+    answer: i32,
+    /// It is a load, or one follows from it.
+    leads_to_load: bool,
 }
 
 /// Gives the census after it, and the cycles that it expects, with each block counted once.
@@ -53,11 +59,15 @@ fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, ha
     let (mut ranks, is_early) = (vec![Rank::default(); nodes.len()], !*has_inputs);
     for (index, node) in nodes.iter().enumerate().rev() {
         let mut own = Rank::default();
-        if builder.routine.ops[window.start + index].args[0].variable().is_some() {
+        let result = builder.routine.ops[window.start + index].args[0];
+        if result.variable().is_some() {
             own.height = node.latency.into();
+            own.answer = if node.pipe == Pipe::Sent as u8 { result.extent as i32 } else { 0 };
+            own.leads_to_load = own.answer > 0;
         }
         for &(next, cycles) in &node.successors {
             own.height = own.height.max(u32::from(cycles) + ranks[usize::from(next)].height);
+            own.leads_to_load |= ranks[usize::from(next)].leads_to_load;
         }
         for &value in node.values.iter().filter(|_| is_early) {
             let arrival = builder.routine.variables[values[usize::from(value)].var.index()].arrival;
@@ -85,8 +95,11 @@ fn arrange(
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
     let ops = &graph.builder.routine.ops[window.clone()];
     let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| ops[index].args[2]), None);
+    let mut unloaded: i32 = ranks.iter().map(|it| it.answer).sum();
     while !ready.is_empty() {
         let fits = |index: usize| {
+            let kept = if ranks[index].leads_to_load { 0 } else { unloaded.min(limits[0] * LOADS_SHARE / 100) };
+            let limits = [limits[0] - kept, limits[1]];
             let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
             let new =
                 values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
@@ -109,7 +122,7 @@ fn arrange(
         }
         let index = ready.swap_remove(best.1);
         let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
-        last_right = right_of(index);
+        (last_right, unloaded) = (right_of(index), unloaded - ranks[index].answer);
         let (change, node) = (graph.take(index, 0), std::mem::take(&mut graph.nodes[index]));
         if change != [0; 2] && index > first {
             pressure[first..index].iter_mut().for_each(|it| *it = [it[0] + change[0], it[1] + change[1]]);

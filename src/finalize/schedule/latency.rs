@@ -100,11 +100,18 @@ fn arrange(
         let fits = |index: usize| {
             let kept = if ranks[index].leads_to_load { 0 } else { unloaded.min(limits[0] * LOADS_SHARE / 100) };
             let limits = [limits[0] - kept, limits[1]];
+            // What it brings into use, and the part of that which outlasts it.
+            let (mut new, mut lasting) = ([0; 2], [0; 2]);
             let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
-            let new =
-                values.filter(|it| !it.is_live[0]).fold([0; 2], |sum, it| [sum[0] + it.size[0], sum[1] + it.size[1]]);
-            let fits = |peak: [i32; 2]| (0..2).all(|file| new[file] == 0 || peak[file] + new[file] <= limits[file]);
-            fits(bound) || fits(pressure[first]) && fits(highest(&pressure[first..index]))
+            for value in values.filter(|it| !it.is_live[0]) {
+                let add = |sum: &mut [i32; 2]| *sum = [sum[0] + value.size[0], sum[1] + value.size[1]];
+                add(&mut new);
+                (value.users > 1 || value.is_live[1]).then_some(&mut lasting).into_iter().for_each(add);
+            }
+            let fits = |more: [i32; 2], peak: [i32; 2]| {
+                (0..2).all(|file| more[file] == 0 || peak[file] + more[file] <= limits[file])
+            };
+            fits(new, bound) || fits(new, pressure[first]) && fits(lasting, highest(&pressure[first..index]))
         };
         let mut best = ((u32::MAX, 0, 0), 0);
         for (place, &index) in ready.iter().enumerate() {

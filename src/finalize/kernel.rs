@@ -1,6 +1,6 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
-use super::allocate::{Census, Scratch, allocate, allocate_prolog, check, flag_bytes};
+use super::allocate::{Census, Scratch, allocate, allocate_prolog, check, flag_bytes, highest};
 use super::assemble::{Outline, assemble};
 use super::build::Builder;
 use super::code::{Home, Label, Variable};
@@ -226,8 +226,8 @@ fn room(registers: u32, builder: &Builder) -> i32 {
 /// Makes a routine as small as it gets, also in what it needs of so many registers.
 fn prepare(builder: &mut Builder, registers: u32) -> Census {
     tidy(builder);
-    let (census, room) = (Census::of(builder), room(registers, builder));
-    if census.peak <= room {
+    let (census, room) = (Census::of(builder), [room(registers, builder), flag_bytes(builder) as i32]);
+    if census.peak <= room[0] && highest(&census.pressure)[1] <= room[1] {
         return census;
     }
     relieve(builder, &census, room);

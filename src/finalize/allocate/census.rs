@@ -37,6 +37,11 @@ impl Census {
     }
 }
 
+/// The most bytes of each file.
+pub(in crate::finalize) fn highest(pressure: &[[i32; 2]]) -> [i32; 2] {
+    pressure.iter().fold([0; 2], |most, it| [most[0].max(it[0]), most[1].max(it[1])])
+}
+
 /// For each position, how many of those before it are marked.
 pub(super) fn count_before(marks: impl Iterator<Item = bool>) -> Vec<usize> {
     let mut count = 0;

@@ -14,7 +14,7 @@ mod scratch;
 mod timeline;
 mod victims;
 
-pub(super) use census::Census;
+pub(super) use census::{Census, highest};
 pub(super) use check::check;
 pub(super) use flags::flag_bytes;
 pub(super) use general::{allocate, allocate_prolog};

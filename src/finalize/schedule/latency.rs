@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::graph::{Graph, permute, reorder};
-use crate::finalize::allocate::Census;
+use crate::finalize::allocate::{Census, highest};
 use crate::finalize::build::Builder;
 use crate::tables::Pipe;
 
@@ -25,8 +25,8 @@ struct Rank {
     height: u32,
     /// The bytes that it loads.
     answer: i32,
-    /// It is a load, or one follows from it.
-    leads_to_load: bool,
+    /// The first load that follows from it.
+    load: Option<usize>,
 }
 
 /// Gives the census after it, and the cycles that it expects, with each block counted once.
@@ -63,11 +63,11 @@ fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, ha
         if result.variable().is_some() {
             own.height = node.latency.into();
             own.answer = if node.pipe == Pipe::Sent as u8 { result.extent as i32 } else { 0 };
-            own.leads_to_load = own.answer > 0;
         }
         for &(next, cycles) in &node.successors {
             own.height = own.height.max(u32::from(cycles) + ranks[usize::from(next)].height);
-            own.leads_to_load |= ranks[usize::from(next)].leads_to_load;
+            let Rank { answer, load, .. } = ranks[usize::from(next)];
+            own.load = [own.load, load, (answer > 0).then_some(next.into())].into_iter().flatten().min();
         }
         for &value in node.values.iter().filter(|_| is_early) {
             let arrival = builder.routine.variables[values[usize::from(value)].var.index()].arrival;
@@ -88,17 +88,18 @@ fn arrange(
 ) -> u32 {
     // For each position that is left, the bytes in use after it if the rest goes in its own order.
     let mut pressure = graph.census.pressure[window.clone()].to_vec();
-    let highest =
-        |pressure: &[[i32; 2]]| pressure.iter().fold([0; 2], |most, it| [most[0].max(it[0]), most[1].max(it[1])]);
     let (mut bound, mut is_issued) = (highest(&pressure), vec![false; window.len()]);
     let mut ready: Vec<_> = (0..window.len()).filter(|&it| graph.nodes[it].predecessors == 0).collect();
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
     let ops = &graph.builder.routine.ops[window.clone()];
     let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| ops[index].args[2]), None);
     let mut unloaded: i32 = ranks.iter().map(|it| it.answer).sum();
+    let mut next_load = 0;
     while !ready.is_empty() {
+        next_load += (next_load..window.len()).take_while(|&it| is_issued[it] || ranks[it].answer == 0).count();
         let fits = |index: usize| {
-            let kept = if ranks[index].leads_to_load { 0 } else { unloaded.min(limits[0] * LOADS_SHARE / 100) };
+            let is_urgent = ranks[index].answer > 0 || ranks[index].load.is_some_and(|it| it <= next_load);
+            let kept = if is_urgent { 0 } else { unloaded.min(limits[0] * LOADS_SHARE / 100) };
             let limits = [limits[0] - kept, limits[1]];
             // What it brings into use, and the part of that which outlasts it.
             let (mut new, mut lasting) = ([0; 2], [0; 2]);

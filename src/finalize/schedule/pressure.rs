@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::graph::{Graph, reorder};
-use crate::finalize::allocate::Census;
+use crate::finalize::allocate::{Census, highest};
 use crate::finalize::build::Builder;
 
 /// A longer block is taken in parts, which keeps the time linear.
@@ -11,27 +11,29 @@ const WINDOW: usize = 2048;
 /// Flags are so few that a byte of one counts as so many of a general register.
 const FLAG_WEIGHT: i32 = 64;
 
-/// Reorders the blocks that take more than so many bytes of general registers.
-pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room: i32) {
+/// Reorders the blocks that take more than so many bytes of general registers, or of flags.
+pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room: [i32; 2]) {
     reorder(builder, census, WINDOW, |graph, window, order| {
-        let peak = census.pressure[window.clone()].iter().map(|it| it[0]).max().unwrap_or(0);
-        if peak > room {
+        let excess = |bytes: [i32; 2]| (bytes[0] - room[0]).max(0) + FLAG_WEIGHT * (bytes[1] - room[1]).max(0);
+        let peak = highest(&census.pressure[window.clone()]);
+        if excess(peak) > 0 {
             graph.build(window.clone(), false);
             let (backward, new_peak) = arrange(graph, &window);
-            order.extend(backward.into_iter().rev().map(|it| window.start + it).filter(|_| new_peak < peak));
+            let is_better = excess(new_peak) < excess(peak);
+            order.extend(backward.into_iter().rev().map(|it| window.start + it).filter(|_| is_better));
         }
     });
 }
 
 /// From the last instruction to the first, and the most bytes that are then live.
-fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, i32) {
+fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, [i32; 2]) {
     let mut predecessors = vec![Vec::new(); window.len()];
     for (index, node) in graph.nodes.iter().enumerate() {
         node.successors.iter().for_each(|&(next, _)| predecessors[usize::from(next)].push(index));
     }
     let mut users: Vec<_> = graph.nodes.iter().map(|it| it.successors.len()).collect();
     let mut ready: Vec<_> = (0..window.len()).filter(|&it| users[it] == 0).collect();
-    let (mut order, mut live) = (Vec::with_capacity(window.len()), graph.census.pressure[window.end - 1][0]);
+    let (mut order, mut live) = (Vec::with_capacity(window.len()), graph.census.pressure[window.end - 1]);
     let mut peak = live;
     let growth = |graph: &Graph, index: usize| -> i32 {
         let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
@@ -42,8 +44,9 @@ fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, i32) {
     };
     while let Some(place) = (0..ready.len()).max_by_key(|&place| (growth(graph, ready[place]) <= 0, ready[place])) {
         let index = ready.swap_remove(place);
-        live += graph.take(index, 1)[0];
-        peak = peak.max(live);
+        let change = graph.take(index, 1);
+        live = [live[0] + change[0], live[1] + change[1]];
+        peak = highest(&[peak, live]);
         for &earlier in &predecessors[index] {
             users[earlier] -= 1;
             ready.extend((users[earlier] == 0).then_some(earlier));

@@ -6,7 +6,7 @@ use super::build::Builder;
 use super::code::{Home, Label, Variable};
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::place;
-use super::schedule::{hide_latency, relieve};
+use super::schedule::{Budget, hide_latency, relieve};
 use super::step::{Step, merged};
 use super::tidy::{flatten, tidy, use_accumulators};
 use super::{interludes, matrices, scoreboard};
@@ -179,9 +179,12 @@ fn build(
         if may_yield && census.peak > ((largest - CROWDED_MARGIN) * platform.grf_bytes()) as i32 {
             return Ok(None);
         }
-        let (files, limits) = roomy_files(&builder, &census, &files);
-        let (census, own_cycles) = hide_latency(&mut builder, census, limits);
-        let (addresses, chosen) = allocate(&mut builder, census, &mut scratch, files, loaded)?;
+        let files = roomy_files(&builder, &census, &files);
+        let flags = (flag_bytes(&builder) - SPARE_FLAG_BYTES) as i32;
+        let budget = |it: &RegisterSize| Budget { limits: [room(it.registers, &builder), flags], threads: it.threads };
+        let budgets: Vec<_> = files.iter().map(budget).collect();
+        let (least, census, own_cycles) = hide_latency(&mut builder, census, &budgets);
+        let (addresses, chosen) = allocate(&mut builder, census, &mut scratch, &files[least..], loaded)?;
         cycles += own_cycles;
         if register_limit.is_some() {
             check(&builder.routine, &addresses, platform.grf_bytes())?;
@@ -234,10 +237,9 @@ fn prepare(builder: &mut Builder, registers: u32) -> Census {
     Census::of(builder)
 }
 
-/// The first of `files` that has room and those after it, and what the scheduler may fill of it and of the flags.
-fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]) -> (&'a [RegisterSize], [i32; 2]) {
+/// The first of `files` that has room and those after it.
+fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]) -> &'a [RegisterSize] {
     let roomy = files.iter().position(|it| census.peak <= room(it.registers, builder)).unwrap_or(files.len() - 1);
     // Where fewer registers bring no more threads, the scheduler can as well have more.
-    let files = &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..];
-    (files, [room(files[0].registers, builder), (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32])
+    &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..]
 }

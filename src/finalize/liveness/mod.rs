@@ -126,7 +126,7 @@ impl Liveness {
             (Vec::with_capacity(3 * routine.ops.len()), Vec::with_capacity(routine.ops.len() + 1));
         for (at, op) in routine.ops.iter().enumerate() {
             starts.push(accesses.len());
-            let weight = TRIPS.pow(nesting[at].0.min(DEEPEST)) as f32;
+            let weight = weight(nesting[at].0);
             op.each_access(&routine.variables, |access| {
                 let (var, bytes) = (access.var.index(), access.hull());
                 let own = &mut facts[var];
@@ -236,6 +236,11 @@ impl Liveness {
         }
         (facts, visits)
     }
+}
+
+/// A guess at how often an instruction runs that is in so many loops.
+pub(super) fn weight(depth: u32) -> f32 {
+    TRIPS.pow(depth.min(DEEPEST)) as f32
 }
 
 #[inline]

@@ -48,14 +48,14 @@ pub(super) struct Graph<'a> {
     indices: Vec<u16>,
 }
 
-/// Puts each stretch of at most `most` instructions in the order that `arrange` adds to the list, if it adds one.
-/// Gives the new position of each.
-pub(super) fn reorder(
-    builder: &mut Builder,
+/// For each position, the instruction to put there. Each stretch of at most `most` gets the order that `arrange` adds to the
+/// list, if it adds one.
+pub(super) fn order(
+    builder: &Builder,
     census: &Census,
     most: usize,
     mut arrange: impl FnMut(&mut Graph, Range<usize>, &mut Vec<usize>),
-) -> Vec<u32> {
+) -> Vec<usize> {
     let (ops, indices) = (&builder.routine.ops, vec![0; builder.routine.variables.len()]);
     let mut graph = Graph { builder, census, nodes: Vec::new(), values: Vec::new(), indices };
     let mut order = Vec::with_capacity(ops.len());
@@ -67,9 +67,14 @@ pub(super) fn reorder(
         }
         order.extend(order.len()..start + count.max(1));
     }
+    order
+}
+
+/// As `permute`, and gives the new position of each.
+pub(super) fn reorder(ops: &mut [Op], order: Vec<usize>) -> Vec<u32> {
     let mut positions = vec![0; order.len()];
     (0..).zip(&order).for_each(|(new, &old)| positions[old] = new);
-    permute(&mut builder.routine.ops, order);
+    permute(ops, order);
     positions
 }
 

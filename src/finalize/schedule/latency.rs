@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, permute, reorder};
+use super::graph::{Graph, order, permute, reorder};
 use crate::finalize::allocate::{Census, highest};
 use crate::finalize::build::Builder;
+use crate::finalize::flow::Flow;
+use crate::finalize::liveness::weight;
 use crate::tables::Pipe;
 
 /// A longer block is scheduled in parts, which keeps the time linear.
@@ -29,29 +31,72 @@ struct Rank {
     load: Option<usize>,
 }
 
-/// Gives the census after it, and the cycles that it expects, with each block counted once.
-pub(in crate::finalize) fn hide_latency(builder: &mut Builder, census: Census, limits: Limits) -> (Census, u32) {
-    let allowed = census.peak.max(limits[0]) + (TOLERATED_REGISTERS * builder.grf()) as i32;
-    let (positions, cycles) = schedule(builder, &census, limits);
-    let census = census.reordered(builder, &positions);
-    if census.peak <= allowed {
-        return (census, cycles);
-    }
-    permute(&mut builder.routine.ops, positions.into_iter().map(|it| it as usize).collect());
-    let (limits, census) = ([2 * limits[0] - census.peak, limits[1]], Census::of(builder));
-    let (positions, cycles) = schedule(builder, &census, limits);
-    (census.reordered(builder, &positions), cycles)
+/// What a register file offers.
+#[derive(Clone, Copy)]
+pub(in crate::finalize) struct Budget {
+    pub limits: Limits,
+    pub threads: u32,
 }
 
-/// Gives each instruction's new position, and the cycles.
-fn schedule(builder: &mut Builder, census: &Census, limits: Limits) -> (Vec<u32>, u32) {
-    let (mut has_inputs, mut cycles) = (false, builder.routine.ops.iter().filter(|it| !it.is_mark()).count() as u32);
-    let positions = reorder(builder, census, WINDOW, |graph, window, order| {
+struct Schedule {
+    order: Vec<usize>,
+    /// The start of each window, and the cycles that it waits.
+    stalls: Vec<(usize, u32)>,
+    /// A load had to wait for room.
+    is_cramped: bool,
+}
+
+/// Takes the first of `budgets`, or a later one if that gains more than its fewer threads lose. Gives its index, the new
+/// census, and the cycles that it expects, with each block counted once.
+pub(in crate::finalize) fn hide_latency(
+    builder: &mut Builder,
+    census: Census,
+    budgets: &[Budget],
+) -> (usize, Census, u32) {
+    let (mut chosen, mut best) = (0, schedule(builder, &census, budgets[0].limits));
+    while let Some(next) = budgets.get(chosen + 1).filter(|_| best.is_cramped) {
+        let other = schedule(builder, &census, next.limits);
+        // Threads share the pipes, so each further one brings less.
+        let price = (budgets[chosen].threads as f32 / next.threads as f32).sqrt();
+        let [known, new] = weighed(builder, [&best, &other]);
+        if new * price >= known {
+            break;
+        }
+        (chosen, best) = (chosen + 1, other);
+    }
+    let limits = budgets[chosen].limits;
+    let allowed = census.peak.max(limits[0]) + (TOLERATED_REGISTERS * builder.grf()) as i32;
+    let positions = reorder(&mut builder.routine.ops, std::mem::take(&mut best.order));
+    let mut census = census.reordered(builder, &positions);
+    if census.peak > allowed {
+        permute(&mut builder.routine.ops, positions.into_iter().map(|it| it as usize).collect());
+        let (limits, unscheduled) = ([2 * limits[0] - census.peak, limits[1]], Census::of(builder));
+        best = schedule(builder, &unscheduled, limits);
+        let positions = reorder(&mut builder.routine.ops, best.order);
+        census = unscheduled.reordered(builder, &positions);
+    }
+    let instructions = builder.routine.ops.iter().filter(|it| !it.is_mark()).count() as u32;
+    (chosen, census, instructions + best.stalls.iter().map(|it| it.1).sum::<u32>())
+}
+
+/// The cycles of each, with a guess at the trips of loops.
+fn weighed(builder: &Builder, schedules: [&Schedule; 2]) -> [f32; 2] {
+    let ops = &builder.routine.ops;
+    let weights: Vec<_> = Flow::of(ops).loops.nesting(ops.len()).into_iter().map(|it| weight(it.0)).collect();
+    let issued: f32 = weights.iter().sum();
+    schedules.map(|it| issued + it.stalls.iter().map(|&(at, cycles)| weights[at] * cycles as f32).sum::<f32>())
+}
+
+fn schedule(builder: &Builder, census: &Census, limits: Limits) -> Schedule {
+    let (mut has_inputs, mut stalls, mut is_cramped) = (false, Vec::new(), false);
+    let order = order(builder, census, WINDOW, |graph, window, order| {
         graph.build(window.clone(), true);
         let ranks = ranks(graph, &window, &mut has_inputs);
-        cycles += arrange(graph, window.clone(), ranks, limits, order) - window.len() as u32;
+        let (cycles, lacks_room) = arrange(graph, window.clone(), ranks, limits, order);
+        stalls.push((window.start, cycles - window.len() as u32));
+        is_cramped |= lacks_room;
     });
-    (positions, cycles)
+    Schedule { order, stalls, is_cramped }
 }
 
 /// Once a window has waited for the prolog's loads, the later ones have the inputs.
@@ -78,14 +123,14 @@ fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, ha
     ranks
 }
 
-/// Gives the cycles until the last instruction has started.
+/// Gives the cycles until the last instruction has started, and whether what leads to a load has lacked room.
 fn arrange(
     graph: &mut Graph,
     window: Range<usize>,
     mut ranks: Vec<Rank>,
     limits: Limits,
     order: &mut Vec<usize>,
-) -> u32 {
+) -> (u32, bool) {
     // For each position that is left, the bytes in use after it if the rest goes in its own order.
     let mut pressure = graph.census.pressure[window.clone()].to_vec();
     let (mut bound, mut is_issued) = (highest(&pressure), vec![false; window.len()]);
@@ -94,7 +139,7 @@ fn arrange(
     let ops = &graph.builder.routine.ops[window.clone()];
     let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| ops[index].args[2]), None);
     let mut unloaded: i32 = ranks.iter().map(|it| it.answer).sum();
-    let mut next_load = 0;
+    let (mut next_load, mut is_cramped) = (0, false);
     while !ready.is_empty() {
         next_load += (next_load..window.len()).take_while(|&it| is_issued[it] || ranks[it].answer == 0).count();
         let fits = |index: usize| {
@@ -126,6 +171,8 @@ fn arrange(
             );
             if rank < best.0 && (index == first || fits(index)) {
                 best = (rank, place);
+            } else if rank < best.0 {
+                is_cramped |= ranks[index].answer > 0 || ranks[index].load.is_some();
             }
         }
         let index = ready.swap_remove(best.1);
@@ -147,5 +194,5 @@ fn arrange(
         order.push(window.start + index);
         first += is_issued[first..].iter().take_while(|&&it| it).count();
     }
-    now
+    (now, is_cramped)
 }

@@ -4,5 +4,5 @@ mod graph;
 mod latency;
 mod pressure;
 
-pub(super) use latency::hide_latency;
+pub(super) use latency::{Budget, hide_latency};
 pub(super) use pressure::relieve;

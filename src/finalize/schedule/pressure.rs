@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, reorder};
+use super::graph::{Graph, order, permute};
 use crate::finalize::allocate::{Census, highest};
 use crate::finalize::build::Builder;
 
@@ -13,7 +13,7 @@ const FLAG_WEIGHT: i32 = 64;
 
 /// Reorders the blocks that take more than so many bytes of general registers, or of flags.
 pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room: [i32; 2]) {
-    reorder(builder, census, WINDOW, |graph, window, order| {
+    let order = order(builder, census, WINDOW, |graph, window, order| {
         let excess = |bytes: [i32; 2]| (bytes[0] - room[0]).max(0) + FLAG_WEIGHT * (bytes[1] - room[1]).max(0);
         let peak = highest(&census.pressure[window.clone()]);
         if excess(peak) > 0 {
@@ -23,6 +23,7 @@ pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room:
             order.extend(backward.into_iter().rev().map(|it| window.start + it).filter(|_| is_better));
         }
     });
+    permute(&mut builder.routine.ops, order);
 }
 
 /// From the last instruction to the first, and the most bytes that are then live.

@@ -25,7 +25,7 @@ pub(super) struct Node {
     pub values: SmallVec<[u16; 8]>,
 }
 
-/// A variable that the stretch uses.
+/// A variable that the stretch uses, from one hole in its life to the next.
 pub(super) struct Value {
     pub var: Var,
     /// The bytes that it takes of the general registers, and of the flags.
@@ -157,13 +157,13 @@ impl Graph<'_> {
         let mut accumulators = Accesses::new();
         self.nodes.clear();
         self.values.clear();
-        for op in &routine.ops[stretch.clone()] {
+        for (at, op) in stretch.clone().zip(&routine.ops[stretch.clone()]) {
             let (node, is_merged) =
                 if is_timed && !op.is_mark() { timed(op, self.builder) } else { Default::default() };
             let pipe = node.pipe;
             self.nodes.push(node);
             let mut add = |var: Var, bytes: Range<u32>, is_write: bool| {
-                let index = self.value(var, &stretch);
+                let index = self.value(var, is_write.then_some(at), &stretch);
                 let (value, node) =
                     (&mut self.values[usize::from(index)], self.nodes.last_mut().expect("it was pushed"));
                 if !node.values.contains(&index) {
@@ -187,17 +187,32 @@ impl Graph<'_> {
         }
     }
 
-    fn value(&mut self, var: Var, stretch: &Range<usize>) -> u16 {
-        let index = &mut self.indices[var.index()];
-        if self.values.get(usize::from(*index)).is_none_or(|it| it.var != var) {
-            let Census { liveness, demand, .. } = self.census;
-            let (bytes, ranges) = (demand.0[var.index()] as i32, &liveness.ranges[var.index()]);
-            let size = if self.builder.routine.variables[var.index()].is_flag { [0, bytes] } else { [bytes, 0] };
-            let is_live = [stretch.start, stretch.end]
-                .map(|at| ranges.is_empty() || liveness.covers(var, (2 * at as u32).saturating_sub(1)));
-            *index = self.values.len() as u16;
-            self.values.push(Value { var, size, users: 0, is_live, accesses: Accesses::new() });
-        }
+    /// A write, at this position, after a hole in the variable's life starts another value.
+    fn value(&mut self, var: Var, written_at: Option<usize>, stretch: &Range<usize>) -> u16 {
+        let (Census { liveness, demand, .. }, index) = (self.census, &mut self.indices[var.index()]);
+        let ranges = &liveness.ranges[var.index()];
+        let is_live = |at: usize| ranges.is_empty() || liveness.covers(var, (2 * at as u32).saturating_sub(1));
+        let is_own = || self.nodes.last().is_some_and(|it| it.values.contains(index));
+        let new = match self.values.get_mut(usize::from(*index)).filter(|it| it.var == var) {
+            Some(_) if ranges.len() < 2 || is_own() || written_at.is_none_or(is_live) => return *index,
+            Some(old) => {
+                let (accesses, lasts) = (std::mem::take(&mut old.accesses), std::mem::take(&mut old.is_live[1]));
+                Value { users: 0, is_live: [false, lasts], accesses, ..*old }
+            }
+            None => {
+                let bytes = demand.0[var.index()] as i32;
+                let size = if self.builder.routine.variables[var.index()].is_flag { [0, bytes] } else { [bytes, 0] };
+                Value {
+                    var,
+                    size,
+                    users: 0,
+                    is_live: [stretch.start, stretch.end].map(is_live),
+                    accesses: Accesses::new(),
+                }
+            }
+        };
+        *index = self.values.len() as u16;
+        self.values.push(new);
         *index
     }
 

@@ -18,7 +18,7 @@ pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room:
         let peak = highest(&census.pressure[window.clone()]);
         if excess(peak) > 0 {
             graph.build(window.clone(), false);
-            let (backward, new_peak) = arrange(graph, &window);
+            let (backward, new_peak) = arrange(graph, &window, room[1]);
             let is_better = excess(new_peak) < excess(peak);
             order.extend(backward.into_iter().rev().map(|it| window.start + it).filter(|_| is_better));
         }
@@ -27,7 +27,7 @@ pub(in crate::finalize) fn relieve(builder: &mut Builder, census: &Census, room:
 }
 
 /// From the last instruction to the first, and the most bytes that are then live.
-fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, [i32; 2]) {
+fn arrange(graph: &mut Graph, window: &Range<usize>, flag_bytes: i32) -> (Vec<usize>, [i32; 2]) {
     let mut predecessors = vec![Vec::new(); window.len()];
     for (index, node) in graph.nodes.iter().enumerate() {
         node.successors.iter().for_each(|&(next, _)| predecessors[usize::from(next)].push(index));
@@ -36,14 +36,15 @@ fn arrange(graph: &mut Graph, window: &Range<usize>) -> (Vec<usize>, [i32; 2]) {
     let mut ready: Vec<_> = (0..window.len()).filter(|&it| users[it] == 0).collect();
     let (mut order, mut live) = (Vec::with_capacity(window.len()), graph.census.pressure[window.end - 1]);
     let mut peak = live;
-    let growth = |graph: &Graph, index: usize| -> i32 {
+    let rank = |graph: &Graph, index: usize, live: [i32; 2]| {
         let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
-        let sign = |stays: bool, is_live: bool| i32::from(stays) - i32::from(is_live);
-        values
-            .map(|it| sign(it.users > 1 || it.is_live[0], it.is_live[1]) * (it.size[0] + FLAG_WEIGHT * it.size[1]))
-            .sum()
+        let [general, flags] = values.fold([0; 2], |sum, it| {
+            let sign = i32::from(it.users > 1 || it.is_live[0]) - i32::from(it.is_live[1]);
+            [sum[0] + sign * it.size[0], sum[1] + sign * it.size[1]]
+        });
+        (flags <= 0 || live[1] + flags <= flag_bytes, general + FLAG_WEIGHT * flags <= 0, index)
     };
-    while let Some(place) = (0..ready.len()).max_by_key(|&place| (growth(graph, ready[place]) <= 0, ready[place])) {
+    while let Some(place) = (0..ready.len()).max_by_key(|&place| rank(graph, ready[place], live)) {
         let index = ready.swap_remove(place);
         let change = graph.take(index, 1);
         live = [live[0] + change[0], live[1] + change[1]];

@@ -89,6 +89,8 @@ pub(super) struct Op {
     pub flag: Option<(Var, PredicateUse)>,
     /// Its predicate holds whenever a lane is on, so no lane sees it fail.
     pub is_sure: bool,
+    /// Of a message: each lane that is on gets an element of the answer's type for each channel, and no other does.
+    pub answers_by_lane: bool,
     pub control: Control,
     pub order: Order,
 }
@@ -298,7 +300,7 @@ impl Op {
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
         let it = Instruction { lanes, ..Instruction::blank(opcode).with(()) };
         let mut op =
-            Self { it, args: [Arg::ABSENT; 6], flag: None, is_sure: false, control: Control::None, order: Order::Free };
+            Self { it, args: [Arg::ABSENT; 6], flag: None, is_sure: false, answers_by_lane: false, control: Control::None, order: Order::Free };
         op.args[..operands.len()].copy_from_slice(operands);
         op
     }

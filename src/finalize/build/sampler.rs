@@ -9,7 +9,7 @@ use crate::visa::{Exec, Instruction};
 
 impl Builder {
     /// `args` has each of the instruction's operands, and `op` its lanes and its flag.
-    pub fn sample(&mut self, it: &Instruction, args: &[Arg], op: Op) -> Result<(), String> {
+    pub fn sample(&mut self, it: &Instruction, args: &[Arg], mut op: Op) -> Result<(), String> {
         let (grf, lanes) = (self.grf(), op.it.lanes);
         let first = it.opcode.info().operands.iter().position(|it| it.variadic).unwrap_or(args.len());
         let room = |arg: Arg, lanes: u32| (lanes * arg.ty.bytes()).next_multiple_of(grf);
@@ -18,6 +18,7 @@ impl Builder {
             < self.fact(self.encoding.sampler_registers);
         let is_split = lanes * 4 > grf && (!is_short || self.plans(it).is_empty());
         let Some(data) = it.opcode.operand_for(Role::Data).filter(|_| is_split) else {
+            op.answers_by_lane = !it.has_flag(Role::NullMask);
             return self.message(it, args, op).map(drop);
         };
         if it.has_flag(Role::NullMask) {

@@ -157,7 +157,10 @@ fn maker(ops: &[Op], uses: &Uses, at: usize, grf: u32) -> Option<usize> {
         return None;
     };
     let maker = &ops[write.at];
-    let made = Arg { ty: from.ty, ..maker.args[0] };
+    let mut made = Arg { ty: from.ty, ..maker.args[0] };
+    if maker.answers_by_lane && made.extent == op.it.lanes * from.ty.bytes() && made.extent.is_multiple_of(grf) {
+        made.extent = 0;
+    }
     (write.is_write
         && (1..=REACH).contains(&(at - write.at))
         && (made, maker.args[0].ty.bytes(), lanes(maker)) == (from, from.ty.bytes(), lanes(op))

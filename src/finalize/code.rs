@@ -299,8 +299,15 @@ impl Op {
     #[inline(always)]
     pub fn new(opcode: NativeOpcode, lanes: u32, operands: &[Arg]) -> Self {
         let it = Instruction { lanes, ..Instruction::blank(opcode).with(()) };
-        let mut op =
-            Self { it, args: [Arg::ABSENT; 6], flag: None, is_sure: false, answers_by_lane: false, control: Control::None, order: Order::Free };
+        let mut op = Self {
+            it,
+            args: [Arg::ABSENT; 6],
+            flag: None,
+            is_sure: false,
+            answers_by_lane: false,
+            control: Control::None,
+            order: Order::Free,
+        };
         op.args[..operands.len()].copy_from_slice(operands);
         op
     }

@@ -18,9 +18,11 @@ use crate::visa::{AttributeValue, Function, Instruction, Program, VarId};
 
 /// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
 const LAST_REGISTERS: u32 = 16;
-/// The share of the registers, in hundredths, that the scheduler may fill. Gaps between variables take the rest.
-const SCHEDULED_SHARE: u32 = 85;
-/// The bytes of the flags that it leaves, for the same reason.
+/// The share of the registers, in hundredths, up to which a kernel has room. Gaps between variables take the rest.
+const ROOMY_SHARE: u32 = 85;
+/// The scheduler may fill that, or this of the largest file.
+const LAST_SHARE: u32 = 89;
+/// The bytes of the flags that it leaves for gaps.
 const SPARE_FLAG_BYTES: u32 = 2;
 /// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
 const CROWDED_MARGIN: u32 = 4;
@@ -180,9 +182,7 @@ fn build(
             return Ok(None);
         }
         let files = roomy_files(&builder, &census, &files);
-        let flags = (flag_bytes(&builder) - SPARE_FLAG_BYTES) as i32;
-        let budget = |it: &RegisterSize| Budget { limits: [room(it.registers, &builder), flags], threads: it.threads };
-        let budgets: Vec<_> = files.iter().map(budget).collect();
+        let budgets = budgets(&builder, files);
         let (least, census, own_cycles) = hide_latency(&mut builder, census, &budgets);
         let (addresses, chosen) = allocate(&mut builder, census, &mut scratch, &files[least..], loaded)?;
         cycles += own_cycles;
@@ -221,9 +221,9 @@ fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
     format!("`{}` {place}: {why}; try `--finalizer intel`", it.opcode.name())
 }
 
-/// The bytes of so many registers that the scheduler may fill.
+/// The bytes up to which so many registers have room.
 fn room(registers: u32, builder: &Builder) -> i32 {
-    (registers * builder.grf() * SCHEDULED_SHARE / 100) as i32
+    (registers * builder.grf() * ROOMY_SHARE / 100) as i32
 }
 
 /// Makes a routine as small as it gets, also in what it needs of so many registers.
@@ -242,4 +242,13 @@ fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]
     let roomy = files.iter().position(|it| census.peak <= room(it.registers, builder)).unwrap_or(files.len() - 1);
     // Where fewer registers bring no more threads, the scheduler can as well have more.
     &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..]
+}
+
+fn budgets(builder: &Builder, files: &[RegisterSize]) -> Vec<Budget> {
+    let budget = |it: &RegisterSize| {
+        let share = if it.registers == files[files.len() - 1].registers { LAST_SHARE } else { ROOMY_SHARE };
+        let limits = [it.registers * builder.grf() * share / 100, flag_bytes(builder) - SPARE_FLAG_BYTES];
+        Budget { limits: limits.map(|it| it as i32), threads: it.threads }
+    };
+    files.iter().map(budget).collect()
 }

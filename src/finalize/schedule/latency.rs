@@ -14,8 +14,9 @@ const WINDOW: usize = 192;
 /// The pressure is only estimated while instructions move. If it ends up more than this above the limit, they move again under
 /// a lower one.
 const TOLERATED_REGISTERS: u32 = 4;
-/// So much of the limit, in hundredths, is kept for the loads to come. What only fills a wait would take their room.
-const LOADS_SHARE: i32 = 25;
+/// What only fills a wait would take the room of the loads to come. They keep at most so many hundredths of the limit, and
+/// of what is free of it.
+const LOADS_SHARES: [i32; 2] = [25, 60];
 
 /// The bytes of the general registers, and of the flags, that early instructions may bring into use.
 type Limits = [i32; 2];
@@ -142,10 +143,11 @@ fn arrange(
     let (mut next_load, mut is_cramped) = (0, false);
     while !ready.is_empty() {
         next_load += (next_load..window.len()).take_while(|&it| is_issued[it] || ranks[it].answer == 0).count();
+        let spare = (limits[0] - graph.census.pressure[window.start + first][0]).max(0);
+        let kept = unloaded.min((limits[0] * LOADS_SHARES[0]).min(spare * LOADS_SHARES[1]) / 100);
         let fits = |index: usize| {
             let is_urgent = ranks[index].answer > 0 || ranks[index].load.is_some_and(|it| it <= next_load);
-            let kept = if is_urgent { 0 } else { unloaded.min(limits[0] * LOADS_SHARE / 100) };
-            let limits = [limits[0] - kept, limits[1]];
+            let limits = [limits[0] - if is_urgent { 0 } else { kept }, limits[1]];
             // What it brings into use, and the part of that which outlasts it.
             let (mut new, mut lasting) = ([0; 2], [0; 2]);
             let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);

@@ -20,7 +20,7 @@ use crate::visa::{AttributeValue, Function, Instruction, Program, VarId};
 const LAST_REGISTERS: u32 = 16;
 /// The share of the registers, in hundredths, up to which a kernel has room. Gaps between variables take the rest.
 const ROOMY_SHARE: u32 = 85;
-/// The scheduler may fill that, or this of the largest file.
+/// The scheduler may fill that, or this of the largest file if the kernel has room in it.
 const LAST_SHARE: u32 = 89;
 /// The bytes of the flags that it leaves for gaps.
 const SPARE_FLAG_BYTES: u32 = 2;
@@ -182,7 +182,7 @@ fn build(
             return Ok(None);
         }
         let files = roomy_files(&builder, &census, &files);
-        let budgets = budgets(&builder, files);
+        let budgets = budgets(&builder, &census, files);
         let (least, census, own_cycles) = hide_latency(&mut builder, census, &budgets);
         let (addresses, chosen) = allocate(&mut builder, census, &mut scratch, &files[least..], loaded)?;
         cycles += own_cycles;
@@ -244,9 +244,10 @@ fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]
     &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..]
 }
 
-fn budgets(builder: &Builder, files: &[RegisterSize]) -> Vec<Budget> {
+fn budgets(builder: &Builder, census: &Census, files: &[RegisterSize]) -> Vec<Budget> {
     let budget = |it: &RegisterSize| {
-        let share = if it.registers == files[files.len() - 1].registers { LAST_SHARE } else { ROOMY_SHARE };
+        let is_last = it.registers == files[files.len() - 1].registers;
+        let share = if is_last && census.peak <= room(it.registers, builder) { LAST_SHARE } else { ROOMY_SHARE };
         let limits = [it.registers * builder.grf() * share / 100, flag_bytes(builder) - SPARE_FLAG_BYTES];
         Budget { limits: limits.map(|it| it as i32), threads: it.threads }
     };

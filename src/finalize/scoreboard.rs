@@ -15,6 +15,8 @@ use crate::tables::{
 const LONGEST_DISTANCE: usize = 7;
 /// How many of a payload's last registers a message may read late.
 const LATE_REGISTERS: u32 = 2;
+/// With more of those to probe, a branch does it. Each block that can be skipped might otherwise probe them all again.
+const MOST_UNPROBED: usize = 6;
 
 /// What the holders of a token have yet to read and write, on any path here.
 #[derive(Clone, Default)]
@@ -169,6 +171,8 @@ impl Scoreboard {
         let leaves =
             matches!(step.control, Control::Call(_) | Control::StackCall(_) | Control::Leave) && !step.it.ends_thread;
         let (mut results, mut sources) = (0u32, 0u32);
+        let probes = matches!(step.control, Control::Goto(_) | Control::Jump(_))
+            && self.state.tokens.iter().map(|it| it.1.late.len()).sum::<usize>() > MOST_UNPROBED;
         for entry @ (token, pending) in &self.state.tokens {
             let is_unwelcome = leaves || assumed.is_some_and(|it| !is_among(entry, it));
             // The hardware makes a read of an architecture register wait, but not for a flag that is written out of order.
@@ -178,7 +182,7 @@ impl Scoreboard {
                 || is_unwelcome && !pending.writes.is_empty()
             {
                 results |= 1 << token;
-            } else if is_unwelcome || step.writes.meets(&pending.reads) {
+            } else if is_unwelcome || step.writes.meets(&pending.reads) || probes && !pending.late.is_empty() {
                 sources |= 1 << token;
             }
         }

@@ -3,6 +3,8 @@
 //!
 //! A launch counts if it passes with both compilers. xegen compiles it at the SIMD width that IGC chose.
 
+#[path = "shared/examples.rs"]
+mod examples;
 mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,24 +18,6 @@ use shared::{Result, fetch, geometric_mean};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 const WORST_SHOWN: usize = 10;
-
-/// No example's work depends on its data.
-const EXAMPLES: [(&str, &str); 8] = [
-    (
-        "attention",
-        "--global 16,8 --local 16,1 q=zeros:half:4096 k=zeros:half:8192 v=zeros:half:8192 out=zeros:float:4096 queries=64 keys=128 scale=0.125",
-    ),
-    ("blur", "--global 64,64 in=zeros:float4:64x64 out=zeros:float4:64x64"),
-    ("gemm", "--global 64,4 --local 16,1 a=zeros:half:32768 b=zeros:half:32768 c=zeros:float:16384 m=128 n=128 k=256"),
-    (
-        "gemm_int8",
-        "--global 128,16 --local 16,1 a=zeros:char:32768 b=zeros:char:32768 c=zeros:int:16384 m=128 n=128 k=256",
-    ),
-    ("histogram", "--global 1024 --local 256 bytes=zeros:uchar:16384 bins=zeros:int:256 count=16384"),
-    ("reduce", "--global 1024 --local 256 x=zeros:int:16384 total=zeros:int:1 count=16384"),
-    ("saxpy", "--global 4096 a=2 x=zeros:float:4096 y=zeros:float:4096"),
-    ("scan", "--global 256 --local 256 x=zeros:int:16384 sums=zeros:int:16384 count=16384"),
-];
 
 #[derive(Parser)]
 struct Options {
@@ -124,12 +108,10 @@ fn report(name: &str, totals: &Totals) {
 
 fn examples(options: &Options) -> Result<Totals> {
     let mut totals = Totals::new();
-    for (kernel, launch) in EXAMPLES {
+    for (kernel, launch) in examples::EXAMPLES {
         let source = format!("{PROJECT}/examples/{kernel}.cl");
-        let launch =
-            launch.split(' ').map(|word| if word.contains('=') { format!("--arg={word}") } else { word.into() });
         let start = ["run", &source, "--kernel", kernel, "--options=-cl-std=CL3.0"].map(String::from);
-        let words: Vec<_> = start.into_iter().chain(launch).collect();
+        let words: Vec<_> = start.into_iter().chain(examples::words(launch)).collect();
         compare(options, Path::new(PROJECT), |_| words.clone(), &mut totals)?;
         if !totals.contains_key(&source) {
             println!("{kernel} does not run with both compilers on {}", options.platform);

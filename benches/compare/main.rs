@@ -76,6 +76,13 @@ fn compare(program: &Program) -> Result<report::Outcome> {
     Ok(report::Outcome { program: program.path.to_owned(), kernels: theirs.into_iter().zip(ours).collect(), costs })
 }
 
+fn examples(project: &Path) -> Result<Vec<String>> {
+    let names = std::fs::read_dir(project.join("examples"))?.map(|entry| Ok(entry?.file_name().display().to_string()));
+    let mut names = names.collect::<Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names.iter().filter(|name| name.ends_with(".cl")).map(|name| format!("examples/{name}")).collect())
+}
+
 fn main() -> Result<()> {
     let mut options = Options::parse();
     (options.folder, options.xegen) = (std::path::absolute(&options.folder)?, std::path::absolute(&options.xegen)?);
@@ -85,7 +92,7 @@ fn main() -> Result<()> {
         |path: &str| options.filters.is_empty() || options.filters.iter().any(|filter| path.contains(filter));
 
     let project = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let examples = shared::examples()?;
+    let examples = examples(project)?;
     let listed = list.lines().filter_map(|line| line.split_once('\t')).map(|(path, words)| (&*corpus, path, words));
     let programs = listed.chain(examples.iter().map(|path| (project, &**path, "-cl-std=CL3.0")));
 

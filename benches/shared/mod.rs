@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// What a command prints, if it succeeds.
 pub fn output(command: &mut Command) -> Result<String> {
@@ -17,14 +17,6 @@ pub fn fetch(script: &str, arguments: &[&str]) -> Result<PathBuf> {
     let folder =
         output(Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)).args(arguments))?;
     Ok(folder.trim_end().into())
-}
-
-/// The paths of the OpenCL C files in `examples/`, from the project's folder.
-pub fn examples() -> Result<Vec<String>> {
-    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))?;
-    let mut names = entries.map(|entry| Ok(entry?.file_name().display().to_string())).collect::<Result<Vec<_>>>()?;
-    names.sort();
-    Ok(names.iter().filter(|name| name.ends_with(".cl")).map(|name| format!("examples/{name}")).collect())
 }
 
 pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {

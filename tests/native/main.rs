@@ -12,6 +12,7 @@ mod pressure;
 mod random;
 mod restrictions;
 mod round_trip;
+mod schedule;
 mod simulate;
 
 use std::path::Path;

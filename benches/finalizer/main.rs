@@ -1,7 +1,12 @@
 //! Compares xegen's finalizer with Intel's on the same vISA: `cargo bench --bench finalizer -- [PLATFORM]...`.
 //!
-//! Size, spills and time are those of darktable's kernels, and of a sample of SYCL's. Cycles are the simulator's, on piglit's own tests.
+//! Size, spills and time are those of the corpus, which is darktable's kernels and the examples, and of a sample of SYCL's.
+//! Cycles are the simulator's, on the corpus and on piglit's own tests.
 
+#[path = "../shared/examples.rs"]
+mod examples;
+mod launches;
+#[path = "../shared/mod.rs"]
 mod shared;
 
 use std::collections::BTreeMap;
@@ -44,6 +49,11 @@ fn darktable(corpus: &Path) -> Result<Vec<Source>> {
     let source = |line: &str| line.split_once('\t').map(|(file, options)| (file.into(), options.into()));
     let sources = fs::read_to_string(corpus.join("programs.tsv"))?.lines().map(source).collect::<Option<_>>();
     Ok(sources.ok_or("a line has no options")?)
+}
+
+fn examples() -> Vec<Source> {
+    let file = |name| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}.cl"));
+    examples::EXAMPLES.iter().map(|(name, _)| (file(name), "-cl-std=CL3.0".into())).collect()
 }
 
 fn sycl() -> Result<Vec<Source>> {
@@ -117,20 +127,23 @@ fn main() -> Result<()> {
     let platforms = Some(named.collect::<Vec<_>>()).filter(|it| !it.is_empty()).unwrap_or(vec!["bmg".to_owned()]);
     println!("| Platform | Kernels | Count | Instructions | Worst | Spilled bytes | Intel's | Time |");
     println!("|---|---|{}", "--:|".repeat(6));
-    for (name, sources) in [("darktable", darktable(&corpus)?), ("SYCL", sycl()?)] {
+    let (darktable, examples) = (darktable(&corpus)?, examples());
+    for (name, sources) in [("Corpus", [&darktable[..], &examples].concat()), ("SYCL", sycl()?)] {
         for platform in &platforms {
             let folder = tempfile::tempdir()?;
             let files = kernels(platform, &sources, &corpus, folder.path())?;
             println!("| `{platform}` | {name} | {} |", compared(platform, &files)?);
         }
     }
-    println!("\n| Platform | Launches | Cycles | Worst |\n|---|--:|--:|--:|");
+    println!("\n| Platform | Corpus | Cycles | Worst | Piglit | Cycles | Worst |\n|---|{}", "--:|".repeat(6));
     for platform in &platforms {
         let folder = tempfile::tempdir()?;
         let [ours, theirs] = FINALIZERS.map(|it| cycles(platform, it, &corpus, &folder.path().join("counts.json")));
         let (ours, theirs) = (ours?, theirs?);
         let ratios: Vec<_> = ours.iter().filter_map(|(launch, own)| Some(own / theirs.get(launch)?)).collect();
-        println!("| `{platform}` | {} | {} |", ratios.len(), summary(&ratios));
+        let cells = [launches::ratios(platform, &darktable, &examples, &corpus)?, ratios]
+            .map(|ratios| format!("{} | {}", ratios.len(), summary(&ratios)));
+        println!("| `{platform}` | {} |", cells.join(" | "));
     }
     Ok(())
 }

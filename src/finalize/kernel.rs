@@ -1,14 +1,13 @@
 //! xegen's own finalizer: its steps in order, for one kernel and its functions.
 
-use super::allocate::{Census, Scratch, allocate, allocate_prolog, check, flag_bytes, highest};
+use super::allocate::{Scratch, allocate_prolog, check};
 use super::assemble::{Outline, assemble};
-use super::build::Builder;
 use super::code::{Home, Label, Variable};
+use super::fit::fit;
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
 use super::place::place;
-use super::schedule::{Budget, hide_latency, relieve};
 use super::step::{Step, merged};
-use super::tidy::{flatten, tidy, use_accumulators};
+use super::tidy::{flatten, use_accumulators};
 use super::{interludes, matrices, scoreboard};
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
@@ -18,14 +17,6 @@ use crate::visa::{AttributeValue, Function, Instruction, Program, VarId};
 
 /// A thread may have to end from so many last registers, so neither arguments nor a limit for tests take them.
 const LAST_REGISTERS: u32 = 16;
-/// The share of the registers, in hundredths, up to which a kernel has room. Gaps between variables take the rest.
-const ROOMY_SHARE: u32 = 85;
-/// The scheduler may fill that, or this of the largest file if the kernel has room in it.
-const LAST_SHARE: u32 = 89;
-/// The bytes of the flags that it leaves for gaps.
-const SPARE_FLAG_BYTES: u32 = 2;
-/// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
-const CROWDED_MARGIN: u32 = 4;
 /// Most prologs have no more.
 const PROLOG_STEPS: usize = 16;
 
@@ -177,24 +168,16 @@ fn build(
                 || !uses_frame && !needs_scrap && register_limit.is_none() && it.registers >= loaded + 4
         };
         let files: Vec<_> = files.iter().filter(has_room).copied().collect();
-        let census = prepare(&mut builder, largest);
-        if may_yield && census.peak > ((largest - CROWDED_MARGIN) * platform.grf_bytes()) as i32 {
-            return Ok(None);
-        }
-        let files = roomy_files(&builder, &census, &files);
-        let budgets = budgets(&builder, &census, files);
-        let (least, census, own_cycles) = hide_latency(&mut builder, census, &budgets);
-        let (addresses, chosen) = allocate(&mut builder, census, &mut scratch, &files[least..], loaded)?;
-        cycles += own_cycles;
+        let Some(fitted) = fit(&mut builder, &mut scratch, &files, loaded, may_yield)? else { return Ok(None) };
+        (file, cycles) = (fitted.file, cycles + fitted.cycles);
         if register_limit.is_some() {
-            check(&builder.routine, &addresses, platform.grf_bytes())?;
+            check(&builder.routine, &fitted.addresses, platform.grf_bytes())?;
         }
         flatten(&mut builder.routine);
         use_accumulators(&mut builder);
         steps.reserve(builder.routine.ops.len() * 5 / 4);
         steps.push(Step::label(label));
-        place(&builder, &addresses, scratch.bytes, &mut steps)?;
-        file = chosen;
+        place(&builder, &fitted.addresses, scratch.bytes, &mut steps)?;
         frames.push(scratch.bytes);
     }
     let (mut all, mut has_two_starts) = (Vec::with_capacity(PROLOG_STEPS), false);
@@ -219,37 +202,4 @@ fn describe(Fault(why, instruction): Fault, function: &Function) -> String {
         }
     };
     format!("`{}` {place}: {why}; try `--finalizer intel`", it.opcode.name())
-}
-
-/// The bytes up to which so many registers have room.
-fn room(registers: u32, builder: &Builder) -> i32 {
-    (registers * builder.grf() * ROOMY_SHARE / 100) as i32
-}
-
-/// Makes a routine as small as it gets, also in what it needs of so many registers.
-fn prepare(builder: &mut Builder, registers: u32) -> Census {
-    tidy(builder);
-    let (census, room) = (Census::of(builder), [room(registers, builder), flag_bytes(builder) as i32]);
-    if census.peak <= room[0] && highest(&census.pressure)[1] <= room[1] {
-        return census;
-    }
-    relieve(builder, &census, room);
-    Census::of(builder)
-}
-
-/// The first of `files` that has room and those after it.
-fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]) -> &'a [RegisterSize] {
-    let roomy = files.iter().position(|it| census.peak <= room(it.registers, builder)).unwrap_or(files.len() - 1);
-    // Where fewer registers bring no more threads, the scheduler can as well have more.
-    &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..]
-}
-
-fn budgets(builder: &Builder, census: &Census, files: &[RegisterSize]) -> Vec<Budget> {
-    let budget = |it: &RegisterSize| {
-        let is_last = it.registers == files[files.len() - 1].registers;
-        let share = if is_last && census.peak <= room(it.registers, builder) { LAST_SHARE } else { ROOMY_SHARE };
-        let limits = [it.registers * builder.grf() * share / 100, flag_bytes(builder) - SPARE_FLAG_BYTES];
-        Budget { limits: limits.map(|it| it as i32), threads: it.threads }
-    };
-    files.iter().map(budget).collect()
 }

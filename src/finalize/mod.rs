@@ -4,6 +4,7 @@ mod allocate;
 mod assemble;
 mod build;
 mod code;
+mod fit;
 mod flow;
 pub(crate) mod intel;
 mod interludes;

@@ -83,3 +83,13 @@ fn uniform_addresses_share_registers_where_those_are_short() {
     );
     assert_eq!(figures(&source, "-p pvc --simd 16", " --arg sums=zeros:uint:4096 --arg n=3")["spill_bytes"], 0);
 }
+
+/// Its matrices take eight registers each, and leave wide gaps.
+#[test]
+fn the_scheduler_causes_no_spill() {
+    let folder = folder_with(&fs::read_to_string(format!("{}/examples/attention.cl", crate::ROOT)).unwrap());
+    for platform in ["pvc", "bmg"] {
+        let line = format!("compile k.cl -cl-std=CL3.0 -p {platform} --finalizer xegen --emit zebin -o k.bin");
+        assert_eq!(said(folder.path(), &line), (0, String::new()));
+    }
+}

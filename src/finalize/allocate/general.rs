@@ -37,18 +37,19 @@ fn general(builder: &Builder, registers: u32, (share, order): (u32, Order)) -> F
 }
 
 /// Gives each variable's address, in the first of `files` that holds all variables, or else with spills in the last. The payload
-/// ends before the register `first`.
+/// ends before the register `first`. Unless it `may_spill`, it gives nothing instead, where no call has saved registers.
 pub(in crate::finalize) fn allocate(
     builder: &mut Builder,
     census: Census,
     scratch: &mut Scratch,
     files: &[RegisterSize],
     first: u32,
-) -> Result<(Vec<u32>, RegisterSize), String> {
+    mut may_spill: bool,
+) -> Result<Option<(Vec<u32>, RegisterSize)>, String> {
     let (mut addresses, mut census) = allocate_flags(builder, census)?;
     if builder.routine.ops.iter().any(|op| matches!(op.control, Control::StackCall(_))) {
         scratch.save_around_calls(builder, &census.liveness)?;
-        census = Census::of(builder);
+        (census, may_spill) = (Census::of(builder), true);
     }
     let (grf, last) = (builder.grf(), files[files.len() - 1]);
     let room = ((last.registers - GAP_REGISTERS) * grf) as i32;
@@ -61,6 +62,9 @@ pub(in crate::finalize) fn allocate(
     }
     loop {
         if let Some(excess) = excess {
+            if !may_spill {
+                return Ok(None);
+            }
             let spills = victims::choose(&builder.routine, &census, false, excess);
             if spills.is_empty() {
                 return Err("the operands of one instruction do not fit its registers".into());
@@ -78,7 +82,7 @@ pub(in crate::finalize) fn allocate(
         {
             let file = File { first, ..general(builder, size.registers, sweep) };
             match assign(&builder.routine, &census, (file, Some(&banks)), &mut addresses) {
-                Ok(()) => return Ok((addresses, size)),
+                Ok(()) => return Ok(Some((addresses, size))),
                 Err(lacking) => failures = lacking,
             }
         }

@@ -1,0 +1,89 @@
+//! Orders a routine's instructions for its registers, and gives it those.
+
+use super::allocate::{Census, Scratch, allocate, flag_bytes, highest};
+use super::build::Builder;
+use super::schedule::{Budget, hide_latency, relieve};
+use super::tidy::tidy;
+use crate::tables::RegisterSize;
+
+/// The share of the registers, in hundredths, up to which a kernel has room. Gaps between variables take the rest.
+const ROOMY_SHARE: u32 = 85;
+/// The scheduler may fill that, or this of the largest file if the kernel has room in it.
+const LAST_SHARE: u32 = 89;
+/// It has this of the largest if the gaps then leave a variable out.
+const CAUTIOUS_SHARE: u32 = 75;
+/// The bytes of the flags that it leaves for gaps.
+const SPARE_FLAG_BYTES: u32 = 2;
+/// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
+const CROWDED_MARGIN: u32 = 4;
+
+pub(super) struct Fitted {
+    /// The byte of its register file at which each variable starts.
+    pub addresses: Vec<u32>,
+    pub file: RegisterSize,
+    /// The scheduler's estimate.
+    pub cycles: u32,
+}
+
+/// `files` are those that it may have, from the least. The payload ends before the register `first`.
+///
+/// With `may_yield`, it gives nothing if the pressure says that the routine would spill.
+pub(super) fn fit(
+    builder: &mut Builder,
+    scratch: &mut Scratch,
+    files: &[RegisterSize],
+    first: u32,
+    may_yield: bool,
+) -> Result<Option<Fitted>, String> {
+    let largest = files[files.len() - 1].registers;
+    let room = [share(builder, largest, ROOMY_SHARE), flag_bytes(builder) as i32];
+    tidy(builder);
+    let mut census = relieved(builder, room);
+    if may_yield && census.peak > ((largest - CROWDED_MARGIN) * builder.grf()) as i32 {
+        return Ok(None);
+    }
+    let (files, mut is_bold) = (roomy_files(builder, &census, files), census.peak <= room[0]);
+    let mut last_share = if is_bold { LAST_SHARE } else { ROOMY_SHARE };
+    loop {
+        let (budgets, needed) = (budgets(builder, files, last_share), census.peak);
+        let (least, scheduled, cycles) = hide_latency(builder, census, &budgets);
+        // The scheduler gives back what it has taken before anything is spilled.
+        let may_spill = !is_bold || scheduled.peak <= needed;
+        if let Some((addresses, file)) = allocate(builder, scheduled, scratch, &files[least..], first, may_spill)? {
+            return Ok(Some(Fitted { addresses, file, cycles }));
+        }
+        (last_share, is_bold) = (CAUTIOUS_SHARE, false);
+        census = relieved(builder, [share(builder, largest, last_share), room[1]]);
+    }
+}
+
+/// The bytes of so many hundredths of the registers.
+fn share(builder: &Builder, registers: u32, hundredths: u32) -> i32 {
+    (registers * builder.grf() * hundredths / 100) as i32
+}
+
+/// Its census, once it needs no more than `room` if another order can do that.
+fn relieved(builder: &mut Builder, room: [i32; 2]) -> Census {
+    let census = Census::of(builder);
+    if census.peak <= room[0] && highest(&census.pressure)[1] <= room[1] {
+        return census;
+    }
+    relieve(builder, &census, room);
+    Census::of(builder)
+}
+
+/// The first of `files` that has room and those after it.
+fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]) -> &'a [RegisterSize] {
+    let roomy =
+        files.iter().position(|it| census.peak <= share(builder, it.registers, ROOMY_SHARE)).unwrap_or(files.len() - 1);
+    // Where fewer registers bring no more threads, the scheduler can as well have more.
+    &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..]
+}
+
+fn budgets(builder: &Builder, files: &[RegisterSize], last_share: u32) -> Vec<Budget> {
+    let budget = |(index, it): (usize, &RegisterSize)| {
+        let general = share(builder, it.registers, if index + 1 == files.len() { last_share } else { ROOMY_SHARE });
+        Budget { limits: [general, (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32], threads: it.threads }
+    };
+    files.iter().enumerate().map(budget).collect()
+}

@@ -166,9 +166,19 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
 }
 
 #[test]
+fn the_definition_names_the_default() {
+    let folder = folder_with("kernel void k(global int *p) { *p = 1; }");
+    for (platform, default) in [("tgllp", "xegen"), ("ptl", "xegen"), ("dg2", "intel"), ("bmg", "intel")] {
+        let [implied, named] = [String::new(), format!(" --finalizer {default}")]
+            .map(|choice| xegen(folder.path(), &format!("compile k.cl -p {platform} --emit asm{choice}")));
+        assert!(implied.0 == 0 && implied == named, "{platform}");
+    }
+}
+
+#[test]
 fn a_listing_names_each_kernel() {
     let folder = folder_with("kernel void one(global int *p) { *p = 1; } kernel void two(global int *p) { *p = 2; }");
-    let listing = xegen(folder.path(), "compile k.cl -p bmg --emit asm").1;
+    let listing = xegen(folder.path(), "compile k.cl -p bmg --finalizer xegen --emit asm").1;
     assert_eq!(Vec::from_iter(listing.lines().filter_map(|it| it.strip_prefix("//.kernel "))), ["one", "two"]);
 }
 

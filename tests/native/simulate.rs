@@ -99,7 +99,9 @@ fn faults_name_the_instruction() {
     ];
     cases.par_iter().for_each(|(body, words)| {
         let folder = folder_with(&format!("kernel void k(global uint *out) {{ int i = get_global_id(0); {body} }}"));
-        for platform in ["tgllp", "bmg", "tgllp --finalizer intel", "bmg --finalizer intel"] {
+        for platform in
+            ["tgllp --finalizer intel", "tgllp --finalizer xegen", "bmg --finalizer intel", "bmg --finalizer xegen"]
+        {
             let line = format!(
                 "k.cl --native -p {platform} --simd 16 --global 64 --local 64 --max-steps 20000 --arg out=zeros:uint:64"
             );
@@ -244,9 +246,13 @@ fn the_steps_of_exact_division_and_roots_round_correctly() {
     };
     let input: Vec<u32> = (0..4096).map(|index| word(index % 2 == 1)).collect();
     npyz::to_file_1d(folder.path().join("in.npy"), input.iter().copied()).unwrap();
-    for target in
-        ["pvc --finalizer intel", "pvc --finalizer xegen", "bmg --finalizer intel", "bmg", "bmg --compiler igc"]
-    {
+    for target in [
+        "pvc --finalizer intel",
+        "pvc --finalizer xegen",
+        "bmg --finalizer intel",
+        "bmg --finalizer xegen",
+        "bmg --compiler igc",
+    ] {
         let line = "k.cl --native --options=-cl-fp32-correctly-rounded-divide-sqrt --global 1024 --arg in=in.npy --arg out=zeros:uint:8192";
         let output = run(folder.path(), &format!("{line} -p {target}")).unwrap();
         let double = |words: &[u32]| f64::from_bits(u64::from(words[1]) << 32 | u64::from(words[0]));

@@ -130,6 +130,10 @@ impl Builder {
         if op.it.no_mask && op.flag.is_none() {
             op.it.first_lane = 0;
         }
+        // Each lane writes an element, and all that follows must see those bytes.
+        if op.it.lanes > 1 && op.args[0].region == Region::SCALAR && op.args[0].variable().is_some() {
+            op.args[0].region = Region::CONTIGUOUS;
+        }
         let (remedy, lanes) = (self.remedy(op, || self.search(op)), op.it.lanes);
         // The hardware writes the first register of a result before it reads the sources of the second.
         if let Some(index) = (1..OPERANDS).find(|&index| is_clobbered(&op.args[0], &op.args[index], lanes))

@@ -84,13 +84,14 @@ fn a_sampler_answers_in_place_for_some_lanes() {
 #[test]
 fn a_samplers_header_is_zeroed_before_it_is_filled() {
     let folder = folder_with(
-        "kernel void k(global int4 *out, read_only image2d_t image, sampler_t sampler, float2 at) {
-            *out = read_imagei(image, sampler, at); }",
+        "kernel void k(global int4 *out, read_only image2d_t image, sampler_t sampler, float2 at, int2 to) {
+            out[get_global_id(0) % 2] = read_imagei(image, sampler, to) + read_imagei(image, sampler, at); }",
     );
     for platform in ["dg2", "mtl"] {
         let options =
             format!("-p {platform} --compiler igc --native --finalizer xegen --register-limit 40 --global 32");
-        let arguments = "--arg out=zeros:int4:1 --arg image=zeros:int4:4x4 --arg sampler=nearest --arg at=1,1";
+        let arguments =
+            "--arg out=zeros:int4:2 --arg image=zeros:int4:4x4 --arg sampler=nearest --arg at=1,1 --arg to=1,1";
         assert_eq!(said(folder.path(), &format!("run k.cl {options} {arguments}")), (0, String::new()));
     }
 }

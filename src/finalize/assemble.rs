@@ -2,7 +2,7 @@
 
 use super::code::{Control, Label};
 use super::step::{Step, sync};
-use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, encode, verify_bytes};
+use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, verify_bytes};
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeFunction, Platform};
 
@@ -58,6 +58,7 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
     }
     // Intel's disassembler takes the zeros that follow as full instructions.
     pad(&mut native.code, FULL_BYTES, platform, &mut intended)?;
+    let mut bytes = Vec::new();
     for (index, at) in jumps {
         let Step { it, control, skip, .. } = &mut *steps[index];
         let distance = |label: Label| labels[label.0 as usize] as i32 - at as i32;
@@ -69,7 +70,9 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
             }
             _ => {}
         }
-        native.code[at..at + FULL_BYTES].copy_from_slice(&encode(it, false, platform)?);
+        bytes.clear();
+        append(it, false, platform, &mut bytes)?;
+        native.code[at..at + FULL_BYTES].copy_from_slice(&bytes);
     }
     for relocation in &mut native.relocations {
         let function = outline.functions.iter().position(|name| *name == relocation.name);

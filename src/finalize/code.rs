@@ -129,6 +129,14 @@ pub(super) enum Order {
     Store,
     /// No message passes it.
     Fence,
+    /// A spill or a fill, with the first and the last register of scratch memory that it can reach.
+    Scratch {
+        is_store: bool,
+        first: u16,
+        last: u16,
+    },
+    /// Nothing passes it.
+    Pinned,
 }
 
 /// A kernel with its subroutines, a function with its own, or the prolog.
@@ -353,6 +361,15 @@ impl Op {
     /// Whether the thread or its lanes can come or go here.
     pub fn ends_block(&self) -> bool {
         !matches!(self.control, Control::None | Control::Forget(_))
+    }
+
+    /// Whether several lanes write through a scalar. The hardware gives each an element, and [`Arg::hull`] would see one.
+    /// The legalizer widens such a result, and any other has no encoding.
+    pub fn has_scalar_for_lanes(&self) -> bool {
+        let Arg { place, region, extent, .. } = self.args[0];
+        self.it.lanes > 1
+            && (region, extent) == (Region::SCALAR, 0)
+            && matches!(place, Place::Variable(_) | Place::Architecture(_))
     }
 
     pub fn is_move(&self) -> bool {

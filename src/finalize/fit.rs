@@ -1,6 +1,8 @@
 //! Orders a routine's instructions for its registers, and gives it those.
 
-use super::allocate::{Census, Scratch, allocate, flag_bytes, highest};
+use std::cmp::Reverse;
+
+use super::allocate::{Census, Scratch, allocate, flag_bytes, spill_ahead};
 use super::build::Builder;
 use super::schedule::{Budget, hide_latency, relieve};
 use super::tidy::tidy;
@@ -12,6 +14,9 @@ const ROOMY_SHARE: u32 = 85;
 const LAST_SHARE: u32 = 89;
 /// It has this of the largest if the gaps then leave a variable out.
 const CAUTIOUS_SHARE: u32 = 75;
+/// Where more than `MANY` variables are large, the gaps are as large as so many of them.
+const GAP_BLOCKS: u32 = 3;
+const MANY: usize = 16;
 /// The bytes of the flags that it leaves for gaps.
 const SPARE_FLAG_BYTES: u32 = 2;
 /// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
@@ -42,19 +47,32 @@ pub(super) fn fit(
     if may_yield && census.peak > ((largest - CROWDED_MARGIN) * builder.grf()) as i32 {
         return Ok(None);
     }
-    let (files, mut is_bold) = (roomy_files(builder, &census, files), census.peak <= room[0]);
-    let mut last_share = if is_bold { LAST_SHARE } else { ROOMY_SHARE };
+    let files = roomy_files(builder, &census, files);
+    let mut is_bold = census.peak <= room[0];
+    let mut last_room = match spill_ahead(builder, &mut census, scratch, largest)? {
+        Some(room) => room,
+        None if is_bold => bold_room(builder, &census, largest),
+        None => room[0],
+    };
     loop {
-        let (budgets, needed) = (budgets(builder, files, last_share), census.peak);
+        let (budgets, needed) = (budgets(builder, files, last_room), census.peak);
         let (least, scheduled, cycles) = hide_latency(builder, census, &budgets);
         // The scheduler gives back what it has taken before anything is spilled.
         let may_spill = !is_bold || scheduled.peak <= needed;
         if let Some((addresses, file)) = allocate(builder, scheduled, scratch, &files[least..], first, may_spill)? {
             return Ok(Some(Fitted { addresses, file, cycles }));
         }
-        (last_share, is_bold) = (CAUTIOUS_SHARE, false);
-        census = relieved(builder, [share(builder, largest, last_share), room[1]]);
+        (last_room, is_bold) = (share(builder, largest, CAUTIOUS_SHARE), false);
+        census = relieved(builder, [last_room, room[1]]);
     }
+}
+
+/// The bytes that the scheduler may fill of a file in which the kernel has room.
+fn bold_room(builder: &Builder, census: &Census, registers: u32) -> i32 {
+    let mut large: Vec<_> = census.demand.0.iter().copied().filter(|&it| it > 2 * builder.grf()).collect();
+    let common = if large.len() > MANY { *large.select_nth_unstable_by_key(MANY, |&it| Reverse(it)).1 } else { 0 };
+    let ungapped = (registers * builder.grf()).saturating_sub(GAP_BLOCKS * common) as i32;
+    ungapped.clamp(share(builder, registers, CAUTIOUS_SHARE), share(builder, registers, LAST_SHARE))
 }
 
 /// The bytes of so many hundredths of the registers.
@@ -65,11 +83,10 @@ fn share(builder: &Builder, registers: u32, hundredths: u32) -> i32 {
 /// Its census, once it needs no more than `room` if another order can do that.
 fn relieved(builder: &mut Builder, room: [i32; 2]) -> Census {
     let census = Census::of(builder);
-    if census.peak <= room[0] && highest(&census.pressure)[1] <= room[1] {
+    if census.peak <= room[0] && census.flag_peak <= room[1] {
         return census;
     }
-    relieve(builder, &census, room);
-    Census::of(builder)
+    relieve(builder, census, room)
 }
 
 /// The first of `files` that has room and those after it.
@@ -80,9 +97,9 @@ fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]
     &files[files.iter().rposition(|it| it.threads == files[roomy].threads).unwrap_or(roomy)..]
 }
 
-fn budgets(builder: &Builder, files: &[RegisterSize], last_share: u32) -> Vec<Budget> {
+fn budgets(builder: &Builder, files: &[RegisterSize], last_room: i32) -> Vec<Budget> {
     let budget = |(index, it): (usize, &RegisterSize)| {
-        let general = share(builder, it.registers, if index + 1 == files.len() { last_share } else { ROOMY_SHARE });
+        let general = if index + 1 == files.len() { last_room } else { share(builder, it.registers, ROOMY_SHARE) };
         Budget { limits: [general, (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32], threads: it.threads }
     };
     files.iter().enumerate().map(budget).collect()

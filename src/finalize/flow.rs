@@ -1,5 +1,7 @@
 //! Where lanes wait. A thread runs its blocks in the order of the text, so that is a stretch of the text.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::code::{Control, Label, Op};
@@ -9,7 +11,7 @@ pub(super) struct Loops(Vec<Range<usize>>);
 
 impl Loops {
     pub fn new(mut loops: Vec<Range<usize>>) -> Self {
-        loops.sort_unstable_by_key(|it| std::cmp::Reverse(it.start));
+        loops.sort_unstable_by_key(|it| Reverse(it.start));
         Self(loops)
     }
 
@@ -20,19 +22,19 @@ impl Loops {
         earlier.iter().fold(from, |from, it| if it.contains(&from) && it.end <= to { it.start } else { from })..to
     }
 
-    /// For each of so many positions, how many loops it is in, and the earliest position that can run after it.
-    pub fn nesting(&self, positions: usize) -> Vec<(u32, usize)> {
-        let (mut ends, mut starts) = (vec![0; positions + 1], self.0.iter().rev().peekable());
-        let (mut depth, mut outermost) = (0, 0);
-        let step = |at: usize| {
-            depth -= ends[at];
-            outermost = if depth == 0 { at } else { outermost };
-            while let Some(it) = starts.next_if(|it| it.start == at) {
-                (depth, ends[it.end]) = (depth + 1, ends[it.end] + 1);
+    /// Tells of positions, in order, how many loops each is in, and where the earliest of those that it can get back to starts.
+    pub fn nesting(&self) -> impl FnMut(usize) -> (u32, Option<usize>) {
+        let (mut starts, mut ends, mut outermost) =
+            (self.0.iter().rev().peekable(), BinaryHeap::<Reverse<usize>>::new(), 0);
+        move |at| loop {
+            let next = starts.next_if(|it| it.start <= at);
+            while ends.peek().is_some_and(|end| end.0 <= next.map_or(at, |it| it.start)) {
+                ends.pop();
             }
-            (depth, outermost)
-        };
-        (0..positions).map(step).collect()
+            let Some(next) = next else { return (ends.len() as u32, (!ends.is_empty()).then_some(outermost)) };
+            outermost = if ends.is_empty() { next.start } else { outermost };
+            ends.push(Reverse(next.end));
+        }
     }
 }
 

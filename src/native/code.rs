@@ -1,6 +1,6 @@
 //! The instructions of a kernel.
 
-use super::decode::{COMPACT_BYTES, FULL_BYTES, decode, offsets};
+use super::decode::{COMPACT_BYTES, FULL_BYTES, decode_at, offsets};
 use super::print;
 use crate::tables::native::{Instruction, NativeOpcode};
 use crate::tables::{OperandPlace, Platform};
@@ -40,8 +40,7 @@ impl Code {
     pub fn decode(bytes: &[u8], platform: Platform) -> Result<Self, String> {
         let placed = |offset: usize| {
             let mut instruction = Instruction::blank(NativeOpcode::Nop);
-            let is_compacted = decode(&bytes[offset..], platform, &mut instruction)
-                .map_err(|why| format!("at byte {offset}, {why}"))?;
+            let is_compacted = decode_at(bytes, offset, platform, &mut instruction)?;
             Ok(Placed { offset, is_compacted, instruction })
         };
         let instructions = offsets(bytes, platform)?.into_iter().map(placed).collect::<Result<_, String>>()?;

@@ -1,7 +1,7 @@
 //! From an instruction's bits to its fields.
 
 use crate::tables::Platform;
-use crate::tables::native::{Bits, Encoding, Instruction, Piece, SLOTS, Walker};
+use crate::tables::native::{Bits, Encoding, Instruction, NativeOpcode, Piece, SLOTS, Walker};
 
 pub(super) const FULL_BYTES: usize = 16;
 pub(super) const COMPACT_BYTES: usize = 8;
@@ -22,6 +22,17 @@ pub(super) fn offsets(bytes: &[u8], platform: Platform) -> Result<Vec<usize>, St
         offset += if is_compacted { COMPACT_BYTES } else { FULL_BYTES };
     }
     Ok(offsets)
+}
+
+/// As `decode`, for any instruction, and with the offset in its error.
+pub(super) fn decode_at(
+    bytes: &[u8],
+    offset: usize,
+    platform: Platform,
+    instruction: &mut Instruction,
+) -> Result<bool, String> {
+    *instruction = Instruction::blank(NativeOpcode::Nop);
+    decode(&bytes[offset..], platform, instruction).map_err(|why| format!("at byte {offset}, {why}"))
 }
 
 /// Makes a blank instruction the one that `bytes` start with, and says whether that is compacted.

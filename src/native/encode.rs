@@ -47,10 +47,14 @@ pub(crate) fn fits(instruction: &Instruction, platform: Platform) -> bool {
         && decoded == *instruction
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'static Form, String> {
-    let form = encoding(platform)?.form(opcode).filter(|form| form.needs.is_none_or(|feature| platform.has(feature)));
-    form.ok_or_else(|| format!("{platform} has no instruction `{opcode}`"))
+    #[cold]
+    fn lack(opcode: NativeOpcode, platform: Platform) -> String {
+        encoding(platform).err().unwrap_or_else(|| format!("{platform} has no instruction `{opcode}`"))
+    }
+    let form = platform.encoding().and_then(|it| it.form(opcode));
+    form.filter(|form| form.needs.is_none_or(|feature| platform.has(feature))).ok_or_else(|| lack(opcode, platform))
 }
 
 /// The templates of an instruction's text, each with whether it is an option.

@@ -48,8 +48,15 @@ impl Survey {
         Self { facts: Vec::with_capacity(instructions), parts: Vec::with_capacity(6 * instructions) }
     }
 
-    pub fn add(&mut self, it: &Instruction, footprint: &Footprint, encoding: &Encoding, platform: Platform) {
-        let (pipe, Footprint { reads, writes, probes }) = (encoding.pipe_of(it, platform), footprint);
+    pub fn add(
+        &mut self,
+        it: &Instruction,
+        pipe: Pipe,
+        footprint: &Footprint,
+        encoding: &Encoding,
+        platform: Platform,
+    ) {
+        let Footprint { reads, writes, probes } = footprint;
         let [reads_late, can_be_overtaken, can_overtake, drains, is_awaited] = [
             encoding.late_reads,
             encoding.can_be_overtaken,
@@ -75,7 +82,7 @@ impl Survey {
         self.facts.push(Facts {
             pipe,
             depth: encoding.depth(pipe),
-            awaited: encoding.awaited_pipe(it, platform),
+            awaited: (it.distance > 0).then(|| encoding.awaited_pipe(it, platform)).flatten(),
             tokens: Tokens::of(it, pipe, encoding),
             distance: it.distance,
             token: it.token,

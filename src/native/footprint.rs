@@ -82,8 +82,14 @@ impl Footprint {
         general.map(|it| it.0.number).max()
     }
 
-    /// Makes it that of another instruction.
-    pub fn measure(&mut self, instruction: &Instruction, form: &Form, encoding: &'static Encoding, platform: Platform) {
+    /// Makes it that of another instruction, and gives that one's pipe.
+    pub fn measure(
+        &mut self,
+        instruction: &Instruction,
+        form: &Form,
+        encoding: &'static Encoding,
+        platform: Platform,
+    ) -> Pipe {
         [&mut self.reads, &mut self.writes, &mut self.probes].into_iter().for_each(|it| it.0.clear());
         let mut measurer = Measurer { instruction, encoding, platform, footprint: self };
         let pipe = encoding.pipe_of(instruction, platform);
@@ -105,6 +111,7 @@ impl Footprint {
         {
             std::mem::swap(&mut self.probes, &mut self.reads);
         }
+        pipe
     }
 }
 

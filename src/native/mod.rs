@@ -10,6 +10,7 @@ mod flow;
 mod footprint;
 mod message;
 mod paths;
+mod pending;
 mod plan;
 mod print;
 mod scoreboard;

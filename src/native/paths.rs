@@ -10,13 +10,32 @@ use super::flow::Branch;
 use crate::tables::NativePredicate;
 use crate::tables::native::Instruction;
 
-/// Each member is the instruction at which something waits, if it is off.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Each member is the instruction at which something waits, or else `ON`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Witness {
     /// A lane that was on where the path started.
-    pub lane: Option<u32>,
+    lane: u32,
     /// The lanes that were on last, while no lane is.
-    last: Option<u32>,
+    last: u32,
+}
+
+const ON: u32 = u32::MAX;
+
+impl Default for Witness {
+    fn default() -> Self {
+        Self { lane: ON, last: ON }
+    }
+}
+
+impl Witness {
+    pub fn is_on(self) -> bool {
+        self.lane == ON
+    }
+
+    /// A number of its own, which is least where all is on.
+    pub fn rank(self) -> u64 {
+        u64::from(self.lane.wrapping_add(1)) << u32::BITS | u64::from(self.last.wrapping_add(1))
+    }
 }
 
 /// How the thread leaves an instruction.
@@ -119,7 +138,7 @@ impl<'a> Paths<'a> {
     /// Each instruction that can run next, with its witness. Code that is reached through a register is left out.
     pub fn after(&self, at: usize, witness: Witness) -> SmallVec<[(usize, Witness); 4]> {
         let mut ways = SmallVec::new();
-        let [own, last] = [witness.lane, witness.last].map(|it| it.map(|it| it as usize));
+        let [own, last] = [witness.lane, witness.last].map(|it| (it != ON).then_some(it as usize));
         for (next, last) in self.of_thread(at, last) {
             let stays = (last.is_none() && self.is_predicated(at)).then_some(None);
             let lanes = match self.code[at].branch() {
@@ -132,7 +151,7 @@ impl<'a> Paths<'a> {
             };
             for lane in lanes.into_iter().flatten().filter(|lane| lane.is_none_or(|until| next <= until)) {
                 let lane = lane.filter(|&until| until != next);
-                let [lane, last] = [lane, last.filter(|_| lane.is_some())].map(|it| it.map(|it| it as u32));
+                let [lane, last] = [lane, last.filter(|_| lane.is_some())].map(|it| it.map_or(ON, |it| it as u32));
                 ways.push((next, Witness { lane, last }));
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::code::{Code, is_dummy};
-use super::decode::{decode, encoding, offsets};
+use super::decode::{decode_at, encoding, offsets};
 use super::encode::form_of;
 use super::facts::Survey;
 use super::finding::Finding;
@@ -24,8 +24,7 @@ pub(crate) fn verify_bytes(
 ) -> Result<Vec<Finding>, String> {
     let offsets = offsets(bytes, platform)?;
     verify(&offsets, platform, registers, |at, it| {
-        *it = Instruction::blank(NativeOpcode::Nop);
-        decode(&bytes[offsets[at]..], platform, it).map_err(|why| format!("at byte {}, {why}", offsets[at]))?;
+        decode_at(bytes, offsets[at], platform, it)?;
         inspect(at, it);
         Ok(())
     })
@@ -49,7 +48,7 @@ fn verify(
     for (at, offset) in offsets.iter().enumerate() {
         let has_next = (at + 1 < count).then(|| fetch(at + 1, &mut pair[1 - at % 2])).transpose()?;
         let (it, form) = (&pair[at % 2], form_of(pair[at % 2].opcode, platform)?);
-        footprint.measure(it, form, encoding, platform);
+        let pipe = footprint.measure(it, form, encoding, platform);
         if is_dummy(it, has_next.map(|()| &pair[1 - at % 2])) {
             footprint.writes.0.clear();
         }
@@ -76,7 +75,7 @@ fn verify(
         }
         exits.push(Exit::of(it, branch));
         stretches.iter_mut().for_each(|stretches| stretches.add(it, platform));
-        survey.add(it, &footprint, encoding, platform);
+        survey.add(it, pipe, &footprint, encoding, platform);
     }
     let paths = Paths::new(&exits);
     findings.extend(stretches.iter().flat_map(|it| it.check(&paths)));

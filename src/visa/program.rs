@@ -1,5 +1,7 @@
 //! A kernel and the functions that it calls.
 
+use compact_str::CompactString;
+
 use super::operand::{LabelId, SymbolId};
 use super::{FinalizerOption, Instruction, VarId, Variable, VariableKind, variable};
 use crate::tables::{Platform, Type};
@@ -22,7 +24,7 @@ pub(crate) struct Function {
     /// Starts with the predefined ones.
     pub variables: Vec<Variable>,
     /// For each label, its name in parsed text. The printer numbers labels.
-    pub labels: Vec<Option<Box<str>>>,
+    pub labels: Vec<Option<CompactString>>,
     /// The names of functions and of source files.
     pub symbols: Vec<String>,
     pub instructions: Vec<Instruction>,

@@ -1,6 +1,5 @@
 //! One sweep over the variables of a register file, which gives each the registers that are free in all of its life.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -26,21 +25,23 @@ pub(super) struct File {
     /// The variables that live where more bytes than this are in use come first, from the largest, and are packed. The
     /// others rotate, so that a write seldom waits for an earlier read.
     pub roomy_bytes: i32,
-    pub order: Order,
+    pub packing: Packing,
     /// The register at which the rotation starts.
     pub first: u32,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Order {
+pub(super) struct Packing {
     /// Of the packed variables, those that live for more points than this take the first free registers.
     pub choosy_points: u32,
     /// What is passed to a subroutine or from it must find room in both, and comes first.
     pub passed_first: bool,
+    /// The packed variables come by the square of their size times their crowded points, and else by their size.
+    pub weighs_life: bool,
 }
 
-impl Order {
-    pub const PLAIN: Self = Self { choosy_points: u32::MAX, passed_first: false };
+impl Packing {
+    pub const PLAIN: Self = Self { choosy_points: u32::MAX, passed_first: false, weighs_life: false };
 }
 
 /// What takes whole registers: a variable, or the scalars that share one.
@@ -54,16 +55,24 @@ struct Tenant<'a> {
     scalars: &'a [(Var, u32)],
 }
 
-/// Tenants choose in this order.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
     can_lie_anywhere: bool,
     is_late: bool,
-    packed_size: Reverse<u32>,
+    /// Of a packed tenant.
+    weight: u16,
     /// It weighs several free places, where others take the first.
     is_choosy: bool,
     start: u32,
     index: u32,
+}
+
+impl Turn {
+    /// Tenants choose in this order.
+    fn rank(&self) -> u64 {
+        let class = u64::from(self.can_lie_anywhere) << 1 | u64::from(self.is_late);
+        ((class << u16::BITS | u64::from(!self.weight)) << 1 | u64::from(self.is_choosy)) << u32::BITS
+            | u64::from(self.start)
+    }
 }
 
 /// The life of a tenant that got no registers, and the bytes that it needs.
@@ -124,21 +133,31 @@ pub(super) fn assign(
     // Guests are packed before all else, so that together they leave a subroutine as much as the most crowded call does.
     let entries = BTreeSet::from_iter(census.liveness.calls.iter().map(|it| it.callees[0].start));
     let span = |it: &Tenant| it.ranges[0].start..it.ranges[it.ranges.len() - 1].end;
+    let crowded_points = |ranges: &[Range<u32>]| -> usize {
+        ranges.iter().map(|it| crowded[it.end.div_ceil(2) as usize] - crowded[it.start as usize / 2]).sum()
+    };
     let turn = |(index, it): (u32, &Tenant)| {
         let is_passed = || entries.range(span(it)).next().is_some_and(|&entry| entry > span(it).start);
-        let is_early = !it.visited.is_empty() || file.order.passed_first && is_passed();
-        let is_tight = is_early || it.is_packed && (it.count > 2 || span(it).len() > file.order.choosy_points as usize);
+        let is_early = !it.visited.is_empty() || file.packing.passed_first && is_passed();
+        let is_tight =
+            is_early || it.is_packed && (it.count > 2 || span(it).len() > file.packing.choosy_points as usize);
         Turn {
             can_lie_anywhere: lowest(it) == 0,
             is_late: !is_early,
-            packed_size: Reverse(if it.is_packed || is_tight { it.count } else { 0 }),
+            weight: match it.is_packed || is_tight {
+                true if file.packing.weighs_life => {
+                    (1 + crowded_points(it.ranges) * (it.count as usize).pow(2)).ilog2() as u16 + 1
+                }
+                true => it.count as u16,
+                false => 0,
+            },
             is_choosy: !is_tight,
             start: it.ranges[0].start,
             index,
         }
     };
     let mut turns: Vec<_> = (0..).zip(&tenants).map(turn).collect();
-    turns.sort_unstable();
+    turns.sort_by_key(Turn::rank);
     let (mut failures, mut next) = (Vec::new(), file.first);
     for Turn { is_choosy, index, .. } in turns {
         let tenant = &tenants[index as usize];
@@ -147,10 +166,15 @@ pub(super) fn assign(
         // A flag of two words starts a register.
         let (step, end) = (if file.is_flag { count } else { 1 }, (file.registers + 1).saturating_sub(count));
         let first = if is_packed { lowest(tenant) } else { next.next_multiple_of(step).max(lowest(tenant)) };
-        let places = (first..end).step_by(step as usize).chain((lowest(tenant)..first.min(end)).step_by(step as usize));
-        let mut places = places.filter(|&it| {
+        let is_free = |it: u32| {
             timeline.is_free(life, it..it + count)
                 && (!has_guests || visits.is_free(life, it..it + count) && timeline.is_free(stay, it..it + count))
+        };
+        let mut stretches = [first..end, lowest(tenant)..first.min(end)];
+        let mut places = std::iter::from_fn(|| {
+            stretches
+                .iter_mut()
+                .find_map(|stretch| timeline.find(life, stretch, |it| it & (step - 1) == 0 && is_free(it)))
         });
         let found = if !is_choosy {
             places.next()

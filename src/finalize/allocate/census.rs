@@ -14,8 +14,9 @@ pub(in crate::finalize) struct Census {
     pub demand: Demand,
     /// For each instruction, the bytes of general registers and of flags that are in use after it.
     pub pressure: Vec<[i32; 2]>,
-    /// The most of the first.
+    /// The most of the first, and of the second.
     pub peak: i32,
+    pub flag_peak: i32,
 }
 
 impl Census {
@@ -33,7 +34,8 @@ impl Census {
 
     fn new(routine: &Routine, liveness: Liveness, demand: Demand) -> Self {
         let pressure = demand.pressure(routine, &liveness);
-        Self { peak: pressure.iter().map(|it| it[0]).max().unwrap_or(0), liveness, demand, pressure }
+        let [peak, flag_peak] = highest(&pressure);
+        Self { peak, flag_peak, liveness, demand, pressure }
     }
 }
 

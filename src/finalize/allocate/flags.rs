@@ -1,6 +1,6 @@
 //! Gives predicates their flag registers. One that gets none lives in a general register between its uses.
 
-use super::assign::{File, Order, assign};
+use super::assign::{File, Packing, assign};
 use super::census::Census;
 use super::victims;
 use crate::finalize::build::Builder;
@@ -27,7 +27,7 @@ pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Resul
         registers: bytes / WORD,
         register_bytes: WORD,
         roomy_bytes: bytes as i32 - 4,
-        order: Order::PLAIN,
+        packing: Packing::PLAIN,
         first: 0,
     };
     let mut round = 0;

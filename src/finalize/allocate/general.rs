@@ -1,11 +1,12 @@
 //! Gives the variables their general registers.
 
-use super::assign::{File, Order, assign};
+use super::assign::{File, Packing, assign};
 use super::banks::Banks;
 use super::census::Census;
 use super::flags::allocate_flags;
 use super::narrow::narrow;
 use super::scratch::Scratch;
+use super::spill::{Copies, spill};
 use super::victims;
 use crate::finalize::build::Builder;
 use crate::finalize::code::Control;
@@ -13,25 +14,25 @@ use crate::tables::RegisterSize;
 
 /// Each sweep leaves fewer gaps than the one before, and makes more instructions wait for a register. It has the share
 /// of the registers, in hundredths, up to which they rotate.
-const SWEEPS: [(u32, Order); 4] = [
-    (70, Order::PLAIN),
-    (70, Order { choosy_points: 48, passed_first: false }),
-    (0, Order { choosy_points: 48, passed_first: true }),
-    (0, Order { choosy_points: 0, passed_first: false }),
+const SWEEPS: [(u32, Packing); 4] = [
+    (70, Packing { choosy_points: 48, passed_first: false, weighs_life: true }),
+    (70, Packing { choosy_points: 12, passed_first: false, weighs_life: false }),
+    (0, Packing { choosy_points: 48, passed_first: true, weighs_life: false }),
+    (0, Packing { choosy_points: 0, passed_first: false, weighs_life: true }),
 ];
 /// The registers that are left for the values that are loaded again.
-const SPARE_REGISTERS: u32 = 2;
+const SPARE_REGISTERS: u32 = 4;
 /// With fewer to spare, the gaps between variables may leave one out.
 const GAP_REGISTERS: u32 = 6;
 
-fn general(builder: &Builder, registers: u32, (share, order): (u32, Order)) -> File {
+fn general(builder: &Builder, registers: u32, (share, packing): (u32, Packing)) -> File {
     let register_bytes = builder.grf();
     File {
         is_flag: false,
         registers,
         register_bytes,
         roomy_bytes: (registers * register_bytes * share / 100) as i32,
-        order,
+        packing,
         first: 0,
     }
 }
@@ -52,25 +53,13 @@ pub(in crate::finalize) fn allocate(
         (census, may_spill) = (Census::of(builder), true);
     }
     let (grf, last) = (builder.grf(), files[files.len() - 1]);
-    let room = ((last.registers - GAP_REGISTERS) * grf) as i32;
-    if census.peak > room && narrow(builder, &census, room)? {
-        census = Census::of(builder);
-    }
-    let (mut excess, mut round) = (None, 0);
-    if census.peak > (last.registers * grf) as i32 {
-        excess = Some(victims::excess(&census, false, (last.registers - SPARE_REGISTERS) * grf));
-    }
+    let (mut excess, mut round) = (excess(builder, &mut census, last.registers)?, 0);
     loop {
         if let Some(excess) = excess {
             if !may_spill {
                 return Ok(None);
             }
-            let spills = victims::choose(&builder.routine, &census, false, excess);
-            if spills.is_empty() {
-                return Err("the operands of one instruction do not fit its registers".into());
-            }
-            scratch.spill(builder, spills, &census.liveness)?;
-            census = Census::of(builder);
+            census = spilled(builder, &census, scratch, (last.registers, Copies::Fixed), excess)?;
         }
         addresses.resize(builder.routine.variables.len(), 0);
         let (banks, mut failures) = (Banks::of(&builder.routine, builder.platform), Vec::new());
@@ -90,9 +79,54 @@ pub(in crate::finalize) fn allocate(
     }
 }
 
+/// What copies and the scheduler may fill of so many registers, in bytes.
+fn room(builder: &Builder, registers: u32) -> i32 {
+    ((registers - GAP_REGISTERS) * builder.grf()) as i32
+}
+
+/// For each instruction, the bytes to spill, if the pressure says that some must be.
+fn excess(builder: &mut Builder, census: &mut Census, registers: u32) -> Result<Option<Vec<i32>>, String> {
+    let (room, grf) = (room(builder, registers), builder.grf());
+    if census.peak > room && narrow(builder, census, room)? {
+        *census = Census::of(builder);
+    }
+    Ok((census.peak > (registers * grf) as i32)
+        .then(|| victims::excess(census, false, (registers - SPARE_REGISTERS) * grf)))
+}
+
+fn spilled(
+    builder: &mut Builder,
+    census: &Census,
+    scratch: &mut Scratch,
+    (registers, copies): (u32, Copies),
+    excess: Vec<i32>,
+) -> Result<Census, String> {
+    let spills = victims::choose(&builder.routine, census, false, excess);
+    if spills.is_empty() {
+        return Err("the operands of one instruction do not fit its registers".into());
+    }
+    spill(builder, scratch, spills, census, copies, room(builder, registers)).map(|()| Census::of(builder))
+}
+
+/// Spills what the pressure demands, so that the scheduler can move the loads and use what is then free. If it has, it gives
+/// the bytes that the scheduler may fill.
+pub(in crate::finalize) fn spill_ahead(
+    builder: &mut Builder,
+    census: &mut Census,
+    scratch: &mut Scratch,
+    registers: u32,
+) -> Result<Option<i32>, String> {
+    let is_over = census.peak > (registers * builder.grf()) as i32;
+    let Some(excess) = is_over.then(|| excess(builder, census, registers)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    *census = spilled(builder, census, scratch, (registers, Copies::Movable), excess)?;
+    Ok(Some(room(builder, registers)))
+}
+
 /// Each `part` of the prolog has its own registers near the last, so that nothing soon waits for its messages to read them.
 pub(in crate::finalize) fn allocate_prolog(builder: &Builder, registers: u32, part: u32) -> Result<Vec<u32>, String> {
-    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, (100, Order::PLAIN)) };
+    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, (100, Packing::PLAIN)) };
     let mut addresses = vec![0; builder.routine.variables.len()];
     let fitted = assign(&builder.routine, &Census::of(builder), (file, None), &mut addresses);
     fitted.map(|()| addresses).map_err(|_| "its inputs leave its prolog no registers".into())

@@ -1,10 +1,10 @@
-//! Keeps variables in scratch memory: those that get no register, and those that a call would lose.
+//! The messages to scratch memory, for the variables that get no register and those that a call would lose.
 
 use std::ops::Range;
 
 use crate::finalize::build::{Builder, part};
-use crate::finalize::code::{Arg, Control, Home, Op, Place, Var, Variable};
-use crate::finalize::liveness::{Liveness, intersect};
+use crate::finalize::code::{Arg, Control, Op, Order, Place, Var, Variable};
+use crate::finalize::liveness::Liveness;
 use crate::finalize::lower::frame;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::NativeOpcode;
@@ -13,7 +13,6 @@ use crate::visa::{Exec, Instruction, Operand, Region, VarId, op};
 
 const MOST_DWORDS: u32 = 64;
 const MOST_LEGACY_DWORDS: u32 = 32;
-const MOST_TRIED_SLOTS: usize = 64;
 const SETUP_INSTRUCTIONS: usize = 16;
 const OWORD: u32 = 16;
 const LANE_NUMBERS: u64 = 0x7654_3210;
@@ -28,6 +27,14 @@ macro_rules! scratch_message {
         let (model, width, any) = (LscModel::Ss, LscWidth::A32, any());
         op::$name { model, width, $($field,)* data: any, surface: any, address: any, ..Default::default() }.build($exec)
     }};
+}
+
+/// Tells the scheduler which bytes of scratch memory the messages from a position on can reach.
+fn order_messages(builder: &mut Builder, from: usize, is_store: bool, bytes: Range<u32>) {
+    let [first, last] = [bytes.start, bytes.end - 1].map(|it| u16::try_from(it / builder.grf()).unwrap_or(u16::MAX));
+    for op in builder.routine.ops[from..].iter_mut().filter(|op| op.order != Order::Free) {
+        op.order = Order::Scratch { is_store, first, last };
+    }
 }
 
 /// A routine's part of the thread's scratch memory.
@@ -50,7 +57,7 @@ impl Scratch {
     }
 
     /// Takes the routine's instructions, to add them again with about so many more between.
-    fn begin(&mut self, builder: &mut Builder, more: usize) -> Result<Vec<Op>, String> {
+    pub(super) fn begin(&mut self, builder: &mut Builder, more: usize) -> Result<Vec<Op>, String> {
         let ops = builder.take_ops(more + SETUP_INSTRUCTIONS);
         builder.is_spilling = true;
         self.reserve_frame(builder, frame::BYTES);
@@ -61,25 +68,32 @@ impl Scratch {
                 self.frame.element(NativeType::Ud, frame::SURFACE),
                 builder.header,
             )?;
+            builder.routine.ops.iter_mut().for_each(|op| op.order = Order::Pinned);
         }
         Ok(ops)
     }
 
-    fn slot(&mut self, variable: &Variable, grf: u32) -> u32 {
+    pub(super) fn slot(&mut self, variable: &Variable, grf: u32) -> u32 {
         let start = self.bytes;
         self.bytes += variable.bytes.end.next_multiple_of(grf);
         start
     }
 
     /// Moves whole registers, whatever lanes are on.
-    fn transfer(&self, builder: &mut Builder, is_store: bool, data: Arg, slot: Range<u32>) -> Result<(), String> {
+    pub(super) fn transfer(
+        &self,
+        builder: &mut Builder,
+        is_store: bool,
+        data: Arg,
+        slot: Range<u32>,
+    ) -> Result<(), String> {
         let [surface, address] = [frame::SURFACE, frame::BASE].map(|byte| self.frame.element(NativeType::Ud, byte));
         let (mut at, transposed, has_lsc) = (slot.start, true, builder.platform.has(Feature::Lsc));
         let most = if has_lsc { MOST_DWORDS } else { MOST_LEGACY_DWORDS };
         while at < slot.end {
             let (count, data) =
                 (1u8 << ((slot.end - at) / 4).min(most).ilog2(), data.run(NativeType::Ud, at - slot.start));
-            let offset = at as i32;
+            let (offset, from) = (at as i32, builder.routine.ops.len());
             let (message, mut args) = match is_store {
                 _ if !has_lsc => self.legacy_block(builder, is_store, data, at..at + 4 * u32::from(count))?,
                 true => {
@@ -90,6 +104,7 @@ impl Scratch {
                 }
             };
             builder.access(&message, &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
+            order_messages(builder, from, is_store, at..at + 4 * u32::from(count));
             at += 4 * u32::from(count);
         }
         Ok(())
@@ -173,7 +188,7 @@ impl Scratch {
 
     /// Turns the moves that reach spilled variables through an address into messages. An address of such a variable is
     /// its place in the routine's scratch memory.
-    fn redirect(&self, builder: &mut Builder, mut op: Op, slots: &[Option<u32>]) -> Result<(), String> {
+    pub(super) fn redirect(&self, builder: &mut Builder, mut op: Op, slots: &[Option<u32>]) -> Result<(), String> {
         for arg in &mut op.args {
             if let Place::AddressOf(var) = arg.place
                 && let Some(slot) = slots[var.index()]
@@ -198,7 +213,7 @@ impl Scratch {
 
     /// The move whose operand at `index` lies in scratch memory.
     fn reach(&self, builder: &mut Builder, mut op: Op, index: usize) -> Result<(), String> {
-        let (indirect, lanes) = (op.args[index], op.it.lanes);
+        let (indirect, lanes, from) = (op.args[index], op.it.lanes, builder.routine.ops.len());
         let (addresses, data) = (self.addresses_of(builder, &op, indirect)?, builder.temporary(NativeType::Ud, lanes));
         let datum = [LscDatum::D8u32, LscDatum::D16u32, LscDatum::D32][indirect.ty.bytes().ilog2() as usize];
         let (exec, surface) = (Exec::masked(lanes as u8), self.frame.element(NativeType::Ud, frame::SURFACE));
@@ -223,6 +238,7 @@ impl Scratch {
         } else {
             builder.message(&scratch_message!(LscLoad { datum }, exec), &[data, surface, addresses], send)?;
         }
+        order_messages(builder, from, index == 0, 0..u32::MAX);
         op.args[index] = data.cast(indirect.ty);
         if index == 0 { Ok(()) } else { builder.add(op) }
     }
@@ -254,109 +270,5 @@ impl Scratch {
         builder
             .add(op.beside(NativeOpcode::Add, &[addresses, sum, self.frame.element(NativeType::Ud, frame::BASE)]))
             .map(|()| addresses)
-    }
-
-    /// Loads the registers of these variables before each use, and stores them after each write.
-    pub fn spill(&mut self, builder: &mut Builder, mut spills: Vec<Var>, liveness: &Liveness) -> Result<(), String> {
-        let (grf, mut slots) = (builder.grf(), vec![None; builder.routine.variables.len()]);
-        let is_set_up = self.is_set_up;
-        let mut is_spilled = vec![false; slots.len()];
-        spills.iter().for_each(|var| is_spilled[var.index()] = true);
-        let operands = builder.routine.ops.iter().flat_map(|op| op.args.iter().enumerate());
-        let uses = operands.filter(|it| it.1.variable().is_some_and(|var| is_spilled[var.index()]));
-        // A result is loaded and stored, and each message may need an instruction for its address.
-        let more = uses.map(|(index, _)| if index == 0 { 4 } else { 2 }).sum();
-        let ops = self.begin(builder, more)?;
-        // Inputs are stored as soon as the frame register is there.
-        let surface = self.frame.element(NativeType::Ud, frame::SURFACE);
-        let ready = ops.iter().position(|op| op.args[0] == surface).filter(|_| is_set_up).map_or(0, |at| at + 1);
-        // The variables that one address can lead to are all in registers, or all in memory.
-        let (variables, mut done, mut shared) = (&builder.routine.variables, 0, Vec::new());
-        let pointers: Vec<_> = variables.iter().filter(|it| !it.targets.is_empty()).collect();
-        while let Some(&var) = spills.get(done) {
-            if matches!(variables[var.index()].home, Home::Reserved(_)) {
-                return Err("an address can lead both to a variable that it spills and to a fixed register".into());
-            }
-            // Variables share scratch memory as they would registers.
-            let (size, ranges) =
-                (variables[var.index()].bytes.end.next_multiple_of(grf), &liveness.ranges[var.index()][..]);
-            let is_free =
-                |it: &&mut (u32, u32, Vec<&[Range<u32>]>)| it.1 == size && !it.2.iter().any(|it| intersect(it, ranges));
-            slots[var.index()] = Some(match shared.iter_mut().rev().take(MOST_TRIED_SLOTS).find(is_free) {
-                Some((slot, _, tenants)) if variables[var.index()].home == Home::Free => {
-                    tenants.push(ranges);
-                    *slot
-                }
-                _ => {
-                    shared.push((self.slot(&variables[var.index()], grf), size, vec![ranges]));
-                    shared[shared.len() - 1].0
-                }
-            });
-            for &target in pointers.iter().filter(|it| it.targets.contains(&var)).flat_map(|it| &it.targets) {
-                spills.extend((!std::mem::replace(&mut is_spilled[target.index()], true)).then_some(target));
-            }
-            done += 1;
-        }
-        // For each variable, the registers that have been written since its life began in this block.
-        let mut fresh: Vec<Option<(usize, u128)>> = vec![None; slots.len()];
-        let mut block = 0;
-        for (at, mut op) in ops.into_iter().enumerate() {
-            if at == ready {
-                spills.iter().try_for_each(|&var| self.store_input(builder, var, slots[var.index()].unwrap_or(0)))?;
-            }
-            block += usize::from(!matches!(op.control, Control::None | Control::Forget(_)));
-            if let Place::Indirect(..) = op.args[0].place {
-                block += 1;
-            }
-            let (lanes, is_complete, mut store) = (op.it.lanes, op.it.no_mask && !op.is_guarded(), None);
-            for (index, arg) in op.args.iter_mut().enumerate().rev() {
-                let lanes = if index < crate::finalize::code::DESCRIPTOR { lanes } else { 1 };
-                let (used, lanes) = arg.addresses(lanes).unwrap_or((*arg, lanes));
-                let Some((var, slot)) = used.variable().and_then(|var| Some((var, slots[var.index()]?))) else {
-                    continue;
-                };
-                let (bytes, is_written) = (used.hull(lanes), index == 0 && used == *arg);
-                let (first, end) = (bytes.start / grf, bytes.end.div_ceil(grf));
-                let (copy, slot) = (builder.registers(end - first), slot + first * grf..slot + end * grf);
-                let mut is_needed = true;
-                if is_written {
-                    let (known, own) =
-                        (&mut fresh[var.index()], (first..end).fold(0, |all, it| all | 1u128 << it.min(127)));
-                    if !liveness.covers(var, (2 * at as u32).wrapping_sub(1)) && at > 0 {
-                        *known = Some((block, 0));
-                    }
-                    let is_untouched = known.is_some_and(|(since, written)| since == block && written & own == 0);
-                    let is_dense = arg.extent > 0 || lanes == 1 || arg.region == Region::CONTIGUOUS;
-                    let whole = &builder.routine.variables[var.index()].bytes;
-                    let fills = is_complete
-                        && is_dense
-                        && bytes == ((first * grf).max(whole.start)..(end * grf).min(whole.end));
-                    known.iter_mut().for_each(|(_, written)| *written |= own);
-                    (is_needed, store) = (!is_untouched && !fills, Some((copy, slot.clone())));
-                }
-                if is_needed {
-                    self.transfer(builder, false, copy, slot)?;
-                }
-                let new = copy.variable().expect("it is a variable");
-                builder.routine.variables[new.index()].targets = builder.routine.variables[var.index()].targets.clone();
-                match arg.place {
-                    Place::Indirect(_, word) => arg.place = Place::Indirect(new, word - (first * grf / 2) as u8),
-                    _ => (arg.place, arg.offset) = (copy.place, arg.offset - first * grf),
-                }
-            }
-            if !matches!(op.control, Control::Forget(var) if slots[var.index()].is_some()) {
-                self.redirect(builder, op, &slots)?;
-            }
-            store.map_or(Ok(()), |(copy, slot)| self.transfer(builder, true, copy, slot))?;
-        }
-        Ok(())
-    }
-
-    fn store_input(&self, builder: &mut Builder, var: Var, slot: u32) -> Result<(), String> {
-        let (grf, variable) = (builder.grf(), &mut builder.routine.variables[var.index()]);
-        let Home::Input(_) = variable.home else { return Ok(()) };
-        let end = variable.bytes.end.next_multiple_of(grf);
-        (variable.bytes, variable.is_unspillable) = (0..end, true);
-        self.transfer(builder, true, Arg::scalar(var, 0, NativeType::Ud), slot..slot + end)
     }
 }

@@ -48,6 +48,21 @@ impl Timeline {
         moments.0.iter().all(|&it| self.lacks(it, &registers))
     }
 
+    /// Takes registers from `candidates`, up to one that is free at the first of the moments, and `suits`.
+    #[inline]
+    pub fn find(&self, moments: &Moments, candidates: &mut Range<u32>, suits: impl Fn(u32) -> bool) -> Option<u32> {
+        let (word, bits) = moments.0.first().copied().unwrap_or_default();
+        let row = &self.used[word * self.registers..][..self.registers];
+        loop {
+            let rest = row.get(candidates.start as usize..candidates.end as usize)?;
+            let found = rest.iter().position(|it| it & bits == 0).map(|at| candidates.start + at as u32);
+            candidates.start = found.map_or(candidates.end, |it| it + 1);
+            if found.is_none_or(&suits) {
+                return found;
+            }
+        }
+    }
+
     #[inline]
     pub fn is_free_in(&self, points: Range<u32>, registers: Range<u32>) -> bool {
         words(&points).all(|it| self.lacks(it, &registers))

@@ -3,8 +3,9 @@
 //! No restriction names its remedy. The search tries copies of ever more operands, and then halves the lanes.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
-use rustc_hash::FxHashMap;
+use foldhash::fast::FixedState;
 
 use super::builder::Builder;
 use super::shape::{MOST_STRIDE, shape};
@@ -48,7 +49,8 @@ enum Remedy {
 type Key = (u64, u64, u64, u64, u64);
 
 thread_local! {
-    static REMEDIES: RefCell<FxHashMap<Key, Remedy>> = RefCell::default();
+    /// Keys often differ only in their high bits, which `FxHash` spreads badly.
+    static REMEDIES: RefCell<HashMap<Key, Remedy, FixedState>> = RefCell::default();
 }
 
 pub(in crate::finalize) fn integer_type(bytes: u32, is_signed: bool) -> NativeType {
@@ -130,8 +132,7 @@ impl Builder {
         if op.it.no_mask && op.flag.is_none() {
             op.it.first_lane = 0;
         }
-        // Each lane writes an element, and all that follows must see those bytes.
-        if op.it.lanes > 1 && op.args[0].region == Region::SCALAR && op.args[0].variable().is_some() {
+        if op.has_scalar_for_lanes() {
             op.args[0].region = Region::CONTIGUOUS;
         }
         let (remedy, lanes) = (self.remedy(op, || self.search(op)), op.it.lanes);

@@ -76,10 +76,10 @@ impl Builder {
         let way = way.ok_or("none of its lowerings takes these operands")?;
         let count = way.lanes.map_or(lanes, |most| lanes.min(most(&subject, self.platform).max(1) as u32));
         // A source must outlast the first write of a result, in this part of the lanes and in the later ones.
-        let first_write = way.actions.iter().position(|it| is_result(&it.operands[0])).unwrap_or(0);
         let is_also_read = |arg: &Arg| [0, SECOND_RESULT].iter().any(|&result| op.args[result].place == arg.place);
         let is_shared = op.args[1..SECOND_RESULT].iter().any(|it| it.variable().is_some() && is_also_read(it));
         for index in (1..SECOND_RESULT).filter(|_| is_shared) {
+            let first_write = way.actions.iter().position(|it| is_result(&it.operands[0])).unwrap_or(0);
             let reads = |action: &Action| action.operands.iter().any(|view| view.base == Base::Operand(index));
             let is_lost = |result: &Arg| {
                 overlap(result, &op.args[index], lanes) && way.actions[first_write + 1..].iter().any(reads)
@@ -136,7 +136,11 @@ impl Builder {
         let original = application.op;
         let mut op = original.beside(action.opcode, &[]);
         for (index, view) in action.operands.iter().enumerate().rev() {
-            op.args[index] = self.view(application, view, op.args[1].ty)?;
+            match (view.base, view.casts) {
+                (Base::Operand(own), []) => op.args[index] = original.args[own],
+                _ => op.args[index] = self.view(application, view, op.args[1].ty)?,
+            }
+            op.args[index].is_negated ^= view.is_negated;
         }
         op.it.saturate = saturates;
         if is_result(&action.operands[0]) {
@@ -200,7 +204,8 @@ impl Builder {
         Ok(copy)
     }
 
-    /// The accumulator has the type of the action's first source, unless it is cast.
+    /// The accumulator has the type of the action's first source, unless it is cast. The view's sign is left out.
+    #[inline(never)]
     fn view(&mut self, application: &mut Application, view: &View, first_source: NativeType) -> Result<Arg, String> {
         let (op, mut casts) = (application.op, view.casts);
         let mut declared = |usual: NativeType| match casts {
@@ -251,7 +256,7 @@ impl Builder {
         if arg.extra != ExtraBits::None && op.it.lanes > 1 {
             arg.region = Region::CONTIGUOUS;
         }
-        Ok(Arg { is_negated: arg.is_negated ^ view.is_negated, ..arg })
+        Ok(arg)
     }
 }
 

@@ -23,8 +23,8 @@ pub(in crate::finalize) fn shape_in(
     platform: Platform,
     address: impl Fn(Var) -> u32,
 ) -> Option<()> {
-    let grf = platform.grf_bytes();
-    let is_ternary = op.is_ternary();
+    (!op.has_scalar_for_lanes()).then_some(())?;
+    let (grf, is_ternary) = (platform.grf_bytes(), op.is_ternary());
     for (index, (operand, arg)) in it.operands.iter_mut().zip(&op.args).enumerate() {
         let (place, number, byte) = match arg.place {
             Place::Absent => continue,

@@ -15,6 +15,9 @@ pub(super) struct Block {
     /// The first point at which lanes can be waiting for it.
     pub awaited_from: u32,
     pub subroutine: u32,
+    /// How many loops it is in, and the first point of the outermost.
+    pub depth: u32,
+    pub outermost: Option<u32>,
 }
 
 /// What one block does with one variable.
@@ -27,8 +30,6 @@ pub(super) struct Visit {
     pub kills: bool,
     /// The indices of its first and its last range.
     pub ranges: [u32; 2],
-    /// The index of the variable's visit before this.
-    pub earlier: Option<u32>,
 }
 
 pub(super) fn blocks(ops: &[Op], flow: &Flow) -> Vec<Block> {
@@ -38,23 +39,28 @@ pub(super) fn blocks(ops: &[Op], flow: &Flow) -> Vec<Block> {
             Control::Jump(_) | Control::Goto(_) | Control::Loop { .. } | Control::Call(_) | Control::Leave
         )
     };
-    let (mut blocks, mut block_at, mut lasts) = (Vec::<Block>::new(), Vec::with_capacity(ops.len()), vec![0]);
-    let (mut controls, mut previous) = (flow.controls.iter().peekable(), Control::Leave);
-    for at in 0..ops.len() {
-        let (point, control) = (2 * at as u32, controls.next_if(|it| it.0 == at).map_or(Control::None, |it| it.1));
-        lasts.extend(matches!(control, Control::Subroutine(_)).then_some(0));
-        if ends_block(std::mem::replace(&mut previous, control))
-            || matches!(control, Control::Label(_) | Control::Subroutine(_))
-        {
-            let subroutine = lasts.len() as u32 - 1;
-            lasts[subroutine as usize] = blocks.len() as u32;
-            blocks.push(Block { points: point..point, predecessors: SmallVec::new(), awaited_from: point, subroutine });
+    let (mut blocks, mut lasts, mut nesting) =
+        (Vec::<Block>::with_capacity(flow.controls.len() + 1), vec![0], flow.loops.nesting());
+    let starts = flow.controls.iter().filter_map(|&(at, control)| match control {
+        Control::Label(_) | Control::Subroutine(_) => Some(at),
+        _ => ends_block(control).then_some(at + 1),
+    });
+    let (mut block_at, end) = (vec![0u32; ops.len()], 2 * ops.len() as u32);
+    for at in [0].into_iter().chain(starts).filter(|&at| at < ops.len()) {
+        let point = 2 * at as u32;
+        match blocks.last_mut() {
+            Some(last) if last.points.start == point => continue,
+            Some(last) => last.points.end = point,
+            None => {}
         }
-        block_at.push(blocks.len() - 1);
-        blocks[block_at[at]].points.end = point + 2;
+        lasts.extend(matches!(ops[at].control, Control::Subroutine(_)).then_some(0));
+        let (subroutine, (depth, outermost)) = (lasts.len() as u32 - 1, nesting(at));
+        (lasts[subroutine as usize], block_at[at]) = (blocks.len() as u32, blocks.len() as u32);
+        let (predecessors, outermost) = (SmallVec::new(), outermost.map(|it| 2 * it as u32));
+        blocks.push(Block { points: point..end, predecessors, awaited_from: point, subroutine, depth, outermost });
     }
     for wait in &flow.waits {
-        let block = &mut blocks[block_at[wait.end]];
+        let block = &mut blocks[block_at[wait.end] as usize];
         block.awaited_from = block.awaited_from.min(2 * wait.start as u32);
     }
     for index in 0..blocks.len() {
@@ -63,10 +69,10 @@ pub(super) fn blocks(ops: &[Op], flow: &Flow) -> Vec<Block> {
             SmallVec::<[_; 2]>::from_iter((!ends_block(last.control) || last.flag.is_some()).then_some((from, None)));
         match last.control {
             Control::Jump(target) | Control::Goto(target) | Control::Loop { start: target, .. } => {
-                blocks[block_at[flow.position(target)]].predecessors.push((from, None));
+                blocks[block_at[flow.position(target)] as usize].predecessors.push((from, None));
             }
             Control::Call(entry) => {
-                let callee = &mut blocks[block_at[flow.position(entry)]];
+                let callee = &mut blocks[block_at[flow.position(entry)] as usize];
                 callee.predecessors.push((from, Some(true)));
                 onward.extend([(from, Some(false)), (lasts[callee.subroutine as usize], Some(true))]);
             }

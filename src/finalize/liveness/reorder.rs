@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::Liveness;
 use super::ranges::merge;
+use super::touches::Touch;
+use crate::finalize::code::Access;
 
 impl Liveness {
     /// After the instructions of each block have moved to these positions. A range ends at an edge, which has not
-    /// moved, or else at its outermost access. This can be done once, and only without calls.
+    /// moved, or else at its outermost access. This cannot be done with calls.
     pub fn reordered(mut self, positions: &[u32]) -> Self {
         const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
         let is_pinned = |point: u32| point.is_multiple_of(2) && self.is_edge[point as usize / 2];
@@ -19,14 +21,17 @@ impl Liveness {
         };
         // For each variable, the index of the range that its accesses have come to, and where those now are.
         let mut latest = vec![(0, UNTOUCHED); self.ranges.len()];
-        for (var, points) in std::mem::take(&mut self.touches) {
+        // They are out of order only after an earlier move.
+        self.touches.sort_by_key(|it| it.points.start / 2);
+        for Touch { access: Access { var, .. }, points, .. } in &mut self.touches {
             let (ranges, (index, touched)) = (&mut self.ranges[var.index()][..], &mut latest[var.index()]);
             while ranges[*index].end <= points.start {
                 fit(&mut ranges[*index], std::mem::replace(touched, UNTOUCHED));
                 *index += 1;
             }
             let start = 2 * positions[points.start as usize / 2] + points.start % 2;
-            *touched = touched.start.min(start)..touched.end.max(start + points.end - points.start);
+            *points = start..start + points.end - points.start;
+            *touched = touched.start.min(points.start)..touched.end.max(points.end);
         }
         for (ranges, (index, touched)) in self.ranges.iter_mut().zip(latest).filter(|it| !it.0.is_empty()) {
             fit(&mut ranges[index], touched);

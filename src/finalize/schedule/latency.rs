@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, order, permute, reorder};
-use crate::finalize::allocate::{Census, highest};
+use super::graph::{Graph, order, reorder};
+use super::headroom::Headroom;
+use crate::finalize::allocate::Census;
 use crate::finalize::build::Builder;
 use crate::finalize::flow::Flow;
 use crate::finalize::liveness::weight;
@@ -11,9 +12,6 @@ use crate::tables::Pipe;
 
 /// A longer block is scheduled in parts, which keeps the time linear.
 const WINDOW: usize = 192;
-/// The pressure is only estimated while instructions move. If it ends up more than this above the limit, they move again under
-/// a lower one.
-const TOLERATED_REGISTERS: u32 = 4;
 /// What only fills a wait would take the room of the loads to come. They keep at most so many hundredths of the limit, and
 /// of what is free of it.
 const LOADS_SHARES: [i32; 2] = [25, 60];
@@ -21,7 +19,9 @@ const LOADS_SHARES: [i32; 2] = [25, 60];
 /// The bytes of the general registers, and of the flags, that early instructions may bring into use.
 type Limits = [i32; 2];
 
-#[derive(Clone, Copy, Default)]
+const NO_LOAD: u16 = u16::MAX;
+
+#[derive(Clone, Copy)]
 struct Rank {
     earliest: u32,
     /// The cycles from its start to the end of the longest chain after it.
@@ -29,7 +29,28 @@ struct Rank {
     /// The bytes that it loads.
     answer: i32,
     /// The first load that follows from it.
-    load: Option<usize>,
+    load: u16,
+    /// The edges from the nodes that it still waits for.
+    awaited: u32,
+}
+
+/// A node that waits for no other to start.
+#[derive(Clone, Copy)]
+struct Ready {
+    index: usize,
+    earliest: u32,
+    pipe: u8,
+    /// Of two that can start at once, the one with the lesser goes first.
+    turn: u32,
+}
+
+/// The lists of one window, which the next uses again.
+#[derive(Default)]
+struct Lists {
+    ranks: Vec<Rank>,
+    ready: Vec<Ready>,
+    /// Once a window has waited for the prolog's loads, the later ones have the inputs.
+    has_inputs: bool,
 }
 
 /// What a register file offers.
@@ -65,17 +86,7 @@ pub(in crate::finalize) fn hide_latency(
         }
         (chosen, best) = (chosen + 1, other);
     }
-    let limits = budgets[chosen].limits;
-    let allowed = census.peak.max(limits[0]) + (TOLERATED_REGISTERS * builder.grf()) as i32;
-    let positions = reorder(&mut builder.routine.ops, std::mem::take(&mut best.order));
-    let mut census = census.reordered(builder, &positions);
-    if census.peak > allowed {
-        permute(&mut builder.routine.ops, positions.into_iter().map(|it| it as usize).collect());
-        let (limits, unscheduled) = ([2 * limits[0] - census.peak, limits[1]], Census::of(builder));
-        best = schedule(builder, &unscheduled, limits);
-        let positions = reorder(&mut builder.routine.ops, best.order);
-        census = unscheduled.reordered(builder, &positions);
-    }
+    let census = reorder(builder, census, best.order);
     let instructions = builder.routine.ops.iter().filter(|it| !it.is_mark()).count() as u32;
     (chosen, census, instructions + best.stalls.iter().map(|it| it.1).sum::<u32>())
 }
@@ -83,114 +94,111 @@ pub(in crate::finalize) fn hide_latency(
 /// The cycles of each, with a guess at the trips of loops.
 fn weighed(builder: &Builder, schedules: [&Schedule; 2]) -> [f32; 2] {
     let ops = &builder.routine.ops;
-    let weights: Vec<_> = Flow::of(ops).loops.nesting(ops.len()).into_iter().map(|it| weight(it.0)).collect();
+    let flow = Flow::of(ops);
+    let weights: Vec<_> = (0..ops.len()).map(flow.loops.nesting()).map(|it| weight(it.0)).collect();
     let issued: f32 = weights.iter().sum();
     schedules.map(|it| issued + it.stalls.iter().map(|&(at, cycles)| weights[at] * cycles as f32).sum::<f32>())
 }
 
 fn schedule(builder: &Builder, census: &Census, limits: Limits) -> Schedule {
-    let (mut has_inputs, mut stalls, mut is_cramped) = (false, Vec::new(), false);
+    let (mut lists, mut stalls, mut is_cramped) = (Lists::default(), Vec::new(), false);
     let order = order(builder, census, WINDOW, |graph, window, order| {
         graph.build(window.clone(), true);
-        let ranks = ranks(graph, &window, &mut has_inputs);
-        let (cycles, lacks_room) = arrange(graph, window.clone(), ranks, limits, order);
+        lists.rank(graph, &window);
+        let (cycles, lacks_room) = arrange(graph, window.clone(), &mut lists, limits, order);
         stalls.push((window.start, cycles - window.len() as u32));
         is_cramped |= lacks_room;
     });
     Schedule { order, stalls, is_cramped }
 }
 
-/// Once a window has waited for the prolog's loads, the later ones have the inputs.
-fn ranks(Graph { nodes, values, builder, .. }: &Graph, window: &Range<usize>, has_inputs: &mut bool) -> Vec<Rank> {
-    let (mut ranks, is_early) = (vec![Rank::default(); nodes.len()], !*has_inputs);
-    for (index, node) in nodes.iter().enumerate().rev() {
-        let mut own = Rank::default();
-        let result = builder.routine.ops[window.start + index].args[0];
-        if result.variable().is_some() {
-            own.height = node.latency.into();
-            own.answer = if node.pipe == Pipe::Sent as u8 { result.extent as i32 } else { 0 };
+impl Lists {
+    fn rank(&mut self, graph: &Graph, window: &Range<usize>) {
+        let (routine, is_early) = (&graph.builder.routine, !self.has_inputs);
+        self.ranks.clear();
+        self.ranks.resize(window.len(), Rank { earliest: 0, height: 0, answer: 0, load: NO_LOAD, awaited: 0 });
+        for (index, node) in graph.web.nodes.iter().enumerate().rev() {
+            let (own, result) = (&mut self.ranks[index], &routine.ops[window.start + index].args[0]);
+            if result.variable().is_some() {
+                own.height = own.height.max(node.timing.latency.into());
+                own.answer = if node.timing.pipe == Pipe::Sent as u8 { result.extent as i32 } else { 0 };
+            }
+            if is_early {
+                let arrivals = graph.values_of(index).map(|it| routine.variables[it.var.index()].arrival);
+                own.earliest = arrivals.max().unwrap_or(0).into();
+                self.has_inputs |= own.earliest > 0;
+            }
+            own.awaited = graph.web.edges_to(index).len() as u32;
+            let (height, load) = (own.height, if own.answer > 0 { index as u16 } else { own.load });
+            for edge in graph.web.edges_to(index) {
+                let earlier = &mut self.ranks[usize::from(edge.from)];
+                (earlier.height, earlier.load) =
+                    (earlier.height.max(u32::from(edge.cycles) + height), earlier.load.min(load));
+            }
         }
-        for &(next, cycles) in &node.successors {
-            own.height = own.height.max(u32::from(cycles) + ranks[usize::from(next)].height);
-            let Rank { answer, load, .. } = ranks[usize::from(next)];
-            own.load = [own.load, load, (answer > 0).then_some(next.into())].into_iter().flatten().min();
-        }
-        for &value in node.values.iter().filter(|_| is_early) {
-            let arrival = builder.routine.variables[values[usize::from(value)].var.index()].arrival;
-            (own.earliest, *has_inputs) = (own.earliest.max(arrival.into()), *has_inputs || arrival > 0);
-        }
-        ranks[index] = own;
     }
-    ranks
 }
 
 /// Gives the cycles until the last instruction has started, and whether what leads to a load has lacked room.
 fn arrange(
     graph: &mut Graph,
     window: Range<usize>,
-    mut ranks: Vec<Rank>,
+    Lists { ranks, ready, .. }: &mut Lists,
     limits: Limits,
     order: &mut Vec<usize>,
 ) -> (u32, bool) {
-    // For each position that is left, the bytes in use after it if the rest goes in its own order.
-    let mut pressure = graph.census.pressure[window.clone()].to_vec();
-    let (mut bound, mut is_issued) = (highest(&pressure), vec![false; window.len()]);
-    let mut ready: Vec<_> = (0..window.len()).filter(|&it| graph.nodes[it].predecessors == 0).collect();
+    let (pressure, ops) = (&graph.census.pressure[window.clone()], &graph.builder.routine.ops[window.clone()]);
+    let (mut headroom, mut is_issued) =
+        (Headroom::<WINDOW>::new(pressure, graph.change(0, 0), limits), [false; WINDOW + 1]);
+    let candidate = |graph: &Graph, index: usize, Rank { earliest, height, .. }: Rank| {
+        let turn = !height << WINDOW.next_power_of_two().ilog2() | index as u32;
+        Ready { index, earliest, pipe: graph.web.nodes[index].timing.pipe, turn }
+    };
+    ready.extend(ranks.iter().enumerate().filter(|it| it.1.awaited == 0).map(|(at, it)| candidate(graph, at, *it)));
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
-    let ops = &graph.builder.routine.ops[window.clone()];
-    let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| ops[index].args[2]), None);
+    let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| &ops[index].args[2]), None);
     let mut unloaded: i32 = ranks.iter().map(|it| it.answer).sum();
     let (mut next_load, mut is_cramped) = (0, false);
     while !ready.is_empty() {
         next_load += (next_load..window.len()).take_while(|&it| is_issued[it] || ranks[it].answer == 0).count();
-        let spare = (limits[0] - graph.census.pressure[window.start + first][0]).max(0);
+        let spare = (limits[0] - pressure[first][0]).max(0);
         let kept = unloaded.min((limits[0] * LOADS_SHARES[0]).min(spare * LOADS_SHARES[1]) / 100);
         let fits = |index: usize| {
-            let is_urgent = ranks[index].answer > 0 || ranks[index].load.is_some_and(|it| it <= next_load);
-            let limits = [limits[0] - if is_urgent { 0 } else { kept }, limits[1]];
+            let is_urgent = ranks[index].answer > 0 || usize::from(ranks[index].load) <= next_load;
             // What it brings into use, and the part of that which outlasts it.
             let (mut new, mut lasting) = ([0; 2], [0; 2]);
-            let values = graph.nodes[index].values.iter().map(|&it| &graph.values[usize::from(it)]);
-            for value in values.filter(|it| !it.is_live[0]) {
+            for value in graph.values_of(index).filter(|it| !it.is_live[0]) {
                 let add = |sum: &mut [i32; 2]| *sum = [sum[0] + value.size[0], sum[1] + value.size[1]];
                 add(&mut new);
-                (value.users > 1 || value.is_live[1]).then_some(&mut lasting).into_iter().for_each(add);
+                value.stays(0).then_some(&mut lasting).into_iter().for_each(add);
             }
-            let fits = |more: [i32; 2], peak: [i32; 2]| {
-                (0..2).all(|file| more[file] == 0 || peak[file] + more[file] <= limits[file])
-            };
-            fits(new, bound) || fits(new, pressure[first]) && fits(lasting, highest(&pressure[first..index]))
+            headroom.has(first..index, new, lasting, [if is_urgent { 0 } else { kept }, 0])
         };
-        let mut best = ((u32::MAX, 0, 0), 0);
-        for (place, &index) in ready.iter().enumerate() {
-            let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
+        let start_of = |it: &Ready| it.earliest.max(free[usize::from(it.pipe)]).max(now);
+        let mut best = (u64::MAX, 0);
+        for (place, it @ &Ready { index, .. }) in ready.iter().enumerate() {
             // Products of one right matrix follow each other, so that they can be a chain.
-            let is_chained = || ranks[index].earliest <= free[Pipe::Systolic as usize] && right_of(index) == last_right;
-            let rank = (
-                if last_right.is_some() && is_chained() { 0 } else { start + 1 },
-                u32::MAX - ranks[index].height,
-                index,
-            );
+            let is_chained =
+                last_right.is_some() && it.earliest <= free[Pipe::Systolic as usize] && right_of(index) == last_right;
+            let rank = u64::from(if is_chained { 0 } else { start_of(it) + 1 }) << u32::BITS | u64::from(it.turn);
             if rank < best.0 && (index == first || fits(index)) {
                 best = (rank, place);
             } else if rank < best.0 {
-                is_cramped |= ranks[index].answer > 0 || ranks[index].load.is_some();
+                is_cramped |= ranks[index].answer > 0 || ranks[index].load != NO_LOAD;
             }
         }
-        let index = ready.swap_remove(best.1);
-        let start = ranks[index].earliest.max(free[usize::from(graph.nodes[index].pipe)]).max(now);
+        let (start, index) = (start_of(&ready[best.1]), ready.swap_remove(best.1).index);
         (last_right, unloaded) = (right_of(index), unloaded - ranks[index].answer);
-        let (change, node) = (graph.take(index, 0), std::mem::take(&mut graph.nodes[index]));
-        if change != [0; 2] && index > first {
-            pressure[first..index].iter_mut().for_each(|it| *it = [it[0] + change[0], it[1] + change[1]]);
-            bound = highest(&[bound, highest(&pressure[first..index])]);
-        }
-        (now, free[usize::from(node.pipe)], is_issued[index]) = (start + 1, start + u32::from(node.occupancy), true);
-        for (next, cycles) in node.successors.iter().map(|&(next, cycles)| (usize::from(next), cycles)) {
-            ranks[next].earliest = ranks[next].earliest.max(start + u32::from(cycles));
-            graph.nodes[next].predecessors -= 1;
-            if graph.nodes[next].predecessors == 0 {
-                ready.push(next);
+        headroom.take(first..index, graph.change(index, 0));
+        graph.take(index, 0);
+        let timing = graph.web.nodes[index].timing;
+        (now, free[usize::from(timing.pipe)], is_issued[index]) =
+            (start + 1, start + u32::from(timing.occupancy), true);
+        for edge in graph.web.edges_from(index) {
+            let next = &mut ranks[usize::from(edge.to)];
+            (next.earliest, next.awaited) = (next.earliest.max(start + u32::from(edge.cycles)), next.awaited - 1);
+            if next.awaited == 0 {
+                ready.push(candidate(graph, edge.to.into(), *next));
             }
         }
         order.push(window.start + index);

@@ -1,6 +1,7 @@
 //! Reorders the instructions of each block.
 
 mod graph;
+mod headroom;
 mod latency;
 mod pressure;
 

@@ -48,7 +48,8 @@ fn survey(Routine { variables, ops, .. }: &mut Routine) -> Vec<Facts> {
     facts
 }
 
-pub(super) fn forward(builder: &mut Builder) {
+/// Says of each instruction whether it is such a move.
+pub(super) fn forward(builder: &mut Builder) -> Vec<bool> {
     let (mut facts, mut block) = (survey(&mut builder.routine), 0);
     for at in 0..builder.routine.ops.len() {
         for index in 1..DESCRIPTOR {
@@ -96,7 +97,7 @@ pub(super) fn forward(builder: &mut Builder) {
             _ => block = at + 1,
         }
     }
-    drop_unread(&mut builder.routine, facts);
+    unread(&builder.routine, facts)
 }
 
 fn source(arg: &Arg) -> Option<Var> {
@@ -162,9 +163,9 @@ fn extends_by_itself(op: &Op, index: usize, narrow: NativeType) -> bool {
         }
 }
 
-fn drop_unread(Routine { variables, ops, .. }: &mut Routine, mut facts: Vec<Facts>) {
-    let mut is_kept = vec![true; ops.len()];
-    for (op, is_kept) in ops.iter().zip(&mut is_kept).rev() {
+fn unread(Routine { variables, ops, .. }: &Routine, mut facts: Vec<Facts>) -> Vec<bool> {
+    let mut is_dropped = vec![false; ops.len()];
+    for (op, is_dropped) in ops.iter().zip(&mut is_dropped).rev() {
         let is_unread = op.args[0]
             .variable()
             .is_some_and(|it| facts[it.index()].reads == 0 && !matches!(variables[it.index()].home, Home::Reserved(_)));
@@ -172,9 +173,8 @@ fn drop_unread(Routine { variables, ops, .. }: &mut Routine, mut facts: Vec<Fact
             && op.flag.is_none_or(|it| it.1 != PredicateUse::Written);
         if is_unread && is_plain {
             op.each_access(variables, |it| facts[it.var.index()].reads -= u32::from(!it.is_write));
-            *is_kept = false;
+            *is_dropped = true;
         }
     }
-    let mut is_kept = is_kept.into_iter();
-    ops.retain(|_| is_kept.next() == Some(true));
+    is_dropped
 }

@@ -76,6 +76,5 @@ pub(in crate::finalize) fn flatten(Routine { ops, variables, .. }: &mut Routine)
             is_removed[join] = *left == 0;
         }
     }
-    let mut is_removed = is_removed.into_iter();
-    ops.retain(|_| is_removed.next() == Some(false));
+    super::remove(ops, is_removed);
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::kept;
 use crate::finalize::code::{Arg, Control, Home, Op, Place, Routine, Var};
 use crate::tables::ExtraBits;
 use crate::tables::native::NativeOpcode;
@@ -28,13 +29,17 @@ struct Uses {
 }
 
 impl Uses {
-    fn of(Routine { variables, ops, .. }: &Routine) -> Self {
+    fn of(Routine { variables, ops, .. }: &Routine, is_removed: &[bool]) -> Self {
         let mut is_moved = vec![false; variables.len()];
-        for var in ops.iter().filter(|op| op.is_move()).flat_map(|op| &op.args[..2]).filter_map(|it| it.variable()) {
+        for var in kept(ops, is_removed)
+            .filter(|it| it.1.is_move())
+            .flat_map(|it| &it.1.args[..2])
+            .filter_map(|it| it.variable())
+        {
             is_moved[var.index()] = true;
         }
         let (mut found, mut starts) = (Vec::with_capacity(ops.len()), vec![0; variables.len() + 1]);
-        for (at, op) in ops.iter().enumerate() {
+        for (at, op) in kept(ops, is_removed) {
             op.each_access(variables, |it| {
                 if is_moved[it.var.index()] {
                     found.push((it.var, Use { at, bytes: it.hull(), is_write: it.is_write }));
@@ -68,10 +73,9 @@ fn lanes(op: &Op) -> (u32, u32, bool) {
     (op.it.lanes, op.it.first_lane, op.it.no_mask)
 }
 
-pub(super) fn remove(routine: &mut Routine, grf: u32) {
-    let uses = Uses::of(routine);
-    let (mut is_removed, mut is_touched) = (vec![false; routine.ops.len()], vec![false; routine.variables.len()]);
-    let names = repeats(routine, &uses, &mut is_removed);
+pub(super) fn remove(routine: &mut Routine, grf: u32, is_removed: &mut [bool]) {
+    let (uses, mut is_touched) = (Uses::of(routine, is_removed), vec![false; routine.variables.len()]);
+    let names = repeats(routine, &uses, is_removed);
     for (old, new) in names.iter().enumerate().filter_map(|(old, new)| Some((old, new.as_ref()?.index()))) {
         (is_touched[old], is_touched[new]) = (true, true);
         routine.variables[new].is_local &= routine.variables[old].is_local;
@@ -84,10 +88,12 @@ pub(super) fn remove(routine: &mut Routine, grf: u32) {
             }
         }
         let op = &routine.ops[at];
-        if ends_block(op) {
+        if is_removed[at] {
+            continue;
+        } else if ends_block(op) {
             block = at + 1;
         } else if let (Some(to), Some(from), true) = (op.args[0].variable(), op.args[1].variable(), op.is_move())
-            && !(is_removed[at] || is_touched[to.index()] || is_touched[from.index()])
+            && !(is_touched[to.index()] || is_touched[from.index()])
             && routine.variables[from.index()].home == Home::Free
             && let Some(maker) = maker(&routine.ops, &uses, at, grf).filter(|&it| it >= block && !is_removed[it])
         {
@@ -96,8 +102,6 @@ pub(super) fn remove(routine: &mut Routine, grf: u32) {
             (result.place, result.offset, is_removed[at]) = (place, offset, true);
         }
     }
-    let mut is_removed = is_removed.into_iter();
-    routine.ops.retain(|_| is_removed.next() == Some(false));
 }
 
 /// For each variable that only a repeated move writes, the one that holds the same.
@@ -106,7 +110,9 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
     let mut is_plain: Vec<_> = variables.iter().map(|it| it.home == Home::Free && !it.is_unspillable).collect();
     variables.iter().flat_map(|it| &it.targets).for_each(|var| is_plain[var.index()] = false);
     for (at, op) in ops.iter().enumerate() {
-        if ends_block(op) && !known.is_empty() {
+        if is_removed[at] {
+            continue;
+        } else if ends_block(op) && !known.is_empty() {
             known = FxHashMap::default();
         }
         let is_only_write = |var: &Var| {

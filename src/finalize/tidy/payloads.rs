@@ -1,7 +1,8 @@
 //! Makes a value in the payload that it would be copied to.
 
+use super::kept;
 use crate::finalize::build::Builder;
-use crate::finalize::code::{Control, Home};
+use crate::finalize::code::{Arg, Control, Home, Place};
 
 /// A value that is made further ahead than this would keep the whole payload's registers for too long.
 const MOST_LEAD: usize = 48;
@@ -16,17 +17,26 @@ struct Life {
     is_irregular: bool,
 }
 
-pub(super) fn merge(Builder { routine, copies, .. }: &mut Builder) {
+pub(super) fn merge(Builder { routine, copies, .. }: &mut Builder, is_dropped: &mut [bool]) {
     if copies.is_empty() {
         return;
     }
     let (mut lives, mut block_start) = (vec![Life::default(); routine.variables.len()], 0);
-    for (at, op) in routine.ops.iter().enumerate() {
+    let mut is_involved = vec![false; lives.len()];
+    copies.iter().flat_map(|it| [Some(it.0), it.1.variable()]).flatten().for_each(|it| is_involved[it.index()] = true);
+    let mut users = Vec::new();
+    for (at, op) in kept(&routine.ops, is_dropped) {
         match op.control {
             Control::Forget(var) => lives[var.index()].is_irregular = true,
             Control::None => {}
             _ => block_start = at + 1,
         }
+        let involves =
+            |arg: &Arg| matches!(arg.place, Place::Variable(var) | Place::Indirect(var, _) if is_involved[var.index()]);
+        if !op.args.iter().any(involves) {
+            continue;
+        }
+        users.push(at);
         op.each_access(&routine.variables, |access| {
             let life = &mut lives[access.var.index()];
             let first = life.span.map_or(at, |it| it.0);
@@ -46,16 +56,13 @@ pub(super) fn merge(Builder { routine, copies, .. }: &mut Builder) {
             homes[var.index()].get_or_insert(place);
         }
     }
-    if homes.iter().all(Option::is_none) {
-        return;
-    }
-    routine.ops.retain_mut(|op| {
-        let mut has_changed = false;
+    for at in users {
+        let (op, mut has_changed) = (&mut routine.ops[at], false);
         for arg in &mut op.args {
             if let Some(home) = arg.variable().and_then(|var| homes[var.index()]) {
                 (arg.place, arg.offset, has_changed) = (home.place, home.offset + arg.offset, true);
             }
         }
-        !(has_changed && op.is_move() && op.args[0] == op.args[1])
-    });
+        is_dropped[at] = has_changed && op.is_move() && op.args[0] == op.args[1];
+    }
 }

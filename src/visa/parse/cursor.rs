@@ -1,5 +1,7 @@
 //! Reads the words, numbers and punctuation of one line.
 
+use std::borrow::Cow;
+
 /// What was wrong, and how much of the line was left there.
 pub(super) struct Mismatch {
     pub remaining: usize,
@@ -148,8 +150,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn name_or_string(&mut self) -> Parsed<String> {
-        if self.peek() == Some(b'"') { self.string() } else { self.name().map(str::to_owned) }
+    pub fn name_or_string(&mut self) -> Parsed<Cow<'a, str>> {
+        if self.peek() == Some(b'"') { self.string().map(Cow::from) } else { self.name().map(Cow::from) }
     }
 
     #[inline(always)]

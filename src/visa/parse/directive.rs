@@ -63,9 +63,7 @@ impl<'a> Parser<'a> {
 
     fn declaration(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         let name = cursor.name()?;
-        if name.starts_with('%') || self.names.get(name).is_some_and(Option::is_some) {
-            return cursor.refuse(format!("`{name:.60}` is declared twice"));
-        }
+        let after_name = *cursor;
         cursor.expect("v_type=")?;
         let kind = match cursor.name()? {
             "G" => VariableKind::General,
@@ -101,7 +99,9 @@ impl<'a> Parser<'a> {
                 ty,
             })
         };
-        self.names.insert(name, binding);
+        if name.starts_with('%') || self.names.insert(name, binding).flatten().is_some() {
+            return after_name.refuse(format!("`{name:.60}` is declared twice"));
+        }
         // A display name, and hints for the register allocator.
         if cursor.eat("v_name") || cursor.eat("attrs") {
             cursor.rest = "";
@@ -128,7 +128,10 @@ impl<'a> Parser<'a> {
         let others = [("GRFx2", 2 * grf), ("2GRF", 2 * grf), ("GRF", grf), ("32word", 64), ("64word", 128)];
         let start = *cursor;
         let word = cursor.name().unwrap_or_default();
-        let usual = ALIGNMENTS.iter().rposition(|&name| name == word).map(|power| 1 << power);
+        let usual = ALIGNMENTS
+            .iter()
+            .rposition(|name| name.len() == word.len() && name.bytes().eq(word.bytes()))
+            .map(|power| 1 << power);
         let bytes = usual.or_else(|| others.into_iter().find(|it| it.0 == word).map(|it| it.1));
         bytes.map_or_else(|| start.fail(Problem::Expected("an alignment")), Ok)
     }
@@ -137,8 +140,6 @@ impl<'a> Parser<'a> {
 pub(super) fn element_type(cursor: &mut Cursor) -> Parsed<Type> {
     let start = *cursor;
     let name = cursor.name()?;
-    let spellings = || Type::SPELLINGS.iter().map(|it| it[0]);
-    let index =
-        spellings().position(|it| it == name).or_else(|| spellings().position(|it| it.eq_ignore_ascii_case(name)));
+    let index = Type::SPELLINGS.iter().position(|it| it[0].eq_ignore_ascii_case(name));
     index.map_or_else(|| start.fail(Problem::Expected("a type")), |index| Ok(Type::ALL[index]))
 }

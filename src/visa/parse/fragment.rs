@@ -27,13 +27,13 @@ impl Names {
         let text = without_comments(text);
         let mut parser = Parser::new("", platform, false);
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-        parser.names.extend(words.filter_map(|word| Some((word, *self.0.get(word)?))));
+        words.for_each(|word| _ = self.0.get(word).map(|&binding| parser.names.insert(word, binding)));
         let start = function.instructions.len();
         std::mem::swap(&mut parser.function, function);
         let declared = parser.fragment(&text);
         std::mem::swap(&mut parser.function, function);
         let instructions = function.instructions.split_off(start);
-        self.0.extend(declared?.into_iter().filter_map(|name| Some((name.to_owned(), *parser.names.get(name)?))));
+        self.0.extend(declared?.into_iter().filter_map(|name| Some((name.to_owned(), parser.names.get(name)?))));
 
         let places = |label| instructions.iter().filter(move |it| it.opcode == Opcode::Label && it.operand(0) == label);
         let faulty = parser.labels.iter().filter(|(_, label)| places(Operand::Label(**label)).count() != 1);
@@ -79,7 +79,7 @@ impl<'a> Parser<'a> {
                 for (name, hidden) in scopes.pop().ok_or("it closes a brace that it has not opened")?.into_iter().rev()
                 {
                     self.names.remove(name);
-                    self.names.extend(hidden.map(|binding| (name, binding)));
+                    hidden.map(|binding| self.names.insert(name, binding));
                 }
             }
         }

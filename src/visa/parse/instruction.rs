@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::Parser;
 use super::cursor::{Cursor, Mismatch, Parsed, Problem};
-use crate::tables::{FieldInfo, Notation, Opcode, OperandKind, Piece};
+use crate::tables::{FieldInfo, Notation, Opcode, OperandInfo, OperandKind, Piece};
 use crate::visa::{Exec, Instruction, Operand, Predicate, PredicateMode};
 
 /// The opcodes whose text can start with each word.
@@ -94,20 +94,12 @@ impl Parser<'_> {
                 Piece::Field(index) => instruction.set_field(index, field(cursor, &info.fields[index])?),
                 Piece::Operand(index) => {
                     let operand = &info.operands[index];
-                    let is_next = |cursor: &mut Cursor| cursor.peek().is_some_and(|next| next != b')');
                     if self.is_old && operand.takes(OperandKind::Recent) && !cursor.clone().eat("%null") {
                         continue;
-                    } else if !operand.variadic {
-                        if is_next(cursor) || !operand.optional {
-                            instruction.operands[index] = self.operand(cursor, operand)?;
-                        }
-                        continue;
-                    }
-                    while is_next(cursor) {
-                        instruction.operands.push(self.operand(cursor, operand)?);
-                        if operand.takes(OperandKind::Label) {
-                            cursor.eat(",");
-                        }
+                    } else if operand.variadic {
+                        self.operands(cursor, operand, instruction)?;
+                    } else if has_operand(cursor) || !operand.optional {
+                        self.operand(cursor, operand, &mut instruction.operands[index])?;
                     }
                 }
                 Piece::Optional(group) => {
@@ -129,6 +121,23 @@ impl Parser<'_> {
         }
         Ok(())
     }
+
+    /// Adds as many as there are.
+    fn operands(&mut self, cursor: &mut Cursor, info: &OperandInfo, instruction: &mut Instruction) -> Parsed<()> {
+        while has_operand(cursor) {
+            let mut operand = Operand::Null;
+            self.operand(cursor, info, &mut operand)?;
+            instruction.operands.push(operand);
+            if info.takes(OperandKind::Label) {
+                cursor.eat(",");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn has_operand(cursor: &mut Cursor) -> bool {
+    cursor.peek().is_some_and(|next| next != b')')
 }
 
 fn exec(cursor: &mut Cursor) -> Parsed<Exec> {
@@ -161,11 +170,12 @@ fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
     let bits = 8 * info.bytes;
     let (value, lowest) = match info.notation {
         Notation::Words(words) => {
-            let spellings =
-                words.iter().zip(0..).flat_map(|(texts, index)| texts.iter().map(move |text| (*text, index)));
-            let first = cursor.rest.bytes().next();
-            let is_next = |text: &str| text.is_empty() || text.bytes().next() == first && cursor.rest.starts_with(text);
-            let longest = spellings.filter(|(text, _)| is_next(text)).max_by_key(|(text, _)| text.len());
+            let mut longest: Option<(&str, i64)> = None;
+            for (texts, index) in words.iter().zip(0..) {
+                for text in texts.iter().filter(|text| cursor.rest.bytes().take(text.len()).eq(text.bytes())) {
+                    longest = longest.filter(|it| it.0.len() > text.len()).or(Some((text, index)));
+                }
+            }
             let Some((text, index)) = longest else {
                 let words: Vec<_> = words.iter().map(|texts| texts[0]).collect();
                 return cursor.refuse(format!("`{}` is one of {}", info.name, words.join(", ")));

@@ -1,11 +1,14 @@
 //! Reads vISA text, ours or IGC's. Aliases are resolved: operands name the variable that holds their bytes.
 
+mod bindings;
 mod cursor;
 mod directive;
 mod fragment;
 mod instruction;
 mod operand;
 
+use bindings::{Binding, Bindings};
+use compact_str::CompactString;
 use cursor::{Cursor, Parsed};
 pub(crate) use fragment::Names;
 use rustc_hash::FxHashMap;
@@ -13,23 +16,14 @@ use rustc_hash::FxHashMap;
 use super::{
     Exec, FinalizerOption, Function, Instruction, LabelId, Location, Operand, Program, SymbolId, VarId, Violation,
 };
-use crate::tables::{Opcode, Platform, Type};
-
-/// What a name stands for: a variable, or part of one.
-#[derive(Clone, Copy)]
-struct Binding {
-    var: VarId,
-    offset: u32,
-    ty: Type,
-}
+use crate::tables::{Opcode, Platform};
 
 /// The state of reading one kernel or function.
 struct Parser<'a> {
     platform: Platform,
     function: Function,
-    /// `None` is `%null`.
-    names: FxHashMap<&'a str, Option<Binding>>,
-    labels: FxHashMap<String, LabelId>,
+    names: Bindings<'a>,
+    labels: FxHashMap<CompactString, LabelId>,
     symbols: FxHashMap<String, SymbolId>,
     location: Location,
     /// Whether the text's version is before 4.2.
@@ -140,8 +134,10 @@ impl<'a> Parser<'a> {
             let var = VarId(index);
             Some((var.predefined_name()?, Some(Binding { var, offset: 0, ty: variable.ty })))
         });
-        let mut names: FxHashMap<_, _> = predefined.chain([("%null", None), ("V0", None)]).collect();
-        names.insert("T0", names["%slm"]);
+        let mut names = Bindings::default();
+        names.reserve(function.variables.len() + 3);
+        predefined.chain([("%null", None), ("V0", None)]).for_each(|(name, binding)| _ = names.insert(name, binding));
+        names.insert("T0", names.get("%slm").flatten());
         let (labels, symbols) = Default::default();
         Self { platform, function, names, labels, symbols, location: Location::default(), is_old }
     }
@@ -182,7 +178,7 @@ impl<'a> Parser<'a> {
         }
         let label = LabelId(self.function.labels.len() as u32);
         self.function.labels.push(Some(name.into()));
-        self.labels.insert(name.to_owned(), label);
+        self.labels.insert(name.into(), label);
         label
     }
 
@@ -196,7 +192,7 @@ impl<'a> Parser<'a> {
     #[inline]
     fn binding(&self, cursor: &mut Cursor) -> Parsed<Option<Binding>> {
         let name = cursor.name()?;
-        self.names.get(name).map_or_else(|| cursor.refuse(format!("`{name:.60}` is not declared")), |found| Ok(*found))
+        self.names.get(name).map_or_else(|| cursor.refuse(format!("`{name:.60}` is not declared")), Ok)
     }
 
     fn variable(&self, cursor: &mut Cursor) -> Parsed<Binding> {

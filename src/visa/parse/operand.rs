@@ -7,11 +7,21 @@ use crate::tables::{OperandInfo, OperandKind, Type};
 use crate::visa::{Modifier, Operand, Region, Register, VariableKind};
 
 impl Parser<'_> {
-    pub(super) fn operand(&mut self, cursor: &mut Cursor, info: &OperandInfo) -> Parsed<Operand> {
+    /// It writes the operand in its place, since a copy of one that was just put together stalls the processor.
+    pub(super) fn operand(&mut self, cursor: &mut Cursor, info: &OperandInfo, operand: &mut Operand) -> Parsed<()> {
+        let is_named = cursor.peek().is_some_and(|it| it.is_ascii_uppercase());
+        match is_named && !info.takes(OperandKind::Label) && !info.takes(OperandKind::Function) {
+            true => self.direct(cursor, info, Modifier::None).map(|it| *operand = it),
+            false => self.any_operand(cursor, info).map(|it| *operand = it),
+        }
+    }
+
+    #[inline(never)]
+    fn any_operand(&mut self, cursor: &mut Cursor, info: &OperandInfo) -> Parsed<Operand> {
         if info.takes(OperandKind::Label) {
             return Ok(Operand::Label(self.label(&cursor.name_or_string()?)));
         } else if info.takes(OperandKind::Function) {
-            return Ok(Operand::Symbol(self.symbol(cursor.name_or_string()?)));
+            return Ok(Operand::Symbol(self.symbol(cursor.name_or_string()?.into())));
         }
         match cursor.peek() {
             Some(b'-' | b'0'..=b'9') if info.takes(OperandKind::Value) => untyped_immediate(cursor),

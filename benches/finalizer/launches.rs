@@ -8,7 +8,7 @@ use xegen::zeinfo::{ArgInfo, ZeInfo};
 
 use crate::examples::{EXAMPLES, words};
 use crate::shared::{Result, output};
-use crate::{FINALIZERS, Source, number, rows, xegen};
+use crate::{FINALIZERS, Ratio, Source, number, rows, xegen};
 
 /// Of a buffer.
 const ELEMENTS: usize = 1 << 18;
@@ -41,7 +41,7 @@ fn of_program(
     (file, options): &Source,
     corpus: &Path,
     launch: impl Fn(&[ArgInfo], &Path) -> Result<Vec<String>>,
-) -> Result<Vec<f64>> {
+) -> Result<Vec<Ratio>> {
     let (folder, options) = (tempfile::tempdir()?, format!("--options={options} -cl-kernel-arg-info"));
     let command = |name: &str| {
         let mut command = xegen(platform, &[name, &options]);
@@ -63,14 +63,14 @@ fn of_program(
         });
         // A launch that is wrong for the kernel faults with both.
         if let Ok(theirs) = theirs {
-            ratios.push(ours? / theirs);
+            ratios.push((ours? / theirs, kernel.name.clone()));
         }
     }
     Ok(ratios)
 }
 
 /// xegen's over Intel's. A kernel of darktable runs as one work-group of 32.
-pub fn ratios(platform: &str, darktable: &[Source], examples: &[Source], corpus: &Path) -> Result<Vec<f64>> {
+pub fn ratios(platform: &str, darktable: &[Source], examples: &[Source], corpus: &Path) -> Result<Vec<Ratio>> {
     let launch = |parameters: &[ArgInfo], folder: &Path| {
         let range = ["--global=32,1", "--local=32,1"].map(|it| Ok(it.to_owned()));
         range.into_iter().chain(parameters.iter().map(|it| generated(it, folder))).collect()

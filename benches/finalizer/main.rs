@@ -103,8 +103,14 @@ fn intels_seconds(platform: &str, files: &[PathBuf]) -> Result<f64> {
     igc_seconds(&fs::read_to_string(table)?, TIMER)
 }
 
-fn summary(ratios: &[f64]) -> String {
-    format!("{:.2} | {:.2}", geometric_mean(ratios.iter().copied()), ratios.iter().copied().fold(0.0, f64::max))
+/// xegen's figure over Intel's, with what it was measured on.
+type Ratio = (f64, String);
+
+/// The mean and the worst, whose name goes to the standard error.
+fn summary(platform: &str, ratios: &[Ratio]) -> String {
+    let (worst, name) = ratios.iter().max_by(|a, b| a.0.total_cmp(&b.0)).cloned().unwrap_or_default();
+    eprintln!("{platform}: {worst:.3} is {name}");
+    format!("{:.2} | {worst:.2}", geometric_mean(ratios.iter().map(|it| it.0)))
 }
 
 /// The cells from the count of kernels to the time.
@@ -112,14 +118,24 @@ fn compared(platform: &str, files: &[PathBuf]) -> Result<String> {
     let [ours, theirs] = FINALIZERS
         .map(|finalizer| rows(&output(xegen(platform, &["finalize", "--finalizer", finalizer]).args(files))?));
     let (ours, theirs) = (ours?, theirs?);
-    let sizes: Vec<_> =
-        ours.iter().zip(&theirs).map(|(a, b)| number(a, "instructions") / number(b, "instructions")).collect();
+    let sizes: Vec<_> = ours
+        .iter()
+        .zip(&theirs)
+        .map(|(a, b)| (number(a, "instructions") / number(b, "instructions"), a["file"].to_string()))
+        .collect();
     let spilled = [&ours, &theirs].map(|rows| rows.iter().map(|it| number(it, "spill_bytes")).sum::<f64>());
     let mut least = [f64::INFINITY; 2];
     for _ in 0..RUNS {
         least = [least[0].min(own_seconds(platform, files)?), least[1].min(intels_seconds(platform, files)?)];
     }
-    Ok(format!("{} | {} | {} | {} | {:.3}", sizes.len(), summary(&sizes), spilled[0], spilled[1], least[0] / least[1]))
+    Ok(format!(
+        "{} | {} | {} | {} | {:.3}",
+        sizes.len(),
+        summary(platform, &sizes),
+        spilled[0],
+        spilled[1],
+        least[0] / least[1]
+    ))
 }
 
 fn main() -> Result<()> {
@@ -140,9 +156,10 @@ fn main() -> Result<()> {
         let folder = tempfile::tempdir()?;
         let [ours, theirs] = FINALIZERS.map(|it| cycles(platform, it, &corpus, &folder.path().join("counts.json")));
         let (ours, theirs) = (ours?, theirs?);
-        let ratios: Vec<_> = ours.iter().filter_map(|(launch, own)| Some(own / theirs.get(launch)?)).collect();
+        let ratios: Vec<_> =
+            ours.iter().filter_map(|(launch, own)| Some((own / theirs.get(launch)?, launch.clone()))).collect();
         let cells = [launches::ratios(platform, &darktable, &examples, &corpus)?, ratios]
-            .map(|ratios| format!("{} | {}", ratios.len(), summary(&ratios)));
+            .map(|ratios| format!("{} | {}", ratios.len(), summary(platform, &ratios)));
         println!("| `{platform}` | {} |", cells.join(" | "));
     }
     Ok(())

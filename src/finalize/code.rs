@@ -389,6 +389,15 @@ impl Op {
         self.each_access_of(if has_descriptors { self.args.len() } else { DESCRIPTOR }, variables, visit);
     }
 
+    /// Whether it names one of the marked variables, or reaches any through an address.
+    #[inline]
+    pub fn may_use(&self, is_marked: &[bool]) -> bool {
+        self.args.iter().any(|arg| match arg.place {
+            Place::Variable(var) => is_marked[var.index()],
+            place => matches!(place, Place::Indirect(..)),
+        })
+    }
+
     #[inline]
     pub fn each_write(&self, variables: &[Variable], mut visit: impl FnMut(Access)) {
         self.each_access_of(1, variables, |it| it.is_write.then_some(it).into_iter().for_each(&mut visit));

@@ -86,7 +86,7 @@ struct Reader<'a> {
 struct Choice {
     known: u128,
     used: u128,
-    farthest: (u128, Mismatch),
+    farthest: Option<(u128, Mismatch)>,
 }
 
 #[derive(Clone, Copy)]
@@ -132,8 +132,9 @@ impl Reader<'_> {
             self.known ^= 1 << slot;
         }
         if self.explains {
-            choice.farthest = std::cmp::max_by_key(choice.farthest, self.failure, |(used, _)| used.count_ones());
-            self.failure = choice.farthest;
+            self.failure =
+                choice.farthest.filter(|it| it.0.count_ones() > self.failure.0.count_ones()).unwrap_or(self.failure);
+            choice.farthest = Some(self.failure);
         }
     }
 }
@@ -174,7 +175,7 @@ impl Walker for Reader<'_> {
 
     #[inline(always)]
     fn choose(&self) -> Choice {
-        Choice { known: self.known, used: self.used, farthest: (0, Mismatch::Fixed(0)) }
+        Choice { known: self.known, used: self.used, farthest: None }
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::tables::native::{Bits, Form, Instruction, NativeOpcode, Piece, SLOTS,
 /// If the platform has no such instruction, or no bits for one of its fields' values.
 pub fn encode(instruction: &Instruction, compacts: bool, platform: Platform) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
-    write(instruction, (compacts.then_some(0), true), platform, &mut bytes).map(|()| bytes)
+    write::<true>(instruction, (compacts, true), platform, &mut bytes).map(|()| bytes)
 }
 
 /// As `encode`, for one who decodes the bytes again: a field that the layout lacks is ignored. A short form also gives
@@ -21,19 +21,19 @@ pub(crate) fn append(
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    write(instruction, (compacts.then_some(u128::MAX), false), platform, bytes)
+    write::<false>(instruction, (compacts, false), platform, bytes)
 }
 
-/// A short form must give the bits in `exact` too.
-fn write(
+/// Only a walk that `EXPLAINS` knows which bits are unused. For another, a short form must give them all.
+fn write<const EXPLAINS: bool>(
     instruction: &Instruction,
-    (exact, is_whole): (Option<u128>, bool),
+    (compacts, is_whole): (bool, bool),
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    let (mut laid, marker) = (Laid::<false>::new(instruction), encoding(platform)?.compacted);
-    let (form, Laid { bits, used, .. }) = (laid.out(platform, is_whole)?, laid);
-    match form.compaction.zip(exact).and_then(|(steps, exact)| steps.compress(bits, used | exact)) {
+    let (mut laid, marker) = (Laid::<EXPLAINS>::new(instruction), encoding(platform)?.compacted);
+    let (form, bits, used) = (laid.out(platform, is_whole)?, laid.bits, if EXPLAINS { laid.used } else { u128::MAX });
+    match form.compaction.filter(|_| compacts).and_then(|steps| steps.compress(bits, used)) {
         Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
         None => bytes.extend((bits | form.code).to_le_bytes()),
     }
@@ -42,9 +42,11 @@ fn write(
 
 /// Whether the platform has bits that decode as this instruction.
 pub(crate) fn fits(instruction: &Instruction, platform: Platform) -> bool {
-    let mut decoded = Instruction::blank(instruction.opcode);
-    encode(instruction, false, platform).and_then(|bytes| decode(&bytes, platform, &mut decoded)).is_ok()
-        && decoded == *instruction
+    let (mut laid, mut decoded) = (Laid::<false>::new(instruction), Instruction::blank(instruction.opcode));
+    let bits = form_of(instruction.opcode, platform)
+        .ok()
+        .and_then(|form| form.walk(&mut laid).then_some(laid.bits | form.code));
+    bits.is_some_and(|bits| decode(&bits.to_le_bytes(), platform, &mut decoded).is_ok()) && decoded == *instruction
 }
 
 #[inline(always)]
@@ -67,18 +69,19 @@ pub(super) fn texts(instruction: &Instruction, platform: Platform) -> Result<Vec
 struct Laid<'a, const EXPLAINS: bool> {
     instruction: &'a Instruction,
     bits: u128,
-    /// The bits that mean something.
-    used: u128,
     /// The slots that are in `bits`.
     known: u128,
     /// Only a walk that `EXPLAINS` gathers these, and finds the slot to blame.
     texts: Vec<(&'static [Piece], bool)>,
+    /// The bits that mean something.
+    used: u128,
     /// Of the last failure: the slots that were laid out before it, and the one at fault.
     failure: (u128, u8),
 }
 
 struct Choice {
-    before: [u128; 3],
+    before: [u128; 2],
+    used: u128,
     texts: usize,
     farthest: (u128, u8),
 }
@@ -106,6 +109,7 @@ impl<'a, const EXPLAINS: bool> Laid<'a, EXPLAINS> {
     #[cold]
     fn take_back(&mut self, choice: &mut Choice) {
         self.texts.truncate(choice.texts);
+        self.used = choice.used;
         choice.farthest =
             std::cmp::max_by_key(choice.farthest, self.failure, |&(known, slot)| (known.count_ones(), slot));
         self.failure = choice.farthest;
@@ -151,7 +155,10 @@ impl<const EXPLAINS: bool> Walker for Laid<'_, EXPLAINS> {
 
     #[inline(always)]
     fn fixed(&mut self, mask: u128, value: u128) -> bool {
-        (self.bits, self.used) = (self.bits | value, self.used | mask);
+        self.bits |= value;
+        if EXPLAINS {
+            self.used |= mask;
+        }
         true
     }
 
@@ -166,7 +173,8 @@ impl<const EXPLAINS: bool> Walker for Laid<'_, EXPLAINS> {
     #[inline(always)]
     fn choose(&self) -> Choice {
         Choice {
-            before: [self.bits, self.used, self.known],
+            before: [self.bits, self.known],
+            used: if EXPLAINS { self.used } else { 0 },
             texts: if EXPLAINS { self.texts.len() } else { 0 },
             farthest: (0, 0),
         }
@@ -176,7 +184,7 @@ impl<const EXPLAINS: bool> Walker for Laid<'_, EXPLAINS> {
     fn case<const LACKS: u128>(&mut self, choice: &mut Choice, walk: impl FnOnce(&mut Self) -> bool) -> bool {
         let fits = walk(self) && self.has_zeros(LACKS);
         if !fits {
-            [self.bits, self.used, self.known] = choice.before;
+            [self.bits, self.known] = choice.before;
             if EXPLAINS {
                 self.take_back(choice);
             }

@@ -76,10 +76,15 @@ impl Footprint {
         footprint
     }
 
-    /// The number of the last general register that it uses.
-    pub fn last_register(&self) -> Option<u32> {
-        let general = self.reads.0.iter().chain(&self.writes.0).filter(|it| it.0.kind == Kind::General);
-        general.map(|it| it.0.number).max()
+    /// The number of the last general register that it uses, if there are not so many.
+    pub fn register_past(&self, registers: u32) -> Option<u32> {
+        let past = self
+            .reads
+            .0
+            .iter()
+            .chain(&self.writes.0)
+            .filter(|it| it.0.number >= registers && it.0.kind == Kind::General);
+        past.fold(None, |last, it| last.max(Some(it.0.number)))
     }
 
     /// Makes it that of another instruction, and gives that one's pipe.

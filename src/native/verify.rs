@@ -69,7 +69,7 @@ fn verify(
             let message = format!("It uses ${}, and a thread of {registers} registers has {tokens} tokens.", it.token);
             findings.push(Finding::new(at, "token_count", message));
         }
-        if let Some(last) = footprint.last_register().filter(|&last| last >= registers) {
+        if let Some(last) = footprint.register_past(registers) {
             let message = format!("It uses r{last}, and the kernel has {registers} registers.");
             findings.push(Finding::new(at, "register_count", message));
         }

@@ -88,6 +88,10 @@ impl Step {
 
 #[inline(never)]
 fn row(rows: &[u128], full: u128, mask: u128, used: u128) -> Option<usize> {
-    let agreeing = |mask: u128| rows.iter().position(|row| (row ^ full) & mask == 0);
+    // Most rows already differ in one half.
+    let agreeing = |mask: u128| match mask as u64 {
+        0 => rows.iter().position(|row| ((row ^ full) & mask) >> u64::BITS == 0),
+        low => rows.iter().position(|&row| row as u64 & low == full as u64 & low && (row ^ full) & mask == 0),
+    };
     agreeing(mask).or_else(|| (mask & !used != 0).then(|| agreeing(mask & used))?)
 }

@@ -1,6 +1,7 @@
 //! Kernels that fit their registers only if xegen's finalizer sees where their values live.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -17,11 +18,16 @@ fn figures(source: &str, options: &str, arguments: &str) -> Value {
         fs::read(folder.join("out.npy")).unwrap()
     });
     assert!(results[0] == results[1]);
-    xegen(folder, &format!("compile {options} --finalizer xegen --emit zebin -o k.bin --report k.json"));
+    reported(folder, &options)
+}
+
+/// The figures of the first kernel of what `xegen compile` is given.
+pub fn reported(folder: &Path, arguments: &str) -> Value {
+    xegen(folder, &format!("compile {arguments} --finalizer xegen --emit zebin -o k.bin --report k.json"));
     serde_json::from_slice::<Value>(&fs::read(folder.join("k.json")).unwrap()).unwrap()["kernels"][0]["native"].take()
 }
 
-fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
+pub fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
     (0..count).map(piece).collect()
 }
 
@@ -92,4 +98,22 @@ fn the_scheduler_causes_no_spill() {
         let line = format!("compile k.cl -cl-std=CL3.0 -p {platform} --finalizer xegen --emit zebin -o k.bin");
         assert_eq!(said(folder.path(), &line), (0, String::new()));
     }
+}
+
+#[test]
+fn a_spilled_value_is_loaded_once_for_uses_that_are_near() {
+    let sends = |uses: usize| {
+        let source = format!(
+            "kernel void k(global uint *out, uint n) {{ uint x = get_global_id(0); {}
+                for (uint i = 0; i < n; i++) {{ {} }}
+                out[get_global_id(0)] = x; }}",
+            each(40, |at| format!("uint v{at} = rotate(x * n, {at}u) * (x + {at});")),
+            each(40, |at| each(uses, |_| format!("x = x * x + v{at} ^ i;")))
+        );
+        let figures = figures(&source, "-p dg2 --simd 32", " --arg n=3");
+        assert_ne!(figures["spill_bytes"], 0);
+        figures["sends"].as_u64().unwrap()
+    };
+    let [once, often] = [1, 4].map(sends);
+    assert!(often < once + once / 4, "{once} {often}");
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::pressure::{each, reported};
 use crate::simulate::folder_with;
 use crate::{ROOT, said, xegen};
 
@@ -30,6 +31,19 @@ fn what_fills_a_wait_leaves_room_for_the_next_loads() {
     assert!(ratio < 1.1, "{ratio}");
 }
 
+#[test]
+fn the_loads_of_spilled_values_start_early() {
+    let source = format!(
+        "kernel void k(global float *p, int n) {{ p += get_global_id(0); {}
+            for (int y = 0; y < n; y++) {{ float x = p[y]; {} }} {} }}",
+        each(40, |at| format!("float v{at} = p[32 * {at}];")),
+        each(40, |at| format!("v{at} = v{at} * x + v{at} * v{at} + v{};", (at + 7) % 40)),
+        each(40, |at| format!("p[32 * {at}] = v{at};"))
+    );
+    let ratio = cycles(&source, "-p tgllp --simd 32 --global 32 --arg p=zeros:float:4096 --arg n=8");
+    assert!(ratio < 1.3, "{ratio}");
+}
+
 /// `dg2` has two flags for 32 lanes.
 #[test]
 fn a_comparison_moves_to_its_use_where_flags_are_short() {
@@ -51,10 +65,7 @@ fn a_small_file_is_left_where_loads_lack_room_in_it() {
                 }}
                 out[get_global_id(0)] = sum + squares; }}"
         );
-        let folder = folder_with(&source);
-        xegen(folder.path(), "compile k.cl -p ptl --simd 32 --finalizer xegen --emit zebin -o k.bin --report k.json");
-        let report: Value = serde_json::from_slice(&fs::read(folder.path().join("k.json")).unwrap()).unwrap();
-        report["kernels"][0]["native"]["grf"].as_u64().unwrap()
+        reported(folder_with(&source).path(), "k.cl -p ptl --simd 32")["grf"].as_u64().unwrap()
     };
     assert_eq!([1, 9].map(registers), [96, 128]);
 }

@@ -63,7 +63,6 @@ struct Turn {
     /// It weighs several free places, where others take the first.
     is_choosy: bool,
     start: u32,
-    index: u32,
 }
 
 impl Turn {
@@ -136,7 +135,7 @@ pub(super) fn assign(
     let crowded_points = |ranges: &[Range<u32>]| -> usize {
         ranges.iter().map(|it| crowded[it.end.div_ceil(2) as usize] - crowded[it.start as usize / 2]).sum()
     };
-    let turn = |(index, it): (u32, &Tenant)| {
+    let turn = |it: &Tenant| {
         let is_passed = || entries.range(span(it)).next().is_some_and(|&entry| entry > span(it).start);
         let is_early = !it.visited.is_empty() || file.packing.passed_first && is_passed();
         let is_tight =
@@ -153,13 +152,16 @@ pub(super) fn assign(
             },
             is_choosy: !is_tight,
             start: it.ranges[0].start,
-            index,
         }
     };
-    let mut turns: Vec<_> = (0..).zip(&tenants).map(turn).collect();
-    turns.sort_by_key(Turn::rank);
+    let mut turns: Vec<(u64, u32, bool)> = (0..)
+        .zip(&tenants)
+        .map(|(index, it)| (turn(it), index))
+        .map(|it| (it.0.rank(), it.1, it.0.is_choosy))
+        .collect();
+    turns.sort_by_key(|it| it.0);
     let (mut failures, mut next) = (Vec::new(), file.first);
-    for Turn { is_choosy, index, .. } in turns {
+    for (_, index, is_choosy) in turns {
         let tenant = &tenants[index as usize];
         let (life, count, start) = (moments.set(tenant.ranges), tenant.count, tenant.ranges[0].start);
         let (stay, is_packed) = (stay.set(tenant.visited), tenant.is_packed || !is_choosy);

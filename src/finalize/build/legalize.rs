@@ -300,7 +300,7 @@ fn mover(op: &Op, lanes: u32, to: Arg, from: Arg) -> Op {
 
 /// The copies of the sources in `subset`, the instruction, and the copy of its result.
 fn with_copies(op: &Op, subset: u8, style: Style, grf: u32, fresh: &mut dyn FnMut(u32) -> Var) -> Option<Vec<Op>> {
-    let (mut main, mut ops, lanes, result) = (op.clone(), Vec::new(), op.it.lanes, op.args[0]);
+    let (mut main, mut ops, lanes, result) = (op.clone(), Vec::with_capacity(OPERANDS + 1), op.it.lanes, op.args[0]);
     let present = || op.args[..OPERANDS].iter().filter(|it| it.place != Place::Absent).map(|it| lane_type(it.ty));
     let is_ternary = op.args[OPERANDS - 1].place != Place::Absent;
     let widest = present().map(NativeType::bytes).max()?.max(if is_ternary || style == Style::Widened { 2 } else { 1 });
@@ -342,5 +342,7 @@ fn with_copies(op: &Op, subset: u8, style: Style, grf: u32, fresh: &mut dyn FnMu
             (main.flag, main.it.predicate, main.it.inverted) = (None, NativePredicate::None, false);
         }
     }
-    Some(ops.into_iter().chain([main]).chain(last).collect())
+    ops.push(main);
+    ops.extend(last);
+    Some(ops)
 }

@@ -57,16 +57,18 @@ impl Liveness {
         }
         let (ranges, calls) = (Vec::with_capacity(sketches.len()), calls(&routine.ops, &flow));
         let mut liveness = Self { ranges, weights, guests: FxHashMap::default(), calls, touches, is_edge };
-        let (mut marks, mut tracer) = (vec![[NONE; 3]; blocks.len()], Tracer::default());
+        // A variable has many ranges before they are merged, so one list serves all.
+        let (mut marks, mut tracer, mut found) = (vec![[NONE; 3]; blocks.len()], Tracer::default(), Points::new());
         for (index, (sketch, variable)) in sketches.into_iter().zip(&routine.variables).enumerate() {
-            let ranges = liveness.ranges.push_mut(Points::new());
             if !sketch.is_intricate {
-                *ranges =
-                    Points::from_buf_and_len([sketch.points.clone(), 0..0], usize::from(!sketch.points.is_empty()));
+                let count = usize::from(!sketch.points.is_empty());
+                liveness.ranges.push(Points::from_buf_and_len([sketch.points, 0..0], count));
                 continue;
             }
             let link = |at: u32| (at != NONE).then_some(at as usize);
             let own = std::iter::successors(link(firsts[index]), |&at| link(nexts[at])).map(|at| &liveness.touches[at]);
+            let ranges = &mut found;
+            ranges.clear();
             tracer.trace(variable, own.clone(), ranges);
             if tracer.visits.iter().any(|it| it.is_exposed) {
                 // Before its first write, or the loops around that, it has no value to keep.
@@ -80,6 +82,7 @@ impl Liveness {
                     merge(ranges);
                 }
             }
+            let ranges = liveness.ranges.push_mut(found.iter().cloned().collect());
             if liveness.calls.is_empty() || ranges.is_empty() {
                 continue;
             }

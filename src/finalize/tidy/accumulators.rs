@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use crate::finalize::build::Builder;
-use crate::finalize::code::{Arg, DESCRIPTOR, Home, Op, Place};
+use crate::finalize::code::{Arg, DESCRIPTOR, Home, Op, Place, Var};
 use crate::tables::native::{Kind, Mark};
 use crate::tables::{ExtraBits, NativeType};
 use crate::visa::Region;
@@ -25,7 +25,16 @@ pub(in crate::finalize) fn use_accumulators(builder: &mut Builder) {
     // For each variable, how often it is used, and where last.
     let mut uses = vec![(0u32, 0); builder.routine.variables.len()];
     for (at, op) in builder.routine.ops.iter().enumerate() {
-        op.each_access(&builder.routine.variables, |it| uses[it.var.index()] = (uses[it.var.index()].0 + 1, at));
+        let mut count = |var: Var| uses[var.index()] = (uses[var.index()].0 + 1, at);
+        for arg in &op.args {
+            match arg.place {
+                Place::Variable(var) => count(var),
+                Place::Indirect(var, _) => {
+                    builder.routine.variables[var.index()].targets.iter().copied().chain([var]).for_each(&mut count)
+                }
+                _ => {}
+            }
+        }
     }
     // Instructions on integers use the first pair by themselves, so that is the last choice.
     let mut pairs: SmallVec<[_; 4]> = (0..count / PAIR).rev().map(|pair| (first + PAIR * pair, 0)).collect();

@@ -40,11 +40,13 @@ impl Uses {
         }
         let (mut found, mut starts) = (Vec::with_capacity(ops.len()), vec![0; variables.len() + 1]);
         for (at, op) in kept(ops, is_removed) {
-            op.each_access(variables, |it| {
-                if is_moved[it.var.index()] {
-                    found.push((it.var, Use { at, bytes: it.hull(), is_write: it.is_write }));
-                }
-            });
+            if op.may_use(&is_moved) {
+                op.each_access(variables, |it| {
+                    if is_moved[it.var.index()] {
+                        found.push((it.var, Use { at, bytes: it.hull(), is_write: it.is_write }));
+                    }
+                });
+            }
             if let Control::Forget(var) = op.control {
                 found.push((var, Use { at, bytes: 0..u32::MAX, is_write: true }));
             }
@@ -80,9 +82,9 @@ pub(super) fn remove(routine: &mut Routine, grf: u32, is_removed: &mut [bool]) {
         (is_touched[old], is_touched[new]) = (true, true);
         routine.variables[new].is_local &= routine.variables[old].is_local;
     }
-    let mut block = 0;
+    let (mut block, renames) = (0, is_touched.contains(&true));
     for at in 0..routine.ops.len() {
-        for arg in &mut routine.ops[at].args {
+        for arg in routine.ops[at].args.iter_mut().take_while(|_| renames) {
             if let Place::Variable(var) | Place::Indirect(var, _) = &mut arg.place {
                 *var = names[var.index()].unwrap_or(*var);
             }
@@ -113,7 +115,8 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
         if is_removed[at] {
             continue;
         } else if ends_block(op) && !known.is_empty() {
-            known = FxHashMap::default();
+            known.clear();
+            known.shrink_to(REACH);
         }
         let is_only_write = |var: &Var| {
             let own = uses.get(*var);

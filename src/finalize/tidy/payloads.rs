@@ -2,7 +2,7 @@
 
 use super::kept;
 use crate::finalize::build::Builder;
-use crate::finalize::code::{Arg, Control, Home, Place};
+use crate::finalize::code::{Control, Home};
 
 /// A value that is made further ahead than this would keep the whole payload's registers for too long.
 const MOST_LEAD: usize = 48;
@@ -31,9 +31,7 @@ pub(super) fn merge(Builder { routine, copies, .. }: &mut Builder, is_dropped: &
             Control::None => {}
             _ => block_start = at + 1,
         }
-        let involves =
-            |arg: &Arg| matches!(arg.place, Place::Variable(var) | Place::Indirect(var, _) if is_involved[var.index()]);
-        if !op.args.iter().any(involves) {
+        if !op.may_use(&is_involved) {
             continue;
         }
         users.push(at);

@@ -137,9 +137,28 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// The last bytes of a word, in lower case.
+const fn folded(word: &str) -> u64 {
+    let (mut all, mut rest) = (0, word.as_bytes());
+    while let [first, later @ ..] = rest {
+        (all, rest) = (all << u8::BITS | first.to_ascii_lowercase() as u64, later);
+    }
+    all
+}
+
+const TYPE_NAMES: [u64; Type::ALL.len()] = {
+    let (mut names, mut index) = ([0; Type::ALL.len()], 0);
+    while index < names.len() {
+        (names[index], index) = (folded(Type::SPELLINGS[index][0]), index + 1);
+    }
+    names
+};
+
 pub(super) fn element_type(cursor: &mut Cursor) -> Parsed<Type> {
     let start = *cursor;
     let name = cursor.name()?;
-    let index = Type::SPELLINGS.iter().position(|it| it[0].eq_ignore_ascii_case(name));
+    let word = folded(name);
+    let index =
+        TYPE_NAMES.iter().position(|&it| it == word).filter(|&index| Type::SPELLINGS[index][0].len() == name.len());
     index.map_or_else(|| start.fail(Problem::Expected("a type")), |index| Ok(Type::ALL[index]))
 }

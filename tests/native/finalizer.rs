@@ -168,7 +168,9 @@ fn it_needs_no_other_finalizer_and_gives_the_same_bytes_on_any_threads() {
 #[test]
 fn the_definition_names_the_default() {
     let folder = folder_with("kernel void k(global int *p) { *p = 1; }");
-    for (platform, default) in [("ptl", "xegen"), ("bmg", "intel")] {
+    for (platform, default) in
+        [("tgllp", "xegen"), ("mtl", "xegen"), ("pvc", "intel"), ("bmg", "xegen"), ("ptl", "xegen")]
+    {
         let [implied, named] = [String::new(), format!(" --finalizer {default}")]
             .map(|choice| xegen(folder.path(), &format!("compile k.cl -p {platform} --emit asm{choice}")));
         assert!(implied.0 == 0 && implied == named, "{platform}");

@@ -12,7 +12,7 @@ use crate::finalize::build::Builder;
 use crate::finalize::code::Control;
 use crate::tables::RegisterSize;
 
-/// Each sweep leaves fewer gaps than the one before, and makes more instructions wait for a register. It has the share
+/// Each sweep packs in another way, and the later ones make more instructions wait for a register. It has the share
 /// of the registers, in hundredths, up to which they rotate.
 const SWEEPS: [(u32, Packing); 4] = [
     (70, Packing { choosy_points: 48, passed_first: false, weighs_life: true }),
@@ -20,8 +20,9 @@ const SWEEPS: [(u32, Packing); 4] = [
     (0, Packing { choosy_points: 48, passed_first: true, weighs_life: false }),
     (0, Packing { choosy_points: 0, passed_first: false, weighs_life: true }),
 ];
-/// The registers that are left for the values that are loaded again.
-const SPARE_REGISTERS: u32 = 4;
+/// The registers that are left for the values that are loaded again, and those of them in which no copy waits for its next use.
+const SPARE_REGISTERS: u32 = 7;
+const PASSING_REGISTERS: u32 = 3;
 /// With fewer to spare, the gaps between variables may leave one out.
 const GAP_REGISTERS: u32 = 6;
 
@@ -79,7 +80,7 @@ pub(in crate::finalize) fn allocate(
     }
 }
 
-/// What copies and the scheduler may fill of so many registers, in bytes.
+/// The bytes of so many registers that gaps seldom take.
 fn room(builder: &Builder, registers: u32) -> i32 {
     ((registers - GAP_REGISTERS) * builder.grf()) as i32
 }
@@ -105,7 +106,8 @@ fn spilled(
     if spills.is_empty() {
         return Err("the operands of one instruction do not fit its registers".into());
     }
-    spill(builder, scratch, spills, census, copies, room(builder, registers)).map(|()| Census::of(builder))
+    let room = ((registers - PASSING_REGISTERS) * builder.grf()) as i32;
+    spill(builder, scratch, spills, census, copies, room).map(|()| Census::of(builder))
 }
 
 /// Spills what the pressure demands, so that the scheduler can move the loads and use what is then free. If it has, it gives

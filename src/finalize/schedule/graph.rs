@@ -153,7 +153,7 @@ fn is_fixed(op: &Op, builder: &Builder) -> bool {
 fn memories(op: &Op) -> Range<u32> {
     match op.it.unit {
         _ if let Order::Scratch { first, last, .. } = op.order => 3 + u32::from(first)..4 + u32::from(last),
-        _ if op.order == Order::Fence => 0..3,
+        _ if op.order == Order::Fence => 0..u32::MAX,
         SharedFunction::Slm => 0..1,
         SharedFunction::Ugm | SharedFunction::Ugml => 1..2,
         SharedFunction::Smpl => 2..3,

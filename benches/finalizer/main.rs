@@ -23,7 +23,9 @@ use shared::{Result, fetch, geometric_mean, igc_seconds, output};
 use xegen::{Finalizer, Options};
 
 const FINALIZERS: [&str; 2] = ["xegen", "intel"];
-const RUNS: usize = 5;
+/// A time is the least of so many. Those of the corpus are short, and a busy machine can spoil several in a row.
+const CORPUS_RUNS: usize = 15;
+const SYCL_RUNS: usize = 5;
 /// One of so many modules of the SYCL library is taken.
 const SYCL_STEP: usize = 128;
 const TIMER: &str = "vISACompile (by IGC)";
@@ -114,7 +116,7 @@ fn summary(platform: &str, ratios: &[Ratio]) -> String {
 }
 
 /// The cells from the count of kernels to the time.
-fn compared(platform: &str, files: &[PathBuf]) -> Result<String> {
+fn compared(platform: &str, files: &[PathBuf], runs: usize) -> Result<String> {
     let [ours, theirs] = FINALIZERS
         .map(|finalizer| rows(&output(xegen(platform, &["finalize", "--finalizer", finalizer]).args(files))?));
     let (ours, theirs) = (ours?, theirs?);
@@ -125,7 +127,7 @@ fn compared(platform: &str, files: &[PathBuf]) -> Result<String> {
         .collect();
     let spilled = [&ours, &theirs].map(|rows| rows.iter().map(|it| number(it, "spill_bytes")).sum::<f64>());
     let mut least = [f64::INFINITY; 2];
-    for _ in 0..RUNS {
+    for _ in 0..runs {
         least = [least[0].min(own_seconds(platform, files)?), least[1].min(intels_seconds(platform, files)?)];
     }
     Ok(format!(
@@ -144,11 +146,13 @@ fn main() -> Result<()> {
     println!("| Platform | Kernels | Count | Instructions | Worst | Spilled bytes | Intel's | Time |");
     println!("|---|---|{}", "--:|".repeat(6));
     let (darktable, examples) = (darktable(&corpus)?, examples());
-    for (name, sources) in [("Corpus", [&darktable[..], &examples].concat()), ("SYCL", sycl()?)] {
+    for (name, sources, runs) in
+        [("Corpus", [&darktable[..], &examples].concat(), CORPUS_RUNS), ("SYCL", sycl()?, SYCL_RUNS)]
+    {
         for platform in &platforms {
             let folder = tempfile::tempdir()?;
             let files = kernels(platform, &sources, &corpus, folder.path())?;
-            println!("| `{platform}` | {name} | {} |", compared(platform, &files)?);
+            println!("| `{platform}` | {name} | {} |", compared(platform, &files, runs)?);
         }
     }
     println!("\n| Platform | Corpus | Cycles | Worst | Piglit | Cycles | Worst |\n|---|{}", "--:|".repeat(6));

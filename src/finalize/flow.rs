@@ -6,6 +6,9 @@ use std::ops::Range;
 
 use super::code::{Control, Label, Op};
 
+const TRIPS: u32 = 8;
+const DEEPEST: u32 = 6;
+
 /// The loops of a routine, each from its first position to the one after its jump back.
 pub(super) struct Loops(Vec<Range<usize>>);
 
@@ -78,4 +81,9 @@ impl Flow {
     pub fn position(&self, label: Label) -> usize {
         self.positions[(label.0 - self.first_label) as usize]
     }
+}
+
+/// A guess at how often an instruction runs that is in so many loops.
+pub(super) fn weight(depth: u32) -> f32 {
+    TRIPS.pow(depth.min(DEEPEST)) as f32
 }

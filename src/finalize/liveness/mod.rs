@@ -38,8 +38,6 @@ pub(super) struct Liveness {
     is_edge: Vec<bool>,
 }
 
-const TRIPS: u32 = 8;
-const DEEPEST: u32 = 6;
 const NONE: u32 = u32::MAX;
 
 impl Liveness {
@@ -114,9 +112,4 @@ impl Liveness {
     pub fn covers(&self, var: Var, point: u32) -> bool {
         covers(&self.ranges[var.index()], point)
     }
-}
-
-/// A guess at how often an instruction runs that is in so many loops.
-pub(super) fn weight(depth: u32) -> f32 {
-    TRIPS.pow(depth.min(DEEPEST)) as f32
 }

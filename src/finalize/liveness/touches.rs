@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::blocks::Block;
-use super::weight;
 use crate::finalize::code::{Access, Control, Home, Op, Routine, Var, Variable};
+use crate::finalize::flow::weight;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{Feature, Platform};
 

@@ -6,8 +6,7 @@ use super::graph::{Graph, order, reorder};
 use super::headroom::Headroom;
 use crate::finalize::allocate::Census;
 use crate::finalize::build::Builder;
-use crate::finalize::flow::Flow;
-use crate::finalize::liveness::weight;
+use crate::finalize::flow::{Flow, weight};
 use crate::tables::Pipe;
 
 /// A longer block is scheduled in parts, which keeps the time linear.

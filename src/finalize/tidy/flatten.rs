@@ -76,5 +76,5 @@ pub(in crate::finalize) fn flatten(Routine { ops, variables, .. }: &mut Routine)
             is_removed[join] = *left == 0;
         }
     }
-    super::remove(ops, is_removed);
+    super::dropped::remove(ops, is_removed);
 }

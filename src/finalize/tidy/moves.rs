@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::kept;
+use super::dropped::kept;
 use crate::finalize::code::{Arg, Control, Home, Op, Place, Routine, Var};
 use crate::tables::ExtraBits;
 use crate::tables::native::NativeOpcode;

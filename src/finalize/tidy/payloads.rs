@@ -1,6 +1,6 @@
 //! Makes a value in the payload that it would be copied to.
 
-use super::kept;
+use super::dropped::kept;
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Control, Home};
 

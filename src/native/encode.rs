@@ -10,7 +10,7 @@ use crate::tables::native::{Bits, Form, Instruction, NativeOpcode, Piece, SLOTS,
 /// If the platform has no such instruction, or no bits for one of its fields' values.
 pub fn encode(instruction: &Instruction, compacts: bool, platform: Platform) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
-    write::<true>(instruction, (compacts, true), platform, &mut bytes).map(|()| bytes)
+    write::<true>(instruction, compacts, platform, &mut bytes).map(|()| bytes)
 }
 
 /// As `encode`, for one who decodes the bytes again: a field that the layout lacks is ignored. A short form also gives
@@ -21,18 +21,19 @@ pub(crate) fn append(
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    write::<false>(instruction, (compacts, false), platform, bytes)
+    write::<false>(instruction, compacts, platform, bytes)
 }
 
-/// Only a walk that `EXPLAINS` knows which bits are unused. For another, a short form must give them all.
+/// Only a walk that `EXPLAINS` refuses a field that the layout lacks, and knows which bits are unused. For another, a
+/// short form must give them all.
 fn write<const EXPLAINS: bool>(
     instruction: &Instruction,
-    (compacts, is_whole): (bool, bool),
+    compacts: bool,
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
     let (mut laid, marker) = (Laid::<EXPLAINS>::new(instruction), encoding(platform)?.compacted);
-    let (form, bits, used) = (laid.out(platform, is_whole)?, laid.bits, if EXPLAINS { laid.used } else { u128::MAX });
+    let (form, bits, used) = (laid.out(platform, EXPLAINS)?, laid.bits, if EXPLAINS { laid.used } else { u128::MAX });
     match form.compaction.filter(|_| compacts).and_then(|steps| steps.compress(bits, used)) {
         Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
         None => bytes.extend((bits | form.code).to_le_bytes()),

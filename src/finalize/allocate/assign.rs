@@ -22,7 +22,7 @@ pub(super) struct File {
     pub is_flag: bool,
     pub registers: u32,
     pub register_bytes: u32,
-    /// The variables that live where more bytes than this are in use come first, from the largest, and are packed. The
+    /// The variables that live where more bytes than this are in use come first, by their weight, and are packed. The
     /// others rotate, so that a write seldom waits for an earlier read.
     pub roomy_bytes: i32,
     pub packing: Packing,
@@ -91,8 +91,11 @@ pub(super) fn assign(
     let (mut visits, mut stay) =
         (Timeline::new(if has_guests { points } else { 0 }, file.registers), Moments::default());
     let crowded = count_before(census.pressure.iter().map(|it| it[usize::from(file.is_flag)] > file.roomy_bytes));
-    let is_roomy = |start: u32, end: u32| crowded[start as usize / 2] == crowded[end.div_ceil(2) as usize];
-    let is_packed = |ranges: &'_ [Range<u32>]| !ranges.iter().all(|it| is_roomy(it.start, it.end));
+    let crowded_points = |ranges: &[Range<u32>]| -> usize {
+        ranges.iter().map(|it| crowded[it.end.div_ceil(2) as usize] - crowded[it.start as usize / 2]).sum()
+    };
+    let is_roomy = |start: u32, end: u32| crowded_points(std::slice::from_ref(&(start..end))) == 0;
+    let is_packed = |ranges: &[Range<u32>]| crowded_points(ranges) > 0;
     let (mut tenants, mut small) = (Vec::with_capacity(routine.variables.len()), Vec::new());
     for (index, variable) in routine.variables.iter().enumerate().filter(|it| it.1.is_flag == file.is_flag) {
         let (var, bytes) = (Var(index as u32), census.demand.0[index]);
@@ -132,9 +135,6 @@ pub(super) fn assign(
     // Guests are packed before all else, so that together they leave a subroutine as much as the most crowded call does.
     let entries = BTreeSet::from_iter(census.liveness.calls.iter().map(|it| it.callees[0].start));
     let span = |it: &Tenant| it.ranges[0].start..it.ranges[it.ranges.len() - 1].end;
-    let crowded_points = |ranges: &[Range<u32>]| -> usize {
-        ranges.iter().map(|it| crowded[it.end.div_ceil(2) as usize] - crowded[it.start as usize / 2]).sum()
-    };
     let turn = |it: &Tenant| {
         let is_passed = || entries.range(span(it)).next().is_some_and(|&entry| entry > span(it).start);
         let is_early = !it.visited.is_empty() || file.packing.passed_first && is_passed();

@@ -23,7 +23,9 @@ pub(in crate::finalize) fn shape_in(
     platform: Platform,
     address: impl Fn(Var) -> u32,
 ) -> Option<()> {
-    (!op.has_scalar_for_lanes()).then_some(())?;
+    if op.has_scalar_for_lanes() {
+        return None;
+    }
     let (grf, is_ternary) = (platform.grf_bytes(), op.is_ternary());
     for (index, (operand, arg)) in it.operands.iter_mut().zip(&op.args).enumerate() {
         let (place, number, byte) = match arg.place {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::blocks::Block;
-use crate::finalize::code::{Access, Control, Home, Op, Routine, Var, Variable};
+use crate::finalize::code::{Access, Control, Home, Op, Routine, Variable};
 use crate::finalize::flow::weight;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{Feature, Platform};
@@ -60,7 +60,6 @@ impl Survey {
         let sketch = |it: &Variable| Sketch { is_intricate: it.home != Home::Free, ..Sketch::default() };
         let mut sketches: Vec<_> = variables.iter().map(sketch).collect();
         let (mut touches, mut weights) = (Vec::with_capacity(4 * ops.len()), vec![0.0; variables.len()]);
-        let is_reserved = |var: Var| matches!(variables[var.index()].home, Home::Reserved(_));
         for (block, Block { points, depth, .. }) in (0..).zip(blocks) {
             let weight = weight(*depth);
             for point in points.clone().step_by(2) {
@@ -68,7 +67,7 @@ impl Survey {
                 let lanes = if op.it.no_mask { Lanes::Unmasked } else { Lanes::Masked };
                 op.each_access(variables, |access| {
                     let (own, variable) = (&mut sketches[access.var.index()], &variables[access.var.index()]);
-                    if own.is_intricate && is_reserved(access.var) {
+                    if let Home::Reserved(_) = variable.home {
                         return;
                     }
                     let start =

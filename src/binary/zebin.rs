@@ -29,6 +29,9 @@ pub(crate) fn zebin(platform: Platform, ze_info: &ZeInfo, natives: &[Native], da
     file.writer.section(".ze_info", SHT_ZE_INFO, 0, ze_info.to_yaml().as_bytes());
     let notes = [
         note(NOTE_PRODUCT_FAMILY, &platform.product_family().to_le_bytes()),
+        note(NOTE_CORE_FAMILY, &platform.core_family().to_le_bytes()),
+        // The least and the greatest revision. The rest stays 0, which says that the binary is not IGC's.
+        note(NOTE_TARGET, &(platform.revision_id() << 8 | platform.revision_id() << 16).to_le_bytes()),
         note(NOTE_VERSION, format!("{}\0", ze_info.version).as_bytes()),
         note(NOTE_IP_VERSION, &platform.ip_version().to_le_bytes()),
     ];

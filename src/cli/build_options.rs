@@ -6,7 +6,7 @@ use super::Failure;
 use crate::options::{Options, takes_value};
 use crate::tables::Platform;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct BuildArguments {
     /// Look for included files in DIR.
     #[arg(short = 'I', value_name = "DIR")]

@@ -1,6 +1,6 @@
 //! `xegen compile`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use super::target::Target;
 use super::{Failure, failure, output};
 use crate::driver::{self, Goal, Program};
 use crate::llvm::Input;
+use crate::tables::devices::Named;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Emit {
@@ -17,7 +18,7 @@ enum Emit {
     Llvm,
     /// Native assembly, in PATH/KERNEL.asm
     Asm,
-    /// The binary that Intel's driver loads, in the file PATH
+    /// The binary that Intel's driver loads, in the file PATH. For several devices, an archive
     Zebin,
     #[value(hide = true)]
     Ir,
@@ -105,6 +106,9 @@ fn compile(
     output: Option<&Path>,
     files: &mut output::Files,
 ) -> Result<(), Failure> {
+    if let (Some(devices), Emit::Zebin, Some(path)) = (arguments.target.several(), arguments.emit, output) {
+        return compile_archive(arguments, &devices, input, path, files);
+    }
     let options = arguments.target.options()?;
     let goal = match arguments.emit {
         Emit::Llvm => Goal::Llvm,
@@ -131,6 +135,34 @@ fn compile(
     }
     if arguments.depfile {
         files.add(&path.with_extension("d"), make_rule(&written, program.dependencies()));
+    }
+    Ok(())
+}
+
+fn compile_archive(
+    arguments: &Arguments,
+    devices: &[Named],
+    input: &Path,
+    path: &Path,
+    files: &mut output::Files,
+) -> Result<(), Failure> {
+    if arguments.report.is_some() {
+        return Err(Failure::Usage("several devices cannot share a --report".into()));
+    }
+    let (input, mut target) = (read(input, &arguments.language)?, arguments.target.clone());
+    let (mut binaries, mut sources) = (Vec::new(), BTreeSet::new());
+    for device in devices {
+        target.choose(device.platform);
+        let mut program = driver::compile(&input, &target.options()?)?;
+        let binary = program.zebin();
+        failure::warn(program.warnings());
+        binaries.push((device.member(), binary?));
+        files.protect(program.dependencies().iter().skip(1));
+        sources.extend(program.dependencies().iter().cloned());
+    }
+    files.add(path, crate::binary::archive(&binaries));
+    if arguments.depfile {
+        files.add(&path.with_extension("d"), make_rule(&[path.to_owned()], &Vec::from_iter(sources)));
     }
     Ok(())
 }

@@ -1,18 +1,17 @@
 //! `xegen ocloc`: the common command line of Intel's offline compiler.
 
-mod devices;
 mod query;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use devices::Device;
 
 use super::{Failure, failure, output};
 use crate::llvm::Input;
 use crate::options::{Finalizer, Options, SpecConstant, Switch};
 use crate::tables::Platform;
+use crate::tables::devices::{self, Named};
 use crate::{binary, driver};
 
 /// `ocloc`'s flags that take values, and how many. Its long names have one dash.
@@ -167,12 +166,10 @@ pub(super) fn run(Arguments { words }: Arguments) -> Result<(), Failure> {
 }
 
 fn compile(line: &Ocloc) -> Result<(), Failure> {
-    let devices = devices::parse(&line.device)?;
-    if let Some(early) = devices.iter().find(|it| line.revision_id.is_some_and(|id| id < it.version.revision())) {
-        let (name, revision) = (&early.name, early.version.revision());
-        return Err(Failure::Usage(format!(
-            "-revision_id: xegen lacks the workarounds for steppings of {name} before {revision}"
-        )));
+    let mut devices = devices::select(&line.device).map_err(Failure::Usage)?;
+    for (device, revision) in devices.iter_mut().filter_map(|device| Some((device, line.revision_id?))) {
+        let none = || Failure::Usage(format!("-revision_id: {} has no stepping as early as {revision}", device.name));
+        device.platform = device.platform.at_revision(revision).ok_or_else(none)?;
     }
     let language = [(line.spirv_input, "spv"), (line.llvm_input, "bc")].into_iter().find(|flag| flag.0);
     // Without a flag `ocloc` reads OpenCL C, whatever the name.
@@ -182,8 +179,8 @@ fn compile(line: &Ocloc) -> Result<(), Failure> {
     let (device, platform) = (&devices[0], devices[0].platform);
     if line.spv_only {
         files.add(&line.path(platform, ".spv"), line.spirv(device)?);
-    } else if devices::makes_archive(&line.device) {
-        let compile = |device: &Device| Ok((device.member(), line.compile(&input, device, &mut files)?));
+    } else if devices::is_plural(&line.device) {
+        let compile = |device: &Named| Ok((device.member(), line.compile(&input, device, &mut files)?));
         let binaries = devices.iter().map(compile).collect::<Result<Vec<_>, Failure>>()?;
         let named = line.o.clone().or(line.output.as_ref().map(PathBuf::from));
         let name = named.unwrap_or_else(|| format!("{}.ar", line.stem()).into());
@@ -221,7 +218,7 @@ impl Ocloc {
             return self.out_dir.join(path);
         }
         let name = self.output.clone().unwrap_or_else(|| self.stem());
-        let suffix = if self.output_no_suffix { String::new() } else { format!("_{platform}") };
+        let suffix = if self.output_no_suffix { String::new() } else { format!("_{}", product(platform)) };
         let mut options = String::new();
         if self.options_name && extension != ".cpp" && !(self.output_no_suffix && extension == ".bin") {
             options = self.options.replace(' ', "_");
@@ -232,10 +229,10 @@ impl Ocloc {
         self.out_dir.join(format!("{name}{suffix}{extension}{options}"))
     }
 
-    fn options_for(&self, device: &Device) -> Result<Options, Failure> {
+    fn options_for(&self, device: &Named) -> Result<Options, Failure> {
         let mut words = self.options.clone();
         for [list, more] in self.device_options.as_chunks().0 {
-            if devices::parse(list)?.iter().any(|named| named.covers(device)) {
+            if devices::select(list).map_err(Failure::Usage)?.iter().any(|named| named.covers(device)) {
                 words.extend([" ", more]);
             }
         }
@@ -246,7 +243,7 @@ impl Ocloc {
         Ok(options)
     }
 
-    fn compile(&self, input: &Input, device: &Device, files: &mut output::Files) -> Result<Vec<u8>, Failure> {
+    fn compile(&self, input: &Input, device: &Named, files: &mut output::Files) -> Result<Vec<u8>, Failure> {
         let mut options = self.options_for(device)?;
         options.spec_constants = self.spec_const.as_deref().map(specialization).transpose()?.unwrap_or_default();
         options.allows_unknown_spec_ids = true;
@@ -264,7 +261,7 @@ impl Ocloc {
     }
 
     /// xegen makes no SPIR-V, so this is the work of the front end that comes with the finalizer.
-    fn spirv(&self, device: &Device) -> Result<Vec<u8>, Failure> {
+    fn spirv(&self, device: &Named) -> Result<Vec<u8>, Failure> {
         let failed = |why: String| Failure::Message(format!("Intel's front end wrote no .spv file: {why}"));
         let folder = tempfile::tempdir().map_err(|error| failed(error.to_string()))?;
         let path = folder.path().join("program.spv");
@@ -285,12 +282,18 @@ impl Ocloc {
     }
 }
 
+/// Its name in those of files.
+fn product(platform: Platform) -> &'static str {
+    if platform.device_names().is_empty() { platform.name() } else { platform.device() }
+}
+
 /// The binary as C++, under the names that `ocloc` gives it: `my_kernel.cl` is `MyKernelBinary_bmg`.
 fn c_array(stem: &str, platform: Platform, binary: &[u8]) -> String {
     let capitalized = |word: &str| {
         let (first, rest) = word.split_at(word.ceil_char_boundary(1));
         first.to_ascii_uppercase() + rest
     };
+    let platform = product(platform);
     let name: String = stem.split(|c: char| !c.is_ascii_alphanumeric()).map(capitalized).collect();
     let words: Vec<_> =
         binary.as_chunks().0.iter().map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect();

@@ -11,15 +11,19 @@ pub(super) struct Arguments {
     /// One platform to describe, or two to compare.
     #[arg(num_args = 0..=2, value_name = "PLATFORM")]
     platforms: Vec<Platform>,
+    /// List the devices of the platforms: each product and stepping.
+    #[arg(long)]
+    devices: bool,
     /// Print JSON.
     #[arg(long)]
     json: bool,
 }
 
-pub(super) fn run(Arguments { platforms, json }: Arguments) -> Result<(), Failure> {
+pub(super) fn run(Arguments { platforms, devices, json }: Arguments) -> Result<(), Failure> {
     let listed = if platforms.is_empty() { Platform::all().collect() } else { platforms.clone() };
     output::print(match platforms[..] {
         _ if json => format!("{:#}\n", listed.into_iter().map(describe).collect::<Value>()),
+        _ if devices => listed.into_iter().flat_map(devices_of).map(device_line).collect(),
         [] => listed.into_iter().map(summary).collect(),
         _ => comparison(&platforms),
     })
@@ -30,11 +34,31 @@ fn describe(platform: Platform) -> Value {
     json!({
         "name": platform.name(),
         "aliases": platform.info().aliases,
+        "devices": devices_of(platform).map(describe_device).collect::<Value>(),
         "grf_bytes": platform.grf_bytes(),
         "simd": platform.simd_widths(),
         "features": platform.features().map(<&str>::from).collect::<Vec<_>>(),
         "parameters": parameters.collect::<Value>(),
     })
+}
+
+fn devices_of(platform: Platform) -> impl Iterator<Item = Platform> {
+    Platform::devices().into_iter().filter(move |it| [*it, it.owner()].contains(&platform))
+}
+
+fn describe_device(device: Platform) -> Value {
+    let ids = device.info().device.iter().flat_map(|it| it.pci_ids).map(|id| format!("{id:#06x}"));
+    json!({
+        "version": device.version().to_string(),
+        "names": device.device_names(),
+        "pci_ids": ids.collect::<Value>(),
+        "early": device.is_early(),
+    })
+}
+
+fn device_line(device: Platform) -> String {
+    let (version, early) = (device.version().to_string(), if device.is_early() { " (early)" } else { "" });
+    format!("{version:<8} {:<7} {}{early}\n", device.owner(), device.device_names().join(", "))
 }
 
 fn summary(platform: Platform) -> String {

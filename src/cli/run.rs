@@ -8,7 +8,7 @@ use crate::harness::{Counts, Inputs, Module, Source, target_file};
 use crate::sim::{Launch, Range, Units, render_target};
 
 #[derive(clap::Args)]
-#[command(mut_arg("platform", |option| option.required(false).help("The GPU to compile for. A zebin names its own")))]
+#[command(mut_arg("choice", |option| option.required(false).help("The GPU to compile for. A zebin names its own")))]
 pub(super) struct Arguments {
     /// OpenCL C, SPIR-V, LLVM IR, or a zebin.
     input: PathBuf,

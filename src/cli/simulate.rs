@@ -38,6 +38,10 @@ pub(super) struct Simulation {
 }
 
 impl Simulation {
+    pub(super) fn has_counts(&self) -> bool {
+        self.counts.is_some()
+    }
+
     pub(super) fn add_counts(&self, counts: Counts, files: &mut super::output::Files) {
         if let Some(path) = &self.counts {
             files.add(path, counts.into_text());
@@ -50,17 +54,16 @@ impl Simulation {
         let bytes = input.is_file().then(|| crate::source::read_bytes(input)).transpose().map_err(Failure::Message)?;
         let Some(bytes) = bytes.filter(|bytes| Zebin::is_binary(bytes)) else {
             let missing = || Failure::Usage(format!("{} is no zebin, so it needs --platform", input.display()));
-            return self.compilation.platform.map(|_| None).ok_or_else(missing);
+            return self.compilation.only_platform()?.map(|_| None).ok_or_else(missing);
         };
         if self.gpu || self.compiler != Compiler::Xegen || self.compilation.changes_code() {
             return Err(Failure::Usage(
                 "a zebin is already compiled, and takes no --gpu and no option of a compiler".into(),
             ));
         }
-        let platform =
-            Zebin::read(&bytes).and_then(|binary| super::binary::platform(&binary, self.compilation.platform));
-        self.compilation.platform =
-            Some(platform.map_err(|why| Failure::Message(format!("{}: {why}", input.display())))?);
+        let given = self.compilation.only_platform()?;
+        let platform = Zebin::read(&bytes).and_then(|binary| super::binary::platform(&binary, given));
+        self.compilation.choose(platform.map_err(|why| Failure::Message(format!("{}: {why}", input.display())))?);
         Ok(Some(bytes))
     }
 

@@ -6,12 +6,27 @@ use super::Failure;
 use super::build_options::BuildArguments;
 use crate::options::{Finalizer, Options, Registers, SpecConstant};
 use crate::tables::Platform;
+use crate::tables::devices::{self, Named};
 
-#[derive(clap::Args)]
+/// What `-p` names.
+#[derive(Clone)]
+pub(super) enum Choice {
+    One(Platform),
+    Several(Vec<Named>),
+}
+
+impl Choice {
+    fn parse(text: &str) -> Result<Self, String> {
+        Platform::from_name(text).map_or_else(|| devices::select(text).map(Self::Several), |it| Ok(Self::One(it)))
+    }
+}
+
+#[derive(Clone, clap::Args)]
 pub(super) struct Target {
-    /// The GPU to compile for.
-    #[arg(short, long, required = true)]
-    pub platform: Option<Platform>,
+    /// The GPU: a platform, a device, an IP version or a PCI id. `test` and `--emit zebin` also take a family, a list
+    /// and a range, such as xe2, dg2,bmg and ptl:.
+    #[arg(short = 'p', long = "platform", value_name = "PLATFORM", required = true, value_parser = Choice::parse)]
+    pub choice: Option<Choice>,
     /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
     #[arg(long, value_name = "N")]
     simd: Option<u32>,
@@ -33,7 +48,7 @@ pub(super) struct Target {
     build: BuildArguments,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct Finalizing {
     /// What turns vISA into machine code. By default the one that the platform's definition names.
     #[arg(long, value_enum)]
@@ -61,8 +76,35 @@ fn spec_constant(text: &str) -> Result<(u32, SpecConstant), String> {
 }
 
 impl Target {
+    /// Of several, the first.
     pub fn platform(&self) -> Platform {
-        self.platform.expect("a command that can do without the option has found the platform")
+        match self.choice.as_ref().expect("a command that can do without the option has found the platform") {
+            Choice::One(platform) => *platform,
+            Choice::Several(devices) => devices[0].platform,
+        }
+    }
+
+    /// The devices, if the option is written as several are. The caller then chooses each in turn.
+    pub fn several(&self) -> Option<Vec<Named>> {
+        if let Some(Choice::Several(devices)) = &self.choice { Some(devices.clone()) } else { None }
+    }
+
+    pub fn choose(&mut self, platform: Platform) {
+        self.choice = Some(Choice::One(platform));
+    }
+
+    /// The platform, if one is given.
+    pub fn only_platform(&self) -> Result<Option<Platform>, Failure> {
+        match self.several().filter(|devices| devices.len() > 1) {
+            Some(devices) => {
+                let names: Vec<_> = devices.iter().map(|it| it.name.as_str()).collect();
+                Err(Failure::Usage(format!(
+                    "-p stands for {}; only `test` and `compile --emit zebin` take several",
+                    names.join(", ")
+                )))
+            }
+            None => Ok(self.choice.as_ref().map(|_| self.platform())),
+        }
     }
 
     /// The build options. `--grf` is among them, so that Intel's compiler can be given it too.
@@ -99,6 +141,7 @@ impl Target {
     }
 
     pub fn options(&self) -> Result<Options, Failure> {
+        self.only_platform()?;
         let mut options = self.settings();
         options.add_build_options(self.words())?;
         options.check()?;

@@ -19,7 +19,24 @@ pub(super) struct Arguments {
     simulation: Simulation,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
+pub(super) fn run(mut arguments: Arguments) -> Result<(), Failure> {
+    let Some(devices) = arguments.simulation.compilation.several() else { return run_on_one(&arguments) };
+    if devices.len() > 1 && arguments.simulation.has_counts() {
+        return Err(Failure::Usage("several devices cannot share --counts".into()));
+    }
+    let mut outcome = Ok(());
+    for device in devices {
+        output::print(format!("{}:\n", device.name))?;
+        arguments.simulation.compilation.choose(device.platform);
+        match run_on_one(&arguments) {
+            Err(Failure::Reported) => outcome = Err(Failure::Reported),
+            other => other?,
+        }
+    }
+    outcome
+}
+
+fn run_on_one(arguments: &Arguments) -> Result<(), Failure> {
     let settings = arguments.simulation.settings()?;
     let (target, options) = (arguments.simulation.target(&settings), &arguments.simulation.compilation.words());
     let files = arguments.paths.iter().map(|path| find_tests(path)).collect::<Result<Vec<_>, _>>();

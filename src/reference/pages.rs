@@ -52,8 +52,21 @@ fn platforms() -> String {
         let cells = Platform::all().map(|platform| if platform.has(*feature) { "yes" } else { "" }.to_owned());
         (feature.to_string(), cells.collect(), feature.get_documentation().unwrap_or_default())
     });
+    let devices = Platform::devices().into_iter().map(|it| {
+        let differs = |feature: &&Feature| it.has(**feature) != it.owner().has(**feature);
+        let word = |feature: &Feature| format!("{} `{feature}`", if it.has(*feature) { "has" } else { "without" });
+        let (names, early) = (join(it.device_names(), ", "), if it.is_early() { "early" } else { "" });
+        let differences = join(Feature::VARIANTS.iter().filter(differs).map(word), ", ");
+        format!("| {} | `{}` | {names} | {early} | {differences} |\n", it.version(), it.owner())
+    });
+    let devices = format!(
+        "| IP version | Platform | Names | Stepping | Differences |\n|---|---|---|---|---|\n{}",
+        join(devices, "")
+    );
     let (list, features, parameters) = (join(list, ""), table("Feature", features), table("Parameter", parameters));
-    format!("# Platforms\n\n{PREFACE}\n\n{list}\n## Features\n\n{features}\n## Parameters\n\n{parameters}")
+    format!(
+        "# Platforms\n\n{PREFACE}\n\n{list}\n## Devices\n\n{devices}\n## Features\n\n{features}\n## Parameters\n\n{parameters}"
+    )
 }
 
 fn opcodes(title: &str, messages: bool) -> String {

@@ -19,3 +19,4 @@ pub(crate) use fired::FiredRules;
 pub use opcode::*;
 pub use platform::*;
 pub use signature::*;
+pub(crate) mod devices;

@@ -1,7 +1,6 @@
 //! A GPU that xegen compiles for.
 
 use std::fmt;
-use std::str::FromStr;
 
 use strum::VariantArray;
 
@@ -14,7 +13,7 @@ mod generated {
 
 pub use generated::*;
 
-/// One of the platforms in `isa-defs/platforms`.
+/// One of the platforms in `isa-defs/platforms`, or one of their devices.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Platform(u16);
 
@@ -24,6 +23,16 @@ pub(crate) struct PlatformInfo {
     pub docs: &'static str,
     /// A bit for each [`Feature`].
     pub features: u128,
+    pub device: Option<DeviceInfo>,
+    /// The place of a device's platform, or else its own.
+    pub owner: u16,
+}
+
+pub(crate) struct DeviceInfo {
+    pub names: &'static [&'static str],
+    pub pci_ids: &'static [u32],
+    /// A stepping that was not sold, for which no family stands.
+    pub is_early: bool,
 }
 
 pub(crate) struct ParameterInfo {
@@ -70,13 +79,17 @@ impl Platform {
 
     /// Every platform, each after the one that it builds on.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::with_devices().take_while(|it| it.owner() == *it)
+    }
+
+    /// Every platform, and then the devices that are not one themselves.
+    pub(crate) fn with_devices() -> impl Iterator<Item = Self> + Clone {
         (0..PLATFORMS.len() as u16).map(Self)
     }
 
-    /// The platform with this name or alias, in any letter case.
-    pub fn from_name(name: &str) -> Option<Self> {
-        let is_name = |word: &str| word.eq_ignore_ascii_case(name);
-        Self::all().find(|platform| is_name(platform.name()) || platform.info().aliases.iter().copied().any(is_name))
+    /// The platform of a device.
+    pub(crate) fn owner(self) -> Self {
+        Self(self.info().owner)
     }
 
     /// The name in its definition, such as `bmg`.
@@ -108,7 +121,7 @@ impl Platform {
         self.grf_bytes() <= (2 * lanes).max(32)
     }
 
-    /// Its place in [`Platform::all`].
+    /// Its place in [`Platform::with_devices`].
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0.into()
@@ -122,15 +135,6 @@ impl Platform {
 
     pub(crate) fn info(self) -> &'static PlatformInfo {
         &PLATFORMS[self.index()]
-    }
-}
-
-impl FromStr for Platform {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = || Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
-        Self::from_name(name).ok_or_else(|| format!("unknown platform `{name}`; the platforms are {}", known()))
     }
 }
 

@@ -3,6 +3,8 @@
 pub(crate) const EM_INTELGT: u16 = 205;
 pub(crate) const SHT_ZE_INFO: u32 = 0xff00_0011;
 pub(crate) const NOTE_PRODUCT_FAMILY: u32 = 1;
+pub(crate) const NOTE_CORE_FAMILY: u32 = 2;
+pub(crate) const NOTE_TARGET: u32 = 3;
 pub(crate) const NOTE_VERSION: u32 = 4;
 pub(crate) const NOTE_IP_VERSION: u32 = 6;
 pub(crate) const R_ADDRESS: u32 = 1;

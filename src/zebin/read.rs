@@ -47,10 +47,12 @@ impl<'a> Zebin<'a> {
         Some(u32::from_le_bytes(*notes.find(|note| note.n_type(endian) == kind)?.desc().first_chunk()?))
     }
 
-    /// The first platform of its product family, or the first of those with its IP version.
+    /// The platform or the device of its product family that has its IP version, or else the first.
     pub fn platform(&self) -> Option<Platform> {
         let (family, version) = (self.note(NOTE_PRODUCT_FAMILY)?, self.note(NOTE_IP_VERSION));
-        Platform::all().filter(|it| it.product_family() == family).min_by_key(|it| Some(it.ip_version()) != version)
+        Platform::with_devices()
+            .filter(|it| it.product_family() == family)
+            .min_by_key(|it| Some(it.ip_version()) != version)
     }
 
     /// The name and the bytes of each kernel. Functions that lie apart from any kernel have the name of their section.

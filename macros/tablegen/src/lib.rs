@@ -49,7 +49,8 @@ pub fn compile(sources: &Sources) -> Result<Vec<Generated>, String> {
 /// # Errors
 /// As [`compile`].
 pub fn rule_samples(sources: &Sources) -> Result<serde_json::Value, String> {
-    check(sources, &mut Diagnostics::default()).map(|(_, _, selection)| selection::samples(&selection))
+    let (_, machine, selection) = check(sources, &mut Diagnostics::default())?;
+    Ok(selection::samples(&selection, machine.platforms.iter().filter(|it| !it.is_mere_device).count()))
 }
 
 fn split(sources: &Sources, diagnostics: &mut Diagnostics) -> Result<Vec<Item>, String> {

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::devices;
 use crate::cli::{Failure, output};
-use crate::tables::{OpenclExtension, Platform};
+use crate::tables::{OpenclExtension, Platform, devices};
 
 #[derive(Clone, Copy, clap::ValueEnum, strum::Display)]
 #[value(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -23,7 +22,7 @@ pub(super) enum Question {
 /// Prints the answer, and writes it to a file of the question's name.
 pub(super) fn answer(question: Question, devices: Option<&str>) -> Result<(), Failure> {
     let platforms: Vec<_> = match devices.filter(|&list| list != "*") {
-        Some(list) => devices::parse(list)?.iter().map(|device| device.platform).collect(),
+        Some(list) => devices::select(list).map_err(Failure::Usage)?.iter().map(|device| device.platform).collect(),
         None => Platform::all().collect(),
     };
     let of_language = |platform| OpenclExtension::offered(platform, false).filter(|row| row.1 != OpenclExtension::Host);
@@ -76,6 +75,10 @@ fn ask_intel(question: Question) -> Result<String, Failure> {
 }
 
 pub(super) fn ids(name: &str) -> Result<(), Failure> {
-    let versions: String = devices::parse(name)?.iter().map(|device| format!("{}\n", device.version)).collect();
+    let mut members = devices::family(name);
+    if members.is_empty() {
+        members.extend(devices::select(name).map_err(Failure::Usage)?.iter().map(|it| it.platform));
+    }
+    let versions: String = members.iter().map(|device| format!("{}\n", device.version())).collect();
     output::print(format!("Matched ids:\n{versions}"))
 }

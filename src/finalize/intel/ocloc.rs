@@ -26,7 +26,7 @@ pub fn ocloc() -> Command {
 /// A command that compiles `source` to `program.bin` and `program.spv` in `folder`.
 pub fn ocloc_compile(source: &Path, options: &str, platform: Platform, folder: &Path) -> Command {
     let mut command = ocloc();
-    command.args(["compile", "-device", platform.device(), "-options", options, "-output", "program"]);
+    command.args(["compile", "-device", &platform.ocloc_name(), "-options", options, "-output", "program"]);
     command.arg("-output_no_suffix").arg("-file").arg(source).arg("-out_dir").arg(folder);
     command
 }

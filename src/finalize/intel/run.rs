@@ -74,7 +74,7 @@ fn finalize_batch(jobs: &[&Job], platform: Platform) -> Result<Vec<Native>> {
 fn run(folder: &Path, job: &Job, platform: Platform, dump: bool) -> Result<Output> {
     let (mut command, options) = (ocloc(), FinalizerOption::join(&job.options));
     command
-        .args(["compile", "-q", "-spirv_input", "-file", "carrier.spv", "-device", platform.device()])
+        .args(["compile", "-q", "-spirv_input", "-file", "carrier.spv", "-device", &platform.ocloc_name()])
         .current_dir(folder);
     command.env(
         "IGC_VISAOptions",

@@ -1,6 +1,7 @@
 //! The machine half of the language: platforms, types, opcodes and messages.
 
 mod behaviour;
+mod device;
 mod effects;
 mod enumeration;
 pub(crate) mod expression;
@@ -24,6 +25,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "feature",
     "parameter",
     "platform",
+    "device",
     "enum",
     "typeset",
     "lookup",
@@ -45,6 +47,7 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     let features = parse(&["feature"], Rule::feature);
     let parameters = parse(&["parameter"], Rule::parameter);
     let platforms = parse(&["platform"], Rule::platform);
+    let devices = parse(&["device"], Rule::device);
     let enums = parse(&["enum"], Rule::enumeration);
     let typesets = parse(&["typeset"], Rule::typeset);
     let lookups = parse(&["lookup"], Rule::lookup);
@@ -65,6 +68,9 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     if diagnostics.is_empty() {
         platform::check(&mut machine, &platforms, diagnostics);
         opcode::check(&mut machine, &opcodes, &clauses, diagnostics);
+    }
+    if diagnostics.is_empty() {
+        device::check(&mut machine, &devices, diagnostics);
     }
     // A value may lack its word, which only a setting can report. So no other formula may know of `values`.
     if diagnostics.is_empty() {

@@ -9,7 +9,7 @@ use crate::source::{Name, Span};
 pub(crate) struct Machine {
     pub features: Vec<Feature>,
     pub parameters: Vec<Parameter>,
-    /// Parents come before their children.
+    /// Parents come before their children, and the mere devices last.
     pub platforms: Vec<Platform>,
     /// The one named `type` lists vISA's element types.
     pub enums: Vec<Enumeration>,
@@ -76,6 +76,8 @@ pub(crate) struct Feature {
     pub docs: String,
     /// A platform that loses one of these loses this feature too.
     pub needs: Vec<usize>,
+    /// Whether some platform has it.
+    pub is_given: bool,
 }
 
 pub(crate) struct Parameter {
@@ -119,6 +121,15 @@ pub(crate) struct Platform {
     pub features: BTreeSet<usize>,
     /// One for each of [`Machine::parameters`].
     pub values: Vec<Literal>,
+    pub device: Option<Device>,
+    /// Only a `device` defines it.
+    pub is_mere_device: bool,
+}
+
+pub(crate) struct Device {
+    pub names: Vec<String>,
+    pub pci_ids: Vec<u32>,
+    pub is_early: bool,
 }
 
 pub(crate) struct Enumeration {

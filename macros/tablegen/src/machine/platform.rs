@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use super::grammar::{Node, Rule};
 use super::model::{Feature, LiteralKind, Machine, Parameter, Platform, define, find, position};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::source::Name;
 
 /// A set of either is the bits of a `u128`.
 const MOST_FEATURES: usize = 128;
-const MOST_PLATFORMS: usize = 128;
+pub(super) const MOST_PLATFORMS: usize = 128;
 const PARAMETER_KINDS: [(&str, LiteralKind); 4] = [
     ("number", LiteralKind::Number),
     ("text", LiteralKind::Text),
@@ -18,7 +19,8 @@ const PARAMETER_KINDS: [(&str, LiteralKind); 4] = [
 
 pub(super) fn declare(machine: &mut Machine, features: &[Node], parameters: &[Node], diagnostics: &mut Diagnostics) {
     for node in features {
-        let feature = Feature { name: node.child(0).name(), docs: node.item.docs.clone(), needs: Vec::new() };
+        let feature =
+            Feature { name: node.child(0).name(), docs: node.item.docs.clone(), needs: Vec::new(), is_given: false };
         diagnostics.take(define(&mut machine.features, feature));
     }
     if let Some(node) = features.get(MOST_FEATURES) {
@@ -55,6 +57,10 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
         return diagnostics.push(node.child(0).error(format!("there can be at most {MOST_PLATFORMS} platforms")));
     }
     let parent = |node: &Node| node.get(Rule::parent).map(|parent| parent.child(0).name());
+    let given = nodes.iter().flat_map(|node| node.all(Rule::has)).flat_map(|clause| clause.names());
+    for index in given.filter_map(|name| position(&machine.features, &name.text)).collect::<Vec<_>>() {
+        machine.features[index].is_given = true;
+    }
     let mut waiting: Vec<_> = nodes.iter().collect();
     loop {
         let is_ready =
@@ -66,7 +72,7 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
         }
         for node in ready {
             let parent = parent(node).and_then(|name| position(&machine.platforms, &name.text));
-            let platform = platform(machine, node, parent);
+            let platform = platform(machine, node, node.child(0).name(), parent);
             if diagnostics.take(platform.and_then(|platform| define(&mut machine.platforms, platform))).is_none() {
                 return;
             }
@@ -81,8 +87,13 @@ pub(super) fn check(machine: &mut Machine, nodes: &[Node], diagnostics: &mut Dia
     }
 }
 
-fn platform(machine: &Machine, node: &Node, parent_index: Option<usize>) -> Result<Platform, Diagnostic> {
-    let (name, parent) = (node.child(0).name(), parent_index.map(|index| &machine.platforms[index]));
+pub(super) fn platform(
+    machine: &Machine,
+    node: &Node,
+    name: Name,
+    parent_index: Option<usize>,
+) -> Result<Platform, Diagnostic> {
+    let parent = parent_index.map(|index| &machine.platforms[index]);
     let mut values = match parent {
         Some(parent) => parent.values.iter().cloned().map(Some).collect(),
         None => machine.parameters.iter().map(|parameter| parameter.default.clone()).collect::<Vec<_>>(),
@@ -113,12 +124,23 @@ fn platform(machine: &Machine, node: &Node, parent_index: Option<usize>) -> Resu
     }
     let aliases = aliases.iter().map(Node::string).collect();
     let features = features(machine, node, parent.map(|parent| parent.features.clone()).unwrap_or_default())?;
-    Ok(Platform { name, docs: node.item.docs.clone(), aliases, parent: parent_index, features, values })
+    Ok(Platform {
+        name,
+        docs: node.item.docs.clone(),
+        aliases,
+        parent: parent_index,
+        features,
+        values,
+        device: None,
+        is_mere_device: false,
+    })
 }
 
 fn features(machine: &Machine, node: &Node, mut features: BTreeSet<usize>) -> Result<BTreeSet<usize>, Diagnostic> {
     for name in node.all(Rule::without).flat_map(|clause| clause.names()) {
-        if !features.remove(&find(&machine.features, &name)?) {
+        let feature = find(&machine.features, &name)?;
+        // The platforms of an older release, put over ours, know nothing of the newer features.
+        if !features.remove(&feature) && machine.features[feature].is_given {
             return Err(Diagnostic::new(name.span, format!("the platform does not inherit `{}`", name.text)));
         }
     }

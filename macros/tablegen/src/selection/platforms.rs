@@ -12,6 +12,9 @@ pub(super) fn platforms_with(machine: &Machine, features: &[usize]) -> Platforms
 }
 
 pub(super) fn platform_names(machine: &Machine, platforms: Platforms) -> String {
-    let members = machine.platforms.iter().enumerate().filter(|(index, _)| platforms >> index & 1 == 1);
+    let members = machine.platforms.iter().enumerate().filter(|(index, it)| {
+        let has = |index: usize| platforms >> index & 1 == 1;
+        has(*index) && !(it.is_mere_device && it.parent.is_some_and(has))
+    });
     members.map(|(_, platform)| platform.name.text.as_str()).collect::<Vec<_>>().join(", ")
 }

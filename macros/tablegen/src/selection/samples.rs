@@ -10,8 +10,8 @@ use super::signature::Kind;
 use super::types::{Instance, describe};
 
 /// `[{rule, conditions: [{predicate, bindings, holds}], typings: [{platforms, pattern}]}]`. `rule` indexes `RULES`
-/// and `platforms` lists indices of platforms.
-pub(crate) fn samples(selection: &Selection) -> Value {
+/// and `platforms` lists indices of the first `count` platforms.
+pub(crate) fn samples(selection: &Selection, count: usize) -> Value {
     let rules = selection.rules.iter().enumerate().filter(|(_, rule)| !matches!(rule.body, Body::Unsupported(_)));
     let samples = rules.map(|(index, rule)| {
         let conditions = rule.conditions.iter().map(|condition| {
@@ -19,7 +19,7 @@ pub(crate) fn samples(selection: &Selection) -> Value {
             json!({ "predicate": predicate, "bindings": condition.bindings, "holds": condition.holds })
         });
         let typings = rule.instances.iter().map(|(instance, platforms)| {
-            let platforms: Vec<_> = (0..u128::BITS).filter(|index| platforms >> index & 1 == 1).collect();
+            let platforms: Vec<_> = (0..count).filter(|index| platforms >> index & 1 == 1).collect();
             json!({ "platforms": platforms, "pattern": pattern(selection, &rule.pattern, instance) })
         });
         json!({ "rule": index, "conditions": conditions.collect::<Value>(), "typings": typings.collect::<Value>() })

@@ -4,17 +4,25 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::tokens::{camel, literal, literal_type, snake};
-use crate::machine::model::Machine;
+use crate::machine::model::{Device, Machine};
 
 pub(super) fn generate(machine: &Machine) -> TokenStream {
     let features = machine.features.iter().map(|feature| {
         let (ident, word, docs) = (camel(&feature.name), &feature.name.text, &feature.docs);
         quote!(#[doc = #docs] #[strum(serialize = #word)] #ident)
     });
-    let platforms = machine.platforms.iter().map(|platform| {
+    let platforms = machine.platforms.iter().enumerate().map(|(index, platform)| {
         let (name, aliases, docs) = (&platform.name.text, &platform.aliases, &platform.docs);
         let features: u128 = platform.features.iter().map(|feature| 1 << feature).sum();
-        quote!(PlatformInfo { name: #name, aliases: &[#(#aliases),*], docs: #docs, features: #features })
+        let device = platform.device.as_ref().map_or(quote!(None), |Device { names, pci_ids, is_early }| {
+            quote!(Some(DeviceInfo { names: &[#(#names),*], pci_ids: &[#(#pci_ids),*], is_early: #is_early }))
+        });
+        let owner = platform.parent.filter(|_| platform.is_mere_device).unwrap_or(index) as u16;
+        quote! {
+            PlatformInfo {
+                name: #name, aliases: &[#(#aliases),*], docs: #docs, features: #features, device: #device, owner: #owner,
+            }
+        }
     });
     let accessors = machine.parameters.iter().enumerate().map(|(index, parameter)| {
         let (ident, ty, docs) = (snake(&parameter.name), literal_type(parameter.kind), &parameter.docs);

@@ -135,7 +135,11 @@ impl File {
                 }
                 _ => *self.symbols.entry(name.clone()).or_insert(self.writer.global_symbol(name, None, 0, 0)),
             };
-            let kind = if *half == Half::Low { R_ADDRESS_LOW } else { R_ADDRESS_HIGH };
+            let kind = match half {
+                Half::Low => R_ADDRESS_LOW,
+                Half::High => R_ADDRESS_HIGH,
+                Half::Short => R_ADDRESS_SHORT,
+            };
             relocations.push(Relocation { offset: (*offset).into(), symbol, kind, addend: 0 });
         }
         self.writer.relocate(&name, section, relocations);

@@ -1,9 +1,10 @@
-//! `xegen platforms`: lists the platforms, describes one, or shows how two differ.
+//! `xegen platforms`: lists the platforms, describes or checks one, or shows how two differ.
 
 use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::{Failure, output};
+use crate::reference::{self, Survey};
 use crate::tables::{Feature, PARAMETERS, Platform};
 
 #[derive(clap::Args)]
@@ -14,12 +15,19 @@ pub(super) struct Arguments {
     /// List the devices of the platforms: each product and stepping.
     #[arg(long)]
     devices: bool,
+    /// Compile an example of each operation and intrinsic, and list what has no lowering, encoding or meaning.
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["platforms", "devices"])]
+    check: Option<Platform>,
     /// Print JSON.
     #[arg(long)]
     json: bool,
 }
 
-pub(super) fn run(Arguments { platforms, devices, json }: Arguments) -> Result<(), Failure> {
+pub(super) fn run(Arguments { platforms, devices, check, json }: Arguments) -> Result<(), Failure> {
+    if let Some(platform) = check {
+        let survey = reference::survey(platform);
+        return output::print(if json { format!("{:#}\n", json!(survey)) } else { gap_list(platform, &survey) });
+    }
     let listed = if platforms.is_empty() { Platform::all().collect() } else { platforms.clone() };
     output::print(match platforms[..] {
         _ if json => format!("{:#}\n", listed.into_iter().map(describe).collect::<Value>()),
@@ -27,6 +35,21 @@ pub(super) fn run(Arguments { platforms, devices, json }: Arguments) -> Result<(
         [] => listed.into_iter().map(summary).collect(),
         _ => comparison(&platforms),
     })
+}
+
+fn gap_list(platform: Platform, Survey { examples, foreign, gaps }: &Survey) -> String {
+    let mut text = String::new();
+    for alike in gaps.chunk_by(|a, b| a.lacks == b.lacks) {
+        text += &format!("No {} ({}):\n", alike[0].lacks, alike.len());
+        text.extend(alike.iter().map(|gap| format!("  {}: {}\n", gap.name, gap.reason)));
+    }
+    if !platform.has(Feature::OwnFinalizer) {
+        text += &format!("Encodings are not tried: {platform} lacks the feature `own_finalizer`.\n");
+    }
+    text + &format!(
+        "{examples} examples tried, with {} gaps. {foreign} more need features that {platform} lacks.\n",
+        gaps.len()
+    )
 }
 
 fn describe(platform: Platform) -> Value {

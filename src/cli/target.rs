@@ -30,7 +30,7 @@ pub(super) struct Target {
     /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
     #[arg(long, value_name = "N")]
     simd: Option<u32>,
-    /// The registers of a thread: 128, 256, or auto for 256 where a kernel would spill.
+    /// The registers of a thread: 128, 256, 512 where there are so many, or auto for 256 where a kernel would spill.
     #[arg(long, value_name = "N|auto", value_parser = registers)]
     grf: Option<Registers>,
     /// Only this kernel.

@@ -48,7 +48,7 @@ fn of_binary(bytes: &[u8], platform: Option<Platform>) -> Result<Vec<String>, St
     let (binary, mut reports) = (Zebin::read(bytes)?, Vec::new());
     let (platform, info) = (super::binary::platform(&binary, platform)?, binary.info()?);
     for (name, bytes) in binary.code()? {
-        let registers = info.kernel(name).map_or(platform.max_grf_count(), |kernel| kernel.execution_env.grf_count);
+        let registers = info.kernel(name).map_or(platform.register_limit(), |kernel| kernel.execution_env.grf_count);
         let in_kernel = |why| format!("kernel `{}`: {why}", name.escape_debug());
         let code = Code::decode(bytes, platform).map_err(in_kernel)?;
         for Finding { at, rule, message, earlier } in code.verify(registers).map_err(in_kernel)? {

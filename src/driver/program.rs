@@ -136,6 +136,14 @@ impl Program {
                     pending.push(index);
                     continue;
                 };
+                // Intel's finalizer can pass a cap rather than spill, and a work-group might then no longer fit.
+                let width = &self.kernels[index].width;
+                let most = if width.is_capped { width.registers } else { self.platform.most_registers() };
+                if native.grf > most && !matches!(self.options.registers, Registers::Exactly(_)) {
+                    self.compile_roomier(index, (width.lanes, Registers::Exactly(most)))?;
+                    pending.push(index);
+                    continue;
+                }
                 if native.spill_bytes > 0 {
                     self.warn_of_spill(index, &native)?;
                     pending.extend(self.fit_calls(index, &mut native)?.then_some(index));
@@ -194,7 +202,7 @@ impl Program {
             return Ok(false);
         };
         let mut options = self.options.clone();
-        if width.registers > self.platform.grf_count() {
+        if width.registers > self.platform.grf_count() || width.is_capped {
             options.registers = Registers::Exactly(width.registers);
         }
         let job = Job { module: &self.module, options: &options, id, kernel, deepest, explains: false };

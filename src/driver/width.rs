@@ -102,7 +102,9 @@ fn narrowest(kernel: &Kernel, options: &Options) -> u32 {
 
 /// One lane's share of the registers, at the narrowest width that the kernel may get.
 pub(super) fn lane_bytes(kernel: &Kernel, options: &Options) -> u64 {
-    (budget(options) * options.platform.grf_bytes() / narrowest(kernel, options)).into()
+    // An indexed variable may get half, and Intel's finalizer takes none as large as the usual register file.
+    let registers = budget(options).min(2 * (options.platform.grf_count() - 1));
+    (registers * options.platform.grf_bytes() / narrowest(kernel, options)).into()
 }
 
 /// Whether the finalizer cannot make a kernel's nested stack calls safe for fused threads.

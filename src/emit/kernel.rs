@@ -88,7 +88,7 @@ pub(crate) fn emit(
     }
 
     let mut kernel = builder.code;
-    if builder.uses_floats {
+    if builder.uses_floats || builder.platform.has(crate::tables::Feature::WaFloatDummies) {
         let flushed = if options.has(Switch::FlushDenormals) { KEEPS_SINGLE_DENORMALS } else { 0 };
         let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), (platform.float_control() & !flushed).into());
         kernel.instructions.insert(0, build::or(Exec::SCALAR, control, control, Operand::immediate(bits, Type::Ud)));

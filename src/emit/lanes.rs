@@ -4,7 +4,7 @@ use super::builder::{Arg, Issue, Lanes, Reg, unsigned_type};
 use super::emitter::Emitter;
 use crate::ir::Value;
 use crate::tables::{Condition, Opcode, Type};
-use crate::visa::{Exec, Operand, VarId, build};
+use crate::visa::{Exec, Operand, Region, Register, VarId, build};
 
 pub(super) fn compare(condition: Condition) -> Issue {
     build::cmp(Exec::SCALAR, condition, Operand::Null, Operand::Null, Operand::Null).into()
@@ -50,6 +50,22 @@ impl Emitter<'_> {
         let result = self.temporary(value.ty().unwrap_or(Type::Ud), 1, true);
         self.read_lane(result, value, first);
         result
+    }
+
+    /// A uniform vector whose elements the lanes take in turn.
+    #[allow(dead_code, reason = "only a rule with `:repeated` calls it")]
+    pub(super) fn repeated(&mut self, vector: Arg) -> Arg {
+        match vector.run(0, 1).operand(0, self.chunk) {
+            Operand::Register(register) if vector.is_uniform() => {
+                let (width, rows) = (vector.count() as u8, register.region);
+                let region = if width < self.simd { Region { vertical: 0, width, horizontal: 1 } } else { rows };
+                Arg::Fixed(Register { region, ..register }.into())
+            }
+            _ => {
+                self.fail("its table differs from lane to lane".to_owned());
+                vector
+            }
+        }
     }
 
     pub(super) fn in_first_lanes<const N: usize>(&mut self, values: [Value; N]) -> [Arg; N] {

@@ -70,7 +70,7 @@ impl Emitter<'_> {
 
     fn corner(&mut self, image: Value, x: Value, y: Value) -> Corner {
         let [image, x, y] = self.in_first_lanes([image, x, y]);
-        Corner { image: image.part(Type::Ud, 0), x, y }
+        Corner { image: image.unsigned(), x, y }
     }
 
     /// `block` has a row for each element of the vector, as wide as all the lanes.

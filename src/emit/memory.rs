@@ -125,14 +125,14 @@ impl Emitter<'_> {
     pub(super) fn buffer_block_read(&mut self, buffer: Value, offset: Value) {
         let ([buffer, offset], result) = (self.in_first_lanes([buffer, offset]), self.result());
         let block = self.block_for(result);
-        self.transfer(Access { surface: buffer.part(Type::Ud, 0), ..Access::block(false, offset.unsigned(), block) });
+        self.transfer(Access { surface: buffer.unsigned(), ..Access::block(false, offset.unsigned(), block) });
         self.unpack_block(result, block);
     }
 
     pub(super) fn buffer_block_write(&mut self, buffer: Value, offset: Value, data: Value) {
         let ([buffer, offset], data) = (self.in_first_lanes([buffer, offset]), self.arg(data));
         let block = self.block_of(data);
-        self.transfer(Access { surface: buffer.part(Type::Ud, 0), ..Access::block(true, offset.unsigned(), block) });
+        self.transfer(Access { surface: buffer.unsigned(), ..Access::block(true, offset.unsigned(), block) });
     }
 
     fn transfer(&mut self, mut access: Access) {
@@ -210,8 +210,12 @@ impl Emitter<'_> {
     /// The legal message with the most elements, up to `most`.
     fn longest(&self, most: u16, message: impl Fn(u8) -> Instruction) -> (u16, Instruction) {
         let counts = (2..=most.min(u8::MAX.into())).rev().filter(|count| *count == 3 || count.is_power_of_two());
-        let mut messages = counts.map(|count| (count, message(count as u8)));
-        messages.find(|(_, message)| message.check_form(self.platform).is_ok()).unwrap_or_else(|| (1, message(1)))
+        let is_legal = |(_, message): &(u16, Instruction)| {
+            let mut adapted = message.clone();
+            adapted.adapt(self.platform);
+            adapted.check_form(self.platform).is_ok()
+        };
+        counts.map(|count| (count, message(count as u8))).find(is_legal).unwrap_or_else(|| (1, message(1)))
     }
 
     fn legacy(&mut self, access: Access) -> u16 {

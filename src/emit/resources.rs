@@ -4,7 +4,7 @@ use super::builder::{Arg, Builder, Issue};
 use super::emitter::Emitter;
 use super::lanes::compare;
 use crate::tables::behaviour::Role;
-use crate::tables::{Condition, Type};
+use crate::tables::{Condition, Feature, Type};
 use crate::visa::{Exec, LabelId, Operand, Predicate, build};
 
 impl Emitter<'_> {
@@ -27,10 +27,23 @@ impl Emitter<'_> {
                 None => Builder::issue(self, issue, args),
             };
         };
-        self.for_each_value(args[at], |this, resource| {
+        self.for_each_handle(args[at], |this, resource| {
             let mut args = args.to_vec();
             args[at] = resource;
             this.issue(issue, &args);
+        });
+    }
+
+    /// As `for_each_value`, but all of an address counts.
+    fn for_each_handle(&mut self, handle: Arg, body: impl FnOnce(&mut Self, Arg)) {
+        if !self.platform.has(Feature::AddressedStates) || handle.bytes() != 8 {
+            return self.for_each_value(handle, body);
+        }
+        self.for_each_value(handle.part(Type::Ud, 1), |this, _| {
+            this.for_each_value(handle, |this, _| {
+                let whole = this.in_first_lane(handle);
+                body(this, whole)
+            })
         });
     }
 

@@ -5,7 +5,7 @@ use super::emitter::Emitter;
 use crate::ir::{Op, Value};
 use crate::tables::descriptor::RawMessage;
 use crate::tables::native::raw;
-use crate::tables::{Opcode, Property, Type};
+use crate::tables::{Feature, Opcode, Property, Type};
 use crate::visa::{Exec, Operand, VarId, build, op};
 
 /// The numbers 0 to 7, as a packed immediate.
@@ -91,6 +91,12 @@ impl Emitter<'_> {
         let RawMessage { function, descriptor } = raw::end_thread();
         let header = self.registers(32);
         self.copy_dwords(header, Arg::uniform(VarId::R0, 0, Type::Ud, 8));
+        if self.platform.has(Feature::AddressedStates) {
+            let (first, none) = (self.operand(header, 0), Operand::immediate(0, Type::Uq));
+            let message =
+                op::RawSendgEot { function, first, first_bytes: 32, base: none, state: none, ..Default::default() };
+            return self.push(message.build(Exec::SCALAR));
+        }
         let message = op::RawSendsEot {
             function,
             first_length: 1,

@@ -3,8 +3,7 @@
 use super::code::{Control, Label};
 use super::step::{Step, sync};
 use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, verify_bytes};
-use crate::tables::native::NativeOpcode;
-use crate::tables::{NativeFunction, Platform};
+use crate::tables::{NativeFunction, Platform, SharedFunction};
 
 /// A thread starts at a line of the instruction cache.
 const LINE_BYTES: usize = 64;
@@ -40,7 +39,7 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
             continue;
         }
         intended.push(Some(index));
-        native.sends += u32::from(matches!(step.it.opcode, NativeOpcode::Send | NativeOpcode::Sendc));
+        native.sends += u32::from(step.it.unit != SharedFunction::Null);
         if let Some((name, half)) = step.symbol.as_deref().cloned() {
             native.relocations.push(Relocation {
                 offset: (code.len() + IMMEDIATE_BYTE) as u32,

@@ -77,9 +77,13 @@ pub(super) struct Arg {
 }
 
 pub(super) const THIRD_SOURCE: usize = 3;
-/// The scalars that hold a message's descriptor and its extended one come after an instruction's own operands.
+/// The scalars that hold a message's descriptor and its extended one, or its base and its sampler, come after
+/// an instruction's own operands.
 pub(super) const DESCRIPTOR: usize = 4;
 pub(super) const EXTENDED: usize = 5;
+
+/// In the scalar register. The qwords before it take turns to hold what messages need there.
+pub(super) const SCRATCH_POINTER_BYTE: u32 = 56;
 
 #[derive(Clone, Debug)]
 pub(super) struct Op {

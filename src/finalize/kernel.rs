@@ -5,7 +5,7 @@ use super::assemble::{Outline, assemble};
 use super::code::{Home, Label, Variable};
 use super::fit::fit;
 use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
-use super::place::place;
+use super::place::{NEAR_REGISTERS, place};
 use super::step::{Step, merged};
 use super::tidy::{flatten, use_accumulators};
 use super::{interludes, matrices, scoreboard};
@@ -141,8 +141,10 @@ fn build(
     let (frame_register, is_fused) =
         (largest - frame::BYTES.div_ceil(platform.grf_bytes()), platform.has(Feature::FusedEu) && !runs_apart(program));
     let mut layout = Layout { simd, is_fused, frame_register, passed, next_label: count + 2 };
-    let (mut file, mut frames, needs_scrap) = (files[0], Vec::new(), interludes::need_scrap(platform));
-    let mut cycles = 0;
+    // Past the near registers, the number of the last one stands for `null` in a message.
+    let needs_scrap = interludes::need_scrap(platform) || largest > NEAR_REGISTERS;
+    let (mut file, mut frames) = (files[0], Vec::new());
+    let (mut cycles, mut uses_scratch) = (0, false);
     for (function, label) in [(kernel, entry)].into_iter().chain(program.functions.iter().zip((0..).map(Label))) {
         let (mut builder, frame) =
             lower(program, function, encoding, &mut layout).map_err(|fault| describe(fault, function))?;
@@ -173,6 +175,9 @@ fn build(
         if register_limit.is_some() {
             check(&builder.routine, &fitted.addresses, platform.grf_bytes())?;
         }
+        if let Some(pointer) = builder.scratch_pointer() {
+            uses_scratch |= builder.routine.ops.iter().flat_map(|op| op.args).any(|arg| arg.place == pointer.place);
+        }
         flatten(&mut builder.routine);
         use_accumulators(&mut builder);
         steps.reserve(builder.routine.ops.len() * 5 / 4);
@@ -181,7 +186,7 @@ fn build(
         frames.push(scratch.bytes);
     }
     let (mut all, mut has_two_starts) = (Vec::with_capacity(PROLOG_STEPS), false);
-    for (index, part) in prolog(kernel, platform, encoding)?.into_iter().enumerate() {
+    for (index, part) in prolog(kernel, platform, encoding, uses_scratch)?.into_iter().enumerate() {
         has_two_starts |= index == 0 && !part.routine.ops.is_empty();
         all.extend((index == 1).then(|| Step::label(second)));
         if !part.routine.ops.is_empty() {

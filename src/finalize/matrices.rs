@@ -26,7 +26,8 @@ pub(super) fn chain(steps: &mut [&mut Step], platform: Platform, encoding: &Enco
         at += 1;
         if !is_product(steps[start]) {
             let step = &steps[start];
-            let is_predicated = step.it.predicate != NativePredicate::None && step.it.descriptor != 0;
+            let is_predicated =
+                step.it.predicate != NativePredicate::None && step.it.unit != crate::tables::SharedFunction::Null;
             kept = kept.filter(|_| step.control == Control::None && !is_predicated && !step.it.indirect_descriptor);
             continue;
         }

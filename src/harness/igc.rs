@@ -129,7 +129,8 @@ pub fn load(folder: &Path, platform: Platform) -> Result<Module> {
     let info = binary.info()?;
     let mut dumps = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
     dumps.retain(|path| path.extension().is_some_and(|extension| extension == "isaasm"));
-    dumps.sort();
+    // A later attempt has its number in its name.
+    dumps.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
     // IGC dumps every attempt. The binary holds the last one at the width that ze_info states.
     let mut texts = BTreeMap::new();
     for dump in dumps {

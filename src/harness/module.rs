@@ -115,6 +115,11 @@ impl Module {
         self.decode(name)?.set_up(launch, arguments, &mut data)
     }
 
+    /// The first instruction of a kernel that the simulator cannot run, if it has one.
+    pub(crate) fn check_meanings(&mut self, name: &str) -> Result<(), String> {
+        self.decode(name)?.first_refusal().map_or(Ok(()), |reason| Err(reason.to_owned()))
+    }
+
     pub(super) fn decode(&mut self, name: &str) -> Result<&sim::Kernel, String> {
         self.check_kernel(name)?;
         if let Some(bytes) = self.binary.as_ref().filter(|_| !self.decoded.contains_key(name)) {

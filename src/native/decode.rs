@@ -1,7 +1,7 @@
 //! From an instruction's bits to its fields.
 
 use crate::tables::Platform;
-use crate::tables::native::{Bits, Encoding, Instruction, NativeOpcode, Piece, SLOTS, Walker};
+use crate::tables::native::{Bits, Encoding, Instruction, NativeOpcode, Piece, SLOTS, Term, Walker};
 
 pub(super) const FULL_BYTES: usize = 16;
 pub(super) const COMPACT_BYTES: usize = 8;
@@ -54,7 +54,7 @@ pub(super) fn decode(bytes: &[u8], platform: Platform, instruction: &mut Instruc
 
     instruction.opcode = form.opcode;
     let failure = (0, Mismatch::Fixed(0));
-    let mut reader = Reader { bits, instruction, known: 0, used: encoding.opcode, failure, explains: false };
+    let mut reader = Reader { bits, instruction, platform, known: 0, used: encoding.opcode, failure, explains: false };
     if !form.walk(&mut reader) {
         (*reader.instruction, reader.failure) = (Instruction::blank(form.opcode), failure);
         (reader.known, reader.used, reader.explains) = (0, encoding.opcode, true);
@@ -73,6 +73,7 @@ pub(super) fn decode(bytes: &[u8], platform: Platform, instruction: &mut Instruc
 struct Reader<'a> {
     bits: u128,
     instruction: &'a mut Instruction,
+    platform: Platform,
     /// The slots that have their values.
     known: u128,
     /// The bits that have been read.
@@ -158,6 +159,11 @@ impl Walker for Reader<'_> {
     #[inline(always)]
     fn constant<const SLOT: u8>(&mut self, value: i64) -> bool {
         self.give::<SLOT>(value) || self.fail(Mismatch::Field(SLOT, self.instruction.get_at::<SLOT>() as u64))
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, term: Term) -> i64 {
+        term(self.instruction, self.platform)
     }
 
     #[inline(always)]

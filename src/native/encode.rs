@@ -2,7 +2,7 @@
 
 use super::decode::{COMPACT_BYTES, decode, encoding};
 use crate::tables::Platform;
-use crate::tables::native::{Bits, Form, Instruction, NativeOpcode, Piece, SLOTS, Walker};
+use crate::tables::native::{Bits, Form, Instruction, NativeOpcode, Piece, SLOTS, Term, Walker};
 
 /// An instruction's bytes. With `compacts`, they are the short form if it has one.
 ///
@@ -32,8 +32,8 @@ fn write<const EXPLAINS: bool>(
     platform: Platform,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
-    let (mut laid, marker) = (Laid::<EXPLAINS>::new(instruction), encoding(platform)?.compacted);
-    let (form, bits, used) = (laid.out(platform, EXPLAINS)?, laid.bits, if EXPLAINS { laid.used } else { u128::MAX });
+    let (mut laid, marker) = (Laid::<EXPLAINS>::new(instruction, platform), encoding(platform)?.compacted);
+    let (form, bits, used) = (laid.out(EXPLAINS)?, laid.bits, if EXPLAINS { laid.used } else { u128::MAX });
     match form.compaction.filter(|_| compacts).and_then(|steps| steps.compress(bits, used)) {
         Some(short) => bytes.extend(&(short | form.code | marker).to_le_bytes()[..COMPACT_BYTES]),
         None => bytes.extend((bits | form.code).to_le_bytes()),
@@ -43,7 +43,7 @@ fn write<const EXPLAINS: bool>(
 
 /// Whether the platform has bits that decode as this instruction.
 pub(crate) fn fits(instruction: &Instruction, platform: Platform) -> bool {
-    let (mut laid, mut decoded) = (Laid::<false>::new(instruction), Instruction::blank(instruction.opcode));
+    let (mut laid, mut decoded) = (Laid::<false>::new(instruction, platform), Instruction::blank(instruction.opcode));
     let bits = form_of(instruction.opcode, platform)
         .ok()
         .and_then(|form| form.walk(&mut laid).then_some(laid.bits | form.code));
@@ -62,13 +62,14 @@ pub(crate) fn form_of(opcode: NativeOpcode, platform: Platform) -> Result<&'stat
 
 /// The templates of an instruction's text, each with whether it is an option.
 pub(super) fn texts(instruction: &Instruction, platform: Platform) -> Result<Vec<(&'static [Piece], bool)>, String> {
-    let mut laid = Laid::<true>::new(instruction);
-    laid.out(platform, true).map(|_| laid.texts)
+    let mut laid = Laid::<true>::new(instruction, platform);
+    laid.out(true).map(|_| laid.texts)
 }
 
 /// An instruction, with a case chosen at each `either` of its layout.
 struct Laid<'a, const EXPLAINS: bool> {
     instruction: &'a Instruction,
+    platform: Platform,
     bits: u128,
     /// The slots that are in `bits`.
     known: u128,
@@ -88,18 +89,18 @@ struct Choice {
 }
 
 impl<'a, const EXPLAINS: bool> Laid<'a, EXPLAINS> {
-    fn new(instruction: &'a Instruction) -> Self {
-        Self { instruction, bits: 0, used: 0, known: 0, texts: Vec::new(), failure: (0, 0) }
+    fn new(instruction: &'a Instruction, platform: Platform) -> Self {
+        Self { instruction, platform, bits: 0, used: 0, known: 0, texts: Vec::new(), failure: (0, 0) }
     }
 
     /// With `is_whole`, a value in a field that the layout lacks is an error.
-    fn out(&mut self, platform: Platform, is_whole: bool) -> Result<&'static Form, String> {
-        let opcode = self.instruction.opcode;
+    fn out(&mut self, is_whole: bool) -> Result<&'static Form, String> {
+        let (opcode, platform) = (self.instruction.opcode, self.platform);
         let form = form_of(opcode, platform)?;
         if form.walk(self) && (!is_whole || self.has_zeros(u128::MAX)) {
             return Ok(form);
         } else if !EXPLAINS {
-            return Laid::<true>::new(self.instruction).out(platform, is_whole);
+            return Laid::<true>::new(self.instruction, platform).out(is_whole);
         }
         let (info, value) = (&SLOTS[usize::from(self.failure.1)], self.instruction.get(self.failure.1));
         let value = info.spellings.get(value as usize).map_or(value.to_string(), |it| format!("`{}`", it[0]));
@@ -152,6 +153,11 @@ impl<const EXPLAINS: bool> Walker for Laid<'_, EXPLAINS> {
         let holds = self.instruction.get_at::<SLOT>() == value || self.blame(SLOT);
         self.known |= 1 << SLOT;
         holds
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, term: Term) -> i64 {
+        term(self.instruction, self.platform)
     }
 
     #[inline(always)]

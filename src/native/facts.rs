@@ -3,7 +3,7 @@
 use super::footprint::{Footprint, Part, outline};
 use super::waits::Tokens;
 use crate::tables::native::{Encoding, Instruction, Kind};
-use crate::tables::{Pipe, Platform, SharedFunction};
+use crate::tables::{NativePredicate, Pipe, Platform, SharedFunction};
 
 pub(super) struct Facts {
     pub pipe: Pipe,
@@ -14,6 +14,8 @@ pub(super) struct Facts {
     pub tokens: Tokens,
     pub distance: u8,
     pub token: u8,
+    /// The number among the flags of the one that it has for a predicate.
+    pub predicate: Option<u8>,
     pub unit: SharedFunction,
     pub atomic: bool,
     pub no_mask: bool,
@@ -86,6 +88,7 @@ impl Survey {
             tokens: Tokens::of(it, pipe, encoding),
             distance: it.distance,
             token: it.token,
+            predicate: (it.predicate != NativePredicate::None).then_some(it.flag),
             unit: it.unit,
             atomic: it.atomic,
             no_mask: it.no_mask,

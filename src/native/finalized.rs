@@ -46,6 +46,8 @@ pub(crate) struct Relocation {
 pub(crate) enum Half {
     Low,
     High,
+    /// All of a number that fits a word.
+    Short,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

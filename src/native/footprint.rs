@@ -1,10 +1,10 @@
 //! The bytes of registers that an instruction reads and writes.
 
 use crate::tables::native::{Encoding, Form, Instruction, Kind, Mark, NULL, Operand};
-use crate::tables::{NativeCondition, NativePredicate, OperandPlace, Pipe, Platform};
+use crate::tables::{NativeCondition, NativePredicate, OperandPlace, Pipe, Platform, SharedFunction};
 
-/// What a call leaves, and a return takes: an address and a mask.
-const RETURN_BYTES: u32 = 8;
+/// What a call leaves after the address to return to.
+const MASK_BYTES: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Register {
@@ -102,8 +102,13 @@ impl Footprint {
             Pipe::Sent => measurer.message(),
             Pipe::Systolic => measurer.matrices(form),
             _ if form.is(Mark::Jumps) || form.is(Mark::Calls) || form.is(Mark::Returns) => {
-                measurer.block(0, RETURN_BYTES);
-                measurer.block(1, if form.is(Mark::Returns) { RETURN_BYTES } else { 4 });
+                let link = (encoding.link_bytes)(instruction, platform) as u32;
+                measurer.block(0, link);
+                measurer.block(1, if form.is(Mark::Returns) { link } else { link.saturating_sub(MASK_BYTES) });
+            }
+            _ if form.is(Mark::Halves) => {
+                (1..instruction.operands.len()).for_each(|index| measurer.region(index));
+                measurer.halves();
             }
             _ => (0..instruction.operands.len()).for_each(|index| measurer.region(index)),
         }
@@ -164,6 +169,15 @@ impl Measurer<'_> {
         }
     }
 
+    fn halves(&mut self) {
+        let (it, result) = (self.instruction, self.instruction.operands[0]);
+        for first in [0, it.half_bytes(self.platform)] {
+            for start in (0..it.lanes).map(|lane| first + lane * u32::from(result.stride) * result.r#type.bytes()) {
+                self.add(0, start..start + result.r#type.bytes());
+            }
+        }
+    }
+
     /// Elements of general registers that are so many bytes apart.
     fn column(&mut self, index: usize, pitch: u32) {
         let operand @ Operand { r#type, number, .. } = self.instruction.operands[index];
@@ -197,6 +211,10 @@ impl Measurer<'_> {
                 self.add_to(false, Register { kind: Kind::Address, number }, 4 * dword..4 * dword + 4);
             }
         }
+        for (start, number) in it.scalars().into_iter().filter_map(|start| start.zip(self.encoding.first(Kind::Scalar)))
+        {
+            self.add_to(false, Register { kind: Kind::Scalar, number }, start..start + 8);
+        }
         if it.operands[1].place == OperandPlace::Indirect {
             let list = it.operands[1].start()..it.operands[1].start() + lengths[1];
             self.encoding.first(Kind::Scalar).into_iter().for_each(|number| {
@@ -213,13 +231,21 @@ impl Measurer<'_> {
         self.block(1, rows * lanes * sum.r#type.bytes());
         self.block(2, steps * lanes * right / 8);
         self.block(3, rows * steps * left / if form.is(Mark::Shares) { 16 } else { 8 });
+        for (place, count) in self.instruction.scales().into_iter().zip([lanes, rows]) {
+            // Each 32 products have scales of their own, 32 bytes on.
+            for (number, start) in
+                place.into_iter().flat_map(|(number, byte)| (0..steps).step_by(32).map(move |at| (number, byte + at)))
+            {
+                self.add_to(false, Register { kind: Kind::General, number }, start..start + count);
+            }
+        }
     }
 
     /// The flag, the accumulator and the addresses of indirect operands.
     fn implicit(&mut self, form: &Form) {
         let it = self.instruction;
-        let is_indirect =
-            it.descriptor == 0 && it.operands.iter().any(|operand| operand.place == OperandPlace::Indirect);
+        let is_indirect = it.unit == SharedFunction::Null
+            && it.operands.iter().any(|operand| operand.place == OperandPlace::Indirect);
         if let Some(number) = is_indirect.then(|| self.encoding.first(Kind::Address)).flatten() {
             for operand in it.operands.iter().filter(|operand| operand.place == OperandPlace::Indirect) {
                 let [slot, width] = [operand.slot, operand.width].map(u32::from);
@@ -244,6 +270,7 @@ impl Measurer<'_> {
         let writes = it.writes_accumulator || form.is(Mark::WritesAccumulator);
         let uses = writes || form.is(Mark::ReadsAccumulator);
         if let Some(number) = uses.then(|| self.encoding.first(Kind::Accumulator)).flatten() {
+            let number = number + (self.encoding.implicit_accumulator)(it, self.platform) as u32;
             let (byte, r#type) = (it.operands[0].start(), it.operands[0].r#type);
             for (is_written, _) in
                 [(true, writes), (false, form.is(Mark::ReadsAccumulator))].into_iter().filter(|it| it.1)

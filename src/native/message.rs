@@ -1,17 +1,17 @@
 //! From the descriptors of a `send` to the message and its fields.
 
-use crate::tables::descriptor::{Descriptor, FIRST_OF_HEADER, Part, RawMessage, Sent, Target, Value, WORDS};
+use crate::tables::descriptor::{Descriptor, FIRST_OF_HEADER, Part, RawMessage, SCALARS, Sent, Target, Value, WORDS};
 use crate::tables::native::Encoding;
 use crate::tables::{Fields, Opcode, SharedFunction};
 
 /// The bits of the descriptor and of the extended one that hold lengths, whatever the message.
-const LENGTH_BITS: [u32; 2] = [RawMessage::lengths(0xf, 0x1f), 0xfff];
+const LENGTH_BITS: [u64; 2] = [RawMessage::lengths(0xf, 0x1f) as u64, 0xfff];
 
 /// What a message's fields are read from, as [`WORDS`] counts it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Words {
-    pub values: [u32; WORDS],
-    pub undefined: [u32; WORDS],
+    pub values: [u64; WORDS],
+    pub undefined: [u64; WORDS],
 }
 
 /// Operands are counted as in the opcode's definition.
@@ -34,7 +34,7 @@ pub(crate) struct Message {
     /// With whether it is trimmed.
     pub returned: Option<(usize, bool)>,
     /// The bits that it has read.
-    pub used: [u32; WORDS],
+    pub used: [u64; WORDS],
 }
 
 impl Message {
@@ -42,7 +42,9 @@ impl Message {
     pub fn decode(encoding: &Encoding, unit: SharedFunction, words: &Words) -> Option<(Self, &'static Descriptor)> {
         encoding.descriptors.iter().find_map(|descriptor| {
             let (opcode, mut used) = (descriptor.opcode, [0; WORDS]);
-            used[..LENGTH_BITS.len()].copy_from_slice(&LENGTH_BITS);
+            if !encoding.has_wide_descriptors() {
+                used[..LENGTH_BITS.len()].copy_from_slice(&LENGTH_BITS);
+            }
             let (numbers, element_bytes, held, bindless, sent) = Default::default();
             let mut message = Self {
                 opcode,
@@ -62,7 +64,7 @@ impl Message {
             };
             message.read(descriptor.parts, unit, &words.values)?;
             let is_known = |word: usize| words.values[word] & !message.used[word] == 0;
-            (0..LENGTH_BITS.len()).all(is_known).then_some((message, descriptor))
+            (0..LENGTH_BITS.len()).chain(SCALARS).all(is_known).then_some((message, descriptor))
         })
     }
 
@@ -71,7 +73,7 @@ impl Message {
         (FIRST_OF_HEADER..WORDS).position(|word| self.used[word] & words.undefined[word] != 0)
     }
 
-    fn read(&mut self, parts: &[Part], unit: SharedFunction, words: &[u32; WORDS]) -> Option<()> {
+    fn read(&mut self, parts: &[Part], unit: SharedFunction, words: &[u64; WORDS]) -> Option<()> {
         for part in parts {
             match *part {
                 Part::With(parts) => self.read(parts, unit, words)?,
@@ -86,7 +88,7 @@ impl Message {
                 Part::To(_) | Part::Fixed { .. } => return None,
                 Part::Free { word, mask, .. } => self.used[word] |= mask,
                 Part::Value(ref value) => {
-                    self.used[value.word] |= value.bits.mask() as u32;
+                    self.used[value.word] |= value.bits.mask() as u64;
                     self.set(value.target, number(value, words[value.word])?);
                 }
                 Part::Constant { target, value } => self.set(target, value),
@@ -114,11 +116,11 @@ impl Message {
     }
 }
 
-fn number(&Value { bits, codes, is_signed, is_inverted, plus, .. }: &Value, word: u32) -> Option<i64> {
+fn number(&Value { bits, codes, is_signed, is_inverted, plus, .. }: &Value, word: u64) -> Option<i64> {
     let word = u128::from(if is_inverted { !word } else { word });
     match codes {
         [] if is_signed => Some(bits.read_signed(word) + plus),
-        [] => Some(bits.read(word) as i64 + plus),
+        [] => Some((bits.read(word) as i64).wrapping_add(plus)),
         _ => codes.iter().find(|(_, code)| *code == bits.read(word)).map(|(value, _)| value + plus),
     }
 }

@@ -9,7 +9,7 @@ use crate::tables::{Fields, Opcode, SharedFunction};
 #[derive(Clone, Default)]
 pub(crate) struct Plan {
     pub unit: Option<SharedFunction>,
-    pub words: [u32; WORDS],
+    pub words: [u64; WORDS],
     /// A bit for each word that holds a field or an operand.
     pub filled: u32,
     /// Each operand that lies among the words, with its word.
@@ -26,7 +26,7 @@ pub(crate) struct Plan {
     pub sent: Vec<Sent>,
     pub returned: Option<usize>,
     /// The bits of the descriptor that ask for an answer.
-    pub answered: u32,
+    pub answered: u64,
 }
 
 impl Plan {
@@ -60,7 +60,7 @@ impl Plan {
     /// The dwords of the header that hold a field or an operand, with the bits of the fields.
     pub fn header(&self) -> impl Iterator<Item = (u32, u32)> {
         let words = (0..).zip(FIRST_OF_HEADER..WORDS).filter(|&(_, word)| self.filled >> word & 1 == 1);
-        words.map(|(dword, word)| (dword, self.words[word]))
+        words.map(|(dword, word)| (dword, self.words[word] as u32))
     }
 
     /// Says whether the part has a code for what is `given`.
@@ -75,7 +75,7 @@ impl Plan {
             }
             Part::Constant { target: Target::LeastLanes, value } => self.least_lanes = value as u8,
             Part::Constant { target, value } => return given(target).is_none_or(|given| given == value),
-            Part::Value(Value { target: Target::Answered, bits, .. }) => self.answered = bits.mask() as u32,
+            Part::Value(Value { target: Target::Answered, bits, .. }) => self.answered = bits.mask() as u64,
             Part::Value(Value { target: Target::Operand(operand), word, bits, .. }) => {
                 self.places.push((operand, word, bits));
                 self.filled |= 1 << word;
@@ -84,7 +84,7 @@ impl Plan {
                 let Some(number) = given(target).map(|number| number - plus) else { return true };
                 let coded = codes.iter().find(|(value, _)| *value == number).map(|&(_, code)| code);
                 let Some(code) = coded.or(codes.is_empty().then_some(number as u64)) else { return false };
-                self.words[word] |= bits.place(if is_inverted { !code } else { code }) as u32;
+                self.words[word] |= bits.place(if is_inverted { !code } else { code }) as u64;
                 self.filled |= 1 << word;
             }
             Part::Header => self.has_header = true,
@@ -113,6 +113,7 @@ fn ways(parts: &[Part], mut all: Vec<Plan>, given: &dyn Fn(Target) -> Option<i64
 #[test]
 fn each_descriptor_encodes_a_message_that_decodes_as_itself() {
     use crate::tables::Platform;
+    use crate::visa::{Exec, Instruction};
     for (platform, encoding) in Platform::all().filter_map(|platform| Some((platform, platform.encoding()?))) {
         for (opcode, info) in
             encoding.descriptors.iter().map(|descriptor| (descriptor.opcode, descriptor.opcode.info()))
@@ -125,6 +126,9 @@ fn each_descriptor_encodes_a_message_that_decodes_as_itself() {
                 fields
             });
             let encodes = |fields| {
+                let mut message = Instruction { fields, ..Instruction::new(opcode, Exec::SCALAR, &[]) };
+                message.adapt(platform);
+                let fields = message.fields;
                 [1, 8, 16].iter().any(|&lanes| !Plan::all(encoding, (opcode, fields, lanes), &|_| None).is_empty())
             };
             assert!([info.defaults].into_iter().chain(changed).any(encodes), "{} on {platform}", info.name);

@@ -183,7 +183,11 @@ impl Checker<'_> {
         let written = shared(self.survey.used(at, Use::Writes), used).find(|it| match it.kind {
             Kind::General | Kind::Scalar => true,
             Kind::Address => !is_write,
-            Kind::Accumulator | Kind::Flag => is_in_order || is_late_flag(it),
+            Kind::Accumulator | Kind::Flag if is_in_order => {
+                let mut queue = (earlier..at).filter(|&writer| self.survey.facts[writer].pipe == theirs.pipe);
+                is_behind || !queue.any(|writer| self.was_read(writer, at, *it))
+            }
+            Kind::Accumulator | Kind::Flag => is_late_flag(it),
             Kind::Plain | Kind::State | Kind::Drained => false,
         });
         // The writes of an atomic run are combined.
@@ -207,6 +211,19 @@ impl Checker<'_> {
             _ if leaves => (Hazard::PendingAtCall, used.first()?.0),
             _ => return None,
         })
+    }
+
+    /// Whether it wrote a flag or an accumulator that a later instruction, up to `at`, has read and so waited for.
+    fn was_read(&self, writer: usize, at: usize, register: Register) -> bool {
+        let first = self.encoding.first(Kind::Flag).filter(|_| register.kind == Kind::Flag);
+        self.survey.used(writer, Use::Writes).iter().any(|it| it.0 == register)
+            && (writer + 1..=at).any(|reader| {
+                let predicate =
+                    first.zip(self.survey.facts[reader].predicate).map(|(first, flag)| first + u32::from(flag));
+                predicate == Some(register.number)
+                    || shared(self.survey.used(reader, Use::Reads), self.survey.used(writer, Use::Writes))
+                        .any(|it| it == register)
+            })
     }
 
     fn state_register(&self, at: usize) -> Option<Register> {

@@ -4,7 +4,7 @@ mod intel;
 mod spec_constant;
 mod switch;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 pub(crate) use intel::takes_value;
@@ -26,7 +26,7 @@ pub enum Registers {
     /// The platform's usual number.
     #[default]
     Usual,
-    /// The usual number or the platform's largest.
+    /// The usual number or one of the platform's larger ones.
     Exactly(u32),
     /// The largest number for a kernel that would otherwise spill.
     Auto,
@@ -161,7 +161,7 @@ impl Options {
 
     pub(crate) fn check(&self) -> Result<()> {
         let (platform, widths) = (self.platform, self.platform.simd_widths());
-        let counts = BTreeSet::from([platform.grf_count(), platform.most_registers()]);
+        let counts = platform.demandable_registers();
         match (self.registers, self.simd) {
             (Registers::Exactly(count), _) if !counts.contains(&count) => {
                 Err(usage(format!("a thread on {platform} has {counts:?} registers, not {count}")))
@@ -206,6 +206,7 @@ impl Options {
     /// Whether the kernels' own images, samplers and surfaces are named by bindless offsets.
     pub(crate) fn is_bindless(&self) -> bool {
         self.has(Switch::Bindless) && self.platform.has(Feature::BindlessImages)
+            || self.platform.has(Feature::AddressedStates)
     }
 
     pub(crate) fn for_clang(&self) -> impl Iterator<Item = &str> {

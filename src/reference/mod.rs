@@ -1,8 +1,11 @@
-//! What is told about the definitions: the reference pages, and each intrinsic's example and evidence.
+//! What is told about the definitions: the reference pages, each intrinsic's example and evidence, and a platform's gaps.
 
 mod evidence;
 mod example;
+mod gaps;
+mod operation;
 mod pages;
 
 pub(crate) use example::example;
+pub(crate) use gaps::{Survey, survey};
 pub(crate) use pages::pages;

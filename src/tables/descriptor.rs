@@ -3,9 +3,12 @@
 use super::bits::Bits;
 use super::opcode::{Opcode, SharedFunction};
 
-/// The descriptor, the extended one, the dword of `a0` that stands for that, and a header's dwords.
+/// The descriptor, the extended one, the dword of `a0` that stands for that, two qwords of the scalar register, and a
+/// header's dwords.
 pub(crate) const WORDS: usize = FIRST_OF_HEADER + 8;
-pub(crate) const FIRST_OF_HEADER: usize = 3;
+pub(crate) const FIRST_OF_HEADER: usize = 5;
+/// The words that lie in the scalar register: a base or a surface, and a sampler.
+pub(crate) const SCALARS: [usize; 2] = [3, 4];
 
 pub(crate) struct Descriptor {
     pub opcode: Opcode,
@@ -22,14 +25,14 @@ pub(crate) enum Part {
     To(SharedFunction),
     Fixed {
         word: usize,
-        mask: u32,
-        value: u32,
+        mask: u64,
+        value: u64,
     },
     /// Bits that change no result, and what xegen sends in them.
     Free {
         word: usize,
-        mask: u32,
-        value: u32,
+        mask: u64,
+        value: u64,
     },
     Value(Value),
     Constant {

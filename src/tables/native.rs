@@ -70,6 +70,8 @@ pub(crate) struct Encoding {
     pub drains_pipes: Term,
     pub is_awaited: Term,
     pub whole_registers: Term,
+    pub link_bytes: Term,
+    pub implicit_accumulator: Term,
     pub response_length: Term,
     pub payload_length: Term,
     pub second_payload_length: Term,
@@ -111,6 +113,8 @@ pub(crate) enum Subject {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Argument {
     Dst,
+    /// The second half of a result that has two.
+    High,
     Src0,
     Src1,
     Src2,
@@ -151,6 +155,16 @@ pub(crate) enum Mark {
     WritesAccumulator,
     /// Another thread gives half of its last source.
     Shares,
+    /// Its result has low halves, and from the next register on high ones.
+    Halves,
+    /// Its first source is a table, and its second has indices.
+    LooksUp,
+    /// A message with a descriptor of 64 bits.
+    Wide,
+    /// It can name any register.
+    Far,
+    /// It is sent after the threads that this one depends on.
+    Awaits,
 }
 
 /// What the scoreboard makes of a register.
@@ -207,6 +221,8 @@ pub(crate) trait Walker: Sized {
     /// `codes` pairs each value with its bits. Without any, the bits are the value.
     fn field<const SLOT: u8>(&mut self, bits: Bits, codes: &[(i64, u64)]) -> bool;
     fn constant<const SLOT: u8>(&mut self, value: i64) -> bool;
+    /// Of the fields that it has so far.
+    fn evaluate(&self, term: Term) -> i64;
     fn fixed(&mut self, mask: u128, value: u128) -> bool;
     fn text(&mut self, pieces: &'static [Piece], is_option: bool) -> bool;
     /// Starts to look for the first case that fits.
@@ -273,9 +289,26 @@ impl Encoding {
         self.by_opcode[opcode as usize].map(|at| &self.forms[at])
     }
 
+    pub fn form_named(&self, name: &str) -> Option<&'static Form> {
+        self.forms.iter().find(|form| <&str>::from(form.opcode) == name)
+    }
+
     /// The one that has these bits for its opcode.
     pub fn form_with(&self, code: u128) -> Option<&'static Form> {
         (self.by_code)(code).map(|at| &self.forms[at])
+    }
+
+    /// Whether its messages have one descriptor of 64 bits, and their addresses in the scalar register.
+    #[inline]
+    pub fn has_wide_descriptors(&self) -> bool {
+        self.form(NativeOpcode::Send).is_none()
+    }
+
+    /// The instruction that sends such a message.
+    pub fn wide_send(&self, awaits: bool, is_far: bool) -> Result<NativeOpcode, String> {
+        let fits =
+            |form: &&Form| form.is(Mark::Wide) && form.is(Mark::Awaits) == awaits && form.is(Mark::Far) == is_far;
+        self.forms.iter().find(fits).map(|form| form.opcode).ok_or_else(|| "no instruction sends this message".into())
     }
 
     pub fn register(&self, number: u32) -> Option<&RegisterFile> {
@@ -329,6 +362,25 @@ impl Operand {
 }
 
 impl Instruction {
+    /// The bytes from the low halves of its result to the high ones.
+    pub fn half_bytes(&self, platform: Platform) -> u32 {
+        let result = &self.operands[0];
+        (self.lanes * u32::from(result.stride) * result.r#type.bytes()).next_multiple_of(platform.grf_bytes())
+    }
+
+    /// Where the scalar register has a message's base and its sampler's state, if it takes them.
+    pub fn scalars(&self) -> [Option<u32>; 2] {
+        [self.has_base.then_some(self.base_byte.into()), self.has_state.then_some(self.state_byte.into())]
+    }
+
+    /// Of a product: the register and the byte at which the scales of its right matrix start, and those of its left.
+    pub fn scales(&self) -> [Option<(u32, u32)>; 2] {
+        [
+            self.scales_right.then_some((self.right_scales, self.right_byte.into())),
+            self.scales_left.then_some((self.left_scales, self.left_byte.into())),
+        ]
+    }
+
     /// Those that it has.
     pub fn sources(&self) -> impl Iterator<Item = &Operand> {
         self.operands[1..].iter().filter(|source| source.place != OperandPlace::Absent)

@@ -28,6 +28,8 @@ pub(crate) struct OpcodeInfo {
     /// Operand types must fit one of these, if there are any.
     pub type_maps: &'static [TypeMap],
     pub requirements: &'static [Formula<bool>],
+    /// A field, the value that a platform needs there in place of the one that rules give, and when.
+    pub adaptations: &'static [(usize, i64, Formula<bool>)],
     /// The source of `syntax`.
     pub text: &'static str,
     pub syntax: &'static [Piece],
@@ -228,6 +230,12 @@ impl OperandInfo {
     #[inline]
     pub fn takes(&self, kind: OperandKind) -> bool {
         self.kinds >> kind as u16 & 1 != 0
+    }
+
+    /// Whether it is just a surface or a sampler. Where states have addresses, a variable holds that.
+    #[inline]
+    pub fn names_state(&self) -> bool {
+        self.kinds & !(1 << OperandKind::Surface as u16 | 1 << OperandKind::Sampler as u16) == 0
     }
 
     /// Whether it takes a run of bytes, with no region.

@@ -1,5 +1,6 @@
 //! A GPU that xegen compiles for.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use strum::VariantArray;
@@ -58,6 +59,21 @@ impl Platform {
     /// The most general registers that a thread can ask for.
     pub(crate) fn most_registers(self) -> u32 {
         if self.has(Feature::LargeGrf) { self.max_grf_count() } else { self.grf_count() }
+    }
+
+    /// The numbers of registers that a user can demand.
+    pub(crate) fn demandable_registers(self) -> BTreeSet<u32> {
+        [self.grf_count(), self.most_registers()].iter().chain(self.larger_grf_counts()).copied().collect()
+    }
+
+    /// The last of those.
+    pub(crate) fn register_limit(self) -> u32 {
+        self.larger_grf_counts().iter().copied().fold(self.max_grf_count(), u32::max)
+    }
+
+    /// The names in `ze_info` of the pointers that start the inline data, each with its offset.
+    pub(crate) fn leading_pointers(self) -> impl Iterator<Item = (&'static str, u32)> {
+        self.leading_arguments().split_whitespace().zip((0..).step_by(size_of::<u64>()))
     }
 
     /// The sizes that a thread's registers can have, from the least.

@@ -1,5 +1,7 @@
 //! The descriptions of operations, intrinsics, implicit arguments and rules.
 
+use std::cmp::Ordering;
+
 use strum::VariantArray;
 
 use super::behaviour::Role;
@@ -26,6 +28,8 @@ pub struct Signature {
     pub docs: &'static str,
     pub parameters: &'static [Parameter],
     pub result: Shape,
+    /// How the result's size stands to the first operand's.
+    pub sizing: Option<Ordering>,
     /// The types and constants of its example, where the usual ones will not do.
     pub example: &'static str,
     pub effect: Effect,

@@ -122,6 +122,16 @@ impl Instruction {
         Some(bytes.clamp(0, u32::MAX.into()) as u32)
     }
 
+    /// Gives its fields the values that the platform needs.
+    #[inline]
+    pub(crate) fn adapt(&mut self, platform: Platform) {
+        let (info, mut fields) = (self.opcode.info(), self.fields);
+        for (field, value, _) in info.adaptations.iter().filter(|it| (it.2.evaluate)(self.form(), platform)) {
+            fields.set(&info.fields[*field], *value);
+        }
+        self.fields = fields;
+    }
+
     /// Whether the platform has this opcode with these fields and this execution size.
     pub fn check_form(&self, platform: Platform) -> Result<(), String> {
         let info = self.opcode.info();

@@ -466,6 +466,9 @@ impl<'a> Printer<'a> {
             self.put(modifier.text());
         }
         self.typed(var, ty);
+        if info.names_state() {
+            return self;
+        }
         let has_region = info.takes(OperandKind::Vector)
             || info.takes(OperandKind::Scalar) && (region == Region::SCALAR || !info.takes(OperandKind::Raw));
         if !has_region {

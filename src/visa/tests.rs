@@ -104,6 +104,8 @@ impl Maker {
         for (index, field) in info.fields.iter().enumerate() {
             let value = match field.notation {
                 _ if self.rng.bool() => field.default.into(),
+                // A word that the field cannot have may read as two that it and the next can.
+                Notation::Words(_) if !field.choices.is_empty() => (*self.rng.choice(field.choices).unwrap()).into(),
                 Notation::Words(words) => self.rng.i64(0..words.len() as i64),
                 Notation::Flag(_) => 1,
                 // Not zero, which before an `x` would read as a hexadecimal number.

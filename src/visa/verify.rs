@@ -127,7 +127,7 @@ impl Verifier<'_> {
     }
 
     fn ending(&self) -> Verdict {
-        let ends = [Opcode::Ret, Opcode::Fret, Opcode::RawSendsEot];
+        let ends = [Opcode::Ret, Opcode::Fret, Opcode::RawSendsEot, Opcode::RawSendgEot];
         let returns = self.function.instructions.iter().any(|instruction| ends.contains(&instruction.opcode));
         ensure(returns, || "it never returns".to_owned())
     }
@@ -198,6 +198,10 @@ impl Verifier<'_> {
 
     fn operand(&self, instruction: &Instruction, index: usize, info: &OperandInfo, operand: Operand) -> Verdict {
         use OperandKind as Kind;
+        if info.names_state() && self.platform.has(Feature::AddressedStates) {
+            let is_address = matches!(operand, Operand::Register(it) if it.ty.bytes() == 8 && it.offset == 0);
+            return ensure(is_address, || "must be a variable that starts with an address of 64 bits".to_owned());
+        }
         let kinds: &[Kind] = match operand {
             Operand::Null if info.is_output => Kind::VARIANTS,
             Operand::Null => &[Kind::Raw, Kind::Payload, Kind::Value],

@@ -10,5 +10,7 @@ pub(crate) const NOTE_IP_VERSION: u32 = 6;
 pub(crate) const R_ADDRESS: u32 = 1;
 pub(crate) const R_ADDRESS_LOW: u32 = 2;
 pub(crate) const R_ADDRESS_HIGH: u32 = 3;
+/// A word.
+pub(crate) const R_ADDRESS_SHORT: u32 = 7;
 /// The driver defines it: the bytes that it puts before a kernel's arguments.
 pub(crate) const CROSS_THREAD_OFFSET: &str = "__INTEL_PATCH_CROSS_THREAD_OFFSET_OFF_R0";

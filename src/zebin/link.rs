@@ -3,7 +3,7 @@
 use object::read::elf::ElfSection64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex};
 
-use super::format::{R_ADDRESS, R_ADDRESS_HIGH, R_ADDRESS_LOW};
+use super::format::{R_ADDRESS, R_ADDRESS_HIGH, R_ADDRESS_LOW, R_ADDRESS_SHORT};
 use super::read::Zebin;
 use crate::zeinfo::{DataRelocation, DataSymbol, ProgramData, Segment, ZeInfo};
 
@@ -160,6 +160,7 @@ fn patch(bytes: &mut [u8], offset: usize, kind: u32, value: u64) -> Result<(), S
     let value = match kind {
         R_ADDRESS => &value.to_le_bytes()[..],
         R_ADDRESS_LOW => &value.to_le_bytes()[..4],
+        R_ADDRESS_SHORT => &value.to_le_bytes()[..2],
         R_ADDRESS_HIGH => &value.to_le_bytes()[4..],
         _ => return Err(format!("the loader knows no relocation of the type {kind}")),
     };

@@ -7,6 +7,7 @@ use super::{
     PerThreadPayloadArgument, SamplerAddrMode, UserAttributes,
 };
 use crate::ir;
+use crate::tables::behaviour::Kind;
 use crate::tables::{Feature, Opcode, Property};
 use crate::visa::Program;
 
@@ -31,6 +32,7 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
     let functions = std::iter::once(&program.kernel).chain(&program.functions);
     functions.flat_map(|it| &it.instructions).for_each(|instruction| is_used[instruction.opcode as usize] = true);
     let has = |opcodes: &[Opcode]| opcodes.iter().any(|&opcode| is_used[opcode as usize]);
+    let is_product = |opcode: Opcode| opcode.behaviour().is_some_and(|it| it.kind == Kind::MatrixProduct);
     let has_argument = |arg_type| payload.arguments.iter().any(|argument| argument.arg_type == arg_type);
     let execution_env = ExecutionEnv {
         barrier_count: source.named_barriers.max(has(&[Opcode::Barrier, Opcode::SbarrierSignal]).into()),
@@ -38,7 +40,7 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
         disable_mid_thread_preemption: has(&[Opcode::Divm, Opcode::Sqrtm]),
         grf_count: facts.registers,
         has_4gb_buffers: true,
-        has_dpas: has(&[Opcode::Dpas, Opcode::Dpasw]),
+        has_dpas: Opcode::VARIANTS.iter().any(|&it| is_product(it) && has(&[it])),
         has_global_atomics: facts.has_global_atomics,
         has_stack_calls: !program.functions.is_empty(),
         has_printf_calls: has_argument(ArgType::PrintfBuffer),

@@ -13,6 +13,7 @@ use crate::tables::{Feature, Supplier};
 
 /// The driver writes a bindless offset in a field of this size.
 const HANDLE_BYTES: u32 = 8;
+const POINTER_BYTES: u32 = 8;
 /// The arguments that the driver promises room for. Beyond that, a value that is never read keeps only its first byte.
 const USUAL_BYTES: u32 = 2048;
 
@@ -91,6 +92,12 @@ impl Payload {
         }
         // What is read goes first, where it may arrive with the thread.
         entries.sort_by_key(|entry| (entry.inputs.is_empty(), std::cmp::Reverse(entry.align)));
+
+        let leading = |(name, _)| {
+            let argument = PayloadArgument { arg_type: spelled(name)?, size: POINTER_BYTES, ..Default::default() };
+            Some(Entry { argument, align: POINTER_BYTES, inputs: Vec::new() })
+        };
+        entries.splice(..0, platform.leading_pointers().filter_map(leading));
 
         let row = (2 * simd).next_multiple_of(grf);
         let mut fields = Vec::new();
@@ -213,6 +220,9 @@ mod tests {
         let drivers = ImplicitArg::VARIANTS.iter().filter(|kind| kind.supplier() == Supplier::Driver);
         for kind in drivers.filter(|kind| !matches!(kind, ImplicitArg::R0 | ImplicitArg::BufferSurface)) {
             assert!(spelled::<ArgType>(kind.name()).is_some(), "{}", kind.name());
+        }
+        for (name, _) in crate::tables::Platform::with_devices().flat_map(|it| it.leading_pointers()) {
+            assert!(spelled::<ArgType>(name).is_some(), "{name}");
         }
     }
 }

@@ -4,7 +4,7 @@ use super::handles::{Binding, NEAR_SAMPLERS};
 use super::{Arg, Builder};
 use crate::tables::behaviour::Role;
 use crate::tables::{LscModel, Opcode, OperandKind, Property, Type};
-use crate::visa::{Exec, Instruction, Operand, VarId, Variable, VariableKind, build};
+use crate::visa::{Exec, Instruction, Operand, Register, VarId, Variable, VariableKind, build};
 
 /// Makes a bindless sampler's offset count from the bindless heap.
 const BINDLESS_SAMPLER_HEAP: u64 = 1;
@@ -27,6 +27,20 @@ impl Builder {
             match message.operands.first_mut().filter(|_| message.opcode.is(Property::Sampler)) {
                 Some(Operand::Immediate { bits, .. }) => *bits |= FAR_SAMPLER,
                 _ => self.fail(format!("it reaches only {NEAR_SAMPLERS} samplers, and the kernel has more")),
+            }
+        }
+    }
+
+    /// A message names it by a variable alone, so it must start one.
+    pub(super) fn address_of_state(&mut self, handle: Arg) -> Operand {
+        if handle.bytes() != 8 {
+            self.fail("a surface or a sampler is an address of 64 bits here, and this one is shorter".to_owned());
+        }
+        match self.operand(handle.unsigned(), 0) {
+            whole @ Operand::Register(Register { offset: 0, .. }) => whole,
+            _ => {
+                let copy = self.copied(handle.unsigned(), true);
+                self.operand(copy, 0)
             }
         }
     }

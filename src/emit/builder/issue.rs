@@ -88,6 +88,7 @@ impl Builder {
     fn widest_message(&self, issue: &Issue, args: &[Arg], mut size: u8) -> u8 {
         let (info, mut template) = (issue.opcode.info(), issue.instruction(Exec::unmasked(size)));
         template.operands = args.iter().map(|&arg| self.operand(arg, 0)).collect();
+        template.adapt(self.platform);
         let asked = size;
         let fits = |template: &Instruction| {
             (info.lanes.is_empty() || info.lanes.contains(&template.exec.size.into()))

@@ -31,7 +31,7 @@ impl Builder {
         }
 
         let (mut unpack, mut null_mask) = (SmallVec::<[_; 1]>::new(), None);
-        let paired = opcode.operand_for(Role::Paired);
+        let (paired, surface) = (opcode.operand_for(Role::Paired), opcode.operand_for(Role::Surface));
         for (index, &arg) in args.iter().enumerate() {
             let Some(info) = opcode.operand(index) else { break };
             let is_paired = paired == Some(index);
@@ -66,8 +66,15 @@ impl Builder {
                 _ if !arg.is_uniform() && !info.takes(OperandKind::Vector) => {
                     return self.fail(format!("its `{}` differs from lane to lane", info.name));
                 }
+                _ if surface == Some(index) && self.platform.has(Feature::AddressedStates) => {
+                    self.address_of_state(arg)
+                }
+                _ if info.takes(OperandKind::Sampler) && self.platform.has(Feature::AddressedStates) => {
+                    self.address_of_state(arg)
+                }
                 _ if info.takes(OperandKind::Surface) => self.bind_surface(arg),
                 _ if info.takes(OperandKind::Sampler) => self.bind_sampler(arg),
+                _ if surface == Some(index) && arg.bytes() == 8 => self.operand(arg.part(Type::Ud, 0), 0),
                 // The text has no place for a 64-bit number without a type.
                 Arg::Immediate { .. } if arg.bytes() == 8 && info.takes(OperandKind::Value) => {
                     let address = self.copied(arg, true);
@@ -79,6 +86,7 @@ impl Builder {
         }
         null_mask.into_iter().for_each(|field| instruction.set_field(field, 1));
         self.suit_handles(&mut instruction);
+        instruction.adapt(self.platform);
         if let Err(reason) = instruction.check_form(self.platform) {
             self.fail(format!("its message `{}` is not legal: {reason}", opcode.name()));
         }

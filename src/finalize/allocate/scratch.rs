@@ -23,9 +23,12 @@ fn any() -> Operand {
 }
 
 macro_rules! scratch_message {
-    ($name:ident { $($field:ident),* }, $exec:expr) => {{
+    ($name:ident { $($field:ident),* }, $exec:expr, $platform:expr) => {{
         let (model, width, any) = (LscModel::Ss, LscWidth::A32, any());
-        op::$name { model, width, $($field,)* data: any, surface: any, address: any, ..Default::default() }.build($exec)
+        let fields = op::$name { model, width, $($field,)* data: any, surface: any, address: any, ..Default::default() };
+        let mut message = fields.build($exec);
+        message.adapt($platform);
+        message
     }};
 }
 
@@ -52,6 +55,10 @@ impl Scratch {
         Self { frame, base, is_set_up: base.is_none(), bytes: 0 }
     }
 
+    fn surface(&self, builder: &Builder) -> Arg {
+        builder.scratch_pointer().unwrap_or(self.frame.element(NativeType::Ud, frame::SURFACE))
+    }
+
     pub fn reserve_frame(&self, builder: &mut Builder, bytes: u32) {
         self.frame.variable().into_iter().for_each(|var| builder.routine.variables[var.index()].bytes.end = bytes);
     }
@@ -63,11 +70,9 @@ impl Scratch {
         self.reserve_frame(builder, frame::BYTES);
         if let Some(base) = self.base.filter(|_| !std::mem::replace(&mut self.is_set_up, true)) {
             builder.scalar(NativeOpcode::Mov, &[self.frame.element(NativeType::Ud, frame::BASE), Arg::dword(base)])?;
-            builder.sequence(
-                Lowered::ScratchSurface,
-                self.frame.element(NativeType::Ud, frame::SURFACE),
-                builder.header,
-            )?;
+            if builder.scratch_pointer().is_none() {
+                builder.sequence(Lowered::ScratchSurface, self.surface(builder), builder.header)?;
+            }
             builder.routine.ops.iter_mut().for_each(|op| op.order = Order::Pinned);
         }
         Ok(ops)
@@ -87,7 +92,7 @@ impl Scratch {
         data: Arg,
         slot: Range<u32>,
     ) -> Result<(), String> {
-        let [surface, address] = [frame::SURFACE, frame::BASE].map(|byte| self.frame.element(NativeType::Ud, byte));
+        let (surface, address) = (self.surface(builder), self.frame.element(NativeType::Ud, frame::BASE));
         let (mut at, transposed, has_lsc) = (slot.start, true, builder.platform.has(Feature::Lsc));
         let most = if has_lsc { MOST_DWORDS } else { MOST_LEGACY_DWORDS };
         while at < slot.end {
@@ -96,12 +101,14 @@ impl Scratch {
             let (offset, from) = (at as i32, builder.routine.ops.len());
             let (message, mut args) = match is_store {
                 _ if !has_lsc => self.legacy_block(builder, is_store, data, at..at + 4 * u32::from(count))?,
-                true => {
-                    (scratch_message!(LscStore { offset, count, transposed }, Exec::SCALAR), [surface, address, data])
-                }
-                false => {
-                    (scratch_message!(LscLoad { offset, count, transposed }, Exec::SCALAR), [data, surface, address])
-                }
+                true => (
+                    scratch_message!(LscStore { offset, count, transposed }, Exec::SCALAR, builder.platform),
+                    [surface, address, data],
+                ),
+                false => (
+                    scratch_message!(LscLoad { offset, count, transposed }, Exec::SCALAR, builder.platform),
+                    [data, surface, address],
+                ),
             };
             builder.access(&message, &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
             order_messages(builder, from, is_store, at..at + 4 * u32::from(count));
@@ -216,7 +223,7 @@ impl Scratch {
         let (indirect, lanes, from) = (op.args[index], op.it.lanes, builder.routine.ops.len());
         let (addresses, data) = (self.addresses_of(builder, &op, indirect)?, builder.temporary(NativeType::Ud, lanes));
         let datum = [LscDatum::D8u32, LscDatum::D16u32, LscDatum::D32][indirect.ty.bytes().ilog2() as usize];
-        let (exec, surface) = (Exec::masked(lanes as u8), self.frame.element(NativeType::Ud, frame::SURFACE));
+        let (exec, surface) = (Exec::masked(lanes as u8), self.surface(builder));
         let mut send = op.beside(NativeOpcode::Send, &[]);
         (send.flag, send.it.predicate, send.it.inverted) = (op.flag, op.it.predicate, op.it.inverted);
         if index == 0 {
@@ -234,9 +241,17 @@ impl Scratch {
             };
             builder.message(&message, &[Arg::dword(stateless), Arg::dword(0), addresses, data], send)?;
         } else if index == 0 {
-            builder.message(&scratch_message!(LscStore { datum }, exec), &[surface, addresses, data], send)?;
+            builder.message(
+                &scratch_message!(LscStore { datum }, exec, builder.platform),
+                &[surface, addresses, data],
+                send,
+            )?;
         } else {
-            builder.message(&scratch_message!(LscLoad { datum }, exec), &[data, surface, addresses], send)?;
+            builder.message(
+                &scratch_message!(LscLoad { datum }, exec, builder.platform),
+                &[data, surface, addresses],
+                send,
+            )?;
         }
         order_messages(builder, from, index == 0, 0..u32::MAX);
         op.args[index] = data.cast(indirect.ty);

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::finalize::code::{Arg, Home, Op, Place, Routine, Var, Variable};
+use crate::finalize::code::{Arg, Home, Op, Place, Routine, SCRATCH_POINTER_BYTE, Var, Variable};
 use crate::tables::lowering::Lowering;
-use crate::tables::native::{Encoding, Instruction, NativeOpcode, Term};
-use crate::tables::{NativeType, Platform};
+use crate::tables::native::{Encoding, Instruction, Kind, NativeOpcode, Term};
+use crate::tables::{Feature, NativeType, Platform};
 use crate::visa::Region;
 
 pub(in crate::finalize) struct Builder {
@@ -133,6 +133,27 @@ impl Builder {
             done += lanes * ty.bytes();
         }
         Ok(())
+    }
+
+    /// The address of the indirect data, if the thread's header has that.
+    pub fn indirect_pointer(&self) -> Option<Arg> {
+        Some(self.platform.indirect_pointer_byte())
+            .filter(|&byte| byte > 0)
+            .map(|byte| self.header.element(NativeType::Uq, byte))
+    }
+
+    /// Where the prolog leaves the address of the scratch surface, if the driver passes one.
+    pub fn scratch_pointer(&self) -> Option<Arg> {
+        let register = self.encoding.first(Kind::Scalar).filter(|_| self.platform.has(Feature::AddressedStates))?;
+        Some(Arg {
+            offset: SCRATCH_POINTER_BYTE,
+            ..Arg::new(Place::Architecture(register), NativeType::Uq, Region::SCALAR)
+        })
+    }
+
+    /// What a call leaves for its return.
+    pub fn link_bytes(&self) -> u32 {
+        self.fact(self.encoding.link_bytes)
     }
 
     /// The number of the first architecture register of a name.

@@ -3,9 +3,8 @@
 //! No restriction names its remedy. The search tries copies of ever more operands, and then halves the lanes.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
-use foldhash::fast::FixedState;
+use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::shape::{MOST_STRIDE, shape};
@@ -49,8 +48,7 @@ enum Remedy {
 type Key = (u64, u64, u64, u64, u64);
 
 thread_local! {
-    /// Keys often differ only in their high bits, which `FxHash` spreads badly.
-    static REMEDIES: RefCell<HashMap<Key, Remedy, FixedState>> = RefCell::default();
+    static REMEDIES: RefCell<FxHashMap<Key, Remedy>> = RefCell::default();
 }
 
 pub(in crate::finalize) fn integer_type(bytes: u32, is_signed: bool) -> NativeType {

@@ -10,7 +10,7 @@ use super::builder::Builder;
 use crate::finalize::code::{Arg, DESCRIPTOR, EXTENDED, Home, Op, Order, Place, Var, Variable};
 use crate::native::{Plan, fits};
 use crate::tables::behaviour::{Kind, Role};
-use crate::tables::descriptor::{FIRST_OF_HEADER, RawMessage, WORDS};
+use crate::tables::descriptor::{FIRST_OF_HEADER, RawMessage, SCALARS, WORDS};
 use crate::tables::lowering::Lowered;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{Feature, Fields, NativeType, Opcode, OperandKind, Platform, Property, SharedFunction};
@@ -29,8 +29,8 @@ pub(in crate::finalize) struct Send {
     /// The answer and the two payloads.
     pub blocks: [Arg; 3],
     /// The constant bits of the descriptor and of the extended one.
-    pub words: [u32; 2],
-    /// What is added to each as the thread runs.
+    pub words: [u64; 2],
+    /// What is added to each as the thread runs. With a wide descriptor, the base and the sampler.
     pub registers: [Option<Arg>; 2],
     /// The second of those is all a surface's offset.
     pub is_bindless: bool,
@@ -39,9 +39,14 @@ pub(in crate::finalize) struct Send {
 }
 
 impl Send {
-    pub fn new(unit: SharedFunction, blocks: [Arg; 3], words: [u32; 2]) -> Self {
+    pub fn new(unit: SharedFunction, blocks: [Arg; 3], words: [u64; 2]) -> Self {
         Self { unit, blocks, words, registers: [None; 2], is_bindless: false, answer_length: None }
     }
+}
+
+/// An operand that is left out counts as zero.
+fn number(arg: Arg) -> Option<u64> {
+    if arg.place == Place::Null { Some(0) } else { arg.constant() }
 }
 
 type Key = (Platform, u32, Fields, [u8; 3]);
@@ -78,8 +83,12 @@ impl Builder {
         for &(operand, word, bits) in &plan.places {
             let (value, mask) = (args[operand], bits.mask() as u32);
             match value.constant() {
+                _ if SCALARS.contains(&word) => registers[word] = self.scalar_word(value)?,
                 _ if plan.bindless.contains(&operand) => registers[word] = Some(value),
-                Some(value) => words[word] |= bits.place(value) as u32,
+                Some(value) => words[word] |= bits.place(value) as u64,
+                None if word < FIRST_OF_HEADER && self.encoding.has_wide_descriptors() => {
+                    return Err("its descriptor is no constant".into());
+                }
                 None => {
                     let shift = Arg::immediate(mask.trailing_zeros().into(), NativeType::Uw);
                     let shifted = self.computed(NativeOpcode::Shl, &[value, shift])?;
@@ -101,7 +110,10 @@ impl Builder {
             (op.it.lanes, op.it.no_mask) = (FEWEST_LANES.into(), true);
         }
         let is_bindless = registers[IN_REGISTER].is_some();
-        let registers = [registers[0], registers[IN_REGISTER].or(registers[1])];
+        let registers = match self.encoding.has_wide_descriptors() {
+            true => SCALARS.map(|word| registers[word]),
+            false => [registers[0], registers[IN_REGISTER].or(registers[1])],
+        };
         op.order = match it.opcode {
             opcode if opcode.is(Property::Synchronizing) => Order::Fence,
             opcode if opcode.is(Property::Store) => Order::Store,
@@ -110,6 +122,17 @@ impl Builder {
         let (blocks, answer_length) = ([answer, first, second], Some(room.div_ceil(self.grf())));
         self.send(op, Send { unit, blocks, words: [words[0], words[1]], registers, is_bindless, answer_length })?;
         Ok(answer)
+    }
+
+    /// What a message takes from the scalar register, unless it is zero. No move there may convert.
+    pub fn scalar_word(&mut self, value: Arg) -> Result<Option<Arg>, String> {
+        if number(value) == Some(0) {
+            return Ok(None);
+        } else if value.ty.bytes() == 8 {
+            return Ok(Some(value.cast(NativeType::Uq)));
+        }
+        let wide = self.temporary(NativeType::Uq, 1);
+        self.scalar(NativeOpcode::Mov, &[wide, value.cast(NativeType::Ud)]).map(|()| Some(wide))
     }
 
     fn suits(&self, plan: &Plan, it: &visa::Instruction, args: &[Arg]) -> bool {
@@ -121,7 +144,7 @@ impl Builder {
         };
         let needs_header = sampler_of(it)
             .is_some_and(|index| self.platform.has(Feature::WaSamplerHeader) || self.is_far(plan, index, args[index]));
-        plan.constants.iter().all(|&(index, value)| args[index].constant() == Some(value as u64))
+        plan.constants.iter().all(|&(index, value)| number(args[index]) == Some(value as u64))
             && (0..args.len()).all(agrees)
             && (plan.has_header || !needs_header && !plan.sent.is_empty())
     }
@@ -150,7 +173,7 @@ impl Builder {
         plan: &Plan,
         it: &visa::Instruction,
         args: &[Arg],
-        (words, registers): (&[u32; WORDS], &[Option<Arg>; WORDS]),
+        (words, registers): (&[u64; WORDS], &[Option<Arg>; WORDS]),
     ) -> Result<Arg, String> {
         let is_sampler = it.opcode.is(Property::Sampler) && !is_fence(it.opcode);
         if plan.held.is_empty() && plan.header().next().is_none() && !is_sampler {
@@ -164,7 +187,7 @@ impl Builder {
             && is_far.is_none()
             && registers[word].is_none()
         {
-            return self.shared_header(dword, words[word]);
+            return self.shared_header(dword, words[word] as u32);
         }
         let header = self.registers(1);
         if is_sampler {
@@ -186,7 +209,7 @@ impl Builder {
             self.scalar(NativeOpcode::Mov, &[header.element(ty, 4 * dword), args[operand]])?;
         }
         for (dword, word) in fields {
-            let value = self.with_bits(registers[word].unwrap_or(Arg::dword(0)), words[word])?;
+            let value = self.with_bits(registers[word].unwrap_or(Arg::dword(0)), words[word] as u32)?;
             if !(is_sampler && value.constant() == Some(0)) {
                 self.scalar(NativeOpcode::Mov, &[header.element(NativeType::Ud, 4 * dword), value])?;
             }
@@ -214,7 +237,9 @@ impl Builder {
     fn answer_bytes(&self, it: &visa::Instruction, index: usize) -> Result<u32, String> {
         let bytes =
             it.stated_bytes(index, self.platform).ok_or("the definitions do not give the size of its answer")?;
-        Ok(if it.has_flag(Role::NullMask) { bytes.next_multiple_of(self.grf()) + self.grf() } else { bytes })
+        // With a wide descriptor the mask of pages has a dword's room for each lane.
+        let room = if self.encoding.has_wide_descriptors() { 4 * u32::from(it.exec.size) } else { 0 };
+        Ok(if it.has_flag(Role::NullMask) { bytes.next_multiple_of(self.grf()) + room.max(self.grf()) } else { bytes })
     }
 
     fn payloads(
@@ -314,17 +339,41 @@ impl Builder {
             (first, second) = (self.kept_apart(first, answer)?, self.kept_apart(second, answer)?);
         }
         let [first_length, second_length] = [first, second].map(|it| it.extent.div_ceil(grf));
-        if first_length > 15 || answer_length.max(second_length) > 31 {
+        let is_wide = self.encoding.has_wide_descriptors();
+        if first_length > if is_wide { 31 } else { 15 } || answer_length.max(second_length) > 31 {
             return Err("it has more registers than a descriptor can count".into());
         }
         op.args[..3].copy_from_slice(&[answer, first, second].map(|it| Arg { extent: it.extent.max(1), ..it }));
-        let descriptor = words[0] | RawMessage::lengths(first_length, answer_length);
-        (op.it.unit, op.it.extended_descriptor, op.it.second_length) = (unit, words[1], second_length);
+        (op.it.unit, op.it.second_length) = (unit, second_length);
+        let awaits = std::mem::take(&mut self.awaits_threads);
+        if is_wide {
+            op.it.opcode = self.encoding.wide_send(awaits, false)?;
+            (op.it.descriptor, op.it.first_length) = (words[0], first_length as u8);
+            op.args[DESCRIPTOR..].copy_from_slice(&registers.map(|it| it.unwrap_or(Arg::ABSENT)));
+        } else {
+            let descriptor = words[0] as u32 | RawMessage::lengths(first_length, answer_length);
+            self.set_descriptors(&mut op, [descriptor, words[1] as u32], registers, is_bindless)?;
+            op.it.opcode = if awaits { NativeOpcode::Sendc } else { op.it.opcode };
+        }
+        op.order = if awaits { Order::Fence } else { op.order };
+        self.push(op);
+        if is_moved { self.copy_bytes(wanted, answer, wanted.extent) } else { Ok(()) }
+    }
+
+    /// The two of 32 bits, each in the instruction or in `a0`.
+    fn set_descriptors(
+        &mut self,
+        op: &mut Op,
+        words: [u32; 2],
+        registers: [Option<Arg>; 2],
+        is_bindless: bool,
+    ) -> Result<(), String> {
+        op.it.extended_descriptor = words[1];
         match registers[0] {
             Some(register) => {
-                (op.args[DESCRIPTOR], op.it.indirect_descriptor) = (self.with_bits(register, descriptor)?, true)
+                (op.args[DESCRIPTOR], op.it.indirect_descriptor) = (self.with_bits(register, words[0])?, true)
             }
-            None => op.it.descriptor = descriptor,
+            None => op.it.descriptor = words[0].into(),
         }
         // A constant that the instruction may not hold goes through `a0` too.
         let is_refused = words[1] != 0 && (self.encoding.refuses_extended)(&op.instruction(), self.platform) != 0;
@@ -332,20 +381,16 @@ impl Builder {
             (op.it.indirect_extended, op.it.extended_slot) = (true, EXTENDED_SLOT);
             (op.it.whole_surface, op.it.extended_descriptor) = (is_bindless, if is_bindless { words[1] } else { 0 });
             // Some units need no bit to take the register as a surface, and have one for the length all the same.
-            op.it.whole_surface &= self.has_encoding(&op);
+            op.it.whole_surface &= self.has_encoding(op);
             let mut bits = if is_bindless { 0 } else { words[1] };
-            if !self.has_encoding(&op) {
-                (bits, op.it.second_length) = (bits | RawMessage::second_length(second_length), 0);
+            if !self.has_encoding(op) {
+                (bits, op.it.second_length) = (bits | RawMessage::second_length(op.it.second_length), 0);
             }
             op.args[EXTENDED] = self.with_bits(register, bits)?;
         } else if !self.platform.has(Feature::Lsc) {
             op.it.extended_descriptor |= RawMessage::second_length(std::mem::take(&mut op.it.second_length));
         }
-        if std::mem::take(&mut self.awaits_threads) {
-            (op.it.opcode, op.order) = (NativeOpcode::Sendc, Order::Fence);
-        }
-        self.push(op);
-        if is_moved { self.copy_bytes(wanted, answer, wanted.extent) } else { Ok(()) }
+        Ok(())
     }
 
     pub fn unit(&self, number: u8) -> Result<SharedFunction, String> {

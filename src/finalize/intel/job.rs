@@ -1,6 +1,6 @@
 //! One kernel, as Intel's finalizer takes it.
 
-use super::typed_blocks;
+use super::unreadable;
 use crate::tables::Platform;
 use crate::visa::{FinalizerOption, Program};
 
@@ -17,7 +17,7 @@ pub(crate) struct Job {
 
 impl Job {
     pub fn new(program: &Program, locations: bool) -> Self {
-        let text = typed_blocks::as_raw_sends(program).print(locations);
+        let text = unreadable::as_raw_sends(program).print(locations);
         let (name, options) = (format!("\"{}\"", program.kernel.name), program.options.clone());
         Self { name, text, options, has_functions: !program.functions.is_empty() }
     }
@@ -26,7 +26,7 @@ impl Job {
     pub fn of_text(text: String, platform: Platform) -> Self {
         let mut options = FinalizerOption::read(&text);
         options.retain(|option| !NOT_REPLAYED.iter().any(|name| option.to_string()[1..].starts_with(name)));
-        if let Some(program) = Program::parse(&text, platform).ok().filter(typed_blocks::has_any) {
+        if let Some(program) = Program::parse(&text, platform).ok().filter(unreadable::has_any) {
             return Self { options, ..Self::new(&program, true) };
         }
         let name = text.lines().find_map(|line| line.strip_prefix(".kernel ")).unwrap_or_default().trim().to_owned();

@@ -59,6 +59,11 @@ pub(super) fn read(folder: &Path, index: usize, platform: Platform) -> Option<Re
 
 /// Adds what only the listing says.
 pub(super) fn complete(native: Native, assembly: String, platform: Platform) -> Result<Native> {
+    if assembly.lines().any(loses_payload) {
+        let message =
+            "Intel's finalizer encodes a message of this kernel wrongly; try `--finalizer xegen` or fewer registers";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     let second_start = label(&assembly, "per_thread_prolog").and_then(|_| label(&assembly, "cross_thread_prolog"));
     Ok(Native {
         sends: count_sends(&assembly),
@@ -70,6 +75,12 @@ pub(super) fn complete(native: Native, assembly: String, platform: Platform) -> 
         assembly: Some(assembly),
         ..native
     })
+}
+
+/// After a first payload in this register, the finalizer's encoder leaves out the length of the second.
+fn loses_payload(line: &str) -> bool {
+    let rest = line.split_once(" r510:").filter(|(start, _)| start.contains("send")).map(|it| it.1);
+    rest.and_then(|rest| rest.split_whitespace().nth(1)).is_some_and(|second| !second.starts_with("null"))
 }
 
 fn frame_bytes(assembly: &str, platform: Platform) -> Option<u32> {
@@ -106,6 +117,8 @@ fn relocations(assembly: &str) -> Result<Vec<Relocation>> {
         let (half, offset) = match (kind, instruction) {
             ("R_SYM_ADDR_32", Some(instruction)) => (Half::Low, instruction + 12),
             ("R_SYM_ADDR_32_HI", Some(instruction)) => (Half::High, instruction + if is_wide { 8 } else { 12 }),
+            // The first source of a `mad`.
+            ("R_SYM_ADDR_16", Some(instruction)) => (Half::Short, instruction + 8),
             _ => {
                 let message = format!("`{name}` needs a relocation that xegen cannot write ({kind})");
                 return Err(Error::new(ErrorKind::Unsupported, message));

@@ -6,7 +6,7 @@ mod listing;
 mod ocloc;
 mod run;
 mod standalone;
-mod typed_blocks;
+mod unreadable;
 
 pub(crate) use job::Job;
 pub(crate) use ocloc::ocloc_path;

@@ -1,11 +1,11 @@
-//! Lowers the instructions that the definitions have a lowering for, and matrix products.
+//! Lowers the instructions that the definitions have a lowering for.
 
 use super::lowerer::Lowerer;
 use crate::finalize::build::part;
 use crate::finalize::code::{Arg, Op, Order, Place};
 use crate::tables::lowering::{Lowered, Lowering, SECOND_RESULT};
 use crate::tables::native::NativeOpcode;
-use crate::tables::{NativePredicate, NativeType, Opcode, Precision};
+use crate::tables::{NativePredicate, NativeType, Opcode};
 use crate::visa::{Instruction, Operand, Register, VarId};
 
 /// A plane's coordinates take turns after so many lanes.
@@ -184,49 +184,6 @@ impl Lowerer<'_> {
             }
         }
         (op.it.lanes, op.it.first_lane, op.it.no_mask) = (1, 0, true);
-        Ok(())
-    }
-
-    pub fn matrix_product(
-        &mut self,
-        it: &Instruction,
-        opcode: NativeOpcode,
-        [right, left]: [Precision; 2],
-        [depth, rows]: [u8; 2],
-    ) -> Result<(), String> {
-        let element = |precision: Precision| {
-            Ok(match precision {
-                Precision::U8 => NativeType::Ub,
-                Precision::S8 => NativeType::B,
-                Precision::U4 => NativeType::U4,
-                Precision::S4 => NativeType::S4,
-                Precision::U2 => NativeType::U2,
-                Precision::S2 => NativeType::S2,
-                Precision::Bf => NativeType::Bf,
-                Precision::Hf => NativeType::Hf,
-                Precision::Tf32 => NativeType::Tf32,
-                Precision::Bf8 => NativeType::Bf8,
-                Precision::Hf8 => NativeType::Hf8,
-                _ => return Err(format!("machine code has no elements of `{precision}`")),
-            })
-        };
-        let mut op = self.like(it, opcode)?;
-        for (index, &operand) in it.operands.iter().enumerate() {
-            let bytes = it.stated_bytes(index, self.builder.platform).unwrap_or(0);
-            op.args[index] = self.arg(operand, 1)?.block(bytes.max(1));
-        }
-        // Words that hold floats say so by the matrices' precision.
-        let is_float = element(left)?.is_float();
-        for arg in &mut op.args[..2] {
-            match arg.ty {
-                NativeType::Uw | NativeType::W if is_float => arg.ty = NativeType::Bf,
-                NativeType::Ud | NativeType::D if is_float => arg.ty = NativeType::F,
-                _ => {}
-            }
-        }
-        (op.args[2].ty, op.args[3].ty) = (element(right)?, element(left)?);
-        (op.it.depth, op.it.rows) = (depth.into(), rows.into());
-        self.builder.push(op);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::lowerer::{Lowerer, frame};
+use crate::finalize::build::integer_type;
 use crate::finalize::code::{Arg, Control, Label, Op, Place, Var, Variable};
 use crate::finalize::flow::Loops;
 use crate::native::Half;
@@ -10,8 +11,6 @@ use crate::tables::effects::PredicateUse;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeCondition, NativePredicate, NativeType, Opcode};
 use crate::visa::{Instruction, Operand, Predicate, PredicateMode, Region};
-
-const LINK_BYTES: u32 = 8;
 
 /// Positions count the function's instructions. A label stands for the first instruction after it, and the end of a
 /// subroutine for the start of the next.
@@ -104,7 +103,7 @@ impl Lowerer<'_> {
             plan.targets.entry(target).or_insert_with(|| (self.new_label(), waits.contains_key(&target)));
         }
         for at in (1..code.len()).filter(|&at| code[at].opcode == Opcode::Subroutine) {
-            let link = Variable { bytes: 0..LINK_BYTES, is_unspillable: true, ..Variable::default() };
+            let link = Variable { bytes: 0..self.builder.link_bytes(), is_unspillable: true, ..Variable::default() };
             plan.subroutines.insert(at, (self.new_label(), self.builder.routine.declare(link)));
         }
         Ok(plan)
@@ -142,8 +141,8 @@ impl Lowerer<'_> {
         let link = match (plan.subroutines.range(..at).next_back(), own_link) {
             (Some((_, &(_, link))), _) => Some(Arg::scalar(link, 0, NativeType::D)),
             (None, Some(saved)) => {
-                let link = self.frame.element(NativeType::D, frame::LINK);
-                self.builder.copy_bytes(link, saved, LINK_BYTES).map(|()| Some(link))?
+                let link = self.frame.element(NativeType::D, frame::link(self.builder.link_bytes()));
+                self.builder.copy_bytes(link, saved, self.builder.link_bytes()).map(|()| Some(link))?
             }
             (None, None) if self.builder.routine.ops.last().is_some_and(|it| it.it.ends_thread && it.ends_block()) => {
                 None
@@ -151,7 +150,11 @@ impl Lowerer<'_> {
             (None, None) => self.end_thread().map(|()| None)?,
         };
         if let Some(link) = link {
-            self.builder.push(self.control(NativeOpcode::Ret, Control::Leave, &[Arg::ABSENT, link.block(LINK_BYTES)]));
+            self.builder.push(self.control(
+                NativeOpcode::Ret,
+                Control::Leave,
+                &[Arg::ABSENT, link.block(self.builder.link_bytes())],
+            ));
         }
         self.builder.block += 1;
         self.builder.routine.ops.extend(next.map(|&(label, _)| Op::mark(Control::Subroutine(label))));
@@ -160,9 +163,16 @@ impl Lowerer<'_> {
 
     /// A function keeps what its caller left for the return, since its own calls overwrite that.
     pub fn save_link(&mut self) -> Result<Arg, String> {
-        let saved = self.builder.routine.declare(Variable { bytes: 0..LINK_BYTES, ..Variable::default() });
+        let saved =
+            self.builder.routine.declare(Variable { bytes: 0..self.builder.link_bytes(), ..Variable::default() });
         let saved = Arg::scalar(saved, 0, NativeType::D);
-        self.builder.copy_bytes(saved, self.frame.element(NativeType::D, frame::LINK), LINK_BYTES).map(|()| saved)
+        self.builder
+            .copy_bytes(
+                saved,
+                self.frame.element(NativeType::D, frame::link(self.builder.link_bytes())),
+                self.builder.link_bytes(),
+            )
+            .map(|()| saved)
     }
 
     /// Gives a branch the instruction's predicate, in each of its own lanes.
@@ -224,7 +234,7 @@ impl Lowerer<'_> {
             Opcode::Call => {
                 let &(label, link) = plan.subroutines.get(&position(it.operand(0))).ok_or("it calls no subroutine")?;
                 self.builder.block += 1;
-                let link = Arg::scalar(link, 0, NativeType::D).block(LINK_BYTES);
+                let link = Arg::scalar(link, 0, NativeType::D).block(self.builder.link_bytes());
                 self.guarded(it, self.control(NativeOpcode::Call, Control::Call(label), &[link]))
             }
             Opcode::Fcall | Opcode::Ifcall => self.stack_call(it),
@@ -233,7 +243,8 @@ impl Lowerer<'_> {
     }
 
     fn stack_call(&mut self, it: &Instruction) -> Result<(), String> {
-        let link = self.frame.element(NativeType::D, frame::LINK).block(LINK_BYTES);
+        let link =
+            self.frame.element(NativeType::D, frame::link(self.builder.link_bytes())).block(self.builder.link_bytes());
         let op = match it.operand(0) {
             Operand::Symbol(name) => {
                 let name = &self.function.symbols[name.0 as usize];
@@ -242,8 +253,14 @@ impl Lowerer<'_> {
                 self.control(NativeOpcode::Call, Control::StackCall(Some(Label(index as u32))), &[link])
             }
             address => {
-                let address = self.arg(address, 1)?.cast(NativeType::Ud);
-                let address = self.builder.computed(NativeOpcode::Mov, &[address])?.cast(NativeType::D).block(4);
+                // It is as long as the one in the link, where the mask follows it.
+                let (given, bytes) = (self.arg(address, 1)?, link.extent - 4);
+                let address = self.builder.temporary(integer_type(bytes, false), 1);
+                self.builder.scalar(
+                    NativeOpcode::Mov,
+                    &[address, given.cast(integer_type(bytes.min(given.ty.bytes()), false))],
+                )?;
+                let address = address.cast(NativeType::D).block(bytes);
                 self.control(NativeOpcode::Calla, Control::StackCall(None), &[link, address])
             }
         };

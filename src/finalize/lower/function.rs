@@ -9,9 +9,10 @@ use super::lowerer::{Layout, Lowerer};
 use super::prolog::per_thread_bytes;
 use crate::finalize::build::Builder;
 use crate::finalize::code::{Arg, Control, Home, Op, Variable};
+use crate::tables::behaviour::Kind;
 use crate::tables::native::{Encoding, NativeOpcode};
 use crate::tables::{Feature, NativeType, Opcode, Property};
-use crate::visa::{Exec, Function, Instruction, Program, View};
+use crate::visa::{Exec, Function, Instruction, Program};
 
 /// Why a function cannot be lowered, and the instruction at fault.
 pub(in crate::finalize) struct Fault<'a>(pub String, pub Option<&'a Instruction>);
@@ -103,18 +104,9 @@ impl Lowerer<'_> {
             opcode if opcode.info().is_message => {
                 self.message(it, opcode == Opcode::RtWrite3d && self.is_final(plan, at))
             }
-            Opcode::Dpas if let View::Dpas(view) = it.view() => self.matrix_product(
-                it,
-                NativeOpcode::Dpas,
-                [view.b_precision, view.a_precision],
-                [view.depth, view.rows],
-            ),
-            Opcode::Dpasw if let View::Dpasw(view) = it.view() => self.matrix_product(
-                it,
-                NativeOpcode::Dpasw,
-                [view.b_precision, view.a_precision],
-                [view.depth, view.rows],
-            ),
+            opcode if let Some(product) = opcode.behaviour().filter(|it| it.kind == Kind::MatrixProduct) => {
+                self.matrix_product(it, product)
+            }
             _ => self.arithmetic(it, None),
         }
     }

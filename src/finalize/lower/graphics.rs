@@ -60,7 +60,11 @@ impl Lowerer<'_> {
             (payload, op.it.ends_thread, op.control) = (self.last_payload(payload)?, true, Control::Leave);
         }
         let (none, (descriptor, surface)) = (Arg::null(NativeType::Ud), Self::with_index(descriptor, args[0]));
-        let send = Send::new(self.builder.unit(function)?, [none, payload, none], [descriptor, extended.descriptor]);
+        let send = Send::new(
+            self.builder.unit(function)?,
+            [none, payload, none],
+            [descriptor, extended.descriptor].map(u64::from),
+        );
         // Pixels are written in the order of their primitives.
         self.builder.awaits_threads = true;
         self.builder.send(op, Send { registers: [surface, None], ..send })
@@ -83,8 +87,10 @@ impl Lowerer<'_> {
         let RawMessage { function, descriptor } = raw::write_urb(it.offset.into(), has_mask.into(), has_slots.into());
         let blocks =
             [Arg::null(NativeType::Ud), self.builder.gathered(&[args[1].block(grf)])?, self.builder.gathered(&parts)?];
-        self.builder
-            .send(Op { order: Order::Store, ..op }, Send::new(self.builder.unit(function)?, blocks, [descriptor, 0]))
+        self.builder.send(
+            Op { order: Order::Store, ..op },
+            Send::new(self.builder.unit(function)?, blocks, [descriptor.into(), 0]),
+        )
     }
 
     /// The wait is that of the next message in the block, or else of a fence. A bit of `mask` gives up on one thread.

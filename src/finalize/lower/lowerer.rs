@@ -13,11 +13,14 @@ pub(in crate::finalize) mod frame {
     pub const BASE: u32 = 16;
     /// The surface of scratch memory, or without one its address.
     pub const SURFACE: u32 = 20;
-    /// What a call of a function leaves for its return.
-    pub const LINK: u32 = 24;
     /// `%sp`, `%fp` and the two pointers to implicit arguments.
     pub const POINTERS: u32 = 32;
     pub const BYTES: u32 = 64;
+
+    /// What a call of a function leaves for its return. A long one takes the place of the scrap, which nothing needs then.
+    pub fn link(bytes: u32) -> u32 {
+        if SURFACE + 4 + bytes <= POINTERS { SURFACE + 4 } else { SCRAP.start }
+    }
 }
 
 /// What the routines of a kernel agree on.

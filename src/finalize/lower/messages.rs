@@ -11,7 +11,7 @@ use crate::tables::descriptor::RawMessage;
 use crate::tables::lowering::Lowered;
 use crate::tables::native::{NativeOpcode, raw};
 use crate::tables::{
-    Feature, FenceAction, FenceScope, FenceUnit, NativeFunction, NativeType, Opcode, Property, SharedFunction,
+    Feature, FenceAction, FenceScope, FenceUnit, LscModel, NativeFunction, NativeType, Opcode, Property, SharedFunction,
 };
 use crate::visa::{Exec, Instruction, Operand, VarId, View, op};
 
@@ -51,16 +51,22 @@ impl Builder {
         else {
             return self.message(it, args, op);
         };
-        let is_bound = |&index: &usize| self.plans(it).iter().all(|plan| !plan.bindless.contains(&index));
+        let is_bound = |&index: &usize| {
+            !self.encoding.has_wide_descriptors() && self.plans(it).iter().all(|plan| !plan.bindless.contains(&index))
+        };
         let has_varying_index =
             it.opcode.operand_for(Role::Surface).filter(is_bound).is_some_and(|index| args[index].variable().is_some());
-        if offset % 4 == 0 && !has_varying_index && !self.plans(it).is_empty() {
+        if (offset % 4 == 0 || self.encoding.has_wide_descriptors()) && !has_varying_index && !self.plans(it).is_empty()
+        {
             return self.message(it, args, op);
         }
-        for (opcode, amount) in [(Opcode::Mul, i32::from(scale)), (Opcode::Add, offset)] {
-            if amount != i32::from(opcode == Opcode::Mul) {
-                args[index] = self.moved(opcode, args[index], Arg::immediate(amount as u64, NativeType::D), &op)?;
-            }
+        // No `mul` takes an address of 64 bits.
+        let scaling =
+            if scale.is_power_of_two() { (Opcode::Shl, scale.ilog2() as i32) } else { (Opcode::Mul, scale.into()) };
+        for (opcode, amount) in
+            [scaling, (Opcode::Add, offset)].into_iter().filter(|it| it.1 != 0 || it.0 == Opcode::Mul)
+        {
+            args[index] = self.moved(opcode, args[index], Arg::immediate(amount as u64, NativeType::D), &op)?;
         }
         self.message(&plain, args, op)
     }
@@ -116,6 +122,23 @@ impl Lowerer<'_> {
                 self.builder.fence(&op::LscFence { action: FenceAction::Invalidate, ..view }.build(it.exec))
             }
             _ if is_fence(it.opcode) => self.builder.fence(it),
+            View::RawSendg(op::RawSendg { function, data_bytes, first_bytes, second_bytes, descriptor, .. })
+            | View::RawSendgEot(op::RawSendgEot {
+                function, data_bytes, first_bytes, second_bytes, descriptor, ..
+            }) => {
+                op.it.ends_thread = it.opcode == Opcode::RawSendgEot;
+                let lengths =
+                    [data_bytes, first_bytes, second_bytes].map(|it| u32::from(it).div_ceil(self.builder.grf()) as u8);
+                let registers = [self.builder.scalar_word(args[3])?, self.builder.scalar_word(args[4])?];
+                self.send_raw(op, function, lengths, [args[0], args[1], args[2]], ([descriptor.into(), 0], registers))
+            }
+            View::LscLoad(view @ op::LscLoad { model: LscModel::Arg, .. })
+                if let Some(base) = self.builder.indirect_pointer() =>
+            {
+                let mut flat = op::LscLoad { model: LscModel::Flat, ..view }.build(it.exec);
+                flat.adapt(self.builder.platform);
+                self.builder.access(&flat, &mut [args[0], base, args[2]], op).map(drop)
+            }
             View::RawSends(view) => {
                 self.raw(op, view.function, [view.data_length, view.first_length, view.second_length], &args)
             }
@@ -218,7 +241,7 @@ impl Lowerer<'_> {
     }
 
     fn signal(&mut self) -> Result<(), String> {
-        let signals = [Opcode::NbarrierSignal, Opcode::SbarrierSignal];
+        let signals = [Opcode::SbarrierSignal, Opcode::NbarrierSignal];
         let plans = signals.map(|it| self.builder.plans(&Instruction::new(it, Exec::SCALAR, &[])));
         let plan = plans.iter().find_map(|it| it.first());
         let (plan, unit) = plan.and_then(|it| Some((it, it.unit?))).ok_or("no descriptor is defined for it")?;
@@ -248,13 +271,27 @@ impl Lowerer<'_> {
 
     /// `args` are as `raw_sends` has them, and `lengths` those of the answer and the two payloads.
     fn raw(&mut self, mut op: Op, function: u8, lengths: [u8; 3], args: &[Arg]) -> Result<(), String> {
-        let (grf, unit) = (self.builder.grf(), self.builder.unit(function)?);
-        let block = |index: usize, length: u8| match length {
-            0 => Arg::null(NativeType::Ud),
-            _ => args[index].block(u32::from(length) * grf),
-        };
-        let mut blocks = [block(4, lengths[0]), block(2, lengths[1]), block(3, lengths[2])];
         op.it.ends_thread |= args[0].constant().is_some_and(|bits| bits as u32 & END_OF_THREAD != 0);
+        let constant = |index: usize, stated: u32| args[index].constant().map_or(0, |bits| bits as u32 & !stated);
+        let words = [constant(1, RawMessage::lengths(0xf, 0x1f)), constant(0, STATED_BITS)].map(u64::from);
+        let registers = [args[1], args[0]].map(|arg| arg.constant().is_none().then_some(arg));
+        self.send_raw(op, function, lengths, [args[4], args[2], args[3]], (words, registers))
+    }
+
+    /// The last are the `words` and the `registers` of a [`Send`].
+    fn send_raw(
+        &mut self,
+        mut op: Op,
+        function: u8,
+        lengths: [u8; 3],
+        starts: [Arg; 3],
+        (words, registers): ([u64; 2], [Option<Arg>; 2]),
+    ) -> Result<(), String> {
+        let (grf, unit) = (self.builder.grf(), self.builder.unit(function)?);
+        let mut blocks: [Arg; 3] = std::array::from_fn(|index| match lengths[index] {
+            0 => Arg::null(NativeType::Ud),
+            length => starts[index].block(u32::from(length) * grf),
+        });
         if op.it.ends_thread {
             self.fence_before_end()?;
         }
@@ -262,9 +299,6 @@ impl Lowerer<'_> {
             *payload =
                 if op.it.ends_thread { self.last_payload(*payload)? } else { self.builder.gathered(&[*payload])? };
         }
-        let constant = |index: usize, stated: u32| args[index].constant().map_or(0, |bits| bits as u32 & !stated);
-        let words = [constant(1, RawMessage::lengths(0xf, 0x1f)), constant(0, STATED_BITS)];
-        let registers = [args[1], args[0]].map(|arg| arg.constant().is_none().then_some(arg));
         op.order = Order::Fence;
         op.control = if op.it.ends_thread && op.flag.is_none() { Control::Leave } else { Control::None };
         self.builder.send(op, Send { registers, ..Send::new(unit, blocks, words) })
@@ -308,8 +342,8 @@ impl Lowerer<'_> {
     }
 
     pub fn end_thread(&mut self) -> Result<(), String> {
-        let (function, descriptor) =
-            (self.builder.fact(self.builder.encoding.last_unit) as u8, raw::end_thread().descriptor);
+        let function = self.builder.fact(self.builder.encoding.last_unit) as u8;
+        let descriptor = if self.builder.encoding.has_wide_descriptors() { 0 } else { raw::end_thread().descriptor };
         let (none, args) =
             (Arg::null(NativeType::Ud), [Arg::dword(END_OF_THREAD), Arg::dword(descriptor), self.builder.header]);
         self.raw(Op::unmasked(NativeOpcode::Send, 1, &[]), function, [0, 1, 0], &[&args[..], &[none; 2]].concat())

@@ -9,6 +9,7 @@ mod guard;
 mod lowerer;
 mod messages;
 mod operands;
+mod product;
 mod prolog;
 mod video;
 

@@ -101,6 +101,7 @@ impl Lowerer<'_> {
             VarId::GROUP_ID_Z => self.builder.of_header(Lowered::GroupIdZ),
             VarId::HW_ID => self.builder.of_header(Lowered::HwId),
             VarId::SCRATCH => self.builder.of_header(Lowered::ScratchSurface),
+            VarId::SCRATCHLOC if let Some(pointer) = self.builder.scratch_pointer() => Ok(pointer),
             _ => Err(format!("it has no place for `{}`", self.function.variable_name(id))),
         }
     }

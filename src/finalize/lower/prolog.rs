@@ -9,6 +9,7 @@ use crate::tables::native::{Encoding, NativeOpcode, raw};
 use crate::tables::{Feature, LscCache, LscModel, LscWidth, NativeType, Platform, Type};
 use crate::visa::{AttributeValue, Exec, Function, Operand, Region, VarId, op};
 use crate::zebin::format::CROSS_THREAD_OFFSET;
+use crate::zeinfo::ArgType;
 
 /// The index of the binding table that stands for the heap where the driver puts the payload.
 const GENERAL_HEAP: u32 = 255;
@@ -51,6 +52,7 @@ pub(in crate::finalize) fn prolog(
     kernel: &Function,
     platform: Platform,
     encoding: &'static Encoding,
+    uses_scratch: bool,
 ) -> Result<[Builder; 2], String> {
     let (grf, inline, ids) = (platform.grf_bytes(), platform.inline_data_bytes(), per_thread_bytes(kernel, platform));
     // Counted from `r1`.
@@ -77,6 +79,18 @@ pub(in crate::finalize) fn prolog(
         let address = shared.start()?;
         shared.load(first, arguments, address, 0)?;
     }
+    let scratch = platform.leading_pointers().find(|it| it.0 == ArgType::ScratchPointer.to_string());
+    if let Some((kept, (_, offset))) = shared.builder.scratch_pointer().zip(scratch).filter(|_| uses_scratch) {
+        let pointer = grf + ids + offset..grf + ids + offset + NativeType::Uq.bytes();
+        let mut inputs = kernel.inputs.iter().map(|it| it.offset..it.offset + it.size);
+        if inputs.any(|it| it != pointer && it.start < pointer.end && pointer.start < it.end) {
+            return Err(format!(
+                "it needs scratch space, and an input lies at byte {}, where its pointer belongs",
+                pointer.start
+            ));
+        }
+        shared.builder.scalar(NativeOpcode::Mov, &[kept, shared.payload.element(NativeType::Uq, ids + offset)])?;
+    }
     Ok([own.builder, shared.builder])
 }
 
@@ -86,10 +100,13 @@ struct Loader {
 }
 
 impl Loader {
-    /// Where the arguments lie in the heap.
+    /// Where the arguments lie in the heap, or past the pointer to the indirect data.
     fn start(&mut self) -> Result<Arg, String> {
-        let data = self.builder.of_header(Lowered::IndirectData)?;
         let skipped = Arg::new(Place::Symbol(0, Half::Low), NativeType::Ud, Region::SCALAR);
+        if self.builder.indirect_pointer().is_some() {
+            return self.builder.computed(NativeOpcode::Mov, &[skipped]);
+        }
+        let data = self.builder.of_header(Lowered::IndirectData)?;
         self.builder.computed(NativeOpcode::Add, &[data, skipped])
     }
 
@@ -97,14 +114,16 @@ impl Loader {
         if self.builder.platform.has(Feature::PortProlog) {
             return self.load_by_port(to, bytes, address, offset);
         }
-        let l3 = if self.builder.platform.has(Feature::LscL3ConstantCache) { LscCache::Cc } else { LscCache::Ca };
+        let (platform, pointer) = (self.builder.platform, self.builder.indirect_pointer());
+        let l3 =
+            if platform.has(Feature::LscL3ConstantCache) && pointer.is_none() { LscCache::Cc } else { LscCache::Ca };
         let (mut done, any) = (0, Operand::scalar(VarId::R0, 0, Type::Ud));
         while done < bytes {
             let count = 1 << ((bytes - done) / 4).min(MOST_DWORDS).ilog2();
             let load = op::LscLoad {
                 l1: LscCache::Ca,
                 l3,
-                model: LscModel::Bti,
+                model: if pointer.is_some() { LscModel::Flat } else { LscModel::Bti },
                 width: LscWidth::A32,
                 offset: (offset + done) as i32,
                 count: count as u8,
@@ -114,8 +133,10 @@ impl Loader {
                 address: any,
                 ..Default::default()
             };
-            let mut args = [self.payload.run(NativeType::Ud, to + done), Arg::dword(GENERAL_HEAP), address];
-            self.builder.access(&load.build(Exec::SCALAR), &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
+            let (mut load, surface) = (load.build(Exec::SCALAR), pointer.unwrap_or(Arg::dword(GENERAL_HEAP)));
+            load.adapt(self.builder.platform);
+            let mut args = [self.payload.run(NativeType::Ud, to + done), surface, address];
+            self.builder.access(&load, &mut args, Op::unmasked(NativeOpcode::Send, 1, &[]))?;
             done += 4 * count;
         }
         Ok(())
@@ -131,7 +152,7 @@ impl Loader {
             self.builder.scalar(NativeOpcode::Add, &sum)?;
             let RawMessage { function, descriptor } = raw::load_payload(size.ilog2() - 3);
             let blocks = [self.payload.run(NativeType::Ud, to + done).block(size), header, Arg::null(NativeType::Ud)];
-            let send = Send::new(self.builder.unit(function)?, blocks, [descriptor, 0]);
+            let send = Send::new(self.builder.unit(function)?, blocks, [descriptor.into(), 0]);
             self.builder.send(Op::unmasked(NativeOpcode::Send, 8, &[]), send)?;
             done += size;
         }

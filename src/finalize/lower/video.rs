@@ -48,7 +48,7 @@ impl Lowerer<'_> {
             (Self::with_index(message.descriptor, index), [answer, payload, Arg::null(NativeType::Ud)]);
         let send = Send {
             registers: [index, None],
-            ..Send::new(self.builder.unit(message.function)?, blocks, [descriptor, 0])
+            ..Send::new(self.builder.unit(message.function)?, blocks, [descriptor.into(), 0])
         };
         self.builder.send(Op { order: Order::Load, ..Op::unmasked(NativeOpcode::Send, lanes, &[]) }, send)
     }

@@ -6,12 +6,12 @@ use regex_lite::Regex;
 
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, whole_type};
+use super::types::{Parts, Typing};
 use crate::ir::{Assembly, AssemblyOperand, Constraint, Function, Op, Scalar, Type};
 use crate::llvm::api::{Shape, Ty, Val};
 use crate::tables::Platform;
 
-fn operand(ty: Ty, word: &str) -> Step<AssemblyOperand> {
+fn operand(typing: Typing, ty: Ty, word: &str) -> Step<AssemblyOperand> {
     let constraint = match word {
         "rw" | "r" => Constraint::Lanes,
         "rw.u" => Constraint::Uniform,
@@ -22,7 +22,7 @@ fn operand(ty: Ty, word: &str) -> Step<AssemblyOperand> {
             Err(_) => return refuse(format!("the assembly constraint `{word}` (it knows rw, rw.u, i, P and numbers)")),
         },
     };
-    let whole = whole_type(ty)?;
+    let whole = typing.whole(ty)?;
     if whole.scalar == Scalar::I1 && whole.is_vector() {
         return refuse(format!("an assembly operand of `{ty}`"));
     }
@@ -52,7 +52,10 @@ impl Importer<'_, '_> {
         if types.len() != written.len() || read.len() != source.argument_count() as usize {
             return refuse("assembly whose operands lie in memory, such as structs,");
         }
-        let outputs = types.into_iter().zip(written).map(|(ty, word)| operand(ty, word.trim_start_matches(['=', '&'])));
+        let outputs = types
+            .into_iter()
+            .zip(written)
+            .map(|(ty, word)| operand(self.typing, ty, word.trim_start_matches(['=', '&'])));
         let outputs = outputs.collect::<Step<Vec<_>>>()?;
         if outputs.iter().any(|it| !matches!(it.constraint, Constraint::Lanes | Constraint::Uniform)) {
             return refuse("an assembly output that is neither `=rw` nor `=rw.u`");
@@ -60,7 +63,7 @@ impl Importer<'_, '_> {
 
         let (mut inputs, mut values) = (Vec::new(), Parts::new());
         for (argument, word) in source.arguments().zip(read) {
-            let (input, value) = (operand(argument.ty(), word)?, self.whole(argument)?);
+            let (input, value) = (operand(self.typing, argument.ty(), word)?, self.whole(argument)?);
             match input.constraint {
                 Constraint::Immediate | Constraint::Number if self.function.constant_bits(value).is_none() => {
                     return refuse(format!("an assembly operand `{word}` that is no constant"));

@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::memory::Target;
 use super::refusal::{Step, refuse};
 use super::state::{Callee, Importer};
-use super::types::{Parts, part_types, scalar_type};
+use super::types::Parts;
 use crate::ir::{Exit, FunctionId, Id, ImplicitArg, Op, Terminator, Type, Value};
 use crate::llvm::api::{Kind, Ty, Val};
 use crate::llvm::igc;
@@ -46,7 +46,7 @@ impl Importer<'_, '_> {
                 callee
             }
             (None, Kind::LLVMInlineAsmValueKind)
-                if function.assembly().trim().is_empty() && part_types(source.ty())?.is_empty() =>
+                if function.assembly().trim().is_empty() && self.typing.parts(source.ty())?.is_empty() =>
             {
                 return Ok(());
             }
@@ -76,7 +76,7 @@ impl Importer<'_, '_> {
             }
             Callee::InlineSampler if source.argument_count() == 1 => {
                 let sampler = self.inline_sampler(source.operand(0).as_int())?;
-                self.resize(sampler, scalar_type(source.ty())?, false)
+                self.resize(sampler, self.typing.scalar(source.ty())?, false)
             }
             _ => return refuse(format!("`{source}`")),
         };
@@ -111,12 +111,13 @@ impl Importer<'_, '_> {
     fn direct_call(&mut self, id: FunctionId, arguments: &[Value], result: Ty) -> Step<Parts> {
         let call = self.emit(Op::Call, Type::VOID, arguments);
         self.function[call].immediate = id.index() as u64;
+        let types = self.typing.parts(result)?;
         let fetch = |(index, ty)| {
             let result = self.emit(Op::Result, ty, &[call]);
             self.function[result].immediate = index as u64;
             result
         };
-        Ok(part_types(result)?.into_iter().enumerate().map(fetch).collect())
+        Ok(types.into_iter().enumerate().map(fetch).collect())
     }
 
     /// A switch over the functions of the right type whose address is taken.
@@ -140,17 +141,17 @@ impl Importer<'_, '_> {
             self.jump(after, &results);
         }
         self.block = after;
-        let results = self.add_parameters(after, &part_types(source.ty())?);
+        let results = self.add_parameters(after, &self.typing.parts(source.ty())?);
         self.define(source, &results);
         Ok(())
     }
 
     /// Declares the parameters and results of a function that is no kernel.
     pub(super) fn parameters(&mut self, source: Val) -> Step {
-        self.function.results = part_types(source.value_type().result())?.to_vec();
+        self.function.results = self.typing.parts(source.value_type().result())?.to_vec();
         let entry = self.block;
         for (index, parameter) in (0..).zip(source.parameters()) {
-            let parts = self.add_parameters(entry, &part_types(parameter.ty())?);
+            let parts = self.add_parameters(entry, &self.typing.parts(parameter.ty())?);
             self.define(parameter, &parts);
             // IGC's callers make the copy themselves.
             let copies = parameter.ty().space() == Some(space::PRIVATE) && !self.context.from_igc;

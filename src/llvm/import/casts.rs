@@ -5,23 +5,25 @@ use smallvec::{SmallVec, smallvec};
 use super::bits::Piece;
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, bit_layout, flag_if, is_plain, low_mask, scalar_type, top_bits};
+use super::types::{Parts, Typing, flag_if, is_plain, low_mask, top_bits};
 use crate::ir::{Flags, Op, Type, Value};
 use crate::llvm::api::{Opcode, Shape, Ty, Val};
 
-fn integer_width(ty: Ty) -> Step<u32> {
+fn integer_width(typing: Typing, ty: Ty) -> Step<u32> {
     match ty.element_bits() {
-        0 => Ok(scalar_type(ty.element())?.scalar.bits()),
+        0 => Ok(typing.scalar(ty.element())?.scalar.bits()),
         bits => Ok(bits),
     }
 }
 
 impl Importer<'_, '_> {
     pub(super) fn integer_cast(&mut self, source: Val, opcode: Opcode) -> Step {
-        let (from, to) = (integer_width(source.operand(0).ty())?, integer_width(source.ty())?);
+        let (from, to) =
+            (integer_width(self.typing, source.operand(0).ty())?, integer_width(self.typing, source.ty())?);
         let signed = opcode == Opcode::LLVMSExt;
         if opcode == Opcode::LLVMZExt && is_plain(from) && is_plain(to) {
-            let (ty, flags) = (scalar_type(source.ty().element())?, flag_if(source.is_non_negative(), Flags::NUW));
+            let (ty, flags) =
+                (self.typing.scalar(source.ty().element())?, flag_if(source.is_non_negative(), Flags::NUW));
             return self.elementwise(source, 1, |this, operands| this.flagged(Op::Zext, ty, operands, flags));
         }
         let mut parts = Parts::new();
@@ -55,7 +57,7 @@ impl Importer<'_, '_> {
         if from_bits > 64 && to.is_float() {
             return self.wide_to_float(source, opcode == Opcode::LLVMSIToFP);
         }
-        scalar_type(from)?;
+        self.typing.scalar(from)?;
         if to_bits > 64 {
             return self.float_to_wide(source, opcode == Opcode::LLVMFPToSI);
         }
@@ -63,7 +65,7 @@ impl Importer<'_, '_> {
         if to_bfloat && from_bits > 16 && from.shape() != Shape::Float(32) {
             return refuse(format!("a conversion from `{from}` to `bfloat`"));
         }
-        let ty = if to_bfloat { Type::F32 } else { scalar_type(to)? };
+        let ty = if to_bfloat { Type::F32 } else { self.typing.scalar(to)? };
         let flags = flag_if(opcode == Opcode::LLVMUIToFP && source.is_non_negative(), Flags::NUW);
         self.elementwise(source, 1, |this, operands| {
             let result = match opcode {
@@ -140,7 +142,7 @@ impl Importer<'_, '_> {
         Ok(self
             .parts(source)?
             .into_iter()
-            .zip(bit_layout(source.ty())?)
+            .zip(self.typing.bit_layout(source.ty())?)
             .map(|(part, (_, bits))| (part, bits))
             .collect())
     }
@@ -150,7 +152,7 @@ impl Importer<'_, '_> {
             return self.alias(source, source.operand(0));
         }
         let pieces = self.pieces(source.operand(0))?;
-        let parts = self.repack(&pieces, bit_layout(source.ty())?);
+        let parts = self.repack(&pieces, self.typing.bit_layout(source.ty())?);
         self.define(source, &parts);
         Ok(())
     }

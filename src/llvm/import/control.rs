@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, part_types, whole_type};
+use super::types::Parts;
 use crate::error::Result;
 use crate::ir::{Block, Edge, Exit, IdMap, Op, Terminator, Type, Value};
 use crate::llvm::api::{BasicBlock, Opcode, Val};
@@ -103,12 +103,13 @@ impl Importer<'_, '_> {
     }
 
     fn phi(&mut self, phi: Val) -> Step {
-        if let Some(ty) = whole_type(phi.ty()).ok().filter(|ty| ty.is_vector() && self.carries_whole_vector(phi)) {
+        if let Some(ty) = self.typing.whole(phi.ty()).ok().filter(|ty| ty.is_vector() && self.carries_whole_vector(phi))
+        {
             let parameter = self.function.add_parameter(self.block, ty);
             self.keep_whole(phi, parameter);
             return Ok(());
         }
-        let parts = self.add_parameters(self.block, &part_types(phi.ty())?);
+        let parts = self.add_parameters(self.block, &self.typing.parts(phi.ty())?);
         self.define(phi, &parts);
         Ok(())
     }

@@ -5,7 +5,7 @@
 use super::memory::Target;
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, scalar_type, whole_type};
+use super::types::Parts;
 use crate::ir::{ImplicitArg, Input, Intrinsic, Op, Type, Value};
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc::{self, FunctionInfo, ImplicitParameter, Resource};
@@ -105,7 +105,7 @@ impl Importer<'_, '_> {
 
     fn payload_parameter(&mut self, parameter: &ImplicitParameter, all: &[Val]) -> Step<Parts> {
         let &ImplicitParameter { value, name, kind, subject, offset } = parameter;
-        let ty = whole_type(value.ty())?;
+        let ty = self.typing.whole(value.ty())?;
         let (implicit, first) = match kind {
             IgcParameter::Implicit(implicit, first) => (implicit, first),
             IgcParameter::Ray(implicit, _) => (implicit, 0),
@@ -119,7 +119,7 @@ impl Importer<'_, '_> {
             }
             IgcParameter::InlineSampler => {
                 let sampler = self.inline_sampler(Some(subject.into()))?;
-                return Ok([self.resize(sampler, scalar_type(value.ty())?, false)][..].into());
+                return Ok([self.resize(sampler, self.typing.scalar(value.ty())?, false)][..].into());
             }
             IgcParameter::Field => return self.read(Target::argument(subject, offset), value.ty()),
             IgcParameter::Refused => return refuse(format!("the implicit argument `{name}`")),
@@ -168,7 +168,7 @@ impl Importer<'_, '_> {
         let resource = Resource::of_space(address_space)?;
         let bound = self.bindings.numbered.get(&resource).copied();
         let handle = bound.unwrap_or_else(|| self.constant(Type::I32, resource.number().into()));
-        Some(self.resize(handle, Type::I32, false))
+        Some(self.resize(handle, self.typing.handle, false))
     }
 
     /// The pointer of the kernel's buffer that a resource pointer stands for.

@@ -6,7 +6,7 @@ use super::dialect::is_dead;
 use super::memory::Target;
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, part_types, scalar_type, whole_type};
+use super::types::{Parts, part_count};
 use crate::ir::{Intrinsic, Op, Type, Value};
 use crate::llvm::api::{Kind, Val};
 use crate::llvm::names::space;
@@ -17,7 +17,7 @@ fn alignment(operand: Val) -> u32 {
 }
 
 fn is_guard(pointer: Val, condition: Val) -> bool {
-    pointer.ty().space().is_some() && whole_type(condition.ty()).is_ok_and(|ty| ty == Type::I1)
+    pointer.ty().space().is_some() && condition.ty().element_bits() == 1 && part_count(condition.ty()) == 1
 }
 
 fn bound(address: Value, align: Val, volatile: Val) -> Target {
@@ -29,7 +29,8 @@ impl Importer<'_, '_> {
         use GenisaImport::*;
         let operands: SmallVec<[Val; 16]> = source.arguments().collect();
         let is_local = |buffer: Val| buffer.ty().space() == Some(space::LOCAL);
-        let ty = || whole_type(source.ty());
+        let typing = self.typing;
+        let ty = || typing.whole(source.ty());
         let result = match (GenisaImport::of(intrinsic), &operands[..]) {
             (Some(PatchedConstant), _) => return self.patched_constant(source),
             (Some(NewStack), _) => {
@@ -117,7 +118,7 @@ impl Importer<'_, '_> {
     }
 
     fn plain_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Val]) -> Step {
-        let (op, ty) = (Op::Intrinsic(intrinsic), whole_type(source.ty())?);
+        let (op, ty) = (Op::Intrinsic(intrinsic), self.typing.whole(source.ty())?);
         match intrinsic.implicit_argument() {
             _ if op.is(Mark::Pixel) => self.pixel_intrinsic(source, intrinsic, operands),
             Some((kind, _)) if op.is(Mark::Indexed) => self.indexed_input(source, intrinsic, kind),
@@ -143,7 +144,7 @@ impl Importer<'_, '_> {
 
     /// Defines a value by its bits.
     pub(super) fn define_from_pieces(&mut self, source: Val, pieces: &[(Value, u32)]) -> Step {
-        let parts = self.repack(pieces, part_types(source.ty())?.into_iter().map(|ty| (ty, ty.scalar.bits())));
+        let parts = self.repack(pieces, self.typing.parts(source.ty())?.into_iter().map(|ty| (ty, ty.scalar.bits())));
         self.define(source, &parts);
         Ok(())
     }
@@ -157,7 +158,7 @@ impl Importer<'_, '_> {
     }
 
     fn checked_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Value]) -> Step {
-        let (signature, ty, platform) = (intrinsic.signature(), whole_type(source.ty())?, self.context.platform);
+        let (signature, ty, platform) = (intrinsic.signature(), self.typing.whole(source.ty())?, self.context.platform);
         if let Some(feature) = signature.missing_feature(platform).filter(|_| !self.context.is_survey) {
             if signature.effect == Effect::Pure && is_dead(source) {
                 return self.define_zeros(source);
@@ -203,7 +204,7 @@ impl Importer<'_, '_> {
             return refuse("an access to a buffer that is neither the kernel's argument nor bindless");
         }
         let mut values = self.wholes(operands)?;
-        values[0] = self.resize(values[0], Type::I32, false);
+        values[0] = self.resize(values[0], self.typing.handle, false);
         let types: Vec<_> = values.iter().map(|&value| (self.ty(value), false)).collect();
         let data = types.get(2).map_or(ty, |(data, _)| *data);
         if op.signature().check(&types, ty).is_err()
@@ -231,7 +232,7 @@ impl Importer<'_, '_> {
         let is_text = |it: &Val| {
             matches!(it.kind(), Kind::LLVMConstantDataArrayValueKind | Kind::LLVMConstantDataVectorValueKind)
         };
-        let (Some(text), ty) = (source.arguments().next().filter(is_text), scalar_type(source.ty())?) else {
+        let (Some(text), ty) = (source.arguments().next().filter(is_text), self.typing.scalar(source.ty())?) else {
             return refuse("a patched constant whose name is no constant string");
         };
         if ty.scalar.is_float() {

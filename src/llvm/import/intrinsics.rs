@@ -2,7 +2,7 @@
 
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, is_plain, low_mask, mantissa_bits, scalar_type};
+use super::types::{Parts, is_plain, low_mask, mantissa_bits};
 use crate::ir::{Flags, Op, Scalar, Terminator, Type, Value};
 use crate::llvm::api::Val;
 use crate::tables::LlvmIntrinsic;
@@ -23,7 +23,7 @@ impl Importer<'_, '_> {
             Nothing => Ok(()),
             Identity if source.ty() == operand_type => self.alias(source, source.operand(0)),
             Identity => {
-                let ty = scalar_type(source.ty())?;
+                let ty = self.typing.scalar(source.ty())?;
                 self.elementwise(source, 1, |this, x| this.resize(x[0], ty, false))
             }
             WithLanes => {

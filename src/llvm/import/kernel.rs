@@ -5,7 +5,7 @@ use super::dialect::{self, Description};
 use super::memory::Target;
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{constant_offset, scalar_type};
+use super::types::constant_offset;
 use crate::ir::{
     Access, AddressSpace, Argument, ArgumentKind, ImplicitArg, InlineSampler, Input, Intrinsic, Kernel, Op, Slot, Type,
     Value,
@@ -91,8 +91,9 @@ impl Importer<'_, '_> {
             parameter.ty().shape() == Shape::Handle || image_type(about).is_some() || about.base_type == "sampler_t"
         };
         let has_own = source.parameters().zip(&descriptions).any(is_resource);
-        self.is_bindless = self.context.platform.has(Feature::BindlessImages)
-            && (self.context.wants_bindless || !self.context.handles.fit_tables(source, has_own));
+        self.is_bindless = self.context.platform.has(Feature::AddressedStates)
+            || self.context.platform.has(Feature::BindlessImages)
+                && (self.context.wants_bindless || !self.context.handles.fit_tables(source, has_own));
         kernel.is_bindless = self.is_bindless;
         for (parameter, description) in source.parameters().zip(descriptions).take(explicit) {
             self.explicit_argument(source, parameter, description, &mut kernel)?;
@@ -139,7 +140,7 @@ impl Importer<'_, '_> {
         } else if let Some(pointee) = source.by_value_type(index) {
             self.struct_argument(parameter, index, pointee)?
         } else if let Shape::Pointer(address_space) = ty.shape() {
-            let value = self.function.input(Input::Argument { index, offset: 0 }, scalar_type(ty)?);
+            let value = self.function.input(Input::Argument { index, offset: 0 }, self.typing.scalar(ty)?);
             self.define(parameter, &[value]);
             let space = match address_space {
                 space::LOCAL => AddressSpace::Local,
@@ -201,9 +202,9 @@ impl Importer<'_, '_> {
         let binding = (!self.is_bindless).then_some(place);
         let handle = match binding {
             Some(binding) => self.constant(Type::I32, binding.into()),
-            None => self.function.input(Input::Argument { index, offset: 0 }, Type::I32),
+            None => self.function.input(Input::Argument { index, offset: 0 }, self.typing.handle),
         };
-        let handle = self.resize(handle, scalar_type(parameter.ty())?, false);
+        let handle = self.resize(handle, self.typing.scalar(parameter.ty())?, false);
         self.define(parameter, &[handle]);
         self.resources.insert(parameter, index);
         let access = match access {
@@ -277,7 +278,7 @@ impl Importer<'_, '_> {
         Ok(match self.is_bindless {
             true => self
                 .function
-                .input(Input::Implicit { kind: ImplicitArg::InlineSampler, index, component: 0 }, Type::I32),
+                .input(Input::Implicit { kind: ImplicitArg::InlineSampler, index, component: 0 }, self.typing.handle),
             false => self.constant(Type::I32, index.into()),
         })
     }

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::bits::Piece;
 use super::refusal::{Step, refuse};
 use super::state::{Importer, PointerUses};
-use super::types::{Parts, bit_layout, flag_if, is_plain, part_count, part_types, scalar_type, whole_type};
+use super::types::{Parts, flag_if, is_plain, part_count};
 use crate::ir::{Flags, Input, Intrinsic, Kept, Op, Scalar, Type, Value};
 use crate::llvm::api::{AtomicOp, Opcode, Shape, Ty, Val};
 use crate::llvm::names::space;
@@ -159,14 +159,14 @@ impl Importer<'_, '_> {
         let lanes = ty.lanes().unwrap_or(1);
         match ty.element().shape() {
             Shape::Int(bits) if !is_plain(bits) => {
-                part_types(ty)?;
+                self.typing.parts(ty)?;
                 Ok((filler((u64::from(bits) * u64::from(lanes)).div_ceil(8)), false))
             }
             Shape::Pointer(address_space) => {
                 let scalar = Scalar::int(self.context.layout.pointer_bytes(address_space) * 8);
-                Ok((Type::vector(scalar, lanes as u16), whole_type(ty)?.scalar == scalar))
+                Ok((Type::vector(scalar, lanes as u16), self.typing.whole(ty)?.scalar == scalar))
             }
-            Shape::Int(_) | Shape::Float(_) | Shape::BFloat | Shape::Handle => Ok((whole_type(ty)?, true)),
+            Shape::Int(_) | Shape::Float(_) | Shape::BFloat | Shape::Handle => Ok((self.typing.whole(ty)?, true)),
             _ => refuse(format!("`{ty}` in memory")),
         }
     }
@@ -174,20 +174,20 @@ impl Importer<'_, '_> {
     /// Reads a value of any type.
     pub(super) fn read(&mut self, target: Target, ty: Ty) -> Step<Parts> {
         if let Shape::Float(_) | Shape::Int(8 | 16 | 32 | 64) = ty.shape() {
-            return Ok(Parts::from_slice(&[self.access(target, Op::Load, scalar_type(ty)?, &[])]));
+            return Ok(Parts::from_slice(&[self.access(target, Op::Load, self.typing.scalar(ty)?, &[])]));
         }
-        let mut parts = Parts::with_capacity(part_types(ty)?.len());
+        let mut parts = Parts::with_capacity(self.typing.parts(ty)?.len());
         self.for_each_leaf(ty, 0, &mut |this, offset, leaf| {
             let (stored, _) = this.stored_type(leaf)?;
             let at = this.advance(target, offset);
             let whole = this.access(at, Op::Load, stored, &[]);
             let read = this.split(whole);
             if leaf.space().is_some() {
-                let held = scalar_type(leaf.element())?;
+                let held = this.typing.scalar(leaf.element())?;
                 parts.extend(read.into_iter().map(|pointer| this.resize(pointer, held, false)));
             } else {
                 let pieces: SmallVec<[Piece; 4]> = read.into_iter().map(|part| (part, stored.scalar.bits())).collect();
-                parts.extend(this.repack(&pieces, bit_layout(leaf)?));
+                parts.extend(this.repack(&pieces, this.typing.bit_layout(leaf)?));
             }
             Ok(())
         })?;
@@ -203,7 +203,7 @@ impl Importer<'_, '_> {
                 own.iter().map(|&pointer| this.resize(pointer, stored.element(), false)).collect()
             } else {
                 let pieces: Vec<Piece> =
-                    own.iter().zip(bit_layout(leaf)?).map(|(&part, (_, bits))| (part, bits)).collect();
+                    own.iter().zip(this.typing.bit_layout(leaf)?).map(|(&part, (_, bits))| (part, bits)).collect();
                 this.repack(&pieces, elements(stored))
             };
             let (data, at) = (this.gather(&written), this.advance(target, offset));

@@ -210,6 +210,7 @@ impl<'c, 'm> Importer<'c, 'm> {
             chosen: Vec::new(),
             locals: context.shared_locals.clone(),
             bindings: Bindings::default(),
+            typing: types::Typing::of(context.platform),
             is_bindless: false,
             local_ids: [None; 3],
             highest_barrier: context.shared_barrier,

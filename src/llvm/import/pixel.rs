@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::memory::Target;
 use super::refusal::{Step, refuse};
 use super::state::{Importer, Output, Pixels};
-use super::types::{Parts, whole_type};
+use super::types::Parts;
 use crate::ir::{ArgumentKind, Block, Exit, ImplicitArg, Intrinsic, Op, PixelOutputs, Slot, Terminator, Type, Value};
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
@@ -92,7 +92,7 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn pixel_intrinsic(&mut self, source: Val, intrinsic: Intrinsic, operands: &[Val]) -> Step {
-        let (signature, ty) = (intrinsic.signature(), whole_type(source.ty())?);
+        let (signature, ty) = (intrinsic.signature(), self.typing.whole(source.ty())?);
         let Some(&Pixels { alive, end, .. }) = self.pixels.as_ref() else {
             return refuse(format!("`{}` outside a pixel shader's own body", signature.name));
         };

@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::refusal::{Step, refuse};
 use super::state::{Importer, PointerUses};
-use super::types::{Parts, constant_offset, flag_if, scalar_type};
+use super::types::{Parts, constant_offset, flag_if};
 use crate::ir::{Flags, Op, Slot, Type, Value};
 use crate::llvm::api::{Kind, Val};
 use crate::llvm::names::space;
@@ -32,7 +32,7 @@ impl Importer<'_, '_> {
         }
         let mut terms = smallvec::SmallVec::<[(Val, u64); 4]>::new();
         let offset = constant_offset(self.context.layout, source, |index, stride| terms.push((index, stride)));
-        let ty = scalar_type(source.ty().element())?;
+        let ty = self.typing.scalar(source.ty().element())?;
         let (signed, unsigned) = source.offset_promises();
         let mut addresses = self.parts(source.operand(0))?;
         addresses.resize(source.ty().lanes().unwrap_or(1) as usize, addresses[0]);
@@ -72,7 +72,7 @@ impl Importer<'_, '_> {
         if to == space::LOCAL && source.operand(0).kind() == Kind::LLVMConstantPointerNullValueKind {
             self.context.found |= PointerUses::NULL_LOCAL;
         }
-        let ty = scalar_type(source.ty().element())?;
+        let ty = self.typing.scalar(source.ty().element())?;
         self.elementwise(source, 1, |this, operands| match (from, to) {
             (_, space::GENERIC) => this.make_generic(operands[0], from),
             (space::GENERIC, _) if ty == Type::I64 => this.untag(operands[0]),

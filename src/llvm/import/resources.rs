@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 use super::handles::stored_values;
 use super::refusal::Step;
 use super::state::Importer;
-use super::types::part_types;
 use crate::ir::{Exit, Op, Terminator, Type, Value};
 use crate::llvm::api::{Opcode, Val};
 use crate::llvm::igc;
@@ -86,7 +85,7 @@ impl Importer<'_, '_> {
         let (exit, edges) =
             (Exit::Switch((0..arms.len() as u64 - 1).collect()), arms.iter().map(|&arm| arm.into()).collect());
         self.finish(Terminator { exit, operands: [selector][..].into(), edges, ..Terminator::default() });
-        let (after, types) = (self.function.add_block(), part_types(call.ty())?);
+        let (after, types) = (self.function.add_block(), self.typing.parts(call.ty())?);
         for ((candidate, own), arm) in candidates.into_iter().zip(constants).zip(arms) {
             self.block = arm;
             self.define(handle, &[own]);

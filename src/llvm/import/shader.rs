@@ -5,7 +5,6 @@ use strum::VariantArray;
 
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{part_types, whole_type};
 use crate::ir::{
     self, Argument, ArgumentKind, ImplicitArg, Input, Intrinsic, Op, Scalar, Stage, THREAD_WORD, Type, Value,
 };
@@ -110,7 +109,7 @@ impl Importer<'_, '_> {
 
     /// An intrinsic whose operand says at which component of an implicit argument its result starts.
     pub(super) fn indexed_input(&mut self, source: Val, intrinsic: Intrinsic, kind: ImplicitArg) -> Step {
-        let (name, wanted) = (intrinsic.signature().name, part_types(source.ty())?);
+        let (name, wanted) = (intrinsic.signature().name, self.typing.parts(source.ty())?);
         let (bits, length) = (kind.ty().scalar.bits(), u32::from(kind.ty().count));
         let count = wanted.iter().map(|ty| ty.scalar.bits()).sum::<u32>().div_ceil(bits);
         let first = source.arguments().next().and_then(Val::as_int);
@@ -127,7 +126,7 @@ impl Importer<'_, '_> {
         while matches!(function.opcode(), Some(Opcode::LLVMBitCast | Opcode::LLVMAddrSpaceCast)) {
             function = function.operand(0);
         }
-        if function.kind() != Kind::LLVMFunctionValueKind || whole_type(source.ty())? != Type::I64 {
+        if function.kind() != Kind::LLVMFunctionValueKind || self.typing.whole(source.ty())? != Type::I64 {
             return refuse("`GetShaderRecordPtr` other than of a function, as a 64-bit address");
         }
         let address = self.symbol_value(function.name())?;
@@ -137,7 +136,8 @@ impl Importer<'_, '_> {
 
     /// The operand only names the load at whose address the block lies.
     pub(super) fn fast_clear(&mut self, load: Val) -> Step {
-        let is_global = load.opcode() == Some(Opcode::LLVMLoad) && whole_type(load.operand(0).ty())? == Type::I64;
+        let is_global =
+            load.opcode() == Some(Opcode::LLVMLoad) && self.typing.whole(load.operand(0).ty())? == Type::I64;
         if !is_global {
             return refuse("`HDCCCSFastClear` of a value that is not loaded from global memory");
         }
@@ -149,7 +149,7 @@ impl Importer<'_, '_> {
 
     /// A whole number that is asked for as a float keeps its bits, as in IGC.
     pub(super) fn system_value(&mut self, source: Val) -> Step {
-        let ty = whole_type(source.ty())?;
+        let ty = self.typing.whole(source.ty())?;
         let code = source.operand(0).as_int().filter(|_| !ty.is_vector() && ty != Type::VOID);
         let value = match code {
             Some(axis @ (usage::POSITION_X | usage::POSITION_Y)) => {

@@ -2,7 +2,6 @@
 
 use super::refusal::{Step, refuse};
 use super::state::{Importer, PointerUses};
-use super::types::scalar_type;
 use crate::ir::{Intrinsic, Kept, LEAST_STACK_BYTES, Op, STACK_ALIGN, Slot, Type, Value};
 use crate::llvm::api::Val;
 
@@ -107,7 +106,7 @@ impl Importer<'_, '_> {
     pub(super) fn save_stack(&mut self, source: Val) -> Step {
         let is_shared = self.context.thread_state.has_stack();
         let top = if is_shared { self.kept(Kept::Top) } else { self.emit(Op::StackSave, Type::I64, &[]) };
-        let top = self.resize(top, scalar_type(source.ty())?, false);
+        let top = self.resize(top, self.typing.scalar(source.ty())?, false);
         self.define(source, &[top]);
         Ok(())
     }

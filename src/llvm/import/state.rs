@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handles::Handles;
 use super::placement::{LocalMemory, ProgramData};
+use super::types::Typing;
 use crate::ir::{self, Block, Flags, FunctionId, ImplicitArg, Intrinsic, Location, Op, Type, Value};
 use crate::llvm::api::{self, Layout, Module, Val};
 use crate::llvm::igc::{self, Resource};
@@ -66,6 +67,7 @@ pub(super) struct Context<'m> {
 /// The state of importing one function.
 pub(super) struct Importer<'c, 'm> {
     pub context: &'c mut Context<'m>,
+    pub typing: Typing,
     pub function: ir::Function,
     pub block: Block,
     pub location: Location,

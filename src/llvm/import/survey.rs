@@ -2,7 +2,7 @@
 
 use super::refusal::Step;
 use super::state::{Importer, Probe};
-use super::types::{Parts, part_types};
+use super::types::Parts;
 use crate::ir::{Op, Type};
 use crate::llvm::api::{BasicBlock, Val};
 
@@ -11,7 +11,7 @@ impl Importer<'_, '_> {
     pub(super) fn opaque(&mut self, source: Val) -> Step {
         let unknown = self.emit(Op::AtomicLoad, Type::I32, &[]);
         let parts: Parts =
-            part_types(source.ty())?.into_iter().map(|ty| self.emit(Op::Bitcast, ty, &[unknown])).collect();
+            self.typing.parts(source.ty())?.into_iter().map(|ty| self.emit(Op::Bitcast, ty, &[unknown])).collect();
         self.define(source, &parts);
         Ok(())
     }

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::refusal::{Step, refuse};
 use super::state::{Imported, Importer, PointerUses};
-use super::types::{Parts, part_count, part_types, scalar_type, whole_type};
+use super::types::{Parts, part_count};
 use crate::ir::{Op, Type, Value, extend_short};
 use crate::llvm::api::{Kind, Ty, Val};
 use crate::llvm::names::space;
@@ -108,7 +108,7 @@ impl Importer<'_, '_> {
             _ => {}
         }
         let parts = self.parts(source)?;
-        if parts.len() != 1 && whole_type(source.ty())? == Type::VOID {
+        if parts.len() != 1 && self.typing.whole(source.ty())? == Type::VOID {
             return refuse("an empty operand");
         }
         Ok(self.gather(&parts))
@@ -123,10 +123,10 @@ impl Importer<'_, '_> {
                 return self.member_parts(source);
             }
             Kind::LLVMConstantIntValueKind => match source.as_int() {
-                Some(bits) => self.constant(scalar_type(ty)?, bits),
+                Some(bits) => self.constant(self.typing.scalar(ty)?, bits),
                 None => return Ok(source.limbs().map(|limb| self.constant(Type::I64, limb)).collect()),
             },
-            Kind::LLVMConstantFPValueKind => self.constant(scalar_type(ty)?, source.float_bits()),
+            Kind::LLVMConstantFPValueKind => self.constant(self.typing.scalar(ty)?, source.float_bits()),
             Kind::LLVMConstantPointerNullValueKind
             | Kind::LLVMConstantAggregateZeroValueKind
             | Kind::LLVMConstantTargetNoneValueKind => {
@@ -151,7 +151,7 @@ impl Importer<'_, '_> {
             Kind::LLVMGlobalVariableValueKind => self.variable_address(source)?,
             Kind::LLVMFunctionValueKind => {
                 let address = self.context.function_address(source)?;
-                self.constant(scalar_type(ty)?, address)
+                self.constant(self.typing.scalar(ty)?, address)
             }
             Kind::LLVMConstantExprValueKind => {
                 self.instruction(source)?;
@@ -166,7 +166,7 @@ impl Importer<'_, '_> {
 
     fn member_parts(&mut self, source: Val) -> Step<Parts> {
         let count = source.ty().lanes().filter(|&lanes| lanes <= 16).map(|_| part_count(source.ty()) as usize);
-        let count = if let Some(count) = count { count } else { part_types(source.ty())?.len() };
+        let count = if let Some(count) = count { count } else { self.typing.parts(source.ty())?.len() };
         let mut parts = Parts::new();
         for member in (0..).map_while(|index| source.member(index)) {
             if parts.len() == count {
@@ -182,6 +182,6 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn zeros(&mut self, ty: Ty) -> Step<Parts> {
-        Ok(part_types(ty)?.into_iter().map(|ty| self.constant(ty, 0)).collect())
+        Ok(self.typing.parts(ty)?.into_iter().map(|ty| self.constant(ty, 0)).collect())
     }
 }

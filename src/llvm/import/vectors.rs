@@ -2,7 +2,7 @@
 
 use super::refusal::Step;
 use super::state::Importer;
-use super::types::{Parts, part_count, whole_type};
+use super::types::{Parts, part_count};
 use crate::ir::{Op, Type, Value};
 use crate::llvm::api::{Opcode, Shape, Val};
 
@@ -13,7 +13,7 @@ impl Importer<'_, '_> {
     /// An index made safe for the hardware, if the vector is worth addressing indirectly.
     fn indirect_index(&mut self, vector: Val, index: Value) -> Option<Value> {
         let count = vector.ty().lanes().filter(|&count| count > LONGEST_SELECTED)?;
-        whole_type(vector.ty()).ok().filter(|ty| u32::from(ty.count) == count)?;
+        self.typing.whole(vector.ty()).ok().filter(|ty| u32::from(ty.count) == count)?;
         let op = if count.is_power_of_two() { Op::And } else { Op::Umin };
         Some(self.apply_constant(op, index, u64::from(count) - 1))
     }

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::refusal::{Step, refuse};
 use super::state::Importer;
-use super::types::{Parts, limbs, low_mask, mantissa_bits, scalar_type};
+use super::types::{Parts, limbs, low_mask, mantissa_bits};
 use crate::ir::{Op, Type, Value};
 use crate::llvm::api::Val;
 use crate::tables::LlvmIntrinsic;
@@ -166,7 +166,7 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn wide_to_float(&mut self, source: Val, signed: bool) -> Step {
-        let (bits, ty) = (source.operand(0).ty().element_bits(), scalar_type(source.ty().element())?);
+        let (bits, ty) = (source.operand(0).ty().element_bits(), self.typing.scalar(source.ty().element())?);
         let mut parts = Parts::new();
         for a in self.wide_elements(source.operand(0))? {
             let (a, is_negative) = if signed { self.magnitude(&a, bits) } else { (a, self.constant(Type::I1, 0)) };

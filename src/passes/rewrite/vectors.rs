@@ -2,7 +2,7 @@
 
 use super::Rewriter;
 use crate::ir::{Build, Op, Type, Value};
-use crate::tables::Mark;
+use crate::tables::{Mark, Parameter};
 
 impl Rewriter<'_> {
     #[inline(never)]
@@ -46,11 +46,14 @@ impl Rewriter<'_> {
             (self.function[value].op, self.function[value].ty, self.function.operands(value).to_vec());
         let element = |index: u16| {
             let index = self.constant(Type::I32, index.into());
-            let operand = |&operand: &Value| match self.function[operand].ty {
-                whole if whole.is_vector() => self.make(Op::Extract, whole.element(), &[operand, index]),
+            // One of a stated length is a table, which each element needs whole.
+            let operand = |(&operand, declared): (&Value, &Parameter)| match self.function[operand].ty {
+                whole if whole.is_vector() && declared.shape.length.is_none_or(|length| length == 0) => {
+                    self.make(Op::Extract, whole.element(), &[operand, index])
+                }
                 _ => operand,
             };
-            let operands: Vec<_> = operands.iter().map(operand).collect();
+            let operands: Vec<_> = operands.iter().zip(op.signature().parameters).map(operand).collect();
             self.make(op, ty.element(), &operands)
         };
         let elements: Vec<_> = (0..ty.count).map(element).collect();

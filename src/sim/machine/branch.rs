@@ -52,9 +52,9 @@ impl Running<'_> {
             Branch::Return { link } => {
                 self.thread.set_mask(mask & !taken);
                 let stays = self.thread.mask != 0 || self.thread.has_waiting_lanes();
-                let otherwise = match self.thread.registers.get(link as usize, 8) {
+                let otherwise = match self.thread.registers.get(link.start, link.address_bytes) {
                     _ if stays => next,
-                    (link, 0) => self.step_at(link as u32)?,
+                    (address, 0) if self.thread.registers.get(link.mask(), 4).1 == 0 => self.step_at(address as u32)?,
                     _ => return Err(never_written("the address of a return", 1)),
                 };
                 (stays.then_some(next), otherwise)
@@ -98,7 +98,8 @@ impl Running<'_> {
         match *branch {
             Branch::Call { link, .. } if needed.is_some() => {
                 let after = self.device.program.addresses[thread.next];
-                thread.registers.set(link as usize, 8, u64::from(thread.mask) << 32 | u64::from(after), 0);
+                thread.registers.set(link.start, link.address_bytes, after.into(), 0);
+                thread.registers.set(link.mask(), 4, thread.mask.into(), 0);
                 thread.enter(target, way.callers, None)
             }
             Branch::Return { .. } if needed.is_none() => thread.return_to(target),

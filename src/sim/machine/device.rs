@@ -31,6 +31,8 @@ pub(crate) struct Device<'a> {
     /// By whether the key is a bindless handle or a table index, and its value.
     pub surfaces: FxHashMap<(bool, u32), Surface>,
     pub samplers: FxHashMap<(bool, u32), Sampler>,
+    /// Where states have addresses, the upper half of each. The keys above are the lower halves.
+    pub state_heap: Option<u32>,
     /// The address of the structure from which functions read the launch's sizes.
     pub implicit_arguments: u64,
     /// Whether each two threads share their control flow.
@@ -41,4 +43,16 @@ pub(crate) struct Device<'a> {
     pub simd: u8,
     pub math_error: MathError,
     pub units: Option<&'a Units>,
+}
+
+impl Device<'_> {
+    /// The key of a surface or a sampler. Nothing for an address outside the heap of states.
+    pub fn key(&self, bindless: bool, handle: u64) -> Option<(bool, u32)> {
+        self.state_heap.is_none_or(|heap| u64::from(heap) == handle >> 32).then_some((bindless, handle as u32))
+    }
+
+    /// What a kernel gets for the bindless state with this key.
+    pub fn handle(&self, key: u32) -> u64 {
+        u64::from(self.state_heap.unwrap_or(0)) << 32 | u64::from(key)
+    }
 }

@@ -20,9 +20,16 @@ impl Precision {
             // Four bits of exponent and three of fraction: a half that is 256 times too small.
             Self::Hf8 if field(word) & 0x7f == 0x7f => f64::NAN,
             Self::Hf8 => Format::Half.widen((field(word) & 0x80) << 8 | (field(word) & 0x7f) << 7) * 256.0,
+            Self::E2m1 => Format::Half.widen((field(word) & 8) << 12 | (field(word) & 7) << 9) * 16384.0,
         };
         (value, field(undefined) != 0)
     }
+}
+
+/// The power of two at a byte of the registers, and whether it is unknown.
+fn scale(registers: &Shadowed, byte: u32) -> (f64, bool) {
+    let (exponent, undefined) = registers.get(byte as usize, 1);
+    (if exponent == 0xff { f64::NAN } else { 2f64.powi(exponent as i32 - 127) }, undefined != 0)
 }
 
 impl Dpas {
@@ -83,8 +90,11 @@ impl Dpas {
             let down = k * b_precision.bits();
             let (right, right_unknown) =
                 b_precision.element(registers, b * 8 + (down / 32 * columns + column) * 32 + down % 32);
-            sum += left * right;
-            unknown |= left_unknown | right_unknown;
+            let block = k / Self::SCALED_BLOCK * Self::SCALED_BLOCK;
+            let [(down, down_unknown), (across, across_unknown)] = [(self.scales[0], row), (self.scales[1], column)]
+                .map(|(start, index)| start.map_or((1.0, false), |start| scale(registers, start + block + index)));
+            sum += left * right * down * across;
+            unknown |= left_unknown | right_unknown | down_unknown | across_unknown;
             if (k + 1) % products == 0 && self.result.1.element().format().is_some() {
                 sum = f64::from(sum as f32);
             }

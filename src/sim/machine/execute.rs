@@ -87,6 +87,7 @@ impl Running<'_> {
             _ if active == 0 => Ok(()),
             Operation::Exception => Err(EXCEPTION.into()),
             Operation::Exact(exact) => self.exact(exact, lanes, active),
+            Operation::Lookup(operands) => self.look_up(operands, lanes, active),
             Operation::Send(send) => {
                 let Decoded { operation, lanes } = &*self.decode_send(send)?;
                 match operation {

@@ -20,6 +20,9 @@ pub(crate) mod window {
     pub const FIRST_FREE: usize = 4;
 }
 
+/// Where a platform with a pointer to the indirect data has that: in the window before the constants.
+pub(crate) const INDIRECT_ADDRESS: u64 = (1 << WINDOW_BITS) + 0x3_4c40;
+
 /// The private memory of all threads lies around this address, beyond every window.
 pub(crate) const PRIVATE_MIDDLE: u64 = 3 << 45;
 

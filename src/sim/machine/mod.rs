@@ -12,6 +12,7 @@ mod execute;
 mod image;
 pub(super) mod launch;
 mod local;
+mod lookup;
 mod memory;
 mod message;
 mod registers;

@@ -25,7 +25,7 @@ pub(crate) struct Running<'a> {
 /// The messages of machine code that have been decoded, by their step and what was in registers.
 #[derive(Default)]
 pub(crate) struct Sends {
-    pub payloads: FxHashMap<(usize, u32, u32), Staging>,
+    pub payloads: FxHashMap<(usize, u64, u64), Staging>,
     pub decoded: FxHashMap<(usize, Words), Arc<Decoded>>,
 }
 

@@ -61,6 +61,7 @@ impl Decoder<'_> {
             (self.it, |it: &native::Operand| Ok((self.operand(it, self.it.lanes)?, visa_type(it.r#type)?)));
         let accumulator = || {
             let number = self.encoding.first(Kind::Accumulator).ok_or("the encoding has no accumulator")?;
+            let number = number + (self.encoding.implicit_accumulator)(it, self.registers.platform) as u32;
             typed(&native::Operand { place: OperandPlace::Architecture, number, ..it.operands[0] })
         };
         match argument {
@@ -75,6 +76,10 @@ impl Decoder<'_> {
                 ))
             }
             Argument::Dst => typed(&it.operands[0]),
+            Argument::High => {
+                let (platform, low) = (self.registers.platform, it.operands[0]);
+                typed(&native::Operand { number: low.number + it.half_bytes(platform) / platform.grf_bytes(), ..low })
+            }
             Argument::Src0 => typed(&it.operands[1]),
             Argument::Src1 => typed(&it.operands[2]),
             Argument::Src2 => typed(&it.operands[3]),

@@ -4,7 +4,7 @@ use super::operand::{Decoder, is_null, visa_type};
 use crate::meaning::{Class, Format};
 use crate::native;
 use crate::sim::machine::code::{
-    Barrier, Branch, Destination, Dpas, Exact, ExactKind, Extended, Operand, Operation, Precision, predefined,
+    Barrier, Branch, Destination, Dpas, Exact, ExactKind, Extended, Link, Operand, Operation, Precision, predefined,
 };
 use crate::sim::visa::scalar_type;
 use crate::tables::native::{Mark, NativeOpcode};
@@ -43,6 +43,10 @@ impl Decoder<'_> {
             }
             Pipe::None => Ok(Operation::Nothing),
             _ if it.operands[0].extra_bits != ExtraBits::None => self.exact(),
+            _ if self.form.is(Mark::LooksUp) => {
+                let [result, table, indices, _] = it.operands.each_ref().map(|operand| self.operand(operand, it.lanes));
+                Ok(Operation::Lookup(Box::new([result?, table?, indices?])))
+            }
             _ if self.raises_exception() => Ok(Operation::Exception),
             _ => self.arithmetic(),
         }
@@ -60,6 +64,10 @@ impl Decoder<'_> {
         if self.form.is(Mark::Votes) {
             return Err(format!("the simulator does not model `{}`", self.it.opcode));
         }
+        let link_at = |operand| {
+            let bytes = (self.encoding.link_bytes)(self.it, self.registers.platform).clamp(8, 12) as u32;
+            self.start(operand, bytes).map(|start| Link { start: start as usize, address_bytes: bytes - 4 })
+        };
         let destination = |known: Option<usize>| {
             let origin = if self.form.is(Mark::Absolute) { 0 } else { self.address };
             let distance = match (known, source.place) {
@@ -76,8 +84,8 @@ impl Decoder<'_> {
             }
             native::Branch::Loop(start) => Branch::Loop(first + start),
             native::Branch::Rejoin { skip } => Branch::Rejoin { skip: first + skip },
-            native::Branch::Call(entry) => Branch::Call { entry: destination(entry)?, link: self.start(link, 8)? },
-            native::Branch::Return => Branch::Return { link: self.start(source, 8)? },
+            native::Branch::Call(entry) => Branch::Call { entry: destination(entry)?, link: link_at(link)? },
+            native::Branch::Return => Branch::Return { link: link_at(source)? },
         })
     }
 
@@ -107,6 +115,7 @@ impl Decoder<'_> {
             NativeType::Tf32 => Precision::Tf32,
             NativeType::Bf8 => Precision::Bf8,
             NativeType::Hf8 => Precision::Hf8,
+            NativeType::E2m1 => Precision::E2m1,
             _ => Precision::Integer {
                 bits: ty.bits().min(16),
                 signed: matches!(ty, NativeType::B | NativeType::S4 | NativeType::S2),
@@ -121,12 +130,18 @@ impl Decoder<'_> {
             accumulator: (!is_null(sum)).then(|| matrix(sum)).transpose()?,
             a: (0, precision(a.r#type)),
             b: (0, precision(b.r#type)),
+            scales: [None; 2],
             depth: it.depth,
             rows: it.rows,
             shares: None,
         };
         let [a_bytes, b_bytes] = dpas.share_out(it.lanes, self.form.is(Mark::Shares));
         (dpas.a.0, dpas.b.0) = (self.start(a, a_bytes)?, self.start(b, b_bytes)?);
+        let ([right, left], bytes) = (it.scales(), [it.rows, it.lanes].map(|count| dpas.scale_bytes(count)));
+        for (index, place) in [left, right].into_iter().enumerate() {
+            dpas.scales[index] =
+                place.map(|(number, byte)| self.registers.general(number, byte, bytes[index])).transpose()?;
+        }
         Ok(Operation::Dpas(Box::new(dpas)))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::operand::Decoder;
 use super::registers::Registers;
 use crate::native::{Branch, Code, Placed, encoding, form_of, is_dummy};
-use crate::sim::machine::code::{Lanes, Operation, Origin, Program, Routine, Step, Timing};
+use crate::sim::machine::code::{Lanes, Operation, Origin, PAST_THE_END, Program, Routine, Step, Timing};
 use crate::sim::machine::launch::{Kernel, driver_symbol, segment_address};
 use crate::tables::{NativeFunction, Pipe, Platform};
 use crate::zebin::{Symbol, Zebin};
@@ -70,9 +70,7 @@ fn add_code(code: &Code, start: u32, registers: &Arc<Registers>, program: &mut P
         program.timings.push(decoder.timing());
     }
     let end = code.instructions.last().map_or(0, Placed::end) as u32;
-    program
-        .steps
-        .push(Step::invalid("execution runs past the end of the code".into(), Origin { position: end, source: None }));
+    program.steps.push(Step::invalid(format!("{PAST_THE_END} of the code"), Origin { position: end, source: None }));
     program.addresses.push(start + end);
     program.timings.push(Timing::default());
     Ok(())

@@ -31,11 +31,14 @@ impl Decoder<'_> {
         if it.ends_thread && matches!(it.unit, SharedFunction::Gtwy | SharedFunction::Ts | SharedFunction::Btd) {
             return Ok(Operation::End);
         }
+        let [base, state] = it.scalars().map(|byte| Some(self.registers.scalars + byte?));
         Ok(Operation::Send(Box::new(LateSend {
-            constants: [it.descriptor, it.extended_descriptor],
+            constants: [it.descriptor, it.extended_descriptor.into()],
             registers: [
                 it.indirect_descriptor.then(|| address(0)),
                 it.indirect_extended.then(|| address(it.extended_slot.into())),
+                base,
+                state,
             ],
             decoder: Arc::new(Send { it: it.clone(), registers: self.registers.clone(), waits_next }),
         })))
@@ -47,7 +50,7 @@ impl Send {
     fn lengths(&self, words: &Words) -> Result<[u32; 3], String> {
         let (mut it, platform) = (self.it.clone(), self.registers.platform);
         (it.descriptor, it.indirect_descriptor, it.indirect_extended) = (words.values[0], false, false);
-        it.extended_descriptor |= if it.second_length == 0 { words.values[2] & LOW_BITS } else { 0 };
+        it.extended_descriptor |= if it.second_length == 0 { words.values[2] as u32 & LOW_BITS } else { 0 };
         let encoding = encoding(platform)?;
         Ok([encoding.response_length, encoding.payload_length, encoding.second_payload_length]
             .map(|term| term(&it, platform) as u32))
@@ -117,7 +120,8 @@ impl Send {
         let mut instruction =
             visa::Instruction { fields: message.fields, ..visa::Instruction::new(message.opcode, exec, &blank) };
         for &(operand, number) in &message.numbers {
-            instruction.operands[operand] = visa::Operand::immediate(number, Type::Ud);
+            instruction.operands[operand] =
+                visa::Operand::immediate(number, if number >> 32 == 0 { Type::Ud } else { Type::Uq });
         }
         for &(operand, dword) in &message.held {
             instruction.operands[operand] =
@@ -129,7 +133,7 @@ impl Send {
             instruction.operands[operand] =
                 visa::Operand::vector(registers.general.0, start, element_type(message, operand));
             let needed = instruction.operand_bytes(operand, registers.platform).map(|bytes| bytes.div_ceil(grf));
-            if let Some(needed) = needed.filter(|&needed| needed > lengths[0] && !is_trimmed) {
+            if let Some(needed) = needed.filter(|&needed| needed > lengths[0] && !is_trimmed && it.first_length == 0) {
                 return Err(format!(
                     "this `{}` answers with {needed} registers, not {}",
                     message.opcode.name(),

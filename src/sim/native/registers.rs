@@ -40,10 +40,10 @@ pub(super) struct Registers {
 
 impl Registers {
     pub fn new(platform: Platform, count: u32) -> Result<Self, String> {
-        if !(1..=platform.max_grf_count()).contains(&count) {
+        if !(1..=platform.register_limit()).contains(&count) {
             return Err(format!(
                 "ze_info gives the kernel {count} registers, and {platform} has {}",
-                platform.max_grf_count()
+                platform.register_limit()
             ));
         }
         let (grf, mut function) = (platform.grf_bytes(), Function::new("", platform));
@@ -109,7 +109,7 @@ impl Registers {
             "ce" => (predefined::CE0, 0, 4),
             "tm" => (predefined::TIMESTAMP, 0, predefined::MSG0 - predefined::TIMESTAMP),
             "msg" => (predefined::MSG0, 16, predefined::DEBUG - predefined::MSG0),
-            "dbg" => (predefined::DEBUG, 0, predefined::ARGUMENTS - predefined::DEBUG),
+            "dbg" => (predefined::DEBUG, 0, predefined::SCRATCH_POINTER - predefined::DEBUG),
             _ => return Err(format!("the simulator does not model `{}`", file.name(number))),
         };
         let at = (number - file.numbers.start()) * each + byte;

@@ -49,6 +49,9 @@ impl Decoder<'_> {
         let shape =
             self.shape(&Settings { layout: if is_block { Layout::ByLane } else { settings.layout }, ..*settings })?;
         let space = self.space(settings.space)?;
+        // A flat message has no surface, and where states have addresses that operand can be a base.
+        let is_flat = matches!(settings.space, behaviour::Space::Flat | behaviour::Space::Local);
+        let base = if is_flat && self.index_of(Role::Base).is_none() { Role::Surface } else { Role::Base };
         let packed = Operand::constant(u64::from(shape.datum) * shape.components.len() as u64);
         let pitch = self.optional_scalar(Role::Pitch)?.or(self.index_of(Role::Pitch).map(|_| packed));
         let address_bytes = self.power_of_two("address_bytes", settings.address_bytes, 1..=8)?;
@@ -59,7 +62,8 @@ impl Decoder<'_> {
             action,
             space,
             address,
-            base: self.optional_scalar(Role::Base)?,
+            base: self.optional_scalar(base)?,
+            widens: settings.widens.then_some(settings.signed),
             pitch,
             scale: settings.scale as u64,
             offset: settings.offset,

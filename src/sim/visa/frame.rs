@@ -29,6 +29,7 @@ fn predefined_offset(var: VarId) -> Option<u32> {
         VarId::TSC => predefined::TIMESTAMP,
         VarId::MSG0 => predefined::MSG0,
         VarId::DBG0 => predefined::DEBUG,
+        VarId::SCRATCHLOC => predefined::SCRATCH_POINTER,
         VarId::ARG | VarId::RETVAL => predefined::ARGUMENTS,
         _ => return None,
     })

@@ -1,12 +1,10 @@
 //! Chooses the operation that an instruction becomes.
 
 use super::decoder::Decoder;
-use crate::sim::machine::code::{Control, Operand, Operation, predefined};
+use crate::sim::machine::code::{Control, Operand, Operation, PAST_THE_END, predefined};
 use crate::tables::Opcode;
 use crate::tables::effects::Verb;
 use crate::visa::{self, VarId, op};
-
-pub(super) const PAST_THE_END: &str = "execution runs past the end of a function";
 
 impl Decoder<'_> {
     pub(super) fn operation(&self) -> Result<Operation, String> {
@@ -18,7 +16,7 @@ impl Decoder<'_> {
         }
         let target = || self.label(self.instruction.operand(0));
         let control = match self.instruction.opcode {
-            Opcode::Subroutine => return Err(PAST_THE_END.into()),
+            Opcode::Subroutine => return Err(format!("{PAST_THE_END} of a function")),
             Opcode::Goto => Control::Goto(target()?),
             Opcode::Jmp => Control::Jump(target()?),
             Opcode::Call => Control::Call(target()?),

@@ -4,8 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::decoder::Decoder;
 use super::frame::Frame;
-use super::instruction::PAST_THE_END;
-use crate::sim::machine::code::{Input, Lanes, Origin, Program, Routine, Step};
+use crate::sim::machine::code::{Input, Lanes, Origin, PAST_THE_END, Program, Routine, Step};
 use crate::sim::machine::launch::{Kernel, symbol_address};
 use crate::tables::behaviour::Kind;
 use crate::tables::{Opcode, Platform};
@@ -96,6 +95,6 @@ fn decode_function(
             Err(reason) => Step::invalid(reason, origin),
         });
     }
-    program.steps.push(Step::invalid(PAST_THE_END.into(), origin));
+    program.steps.push(Step::invalid(format!("{PAST_THE_END} of a function"), origin));
     Ok(())
 }

@@ -20,6 +20,7 @@ impl Decoder<'_> {
             Kind::TexelLoad | Kind::TexelStore | Kind::TexelAtomic => self.typed(kind, settings),
             Kind::Sample | Kind::SampleFour | Kind::Fetch | Kind::ImageSize => self.sampler(kind, settings),
             Kind::MatrixProduct => self.matrix_product(settings),
+            Kind::Lookup => self.lookup(),
             Kind::Barrier => barrier(Barrier::Full),
             Kind::Signal => barrier(Barrier::Signal),
             Kind::Wait => barrier(Barrier::Wait),

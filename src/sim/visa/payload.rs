@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::decoder::Decoder;
 use crate::sim::machine::code::{Action, Handle, Payload};
+use crate::tables::Feature;
 use crate::tables::behaviour::{Kind, Layout, Role, Settings, Space};
 use crate::visa::VarId;
 
@@ -64,7 +65,7 @@ impl Decoder<'_> {
         Ok(match kind {
             Kind::Atomic | Kind::TexelAtomic => {
                 let operands = [self.payload(Role::A, shape)?, self.payload(Role::B, shape)?];
-                Some(Action::Atomic { op: settings.update, result: data, operands })
+                Some(Action::Atomic { op: (settings.update, settings.bfloat), result: data, operands })
             }
             Kind::Scatter | Kind::BlockStore | Kind::TexelStore => data.map(Action::Store),
             _ => data.map(Action::Load),
@@ -74,7 +75,7 @@ impl Decoder<'_> {
     /// A surface or a sampler.
     pub(super) fn handle(&self, role: Role, space: Space) -> Result<Handle, String> {
         let bindless = match space {
-            _ if self.is_handle(role) => true,
+            _ if self.is_handle(role) || self.platform.has(Feature::AddressedStates) => true,
             Space::Table => false,
             Space::Bindless => true,
             Space::ByVariable => matches!(self.operand(role).variable(), Some(VarId::BSS | VarId::BINDLESS_SAMPLER)),

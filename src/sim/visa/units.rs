@@ -20,6 +20,7 @@ impl Decoder<'_> {
             Element::Tf32 => Precision::Tf32,
             Element::Bf8 => Precision::Bf8,
             Element::Hf8 => Precision::Hf8,
+            Element::E2m1 => Precision::E2m1,
         })
     }
 
@@ -38,6 +39,7 @@ impl Decoder<'_> {
             accumulator: matrix(Role::Sum)?,
             a: (0, a),
             b: (0, b),
+            scales: [None; 2],
             depth,
             rows,
             shares: None,
@@ -45,7 +47,17 @@ impl Decoder<'_> {
         let [a_bytes, b_bytes] = dpas.share_out(self.count(), settings.shared);
         dpas.a.0 = self.raw(Role::A, a_bytes)?.ok_or_else(missing)?;
         dpas.b.0 = self.raw(Role::B, b_bytes)?.ok_or_else(missing)?;
+        dpas.scales = [
+            self.raw(Role::AScales, dpas.scale_bytes(rows))?,
+            self.raw(Role::BScales, dpas.scale_bytes(self.count()))?,
+        ];
         Ok(Operation::Dpas(Box::new(dpas)))
+    }
+
+    pub(super) fn lookup(&self) -> Result<Operation, String> {
+        let source = |role| self.frame.source(self.operand(role), self.count());
+        let result = self.frame.destination(self.operand(Role::Data), self.count())?;
+        Ok(Operation::Lookup(Box::new([result, source(Role::Table)?, source(Role::Indices)?])))
     }
 
     /// An operand is recorded under its own name, and one of a variadic under its role's.

@@ -48,7 +48,7 @@ impl Parser<'_> {
     pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Parsed<Instruction> {
         let predicate = if cursor.eat("(") { Some(self.predicate(cursor)?) } else { None };
         let word = cursor.clone().name()?;
-        let mut furthest = Furthest::default();
+        let (mut furthest, mut foreign) = (Furthest::default(), None);
         for &opcode in MNEMONICS.get(word).into_iter().flatten() {
             let mut instruction = Instruction::new(opcode, Exec::SCALAR, &[]);
             instruction.predicate = predicate;
@@ -60,11 +60,17 @@ impl Parser<'_> {
                 .pieces(&mut attempt, opcode.info().syntax, &mut instruction, &mut furthest)
                 .and_then(|()| attempt.end())
             {
+                // Two opcodes can have one text, for different platforms.
+                Ok(()) if opcode.missing_feature(self.platform).is_some() => _ = foreign.get_or_insert(instruction),
                 Ok(()) => return Ok(instruction),
                 Err(mismatch) => furthest.note(mismatch),
             }
         }
-        furthest.0.map_or_else(|| cursor.refuse(format!("unknown opcode `{word:.60}`")), Err)
+        match (foreign, furthest.0) {
+            (Some(instruction), _) => Ok(instruction),
+            (None, Some(mismatch)) => Err(mismatch),
+            (None, None) => cursor.refuse(format!("unknown opcode `{word:.60}`")),
+        }
     }
 
     fn predicate(&self, cursor: &mut Cursor) -> Parsed<Predicate> {
@@ -170,10 +176,12 @@ fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
     let bits = 8 * info.bytes;
     let (value, lowest) = match info.notation {
         Notation::Words(words) => {
+            // Of two words that both fit, one that the field can have wins, and then the longer.
+            let rank = |text: &str, index: i64| (info.choices.contains(&(index as u32)), text.len());
             let mut longest: Option<(&str, i64)> = None;
             for (texts, index) in words.iter().zip(0..) {
                 for text in texts.iter().filter(|text| cursor.rest.bytes().take(text.len()).eq(text.bytes())) {
-                    longest = longest.filter(|it| it.0.len() > text.len()).or(Some((text, index)));
+                    longest = longest.filter(|it| rank(it.0, it.1) > rank(text, index)).or(Some((text, index)));
                 }
             }
             let Some((text, index)) = longest else {

@@ -87,6 +87,11 @@ impl Parser<'_> {
             }
         }
 
+        if info.names_state() {
+            // IGC prints the address of a state with a region and an index in some messages, and bare in others.
+            cursor.eat("(0,0)<0;1,0>[0]");
+            return Ok(binding.map_or(Operand::Null, |Binding { var, offset, ty }| Operand::scalar(var, offset, ty)));
+        }
         let has_region = info.takes(OperandKind::Vector) || info.takes(OperandKind::Scalar);
         let is_raw = info.takes(OperandKind::Raw) || info.takes(OperandKind::Payload);
         let element_bytes = binding.map_or(1, |binding| binding.ty.bytes());

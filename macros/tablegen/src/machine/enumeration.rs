@@ -1,13 +1,23 @@
 //! Checks enums, type sets and lookups.
 
 use super::grammar::{Node, Rule};
-use super::model::{Enumeration, LiteralKind, Lookup, Machine, Types, Typeset, Variant, define};
+use super::model::{Enumeration, LiteralKind, Lookup, Machine, Types, Typeset, Variant, define, find};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::Name;
 
-pub(super) fn check(machine: &mut Machine, enums: &[Node], typesets: &[Node], diagnostics: &mut Diagnostics) {
+pub(super) fn check(
+    machine: &mut Machine,
+    enums: &[Node],
+    extensions: &[Node],
+    typesets: &[Node],
+    diagnostics: &mut Diagnostics,
+) {
     for node in enums {
-        diagnostics.take(enumeration(node).and_then(|enumeration| define(&mut machine.enums, enumeration)));
+        let more = extensions.iter().filter(|it| it.child(0).string() == node.child(0).string());
+        diagnostics.take(enumeration(node, more).and_then(|enumeration| define(&mut machine.enums, enumeration)));
+    }
+    for node in extensions.iter().filter(|it| enums.iter().all(|own| own.child(0).string() != it.child(0).string())) {
+        diagnostics.take(find(&machine.enums, &node.child(0).name()));
     }
     if !diagnostics.is_empty() {
         return;
@@ -39,12 +49,15 @@ pub(super) fn type_union(machine: &Machine, node: &Node) -> Result<Types, Diagno
     node.children().try_fold(0, |types, name| Ok(types | machine.type_set(&name.name())?))
 }
 
-fn enumeration(node: &Node) -> Result<Enumeration, Diagnostic> {
+fn enumeration<'a>(
+    node: &'a Node<'a>,
+    extensions: impl Iterator<Item = &'a Node<'a>>,
+) -> Result<Enumeration, Diagnostic> {
     let name = node.child(0).name();
     let attribute_names = node.names();
     let mut kinds = Vec::new();
     let mut variants: Vec<Variant> = Vec::new();
-    for variant in node.all(Rule::variant) {
+    for variant in [node].into_iter().chain(extensions).flat_map(|it| it.all(Rule::variant)) {
         let word = variant.get(Rule::name).expect("a variant has a name");
         let is_literal = |child: &Node| !matches!(child.rule(), Rule::doc | Rule::name | Rule::spellings);
         let literals: Vec<_> = variant.children().filter(is_literal).collect();

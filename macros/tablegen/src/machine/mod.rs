@@ -27,6 +27,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "platform",
     "device",
     "enum",
+    "extend",
     "typeset",
     "lookup",
     "clauses",
@@ -49,6 +50,7 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     let platforms = parse(&["platform"], Rule::platform);
     let devices = parse(&["device"], Rule::device);
     let enums = parse(&["enum"], Rule::enumeration);
+    let extensions = parse(&["extend"], Rule::extension);
     let typesets = parse(&["typeset"], Rule::typeset);
     let lookups = parse(&["lookup"], Rule::lookup);
     let clauses = parse(&["clauses"], Rule::clauses);
@@ -62,7 +64,7 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     let mut machine = Machine::default();
     if diagnostics.is_empty() {
         platform::declare(&mut machine, &features, &parameters, diagnostics);
-        enumeration::check(&mut machine, &enums, &typesets, diagnostics);
+        enumeration::check(&mut machine, &enums, &extensions, &typesets, diagnostics);
         enumeration::check_lookups(&mut machine, &lookups, diagnostics);
     }
     if diagnostics.is_empty() {

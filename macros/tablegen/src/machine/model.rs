@@ -183,6 +183,8 @@ pub(crate) struct Opcode {
     pub type_maps: Vec<TypeMap>,
     /// Each condition, with what to say when it fails.
     pub requirements: Vec<Stated>,
+    /// A field, the value that the compiler gives it, and when.
+    pub adaptations: Vec<(usize, i64, Stated)>,
     pub text: String,
     pub syntax: Vec<Piece>,
     /// Each role that an operand or a field has, with that one's index.

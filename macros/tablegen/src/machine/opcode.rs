@@ -51,6 +51,15 @@ fn opcode(machine: &Machine, node: &Node, lists: &[Node]) -> Result<Opcode, Diag
         let (condition, text) = scope.stated(&clause.child(0), Sort::Boolean)?;
         requirements.push((condition, clause.get(Rule::string).map_or(text, |reason| reason.string())));
     }
+    let mut adaptations = Vec::new();
+    for clause in of(Rule::adapt) {
+        let field = find(&fields, &clause.child(0).name())?;
+        let FieldKind::Enum(values) = fields[field].kind else {
+            return Err(clause.child(0).error("only a field whose type is an enum can be adapted"));
+        };
+        let value = find(&machine.enums[values].variants, &clause.child(1).name())?;
+        adaptations.push((field, value as i64, scope.stated(&clause.child(2), Sort::Boolean)?));
+    }
     let mut sizes = Vec::new();
     for clause in of(Rule::size) {
         let size = scope.stated(&clause.child(1), Sort::Number)?;
@@ -80,6 +89,7 @@ fn opcode(machine: &Machine, node: &Node, lists: &[Node]) -> Result<Opcode, Diag
         type_maps: of(Rule::types).map(|clause| type_map(machine, clause, &operands)).collect::<Result<_, _>>()?,
         lanes,
         requirements,
+        adaptations,
         operands,
         fields,
         text: String::new(),

@@ -20,6 +20,13 @@ pub(crate) const ROLES: &[Term] = &[
     ("a", "The first operand of an atomic operation, or the left matrix"),
     ("b", "The second, or the right matrix"),
     ("sum", "The matrix that a product is added to"),
+    (
+        "a_scales",
+        "A byte for each row of `a`: 2 to the power of that less 127. Those of the next 32 columns are 32 bytes on",
+    ),
+    ("b_scales", "The same for each column of `b`"),
+    ("table", "A dword for each of 16 lanes"),
+    ("indices", "Four bits for each part of a lane's result"),
     ("last_byte", "A matrix's width in bytes, less one"),
     ("last_row", "Its height, less one"),
     ("descriptor", "A register that holds `base`, `last_byte`, `last_row`, `pitch`, `x` and `y`"),
@@ -134,6 +141,7 @@ pub(crate) const WORD_LISTS: &[WordList] = &[
             ("tf32", "The upper 19 bits of a single"),
             ("bf8", "The upper byte of a half"),
             ("hf8", "A float with four bits of exponent and three of fraction"),
+            ("e2m1", "A float with two bits of exponent and one of fraction, and no infinity or NaN"),
         ],
     },
 ];
@@ -155,6 +163,8 @@ pub(crate) const SETTINGS: &[(&str, Value, &str)] = &[
     ("address_bytes", Value::Number(4), "The size of an address or a coordinate. Sums wrap at that size"),
     ("scale", Value::Number(1), "A lane starts at `base + scale * address + pitch * lane + offset`"),
     ("offset", Value::Number(0), "In bytes"),
+    ("widens", Value::Flag(false), "`address` is extended to 64 bits first"),
+    ("signed", Value::Flag(false), "It is extended with its sign"),
     ("alignment", Value::Derived, "What a lane's start must be a multiple of. By default, `datum`"),
     ("datum", Value::Number(4), "The bytes of one component in memory"),
     ("slot", Value::Derived, "Its bytes in a register. By default, `datum`"),
@@ -177,6 +187,7 @@ pub(crate) const SETTINGS: &[(&str, Value, &str)] = &[
     ("b_element", Value::Word("element"), "The elements of `b`"),
     ("b_bits", Value::Number(8), "Their size, for integers"),
     ("depth", Value::Number(8), "The steps of the systolic array"),
+    ("bfloat", Value::Flag(false), "The floats of two bytes that it updates are the upper halves of singles"),
     ("shared", Value::Flag(false), "Each of two threads gives half of `a`"),
     ("ignores_mask", Value::Flag(false), "It is sent even if no lane is on"),
 ];
@@ -206,11 +217,11 @@ const fn opaque(name: &'static str, docs: &'static str, settings: &'static str) 
 
 const SCATTERED: Term = (
     "data address base? pitch? surface? model?",
-    "space address_bytes datum scale? offset? alignment? slot? padding? count? channels? layout? lane_stride?",
+    "space address_bytes datum widens? signed? scale? offset? alignment? slot? padding? count? channels? layout? lane_stride?",
 );
 const ATOMIC: Term = (
     "data address a? b? base? surface? model?",
-    "space address_bytes datum update scale? offset? alignment? slot? padding? lane_stride?",
+    "space address_bytes datum update bfloat? widens? signed? scale? offset? alignment? slot? padding? lane_stride?",
 );
 const BLOCK: Term = ("data address base? surface? model?", "space address_bytes datum count scale? offset? alignment?");
 const BLOCK_2D: Term = (
@@ -226,7 +237,7 @@ const SAMPLE: Term = (
     "space datum channels offset_bits?",
 );
 const FETCH: Term = ("data surface u v? r? lod? texel_offsets? paired? null_mask?", "space datum channels");
-const PRODUCT: Term = ("data a b sum?", "a_element b_element depth height a_bits? b_bits? shared?");
+const PRODUCT: Term = ("data a b sum? a_scales? b_scales?", "a_element b_element depth height a_bits? b_bits? shared?");
 const TARGET: Term = (
     "surface red green blue alpha header? sample_index? coarse_counter? target_index? source_alpha? sample_mask? \
      depth? stencil?",
@@ -251,6 +262,11 @@ pub(crate) const KINDS: &[Kind] = &[
     load("fetch", "Reads a texel through the sampler, without filtering", FETCH),
     load("image_size", "Returns an image's extents and its number of levels", ("data surface lod?", FETCH.1)),
     load("matrix_product", "`data = sum + a * b`", PRODUCT),
+    load(
+        "lookup",
+        "Each part of a lane's dword is the same part of the entry that its index chooses",
+        ("data table indices", ""),
+    ),
     store("barrier", "Waits for all threads of the work-group", ("", "")),
     store("signal", "Arrives at the work-group's barrier", ("", "")),
     store("wait", "Waits for the barrier that it has signalled", ("", "")),

@@ -12,9 +12,10 @@ use crate::machine::generate::camel;
 use crate::machine::model::{Enumeration, FieldKind, Machine, Opcode, find, position};
 use crate::source::Name;
 
-/// The descriptor, the extended one, the dword of `a0` that stands for that, and a header's eight dwords.
-const WORDS: usize = 11;
-const FIRST_OF_HEADER: usize = 3;
+/// The descriptor, the extended one, the dword of `a0` that stands for that, two qwords of the scalar register, and a
+/// header's eight dwords.
+const WORDS: usize = FIRST_OF_HEADER + 8;
+const FIRST_OF_HEADER: usize = 5;
 const MOST_DEPTH: usize = 8;
 
 type Used = [Owners; WORDS];
@@ -62,14 +63,19 @@ fn claim(used: &mut Used, more: Used) -> Result<(), Diagnostic> {
 }
 
 /// The word and the bits of a `place`.
-fn place(node: &Node, used: &mut Used) -> Result<(usize, Bits), Diagnostic> {
+fn place(node: &Node, used: &mut Used, encoding: &Encoding) -> Result<(usize, Bits), Diagnostic> {
     let word = match node.get(Rule::word).map(|word| word.string()).as_deref() {
         None => 0,
         Some("extended") => 1,
         Some("a0") => 2,
+        Some("base") => 3,
+        Some("state") => 4,
         Some(header) => FIRST_OF_HEADER + usize::from(header.as_bytes()[header.len() - 1] - b'0'),
     };
-    let bits = Bits::check(&node.get(Rule::bits).expect("a place has bits"), u32::BITS)?;
+    let marks = encoding.all(Rule::native).flat_map(|(_, node)| node.all(Rule::marks)).flat_map(|it| it.children());
+    let is_wide = word == 0 && { marks }.any(|mark| mark.name().text == "wide");
+    let width = if is_wide || matches!(word, 3 | 4) { u64::BITS } else { u32::BITS };
+    let bits = Bits::check(&node.get(Rule::bits).expect("a place has bits"), width)?;
     used[word].claim(Owners::of(&bits))?;
     Ok((word, bits))
 }
@@ -112,10 +118,10 @@ impl<'a> Checker<'a> {
         Ok(match node.rule() {
             Rule::to => unit(&node.child(0).name(), self.machine).map(|unit| quote!(Part::To(#unit)))?,
             Rule::stated | Rule::free => {
-                let (word, bits) = place(&node.child(0), used)?;
-                let (mask, value) = (bits.mask() as u32, node.get(Rule::number).map(|it| bits.place(&it)).transpose()?);
+                let (word, bits) = place(&node.child(0), used, self.encoding)?;
+                let (mask, value) = (bits.mask() as u64, node.get(Rule::number).map(|it| bits.place(&it)).transpose()?);
                 let (value, kind) =
-                    (value.unwrap_or(0) as u32, if node.rule() == Rule::free { quote!(Free) } else { quote!(Fixed) });
+                    (value.unwrap_or(0) as u64, if node.rule() == Rule::free { quote!(Free) } else { quote!(Fixed) });
                 quote!(Part::#kind { word: #word, mask: #mask, value: #value })
             }
             Rule::header => quote!(Part::Header),
@@ -145,7 +151,7 @@ impl<'a> Checker<'a> {
             }
             _ => {
                 let ((target, values), (word, bits)) =
-                    (self.target(&node.child(0).name())?, place(&node.child(1), used)?);
+                    (self.target(&node.child(0).name())?, place(&node.child(1), used, self.encoding)?);
                 let codes = self.codes(node, values, &bits)?;
                 let (is_signed, is_inverted) = (node.get(Rule::signed).is_some(), node.get(Rule::inverted).is_some());
                 let plus = node.get(Rule::plus).map_or(0, |plus| i64::from(number(&plus.child(0))));

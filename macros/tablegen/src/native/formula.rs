@@ -1,7 +1,7 @@
 //! `term` and `restriction`: formulas about one instruction.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -18,7 +18,7 @@ use crate::machine::model::{Expression, LiteralKind, Machine, find, position};
 use crate::source::Name;
 
 /// The terms that the Rust reads, each with its enum, or else a number. One that is not stated is 0.
-const KNOWN_TERMS: [(&str, Option<&str>); 24] = [
+const KNOWN_TERMS: [(&str, Option<&str>); 26] = [
     ("pipe", Some("pipe")),
     ("inferred_pipe", Some("pipe")),
     ("latency", None),
@@ -40,6 +40,8 @@ const KNOWN_TERMS: [(&str, Option<&str>); 24] = [
     ("drains_pipes", None),
     ("is_awaited", None),
     ("whole_registers", None),
+    ("link_bytes", None),
+    ("implicit_accumulator", None),
     ("response_length", None),
     ("payload_length", None),
     ("second_payload_length", None),
@@ -76,6 +78,15 @@ impl Formulas<'_> {
     pub fn function(&self, formula: &Node, sort: Sort) -> Result<Ident, Diagnostic> {
         let within = Within { formulas: self, bound: Vec::new() };
         Ok(within.function(&within.scope().check(formula, sort)?, sort))
+    }
+
+    /// The functions of the checked terms that give a number and take no operand.
+    pub fn numbers(&self) -> BTreeMap<String, Ident> {
+        let number = |(name, term): (&String, &Option<Term>)| match term {
+            Some((function, 0, Sort::Number)) => Some((name.clone(), function.clone())),
+            _ => None,
+        };
+        self.terms.borrow().iter().filter_map(number).collect()
     }
 
     /// The members of `Encoding` that are terms and restrictions.

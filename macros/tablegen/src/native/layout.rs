@@ -1,6 +1,6 @@
 //! `layout` and `codes`: where an instruction's fields lie, and how it is written.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -28,6 +28,8 @@ pub(super) struct Layouts<'a, 'm> {
     pub encoding: &'a Encoding<'a>,
     pub fields: &'a Fields<'m>,
     pub pool: &'a mut Pool,
+    /// The functions of those that give a number and take no operand.
+    pub terms: BTreeMap<String, Ident>,
     /// One that is being checked has none yet.
     pub checked: HashMap<String, Option<Layout>>,
 }
@@ -84,6 +86,14 @@ impl Layouts<'_, '_> {
                     let value = field.value(&clause.child(1))?;
                     slots |= 1 << slot;
                     clauses.push(quote!(walker.constant::<#slot>(#value)));
+                }
+                Rule::follows => {
+                    let ((slot, _), name) = (self.fields.find(&clause.child(0).name())?, clause.child(1).name());
+                    let unknown =
+                        || Diagnostic::unknown("term of a number", &name, self.terms.keys().map(String::as_str));
+                    let term = self.terms.get(&name.text).ok_or_else(unknown)?;
+                    slots |= 1 << slot;
+                    clauses.push(quote!({ let value = walker.evaluate(#term); walker.constant::<#slot>(value) }));
                 }
                 _ => {
                     let (slot, field) = self.fields.find(&clause.child(0).name())?;

@@ -11,7 +11,7 @@ use crate::machine::generate::{camel, optional};
 use crate::machine::grammar::{Node, Rule};
 use crate::machine::model::{FieldKind, find, position};
 
-const ARGUMENTS: [&str; 8] = ["dst", "src0", "src1", "src2", "flag", "accumulator", "wide_accumulator", "zero"];
+const ARGUMENTS: [&str; 9] = ["dst", "high", "src0", "src1", "src2", "flag", "accumulator", "wide_accumulator", "zero"];
 /// In place of an instruction's name: how a result sets the flag.
 const CONDITION: &str = "condition";
 

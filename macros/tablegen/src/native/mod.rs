@@ -49,6 +49,11 @@ const MARKS: &[&str] = &[
     "reads_accumulator",
     "writes_accumulator",
     "shares",
+    "halves",
+    "looks_up",
+    "wide",
+    "far",
+    "awaits",
 ];
 const REGISTER_KINDS: [&str; 6] = ["accumulator", "address", "drained", "flag", "scalar", "state"];
 
@@ -91,7 +96,7 @@ pub(crate) fn compile(
         pub(super) fn walk<W: Walker>(layout: usize, walker: &mut W) -> bool {
             match layout { #(#indices => #layouts(walker),)* _ => false }
         }
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount, strum::Display)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumCount, strum::Display, strum::IntoStaticStr)]
         pub enum NativeOpcode { #(#variants),* }
         #structs
         #constants
@@ -129,7 +134,7 @@ fn generate(formulas: &Formulas, free: &FreeMeanings) -> Result<TokenStream, Dia
     let units = descriptor::units(encoding, machine)?;
     let mut common = Owners::of(&encoding.opcode);
     common.claim(Owners::of(&encoding.compacted))?;
-    let mut layouts = Layouts { encoding, fields, pool, checked: HashMap::new() };
+    let mut layouts = Layouts { encoding, fields, pool, terms: formulas.numbers(), checked: HashMap::new() };
     encoding.all(Rule::layout).try_for_each(|(name, _)| layouts.named(name).map(drop))?;
     let mut compactions = HashMap::new();
     for (name, node) in encoding.all(Rule::compaction) {

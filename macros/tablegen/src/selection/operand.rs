@@ -55,6 +55,8 @@ pub(super) enum Cast {
     Storage,
     /// A uniform vector's elements, one for each lane of a whole-thread instruction.
     Run,
+    /// Those elements again and again, over all lanes.
+    Repeated,
     /// The registers from so many bytes on, perhaps times a constant.
     At(i64, Option<usize>),
 }
@@ -118,6 +120,7 @@ impl Scope<'_> {
                 Ok(Cast::At(integer(&cast.child(0).child(0))? as i64, factor))
             }
             word if word.text == "run" => Ok(Cast::Run),
+            word if word.text == "repeated" => Ok(Cast::Repeated),
             word if word.text == "u" => Ok(Cast::Unsigned),
             word if word.text == "each" => Ok(Cast::Each),
             word if word.text == "first" => Ok(Cast::First),
@@ -152,7 +155,7 @@ impl Scope<'_> {
         for cast in &operand.casts {
             let bytes = |ty: usize| types[ty].values.first().and_then(|bytes| bytes.number());
             value = match (*cast, value) {
-                (Cast::Each | Cast::First | Cast::Run | Cast::At(..), _) => value,
+                (Cast::Each | Cast::First | Cast::Run | Cast::Repeated | Cast::At(..), _) => value,
                 (Cast::Dwords | Cast::Storage, Value::Typed(_)) => named("ud"),
                 (Cast::Type(to), Value::Untyped) => Value::Typed(to),
                 (Cast::Type(to), Value::Typed(from)) if bytes(to) <= bytes(from) => Value::Typed(to),

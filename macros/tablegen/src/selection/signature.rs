@@ -23,6 +23,7 @@ pub(crate) const MARKS: &[&str] = &[
     "atomic",
     "indexed",
     "pixel",
+    "internal",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +80,8 @@ pub(crate) struct Signature {
     pub marks: Vec<String>,
     /// What `xegen intrinsics --example` needs to know beyond the signature.
     pub example: String,
+    /// Its name in LLVM IR, where no other intrinsic is defined by that.
+    pub named: Option<String>,
     /// Features.
     pub needs: Vec<usize>,
     /// The implicit argument that it reads, and from which component.
@@ -253,6 +256,7 @@ impl Declarations {
             sizing: None,
             marks: Vec::new(),
             example: String::new(),
+            named: None,
             needs: Vec::new(),
             implicit: None,
         };
@@ -288,6 +292,7 @@ impl Declarations {
                 }
                 signature.commutes = true;
             }
+            (Rule::named, _) => signature.named = Some(clause.child(0).string()),
             (Rule::example, _) => signature.example = clause.child(0).string(),
             (Rule::needs, _) => signature.needs.extend(features(clause, machine)?),
             (Rule::reads, _) => {

@@ -11,6 +11,7 @@ pub(crate) enum Precision {
     Tf32,
     Bf8,
     Hf8,
+    E2m1,
 }
 
 impl Precision {
@@ -20,6 +21,7 @@ impl Precision {
             Self::Float(_) => 16,
             Self::Tf32 => 32,
             Self::Bf8 | Self::Hf8 => 8,
+            Self::E2m1 => 4,
         }
     }
 }
@@ -31,6 +33,8 @@ pub(crate) struct Dpas {
     pub accumulator: Option<(u32, Scalar)>,
     pub a: (u32, Precision),
     pub b: (u32, Precision),
+    /// Where those of `a` and of `b` start.
+    pub scales: [Option<u32>; 2],
     pub depth: u32,
     pub rows: u32,
     /// For `dpasw`, the bytes of `a` that the first thread of a pair gives, and those that the second adds.
@@ -38,6 +42,14 @@ pub(crate) struct Dpas {
 }
 
 impl Dpas {
+    /// So many products share a pair of scales, and the next pair lies so many bytes on.
+    pub const SCALED_BLOCK: u32 = 32;
+
+    /// The bytes that the scales of so many rows or columns span.
+    pub fn scale_bytes(&self, count: u32) -> u32 {
+        (self.depth * self.products_per_step()).saturating_sub(1) / Self::SCALED_BLOCK * Self::SCALED_BLOCK + count
+    }
+
     pub fn products_per_step(&self) -> u32 {
         (32 / self.a.1.bits().max(self.b.1.bits())).min(8)
     }

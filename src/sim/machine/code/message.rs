@@ -26,7 +26,12 @@ impl Payload {
 pub(crate) enum Action {
     Load(Payload),
     Store(Payload),
-    Atomic { op: Update, result: Option<Payload>, operands: [Option<Payload>; 2] },
+    /// With `op` is whether floats of two bytes are bfloat16.
+    Atomic {
+        op: (Update, bool),
+        result: Option<Payload>,
+        operands: [Option<Payload>; 2],
+    },
 }
 
 /// A surface or a sampler, as a message names it.
@@ -56,6 +61,8 @@ pub(crate) struct Access {
     pub scale: u64,
     pub offset: i64,
     pub address_mask: u64,
+    /// Whether `address` has a sign, if it is extended to 64 bits. Otherwise the sum wraps as `address` does.
+    pub widens: Option<bool>,
     pub alignment: u64,
     /// Bytes of one component in memory.
     pub datum: u32,

@@ -19,23 +19,24 @@ pub(crate) enum Destination {
 #[derive(Clone, Debug)]
 pub(crate) enum Branch {
     Jump(Destination),
-    Park {
-        until: usize,
-        skip: usize,
-        inverted: bool,
-    },
+    Park { until: usize, skip: usize, inverted: bool },
     Loop(usize),
-    Rejoin {
-        skip: usize,
-    },
-    /// The two dwords at `link` get the address to return to and the mask.
-    Call {
-        entry: Destination,
-        link: u32,
-    },
-    Return {
-        link: u32,
-    },
+    Rejoin { skip: usize },
+    Call { entry: Destination, link: Link },
+    Return { link: Link },
+}
+
+/// Where a call leaves the address to return to, and after that the mask.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    pub start: usize,
+    pub address_bytes: u32,
+}
+
+impl Link {
+    pub fn mask(self) -> usize {
+        self.start + self.address_bytes as usize
+    }
 }
 
 /// An operand of an exact division or square root. Where it has `scales`, a dword there is each lane's power of two.

@@ -12,6 +12,7 @@ pub const LOCAL_IDS: u32 = 128;
 pub const TIMESTAMP: u32 = 136;
 pub const MSG0: u32 = 160;
 pub const DEBUG: u32 = 176;
+pub const SCRATCH_POINTER: u32 = 184;
 /// `%arg` and `%retval` are the same registers, as in the finalizer's calling convention.
 pub const ARGUMENTS: u32 = 192;
 pub const ARGUMENT_REGISTERS: u32 = 32;

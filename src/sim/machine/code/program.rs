@@ -48,6 +48,8 @@ pub(crate) enum Operation {
     MediaBlock(Box<MediaBlock>),
     Texel(Box<TexelAccess>),
     Dpas(Box<Dpas>),
+    /// The result, the table and the indices.
+    Lookup(Box<[Operand; 3]>),
     Record(Box<Send>),
     Barrier(Box<Barrier>),
     /// A prefetch.
@@ -60,9 +62,9 @@ pub(crate) enum Operation {
 #[derive(Clone, Debug)]
 pub(crate) struct LateSend {
     /// The descriptor and the extended one, where they are constants.
-    pub constants: [u32; 2],
-    /// The dwords of `a0` that stand for them.
-    pub registers: [Option<u32>; 2],
+    pub constants: [u64; 2],
+    /// The dwords of `a0` that stand for them, and the qwords of the scalar register with its base and its sampler.
+    pub registers: [Option<u32>; 4],
     pub decoder: Arc<dyn SendDecoder>,
 }
 
@@ -98,6 +100,9 @@ pub(crate) struct Step {
     pub is_message: bool,
     pub origin: Origin,
 }
+
+/// How the reason starts in the invalid step that follows each routine.
+pub(crate) const PAST_THE_END: &str = "execution runs past the end";
 
 impl Step {
     pub fn invalid(reason: String, origin: Origin) -> Self {

@@ -9,7 +9,7 @@ use super::stage;
 use super::walk::{Driver, Walk};
 use crate::sim::machine::device::Surface;
 use crate::sim::machine::image::{BoundImage, Sampler};
-use crate::sim::machine::memory::MAX_ALLOCATION;
+use crate::sim::machine::memory::{INDIRECT_ADDRESS, MAX_ALLOCATION};
 use crate::tables::Feature;
 use crate::zeinfo::{
     self, AddrMode, AddrSpace, ArgType, FilterMode, PayloadArgument, ProgramData, SamplerAddrMode, Segment,
@@ -157,14 +157,14 @@ impl Dispatch<'_> {
         }
         let handle = self.bindless_handle();
         self.device.surfaces.insert((true, handle), surface());
-        dwords(&[handle, 0])
+        self.device.handle(handle).to_le_bytes().into()
     }
 
     fn bind_sampler(&mut self, entry: &PayloadArgument, sampler: Sampler) -> Vec<u8> {
         let bindless = entry.addrmode == Some(AddrMode::Bindless);
         let key = if bindless { self.bindless_handle() } else { entry.sampler_index.unwrap_or(0) };
         self.device.samplers.insert((bindless, key), sampler);
-        dwords(&[key, 0])
+        self.device.handle(key).to_le_bytes().into()
     }
 
     /// The error is the kind of argument that the entry needs.
@@ -232,6 +232,8 @@ impl Dispatch<'_> {
             ArgType::GroupCount => dwords(&self.grid.groups),
             ArgType::GlobalIdOffset => dwords(&self.grid.offset),
             ArgType::WorkDimensions => dwords(&[self.grid.dimensions]),
+            ArgType::IndirectDataPointer => INDIRECT_ADDRESS.to_le_bytes().into(),
+            ArgType::ScratchPointer => self.scratch_pointer().to_le_bytes().into(),
             ArgType::PrivateBaseStateless => self.private_origin().to_le_bytes().into(),
             // Where a thread loads its own payload, the driver leaves this pointer null.
             ArgType::ImplicitArgBuffer if self.platform.has(Feature::PayloadProlog) => Vec::new(),

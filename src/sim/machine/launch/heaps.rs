@@ -37,6 +37,10 @@ pub(crate) fn driver_symbol(name: &str, kernel: &zeinfo::Kernel) -> Option<u64> 
 }
 
 impl Dispatch<'_> {
+    pub(super) fn scratch_pointer(&self) -> u64 {
+        self.device.handle(SCRATCH_START >> SCRATCH_SHIFT)
+    }
+
     pub(super) fn bind_heaps(&mut self) {
         self.device.surfaces.extend(GENERAL_INDICES.map(|index| ((false, index), Surface::General)));
         self.scratch_bytes = 0;

@@ -13,6 +13,8 @@ use crate::zeinfo::{MemoryKind, MemoryUsage, ProgramData, Segment};
 
 /// The binding table index that hardware reserves for local memory.
 const LOCAL_MEMORY_INDEX: u32 = 254;
+/// Not 0, so that code which loses the upper half of an address finds no state.
+const STATE_HEAP: u32 = 0x7f3a;
 const MAX_BYTES_PER_THREAD: usize = 1 << 26;
 
 /// Applies the relocations, once: a kernel may change those pointers for the next launch.
@@ -50,6 +52,7 @@ impl<'a> Dispatch<'a> {
             memory,
             surfaces: FxHashMap::from_iter([((false, LOCAL_MEMORY_INDEX), Surface::Local)]),
             samplers: FxHashMap::default(),
+            state_heap: kernel.platform.has(Feature::AddressedStates).then_some(STATE_HEAP),
             implicit_arguments: 0,
             fuses: kernel.platform.has(Feature::FusedEu) && !info.execution_env.require_disable_eufusion,
             sticks: kernel.platform.has(Feature::WaNoMask),
@@ -74,7 +77,7 @@ impl<'a> Dispatch<'a> {
                 .max(info.execution_env.private_size as usize * usize::from(info.execution_env.has_stack_calls)),
             scratch_bytes: per_thread(MemoryKind::Scratch),
         };
-        if kernel.program.general_registers.is_some() {
+        if kernel.program.general_registers.is_some() || dispatch.device.state_heap.is_some() {
             dispatch.bind_heaps();
         }
         if dispatch.private_bytes.max(dispatch.scratch_bytes) > MAX_BYTES_PER_THREAD {

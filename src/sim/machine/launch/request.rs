@@ -3,7 +3,7 @@
 use super::range::Range;
 use super::walk::Driver;
 use crate::meaning::MathError;
-use crate::sim::machine::code::Program;
+use crate::sim::machine::code::{Operation, PAST_THE_END, Program};
 use crate::sim::machine::image::{ImageLayout, Sampler};
 use crate::sim::machine::units::Units;
 use crate::tables::Platform;
@@ -38,6 +38,16 @@ pub(crate) struct Kernel {
     pub(in crate::sim) info: zeinfo::Kernel,
     pub(in crate::sim) parameters: Vec<zeinfo::ArgInfo>,
     pub(in crate::sim) platform: Platform,
+}
+
+impl Kernel {
+    /// Why the first instruction that the simulator cannot run would stop it.
+    pub(crate) fn first_refusal(&self) -> Option<&str> {
+        self.program.steps.iter().find_map(|step| match &step.operation {
+            Operation::Invalid(reason) if !reason.starts_with(PAST_THE_END) => Some(reason.as_str()),
+            _ => None,
+        })
+    }
 }
 
 pub struct Launch<'a> {

@@ -11,7 +11,7 @@ use super::seat::Seat;
 use super::walk::{self, Walk};
 use crate::sim::machine::code::predefined;
 use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START};
-use crate::sim::machine::memory::PRIVATE_MIDDLE;
+use crate::sim::machine::memory::{INDIRECT_ADDRESS, PRIVATE_MIDDLE};
 use crate::sim::machine::registers::Shadowed;
 use crate::sim::machine::thread::Thread;
 use crate::tables::Feature;
@@ -108,7 +108,8 @@ impl Dispatch<'_> {
         }
         let threads = (size.iter().product::<u32>() as usize).div_ceil(self.simd());
         let (walk, has_lost_ids, mut indirect) = (self.walk(size), self.loses_local_ids(group), Arc::default());
-        if self.device.program.general_registers.is_some() && self.platform.has(Feature::PayloadProlog) {
+        let is_reached = self.device.program.general_registers.is_some() || self.platform.indirect_pointer_byte() > 0;
+        if is_reached && self.platform.has(Feature::PayloadProlog) {
             let (each, is_written) = (self.per_thread_bytes(), !has_lost_ids && !matches!(walk, Walk::Hardware(_)));
             let mut ids = vec![0; if is_written { threads * each } else { 0 }];
             ids.chunks_mut(each.max(1))
@@ -153,7 +154,7 @@ impl Dispatch<'_> {
             _ => push(grf, inline),
         }
         thread.next = program.addresses.partition_point(|&address| address < program.addresses[0] + start);
-        (thread.indirect, *thread.clock) = (payload.indirect.clone(), Default::default());
+        *thread.clock = Default::default();
     }
 
     pub fn start_thread(&self, thread: &mut Thread, payload: &mut GroupPayload, index: usize) {
@@ -172,6 +173,9 @@ impl Dispatch<'_> {
             header.scratch = (SCRATCH_START | (seat.number % 1024)).into();
         }
         payload.bytes[..size_of::<ThreadHeader>()].copy_from_slice(header.as_bytes());
+        if let at @ 1.. = self.platform.indirect_pointer_byte() as usize {
+            payload.bytes[at..][..size_of::<u64>()].copy_from_slice(&INDIRECT_ADDRESS.to_le_bytes());
+        }
         self.write_local_ids(payload.walk, payload.size, index, &mut payload.bytes[grf..]);
         if let Some(stage) = &self.stage {
             stage.fill(&mut payload.bytes, self.platform, simd, payload.group[0], index);
@@ -182,6 +186,7 @@ impl Dispatch<'_> {
         registers.define(predefined::CR0 as usize, &[0; (predefined::SP - predefined::CR0) as usize]);
         registers
             .define(predefined::TIMESTAMP as usize, &[0; (predefined::ARGUMENTS - predefined::TIMESTAMP) as usize]);
+        registers.define(predefined::SCRATCH_POINTER as usize, &self.scratch_pointer().to_le_bytes());
         let state = StateRegister {
             seat: seat.sr0.into(),
             dispatch_mask: mask.into(),
@@ -199,6 +204,7 @@ impl Dispatch<'_> {
         thread.private.reset(self.private_bytes, true);
         thread.private_base = self.private_origin() + u64::from(seat.number) * self.private_bytes as u64;
         thread.scratch.reset(self.scratch_bytes, true);
+        thread.indirect = payload.indirect.clone();
         thread.start(index, mask);
         if let Some(first) = first_register {
             self.push_payload(thread, payload, first as usize);

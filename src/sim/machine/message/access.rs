@@ -3,7 +3,7 @@
 use crate::sim::machine::code::{Access, Action, Block2d, Handle, Lanes, Space, each_lane};
 use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START, Surface};
 use crate::sim::machine::local::{Accessor, Use};
-use crate::sim::machine::memory::{Allocation, is_private};
+use crate::sim::machine::memory::{Allocation, INDIRECT_ADDRESS, is_private};
 use crate::sim::machine::running::{Running, never_written};
 use crate::tables::behaviour::{Padding, Update};
 
@@ -35,10 +35,8 @@ enum Base<'a> {
 impl<'a> Running<'a> {
     pub fn surface(&mut self, handle: &Handle) -> Result<&'a Surface, String> {
         let value = self.scalar(&handle.value, "a surface")?;
-        self.device
-            .surfaces
-            .get(&(handle.bindless, value as u32))
-            .ok_or_else(|| format!("no surface is bound to {value:#x}"))
+        let key = self.device.key(handle.bindless, value);
+        key.and_then(|key| self.device.surfaces.get(&key)).ok_or_else(|| format!("no surface is bound to {value:#x}"))
     }
 
     fn buffer(&self, address: u64) -> Result<Base<'a>, &'static str> {
@@ -90,6 +88,10 @@ impl<'a> Running<'a> {
             Base::Flat if is_private(address) => {
                 let offset = address.wrapping_sub(self.thread.private_base);
                 within(offset, self.thread.private.size(), "the thread's private memory").map(Location::Private)
+            }
+            Base::Flat if address.wrapping_sub(INDIRECT_ADDRESS) < u32::MAX.into() => {
+                within(address - INDIRECT_ADDRESS, self.thread.indirect.size(), "the indirect data")
+                    .map(Location::Indirect)
             }
             Base::Flat => match self.device.memory.near(address) {
                 Some(buffer) => global(buffer, address.wrapping_sub(buffer.base)),
@@ -158,8 +160,15 @@ impl<'a> Running<'a> {
             if vector.undefined[lane] & access.address_mask != 0 {
                 return Err(never_written("an address", 1 << lane));
             }
-            let varying = vector.value[lane].wrapping_mul(access.scale).wrapping_add(pitch.wrapping_mul(lane as u64));
-            let address = base.wrapping_add(varying) & access.address_mask;
+            let (own, mask) = match (vector.value[lane], access.widens) {
+                (value, None) => (value, access.address_mask),
+                (value, Some(true)) if value & access.address_mask > access.address_mask >> 1 => {
+                    (value | !access.address_mask, u64::MAX)
+                }
+                (value, Some(_)) => (value & access.address_mask, u64::MAX),
+            };
+            let varying = own.wrapping_mul(access.scale).wrapping_add(pitch.wrapping_mul(lane as u64));
+            let address = base.wrapping_add(varying) & mask;
             if address & (access.alignment - 1) != 0 {
                 return Err(format!(
                     "misaligned access: lane {lane} uses address {address:#x}, and the message needs a multiple of {}",
@@ -212,7 +221,7 @@ impl<'a> Running<'a> {
                             self.barriers.pass_through(at, self.thread.index);
                         }
                         let (old, undefined) = self.load(location, datum, Use::Atomic)?;
-                        if undefined != 0 && op != Update::Exchange {
+                        if undefined != 0 && op.0 != Update::Exchange {
                             return Err(never_written("an atomic operation", 1 << lane));
                         }
                         let new = self.atomic(op, result, operands, datum, lane, old)?;

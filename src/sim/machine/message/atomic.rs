@@ -11,7 +11,7 @@ impl Running<'_> {
     /// Writes one lane's result register, and returns the value that replaces `old`.
     pub fn atomic(
         &mut self,
-        op: Update,
+        (op, is_bfloat): (Update, bool),
         result: Option<Payload>,
         operands: [Option<Payload>; 2],
         size: u32,
@@ -30,7 +30,7 @@ impl Running<'_> {
         if undefined != 0 {
             return Err(never_written("an atomic operation", 1 << lane));
         }
-        let new = apply(op, size, old, a, b) & u64::MAX >> (64 - 8 * size);
+        let new = apply(op, size, is_bfloat, old, [a, b]) & u64::MAX >> (64 - 8 * size);
         if let Some(to) = result {
             self.thread.registers.set(to.at(lane, 0), to.slot, old, 0);
         }
@@ -38,9 +38,10 @@ impl Running<'_> {
     }
 }
 
-fn apply(op: Update, size: u32, old: u64, a: u64, b: u64) -> u64 {
+fn apply(op: Update, size: u32, is_bfloat: bool, old: u64, [a, b]: [u64; 2]) -> u64 {
     let signed = |value: u64| (value << (64 - 8 * size)) as i64;
     let format = match size {
+        2 if is_bfloat => Format::BFloat,
         2 => Format::Half,
         4 => Format::Single,
         _ => Format::Double,

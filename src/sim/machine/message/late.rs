@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::native::Words;
 use crate::sim::machine::code::{Decoded, LateSend, Staging};
 use crate::sim::machine::running::{Running, never_written};
-use crate::tables::descriptor::FIRST_OF_HEADER;
+use crate::tables::descriptor::{FIRST_OF_HEADER, SCALARS};
 
 /// A kernel that computes its descriptors can make any number of them.
 const MOST_KEPT: usize = 1 << 16;
@@ -20,9 +20,9 @@ impl Running<'_> {
         }
         let mut words = Words::default();
         words.values[..2].copy_from_slice(&send.constants);
-        for (word, at) in [0, 2].into_iter().zip(send.registers) {
-            match at.map(|at| registers.get(at as usize, 4)) {
-                Some((value, 0)) => words.values[word] = value as u32,
+        for ((word, bytes), at) in [(0, 4), (2, 4), (SCALARS[0], 8), (SCALARS[1], 8)].into_iter().zip(send.registers) {
+            match at.map(|at| registers.get(at as usize, bytes)) {
+                Some((value, 0)) => words.values[word] = value,
                 Some(_) => return Err(never_written("a message's descriptor", 1)),
                 None => {}
             }
@@ -51,8 +51,8 @@ impl Running<'_> {
         }
         for (dword, mask) in header_bits.into_iter().enumerate().filter(|&(_, mask)| mask != 0) {
             let (value, undefined) = registers.get(to as usize + 4 * dword, 4);
-            words.values[FIRST_OF_HEADER + dword] = (value & !undefined) as u32 & mask;
-            words.undefined[FIRST_OF_HEADER + dword] = undefined as u32 & mask;
+            words.values[FIRST_OF_HEADER + dword] = value & !undefined & u64::from(mask);
+            words.undefined[FIRST_OF_HEADER + dword] = undefined & u64::from(mask);
         }
         Ok(match known.decoded.entry((step, words)) {
             Entry::Occupied(entry) => entry.get().clone(),

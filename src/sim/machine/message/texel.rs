@@ -95,7 +95,8 @@ impl<'a> Running<'a> {
         let (image, memory) = self.image(&access.surface)?;
         let (key, bindless) = (self.scalar(&sample.sampler.value, "a sampler")?, sample.sampler.bindless);
         // The low bit of a bindless handle chooses the heap, and IGC sets it.
-        let sampler = self.device.samplers.get(&(bindless, key as u32 & !u32::from(bindless)));
+        let sampler =
+            self.device.key(bindless, key & !u64::from(bindless)).and_then(|key| self.device.samplers.get(&key));
         let sampler = *sampler.ok_or_else(|| format!("no sampler is bound to {key:#x}"))?;
         if sample.reference.is_some() && sampler.comparison.is_none() {
             return Err("a message compares texels, and its sampler has no comparison".into());

@@ -50,6 +50,10 @@ fn info(machine: &Machine, opcode: &Opcode) -> TokenStream {
         quote!(TypeMap { types: &[#(#types),*], needs: #needs, emulated: #emulated })
     });
     let requirements = opcode.requirements.iter().map(formula);
+    let adaptations = opcode.adaptations.iter().map(|(field, value, condition)| {
+        let condition = formula(condition);
+        quote!((#field, #value, #condition))
+    });
     let (needs, syntax) = (features(machine, &opcode.needs), pieces(&opcode.syntax));
     let (allows, properties) = (set("Allow", &opcode.allows), set("Property", &opcode.properties));
     let default = |field: &Field| u128::from(field.default) << (8 * field.offset);
@@ -58,7 +62,8 @@ fn info(machine: &Machine, opcode: &Opcode) -> TokenStream {
         defaults: Fields([#(#defaults),*]),
         name: #name, docs: #docs, is_message: #is_message, operands: &[#(#operands),*], fields: &[#(#fields),*],
         needs: #needs, allows: #allows, properties: #properties, commutes: &[#(#commutes),*], lanes: &[#(#lanes),*],
-        type_maps: &[#(#type_maps),*], requirements: &[#(#requirements),*], text: #text, syntax: #syntax
+        type_maps: &[#(#type_maps),*], requirements: &[#(#requirements),*], text: #text, syntax: #syntax,
+        adaptations: &[#(#adaptations),*]
     })
 }
 

@@ -12,6 +12,7 @@ use crate::selection::platforms::platforms_with;
 use crate::selection::rule::{Body, Lowering, Phase};
 use crate::selection::signature::{Implicit, Kind, MARKS, Shape, Signature, Uniformity};
 use crate::selection::tokens::{scalar, variant};
+use crate::selection::types::Sizing;
 use crate::source::Sources;
 
 pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sources) -> TokenStream {
@@ -31,7 +32,7 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
     let (last_place, intrinsic_count) = (of_kind(Kind::Operation).count() as u16, of_kind(Kind::Intrinsic).count());
     let operation_variants = of_kind(Kind::Operation).map(|(_, signature)| variant(signature));
     let by_name = of_kind(Kind::Intrinsic).map(|(_, signature)| {
-        let (name, variant) = (&signature.name.text, variant(signature));
+        let (name, variant) = (outer_name(selection, signature), variant(signature));
         quote!(#name => Self::#variant)
     });
     let count = signatures.iter().filter(|signature| signature.is_node()).count();
@@ -85,6 +86,15 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
     }
 }
 
+fn outer_name<'a>(selection: &Selection, signature: &'a Signature) -> &'a str {
+    let mut intrinsics = selection.declarations.signatures.iter().filter(|it| it.kind == Kind::Intrinsic);
+    signature
+        .named
+        .as_deref()
+        .filter(|name| !intrinsics.any(|it| it.name.text == *name))
+        .unwrap_or(&signature.name.text)
+}
+
 fn shape(shape: Shape) -> TokenStream {
     let (scalars, length) = (shape.scalars, optional(shape.length));
     let variable = optional(shape.variable.map(|variable| variable as u8));
@@ -93,7 +103,7 @@ fn shape(shape: Shape) -> TokenStream {
 
 fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Signature) -> TokenStream {
     let Signature { docs, commutes, .. } = signature;
-    let (name, result) = (&signature.name.text, shape(signature.result));
+    let (name, result) = (outer_name(selection, signature), shape(signature.result));
     let parameters = signature.parameters.iter().map(|parameter| {
         let (name, shape) = (&parameter.name.text, shape(parameter.shape));
         let (is_constant, is_variadic) = (parameter.is_constant, parameter.is_variadic);
@@ -142,7 +152,13 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
     let example = &signature.example;
     let expansions = rules.clone().filter(|rule| rule.phase == Phase::Expand).flat_map(|rule| &rule.candidates);
     let expanded = expansions.fold(0, |all, candidate| all | candidate.types[0]);
+    let sizing = optional(signature.sizing.map(|sizing| match sizing {
+        Sizing::Narrows => quote!(Ordering::Less),
+        Sizing::Reinterprets => quote!(Ordering::Equal),
+        Sizing::Widens | Sizing::Doubles => quote!(Ordering::Greater),
+    }));
     quote!(Signature {
+        sizing: #sizing,
         expanded: #expanded,
         example: #example,
         typings: &[#(#typings),*],

@@ -140,6 +140,7 @@ fn operand(machine: &Machine, operand: &Operand) -> TokenStream {
             Cast::Dwords => quote!({ let arg = #code; e.dwords(arg) }),
             Cast::Storage => quote!({ let arg = #code; e.storage(arg) }),
             Cast::Run => quote!(#code.run(0, 1)),
+            Cast::Repeated => quote!({ let arg = #code; e.repeated(arg) }),
             Cast::At(bytes, factor) => {
                 let factor = factor.map_or(quote!(1), |index| quote!(e.signed(b[#index])));
                 quote!({ let (arg, byte) = (#code, #bytes.saturating_mul(#factor)); e.registers_at(arg, byte) })

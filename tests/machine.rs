@@ -161,3 +161,20 @@ fn the_reference_pages_are_current() {
     let kept = pages(&Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference"));
     assert!(!kept.is_empty() && pages(folder.path()) == kept, "run `cargo run -- reference -o docs/reference`");
 }
+
+#[test]
+fn the_check_of_a_platform_lists_its_gaps() {
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_xegen"))
+        .args(["platforms", "--check", "cri", "--json"])
+        .output();
+    let survey: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+    let names = |lack: &str| {
+        let gaps = survey["gaps"].as_array().unwrap().iter().filter(|gap| gap["lacks"] == lack);
+        gaps.map(|gap| gap["name"].as_str().unwrap()).collect::<Vec<_>>()
+    };
+    assert!(survey["examples"].as_u64() > Some(700) && survey["foreign"].as_u64() > Some(100));
+    assert!(names("lowering").contains(&"GenISA_movflag") && names("meaning").contains(&"GenISA_srnd_bftobf8"));
+    // Each operation of the IR compiles and can run, and xegen's finalizer encodes all that compiles.
+    assert!(names("lowering").iter().chain(&names("meaning")).all(|name| name.starts_with("GenISA_")), "{survey:#}");
+    assert_eq!(names("encoding"), [""; 0]);
+}

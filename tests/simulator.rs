@@ -40,6 +40,14 @@ fn the_cases_pass_on_every_platform() {
     }
 }
 
+#[test]
+fn a_barrier_loop_runs_as_machine_code_on_every_device() {
+    let line = "test tests/cases/barrier-loop-opposite-branches.cl --native -p 12.0.0:";
+    let outcome = xegen(Path::new(env!("CARGO_MANIFEST_DIR")), line);
+    assert_eq!(outcome.status, Some(0), "{}{}", outcome.stdout, outcome.stderr);
+    assert!(outcome.stdout.matches("1 passed, 0 failed").count() >= 47, "{}", outcome.stdout);
+}
+
 /// A case with a required sub-group size keeps its own width.
 fn each_case_passes_and_gets_a_binary(targets: &[String]) {
     let (cases, out) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases"), tempfile::tempdir().unwrap());
@@ -73,7 +81,7 @@ fn each_case_passes_and_gets_a_binary(targets: &[String]) {
 #[test]
 fn the_cases_get_binaries_on_every_platform_at_every_width() {
     let narrow = ["tgllp", "dg2", "mtl"].map(|platform| (platform, &[8, 16, 32][..]));
-    let wide = ["pvc", "lnl", "bmg", "ptl"].map(|platform| (platform, &[16, 32][..]));
+    let wide = ["pvc", "lnl", "bmg", "ptl", "nvlp"].map(|platform| (platform, &[16, 32][..]));
     let pairs =
         narrow.into_iter().chain(wide).flat_map(|(platform, widths)| widths.iter().map(move |it| (platform, it)));
     each_case_passes_and_gets_a_binary(

@@ -8,6 +8,7 @@ mod launch;
 mod levels;
 mod matrix;
 mod memory;
+mod microscaling;
 mod sampler;
 mod shaders;
 mod units;

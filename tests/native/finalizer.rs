@@ -105,14 +105,25 @@ fn messages(binary: &[u8], platform: Platform) -> BTreeSet<String> {
     let all = kernels.into_iter().flat_map(|(_, bytes)| Code::decode(bytes, platform).unwrap().instructions);
     let sends = all.map(|it| it.instruction).filter(|it| it.descriptor != 0);
     let own = sends.filter(|it| it.extended_descriptor >> 24 != 0xff && it.descriptor & 0x7c0ff != 0x40fd);
+    // Only a prolog loads a block from a base, and each finalizer lays out its own.
+    let own = own.filter(|it| !(it.has_base && it.descriptor & 0x43f == 0x400 && it.descriptor & 0xc000 != 0xc000));
     // Where there is a scalar register, Intel's finalizer joins the two payloads.
     let is_cut = |it: &Instruction| {
         matches!(&*it.unit.to_string(), "ugm" | "slm")
             && it.descriptor % 64 != 31
             && !platform.has(Feature::VariableGrf)
     };
-    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & if is_cut(&it) { u32::MAX } else { 0xe1f7_ffff }))
-        .collect()
+    // Bits 6 and 21 of a wide descriptor only ask a cache for more.
+    let mask = |it: &Instruction| {
+        if it.first_length > 0 {
+            !0x20_0040
+        } else if is_cut(it) {
+            u64::MAX
+        } else {
+            0xe1f7_ffff
+        }
+    };
+    own.map(|it| format!("{} {:#x}", it.unit, it.descriptor & mask(&it))).collect()
 }
 
 /// The simulator ignores some bits of a descriptor, and models not every message. What is refused is named in the manual.
@@ -258,4 +269,47 @@ fn intels_assembler_takes_uniform_ternary_results() {
         "kernel void k(global float *p, float a, float b) {{ p += 32 * get_global_id(0); {sums} }}"
     ));
     intels_tools_take(&[folder.path().join("k.cl")], 0);
+}
+
+#[test]
+fn intels_finalizer_takes_a_large_private_array_with_many_registers() {
+    let line =
+        "test tests/cases/private-array-as-large-as-the-registers.cl -p bmg --grf 256 --native --finalizer intel";
+    assert_eq!(said(Path::new(ROOT), line), (0, "1 passed, 0 failed, 0 skipped\n".to_owned()));
+}
+
+/// Intel's finalizer would lose a payload in the frames of calls.
+#[test]
+fn a_thread_can_have_512_registers() {
+    let test = |case: &str, finalizer: &str| {
+        said(Path::new(ROOT), &format!("test tests/cases/{case} -w -p cri --grf 512 --native --finalizer {finalizer}"))
+            .1
+    };
+    let (calls, array) = ("recursive-frames-keep-alignment.cl", "private-array-as-large-as-the-registers.cl");
+    for (case, finalizer) in [(calls, "xegen"), (array, "xegen"), (array, "intel")] {
+        let text = test(case, finalizer);
+        assert!(text.ends_with("1 passed, 0 failed, 0 skipped\n"), "{case} {finalizer}: {text}");
+    }
+    assert!(test(calls, "intel").contains("try `--finalizer xegen`"));
+}
+
+#[test]
+fn a_sample_with_feedback_sends_its_second_surface() {
+    let example = xegen(Path::new(ROOT), "intrinsics --example sampleptr").1;
+    let paired = example
+        .replace("ptr addrspace(393468) undef", "ptr addrspace(393468) inttoptr (i32 54016 to ptr addrspace(393468))");
+    assert_ne!(paired, example);
+    let folder = tempfile::tempdir().unwrap();
+    // It is the fifth dword of the header.
+    let sent = regex_lite::Regex::new(r"send.smpl \S+ +r\d+ +(r\d+)").unwrap();
+    for (source, has_feedback) in [(example, false), (paired, true)] {
+        fs::write(folder.path().join("k.ll"), source).unwrap();
+        for finalizer in ["intel", "xegen"] {
+            let (status, listing) =
+                xegen(folder.path(), &format!("compile k.ll -p bmg --emit asm --finalizer {finalizer}"));
+            let header = &sent.captures(&listing).expect(&listing)[1];
+            let sets = |line: &str| line.contains(&format!(" {header}.4<1>:ud")) && !line.contains(" 0x0:ud");
+            assert!(status == 0 && listing.lines().any(sets) == has_feedback, "{listing}");
+        }
+    }
 }

@@ -48,7 +48,9 @@ fn the_general_registers_agree() {
                     );
                     // It knows which bytes of its registers a message leaves alone, and counts a read that gives no value.
                     let agrees = match it.opcode {
-                        NativeOpcode::Send => ours.iter().zip(&theirs).all(|(ours, theirs)| ours.is_superset(theirs)),
+                        NativeOpcode::Send | NativeOpcode::Sendg => {
+                            ours.iter().zip(&theirs).all(|(ours, theirs)| ours.is_superset(theirs))
+                        }
                         NativeOpcode::Mov if it.lanes == 1 && ours.iter().all(BTreeSet::is_empty) => {
                             theirs[1].is_empty()
                         }

@@ -12,7 +12,7 @@ use xegen::internals::native::Zebin;
 use crate::ROOT;
 
 /// Each platform, and the assembler's name for its encoding.
-const PLATFORMS: [(&str, &str); 7] = [
+const PLATFORMS: [(&str, &str); 11] = [
     ("tgllp", "12p1"),
     ("dg2", "xehpg"),
     ("mtl", "xehpg"),
@@ -20,6 +20,10 @@ const PLATFORMS: [(&str, &str); 7] = [
     ("lnl", "xe2"),
     ("bmg", "xe2"),
     ("ptl", "xe3"),
+    ("arl", "xehpg"),
+    ("pvcvg", "xehpc"),
+    ("nvlp", "3pxpc"),
+    ("cri", "3pxpc"),
 ];
 
 /// The folder that one of `tools/` prints.
@@ -31,7 +35,7 @@ pub fn folder_of(tool: &str) -> PathBuf {
 
 static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| folder_of("current-igc"));
 
-pub fn platforms() -> [Platform; 7] {
+pub fn platforms() -> [Platform; 11] {
     PLATFORMS.map(|(name, _)| name.parse().unwrap())
 }
 
@@ -51,14 +55,11 @@ pub fn compile(source: &Path, platform: Platform) -> Option<Vec<u8>> {
     if !kept.exists() {
         fs::create_dir_all(&cache).unwrap();
         let (folder, file) = (tempfile::tempdir_in(&cache).unwrap(), source.to_str().unwrap());
+        let device = platform.ip_version().to_string();
         let with = |standard: &str| {
             let options = format!("{standard} -w -DINTEL=1 -I \"{}\"", source.parent().unwrap().display());
-            run(
-                "ocloc",
-                folder.path(),
-                &["compile", "-q", "-device", platform.name(), "-file", file, "-options", &options],
-            )
-            .ok()
+            run("ocloc", folder.path(), &["compile", "-q", "-device", &device, "-file", file, "-options", &options])
+                .ok()
         };
         let binary = with("-cl-std=CL3.0").or_else(|| with("")).unwrap_or_default();
         fs::write(folder.path().join("whole"), binary).unwrap();

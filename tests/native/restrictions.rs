@@ -17,6 +17,10 @@ const CASES: &[(&str, &str, &str)] = &[
     ("null_source", "bmg", "add (16|M0) r2.0<1>:d null<0;1,0>:d r4.0<1;1,0>:d"),
     ("element_alignment", "tgllp", "mov (1|M0) r2.0<1>:d r4.0<0;1,0>:d"),
     ("row_width", "tgllp", "mov (4|M0) r2.0<1>:d r4.0<8;8,1>:d"),
+    ("message_lanes", "cri", "sendg.ugm (32|M0) r2 r4:2 null:0 0x9000 {$0}"),
+    ("flat_region", "cri", "add (16|M0) r2.0<1>:d r4.0<1;1,0>:d r6.0<1;1,0>:d"),
+    ("product_order", "cri", "mul (16|M0) r2.0<1>:d r4.0<2;1,0>:w r6.0<1;1,0>:d"),
+    ("whole_table", "cri", "shfl.idx4 (16|M0) r2.0<1>:ud r4.1<1;1,0>:ud r6.0<4;1,0>:ub"),
     ("single_element_row", "tgllp", "mov (8|M0) r2.0<1>:d r4.0<1;1,1>:d"),
     ("row_in_register", "tgllp", "mov (8|M0) r2.0<1>:d r4.4<8;8,1>:d"),
     ("second_row_in_register", "tgllp", "add (8|M0) r2.0<1>:d r6.0<8;8,1>:d r4.4<8;8,1>:d"),
@@ -81,6 +85,8 @@ fn broken_rules(rule: &str, platform: &str, text: &str) -> BTreeSet<String> {
         "element_alignment" => first.operands[1].byte = 2,
         "ternary_conversion" => first.operands[0].r#type = xegen::internals::native::NativeType::D,
         "ternary_result" => first.operands[0].byte = 4,
+        "message_lanes" => first.lanes = 64,
+        "flat_region" => first.operands[2].vertical = 255,
         "scalar_register" => first.operands[1].negated = true,
         "comparison" => first.condition = xegen::internals::native::NativeCondition::None,
         _ => {}
@@ -117,12 +123,16 @@ fn the_scoreboard_is_checked_on_each_path_and_pipe() {
     let load = "send.ugm (16|M0) r12 r2 null:0 0x0 0x4100580 {$1}";
     let (float, user) = ("add (16|M0) r12.0<1>:f r4.0<1;1,0>:f 1.0:f", "add (16|M0) r20.0<1>:d r12.0<1;1,0>:d 1:w");
     let (other, wait) = ("mov (16|M0) r30.0<1>:f 0.0:f", "sync.nop null {$1.dst}");
+    let (test, set) = ("cmp (16|M0) (lt)f0.0 null<1>:f r4.0<1;1,0>:f 1.0:f", "(W) mov (1|M0) f0.0<1>:uw 0:uw");
     for (text, expected) in [
         (format!("{float}; {user} {{F@1}}"), ""),
         (format!("{float}; {user} {{I@1}}"), "read_after_write"),
         (format!("{float}; {other}; {user} {{F@2}}"), ""),
         (format!("{other}; {float}; {user} {{F@2}}"), "read_after_write"),
         (format!("{float}; mov (16|M0) r12.0<1>:d 0:w"), "write_after_write"),
+        (format!("{test}; {set}"), "write_after_write"),
+        (format!("{test}; (f0.0) mov (16|M0) r9.0<1>:d 0:w; {set}"), ""),
+        (format!("{test}; (f1.0) mov (16|M0) r9.0<1>:d 0:w; {set}"), "write_after_write"),
         (format!("{load}; {user} {{$1.dst}}"), ""),
         (format!("{load}; {user} {{$1.src}}"), "read_after_write"),
         (format!("{load}; mov (16|M0) r3.0<1>:d 0:w {{$1.src}}"), ""),

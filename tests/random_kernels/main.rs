@@ -44,7 +44,10 @@ fn targets() -> Vec<(String, u64)> {
     let wanted = std::env::var("XEGEN_RANDOM_ONLY").unwrap_or_default();
     let has_level =
         |(platform, _): &(String, u64)| levels::levels(platform).iter().any(|it| it.join(" ").contains(&wanted));
-    platforms.into_iter().flat_map(widths).filter(has_level).collect()
+    let named = std::env::var("XEGEN_RANDOM_PLATFORMS").ok();
+    let is_named =
+        |(platform, _): &(String, u64)| named.as_ref().is_none_or(|it| it.split(' ').any(|name| name == platform));
+    platforms.into_iter().flat_map(widths).filter(is_named).filter(has_level).collect()
 }
 
 struct Case {

@@ -48,7 +48,8 @@ fn ze_info(binary: &std::path::Path) -> ZeInfo {
 fn launch_each_feature(host: &Host, platform: &str, finalizer: &str) {
     let folder = folder_with(&[("k.cl", include_str!("../driver/features.cl"))]);
     let (folder, largest) = (folder.path(), if platform == "tgllp" { 512 } else { 1024 });
-    let images = if platform == "pvc" { "" } else { "-DHAS_IMAGES" };
+    // Where images are always bindless, OpenCL keeps no binary that has one.
+    let images = if ["pvc", "nvlp"].contains(&platform) { "" } else { "-DHAS_IMAGES" };
     run(
         folder,
         XEGEN,
@@ -91,7 +92,8 @@ fn launch_each_feature(host: &Host, platform: &str, finalizer: &str) {
 fn the_driver_keeps_links_and_launches_our_binaries() {
     let host = Host::build();
     for finalizer in ["intel", "xegen"] {
-        PLATFORMS.par_iter().for_each(|platform| launch_each_feature(&host, platform, finalizer));
+        let platforms = PLATFORMS.par_iter().chain(&["arl", "nvlp"]);
+        platforms.for_each(|platform| launch_each_feature(&host, platform, finalizer));
     }
 }
 

@@ -1,8 +1,10 @@
 //! `xegen ocloc` beside the real one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
+
+use rayon::prelude::*;
 
 use crate::{XEGEN, command, folder_with, ocloc, outcome, run};
 
@@ -29,6 +31,12 @@ fn the_same_files_are_written() {
         "-file my_k.cl -device dg2,bmg -device_options dg2 -DVALUE=1 -device_options bmg -DVALUE=2",
         "-file k.ir -spirv_input -device acm-g11,tgl,30.1.0,mtl,mtl,83902464 -options '-ze-opt-level=2 -ze-opt-disable'",
         "-file k.ir -spirv_input -device xe2-hpg -stateful_address_mode bindful -output k",
+        "-file k.ir -spirv_input -device xe3p",
+        "-file k.ir -spirv_input -device rkl:dg1",
+        "-file k.ir -spirv_input -device 30.4.4:",
+        "-file k.ir -spirv_input -device 0x674c",
+        "-file k.ir -spirv_input -device arl-h,pvc-vg,wcl,nvl-p",
+        "-file k.ir -spirv_input -device dg2 -revision_id 4",
         "-file k.ir -spirv_input -device pvc -revision_id 0x2f -internal_options -cl-intel-no-prera-scheduling",
         "-file k.txt -device dg2 -options -DVALUE=1 -spv_only -cache_dir c -heapless_mode disable -force_stos_opt",
         "ids ACM-G11",
@@ -51,13 +59,59 @@ fn the_same_files_are_written() {
     }
 }
 
+/// What the real `ocloc` says of the devices that it builds for.
+#[derive(serde::Deserialize)]
+pub struct Devices {
+    pub device_ip_versions: Vec<u32>,
+    ip_to_dev_rev_id: Vec<PciId>,
+    acronym: BTreeMap<String, u32>,
+    family_groups: BTreeMap<String, Vec<u32>>,
+    release_groups: BTreeMap<String, Vec<u32>>,
+}
+
+#[derive(serde::Deserialize)]
+struct PciId {
+    ip: u32,
+    device_id: u32,
+}
+
+pub fn devices() -> Devices {
+    let folder = folder_with(&[]);
+    run(folder.path(), ocloc(), "query SUPPORTED_DEVICES");
+    let file = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+    let all: BTreeMap<String, Devices> = serde_norway::from_slice(&fs::read(file).unwrap()).unwrap();
+    all.into_values().next().unwrap()
+}
+
 #[test]
-fn each_name_has_the_version_that_ocloc_gives_it() {
-    let (folder, definitions) = (folder_with(&[]), include_str!("../../isa-defs/products.def"));
-    let products = definitions.split("enum ocloc_family").next().unwrap();
-    for name in products.split('"').skip(1).step_by(2) {
+fn each_name_has_the_versions_that_ocloc_gives_it() {
+    let (folder, theirs) = (folder_with(&[]), devices());
+    let ours: serde_json::Value = serde_json::from_str(&run(folder.path(), XEGEN, "platforms --json")).unwrap();
+    let devices = ours.as_array().unwrap().iter().flat_map(|platform| platform["devices"].as_array().unwrap());
+    let names = devices.flat_map(|device| device["names"].as_array().unwrap()).map(|name| name.as_str().unwrap());
+    let known = theirs.acronym.keys().chain(theirs.family_groups.keys()).chain(theirs.release_groups.keys());
+    // It has no names for the reserved versions.
+    let names: BTreeSet<_> =
+        names.filter(|&name| name != "skl" && !name.ends_with("-reserved")).chain(known.map(String::as_str)).collect();
+    assert!(names.len() > 80);
+    names.par_iter().for_each(|name| {
         let line = format!("ids {name}");
         assert_eq!(run(folder.path(), XEGEN, &format!("ocloc {line}")), run(folder.path(), ocloc(), &line), "{name}");
+    });
+}
+
+#[test]
+fn each_version_and_pci_id_names_a_device() {
+    let theirs = devices();
+    let version = |name: String| name.parse::<xegen::Platform>().expect(&name).ip_version();
+    for &ip in &theirs.device_ip_versions {
+        assert_eq!(version(ip.to_string()), ip);
+        assert_eq!(version(format!("{}.{}.{}", ip >> 22, ip >> 14 & 0xff, ip & 0x3f)), ip);
+    }
+    // The steppings of a product share their ids.
+    for &PciId { device_id, .. } in &theirs.ip_to_dev_rev_id {
+        let ours = version(format!("{device_id:#x}"));
+        assert!(theirs.ip_to_dev_rev_id.iter().any(|it| (it.device_id, it.ip) == (device_id, ours)), "{device_id:#x}");
     }
 }
 
@@ -80,7 +134,6 @@ fn what_xegen_lacks_is_refused_by_name() {
         ("-32", "`-32`"),
         ("-llvm_text", "`-llvm_text`"),
         ("-heapless_mode enable", "heapless_mode"),
-        ("-revision_id 4", "steppings of dg2 before 8"),
         ("-options -vc-codegen", "`-vc-codegen` is not supported"),
         ("-options -ze-opt-level=7", "`7` is not a value of `-ze-opt-level`"),
         ("-options -Wp,-MD,k.cl", "unknown build option"),

@@ -3,8 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use object::{Object, ObjectSection};
+use object::elf::FileHeader64;
+use object::read::elf::NoteIterator;
+use object::{LittleEndian, Object, ObjectSection};
+use rayon::prelude::*;
 use serde_norway::Value;
+use xegen::internals::tables::{Feature, Platform};
 
 use crate::{ROOT, XEGEN, folder_with, ocloc, run};
 
@@ -102,23 +106,40 @@ fn is_buffer(path: &str, keys: &Keys) -> bool {
     keys.get(&path.replace("access_type", "addrspace")).is_some_and(|space| space != "image")
 }
 
-/// Counts the keys that are equal and each kind of excused difference, and lists the other differences.
-fn compare(folder: &Path, file: &str, options: &str, platform: &str, tally: &mut BTreeMap<&str, u32>) -> Vec<String> {
-    let out = tempfile::tempdir().unwrap();
-    let [ours, theirs] = [(XEGEN.into(), "ocloc"), (ocloc(), "")].map(|(program, word)| {
-        let binary = out.path().join("k.bin");
-        // The OpenCL driver keeps only such binaries of IGC's.
-        let mode = if word.is_empty() { "-stateful_address_mode bindful" } else { word };
-        run(folder, program, &format!("{mode} -q -file {file} -options '{options}' -device {platform} -o {binary:?}"));
-        kernels(&binary)
-    });
+/// Counts the keys that are equal and each kind of excused difference, and lists the other differences. The
+/// source lies in the first folder, and the binaries go to the second.
+fn compare(
+    [folder, out]: [&Path; 2],
+    file: &str,
+    options: &str,
+    platform: &str,
+    tally: &mut BTreeMap<&str, u32>,
+) -> Vec<String> {
+    let target: Platform = platform.parse().unwrap();
+    let [ours, theirs] =
+        [(XEGEN.into(), "ocloc", "ours.bin"), (ocloc(), "", "theirs.bin")].map(|(program, word, name)| {
+            let binary = out.join(name);
+            // The OpenCL driver keeps only such binaries of IGC's.
+            let has_tables = !target.has(Feature::AddressedStates);
+            let mode = if word.is_empty() && has_tables { "-stateful_address_mode bindful" } else { word };
+            run(
+                folder,
+                program,
+                &format!("{mode} -q -file {file} -options '{options}' -device {platform} -o {binary:?}"),
+            );
+            kernels(&binary)
+        });
     assert!(ours.keys().eq(theirs.keys()), "{file}");
     let mut faults = Vec::new();
     for ((name, ours), theirs) in ours.iter().zip(theirs.values()) {
         *tally.entry("kernels").or_default() += 1;
         for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
             let (our, their) = (ours.get(path), theirs.get(path));
-            match if our == their { Some("equal") } else { excuse(path, ours, theirs) } {
+            let is_free = target.has(Feature::VariableGrf)
+                && (path.ends_with("/grf_count") || path.ends_with("/eu_thread_count"));
+            let excuse =
+                if is_free { Some("each takes the registers that its code needs") } else { excuse(path, ours, theirs) };
+            match if our == their { Some("equal") } else { excuse } {
                 Some(kind) => *tally.entry(kind).or_default() += 1,
                 None => faults.push(format!("{platform} {name} {path}: ours {our:?}, IGC's {their:?}")),
             }
@@ -130,9 +151,39 @@ fn compare(folder: &Path, file: &str, options: &str, platform: &str, tally: &mut
 #[test]
 fn every_kind_of_argument_is_described_as_igc_does() {
     let folder = folder_with(&[("k.cl", include_str!("arguments.cl"))]);
-    let compare = |platform| compare(folder.path(), "k.cl", "-cl-std=CL3.0", platform, &mut BTreeMap::new());
-    let faults = ["tgllp", "dg2", "bmg"].map(compare).concat();
+    let compare = |platform| compare([folder.path(); 2], "k.cl", "-cl-std=CL3.0", platform, &mut BTreeMap::new());
+    let faults = ["tgllp", "dg2", "bmg", "dg1", "arl-h", "wcl", "nvl-s", "nvl-p"].map(compare).concat();
     assert!(faults.is_empty(), "{faults:#?}");
+}
+
+/// The notes that name a device: its product, its core and its IP version, and the stepping in the target's metadata.
+fn device_notes(binary: &Path) -> BTreeMap<u32, u32> {
+    let bytes = std::fs::read(binary).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let section = file.section_by_name(".note.intelgt.compat").unwrap();
+    let mut notes = NoteIterator::<FileHeader64<LittleEndian>>::new(LittleEndian, 4, section.data().unwrap()).unwrap();
+    let notes = std::iter::from_fn(|| notes.next().unwrap()).map(|it| (it.n_type(LittleEndian), it.desc()));
+    // Bits 21 to 23 of the metadata name the compiler.
+    let value =
+        |kind, bytes: &[u8]| u32::from_le_bytes(bytes.try_into().unwrap()) & if kind == 3 { !(7 << 21) } else { !0 };
+    notes.filter(|(kind, _)| [1, 2, 3, 6].contains(kind)).map(|(kind, bytes)| (kind, value(kind, bytes))).collect()
+}
+
+#[test]
+fn every_device_gets_a_binary_that_agrees_with_oclocs() {
+    let source = "kernel void k(global int *p, int n) {
+        local int l[64]; l[get_local_id(0)] = n; barrier(CLK_LOCAL_MEM_FENCE); p[get_global_id(0)] = l[n]; }";
+    let versions = crate::ocloc::devices().device_ip_versions;
+    assert!(versions.len() >= 47);
+    versions.par_iter().for_each(|version| {
+        let folder = folder_with(&[("k.cl", source)]);
+        let faults = compare([folder.path(); 2], "k.cl", "", &version.to_string(), &mut BTreeMap::new());
+        assert!(faults.is_empty(), "{faults:#?}");
+        let [ours, theirs] = ["ours.bin", "theirs.bin"].map(|name| device_notes(&folder.path().join(name)));
+        assert!(ours.len() == 4 && ours == theirs, "{version:#x}: {ours:x?} {theirs:x?}");
+        let said = run(folder.path(), ocloc(), "validate -file ours.bin");
+        assert!(said.contains("Binary is VALID") && !said.contains("arning"), "{version:#x}: {said}");
+    });
 }
 
 #[test]
@@ -140,11 +191,12 @@ fn every_kind_of_argument_is_described_as_igc_does() {
 fn the_corpus_is_described_as_igc_does() {
     let corpus = run(Path::new(ROOT), format!("{ROOT}/tools/corpus"), "");
     let (corpus, mut faults) = (Path::new(corpus.trim_end()), Vec::new());
+    let out = folder_with(&[]);
     let programs = std::fs::read_to_string(corpus.join("programs.tsv")).unwrap();
     for platform in ["bmg", "dg2"] {
         let mut tally = BTreeMap::new();
         for (file, options) in programs.lines().map(|line| line.split_once('\t').unwrap()) {
-            faults.extend(compare(corpus, file, options, platform, &mut tally));
+            faults.extend(compare([corpus, out.path()], file, options, platform, &mut tally));
         }
         println!("{platform}: {tally:#?}");
     }

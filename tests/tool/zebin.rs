@@ -58,7 +58,9 @@ fn relocations(file: &ElfFile64, name: &str) -> Vec<(usize, u32, String, i64)> {
 #[test]
 fn binaries_decode_and_agree_with_igc() {
     let ocloc = ocloc();
-    for (platform, finalizer) in ["tgllp", "dg2", "bmg"].into_iter().flat_map(|it| [(it, "intel"), (it, "xegen")]) {
+    for (platform, finalizer) in
+        ["tgllp", "dg2", "bmg", "arl-h"].into_iter().flat_map(|it| [(it, "intel"), (it, "xegen")])
+    {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
         fs::write(folder.join("k.cl"), SOURCE).unwrap();

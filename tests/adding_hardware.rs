@@ -48,6 +48,17 @@ fn follow_guide(guide: &str, copy: &Path) {
     }
 }
 
+#[test]
+fn the_excerpts_are_in_their_files() {
+    let blocks =
+        GUIDE.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("from ")?.split_once('\n'));
+    assert!(blocks.clone().count() > 5);
+    for (path, text) in blocks {
+        let file = fs::read_to_string(format!("{ROOT}/{path}")).unwrap();
+        text.split("...\n").for_each(|part| assert!(file.contains(part.trim_end()), "{path} lacks:\n{part}"));
+    }
+}
+
 /// A copy of the tree, with a build of its own.
 struct Tree {
     root: PathBuf,
@@ -148,10 +159,17 @@ fn the_guide_works() {
     expect(&format!("test {} -p narrow", tests.map(|name| format!("{piglit}-{name}.cl")).join(" ")), true, "4 passed");
     assert!(xegen(&format!("compile {case} -p narrow")) != xegen(&format!("compile {case} -p bmg")));
 
-    fs::write(copy.join("tanh.ll"), xegen("intrinsics --example tanh").1).unwrap();
-    expect("compile tanh.ll -p next", true, "    tanh (M1, ");
-    expect("compile tanh.ll -p ptl", false, "`native_tanh`");
-    expect(RUN_TANH, false, NO_MEANING);
+    fs::write(copy.join("erf.ll"), xegen("intrinsics --example erf").1).unwrap();
+    expect("compile erf.ll -p next", true, "    erf (M1, ");
+    expect("compile erf.ll -p ptl", false, "`native_erf`");
+    expect(&RUN_TANH.replace("tanh", "erf"), false, &NO_MEANING.replace("tanh", "erf"));
+    let (_, gaps) = xegen("platforms --check next");
+    let listed = |lack: &str| gaps.split(&format!("No {lack} (")).nth(1).unwrap().split("\nNo ").next().unwrap();
+    assert!(listed("meaning").contains("GenISA_erf:") && !listed("meaning").contains("GenISA_distance"), "{gaps}");
+    assert!(
+        listed("encoding").contains("GenISA_distance:") && !listed("lowering").contains("GenISA_distance"),
+        "{gaps}"
+    );
 
     for width in [16, 32] {
         expect(&format!("test next.cl -p next --simd {width}"), true, "1 passed");
@@ -177,12 +195,12 @@ fn the_guide_works() {
     // The `^` marks the place that must be blamed.
     let mistakes = [
         ("isa-defs/platforms/demo.def", "without dpas", "without ^dpaz"),
-        ("isa-defs/opcodes/hyperbolic.def", "feature native_tanh", "feature native_tanh needs ^nothing"),
-        ("isa-defs/opcodes/hyperbolic.def", "types float", "types ^flaot"),
+        ("isa-defs/opcodes/error_function.def", "feature native_erf", "feature native_erf needs ^nothing"),
+        ("isa-defs/opcodes/error_function.def", "types float", "types ^flaot"),
         ("isa-defs/messages/lsc.def", "d32u64(4, 8)", "d32u64(4, ^true)"),
         ("isa-defs/messages/lsc.def", "needs lsc", "needs ^lcs"),
-        ("intrinsics-defs/hyperbolic.def", "tanh(x: T)", "tanh(x: ^U)"),
-        ("intrinsics-defs/hyperbolic.def", "tanh(result, x)", "^tanh(result)"),
+        ("intrinsics-defs/error_function.def", "erf(x: T)", "erf(x: ^U)"),
+        ("intrinsics-defs/error_function.def", "erf(result, x)", "^erf(result)"),
         ("isa-defs/opcodes/distance.def", "magnitude(difference(a, b))", "magnitude(difference(a, ^c))"),
         ("isa-defs/messages/indexed.def", "address = index", "address = ^indices"),
         ("intrinsics-defs/builtins/arithmetic.def", "ldexp(x, exponent)", "ldexp(x, ^power)"),

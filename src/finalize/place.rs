@@ -158,6 +158,7 @@ impl Placer<'_> {
             let ([right, left], grf) = (scalars, platform.grf_bytes());
             (step.it.scales_right, step.it.right_scales) = (right.is_some(), right.unwrap_or(0) / grf);
             (step.it.scales_left, step.it.left_scales) = (left.is_some(), left.unwrap_or(0) / grf);
+            [step.it.right_byte, step.it.left_byte] = scalars.map(|start| (start.unwrap_or(0) % grf) as u8);
         }
         step.drains = (encoding.drains_pipes)(&step.it, *platform) != 0;
         for (index, arg) in op.args[..DESCRIPTOR].iter().enumerate() {

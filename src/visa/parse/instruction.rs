@@ -97,7 +97,10 @@ impl Parser<'_> {
                 Piece::Text(text) => cursor.expect(text)?,
                 Piece::Exec => instruction.exec = exec(cursor)?,
                 Piece::Saturate => instruction.saturate = cursor.eat(".sat"),
-                Piece::Field(index) => instruction.set_field(index, field(cursor, &info.fields[index])?),
+                Piece::Field(index) => {
+                    let ends_at_dot = matches!(pieces.get(position + 1), Some(Piece::Text(".")));
+                    instruction.set_field(index, field(cursor, &info.fields[index], ends_at_dot)?)
+                }
                 Piece::Operand(index) => {
                     let operand = &info.operands[index];
                     if self.is_old && operand.takes(OperandKind::Recent) && !cursor.clone().eat("%null") {
@@ -172,16 +175,19 @@ fn exec(cursor: &mut Cursor) -> Parsed<Exec> {
     cursor.expect(")").map(|()| exec)
 }
 
-fn field(cursor: &mut Cursor, info: &FieldInfo) -> Parsed<i64> {
+/// The longest word that fits wins. One with a dot inside cannot stand where a dot ends the field.
+fn field(cursor: &mut Cursor, info: &FieldInfo, ends_at_dot: bool) -> Parsed<i64> {
     let bits = 8 * info.bytes;
     let (value, lowest) = match info.notation {
         Notation::Words(words) => {
-            // Of two words that both fit, one that the field can have wins, and then the longer.
-            let rank = |text: &str, index: i64| (info.choices.contains(&(index as u32)), text.len());
+            let fits = |text: &str| {
+                cursor.rest.bytes().take(text.len()).eq(text.bytes())
+                    && !(ends_at_dot && text.bytes().skip(1).any(|byte| byte == b'.'))
+            };
             let mut longest: Option<(&str, i64)> = None;
             for (texts, index) in words.iter().zip(0..) {
-                for text in texts.iter().filter(|text| cursor.rest.bytes().take(text.len()).eq(text.bytes())) {
-                    longest = longest.filter(|it| rank(it.0, it.1) > rank(text, index)).or(Some((text, index)));
+                for text in texts.iter().filter(|text| fits(text)) {
+                    longest = longest.filter(|it| it.0.len() > text.len()).or(Some((text, index)));
                 }
             }
             let Some((text, index)) = longest else {

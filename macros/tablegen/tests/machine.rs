@@ -34,6 +34,8 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("enum new(a) { x(1) y(^true) }", "type mismatch"),
         ("typeset new = d | ^q", "unknown type `q`"),
         ("opcode new(a, ^a) {}", "defined twice"),
+        ("extend opcode ^new { types d }", "unknown opcode `new`"),
+        ("opcode new(a) { types d }\nextend opcode new { types ^q }", "unknown type `q`"),
         ("opcode new(a: ^rwa) {}", "did you mean `raw`?"),
         ("opcode new(a) { needs ^slow }", "unknown feature"),
         ("opcode new(a) { types ^b: d }", "unknown operand `b`"),

@@ -50,7 +50,8 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     let platforms = parse(&["platform"], Rule::platform);
     let devices = parse(&["device"], Rule::device);
     let enums = parse(&["enum"], Rule::enumeration);
-    let extensions = parse(&["extend"], Rule::extension);
+    let (more_types, extensions): (Vec<_>, Vec<_>) =
+        parse(&["extend"], Rule::extension).into_iter().partition(|it| it.get(Rule::more_types).is_some());
     let typesets = parse(&["typeset"], Rule::typeset);
     let lookups = parse(&["lookup"], Rule::lookup);
     let clauses = parse(&["clauses"], Rule::clauses);
@@ -69,7 +70,7 @@ pub(crate) fn check(items: &[Item], diagnostics: &mut Diagnostics) -> Machine {
     }
     if diagnostics.is_empty() {
         platform::check(&mut machine, &platforms, diagnostics);
-        opcode::check(&mut machine, &opcodes, &clauses, diagnostics);
+        opcode::check(&mut machine, &opcodes, &more_types, &clauses, diagnostics);
     }
     if diagnostics.is_empty() {
         device::check(&mut machine, &devices, diagnostics);

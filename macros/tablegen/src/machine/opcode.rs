@@ -14,11 +14,31 @@ use crate::source::Name;
 /// The room in an instruction.
 const FIELD_BYTES: usize = 16;
 
-pub(super) fn check(machine: &mut Machine, opcodes: &[Node], lists: &[Node], diagnostics: &mut Diagnostics) {
+pub(super) fn check(
+    machine: &mut Machine,
+    opcodes: &[Node],
+    extensions: &[Node],
+    lists: &[Node],
+    diagnostics: &mut Diagnostics,
+) {
     shared::check_names("clause list", lists, diagnostics);
     for node in opcodes {
         diagnostics.take(opcode(machine, node, lists).and_then(|opcode| define(&mut machine.opcodes, opcode)));
     }
+    if diagnostics.is_empty() {
+        for node in extensions {
+            diagnostics.take(extend(machine, node));
+        }
+    }
+}
+
+fn extend(machine: &mut Machine, node: &Node) -> Result<(), Diagnostic> {
+    let index = find(&machine.opcodes, &node.child(0).name())?;
+    for clause in node.child(1).children() {
+        let types = type_map(machine, &clause, &machine.opcodes[index].operands)?;
+        machine.opcodes[index].type_maps.push(types);
+    }
+    Ok(())
 }
 
 fn words(what: &str, names: Vec<Name>, known: &[&str]) -> Result<Vec<String>, Diagnostic> {

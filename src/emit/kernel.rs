@@ -12,7 +12,7 @@ use super::fault::Fault;
 use super::interface::{Interface, Target};
 use crate::ir::{Function, FunctionId, ImplicitArg, Input};
 use crate::options::{Options, Switch};
-use crate::tables::{FiredRules, Type};
+use crate::tables::{Feature, FiredRules, Type};
 use crate::visa::{self, AttributeValue, Exec, FinalizerOption, Operand, Program, VarId, build};
 use crate::zeinfo::Payload;
 
@@ -88,7 +88,7 @@ pub(crate) fn emit(
     }
 
     let mut kernel = builder.code;
-    if builder.uses_floats || builder.platform.has(crate::tables::Feature::WaFloatDummies) {
+    if builder.uses_floats || builder.platform.has(Feature::WaFloatDummies) {
         let flushed = if options.has(Switch::FlushDenormals) { KEEPS_SINGLE_DENORMALS } else { 0 };
         let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), (platform.float_control() & !flushed).into());
         kernel.instructions.insert(0, build::or(Exec::SCALAR, control, control, Operand::immediate(bits, Type::Ud)));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::code::Control;
 use super::step::{Additions, Bytes, Step};
 use crate::tables::native::{Encoding, Instruction, NULL, NativeOpcode, Operand};
-use crate::tables::{Feature, NativePredicate, NativeType, OperandPlace, Pipe, Platform};
+use crate::tables::{Feature, NativePredicate, NativeType, OperandPlace, Pipe, Platform, SharedFunction};
 
 /// The unit keeps a right matrix of so many registers, for a product of so many rows.
 const KEPT_REGISTERS: u32 = 8;
@@ -26,8 +26,7 @@ pub(super) fn chain(steps: &mut [&mut Step], platform: Platform, encoding: &Enco
         at += 1;
         if !is_product(steps[start]) {
             let step = &steps[start];
-            let is_predicated =
-                step.it.predicate != NativePredicate::None && step.it.unit != crate::tables::SharedFunction::Null;
+            let is_predicated = step.it.predicate != NativePredicate::None && step.it.unit != SharedFunction::Null;
             kept = kept.filter(|_| step.control == Control::None && !is_predicated && !step.it.indirect_descriptor);
             continue;
         }

@@ -40,7 +40,7 @@ pub(crate) fn describe(source: &ir::Kernel, program: &Program, payload: &Payload
         disable_mid_thread_preemption: has(&[Opcode::Divm, Opcode::Sqrtm]),
         grf_count: facts.registers,
         has_4gb_buffers: true,
-        has_dpas: Opcode::VARIANTS.iter().any(|&it| is_product(it) && has(&[it])),
+        has_dpas: Opcode::VARIANTS.iter().any(|&it| has(&[it]) && is_product(it)),
         has_global_atomics: facts.has_global_atomics,
         has_stack_calls: !program.functions.is_empty(),
         has_printf_calls: has_argument(ArgType::PrintfBuffer),

@@ -66,10 +66,9 @@ impl Builder {
                 _ if !arg.is_uniform() && !info.takes(OperandKind::Vector) => {
                     return self.fail(format!("its `{}` differs from lane to lane", info.name));
                 }
-                _ if surface == Some(index) && self.platform.has(Feature::AddressedStates) => {
-                    self.address_of_state(arg)
-                }
-                _ if info.takes(OperandKind::Sampler) && self.platform.has(Feature::AddressedStates) => {
+                _ if self.platform.has(Feature::AddressedStates)
+                    && (surface == Some(index) || info.takes(OperandKind::Sampler)) =>
+                {
                     self.address_of_state(arg)
                 }
                 _ if info.takes(OperandKind::Surface) => self.bind_surface(arg),

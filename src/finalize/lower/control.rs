@@ -141,7 +141,7 @@ impl Lowerer<'_> {
         let link = match (plan.subroutines.range(..at).next_back(), own_link) {
             (Some((_, &(_, link))), _) => Some(Arg::scalar(link, 0, NativeType::D)),
             (None, Some(saved)) => {
-                let link = self.frame.element(NativeType::D, frame::link(self.builder.link_bytes()));
+                let link = self.link_in_frame();
                 self.builder.copy_bytes(link, saved, self.builder.link_bytes()).map(|()| Some(link))?
             }
             (None, None) if self.builder.routine.ops.last().is_some_and(|it| it.it.ends_thread && it.ends_block()) => {
@@ -161,18 +161,16 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    fn link_in_frame(&self) -> Arg {
+        self.frame.element(NativeType::D, frame::link(self.builder.link_bytes()))
+    }
+
     /// A function keeps what its caller left for the return, since its own calls overwrite that.
     pub fn save_link(&mut self) -> Result<Arg, String> {
         let saved =
             self.builder.routine.declare(Variable { bytes: 0..self.builder.link_bytes(), ..Variable::default() });
         let saved = Arg::scalar(saved, 0, NativeType::D);
-        self.builder
-            .copy_bytes(
-                saved,
-                self.frame.element(NativeType::D, frame::link(self.builder.link_bytes())),
-                self.builder.link_bytes(),
-            )
-            .map(|()| saved)
+        self.builder.copy_bytes(saved, self.link_in_frame(), self.builder.link_bytes()).map(|()| saved)
     }
 
     /// Gives a branch the instruction's predicate, in each of its own lanes.
@@ -243,8 +241,7 @@ impl Lowerer<'_> {
     }
 
     fn stack_call(&mut self, it: &Instruction) -> Result<(), String> {
-        let link =
-            self.frame.element(NativeType::D, frame::link(self.builder.link_bytes())).block(self.builder.link_bytes());
+        let link = self.link_in_frame().block(self.builder.link_bytes());
         let op = match it.operand(0) {
             Operand::Symbol(name) => {
                 let name = &self.function.symbols[name.0 as usize];

@@ -151,7 +151,7 @@ impl Placer<'_> {
             .ok_or("an operand has no encoding")?;
         reads.into_iter().for_each(|it| step.reads.push(it));
         add_variables(builder, addresses, op, step);
-        if op.it.first_length > 0 {
+        if op.it.is_wide_message() {
             finish_wide_message(&mut step.it, scalars, builder)?;
         }
         if op.it.rows > 0 {

@@ -1,10 +1,7 @@
 //! The bytes of registers that an instruction reads and writes.
 
-use crate::tables::native::{Encoding, Form, Instruction, Kind, Mark, NULL, Operand};
+use crate::tables::native::{Encoding, Form, Instruction, Kind, LINK_MASK_BYTES, Mark, NULL, Operand};
 use crate::tables::{NativeCondition, NativePredicate, OperandPlace, Pipe, Platform, SharedFunction};
-
-/// What a call leaves after the address to return to.
-const MASK_BYTES: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Register {
@@ -104,7 +101,7 @@ impl Footprint {
             _ if form.is(Mark::Jumps) || form.is(Mark::Calls) || form.is(Mark::Returns) => {
                 let link = (encoding.link_bytes)(instruction, platform) as u32;
                 measurer.block(0, link);
-                measurer.block(1, if form.is(Mark::Returns) { link } else { link.saturating_sub(MASK_BYTES) });
+                measurer.block(1, if form.is(Mark::Returns) { link } else { link.saturating_sub(LINK_MASK_BYTES) });
             }
             _ if form.is(Mark::Halves) => {
                 (1..instruction.operands.len()).for_each(|index| measurer.region(index));

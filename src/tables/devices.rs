@@ -95,7 +95,7 @@ impl FromStr for Platform {
 }
 
 fn device_called(name: &str) -> Option<Platform> {
-    let pci_id = name.strip_prefix("0x").and_then(|digits| u32::from_str_radix(digits, 16).ok());
+    let pci_id = name.to_ascii_lowercase().strip_prefix("0x").and_then(|digits| u32::from_str_radix(digits, 16).ok());
     let has_id = |it: &Platform| it.info().device.as_ref().zip(pci_id).is_some_and(|(it, id)| it.pci_ids.contains(&id));
     let has_version = |it: &Platform| it.version().to_string() == name || name.parse() == Ok(it.ip_version());
     let is_called = |it: &Platform| is_among(name, it.device_names().iter().copied()) || has_id(it) || has_version(it);

@@ -361,6 +361,16 @@ impl Operand {
     }
 }
 
+/// What a call leaves in its link after the address to return to.
+pub(crate) const LINK_MASK_BYTES: u32 = 4;
+
+impl<Operands> Instruction<Operands> {
+    /// Whether it sends a descriptor of 64 bits, which leaves the payload's length to the instruction.
+    pub(crate) fn is_wide_message(&self) -> bool {
+        self.first_length > 0
+    }
+}
+
 impl Instruction {
     /// The bytes from the low halves of its result to the high ones.
     pub fn half_bytes(&self, platform: Platform) -> u32 {

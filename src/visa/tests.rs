@@ -104,9 +104,15 @@ impl Maker {
         for (index, field) in info.fields.iter().enumerate() {
             let value = match field.notation {
                 _ if self.rng.bool() => field.default.into(),
-                // A word that the field cannot have may read as two that it and the next can.
-                Notation::Words(_) if !field.choices.is_empty() => (*self.rng.choice(field.choices).unwrap()).into(),
-                Notation::Words(words) => self.rng.i64(0..words.len() as i64),
+                Notation::Words(words) => {
+                    // A word with a dot that the field cannot have may read as two that it and the next can.
+                    let is_clear = |&index: &u32| {
+                        field.choices.is_empty()
+                            || field.choices.contains(&index)
+                            || !words[index as usize].iter().any(|word| word.trim_start_matches('.').contains('.'))
+                    };
+                    self.pick(&Vec::from_iter((0..words.len() as u32).filter(is_clear))).into()
+                }
                 Notation::Flag(_) => 1,
                 // Not zero, which before an `x` would read as a hexadecimal number.
                 _ => self.rng.i64(..) | 1,

@@ -111,6 +111,7 @@ fn each_version_and_pci_id_names_a_device() {
     // The steppings of a product share their ids.
     for &PciId { device_id, .. } in &theirs.ip_to_dev_rev_id {
         let ours = version(format!("{device_id:#x}"));
+        assert_eq!(version(format!("0X{device_id:X}")), ours);
         assert!(theirs.ip_to_dev_rev_id.iter().any(|it| (it.device_id, it.ip) == (device_id, ours)), "{device_id:#x}");
     }
 }

@@ -99,7 +99,7 @@ fn is_early(op: &Op, access: &Access, is_flag: bool, platform: Platform) -> bool
     match op.it.opcode {
         _ if is_flag => false,
         NativeOpcode::Send | NativeOpcode::Sendc => platform.has(Feature::WaSendOverlap),
-        _ if op.it.first_length > 0 => platform.has(Feature::WaSendOverlap),
+        _ if op.it.is_wide_message() => platform.has(Feature::WaSendOverlap),
         _ => op.args[0].extent > 0 || (bytes.start ^ (bytes.end - 1)) >= grf,
     }
 }

@@ -8,7 +8,7 @@ use crate::finalize::code::{Arg, Control, Label, Op, Place, Var, Variable};
 use crate::finalize::flow::Loops;
 use crate::native::Half;
 use crate::tables::effects::PredicateUse;
-use crate::tables::native::NativeOpcode;
+use crate::tables::native::{LINK_MASK_BYTES, NativeOpcode};
 use crate::tables::{NativeCondition, NativePredicate, NativeType, Opcode};
 use crate::visa::{Instruction, Operand, Predicate, PredicateMode, Region};
 
@@ -251,7 +251,7 @@ impl Lowerer<'_> {
             }
             address => {
                 // It is as long as the one in the link, where the mask follows it.
-                let (given, bytes) = (self.arg(address, 1)?, link.extent - 4);
+                let (given, bytes) = (self.arg(address, 1)?, link.extent - LINK_MASK_BYTES);
                 let address = self.builder.temporary(integer_type(bytes, false), 1);
                 self.builder.scalar(
                     NativeOpcode::Mov,

@@ -7,7 +7,7 @@ use crate::sim::machine::code::{
     Barrier, Branch, Destination, Dpas, Exact, ExactKind, Extended, Link, Operand, Operation, Precision, predefined,
 };
 use crate::sim::visa::scalar_type;
-use crate::tables::native::{Mark, NativeOpcode};
+use crate::tables::native::{LINK_MASK_BYTES, Mark, NativeOpcode};
 use crate::tables::{ExtraBits, NativeFunction, NativeType, OperandPlace, Pipe};
 
 /// In the control register's second dword.
@@ -66,7 +66,8 @@ impl Decoder<'_> {
         }
         let link_at = |operand| {
             let bytes = (self.encoding.link_bytes)(self.it, self.registers.platform).clamp(8, 12) as u32;
-            self.start(operand, bytes).map(|start| Link { start: start as usize, address_bytes: bytes - 4 })
+            self.start(operand, bytes)
+                .map(|start| Link { start: start as usize, address_bytes: bytes - LINK_MASK_BYTES })
         };
         let destination = |known: Option<usize>| {
             let origin = if self.form.is(Mark::Absolute) { 0 } else { self.address };

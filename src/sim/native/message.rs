@@ -133,7 +133,7 @@ impl Send {
             instruction.operands[operand] =
                 visa::Operand::vector(registers.general.0, start, element_type(message, operand));
             let needed = instruction.operand_bytes(operand, registers.platform).map(|bytes| bytes.div_ceil(grf));
-            if let Some(needed) = needed.filter(|&needed| needed > lengths[0] && !is_trimmed && it.first_length == 0) {
+            if let Some(needed) = needed.filter(|&needed| needed > lengths[0] && !is_trimmed && !it.is_wide_message()) {
                 return Err(format!(
                     "this `{}` answers with {needed} registers, not {}",
                     message.opcode.name(),

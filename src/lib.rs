@@ -4,11 +4,13 @@
 pub mod cli;
 #[doc(hidden)]
 pub mod internals;
+pub mod simulator;
 mod zebin;
 pub mod zeinfo;
 
 mod analysis;
 mod binary;
+mod clues;
 mod driver;
 mod emit;
 mod error;
@@ -26,7 +28,7 @@ mod source;
 mod tables;
 mod visa;
 
-pub use driver::{Program, compile};
+pub use driver::{Object, Program, compile};
 pub use error::{Error, ErrorKind, Place};
 pub use llvm::Input;
 pub use options::{Finalizer, Options, Registers, SpecConstant};

@@ -72,8 +72,8 @@ pub(super) fn respell(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsSt
     let wrap = |word: &OsStr| [OsStr::new("--build-option="), word].into_iter().collect();
     while let Some(argument) = arguments.next() {
         match argument.to_str().unwrap_or_default() {
-            // `xegen ocloc` has a spelling of its own.
-            word if word == "--" || word == "ocloc" && respelled.len() == 1 => {
+            // `xegen ocloc` has a spelling of its own, and so has the program of `xegen exec`.
+            word if word == "--" || ["ocloc", "exec"].contains(&word) && respelled.len() == 1 => {
                 respelled.extend([argument].into_iter().chain(arguments.by_ref()));
             }
             "--build-option" | "--options" => respelled.extend([argument].into_iter().chain(arguments.next())),

@@ -5,6 +5,7 @@ mod build_options;
 mod compile;
 mod disassemble;
 mod doctor;
+mod exec;
 mod explain;
 mod failure;
 mod finalize;
@@ -57,6 +58,8 @@ enum Command {
     Test(test::Arguments),
     /// Runs one kernel on the simulator.
     Run(run::Arguments),
+    /// Run an OpenCL program with the simulator as its only device, or with xegen as its driver's compiler.
+    Exec(exec::Arguments),
     /// List the GenISA intrinsics, and how each is lowered.
     Intrinsics(intrinsics::Arguments),
     /// Find the outside programs that xegen uses, and say how to get those that are missing.
@@ -86,6 +89,7 @@ impl Command {
             Self::Finalize(arguments) => finalize::run(arguments),
             Self::Test(arguments) => test::run(arguments),
             Self::Run(arguments) => run::run(arguments),
+            Self::Exec(arguments) => exec::run(arguments),
         }
     }
 }

@@ -25,6 +25,9 @@ pub(super) struct Simulation {
     /// Make a binary, and simulate its machine code in place of the vISA.
     #[arg(long, conflicts_with = "gpu")]
     native: bool,
+    /// Do not first run each launch with checks of variables' bounds and of variables that were not set.
+    #[arg(long)]
+    no_checks: bool,
     /// The instructions that a work-group may execute before it is stopped.
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT, value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: u64,
@@ -80,7 +83,18 @@ impl Simulation {
     pub(super) fn target<'a>(&self, options: &'a Options) -> Target<'a> {
         let Self { compiler, gpu, native, max_steps, math_error, .. } = *self;
         let Options { platform, simd, .. } = *options;
-        Target { platform, simd, options, compiler, on_gpu: gpu, is_native: native, step_limit: max_steps, math_error }
+        let checks = !self.no_checks && !gpu;
+        Target {
+            platform,
+            simd,
+            options,
+            compiler,
+            checks,
+            on_gpu: gpu,
+            is_native: native,
+            step_limit: max_steps,
+            math_error,
+        }
     }
 }
 

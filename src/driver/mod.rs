@@ -3,6 +3,7 @@
 mod backend;
 mod classes;
 mod explain;
+mod object;
 mod opt;
 mod program;
 mod thread;
@@ -13,6 +14,7 @@ mod width;
 use std::num::NonZeroUsize;
 
 pub(crate) use explain::{Explanation, Row};
+pub use object::Object;
 pub(crate) use opt::{Pass, run_passes};
 pub use program::Program;
 use thread::{no_thread, on_own_thread};
@@ -32,6 +34,8 @@ pub(crate) enum Goal {
     /// Our IR as it is imported, as text.
     Ir,
     Visa,
+    /// vISA, but no kernel at all unless the code has checks.
+    CheckedVisa,
     /// vISA, and why it is as it is.
     Explanation,
 }
@@ -80,8 +84,11 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
     if let Some(name) = &options.kernel {
         unit.keep_kernel(name)?;
     }
-    timed(&mut program.timings.optimize, || unit.optimize())?;
+    program.checks = timed(&mut program.timings.optimize, || unit.optimize())?.map(Into::into);
     program.options = unit.all_options();
+    if goal == Goal::CheckedVisa && program.checks.is_none() {
+        return Ok(program);
+    }
     if goal == Goal::Llvm {
         program.listing = unit.print();
         return Ok(program);

@@ -33,7 +33,7 @@ pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> R
                 return unit.survey();
             }
             let copy = Unit::load(input, options)?;
-            if input.is_ir() { copy.flatten() } else { copy.optimize() }?;
+            if input.is_ir() { copy.flatten() } else { copy.optimize().map(drop) }?;
             copy.survey()
         };
         let mut comments = String::new();

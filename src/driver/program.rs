@@ -1,12 +1,14 @@
 //! What a compilation gives.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::backend::{CompiledKernel, Job};
 use super::timings::{Stages, Timings, timed};
+use crate::clues::{Checks, Clues};
 use crate::error::{Error, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
 use crate::native::Native;
@@ -28,6 +30,7 @@ pub struct Program {
     pub(crate) data: ProgramData,
     /// The text that a goal short of vISA asks for.
     pub(crate) listing: String,
+    pub(crate) checks: Option<Arc<Checks>>,
     pub(super) options: Options,
     pub(super) warnings: Vec<Error>,
     pub(super) dependencies: Vec<String>,
@@ -46,6 +49,7 @@ impl Program {
             info: ZeInfo { version: zeinfo::VERSION.into(), ..ZeInfo::default() },
             data: ProgramData::default(),
             listing: String::new(),
+            checks: None,
             options: options.clone(),
             warnings: Vec::new(),
             dependencies: Vec::new(),
@@ -216,6 +220,19 @@ impl Program {
         self.info.kernels[index] = shallower.info.clone();
         self.kernels[index] = shallower;
         Ok(true)
+    }
+
+    /// For each kernel, by its name.
+    pub(crate) fn clues(&self) -> BTreeMap<String, Clues> {
+        let files: Vec<Arc<str>> = self.module.files.iter().map(|it| it.as_str().into()).collect();
+        let clues = |(index, kernel): (usize, &CompiledKernel)| {
+            let lines = self.natives.get(index).into_iter().flat_map(|native| &native.lines);
+            let lines = lines.filter_map(|&(at, file, line)| Some((at, files.get(file as usize)?.clone(), line)));
+            let locals = self.module.functions[kernel.id].kernel.iter().flat_map(|it| it.local_variables.clone());
+            let clues = Clues { checks: self.checks.clone(), locals: locals.collect(), lines: lines.collect() };
+            (kernel.name.clone(), clues)
+        };
+        self.kernels.iter().enumerate().map(clues).collect()
     }
 
     /// The timings and each kernel's figures, as the JSON that `xegen compile --report` writes.

@@ -141,20 +141,8 @@ fn forbidden_matrix(function: &Function, value: Value) -> Option<String> {
     // Both are given less one.
     let bytes = |role| {
         let place = function[value].op.signature().operand_for(role)?;
-        function.constant_bits(function.operand(value, place)).map(|bits| (bits as u32).wrapping_add(1))
+        function.constant_bits(function.operand(value, place)).map(|bits| (bits as u32).wrapping_add(1).into())
     };
-    let (width, pitch) = (bytes(Role::LastByte), bytes(Role::Pitch));
-    let reason = match (width, pitch) {
-        (Some(width), _) if !(64..=1 << 24).contains(&width) || width % 4 != 0 => {
-            format!("is {width} bytes wide; the hardware needs a multiple of 4 from 64 to 2^24")
-        }
-        (_, Some(pitch)) if !(64..=1 << 24).contains(&pitch) || pitch % 16 != 0 => {
-            format!("has a pitch of {pitch} bytes; the hardware needs a multiple of 16 from 64 to 2^24")
-        }
-        (Some(width), Some(pitch)) if pitch < width => {
-            format!("has a pitch of {pitch} bytes, less than its width of {width}")
-        }
-        _ => return None,
-    };
+    let reason = crate::tables::behaviour::broken_matrix_rule(bytes(Role::LastByte), bytes(Role::Pitch))?;
     Some(format!("the matrix of this 2D block message {reason}"))
 }

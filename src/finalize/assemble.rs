@@ -39,6 +39,9 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
             continue;
         }
         intended.push(Some(index));
+        if step.location.line > 0 {
+            native.lines.push((code.len() as u32, step.location.file.0, step.location.line));
+        }
         native.sends += u32::from(step.it.unit != SharedFunction::Null);
         if let Some((name, half)) = step.symbol.as_deref().cloned() {
             native.relocations.push(Relocation {

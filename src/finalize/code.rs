@@ -97,6 +97,8 @@ pub(super) struct Op {
     pub answers_by_lane: bool,
     pub control: Control,
     pub order: Order,
+    /// That of the instruction of vISA that it is made for, if there is one.
+    pub location: crate::visa::Location,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -319,6 +321,7 @@ impl Op {
             answers_by_lane: false,
             control: Control::None,
             order: Order::Free,
+            location: Default::default(),
         };
         op.args[..operands.len()].copy_from_slice(operands);
         op
@@ -339,7 +342,7 @@ impl Op {
     #[inline(always)]
     pub fn beside(&self, opcode: NativeOpcode, operands: &[Arg]) -> Self {
         let mut op = Self::new(opcode, self.it.lanes, operands);
-        (op.it.first_lane, op.it.no_mask) = (self.it.first_lane, self.it.no_mask);
+        (op.it.first_lane, op.it.no_mask, op.location) = (self.it.first_lane, self.it.no_mask, self.location);
         op
     }
 

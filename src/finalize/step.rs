@@ -8,6 +8,7 @@ use super::code::{Control, Label};
 use crate::native::{Half, Instruction};
 use crate::tables::NativeFunction;
 use crate::tables::native::NativeOpcode;
+use crate::visa::Location;
 
 /// The bytes of general registers count from 0, and those of each architecture register from its own place after this.
 pub(super) const ARCHITECTURE: u32 = 1 << 16;
@@ -35,6 +36,7 @@ pub(super) struct Step {
     /// It starts a line of the instruction cache.
     pub is_aligned: bool,
     pub symbol: Option<Box<(String, Half)>>,
+    pub location: Location,
 }
 
 /// Steps to add, in order, each with the position of the one that it goes before.
@@ -104,6 +106,7 @@ impl Step {
             is_state: false,
             is_aligned: false,
             symbol: None,
+            location: Location::default(),
         }
     }
 

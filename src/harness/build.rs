@@ -2,6 +2,7 @@
 
 use super::target::BuildError;
 use super::{Compiler, Module, Source, Target};
+use crate::driver::{Goal, compile_to};
 use crate::{Error, ErrorKind, Input};
 
 impl Module {
@@ -29,19 +30,24 @@ impl Module {
                 format!("#line {line} {:?}\n{text}", path.display().to_string()),
             ),
         };
+        // A pipe can be read only once.
+        let input = if target.checks { input.held()? } else { input };
         let mut program = crate::compile(&input, &options)?;
         let load = |binary: Vec<u8>| {
             super::gpu::Loaded::new(&binary, target.platform).map_err(|why| Error::new(ErrorKind::Tool, why))
         };
         let gpu = (target.on_gpu && !program.kernels.is_empty()).then(|| load(program.zebin()?)).transpose()?;
-        let binary = (target.is_native && !program.kernels.is_empty()).then(|| program.zebin()).transpose()?;
-        let mut module = Self::of(program);
-        if let Some(binary) = binary {
-            let loaded =
-                Self::of_binary(binary, target.platform).map_err(|why| Error::new(ErrorKind::Internal, why))?;
-            let (warnings, dependencies) = (module.warnings, module.dependencies);
-            module = loaded;
-            (module.warnings, module.dependencies) = (warnings, dependencies);
+        let mut module = if target.is_native { Self::of_finalized(program)? } else { Self::of(program) };
+        if target.checks && !module.texts.is_empty() {
+            options.add_build_options(["-g"])?;
+            options.adds_checks = true;
+            match compile_to(Goal::CheckedVisa, &input, &options) {
+                Ok(checked) => module.checked = checked.checks.is_some().then(|| Self::of(checked).into()),
+                Err(error) => {
+                    let message = format!("the program runs without checks, since with them: {}", error.message);
+                    module.warnings.push(Error { message, ..error });
+                }
+            }
         }
         module.gpu = gpu;
         Ok(module)

@@ -20,4 +20,4 @@ pub use igc::{dump_visa as dump_igc_visa, load as load_igc_dump};
 pub(crate) use launch::{Inputs, target_file};
 pub use module::Module;
 pub(crate) use suite::{Report, Verdict, find_tests, run_file};
-pub(crate) use target::{Compiler, Source, Target};
+pub(crate) use target::{BuildError, Compiler, Source, Target};

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::clues::Clues;
 use crate::native::Code;
 use crate::sim::{self, Argument, Launch};
 use crate::tables::Platform;
 use crate::zebin::Zebin;
 use crate::zeinfo::{ProgramData, ZeInfo};
-use crate::{Error, Program, visa};
+use crate::{Error, ErrorKind, Program, visa};
 
 /// A program's kernels, and its variables as the launches so far have left them.
 pub struct Module {
@@ -22,20 +23,39 @@ pub struct Module {
     /// With this, the kernels run from its machine code, and have no vISA.
     binary: Option<Vec<u8>>,
     decoded: BTreeMap<String, (sim::Kernel, Vec<Code>)>,
+    clues: BTreeMap<String, Clues>,
+    /// The same program with checks, which each launch tries first.
+    pub(super) checked: Option<Box<Self>>,
     pub(super) gpu: Option<super::gpu::Loaded>,
 }
 
 impl Module {
     pub(super) fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
-        let (warnings, dependencies) = Default::default();
-        Self { info, warnings, dependencies, platform, data, texts, binary: None, decoded: BTreeMap::new(), gpu: None }
+        let (warnings, dependencies, binary, decoded, clues, checked, gpu) = Default::default();
+        Self { info, warnings, dependencies, platform, data, texts, binary, decoded, clues, checked, gpu }
     }
 
     pub fn of(program: Program) -> Self {
         let (platform, warnings, dependencies) =
             (program.platform, program.warnings().to_vec(), program.dependencies().to_vec());
+        let clues = program.clues();
         let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
-        Self { warnings, dependencies, ..Self::new(platform, program.info, program.data, texts) }
+        Self { warnings, dependencies, clues, ..Self::new(platform, program.info, program.data, texts) }
+    }
+
+    /// Its machine code, unless it has no kernel.
+    pub(crate) fn of_finalized(mut program: Program) -> Result<Self, Error> {
+        if program.kernels.is_empty() {
+            return Ok(Self::of(program));
+        }
+        let loaded = Self::of_binary(program.zebin()?, program.platform);
+        let Self { warnings, dependencies, clues, .. } = Self::of(program);
+        Ok(Self { warnings, dependencies, clues, ..loaded.map_err(|why| Error::new(ErrorKind::Internal, why))? })
+    }
+
+    /// The bytes of its program-scope variables.
+    pub(crate) fn variable_bytes(&self) -> usize {
+        self.data.globals.len()
     }
 
     /// # Errors
@@ -72,23 +92,44 @@ impl Module {
             // The driver prints for itself.
             return gpu.run(kernel, launch.range, arguments).map(|()| sim::Outcome::default());
         }
-        self.decode(name)?;
-        let (kernel, code) = &self.decoded[name];
-        kernel.run(launch, arguments, &mut self.data).map_err(|error| match error {
+        // Messages to other units would be recorded twice.
+        if let Some(checked) = self.checked.as_mut().filter(|_| launch.units.is_none())
+            && let Err(sim::Error::Fault(fault)) =
+                checked.simulate(name, &Launch { progress: &|_| {}, ..*launch }, &mut arguments.to_vec())
+            && fault.is_checked
+        {
+            return Err(fault.to_string());
+        }
+        self.simulate(name, launch, arguments).map_err(|error| match error {
             sim::Error::Launch(message) => message,
-            sim::Error::Fault(fault) if code.is_empty() => quote(&self.texts[name], fault.to_string(), fault.position),
-            sim::Error::Fault(fault) => {
-                // One more step follows the instructions of each section.
-                let mut steps = code
-                    .iter()
-                    .flat_map(|code| (0..code.instructions.len()).map(move |at| Some((code, at))).chain([None]));
-                let text = steps
-                    .nth(fault.step)
-                    .flatten()
-                    .map(|(code, at)| format!("\n{} | {}", fault.position, code.text_of(at)));
-                format!("{fault}{}", text.unwrap_or_default())
-            }
+            sim::Error::Fault(fault) => self.describe(name, &fault),
         })
+    }
+
+    pub(crate) fn simulate(
+        &mut self,
+        name: &str,
+        launch: &Launch,
+        arguments: &mut [Argument],
+    ) -> Result<sim::Outcome, sim::Error> {
+        self.decode(name).map_err(sim::Error::Launch)?;
+        self.decoded[name].0.run(launch, arguments, &mut self.data)
+    }
+
+    /// A fault of a kernel that has run, and then its instruction, unless that is a check.
+    pub(crate) fn describe(&self, name: &str, fault: &sim::Fault) -> String {
+        let code = &self.decoded[name].1;
+        if fault.is_checked {
+            return fault.to_string();
+        } else if code.is_empty() {
+            return quote(&self.texts[name], fault.to_string(), fault.position);
+        }
+        // One more step follows the instructions of each section.
+        let mut steps =
+            code.iter().flat_map(|code| (0..code.instructions.len()).map(move |at| Some((code, at))).chain([None]));
+        let text =
+            steps.nth(fault.step).flatten().map(|(code, at)| format!("\n{} | {}", fault.position, code.text_of(at)));
+        format!("{fault}{}", text.unwrap_or_default())
     }
 
     /// As `run`, but the program's variables stay as they were.
@@ -98,9 +139,9 @@ impl Module {
         launch: &Launch,
         arguments: &mut [Argument],
     ) -> Result<sim::Outcome, String> {
-        let data = self.data.clone();
+        let (data, checked) = (self.data.clone(), self.checked.take());
         let outcome = self.run(name, launch, arguments);
-        self.data = data;
+        (self.data, self.checked) = (data, checked);
         outcome
     }
 
@@ -131,7 +172,9 @@ impl Module {
                 .map_err(|error| quote(text, format!("the vISA cannot be read: {}", error.message), error.line))?;
             self.decoded.insert(name.to_owned(), (sim::Kernel::decode(&program, &self.info, &self.data)?, Vec::new()));
         }
-        Ok(&self.decoded[name].0)
+        let (kernel, _) = self.decoded.get_mut(name).expect("it has been decoded");
+        self.clues.remove(name).into_iter().for_each(|clues| kernel.add_clues(clues));
+        Ok(kernel)
     }
 }
 

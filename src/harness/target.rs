@@ -32,6 +32,8 @@ pub(crate) struct Target<'a> {
     pub on_gpu: bool,
     /// The simulator runs the binary, not the vISA.
     pub is_native: bool,
+    /// Each launch first runs code with checks.
+    pub checks: bool,
     pub step_limit: u64,
     pub math_error: MathError,
 }

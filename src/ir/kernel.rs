@@ -22,6 +22,8 @@ pub struct Kernel {
     pub is_bindless: bool,
     /// Local memory that the kernel's own variables take, from address 0.
     pub local_bytes: u64,
+    /// What a message calls each of them, and where it lies.
+    pub local_variables: Vec<(String, std::ops::Range<u64>)>,
     /// The part of that which the code itself adds to its local arguments, as IGC's does.
     pub skipped_local_bytes: u64,
     /// Private memory of each work-item that the code itself addresses from `private_base_stateless`, as IGC's does.

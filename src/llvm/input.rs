@@ -17,23 +17,35 @@ pub struct Input {
     pub(super) contents: Option<Vec<u8>>,
     /// The extension that counts, in place of the name's.
     language: Option<&'static str>,
+    /// It is bitcode that this process has written.
+    pub(super) is_own: bool,
 }
 
 impl Input {
     /// A file, which is read when it is compiled.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), contents: None, language: None }
+        Self { path: path.into(), contents: None, language: None, is_own: false }
     }
 
     /// A program in memory. Messages call it `name`, and its `#include "..."` lines look beside that.
     pub fn memory(name: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) -> Self {
-        Self { path: name.into(), contents: Some(contents.into()), language: None }
+        Self { path: name.into(), contents: Some(contents.into()), language: None, is_own: false }
+    }
+
+    pub(crate) fn own_bitcode(name: impl Into<PathBuf>, bitcode: Vec<u8>) -> Self {
+        Self { language: Some("bc"), is_own: true, ..Self::memory(name, bitcode) }
     }
 
     /// Without a language, a name with an unknown extension stands for OpenCL C.
     pub(crate) fn or_language(self, language: Option<&'static str>) -> Self {
         let is_known = self.is_ir() || self.extension() == "spv";
         Self { language: language.or((!is_known).then_some("cl")), ..self }
+    }
+
+    /// With the contents of anything but a plain file in memory.
+    pub(crate) fn held(self) -> Result<Self> {
+        let is_stream = self.contents.is_none() && self.path.exists() && !self.path.is_file() && !self.path.is_dir();
+        Ok(if is_stream { Self { contents: Some(self.read()?), ..self } } else { self })
     }
 
     pub(crate) fn is_opencl(&self) -> bool {

@@ -20,6 +20,7 @@ pub(super) fn load(input: &Input, options: &Options) -> Result<Loaded> {
             let loaded = clang::compile(input, &bytes, options)?;
             return limits::check_types(&loaded.module).map(|()| loaded).map_err(|why| input.fault(&why));
         }
+        _ if input.is_own => parse(input, &bytes)?,
         "bc" if bytes.is_empty() => return Err(input.fault("the bitcode is empty")),
         "ll" | "bc" if is_bitcode(&bytes) => {
             limits::check_bitcode(&bytes).map_err(|why| input.fault(&why))?;

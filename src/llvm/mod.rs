@@ -2,6 +2,7 @@
 
 mod api;
 mod builtins;
+mod checks;
 mod clang;
 mod igc;
 mod import;
@@ -10,6 +11,7 @@ mod input;
 mod limits;
 mod load;
 mod names;
+mod object;
 mod optimize;
 mod passes;
 mod signature;
@@ -21,4 +23,5 @@ pub(crate) use builtins::soft_double_library;
 pub(crate) use import::{Probe, Survey};
 pub use input::Input;
 pub(crate) use limits::CLANG;
+pub(crate) use object::{compile_object, link_objects};
 pub(crate) use unit::Unit;

@@ -5,7 +5,8 @@ use std::ffi::CStr;
 use rustc_hash::FxHashSet;
 
 use super::api::{FastMath, Module, Opcode, Val};
-use super::{builtins, igc, inline, passes};
+use super::{builtins, checks, igc, inline, passes};
+use crate::clues::Checks;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 
@@ -19,6 +20,10 @@ pub(super) const SETTINGS: &[&CStr] = &[c"-unroll-threshold=2000"];
 
 /// Functions are cleaned once before they are copied.
 const INLINE: &str = "globaldce,function(lower-expect,sroa),always-inline,globaldce";
+
+/// Shows which variable each access reaches, and removes no access to an array.
+const EXPOSE: &str = "strip-nonlinetable-debuginfo,globaldce,function(unreachableblockelim,mem2reg),always-inline,globaldce,\
+                      function(unreachableblockelim,mem2reg)";
 
 /// Each part after the first starts by inferring address spaces.
 const SIMPLIFY: [&str; 3] = [
@@ -38,19 +43,37 @@ fn run_passes(module: &Module, pipeline: &str) -> Result<()> {
 
 /// Resolves the builtins, and inlines them and the program's own functions.
 pub(super) fn flatten(module: &Module, options: &Options) -> Result<()> {
+    inline_with(INLINE, module, options)
+}
+
+fn inline_with(pipeline: &str, module: &Module, options: &Options) -> Result<()> {
     module.set_target(TRIPLE, LAYOUT);
     builtins::resolve(module, options)?;
     inline::mark(module);
-    run_passes(module, INLINE)
+    run_passes(module, pipeline)
 }
 
-pub(super) fn run(module: &Module, options: &Options) -> Result<()> {
-    if !igc::is_from_igc(module) {
+/// Gives the checks that are in the code, if any are.
+pub(super) fn run(module: &Module, options: &Options) -> Result<Option<Checks>> {
+    let is_from_igc = igc::is_from_igc(module);
+    if !is_from_igc {
         builtins::adopt_llvm_math(module);
     }
     if !options.optimizes() {
         inline::keep_calls(module);
     }
+    if !options.adds_checks || is_from_igc {
+        return simplify(module, options).map(|()| None);
+    }
+    let mut all = Checks::default();
+    let variables = checks::Variables::watch(module, &mut all);
+    inline_with(EXPOSE, module, options)?;
+    checks::check_bounds(module, &variables, &mut all);
+    simplify(module, options)?;
+    checks::lower_markers(module).then(|| flatten(module, options).map(|()| all)).transpose()
+}
+
+fn simplify(module: &Module, options: &Options) -> Result<()> {
     flatten(module, options)?;
     // Each inlined copy of a function makes barriers of its own.
     if passes::uses_named_barriers(module) {

@@ -3,7 +3,8 @@
 use super::api::{self, Meta, Module};
 use super::clang::Loaded;
 use super::import::{self, Survey};
-use super::{Input, builtins, igc, load, optimize, passes};
+use super::{Input, builtins, igc, load, object, optimize, passes};
+use crate::clues::Checks;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir;
 use crate::options::{Options, Switch};
@@ -40,15 +41,19 @@ impl Unit {
             }
             unit.options.add_build_options(words).map_err(|error| Error::new(ErrorKind::Input, error.message))?;
         }
+        let carried = unit.options.add_build_options(object::carried_options(&unit.module));
+        carried.map_err(|error| Error::new(ErrorKind::Input, error.message))?;
         Ok(unit)
     }
 
-    /// Readies the module for the backend. One that xegen or IGC has optimized skips LLVM's passes.
-    pub fn optimize(&self) -> Result<()> {
+    /// Readies the module for the backend. One that xegen or IGC has optimized skips LLVM's passes. Gives the checks
+    /// that it has added, if any.
+    pub fn optimize(&self) -> Result<Option<Checks>> {
         let (module, Options { platform, needs_breakdown_mul_add, .. }) = (&self.module, &self.options);
         if !module.named_metadata(MARK).is_empty() {
-            return Ok(());
+            return Ok(None);
         }
+        let mut checks = None;
         self.pass_ray_tracing_arguments();
         if igc::is_from_igc(module) && !builtins::has_builtin_calls(module) {
             // IGC has linked its math library, whose `fma` calls must stay.
@@ -56,7 +61,7 @@ impl Unit {
         } else {
             module.discard_new_names();
             self.break_down_intrinsics();
-            optimize::run(module, &self.options)?;
+            checks = optimize::run(module, &self.options)?;
         }
         let is_double = |value: api::Val| value.ty().is_float() && value.ty().element_bits() == 64;
         let has_doubles = || module.definitions().into_iter().flat_map(api::Val::instructions).any(is_double);
@@ -65,7 +70,7 @@ impl Unit {
         }
         let words = [platform.name()].into_iter().chain(self.options.lasting());
         module.add_named_metadata(MARK, module.node(words.map(|word| module.string(word))));
-        Ok(())
+        Ok(checks)
     }
 
     pub fn break_down_intrinsics(&self) {

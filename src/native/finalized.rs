@@ -31,6 +31,8 @@ pub(crate) struct Native {
     pub second_start: u32,
     pub entry: u32,
     pub relocations: Vec<Relocation>,
+    /// The first byte of an instruction, with the index of its source file and its line, if the finalizer tells.
+    pub lines: Vec<(u32, u32, u32)>,
 }
 
 /// A dword of the code that the loader fills in.

@@ -33,7 +33,8 @@ pub enum Registers {
 }
 
 /// What turns vISA into machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Finalizer {
     /// Intel's, through `ocloc`.
@@ -60,6 +61,8 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// IGC's driver setting of this name: splitting a multiply-add sets `MadEnable`.
     pub needs_breakdown_mul_add: bool,
+    /// For the simulator: the code checks for the mistakes that optimization would erase.
+    pub(crate) adds_checks: bool,
     /// Each build option as one word, in one spelling.
     words: Vec<String>,
     /// A bit for each [`Switch`] that the words or the program turn on.
@@ -84,6 +87,7 @@ impl Options {
             kernel: None,
             jobs: None,
             needs_breakdown_mul_add: false,
+            adds_checks: false,
             words: Vec::new(),
             switches: 0,
             stack_bytes: None,

@@ -52,6 +52,13 @@ impl Switch {
         self <= Self::UniformGroups
     }
 
+    /// Whether it lets the compiler assume something of a program.
+    pub(crate) fn is_licence(self) -> bool {
+        use Switch::*;
+        matches!(self, NoSignedZeros | FiniteMath | UnsafeMath | RelaxedMath | UniformGroups | MadEnable)
+            || matches!(self, FlushDenormals | SmallBuffers | TrustAddresses)
+    }
+
     pub(super) fn is_for_intels_front_end(self) -> bool {
         self <= Self::NoOptimization && self != Self::WarningsAreErrors
     }

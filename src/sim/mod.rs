@@ -8,6 +8,6 @@ mod visa;
 mod tests;
 
 pub use machine::launch::{Argument, Driver, Launch, Range, Setup};
-pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Kernel, Outcome, render_target};
-pub use machine::{ChannelOrder, ChannelType, ImageLayout, Sampler};
-pub(crate) use machine::{Comparison, MAX_ALLOCATION, Units, Work};
+pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Fault, Kernel, Outcome, render_target};
+pub use machine::{ChannelOrder, ChannelType, Comparison, ImageLayout, MAX_ALLOCATION, Sampler, Storage};
+pub(crate) use machine::{Units, Work};

@@ -53,3 +53,19 @@ impl Opcode {
         self.statement().fields.iter().find(|(other, _)| *other == role).map(|&(_, index)| index)
     }
 }
+
+/// What is wrong with the matrix of a 2D block message, as far as its width and its pitch in bytes are known.
+pub(crate) fn broken_matrix_rule(width: Option<i64>, pitch: Option<i64>) -> Option<String> {
+    Some(match (width, pitch) {
+        (Some(width), _) if !(64..=1 << 24).contains(&width) || width % 4 != 0 => {
+            format!("is {width} bytes wide; the hardware needs a multiple of 4 from 64 to 2^24")
+        }
+        (_, Some(pitch)) if !(64..=1 << 24).contains(&pitch) || pitch % 16 != 0 => {
+            format!("has a pitch of {pitch} bytes; the hardware needs a multiple of 16 from 64 to 2^24")
+        }
+        (Some(width), Some(pitch)) if pitch < width => {
+            format!("has a pitch of {pitch} bytes, less than its width of {width}")
+        }
+        _ => return None,
+    })
+}

@@ -1,6 +1,10 @@
 //! xegen as a tool: its binaries under Intel's driver, its place in a build, and what it makes of bad input.
 
+#[allow(dead_code)]
+#[path = "../frontend/assembler.rs"]
+mod assembler;
 mod bad_input;
+mod checks;
 #[path = "../../macros/tablegen/tests/support/damage.rs"]
 mod damage;
 mod driver;
@@ -14,6 +18,7 @@ mod levels;
 mod library;
 mod manual;
 mod ocloc;
+mod opencl;
 mod outputs;
 #[allow(dead_code)]
 #[path = "../frontend/support.rs"]

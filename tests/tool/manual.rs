@@ -1,17 +1,12 @@
 //! The manual's examples, run as they are written.
 
-#[allow(dead_code)]
-#[path = "../frontend/assembler.rs"]
-mod assembler;
-
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use regex_lite::Regex;
 
-use assembler::Kernel;
-
+use crate::assembler::Kernel;
 use crate::support::xegen_on;
 use crate::{ROOT, XEGEN, command, folder_with, outcome, run};
 

@@ -12,7 +12,7 @@ use crate::imports::{self, Imports};
 
 const STAGES: [&str; 6] = ["llvm", "passes", "emit", "finalize", "binary", "sim"];
 /// These put the stages to work. All else is the ground that the stages share.
-const ABOVE: [&str; 5] = ["driver", "harness", "reference", "cli", "internals"];
+const ABOVE: [&str; 6] = ["driver", "harness", "simulator", "reference", "cli", "internals"];
 /// The part of the ground that belongs to the compiler, and that its judge must do without.
 const COMPILER: [&str; 3] = ["ir", "analysis", "options"];
 
@@ -52,8 +52,8 @@ fn trespasses(imports: &Imports) -> Vec<String> {
 #[test]
 fn imports_run_one_way() {
     let mut faults = Vec::new();
-    for root in ["src", "macros/src", "macros/tablegen/src"] {
-        let imports = imports::of(&Path::new(ROOT).join(root).join("lib.rs"));
+    for (root, file) in [("src", "lib"), ("macros/src", "lib"), ("macros/tablegen/src", "lib"), ("opencl", "main")] {
+        let imports = imports::of(&Path::new(ROOT).join(root).join(file).with_extension("rs"));
         assert!(!imports.is_empty());
         for (folder, lines) in circles(&imports) {
             faults.push(format!("a circle in {root}/{folder}:\n{lines}"));

@@ -72,6 +72,7 @@ pub(super) fn complete(native: Native, assembly: String, platform: Platform) -> 
         second_start: second_start.unwrap_or(0),
         entry: label(&assembly, ENTRY_LABEL).unwrap_or(0),
         relocations: relocations(&assembly)?,
+        lines: Vec::new(),
         assembly: Some(assembly),
         ..native
     })

@@ -63,6 +63,7 @@ pub(in crate::finalize) fn lower<'a>(
         if stops.next_if_eq(&at).is_some() {
             lowerer.arrive(&plan, at, link).map_err(whole)?;
         }
+        let first = lowerer.builder.routine.ops.len();
         let lowered = match fusions.get(&at) {
             None => lowerer.instruction(&plan, at, it),
             Some(Fused::Moved) => Ok(()),
@@ -73,6 +74,7 @@ pub(in crate::finalize) fn lower<'a>(
                 .arithmetic(&Instruction { exec: Exec { size: 2 * it.exec.size, ..it.exec }, ..it.clone() }, None),
         };
         lowered.map_err(|why| Fault(why, Some(it)))?;
+        lowerer.builder.routine.ops.iter_mut().skip(first).for_each(|op| op.location = it.location);
     }
     lowerer.arrive(&plan, function.instructions.len(), link).map_err(whole)?;
     if lowerer.layout.is_fused && program.platform.has(Feature::WaNoMask) {

@@ -74,6 +74,16 @@ impl<'m> Builder<'m> {
         Val(unsafe { LLVMBuildSelect(self.raw, condition.0, a.0, b.0, UNNAMED) })
     }
 
+    /// It gets its values from [`Val::add_incoming`].
+    pub fn phi(&self, ty: Ty) -> Val {
+        Val(unsafe { LLVMBuildPhi(self.raw, ty.0, UNNAMED) })
+    }
+
+    /// Sets so many bytes to one value.
+    pub fn fill(&self, pointer: Val, byte: Val, count: u64) {
+        unsafe { LLVMBuildMemSet(self.raw, pointer.0, byte.0, self.module.int(64).int(count).0, 1) };
+    }
+
     pub fn extract(&self, vector: Val, index: Val) -> Val {
         Val(unsafe { LLVMBuildExtractElement(self.raw, vector.0, index.0, UNNAMED) })
     }

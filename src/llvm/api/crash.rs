@@ -94,6 +94,7 @@ impl Watch {
         let mut earlier = own;
         // SAFETY: the earlier stack is back before `room` is freed, since `work` does not unwind.
         unsafe { libc::sigaltstack(&own, &mut earlier) };
+        ignore_closed_pipes();
         WATCH.set(self);
         let result = work();
         WATCH.set(std::ptr::null());
@@ -114,6 +115,17 @@ impl Watch {
             // SAFETY: POSIX allows this call in a handler.
             unsafe { libc::pause() };
         }
+    }
+}
+
+/// For this thread alone. In a program that is not Rust's, a write to a clang that has ended would end the process.
+fn ignore_closed_pipes() {
+    // SAFETY: the set is initialized before it is read.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigemptyset(&mut signals);
+        libc::sigaddset(&mut signals, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, null_mut());
     }
 }
 

@@ -135,6 +135,10 @@ impl Val {
         optional(unsafe { LLVMGetMetadata(self.0, kind) }).map(Meta)
     }
 
+    pub fn set_metadata(self, kind: u32, node: Meta) {
+        unsafe { LLVMSetMetadata(self.0, kind, node.0.0) }
+    }
+
     fn attachments(self) -> Vec<(u32, LLVMMetadataRef)> {
         let mut count = 0;
         unsafe {

@@ -10,6 +10,7 @@
 mod builder;
 mod constants;
 mod crash;
+mod debug;
 mod metadata;
 mod module;
 mod types;

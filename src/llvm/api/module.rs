@@ -7,7 +7,8 @@ use std::sync::Once;
 
 use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
-use inkwell::llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
+use inkwell::llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
+use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2;
@@ -20,7 +21,7 @@ use inkwell::llvm_sys::transforms::pass_builder::*;
 
 use super::crash::{Stage, during};
 use super::value::optional;
-use super::{Linkage, Ty, Val, c_string, linked, owned};
+use super::{Linkage, Ty, Val, borrowed, c_string, linked, owned};
 
 pub(crate) struct Module {
     pub(super) context: LLVMContextRef,
@@ -98,6 +99,28 @@ impl Module {
                     .for_each(|function| function.set_linkage(Linkage::LLVMLinkOnceODRLinkage));
                 LLVMLinkModules2(self.raw, library) != 0
             }
+        };
+        if failed { Err(self.errors.take().join("\n")) } else { Ok(()) }
+    }
+
+    pub fn bitcode(&self) -> Vec<u8> {
+        unsafe {
+            let buffer = LLVMWriteBitcodeToMemoryBuffer(self.raw);
+            let bytes = borrowed(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)).to_vec();
+            LLVMDisposeMemoryBuffer(buffer);
+            bytes
+        }
+    }
+
+    /// Adds all of another module, as a linker does.
+    pub fn merge(&self, bitcode: &[u8]) -> Result<(), String> {
+        let mut other = null_mut();
+        let failed = unsafe {
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRangeCopy(bitcode.as_ptr().cast(), bitcode.len(), c"object".as_ptr());
+            let failed = during(Stage::Reading, || LLVMParseBitcodeInContext2(self.context, buffer, &mut other)) != 0;
+            LLVMDisposeMemoryBuffer(buffer);
+            failed || LLVMLinkModules2(self.raw, other) != 0
         };
         if failed { Err(self.errors.take().join("\n")) } else { Ok(()) }
     }

@@ -242,6 +242,10 @@ impl Val {
         Self(unsafe { LLVMGetSwitchCaseValue(self.0, index) })
     }
 
+    pub fn add_incoming(self, mut block: BasicBlock, mut value: Self) {
+        unsafe { LLVMAddIncoming(self.0, &mut value.0, &mut block.0, 1) }
+    }
+
     pub fn incoming(self) -> impl Iterator<Item = (BasicBlock, Self)> {
         (0..unsafe { LLVMCountIncoming(self.0) }).map(move |n| unsafe {
             (BasicBlock(LLVMGetIncomingBlock(self.0, n)), Self(LLVMGetIncomingValue(self.0, n)))

@@ -136,6 +136,7 @@ impl<'m> Context<'m> {
                     }
                     kernel.required_sub_group_size = kernel.required_sub_group_size.or(needed).or(written_width);
                     kernel.local_bytes = kernel.local_bytes.max(locals.bytes());
+                    kernel.local_variables = locals.variables(self.source.layout());
                     kernel.reserved_private_bytes =
                         private.get(&source).map_or(0, |&bytes| bytes.max(self.scratch_bytes));
                     let mut counts = self.platform.named_barrier_counts().iter().copied();

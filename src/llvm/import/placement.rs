@@ -1,9 +1,12 @@
 //! The offsets of variables, in local memory and in the two segments of program-scope data.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use crate::ir::AddressSpace;
 use crate::llvm::api::{Kind, Layout, Module, Opcode, Val};
+use crate::llvm::checks::name_of_global;
 use crate::llvm::igc;
 use crate::llvm::names::space;
 
@@ -24,6 +27,14 @@ impl LocalMemory {
 
     pub fn bytes(&self) -> u64 {
         self.end
+    }
+
+    /// The name and the bytes of each.
+    pub fn variables(&self, layout: Layout) -> Vec<(String, Range<u64>)> {
+        let describe = |(&it, &offset): (&Val, &u64)| {
+            (name_of_global(it), offset..offset.saturating_add(layout.stride(it.value_type())))
+        };
+        self.offsets.iter().map(describe).collect()
     }
 
     /// Takes over an offset that IGC has chosen.

@@ -2,16 +2,17 @@
 
 use super::alu::Enables;
 use super::code::{Branch, Destination, Lanes, Operation};
-use super::running::{Running, never_written};
+use super::running::Running;
 use super::thread::{State, Way};
+use super::trouble::{Trouble, never_written, unknown_branch};
 
 impl Running<'_> {
-    fn step_at(&self, address: u32) -> Result<usize, String> {
+    fn step_at(&self, address: u32) -> Result<usize, Trouble> {
         let found = self.device.program.addresses.binary_search(&address);
-        found.map_err(|_| format!("a jump goes to {address:#x}, where no instruction starts"))
+        found.map_err(|_| format!("a jump goes to {address:#x}, where no instruction starts").into())
     }
 
-    fn find(&mut self, destination: &Destination) -> Result<usize, String> {
+    fn find(&mut self, destination: &Destination) -> Result<usize, Trouble> {
         match destination {
             Destination::Step(step) => Ok(*step),
             Destination::Computed { origin, distance } => {
@@ -21,11 +22,11 @@ impl Running<'_> {
         }
     }
 
-    pub fn branch(&mut self, branch: &Branch, lanes: Lanes, enables: Enables) -> Result<(), String> {
+    pub fn branch(&mut self, branch: &Branch, lanes: Lanes, enables: Enables) -> Result<(), Trouble> {
         let (mask, next, was_on) = (self.thread.mask, self.thread.next, self.thread.is_on());
         let (taken, unknown) = (lanes.spread(enables.predicate) & mask, lanes.spread(enables.unknown) & mask);
         if unknown != 0 {
-            return Err(never_written("a branch", unknown));
+            self.complain(unknown_branch(unknown))?;
         }
         let (needed, otherwise) = match *branch {
             Branch::Jump(ref target) => {
@@ -65,7 +66,7 @@ impl Running<'_> {
         let keeps_lanes = if joins_next { self.thread.mask != 0 } else { self.thread.has_lanes_for(next) };
         let (way, partner) = (Way { needed, otherwise, callers: taken, was_on, keeps_lanes }, self.thread.index ^ 1);
         if !self.device.fuses || partner >= self.barriers.clocks.len() {
-            return self.follow(branch, way, None);
+            return Ok(self.follow(branch, way, None)?);
         }
         self.barriers.ways[partner].push_back(way);
         (self.thread.way, self.thread.state) = (way, State::ForPartner);
@@ -73,7 +74,7 @@ impl Running<'_> {
     }
 
     /// Takes a branch if the partner has come to it too, and says whether it has.
-    pub fn meet_at_branch(&mut self, branch: &Branch) -> Result<bool, String> {
+    pub fn meet_at_branch(&mut self, branch: &Branch) -> Result<bool, Trouble> {
         let Some(theirs) = self.barriers.ways[self.thread.index].pop_front() else { return Ok(false) };
         let own = self.thread.way;
         self.thread.is_stuck = match branch {
@@ -83,7 +84,7 @@ impl Running<'_> {
             _ => self.thread.is_stuck && self.thread.mask == 0 && !own.keeps_lanes,
         };
         self.thread.state = State::Ready;
-        self.follow(branch, own, theirs.needed).map(|()| true)
+        Ok(self.follow(branch, own, theirs.needed).map(|()| true)?)
     }
 
     fn follow(&mut self, branch: &Branch, way: Way, theirs: Option<usize>) -> Result<(), String> {

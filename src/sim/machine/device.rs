@@ -1,11 +1,14 @@
 //! What the threads of a launch find outside their work-group.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::code::Program;
 use super::image::{BoundImage, Sampler};
 use super::memory::Memory;
 use super::units::Units;
+use crate::clues::Checks;
 use crate::meaning::MathError;
 
 /// Where those lie in [`Surface::General`].
@@ -13,6 +16,7 @@ pub(crate) const SCRATCH_START: u32 = 0x4000_0000;
 pub(crate) const INDIRECT_START: u32 = 0x0003_4c40;
 
 pub(crate) enum Surface {
+    /// From this address on.
     Buffer(u64),
     Image(BoundImage),
     Local,
@@ -43,9 +47,30 @@ pub(crate) struct Device<'a> {
     pub simd: u8,
     pub math_error: MathError,
     pub units: Option<&'a Units>,
+    /// Whether a launch goes on after a fault that hardware passes over.
+    pub keeps_going: bool,
+    pub checks: Option<&'a Checks>,
+    /// Which of the checked variables start never-written, if not all do. The others start as zeros.
+    pub unset: Option<Vec<usize>>,
+    /// The variables and the arguments in local memory.
+    pub locals: Vec<Local>,
+}
+
+pub(crate) struct Local {
+    pub name: String,
+    pub bytes: Range<u64>,
+    pub argument: Option<usize>,
 }
 
 impl Device<'_> {
+    /// A byte of local memory, as a message names it.
+    pub fn local_byte(&self, at: usize) -> String {
+        match self.locals.iter().find(|it| it.bytes.contains(&(at as u64))) {
+            Some(local) => format!("byte {} of {}", at as u64 - local.bytes.start, local.name),
+            None => format!("byte {at}"),
+        }
+    }
+
     /// The key of a surface or a sampler. Nothing for an address outside the heap of states.
     pub fn key(&self, bindless: bool, handle: u64) -> Option<(bool, u32)> {
         self.state_heap.is_none_or(|heap| u64::from(heap) == handle >> 32).then_some((bindless, handle as u32))

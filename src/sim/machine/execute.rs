@@ -3,8 +3,9 @@
 use super::alu::{self, Enables};
 use super::code::{Control, Decoded, Lanes, Operation, Step, predefined};
 use super::registers::Shadowed;
-use super::running::{Running, never_written};
+use super::running::Running;
 use super::thread::State;
+use super::trouble::{Trouble, never_written, unknown_branch};
 
 pub(crate) const EXCEPTION: &str = "the kernel raised a software exception";
 
@@ -29,7 +30,7 @@ impl std::ops::AddAssign for Work {
 
 impl Running<'_> {
     /// Runs until the thread ends or waits, or for `limit` steps. Returns what it executed.
-    pub fn run(&mut self, limit: u64) -> Result<Work, String> {
+    pub fn run(&mut self, limit: u64) -> Result<Work, Trouble> {
         let steps = &self.device.program.steps;
         let (mut taken, mut messages, start) = (0, 0, self.thread.clock.now);
         while taken < limit
@@ -50,7 +51,7 @@ impl Running<'_> {
         Ok(Work { instructions: taken, messages, cycles: self.thread.clock.now - start, threads: 0 })
     }
 
-    fn execute(&mut self, step: &Step) -> Result<(), String> {
+    fn execute(&mut self, step: &Step) -> Result<(), Trouble> {
         let lanes = step.lanes;
         // An offset past the thread's lanes makes an unmasked instruction run even in a thread that is off.
         let is_forced = lanes.no_mask && (self.thread.is_on() || lanes.offset >= self.device.simd);
@@ -61,10 +62,10 @@ impl Running<'_> {
         let active = mask & predicate;
         match &step.operation {
             Operation::Arithmetic(instruction) => {
-                alu::execute(instruction, lanes, enables, registers, self.operands, self.device.math_error)
+                Ok(alu::execute(instruction, lanes, enables, registers, self.operands, self.device.math_error)?)
             }
             Operation::Sequence(parts) => parts.iter().try_for_each(|part| {
-                alu::execute(part, lanes, enables, registers, self.operands, self.device.math_error)
+                Ok(alu::execute(part, lanes, enables, registers, self.operands, self.device.math_error)?)
             }),
             Operation::Branch(branch) => self.branch(branch, lanes, enables),
             Operation::End if has_waiting_lanes => Err("the thread ends while lanes wait at a later label".into()),
@@ -80,14 +81,18 @@ impl Running<'_> {
             }
             Operation::Control(control) => self.control(control, lanes, enables),
             Operation::Nothing => Ok(()),
-            Operation::Invalid(reason) => Err(reason.clone()),
+            Operation::Invalid(reason) => Err(reason.into()),
             Operation::Barrier(barrier) => self.barrier(barrier, step.origin.position),
-            _ if unknown & mask != 0 => Err(never_written("the predicate of a message", unknown & mask)),
+            _ if unknown & mask != 0
+                && let Err(trouble) = self.complain(never_written("the predicate of a message", unknown & mask)) =>
+            {
+                Err(trouble)
+            }
             Operation::Record(send) if send.ignores_mask => self.record_message(send, lanes, active),
             _ if active == 0 => Ok(()),
             Operation::Exception => Err(EXCEPTION.into()),
-            Operation::Exact(exact) => self.exact(exact, lanes, active),
-            Operation::Lookup(operands) => self.look_up(operands, lanes, active),
+            Operation::Exact(exact) => Ok(self.exact(exact, lanes, active)?),
+            Operation::Lookup(operands) => Ok(self.look_up(operands, lanes, active)?),
             Operation::Send(send) => {
                 let Decoded { operation, lanes } = &*self.decode_send(send)?;
                 match operation {
@@ -100,7 +105,7 @@ impl Running<'_> {
         }
     }
 
-    fn deliver_message(&mut self, operation: &Operation, lanes: Lanes, active: u32) -> Result<(), String> {
+    fn deliver_message(&mut self, operation: &Operation, lanes: Lanes, active: u32) -> Result<(), Trouble> {
         let registers = &mut self.thread.registers;
         match operation {
             Operation::Access(access) => self.access(access, lanes, active),
@@ -123,7 +128,7 @@ impl Running<'_> {
         }
     }
 
-    fn meet_partner(&mut self) -> Result<bool, String> {
+    fn meet_partner(&mut self) -> Result<bool, Trouble> {
         match &self.device.program.steps[self.thread.current].operation {
             Operation::Branch(branch) => self.meet_at_branch(branch),
             _ => Ok(self.take_share()),
@@ -143,11 +148,11 @@ impl Running<'_> {
         true
     }
 
-    fn control(&mut self, control: &Control, lanes: Lanes, enables: Enables) -> Result<(), String> {
+    fn control(&mut self, control: &Control, lanes: Lanes, enables: Enables) -> Result<(), Trouble> {
         let mask = self.thread.mask;
         let (taken, unknown) = (lanes.spread(enables.predicate) & mask, lanes.spread(enables.unknown) & mask);
         if unknown != 0 {
-            return Err(never_written("a branch", unknown));
+            self.complain(unknown_branch(unknown))?;
         }
         if taken == 0 {
             return Ok(());

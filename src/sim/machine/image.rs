@@ -7,7 +7,7 @@ use crate::meaning::Format;
 use crate::zeinfo::{FilterMode, ImageType, SamplerAddrMode};
 
 /// The discriminants are OpenCL's constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::FromRepr)]
 #[strum(ascii_case_insensitive)]
 pub enum ChannelOrder {
     R = 0x10b0,
@@ -23,13 +23,14 @@ pub enum ChannelOrder {
     Rx,
     Rgx,
     Rgbx,
+    Depth,
 }
 
 impl ChannelOrder {
     /// Which of red, green, blue and alpha each stored channel is.
     fn channels(self) -> &'static [usize] {
         match self {
-            Self::R | Self::Rx | Self::Intensity | Self::Luminance => &[0],
+            Self::R | Self::Rx | Self::Intensity | Self::Luminance | Self::Depth => &[0],
             Self::A => &[3],
             Self::Rg | Self::Rgx => &[0, 1],
             Self::Ra => &[0, 3],
@@ -42,7 +43,7 @@ impl ChannelOrder {
 }
 
 /// The discriminants are OpenCL's constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::FromRepr)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum ChannelType {
     SnormInt8 = 0x10d0,
@@ -117,7 +118,7 @@ impl ChannelType {
     }
 }
 
-/// The shape and texel format of an image. Rows are packed.
+/// The shape and texel format of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageLayout {
     /// The extent along each coordinate; for an array, the last one used counts the layers.
@@ -130,6 +131,31 @@ impl ImageLayout {
     pub fn texel_bytes(&self) -> u32 {
         let channels = if self.channel_type.packing().is_some() { 1 } else { self.order.channels().len() };
         self.channel_type.bytes() * channels as u32
+    }
+
+    /// A texel of red, green, blue and alpha. Each is an integer or the bits of a float, as the channels' type says.
+    pub fn encode(&self, color: [u32; 4]) -> Vec<u8> {
+        let (ty, mut texel) = (self.channel_type, Vec::new());
+        self.each_field(color, |_, field| texel.extend(&field.to_le_bytes()[..ty.bytes() as usize]));
+        texel
+    }
+
+    /// Gives each stored field of a texel, with its offset.
+    fn each_field(&self, color: [u32; 4], mut visit: impl FnMut(usize, u32)) {
+        let ty = self.channel_type;
+        if let Some(fields) = ty.packing() {
+            let packed =
+                fields.iter().zip(color).fold(0, |all, (&(shift, bits), value)| all | ty.encode(value, bits) << shift);
+            return visit(0, packed);
+        }
+        for (index, &channel) in self.order.channels().iter().enumerate() {
+            visit(index * ty.bytes() as usize, ty.encode(color[channel], 8 * ty.bytes()));
+        }
+    }
+
+    /// Those of a row without padding.
+    pub fn row_bytes(&self) -> usize {
+        self.size[0] as usize * self.texel_bytes() as usize
     }
 
     pub fn bytes(&self) -> usize {
@@ -183,13 +209,14 @@ pub(crate) struct Lookup {
 pub(crate) struct BoundImage {
     pub layout: ImageLayout,
     pub address: u64,
+    pub row_bytes: usize,
     /// How many coordinates are spatial. An array has one more, for the layer.
     pub dimensions: usize,
     pub is_array: bool,
 }
 
 impl BoundImage {
-    pub fn new(layout: ImageLayout, address: u64, image_type: Option<ImageType>) -> Self {
+    pub fn new(layout: ImageLayout, address: u64, row_bytes: usize, image_type: Option<ImageType>) -> Self {
         use ImageType::*;
         let (dimensions, is_array) = match image_type {
             Some(ImageBuffer | Image1d) => (1, false),
@@ -198,7 +225,7 @@ impl BoundImage {
             Some(Image3d) => (3, false),
             _ => (2, false),
         };
-        Self { layout, address, dimensions, is_array }
+        Self { layout, address, row_bytes, dimensions, is_array }
     }
 
     pub fn coordinates(&self) -> usize {
@@ -206,12 +233,11 @@ impl BoundImage {
     }
 
     pub fn offset(&self, texel: [i64; 3]) -> Option<usize> {
-        let mut index = 0;
-        for axis in (0..self.coordinates()).rev() {
-            let extent = self.layout.size[axis] as usize;
-            index = index * extent + usize::try_from(texel[axis]).ok().filter(|&at| at < extent)?;
-        }
-        Some(index * self.layout.texel_bytes() as usize)
+        let size = self.layout.size.map(|extent| extent as usize);
+        let strides = [self.layout.texel_bytes() as usize, self.row_bytes, self.row_bytes * size[1]];
+        let along =
+            |axis: usize| Some(usize::try_from(texel[axis]).ok().filter(|&at| at < size[axis])? * strides[axis]);
+        (0..self.coordinates()).map(along).sum()
     }
 
     /// Outside the image this is the border colour: zero, with alpha one if the image has no alpha.
@@ -243,15 +269,8 @@ impl BoundImage {
     /// Outside the image, hardware drops the write.
     pub fn write(&self, memory: &Allocation, texel: [i64; 3], color: [u32; 4]) {
         let Some(at) = self.offset(texel) else { return };
-        let ty = self.layout.channel_type;
-        if let Some(fields) = ty.packing() {
-            let packed =
-                fields.iter().zip(color).fold(0, |all, (&(shift, bits), value)| all | ty.encode(value, bits) << shift);
-            return memory.set(at, ty.bytes(), packed.into());
-        }
-        for (index, &channel) in self.layout.order.channels().iter().enumerate() {
-            memory.set(at + index * ty.bytes() as usize, ty.bytes(), ty.encode(color[channel], 8 * ty.bytes()).into());
-        }
+        let bytes = self.layout.channel_type.bytes();
+        self.layout.each_field(color, |offset, field| memory.set(at + offset, bytes, field.into()));
     }
 
     pub fn sample(&self, memory: &Allocation, sampler: Sampler, lookup: Lookup) -> [u32; 4] {

@@ -15,7 +15,7 @@ pub(crate) enum Use {
 #[derive(Clone, Copy, Default)]
 struct Stamp {
     time: u32,
-    line: u32,
+    step: u32,
     thread: u16,
     atomic: bool,
 }
@@ -38,9 +38,15 @@ pub(crate) struct LocalMemory {
 pub(crate) struct Accessor<'a> {
     pub thread: usize,
     pub clock: &'a [u32],
-    /// What `line` counts.
-    pub unit: &'static str,
-    pub line: u32,
+    pub step: usize,
+}
+
+/// The earlier access that one races with.
+pub(crate) struct Race {
+    pub byte: usize,
+    pub thread: u16,
+    pub step: usize,
+    pub verb: &'static str,
 }
 
 impl LocalMemory {
@@ -52,19 +58,17 @@ impl LocalMemory {
     }
 
     /// Records an access. `value` is what a write is about to store: writing what is there already harms no writer.
-    pub fn record(&mut self, who: Accessor, kind: Use, at: usize, size: usize, value: u64) -> Result<(), String> {
+    pub fn record(&mut self, who: Accessor, kind: Use, at: usize, size: usize, value: u64) -> Result<(), Race> {
         let atomic = kind == Use::Atomic;
-        let stamp = Stamp { time: who.clock[who.thread], line: who.line, thread: who.thread as u16, atomic };
+        let stamp = Stamp { time: who.clock[who.thread], step: who.step as u32, thread: who.thread as u16, atomic };
         let concurrent = |earlier: Stamp| earlier.time > who.clock[usize::from(earlier.thread)];
         let Some(histories) = self.history.get_mut(at..at + size) else { return Ok(()) };
         for (index, history) in histories.iter_mut().enumerate() {
-            let race = |earlier: Stamp, verb: &str| {
-                let (byte, now) = (at + index, if kind == Use::Read { "read" } else { "written" });
-                format!(
-                    "race on local memory: byte {byte} is {now} here, and thread {} {verb} it at {} {} \
-                     with no barrier between",
-                    earlier.thread, who.unit, earlier.line
-                )
+            let race = |earlier: Stamp, verb| Race {
+                byte: at + index,
+                thread: earlier.thread,
+                step: earlier.step as usize,
+                verb,
             };
             let unchanged = kind == Use::Write && self.data.bytes[at + index] == value.to_le_bytes()[index];
             if concurrent(history.write) && !(atomic && history.write.atomic) && !unchanged {

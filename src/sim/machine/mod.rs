@@ -17,11 +17,13 @@ mod memory;
 mod message;
 mod registers;
 mod running;
+mod storage;
 mod thread;
+mod trouble;
 mod units;
 
 pub(crate) use execute::Work;
-pub(crate) use image::Comparison;
-pub use image::{ChannelOrder, ChannelType, ImageLayout, Sampler};
-pub(crate) use memory::MAX_ALLOCATION;
+pub use image::{ChannelOrder, ChannelType, Comparison, ImageLayout, Sampler};
+pub use memory::MAX_ALLOCATION;
+pub use storage::Storage;
 pub(crate) use units::Units;

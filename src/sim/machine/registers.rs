@@ -122,9 +122,10 @@ impl Shadowed {
             }
         }
         if operand.ty.class == Class::Signed && size < 8 {
-            let unused = 64 - 8 * size;
-            for lane in out.value[..count].iter_mut().chain(&mut out.undefined[..count]) {
-                *lane = ((*lane << unused) as i64 >> unused) as u64;
+            // Unlike a signed shift, this is vectorized for any host.
+            let sign = 1u64 << (8 * size - 1);
+            for lanes in [&mut out.value[..count], &mut out.undefined[..count]] {
+                lanes.iter_mut().for_each(|lane| *lane = (*lane & (2 * sign - 1) ^ sign).wrapping_sub(sign));
             }
         }
         if operand.modifier != Modifier::default() {

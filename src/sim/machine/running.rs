@@ -10,6 +10,7 @@ use super::code::{Decoded, Lanes, Operand, Staging};
 use super::device::Device;
 use super::local::LocalMemory;
 use super::thread::Thread;
+use super::trouble::{Trouble, never_written};
 use crate::native::Words;
 
 /// A thread while it runs, with all that it can reach.
@@ -31,18 +32,23 @@ pub(crate) struct Sends {
 
 impl Running<'_> {
     /// Reads a scalar that must be known, because it reaches `purpose`.
-    pub fn scalar(&mut self, operand: &Operand, purpose: &str) -> Result<u64, String> {
+    pub fn scalar(&mut self, operand: &Operand, purpose: &str) -> Result<u64, Trouble> {
         let source = &mut self.operands.sources[3];
         self.thread.registers.read(operand, Lanes::SCALAR, 1, source)?;
         if source.undefined[0] != 0 {
-            return Err(never_written(purpose, 1));
+            self.complain(never_written(purpose, 1))?;
         }
-        Ok(source.value[0])
+        Ok(self.operands.sources[3].value[0])
     }
-}
 
-pub(crate) const NEVER_WRITTEN: &str = "a never-written register";
-
-pub(crate) fn never_written(purpose: &str, lanes: u32) -> String {
-    format!("{NEVER_WRITTEN} reaches {purpose} in lane {}", lanes.trailing_zeros())
+    /// For a fault that hardware passes over. If the launch goes on, the thread keeps the first of each step.
+    #[cold]
+    pub fn complain(&mut self, trouble: Trouble) -> Result<(), Trouble> {
+        if !self.device.keeps_going {
+            return Err(trouble);
+        }
+        let incident = self.thread.incident(trouble);
+        self.thread.complaints.entry(incident.step).or_insert(incident);
+        Ok(())
+    }
 }

@@ -1,10 +1,12 @@
 //! One hardware thread: its registers, its execution mask, and the lanes and callers that wait.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::clock::Clock;
 use super::code::predefined;
 use super::registers::Shadowed;
+use super::trouble::Trouble;
 
 /// Recursion stops here, well past the stack that a driver provides.
 const MAX_CALL_DEPTH: usize = 4096;
@@ -50,6 +52,18 @@ struct Call {
     frame: Option<(Shadowed, u32)>,
 }
 
+/// A trouble, with what its thread knew then.
+pub(crate) struct Incident {
+    pub trouble: Trouble,
+    pub step: usize,
+    pub thread: usize,
+    /// The lanes that were on, or else all.
+    pub lanes: u32,
+    pub over_read: Option<(usize, String)>,
+    pub unwritten_read: Option<(usize, usize)>,
+    pub unset: BTreeSet<usize>,
+}
+
 #[derive(Default)]
 pub(crate) struct Thread {
     /// The position in its work-group.
@@ -65,6 +79,12 @@ pub(crate) struct Thread {
     pub scratch: Shadowed,
     /// The last load that ran past the end of a buffer: its step, and what to say if that comes to matter.
     pub over_read: Option<(usize, String)>,
+    /// The last load of local memory that no work-item had written: its step and its byte.
+    pub unwritten_read: Option<(usize, usize)>,
+    /// The checked variables that it has started without a value.
+    pub unset: BTreeSet<usize>,
+    /// What it has done wrong in a launch that goes on, by the step.
+    pub complaints: BTreeMap<usize, Incident>,
     /// What the driver has left in memory for the prolog of machine code.
     pub indirect: Arc<Shadowed>,
     pub way: Way,
@@ -82,8 +102,21 @@ impl Thread {
         (self.index, self.state, self.next, self.dispatch_mask) = (index, State::Ready, 0, mask);
         self.parked.clear();
         self.calls.clear();
-        (self.over_read, self.is_stuck) = (None, false);
+        (self.over_read, self.unwritten_read, self.is_stuck) = (None, None, false);
+        self.unset.clear();
         self.set_mask(mask);
+    }
+
+    pub fn incident(&self, trouble: Trouble) -> Incident {
+        Incident {
+            trouble,
+            step: self.current,
+            thread: self.index,
+            lanes: if self.mask == 0 { self.dispatch_mask } else { self.mask },
+            over_read: self.over_read.clone(),
+            unwritten_read: self.unwritten_read,
+            unset: self.unset.clone(),
+        }
     }
 
     pub fn set_mask(&mut self, mask: u32) {

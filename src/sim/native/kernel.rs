@@ -39,7 +39,8 @@ impl Kernel {
             add_code(&code, address, &registers, &mut program)?;
             sections.push(code);
         }
-        Ok((Self { program, info: kernel.clone(), parameters: info.args_info(name).to_vec(), platform }, sections))
+        let parameters = info.args_info(name).to_vec();
+        Ok((Self { program, info: kernel.clone(), parameters, platform, clues: Default::default() }, sections))
     }
 }
 

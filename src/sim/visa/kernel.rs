@@ -24,7 +24,7 @@ impl Kernel {
             decode_function(function, platform, &symbols, &mut program)?;
         }
         let parameters = info.args_info(name).to_vec();
-        Ok(Self { program, info: kernel.clone(), parameters, platform })
+        Ok(Self { program, info: kernel.clone(), parameters, platform, clues: Default::default() })
     }
 }
 

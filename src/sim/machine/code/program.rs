@@ -155,6 +155,17 @@ impl Program {
         if self.general_registers.is_some() { "code byte" } else { "vISA line" }
     }
 
+    /// The file and the line that a step comes from.
+    pub fn source(&self, step: usize) -> Option<(String, u32)> {
+        self.steps[step].origin.source.map(|(file, line)| (self.files[file as usize].clone(), line))
+    }
+
+    /// A step, as a message names it.
+    pub fn place(&self, step: usize) -> String {
+        let position = format!("{} {}", self.unit(), self.steps[step].origin.position);
+        self.source(step).map_or(position.clone(), |(file, line)| format!("{file}:{line} ({position})"))
+    }
+
     pub fn function_address(index: usize) -> u64 {
         Self::FIRST_FUNCTION_ADDRESS + 16 * index as u64
     }

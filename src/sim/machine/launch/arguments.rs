@@ -7,7 +7,7 @@ use super::layout::{AssertHeader, ImplicitArguments, PrintfHeader};
 use super::request::{Argument, Kernel};
 use super::stage;
 use super::walk::{Driver, Walk};
-use crate::sim::machine::device::Surface;
+use crate::sim::machine::device::{Local, Surface};
 use crate::sim::machine::image::{BoundImage, Sampler};
 use crate::sim::machine::memory::{INDIRECT_ADDRESS, MAX_ALLOCATION};
 use crate::tables::Feature;
@@ -18,6 +18,13 @@ use crate::zeinfo::{
 const MAX_PAYLOAD_BYTES: usize = 1 << 16;
 const PRINTF_BUFFER_BYTES: usize = 4 << 20;
 const ASSERT_BUFFER_BYTES: usize = 64 << 10;
+
+/// Those that an image's texels reach over.
+fn image_bytes(argument: &Argument) -> Option<usize> {
+    let (layout, row_bytes) = argument.image()?;
+    let rows = layout.size[1] as usize * layout.size[2] as usize;
+    Some(rows.checked_sub(1).map_or(0, |before| before.saturating_mul(row_bytes).saturating_add(layout.row_bytes())))
+}
 
 impl Dispatch<'_> {
     pub(super) fn allocate_arguments(&mut self, kernel: &Kernel, arguments: &[Argument]) -> Result<(), String> {
@@ -41,19 +48,22 @@ impl Dispatch<'_> {
                     let start = end.next_multiple_of(align as usize);
                     end = start.saturating_add(*size);
                     self.local_bytes = end.saturating_add(uncounted);
+                    let bytes = (start + uncounted) as u64..self.local_bytes as u64;
+                    self.device.locals.push(Local { name, bytes, argument: Some(index) });
                     start as u64
                 }
                 (_, Some(_)) => return Err(format!("{name} points to local memory, so it takes only a size")),
-                (Argument::Buffer(bytes) | Argument::Image(_, bytes), _) if bytes.len() > MAX_ALLOCATION => {
+                _ if argument.size() > MAX_ALLOCATION => {
                     return Err(format!("{name} has more than {MAX_ALLOCATION} bytes"));
                 }
-                (Argument::Image(layout, bytes), _) if layout.bytes() == 0 || layout.bytes() > bytes.len() => {
-                    return Err(format!(
-                        "{name} needs {} bytes for its size and format, and has {}",
-                        layout.bytes(),
-                        bytes.len()
-                    ));
+                _ if let Some(needed) = image_bytes(argument).filter(|&it| it == 0 || it > argument.size()) => {
+                    let size = argument.size();
+                    return Err(format!("{name} needs {needed} bytes for its size and format, and has {size}"));
                 }
+                (Argument::Stored(storage) | Argument::StoredImage(.., storage), _) => {
+                    self.device.memory.map(name, storage.clone(), kernel.triple_of(index))
+                }
+                (&Argument::Address(address), _) => address,
                 (Argument::Buffer(bytes) | Argument::Image(_, bytes), _) => {
                     self.device.memory.allocate(name, bytes, kernel.triple_of(index))
                 }
@@ -188,17 +198,18 @@ impl Dispatch<'_> {
             (SamplerAddress | SamplerNormalized | SamplerSnapWa, ..) | (_, Some(AddrSpace::Sampler), _) => {
                 Err("a sampler".into())
             }
-            (ArgBypointer, Some(AddrSpace::Image), Argument::Image(layout, _)) => {
-                Ok(self.bind(entry, address, || Surface::Image(BoundImage::new(*layout, address, entry.image_type))))
+            (ArgBypointer, Some(AddrSpace::Image), _) if let Some((layout, row_bytes)) = argument.image() => {
+                let image = BoundImage::new(layout, address, row_bytes, entry.image_type);
+                Ok(self.bind(entry, address, || Surface::Image(image)))
             }
             (_, Some(AddrSpace::Image), _) => Err("an image".into()),
-            (ArgBypointer | BufferAddress, _, Argument::Buffer(_) | Argument::Null(_)) => {
+            (ArgBypointer | BufferAddress, ..) if argument.is_pointer() => {
                 Ok(self.bind(entry, address, || Surface::Buffer(address)))
             }
-            (BufferOffset, _, Argument::Buffer(_) | Argument::Null(_)) => Ok(Vec::new()),
-            (BufferSize, ..) => Ok(argument.contents().map_or(0, |bytes| bytes.len() as u64).to_le_bytes().into()),
+            (BufferOffset, ..) if argument.is_pointer() => Ok(Vec::new()),
+            (BufferSize, ..) => Ok((argument.size() as u64).to_le_bytes().into()),
             (ArgBypointer | BufferAddress | BufferOffset, ..) => Err("a buffer".into()),
-            (property, _, Argument::Image(layout, _)) => {
+            (property, ..) if let Some((layout, row_bytes)) = argument.image() => {
                 let image_type = self
                     .info
                     .payload_arguments
@@ -215,7 +226,8 @@ impl Dispatch<'_> {
                     ImageChannelOrder => layout.order as u32,
                     ImageChannelDataType => layout.channel_type as u32,
                     FlatImageBaseoffset => return Ok(address.to_le_bytes().into()),
-                    FlatImageWidth | FlatImagePitch => width * layout.texel_bytes() - 1,
+                    FlatImageWidth => width * layout.texel_bytes() - 1,
+                    FlatImagePitch => row_bytes as u32 - 1,
                     FlatImageHeight => height - 1,
                     _ => 0,
                 };

@@ -13,6 +13,9 @@ pub(crate) struct Fault {
     pub source: Option<(String, u32)>,
     pub group: [u32; 3],
     pub thread: usize,
+    pub global_id: [u32; 3],
+    /// Code without the compiler's checks may not show it.
+    pub is_checked: bool,
     /// What failed assertions printed.
     pub messages: String,
 }
@@ -23,7 +26,9 @@ impl fmt::Display for Fault {
             write!(f, "{file}:{line}: ")?;
         }
         let [x, y, z] = self.group;
-        write!(f, "{} ({} {}, work-group {x},{y},{z}, thread {})", self.reason, self.unit, self.position, self.thread)?;
+        write!(f, "{} ({} {}, work-group {x},{y},{z}, thread {}", self.reason, self.unit, self.position, self.thread)?;
+        let [x, y, z] = self.global_id;
+        write!(f, ", global id {x},{y},{z})")?;
         self.messages.lines().try_for_each(|line| write!(f, "\n{line}"))
     }
 }

@@ -1,6 +1,7 @@
 //! The driver's part: memory, binding tables and the payload, all from `ze_info`.
 
 mod arguments;
+mod diagnose;
 mod dispatch;
 mod error;
 mod group;
@@ -18,7 +19,7 @@ mod threads;
 mod walk;
 
 pub(crate) use dispatch::{segment_address, symbol_address};
-pub(crate) use error::Error;
+pub(crate) use error::{Error, Fault};
 pub(crate) use heaps::driver_symbol;
 pub use range::Range;
 pub use request::{Argument, Launch};

@@ -6,8 +6,9 @@ use super::dispatch::{Dispatch, segment_address};
 use super::range::Grid;
 use super::request::{Argument, Kernel, Launch};
 use super::stage::Stage;
-use crate::sim::machine::device::{Device, Surface};
+use crate::sim::machine::device::{Device, Local, Surface};
 use crate::sim::machine::memory::{Allocation, Memory, window};
+use crate::sim::machine::storage::Storage;
 use crate::tables::Feature;
 use crate::zeinfo::{MemoryKind, MemoryUsage, ProgramData, Segment};
 
@@ -45,7 +46,7 @@ impl<'a> Dispatch<'a> {
             let buffers = buffers.filter(|buffer| buffer.kind == kind && buffer.usage != MemoryUsage::SpillFillSpace);
             buffers.map(|buffer| buffer.size as usize * if buffer.is_simt_thread { simd } else { 1 }).sum()
         };
-        let mut memory = Memory::default();
+        let mut memory = Memory::sharing(launch.shared);
         let (stage, range) = Stage::of(kernel, launch.range, launch.units, &mut memory)?;
         let device = Device {
             program: &kernel.program,
@@ -59,6 +60,16 @@ impl<'a> Dispatch<'a> {
             simd: simd as u8,
             math_error: launch.math_error,
             units: launch.units,
+            keeps_going: launch.keeps_going,
+            checks: kernel.clues.checks.as_deref(),
+            unset: None,
+            locals: kernel
+                .clues
+                .locals
+                .iter()
+                .cloned()
+                .map(|(name, bytes)| Local { name, bytes, argument: None })
+                .collect(),
         };
         let mut dispatch = Self {
             device,
@@ -87,13 +98,13 @@ impl<'a> Dispatch<'a> {
         dispatch.device.memory.insert(Allocation::new(
             "the program's constants".into(),
             window::CONSTANTS,
-            &data.constants,
+            Storage::holding(&data.constants),
             false,
         ));
         dispatch.device.memory.insert(Allocation::new(
             "the program's variables".into(),
             window::GLOBALS,
-            &data.globals,
+            Storage::holding(&data.globals),
             true,
         ));
         dispatch.allocate_arguments(kernel, arguments)?;

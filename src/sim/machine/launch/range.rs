@@ -15,6 +15,13 @@ pub struct Range {
     pub offset: [u64; 3],
 }
 
+impl Range {
+    /// The size of a work-group where neither the application nor the kernel asks for one.
+    pub fn usual_group(&self) -> [u64; 3] {
+        choose_group_size(std::array::from_fn(|axis| if axis < self.dimensions { self.global[axis] } else { 1 }))
+    }
+}
+
 /// A range that has been checked against a kernel.
 pub(super) struct Grid {
     pub dimensions: u32,

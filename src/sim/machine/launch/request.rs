@@ -2,9 +2,11 @@
 
 use super::range::Range;
 use super::walk::Driver;
+use crate::clues::Clues;
 use crate::meaning::MathError;
 use crate::sim::machine::code::{Operation, PAST_THE_END, Program};
 use crate::sim::machine::image::{ImageLayout, Sampler};
+use crate::sim::machine::storage::Storage;
 use crate::sim::machine::units::Units;
 use crate::tables::Platform;
 use crate::zeinfo;
@@ -16,11 +18,18 @@ pub(crate) const DEFAULT_STEP_LIMIT: u64 = 50_000_000;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Argument {
     Value(Vec<u8>),
+    /// The launch works on a copy, and writes that back if it succeeds. So it is with `Image`.
     Buffer(Vec<u8>),
     /// A null pointer; or, for a pointer to local memory, that many bytes.
     Null(usize),
     Image(ImageLayout, Vec<u8>),
     Sampler(Sampler),
+    /// A buffer that the launch changes in place.
+    Stored(Storage),
+    /// Such an image, with the bytes from one row to the next.
+    StoredImage(ImageLayout, usize, Storage),
+    /// A pointer of the host's, into memory that it shares with the launch.
+    Address(u64),
 }
 
 impl Argument {
@@ -30,6 +39,26 @@ impl Argument {
             _ => None,
         }
     }
+
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Stored(storage) | Self::StoredImage(.., storage) => storage.size(),
+            _ => self.contents().map_or(0, <[u8]>::len),
+        }
+    }
+
+    /// Its layout, and the bytes from one row to the next.
+    pub(super) fn image(&self) -> Option<(ImageLayout, usize)> {
+        match *self {
+            Self::Image(layout, _) => Some((layout, layout.row_bytes())),
+            Self::StoredImage(layout, row_bytes, _) => Some((layout, row_bytes)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_pointer(&self) -> bool {
+        matches!(self, Self::Buffer(_) | Self::Null(_) | Self::Stored(_) | Self::Address(_))
+    }
 }
 
 /// A decoded kernel, ready to run any number of times.
@@ -38,9 +67,22 @@ pub(crate) struct Kernel {
     pub(in crate::sim) info: zeinfo::Kernel,
     pub(in crate::sim) parameters: Vec<zeinfo::ArgInfo>,
     pub(in crate::sim) platform: Platform,
+    pub(in crate::sim) clues: Clues,
 }
 
 impl Kernel {
+    pub(crate) fn add_clues(&mut self, clues: Clues) {
+        let (Program { steps, files, .. }, mut lines) = (&mut self.program, clues.lines.iter().peekable());
+        for origin in steps.iter_mut().map(|step| &mut step.origin) {
+            if let Some((_, file, line)) = lines.next_if(|it| it.0 == origin.position) {
+                let index = files.iter().position(|known| **known == **file).unwrap_or(files.len());
+                files.extend((index == files.len()).then(|| file.to_string()));
+                origin.source = Some((index as u32, *line));
+            }
+        }
+        self.clues = clues;
+    }
+
     /// Why the first instruction that the simulator cannot run would stop it.
     pub(crate) fn first_refusal(&self) -> Option<&str> {
         self.program.steps.iter().find_map(|step| match &step.operation {
@@ -57,6 +99,10 @@ pub struct Launch<'a> {
     pub math_error: MathError,
     /// Without these, a message to a fixed-function unit is a fault.
     pub units: Option<&'a Units>,
+    /// Memory that kernels reach by the host's addresses.
+    pub shared: &'a [Storage],
+    /// It goes on after the faults that hardware passes over, and tells them at the end.
+    pub keeps_going: bool,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -65,6 +111,6 @@ impl Launch<'_> {
     /// With the defaults for all else.
     pub fn over(range: Range) -> Self {
         let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
-        Self { range, driver, step_limit, math_error, units: None, progress: &|_| {} }
+        Self { range, driver, step_limit, math_error, units: None, shared: &[], keeps_going: false, progress: &|_| {} }
     }
 }

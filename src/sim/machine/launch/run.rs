@@ -1,14 +1,16 @@
 //! Runs the work-groups of a launch, and collects what they leave.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use zerocopy::FromBytes;
 
 use super::dispatch::{Dispatch, segment_address};
-use super::error::Error;
+use super::error::{Error, Fault};
 use super::group::Worker;
 use super::layout::{AssertHeader, PrintfHeader};
 use super::range::{Grid, Range};
@@ -16,13 +18,18 @@ use super::request::{Argument, Kernel, Launch};
 use super::walk::{Driver, Walk};
 use crate::sim::machine::execute::{EXCEPTION, Work};
 use crate::sim::machine::memory::Allocation;
+use crate::sim::machine::thread::Incident;
 use crate::zeinfo::{ProgramData, Segment};
+
+const MOST_COMPLAINTS: usize = 16;
 
 /// What a launch leaves beside its buffers.
 #[derive(Default)]
 pub struct Outcome {
     pub printed: Vec<u8>,
     pub work: Work,
+    /// Of a launch that keeps going: the first at each line.
+    pub(crate) faults: Vec<Fault>,
 }
 
 impl Kernel {
@@ -38,33 +45,41 @@ impl Kernel {
 
     /// Runs the kernel. Buffers, images and program-scope variables are updated in place.
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
-        let dispatch = Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
+        let mut dispatch = Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
         let groups = dispatch.grid.group_total();
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
-        let total = Mutex::new(Work::default());
+        let total = Mutex::new((Work::default(), BTreeMap::<usize, (u64, Incident)>::new()));
         let run = |worker: &mut Worker, index: u64| {
             let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
             if let Ok(work) = result {
-                *total.lock().expect("no thread panics while it adds") += work;
+                let (total, complaints) = &mut *total.lock().expect("no thread panics while it adds");
+                *total += work;
+                while let Some((step, incident)) = worker.complaints.pop_first() {
+                    if complaints.get(&step).is_none_or(|known| index < known.0) {
+                        complaints.insert(step, (index, incident));
+                    }
+                }
             }
             (launch.progress)(groups);
-            result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err()
+            result.inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)).err().map(|incident| (index, incident))
         };
-        match (0..groups).into_par_iter().map_init(Worker::default, run).find_map_first(|error| error) {
-            Some(Error::Fault(mut fault)) if fault.reason == EXCEPTION => {
-                if let Some((reason, messages)) = dispatch.complaint(data) {
-                    (fault.reason, fault.messages) = (reason.to_owned(), messages);
-                }
-                Err(Error::Fault(fault))
+        let stop = (0..groups).into_par_iter().map_init(Worker::default, run).find_map_first(|stop| stop);
+        if let Some((index, incident)) = stop {
+            let mut fault = dispatch.diagnose(dispatch.grid.group(index), &incident);
+            if let Some((reason, messages)) = dispatch.complaint(data).filter(|_| fault.reason == EXCEPTION) {
+                (fault.reason, fault.messages) = (reason.to_owned(), messages);
             }
-            Some(error) => Err(error),
-            None => {
-                dispatch.copy_back(arguments, data);
-                let work = total.into_inner().expect("no thread panics while it adds");
-                Ok(Outcome { printed: dispatch.printed(data), work })
-            }
+            return Err(Error::Fault(fault.into()));
         }
+        dispatch.copy_back(arguments, data);
+        let ((work, complaints), printed) =
+            (total.into_inner().expect("no thread panics while it adds"), dispatch.printed(data));
+        // An unrolled loop has many steps for a line.
+        let place = |&(&step, _): &(&usize, _)| self.program.source(step).ok_or(step);
+        let firsts = complaints.iter().unique_by(place).map(|(_, first)| first).take(MOST_COMPLAINTS);
+        let faults = firsts.map(|(index, incident)| dispatch.diagnose(dispatch.grid.group(*index), incident)).collect();
+        Ok(Outcome { printed, work, faults })
     }
 }
 

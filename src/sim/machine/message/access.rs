@@ -1,11 +1,13 @@
 //! Messages that read and write global, local, private and scratch memory.
 
+use crate::clues::Cell;
 use crate::sim::machine::code::{Access, Action, Block2d, Handle, Lanes, Space, each_lane};
 use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START, Surface};
-use crate::sim::machine::local::{Accessor, Use};
+use crate::sim::machine::local::{Accessor, Race, Use};
 use crate::sim::machine::memory::{Allocation, INDIRECT_ADDRESS, is_private};
-use crate::sim::machine::running::{Running, never_written};
-use crate::tables::behaviour::{Padding, Update};
+use crate::sim::machine::running::Running;
+use crate::sim::machine::trouble::{Trouble, never_written, out_of_bounds};
+use crate::tables::behaviour::{Padding, Update, broken_matrix_rule};
 
 /// Hardware ignores the top bits of a local address, where IGC sets one to tell offset 0 from null.
 const LOCAL_ADDRESS_MASK: u64 = 0x0fff_ffff;
@@ -20,6 +22,9 @@ enum Location<'a> {
     Private(usize),
     Scratch(usize),
     Indirect(usize),
+    Cell(Cell),
+    /// An access out of bounds, in a launch that goes on. It reads zeros and writes nothing.
+    Nowhere,
 }
 
 /// What the addresses of a message count from.
@@ -27,23 +32,29 @@ enum Location<'a> {
 enum Base<'a> {
     Flat,
     Local,
-    Scratch { start: usize, size: usize },
+    Scratch {
+        start: usize,
+        size: usize,
+    },
     General,
-    Buffer(&'a Allocation),
+    /// From a byte of it on.
+    Buffer(&'a Allocation, u64),
 }
 
 impl<'a> Running<'a> {
-    pub fn surface(&mut self, handle: &Handle) -> Result<&'a Surface, String> {
+    pub fn surface(&mut self, handle: &Handle) -> Result<&'a Surface, Trouble> {
         let value = self.scalar(&handle.value, "a surface")?;
         let key = self.device.key(handle.bindless, value);
-        key.and_then(|key| self.device.surfaces.get(&key)).ok_or_else(|| format!("no surface is bound to {value:#x}"))
+        let surface = key.and_then(|key| self.device.surfaces.get(&key));
+        Ok(surface.ok_or_else(|| format!("no surface is bound to {value:#x}"))?)
     }
 
     fn buffer(&self, address: u64) -> Result<Base<'a>, &'static str> {
-        self.device.memory.near(address).map(Base::Buffer).ok_or("out-of-bounds access to a null buffer")
+        let from_address = |buffer: &'a Allocation| Base::Buffer(buffer, address.wrapping_sub(buffer.base));
+        self.device.memory.near(address).map(from_address).ok_or("out-of-bounds access to a null buffer")
     }
 
-    fn base(&mut self, space: &Space) -> Result<Base<'a>, String> {
+    fn base(&mut self, space: &Space) -> Result<Base<'a>, Trouble> {
         Ok(match space {
             Space::Flat => Base::Flat,
             Space::Local => Base::Local,
@@ -60,17 +71,17 @@ impl<'a> Running<'a> {
     }
 
     #[inline]
-    fn locate(&self, base: Base<'a>, address: u64, size: u32, lane: usize) -> Result<Location<'a>, String> {
+    fn locate(&self, base: Base<'a>, address: u64, size: u32, lane: usize) -> Result<Location<'a>, Trouble> {
         let within = |offset: u64, limit: usize, name: &str| {
             if offset.checked_add(size.into()).is_some_and(|end| end <= limit as u64) {
                 return Ok(offset as usize);
             }
-            Err(out_of_bounds(lane, size, offset, limit, name))
+            Err(out_of_bounds(lane, size.into(), offset, limit as u64, name))
         };
         let global =
             |buffer: &'a Allocation, offset| Ok(Location::Global(buffer, within(offset, buffer.size, &buffer.name)?));
         match base {
-            Base::Buffer(buffer) => global(buffer, address),
+            Base::Buffer(buffer, start) => global(buffer, start.wrapping_add(address)),
             Base::Local => {
                 within(address & LOCAL_ADDRESS_MASK, self.local.data.size(), "local memory").map(Location::Local)
             }
@@ -96,71 +107,92 @@ impl<'a> Running<'a> {
             Base::Flat => match self.device.memory.near(address) {
                 Some(buffer) => global(buffer, address.wrapping_sub(buffer.base)),
                 None => {
-                    Err(format!("out-of-bounds access: lane {lane} uses address {address:#x}, which is in no buffer"))
+                    Cell::at(address).filter(|_| self.device.checks.is_some()).map(Location::Cell).ok_or_else(|| {
+                        let reason = format!("lane {lane} uses address {address:#x}, which is in no buffer");
+                        Trouble::in_lane(lane, format!("out-of-bounds access: {reason}"))
+                    })
                 }
             },
         }
     }
 
-    fn record(&mut self, kind: Use, at: usize, size: u32, value: u64) -> Result<(), String> {
-        let thread = self.thread.index;
-        let line = self.device.program.steps[self.thread.current].origin.position;
-        self.local.record(
-            Accessor { thread, clock: &self.barriers.clocks[thread], unit: self.device.program.unit(), line },
-            kind,
-            at,
-            size as usize,
-            value,
-        )
+    #[inline]
+    fn record(&mut self, kind: Use, at: usize, size: u32, value: u64, lane: usize) -> Result<(), Trouble> {
+        let (thread, step) = (self.thread.index, self.thread.current);
+        let who = Accessor { thread, clock: &self.barriers.clocks[thread], step };
+        let Err(Race { byte, thread, step, verb }) = self.local.record(who, kind, at, size as usize, value) else {
+            return Ok(());
+        };
+        let (byte, place) = (self.device.local_byte(byte), self.device.program.place(step));
+        let now = if kind == Use::Read { "read" } else { "written" };
+        let reason = format!("{byte} is {now} here, and thread {thread} {verb} it at {place} with no barrier between");
+        self.complain(Trouble::in_lane(lane, format!("race on local memory: {reason}")))
     }
 
     #[inline]
-    fn load(&mut self, location: Location, size: u32, kind: Use) -> Result<(u64, u64), String> {
+    fn load(&mut self, location: Location, size: u32, lane: usize, kind: Use) -> Result<(u64, u64), Trouble> {
         Ok(match location {
             Location::Global(buffer, at) => (buffer.get(at, size), 0),
             Location::Private(at) => self.thread.private.get(at, size),
             Location::Scratch(at) => self.thread.scratch.get(at, size),
             Location::Indirect(at) => self.thread.indirect.get(at, size),
             Location::Local(at) => {
-                self.record(kind, at, size, 0)?;
-                self.local.data.get(at, size)
+                self.record(kind, at, size, 0, lane)?;
+                let (value, undefined) = self.local.data.get(at, size);
+                if undefined != 0 {
+                    self.thread.unwritten_read = Some((self.thread.current, at));
+                }
+                (value, undefined)
             }
+            Location::Cell(cell) => self.read_cell(cell)?,
+            Location::Nowhere => (0, 0),
         })
     }
 
     /// All but global memory keeps the shadow, as registers do, because storing padding or a dead register is legal.
     #[inline]
-    fn store(&mut self, location: Location, size: u32, data: (u64, u64), lane: usize, kind: Use) -> Result<(), String> {
+    fn store(
+        &mut self,
+        location: Location,
+        size: u32,
+        data: (u64, u64),
+        lane: usize,
+        kind: Use,
+    ) -> Result<(), Trouble> {
         let (value, undefined) = data;
         match location {
             Location::Private(at) => self.thread.private.set(at, size, value, undefined),
             Location::Scratch(at) => self.thread.scratch.set(at, size, value, undefined),
             Location::Indirect(_) => return Err("a store goes to the indirect data".into()),
             Location::Global(buffer, at) if undefined != 0 && !buffer.is_padding(at, undefined) => {
-                return Err(never_written("a store", 1 << lane));
+                self.complain(never_written("a store", 1 << lane))?;
+                self.store(location, size, (value, 0), lane, kind)?;
             }
-            Location::Global(buffer, _) if !buffer.writable => return Err(format!("a store goes to {}", buffer.name)),
+            Location::Global(buffer, _) if !buffer.writable => {
+                return Err(format!("a store goes to {}", buffer.name).into());
+            }
             Location::Global(buffer, at) => buffer.set(at, size, value),
             Location::Local(at) => {
-                self.record(kind, at, size, value)?;
+                self.record(kind, at, size, value, lane)?;
                 self.local.data.set(at, size, value, undefined);
             }
+            Location::Cell(cell) => self.write_cell(cell, value as i32, lane)?,
+            Location::Nowhere => {}
         }
         Ok(())
     }
 
-    fn addresses(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<[u64; 32], String> {
+    fn addresses(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<[u64; 32], Trouble> {
         let mut optional =
             |operand: &Option<_>| operand.as_ref().map_or(Ok(0), |operand| self.scalar(operand, "an address"));
         let (base, pitch) = (optional(&access.base)?.wrapping_add_signed(access.offset), optional(&access.pitch)?);
-        let vector = &mut self.operands.sources[0];
-        self.thread.registers.read(&access.address, lanes, active, vector)?;
+        self.thread.registers.read(&access.address, lanes, active, &mut self.operands.sources[0])?;
         let mut addresses = [0; 32];
         for lane in each_lane(active) {
-            if vector.undefined[lane] & access.address_mask != 0 {
-                return Err(never_written("an address", 1 << lane));
+            if self.operands.sources[0].undefined[lane] & access.address_mask != 0 {
+                self.complain(never_written("an address", 1 << lane))?;
             }
-            let (own, mask) = match (vector.value[lane], access.widens) {
+            let (own, mask) = match (self.operands.sources[0].value[lane], access.widens) {
                 (value, None) => (value, access.address_mask),
                 (value, Some(true)) if value & access.address_mask > access.address_mask >> 1 => {
                     (value | !access.address_mask, u64::MAX)
@@ -170,17 +202,18 @@ impl<'a> Running<'a> {
             let varying = own.wrapping_mul(access.scale).wrapping_add(pitch.wrapping_mul(lane as u64));
             let address = base.wrapping_add(varying) & mask;
             if address & (access.alignment - 1) != 0 {
-                return Err(format!(
+                let reason = format!(
                     "misaligned access: lane {lane} uses address {address:#x}, and the message needs a multiple of {}",
                     access.alignment
-                ));
+                );
+                return Err(Trouble::in_lane(lane, reason));
             }
             addresses[lane] = address;
         }
         Ok(addresses)
     }
 
-    pub fn access(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<(), String> {
+    pub fn access(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<(), Trouble> {
         let base = self.base(&access.space)?;
         let addresses = self.addresses(access, lanes, active)?;
         let datum = access.datum;
@@ -196,15 +229,16 @@ impl<'a> Running<'a> {
                 let location = match (self.locate(base, address, datum, lane), &access.action) {
                     (Ok(location), _) => location,
                     (Err(fault), &Action::Load(to)) => {
-                        let (value, undefined) = self.read_past_end(base, addresses[lane], address, datum, fault)?;
+                        let read = self.read_past_end(base, addresses[lane], address, datum, fault);
+                        let (value, undefined) = read.or_else(|fault| self.complain(fault).map(|()| (0, 0)))?;
                         self.thread.registers.set(to.at(lane, component), to.slot, value, undefined | padding);
                         continue;
                     }
-                    (Err(fault), _) => return Err(fault),
+                    (Err(fault), _) => self.complain(fault).map(|()| Location::Nowhere)?,
                 };
                 match access.action {
                     Action::Load(to) => {
-                        let (value, undefined) = self.load(location, datum, Use::Read)?;
+                        let (value, undefined) = self.load(location, datum, lane, Use::Read)?;
                         self.thread.registers.set(
                             to.at(lane, component),
                             to.slot,
@@ -220,9 +254,9 @@ impl<'a> Running<'a> {
                         if let Location::Local(at) = location {
                             self.barriers.pass_through(at, self.thread.index);
                         }
-                        let (old, undefined) = self.load(location, datum, Use::Atomic)?;
+                        let (old, undefined) = self.load(location, datum, lane, Use::Atomic)?;
                         if undefined != 0 && op.0 != Update::Exchange {
-                            return Err(never_written("an atomic operation", 1 << lane));
+                            self.complain(never_written("an atomic operation", 1 << lane))?;
                         }
                         let new = self.atomic(op, result, operands, datum, lane, old)?;
                         if new != old || undefined != 0 {
@@ -243,10 +277,10 @@ impl<'a> Running<'a> {
         start: u64,
         address: u64,
         size: u32,
-        fault: String,
-    ) -> Result<(u64, u64), String> {
+        fault: Trouble,
+    ) -> Result<(u64, u64), Trouble> {
         let (buffer, origin) = match (base, self.device.memory.near(start)) {
-            (Base::Buffer(buffer), _) => (buffer, 0),
+            (Base::Buffer(buffer, start), _) => (buffer, start.wrapping_neg()),
             (Base::Flat, Some(buffer)) => (buffer, buffer.base),
             _ => return Err(fault),
         };
@@ -254,13 +288,14 @@ impl<'a> Running<'a> {
         if start >= buffer.size || at + size as usize > buffer.size.next_multiple_of(CACHE_LINE) {
             return Err(fault);
         }
-        self.thread.over_read = Some((self.thread.current, fault));
+        self.thread.over_read = Some((self.thread.current, fault.reason));
         let inside = buffer.size.saturating_sub(at) as u32;
-        Ok((buffer.get(at, inside), u64::MAX << (8 * inside) & u64::MAX >> (64 - 8 * size)))
+        let value = if inside == 0 { 0 } else { buffer.get(at, inside) };
+        Ok((value, u64::MAX << (8 * inside) & u64::MAX >> (64 - 8 * size)))
     }
 
     /// Elements outside the surface read as zero and are not written.
-    pub fn block_2d(&mut self, block: &Block2d) -> Result<(), String> {
+    pub fn block_2d(&mut self, block: &Block2d) -> Result<(), Trouble> {
         let mut surface = [0; 6];
         for (value, operand) in surface.iter_mut().zip(&block.surface) {
             *value = self.scalar(operand, "an address")?;
@@ -269,8 +304,11 @@ impl<'a> Running<'a> {
         let [width, height, pitch] = [1, 2, 3].map(|index| i64::from(surface[index] as u32) + 1);
         let [left, top] = [0, 1].map(|axis| i64::from(surface[4 + axis] as i32) + block.offsets[axis]);
         let datum = i64::from(block.datum);
+        if let Some(rule) = broken_matrix_rule(Some(width), Some(pitch)) {
+            self.complain(format!("the matrix of this 2D block {rule}").into())?;
+        }
         if base % 64 != 0 || pitch % 8 != 0 || left * datum % 4 != 0 {
-            return Err(format!("misaligned 2D block: base {base:#x}, pitch {pitch}, x {left}"));
+            return Err(format!("misaligned 2D block: base {base:#x}, pitch {pitch}, x {left}").into());
         }
         let grf = self.device.program.grf_bytes;
         if !block.store {
@@ -292,18 +330,10 @@ impl<'a> Running<'a> {
             if block.store {
                 self.store(location, block.datum, self.thread.registers.get(at, block.datum), 0, Use::Write)?;
             } else {
-                let (value, undefined) = self.load(location, block.datum, Use::Read)?;
+                let (value, undefined) = self.load(location, block.datum, 0, Use::Read)?;
                 self.thread.registers.set(at, block.datum, value, undefined);
             }
         }
         Ok(())
     }
-}
-
-#[cold]
-fn out_of_bounds(lane: usize, size: u32, offset: u64, limit: usize, name: &str) -> String {
-    format!(
-        "out-of-bounds access: lane {lane} uses {size} bytes at offset {} of {name}, which has {limit}",
-        offset as i64
-    )
 }

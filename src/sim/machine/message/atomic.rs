@@ -4,7 +4,8 @@ use rustc_apfloat::Round;
 
 use crate::meaning::Format;
 use crate::sim::machine::code::Payload;
-use crate::sim::machine::running::{Running, never_written};
+use crate::sim::machine::running::Running;
+use crate::sim::machine::trouble::{Trouble, never_written};
 use crate::tables::behaviour::Update;
 
 impl Running<'_> {
@@ -17,7 +18,7 @@ impl Running<'_> {
         size: u32,
         lane: usize,
         old: u64,
-    ) -> Result<u64, String> {
+    ) -> Result<u64, Trouble> {
         let [(a, a_undefined), (b, b_undefined)] =
             operands.map(|operand| operand.map_or((0, 0), |from| self.thread.registers.get(from.at(lane, 0), size)));
         let undefined = match op {
@@ -28,7 +29,7 @@ impl Running<'_> {
             _ => a_undefined,
         };
         if undefined != 0 {
-            return Err(never_written("an atomic operation", 1 << lane));
+            self.complain(never_written("an atomic operation", 1 << lane))?;
         }
         let new = apply(op, size, is_bfloat, old, [a, b]) & u64::MAX >> (64 - 8 * size);
         if let Some(to) = result {

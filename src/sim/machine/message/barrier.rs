@@ -4,9 +4,10 @@ use crate::sim::machine::barrier::{Signal, WHOLE_GROUP};
 use crate::sim::machine::code::{Barrier, Operand};
 use crate::sim::machine::running::Running;
 use crate::sim::machine::thread::State;
+use crate::sim::machine::trouble::{Lane, Trouble};
 
 impl Running<'_> {
-    pub fn barrier(&mut self, barrier: &Barrier, line: u32) -> Result<(), String> {
+    pub fn barrier(&mut self, barrier: &Barrier, line: u32) -> Result<(), Trouble> {
         let (thread, threads) = (self.thread.index, self.barriers.clocks.len());
         let everyone = Signal { produces: true, consumes: true, producers: threads, consumers: threads, line: None };
         let missing = self.thread.dispatch_mask & !self.thread.mask;
@@ -16,7 +17,9 @@ impl Running<'_> {
             _ => matches!(barrier, Barrier::Full | Barrier::Signal),
         };
         if missing != 0 && is_for_all {
-            return Err(format!("not all work-items reach this barrier: lane {} is off", missing.trailing_zeros()));
+            let lane = missing.trailing_zeros();
+            let reason = format!("not all work-items reach this barrier: lane {lane} is off");
+            self.complain(Trouble { lane: Lane::OfThread(lane), ..reason.into() })?;
         }
         match barrier {
             Barrier::Full => {
@@ -48,10 +51,10 @@ impl Running<'_> {
         Ok(())
     }
 
-    fn barrier_id(&mut self, id: &Operand) -> Result<usize, String> {
+    fn barrier_id(&mut self, id: &Operand) -> Result<usize, Trouble> {
         let id = self.scalar(id, "a barrier")? as usize;
         if id >= WHOLE_GROUP {
-            return Err(format!("there is no named barrier {id}"));
+            return Err(format!("there is no named barrier {id}").into());
         }
         Ok(id)
     }

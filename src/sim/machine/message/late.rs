@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::native::Words;
 use crate::sim::machine::code::{Decoded, LateSend, Staging};
-use crate::sim::machine::running::{Running, never_written};
+use crate::sim::machine::running::Running;
+use crate::sim::machine::trouble::{Trouble, never_written};
 use crate::tables::descriptor::{FIRST_OF_HEADER, SCALARS};
 
 /// A kernel that computes its descriptors can make any number of them.
@@ -13,7 +14,7 @@ const MOST_KEPT: usize = 1 << 16;
 
 impl Running<'_> {
     /// Also copies its payload to where the operation reads it.
-    pub fn decode_send(&mut self, send: &LateSend) -> Result<Arc<Decoded>, String> {
+    pub fn decode_send(&mut self, send: &LateSend) -> Result<Arc<Decoded>, Trouble> {
         let (step, registers, known) = (self.thread.current, &mut self.thread.registers, &mut *self.sends);
         if known.decoded.len() > MOST_KEPT {
             *known = Default::default();
@@ -42,7 +43,7 @@ impl Running<'_> {
                 for index in 0..length {
                     let from = match registers.get((first + index) as usize, 1) {
                         (number, 0) if (number as u32) < size / grf => start + number as u32 * grf,
-                        (number, 0) => return Err(format!("the payload has r{number}, which the kernel lacks")),
+                        (number, 0) => return Err(format!("the payload has r{number}, which the kernel lacks").into()),
                         _ => return Err(never_written("the list of a payload's registers", 1)),
                     };
                     registers.copy_within((to + index * grf) as usize, from as usize, grf as usize);

@@ -3,6 +3,7 @@
 mod access;
 mod atomic;
 mod barrier;
+mod cell;
 mod late;
 mod record;
 mod texel;

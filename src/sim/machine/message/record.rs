@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use crate::sim::machine::code::{Lanes, Send, Source, predefined};
 use crate::sim::machine::running::Running;
+use crate::sim::machine::trouble::Trouble;
 use crate::sim::machine::units::Message;
 
 impl Running<'_> {
     /// The answer's dwords count up from zero, which shows where each one goes and means nothing else.
-    pub fn record_message(&mut self, send: &Send, lanes: Lanes, active: u32) -> Result<(), String> {
+    pub fn record_message(&mut self, send: &Send, lanes: Lanes, active: u32) -> Result<(), Trouble> {
         let Some(units) = self.device.units else {
-            return Err(format!("the simulator does not model `{}`; `xegen run --messages` records it", send.opcode));
+            return Err(
+                format!("the simulator does not model `{}`; `xegen run --messages` records it", send.opcode).into()
+            );
         };
         let mut operands = BTreeMap::new();
         for (name, source) in &send.sources {
@@ -36,6 +39,6 @@ impl Running<'_> {
             pixel: send.pixel,
         };
         send.answer.clone().step_by(4).zip(0..).for_each(|(at, count)| registers.set(at as usize, 4, count, 0));
-        units.receive(message)
+        Ok(units.receive(message)?)
     }
 }

@@ -9,10 +9,11 @@ use crate::sim::machine::code::{
 use crate::sim::machine::device::Surface;
 use crate::sim::machine::image::{BoundImage, Lookup};
 use crate::sim::machine::memory::Allocation;
-use crate::sim::machine::running::{Running, never_written};
+use crate::sim::machine::running::Running;
+use crate::sim::machine::trouble::{Trouble, never_written};
 
 impl<'a> Running<'a> {
-    fn image(&mut self, handle: &Handle) -> Result<(&'a BoundImage, &'a Allocation), String> {
+    fn image(&mut self, handle: &Handle) -> Result<(&'a BoundImage, &'a Allocation), Trouble> {
         match self.surface(handle)? {
             Surface::Image(image) => {
                 Ok((image, self.device.memory.near(image.address).ok_or("the image has no memory")?))
@@ -21,7 +22,7 @@ impl<'a> Running<'a> {
         }
     }
 
-    pub fn texel_access(&mut self, access: &TexelAccess, lanes: Lanes, active: u32) -> Result<(), String> {
+    pub fn texel_access(&mut self, access: &TexelAccess, lanes: Lanes, active: u32) -> Result<(), Trouble> {
         let (image, memory) = self.image(&access.surface)?;
         let mut coordinates = [[0; 3]; 32];
         for (axis, operand) in access.coordinates.iter().enumerate().take(image.coordinates()) {
@@ -48,7 +49,7 @@ impl<'a> Running<'a> {
                     for (index, &channel) in access.channels.iter().enumerate() {
                         let (value, undefined) = self.thread.registers.get(from.at(lane, index), 4);
                         if undefined != 0 && image.stores(channel as usize) {
-                            return Err(never_written("a store", 1 << lane));
+                            self.complain(never_written("a store", 1 << lane))?;
                         }
                         color[channel as usize] = value as u32;
                     }
@@ -57,7 +58,7 @@ impl<'a> Running<'a> {
                 TexelAction::Access(Action::Atomic { op, result, operands }) => {
                     let (at, size) = (image.offset(texel), image.layout.texel_bytes());
                     if size != 2 && size != 4 {
-                        return Err(format!("an atomic operation goes to an image with texels of {size} bytes"));
+                        return Err(format!("an atomic operation goes to an image with texels of {size} bytes").into());
                     }
                     let new = self.atomic(op, result, operands, size, lane, at.map_or(0, |at| memory.get(at, size)))?;
                     at.into_iter().for_each(|at| memory.set(at, size, new));
@@ -75,12 +76,13 @@ impl<'a> Running<'a> {
         Ok(())
     }
 
-    fn parameter(&mut self, operand: &Operand, lanes: Lanes, active: u32) -> Result<[u64; 32], String> {
+    fn parameter(&mut self, operand: &Operand, lanes: Lanes, active: u32) -> Result<[u64; 32], Trouble> {
         let vector = &mut self.operands.sources[0];
         self.thread.registers.read(operand, lanes, active, vector)?;
+        let values = vector.value;
         match each_lane(active).find(|&lane| vector.undefined[lane] != 0) {
-            Some(lane) => Err(never_written("an image coordinate", 1 << lane)),
-            None => Ok(vector.value),
+            Some(lane) => self.complain(never_written("an image coordinate", 1 << lane)).map(|()| values),
+            None => Ok(values),
         }
     }
 
@@ -91,7 +93,7 @@ impl<'a> Running<'a> {
         (coordinates, common): ([[u64; 3]; 32], [i64; 3]),
         lanes: Lanes,
         active: u32,
-    ) -> Result<(), String> {
+    ) -> Result<(), Trouble> {
         let (image, memory) = self.image(&access.surface)?;
         let (key, bindless) = (self.scalar(&sample.sampler.value, "a sampler")?, sample.sampler.bindless);
         // The low bit of a bindless handle chooses the heap, and IGC sets it.
@@ -141,7 +143,7 @@ impl<'a> Running<'a> {
     }
 
     /// Reads outside the image repeat its edge texels. Writes there are dropped.
-    pub fn media_block(&mut self, block: &MediaBlock) -> Result<(), String> {
+    pub fn media_block(&mut self, block: &MediaBlock) -> Result<(), Trouble> {
         let (image, memory) = self.image(&block.surface)?;
         let left = i64::from(self.scalar(&block.origin[0], "an image coordinate")? as i32);
         let top = i64::from(self.scalar(&block.origin[1], "an image coordinate")? as i32);
@@ -151,7 +153,7 @@ impl<'a> Running<'a> {
             let (row, byte) = (top + i64::from(y), left + i64::from(x));
             let column = byte.div_euclid(texel);
             let nearest = (row.clamp(0, height - 1), column.clamp(0, width - 1));
-            let at = ((nearest.0 * width + nearest.1) * texel + byte.rem_euclid(texel)) as usize;
+            let at = nearest.0 as usize * image.row_bytes + (nearest.1 * texel + byte.rem_euclid(texel)) as usize;
             let register = (block.data + y * block.register_pitch() + x) as usize;
             if !block.store {
                 self.thread.registers.set(register, 1, memory.get(at, 1), 0);

@@ -58,7 +58,7 @@ fn of_program(
         let (launch, simd) = (launch(info.args_info(&kernel.name), folder.path())?, kernel.execution_env.simd_size);
         let [ours, theirs] = FINALIZERS.map(|finalizer| -> Result<f64> {
             let choices = ["--native", "--kernel", &kernel.name, "--simd", &simd.to_string(), "--finalizer", finalizer];
-            output(command("run").args(choices).args(&launch).arg("--counts").arg(&counts))?;
+            output(command("run").args(choices).args(&launch).args(["--no-checks", "--counts"]).arg(&counts))?;
             Ok(number(&rows(&fs::read_to_string(&counts)?)?[0], "cycles"))
         });
         // A launch that is wrong for the kernel faults with both.

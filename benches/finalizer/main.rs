@@ -77,7 +77,7 @@ fn kernels(platform: &str, sources: &[Source], corpus: &Path, folder: &Path) -> 
 /// By the file and the line of each launch.
 fn cycles(platform: &str, finalizer: &str, corpus: &Path, counts: &Path) -> Result<BTreeMap<String, f64>> {
     let arguments = ["test", "piglit/tests/cl/program/execute", "--native", "--simd", "16", "--finalizer", finalizer];
-    xegen(platform, &arguments).arg("--counts").arg(counts).current_dir(corpus).output()?;
+    xegen(platform, &arguments).args(["--no-checks", "--counts"]).arg(counts).current_dir(corpus).output()?;
     let launches = rows(&fs::read_to_string(counts)?)?;
     Ok(launches.iter().map(|it| (format!("{}:{}", it["file"], it["line"]), number(it, "cycles"))).collect())
 }

@@ -44,6 +44,7 @@ fn xegen(kernel: &str, platform: &str, side: u32) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_xegen"));
     command.args(["run", "kernels.cl", "-p", platform, "--kernel", kernel, "--global", &format!("{side},{side}")]);
     let out = format!("out=zeros:uint:{}", WORDS.max(side * side));
+    command.arg("--no-checks");
     command.args(["--local", "16,16", "--arg", "in=in.npy", "--arg", &out, "--save", "out=out.npy"]);
     command
 }

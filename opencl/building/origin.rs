@@ -40,7 +40,7 @@ impl Origin {
     pub fn specialize(&mut self, id: u32, size: usize, value: In<c_void>) -> Result {
         let Self::Spirv(bytes, constants) = self else { return Err(CL_INVALID_PROGRAM) };
         // What cannot be read here is left to the build.
-        let expected = rspirv::dr::load_bytes(&bytes).ok().map(|it| constant_bytes(&it, id).ok_or(CL_INVALID_SPEC_ID));
+        let expected = rspirv::dr::load_bytes(bytes).ok().map(|it| constant_bytes(&it, id).ok_or(CL_INVALID_SPEC_ID));
         ensure(expected.transpose()?.map_or(size <= 8, |it| it == size), CL_INVALID_VALUE)?;
         let value: Vec<u8> = value.cast().list(size).ok_or(CL_INVALID_VALUE)?;
         constants.insert(id, value.iter().rev().fold(0, |high, &low| high << 8 | u64::from(low)));

@@ -79,8 +79,7 @@ impl Shadow {
     /// For a program that the driver can make nothing of.
     pub fn attach_to_blank(self) -> Result<Host> {
         let mut text = c"\n".as_ptr();
-        Ok(create!(clCreateProgramWithSource(self.context.raw(), 1, &mut text, std::ptr::null()))
-            .map(|it| self.attach(it))?)
+        create!(clCreateProgramWithSource(self.context.raw(), 1, &mut text, std::ptr::null())).map(|it| self.attach(it))
     }
 
     pub fn target(&self, device: Raw) -> Result<usize> {

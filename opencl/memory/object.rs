@@ -17,9 +17,11 @@ pub(crate) struct Memory {
     destructors: Destructors,
     handle: Handle,
     pub parts: Parts,
-    /// Each pointer that is mapped, with the copy that its unmapping makes, if any: to where, and from where.
-    pub(super) mappings: Mutex<Vec<(Host, Option<(Window, Window)>)>>,
+    pub(super) mappings: Mutex<Vec<Mapping>>,
 }
+
+/// A pointer that is mapped, with the copy that its unmapping makes, if any: to where, and from where.
+type Mapping = (Host, Option<(Window, Window)>);
 
 pub(crate) struct Parts {
     pub context: Arc<Context>,

@@ -1,4 +1,4 @@
-"""Compares a function of OpenCV on `UMat` with its CPU path. Each tolerance is that of OpenCV's own test of it."""
+"""Compares a function of OpenCV on `UMat` with its CPU path. No tolerance is wider than in its `test/ocl`."""
 
 import sys
 from collections.abc import Callable
@@ -33,7 +33,7 @@ MAP_Y, MAP_X = (np.mgrid[:ROWS, :COLUMNS] * 0.9 + 1.25).astype(np.float32)
 CHECKS: dict[str, tuple[Callable[..., Any], list[Any], float]] = {
     "add": (cv2.add, [GRAY, OTHER], 0),
     "subtract": (cv2.subtract, [GRAY, OTHER], 0),
-    "multiply": (cv2.multiply, [A, B], 1e-3),
+    "multiply": (cv2.multiply, [A, B], 0),
     "divide": (cv2.divide, [A, B], 1e-3),
     "absdiff": (cv2.absdiff, [GRAY, OTHER], 0),
     "addWeighted": (lambda a, b: cv2.addWeighted(a, 0.3, b, 0.6, 4), [A, B], 3e-4),
@@ -58,30 +58,30 @@ CHECKS: dict[str, tuple[Callable[..., Any], list[Any], float]] = {
     "norm": (lambda a, b, mask: cv2.norm(a, b, cv2.NORM_L2, mask), [A, B, OTHER // 128], 1e-6),
     "reduce": (lambda a: cv2.reduce(a, 1, cv2.REDUCE_MAX), [A], 0),
     "gemm": (lambda a, b, c: cv2.gemm(a, b, 1.5, c, 0.5), [SQUARE, SQUARE.T.copy(), SQUARE], 1e-4),
-    "dft": (lambda a: cv2.dft(a, flags=cv2.DFT_COMPLEX_OUTPUT), [floats(48, 60)], 1e-4),
-    "cvtColor_gray": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2GRAY), [COLOR], 1),
-    "cvtColor_hsv": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2HSV), [COLOR], 1),
-    "cvtColor_lab": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2Lab), [COLOR], 1),
+    "dft": (lambda a: cv2.dft(a, flags=cv2.DFT_COMPLEX_OUTPUT), [floats(48, 60)], 1e-5),
+    "cvtColor_gray": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2GRAY), [COLOR], 0),
+    "cvtColor_hsv": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2HSV), [COLOR], 0),
+    "cvtColor_lab": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2Lab), [COLOR], 0),
     "threshold": (lambda a: cv2.threshold(a, 120, 255, cv2.THRESH_TOZERO)[1], [GRAY], 0),
     "blur": (lambda a: cv2.blur(a, (7, 7)), [GRAY], 1),
     "GaussianBlur": (lambda a: cv2.GaussianBlur(a, (5, 5), 1.2), [COLOR], 4),
     "medianBlur": (lambda a: cv2.medianBlur(a, 5), [GRAY], 0),
     "bilateralFilter": (lambda a: cv2.bilateralFilter(a, 5, 30, 3), [GRAY], 1),
     "filter2D": (lambda a: cv2.filter2D(a, -1, WEIGHTS), [GRAY], 1),
-    "Sobel": (lambda a: cv2.Sobel(a, cv2.CV_32F, 1, 0), [GRAY], 1e-5),
-    "Laplacian": (lambda a: cv2.Laplacian(a, cv2.CV_32F, ksize=5), [A], 1e-5),
+    "Sobel": (lambda a: cv2.Sobel(a, cv2.CV_32F, 1, 0), [GRAY], 1e-6),
+    "Laplacian": (lambda a: cv2.Laplacian(a, cv2.CV_32F, ksize=5), [A], 1e-6),
     "erode": (lambda a: cv2.erode(a, CROSS), [GRAY], 0),
     "dilate": (lambda a: cv2.dilate(a, CROSS), [RGBA], 0),
     "resize": (lambda a: cv2.resize(a, (120, 90), interpolation=cv2.INTER_LINEAR), [RGBA], 1),
     "resize_area": (lambda a: cv2.resize(a, (30, 25), interpolation=cv2.INTER_AREA), [COLOR], 1),
     "warpAffine": (lambda a: cv2.warpAffine(a, TURN, (70, 50), borderMode=cv2.BORDER_CONSTANT), [A], 2e-2),
-    "remap": (lambda a, x, y: cv2.remap(a, x, y, cv2.INTER_LINEAR), [GRAY, MAP_X, MAP_Y], 2),
+    "remap": (lambda a, x, y: cv2.remap(a, x, y, cv2.INTER_LINEAR), [GRAY, MAP_X, MAP_Y], 1),
     "pyrDown": (cv2.pyrDown, [COLOR], 1),
     "pyrUp": (cv2.pyrUp, [GRAY], 1),
     "integral": (cv2.integral, [GRAY], 0),
     "equalizeHist": (cv2.equalizeHist, [GRAY], 1),
     "CLAHE": (lambda a: cv2.createCLAHE(3, (4, 4)).apply(a), [GRAY], 1),
-    "cornerHarris": (lambda a: cv2.cornerHarris(a, 3, 3, 0.04), [GRAY], 1e-5),
+    "cornerHarris": (lambda a: cv2.cornerHarris(a, 3, 3, 0.04), [GRAY], 1e-6),
     "matchTemplate": (lambda a, b: cv2.matchTemplate(a, b, cv2.TM_SQDIFF), [GRAY, GRAY[8:17, 9:20].copy()], 1e-4),
     "fastNlMeansDenoising": (lambda a: cv2.fastNlMeansDenoising(a, None, 10, 3, 7), [GRAY], 1),
 }

@@ -36,7 +36,7 @@ def half_product() -> None:
 
 def convolution() -> None:
     pictures, weights = normal(2, 8, 24, 24), normal(16, 8, 3, 3)
-    windows = sliding_window_view(np.pad(pictures, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
+    windows = sliding_window_view(np.pad(pictures, [(0, 0), (0, 0), (1, 1), (1, 1)]), (1, 1, 3, 3))[..., 0, 0, :, :]
     sums = np.einsum("nchwyx,ocyx->nohw", windows.astype(float), weights)
     pooled = np.maximum(sums, 0).reshape(2, 16, 12, 2, 12, 2).max((3, 5))
     expect(Tensor(pictures).conv2d(Tensor(weights), padding=1).relu().max_pool2d(), pooled)

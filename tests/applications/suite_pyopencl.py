@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tarfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,9 +18,7 @@ def find_tests(modules: Path) -> Path:
     if not tests.exists():
         download = ["download", "-q", "--no-deps", "--no-binary", "pyopencl", f"pyopencl=={VERSION}"]
         subprocess.run([sys.executable, "-m", "pip", *download], cwd=modules, check=True)
-        with tarfile.open(modules / f"pyopencl-{VERSION}.tar.gz") as package:
-            wanted = [it for it in package if it.name.startswith(f"pyopencl-{VERSION}/test/")]
-            package.extractall(modules, wanted, filter="data")
+        subprocess.run(["tar", "xf", f"pyopencl-{VERSION}.tar.gz", f"pyopencl-{VERSION}/test"], cwd=modules, check=True)
     return tests
 
 

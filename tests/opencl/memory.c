@@ -30,8 +30,8 @@ static void aliases(void) {
     cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){128, 16}, &error);
     OK(error);
     cl_kernel kernel = build(from_source(
-        "kernel void k(global int *a, global int *b,
-               global int *part) { a[0] = 5; b[1] = b[0] + (a == b); part[2] *= 2; }"), "");
+        "kernel void k(global int *a, global int *b, global int *part) {"
+        "    a[0] = 5; b[1] = b[0] + (a == b); part[2] *= 2; }"), "");
     set_memory(kernel, 0, whole);
     set_memory(kernel, 1, whole);
     set_memory(kernel, 2, part);

@@ -13,7 +13,7 @@ impl Running<'_> {
         active: u32,
     ) -> Result<(), String> {
         if usize::from(lanes.count) < ENTRIES {
-            return Err(format!("a table needs {ENTRIES} lanes").into());
+            return Err(format!("a table needs {ENTRIES} lanes"));
         }
         let (registers, [entries, keys, found, ..]) = (&mut self.thread.registers, &mut self.operands.sources);
         registers.read(table, lanes, lanes.all(), entries)?;

@@ -73,7 +73,8 @@ HELPER float octant(float t, bool is_inverted) {
     float z = t * t;
     float arc = fma(t * z, POLYNOMIAL(z, 0x1.7ec704p-9f, -0x1.0c262ap-6f, 0x1.61f8bcp-5f, -0x1.355464p-4f, 0x1.b4dffep-4f,
                                       -0x1.230ab2p-3f, 0x1.9978eep-3f, -0x1.5554dcp-2f), t);
-    return is_inverted ? M_PI_2_F - arc : arc;
+    // The product is nearer to half of pi than any float.
+    return is_inverted ? fma(0x1.92dp0f, 0x1.ff1fecp-1f, -arc) : arc;
 }
 
 BUILTIN float atan(float x) { return copysign(octant(fabs(x) > 1 ? native_recip(fabs(x)) : fabs(x), fabs(x) > 1), x); }

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::options::{Finalizer, Options};
-use crate::sim::DEFAULT_STEP_LIMIT;
 use crate::tables::Platform;
+
+/// Applications run one work-item over millions of elements.
+const STEP_LIMIT: u64 = 4_000_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -47,7 +49,7 @@ pub struct Settings {
     /// Print a fault that hardware passes over, and go on as it would.
     #[arg(long)]
     pub keep_going: bool,
-    /// The instructions that a work-group may execute before it is stopped.
+    /// The instructions that a work-group may execute before it is stopped. By default, 4,000,000,000.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub max_steps: Option<u64>,
     /// The SIMD width: 8, 16 or 32. By default each kernel gets the widest that fits.
@@ -97,6 +99,6 @@ impl Settings {
     }
 
     pub(super) fn step_limit(&self) -> u64 {
-        self.max_steps.unwrap_or(DEFAULT_STEP_LIMIT)
+        self.max_steps.unwrap_or(STEP_LIMIT)
     }
 }

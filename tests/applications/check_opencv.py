@@ -58,6 +58,7 @@ CHECKS: dict[str, tuple[Callable[..., Any], list[Any], float]] = {
     "norm": (lambda a, b, mask: cv2.norm(a, b, cv2.NORM_L2, mask), [A, B, OTHER // 128], 1e-6),
     "reduce": (lambda a: cv2.reduce(a, 1, cv2.REDUCE_MAX), [A], 0),
     "gemm": (lambda a, b, c: cv2.gemm(a, b, 1.5, c, 0.5), [SQUARE, SQUARE.T.copy(), SQUARE], 1e-4),
+    "gemm_complex": (lambda a, b, c: cv2.gemm(a, b, 1.5, c, 0.5), [floats(35, 35, 2) for _ in "abc"], 1e-4),
     "dft": (lambda a: cv2.dft(a, flags=cv2.DFT_COMPLEX_OUTPUT), [floats(48, 60)], 1e-5),
     "cvtColor_gray": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2GRAY), [COLOR], 0),
     "cvtColor_hsv": (lambda a: cv2.cvtColor(a, cv2.COLOR_BGR2HSV), [COLOR], 0),

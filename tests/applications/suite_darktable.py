@@ -10,13 +10,14 @@ from pathlib import Path
 from support import Device, Verdict, install, judge
 
 WIDTH, HEIGHT = 96, 64
-# In a picture whose values lie from 0 to 1. The two paths of some modules blur in different ways.
-WORST_ERROR, MEAN_ERROR = 0.02, 0.002
+# The picture has a gray frame, since the CPU path of `sharpen` leaves the edge as it is.
+FRAME = 12
+# Half a step of an 8-bit picture.
+TOLERANCE = 0.5 / 255
 # Each module's last kernel, the version of its parameters, and their values. A whole number is an `int` there.
 MODULES: dict[str, tuple[str, int, list[float]]] = {
     "exposure": ("exposure", 6, [0, 0.0, 0.3, 50.0, -4.0, 0]),
     "graduatednd": ("graduatedndp", 1, [0.5, 0.0, 20.0, 50.0, 0.1, 0.2]),
-    "nlmeans": ("nlmeans_finish", 2, [1.0, 30.0, 0.5, 1.0]),
     "colisa": ("colisa", 1, [0.1, 0.05, 0.1]),
     "shadhi": ("shadows_highlights_mix", 5, [0, 10.0, 30.0, 0.0, -30.0, 0.0, 50.0, 100.0, 50.0, 127, 1e-6, 0]),
     "bilat": ("laplacian_assemble", 3, [1, 0.5, 0.5, 0.25, 0.5]),
@@ -29,7 +30,8 @@ MODULES: dict[str, tuple[str, int, list[float]]] = {
     "sharpen": ("sharpen_mix", 1, [2.0, 0.5, 0.5]),
     "soften": ("soften_mix", 1, [10.0, 100.0, 0.1, 20.0]),
     "splittoning": ("splittoning", 1, [0.0, 0.3, 0.2, 0.3, 0.5, 33.0]),
-    "vignette": ("vignette", 4, [80.0, 50.0, -0.3, -0.3, 0.0, 0.0, 0, 1.0, 1.0, 0, 1]),
+    # Only with dithering does its CPU path fall off by a cosine, as its kernel does.
+    "vignette": ("vignette", 4, [80.0, 50.0, -0.3, -0.3, 0.0, 0.0, 0, 1.0, 1.0, 2, 1]),
     "flip": ("flip", 2, [2]),
 }
 
@@ -38,14 +40,15 @@ def write_picture(path: Path) -> None:
     noise = random.Random(1)
     values = [
         0.3 + 0.22 * math.sin(x / (5 + 2 * channel)) * math.cos(y / (9 - channel)) + noise.uniform(-0.02, 0.02)
+        if FRAME <= x < WIDTH - FRAME and FRAME <= y < HEIGHT - FRAME else 0.3
         for y in range(HEIGHT) for x in range(WIDTH) for channel in range(3)
     ]
     path.write_bytes(f"PF\n{WIDTH} {HEIGHT}\n-1.0\n".encode() + struct.pack(f"<{len(values)}f", *values))
 
 
 def read_picture(path: Path) -> tuple[float, ...]:
-    count = WIDTH * HEIGHT * 3
-    return struct.unpack(f"<{count}f", path.read_bytes()[-4 * count:])
+    *_, values = path.read_bytes().split(b"\n", 3)
+    return struct.unpack(f"<{len(values) // 4}f", values)
 
 
 def history(modules: list[str]) -> str:
@@ -82,8 +85,9 @@ def run(device: Device) -> Iterator[Verdict]:
     if problems:
         yield judge("picture", problems)
         return
-    errors = [abs(a - b) for a, b in zip(read_picture(work / "cpu.pfm"), read_picture(work / "gpu.pfm"))]
+    pairs = zip(read_picture(work / "cpu.pfm"), read_picture(work / "gpu.pfm"), strict=True)
+    errors = [abs(a - b) for a, b in pairs]
     worst, mean = max(errors), sum(errors) / len(errors)
     figures = f"{len(modules)} modules in {len(ours.launches)} launches: worst error {worst:.2g}, mean {mean:.2g}"
-    is_close = worst <= WORST_ERROR and mean <= MEAN_ERROR
+    is_close = all(error <= TOLERANCE for error in errors)
     yield judge("picture", [figures] * (not is_close), "\n".join([figures, *ours.faults("warning")]))

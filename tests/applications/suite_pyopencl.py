@@ -1,5 +1,6 @@
 """PyOpenCL's tests of arrays, algorithms, math and random numbers."""
 
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -9,7 +10,8 @@ from xml.etree import ElementTree
 from support import Device, Run, Verdict, from_pypi
 
 VERSION = "2026.1.5"
-FILES = ["test_array.py", "test_algorithm.py", "test_clmath.py", "test_clrandom.py"]
+# In pytest's own order. The second gives a struct of the first another name, for the rest of the process.
+FILES = ["test_algorithm.py", "test_array.py", "test_clmath.py", "test_clrandom.py"]
 
 
 def find_tests(modules: Path) -> Path:
@@ -34,7 +36,7 @@ def pytest(start: Callable[..., Run], device: Device, modules: Path, selection: 
     verdicts = {}
     for case in ElementTree.parse(report).iter("testcase"):
         function, _, parameters = case.attrib["name"].partition("[")
-        name = f"{function}[{parameters.rpartition('>')[2].strip('-]')}]"
+        name = f"{function}[{re.sub('<context factory.*?>>-?', '', parameters)}".removesuffix("]") + "]"
         problems = Run(0, case.findtext("system-err", ""), []).faults()[:1]
         problems += [it.get("message", "")[:400] for it in [*case.iter("failure"), *case.iter("error")]]
         reasons = [it.get("message", "") for it in case.iter("skipped")]

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from support import DEBIAN_PYTHON, HERE, Device, Verdict, from_pypi, install, judge
 
+NEEDS_8 = "core/src/opencl/intel_gemm.cl:90 shuffles within sub-groups of 8, which the device lacks"
+
 
 def run_checks(device: Device, python: str, script: str, **variables: str) -> Iterator[Verdict]:
     command = [python, str(HERE / script)]
@@ -19,9 +21,17 @@ def run_checks(device: Device, python: str, script: str, **variables: str) -> It
         yield judge(name, problems + ["it launches nothing"] * (not run.launches), "\n".join(run.faults("warning")))
 
 
+def has_sub_groups_of_8(device: Device) -> bool:
+    install("clinfo")
+    sizes = device.run(["clinfo", "--raw", "--prop", "CL_DEVICE_SUB_GROUP_SIZES_INTEL"]).output.split()
+    return "8" in sizes
+
+
 def opencv(device: Device) -> Iterator[Verdict]:
     install("python3-opencv")
-    return run_checks(device, DEBIAN_PYTHON, "check_opencv.py", OPENCV_OPENCL_DEVICE=":GPU:0")
+    for verdict in run_checks(device, DEBIAN_PYTHON, "check_opencv.py", OPENCV_OPENCL_DEVICE=":GPU:0"):
+        is_excused = (verdict.name, verdict.outcome) == ("gemm", "FAIL") and not has_sub_groups_of_8(device)
+        yield Verdict(verdict.name, "skip", NEEDS_8) if is_excused else verdict
 
 
 def tinygrad(device: Device) -> Iterator[Verdict]:

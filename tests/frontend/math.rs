@@ -114,6 +114,19 @@ fn functions_stay_within_their_bounds() {
     }
 }
 
+/// PyOpenCL's tests ask this.
+#[test]
+fn a_large_arc_tangent_is_next_to_the_exact_one() {
+    let tangents = (0..4096).map(|step| 1.56 + step as f32 / 8192.0);
+    Program::opencl(
+        "kernel void k(global float *x, global float *out) { out[get_global_id(0)] = atan(x[get_global_id(0)]); }",
+    )
+    .launch("k", 4096, 64)
+    .input(tangents.clone())
+    .expect_within(1, tangents.map(|x| f64::from(x).atan() as f32))
+    .passes_on(&["bmg"]);
+}
+
 const WORST: [&str; 3] = ["dg2 --math-error above", "dg2 --math-error below", "dg2 --math-error mixed"];
 
 #[test]

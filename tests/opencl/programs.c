@@ -6,7 +6,10 @@ static unsigned char bytes[1 << 20];
 
 static void expect_result(cl_kernel kernel, int expected) {
     cl_mem buffer = buffer_of((int[64]){0}, sizeof(int[64]));
-    set_memory(kernel, 0, buffer);
+    cl_uint count = 0;
+    OK(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
+    for (cl_uint index = 0; index < count; index++)
+        set_memory(kernel, index, buffer);
     launch(kernel, 1);
     OK(clFinish(queue));
     if (!getenv("NO_VALUES"))

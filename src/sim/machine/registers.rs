@@ -73,30 +73,38 @@ fn load<const N: usize>(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(word)
 }
 
+/// Copies the bit `sign`, if there is one, to all above it. Unlike a signed shift, this is vectorized for any host.
+#[inline]
+fn extend(bits: u64, sign: u64) -> u64 {
+    (bits & (2 * sign).wrapping_sub(1) ^ sign).wrapping_sub(sign)
+}
+
 impl Shadowed {
     /// Reads an operand and applies its modifier. `active` matters only for faults.
     pub fn read(&self, operand: &Operand, lanes: Lanes, active: u32, out: &mut Vector) -> Result<(), String> {
         let count = usize::from(lanes.count);
         let size = u32::from(operand.ty.bytes);
+        let sign = if operand.ty.class == Class::Signed && size < 8 { 1u64 << (8 * size - 1) } else { 0 };
+        let extended = |(value, undefined)| (extend(value, sign), extend(undefined, sign));
         let mut fill = |lane_of: &dyn Fn(usize) -> (u64, u64)| {
             for lane in 0..count {
-                (out.value[lane], out.undefined[lane]) = lane_of(lane);
+                (out.value[lane], out.undefined[lane]) = extended(lane_of(lane));
             }
         };
         match operand.place {
             Place::Strided { offset, stride } if stride == size => match size {
-                1 => self.read_packed::<1>(offset as usize, count, out),
-                2 => self.read_packed::<2>(offset as usize, count, out),
-                4 => self.read_packed::<4>(offset as usize, count, out),
-                _ => self.read_packed::<8>(offset as usize, count, out),
+                1 => self.read_packed::<1>(offset as usize, count, sign, out),
+                2 => self.read_packed::<2>(offset as usize, count, sign, out),
+                4 => self.read_packed::<4>(offset as usize, count, sign, out),
+                _ => self.read_packed::<8>(offset as usize, count, sign, out),
             },
             Place::Strided { offset, stride: 0 } => {
-                let (value, undefined) = self.get(offset as usize, size);
+                let (value, undefined) = extended(self.get(offset as usize, size));
                 out.value[..count].fill(value);
                 out.undefined[..count].fill(undefined);
             }
             Place::Immediate(value) => {
-                out.value[..count].fill(value);
+                out.value[..count].fill(extend(value, sign));
                 out.undefined[..count].fill(0);
             }
             Place::Strided { offset, stride } => fill(&|lane| self.get(offset as usize + lane * stride as usize, size)),
@@ -117,15 +125,9 @@ impl Shadowed {
                 for lane in 0..count {
                     // An index past the end is poison in LLVM, not a fault: it matters once the value is used.
                     let at = self.locate(operand, lane, active >> lane & 1 == 1)?;
-                    (out.value[lane], out.undefined[lane]) = at.map_or((0, operand.ty.mask()), |at| self.get(at, size));
+                    (out.value[lane], out.undefined[lane]) =
+                        extended(at.map_or((0, operand.ty.mask()), |at| self.get(at, size)));
                 }
-            }
-        }
-        if operand.ty.class == Class::Signed && size < 8 {
-            // Unlike a signed shift, this is vectorized for any host.
-            let sign = 1u64 << (8 * size - 1);
-            for lanes in [&mut out.value[..count], &mut out.undefined[..count]] {
-                lanes.iter_mut().for_each(|lane| *lane = (*lane & (2 * sign - 1) ^ sign).wrapping_sub(sign));
             }
         }
         if operand.modifier != Modifier::default() {
@@ -135,10 +137,10 @@ impl Shadowed {
     }
 
     #[inline]
-    fn read_packed<const N: usize>(&self, offset: usize, count: usize, out: &mut Vector) {
+    fn read_packed<const N: usize>(&self, offset: usize, count: usize, sign: u64, out: &mut Vector) {
         for (from, to) in [(&self.bytes, &mut out.value), (&self.undefined, &mut out.undefined)] {
             for (bytes, lane) in from[offset..offset + count * N].chunks_exact(N).zip(to) {
-                *lane = load::<N>(bytes, 0);
+                *lane = extend(load::<N>(bytes, 0), sign);
             }
         }
     }

@@ -82,6 +82,36 @@ fn composites_continue_and_clocks_advance() {
 }
 
 #[test]
+fn the_additions_of_versions_1_1_to_1_4_compute() {
+    let kernel = Kernel {
+        annotations: "DecorateId %aligned 46 %256",
+        globals: "Constant %int %256 256; Constant %int %255 255; TypePointer %own_char 7 %char
+            TypeStruct %pair %char %int; TypeArray %pairs %pair %2; TypePointer %to_pair 5 %pair
+            TypeStruct %twin %char %int; TypeArray %twins %twin %2; TypePointer %bytes 5 %char
+            TypePointer %own_int 7 %int; ConstantNull %pairs %zeros",
+        body: "Variable %own_char %before 7; Variable %own_char %aligned 7; Variable %own_int %copy 7
+            ConvertPtrToU %int %other %before; ConvertPtrToU %int %address %aligned; BitwiseAnd %int %a %address %255
+            IEqual %bool %same %other %address; Select %int %b %same %1 %0
+            Bitcast %to_pair %as_pair %in; SizeOf %int %c %as_pair
+            CompositeInsert %pairs %filled %x %zeros 1 1; ULessThan %bool %is_low %i %8
+            Select %pairs %chosen %is_low %filled %zeros; CopyLogical %twins %copied %chosen
+            CompositeExtract %int %d %copied 1 1
+            Bitcast %bytes %start %in; PtrAccessChain %bytes %odd %start %i; Bitcast %ints %unaligned %odd
+            CopyMemory %copy %unaligned 0 2 1; Load %int %e %copy",
+        results: &["%a", "%b", "%c", "%d", "%e"],
+        ..Kernel::default()
+    };
+    let unaligned = |input: &[i32], item: usize| {
+        let bytes: Vec<u8> = input.iter().flat_map(|it| it.to_le_bytes()).collect();
+        i32::from_le_bytes(*bytes[item..].first_chunk().unwrap())
+    };
+    let chosen = |input: &[i32], item: usize| if item < 8 { input[item] } else { 0 };
+    // Intel's compiler crashes on it.
+    launch(&kernel, &inputs(ITEMS), &[&|_, _| 0, &|_, _| 0, &|_, _| 8, &chosen, &unaligned])
+        .passes_on(&["bmg", "tgllp"]);
+}
+
+#[test]
 fn long_vectors_and_narrow_floats_convert() {
     let kernel = Kernel {
         needs: "Capability 6425; Extension SPV_INTEL_tensor_float32_conversion; Extension SPV_EXT_long_vector",

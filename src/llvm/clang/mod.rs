@@ -6,6 +6,7 @@ mod process;
 use std::ffi::OsString;
 use std::path::Path;
 
+use itertools::Itertools;
 use process::cannot_write;
 
 use super::api::Module;
@@ -106,7 +107,7 @@ fn sort_messages(messages: &str) -> (Vec<Error>, Vec<Error>) {
 
 /// The first error, with the others as further lines.
 fn merge(errors: Vec<Error>, platform: Platform) -> Option<Error> {
-    let mut errors = errors.into_iter().map(|mut error| {
+    let mut errors = errors.into_iter().unique_by(Error::to_string).map(|mut error| {
         if error.message.contains(" requires ") && error.message.contains(" support") {
             error.message = error.message.replacen(" support", &format!(" support, which {platform} lacks"), 1);
             if error.message.contains("fp64") {

@@ -36,6 +36,27 @@ impl<'a> Translator<'a> {
         Ok(new.map_or_else(read, |new| format!("insert{kind} {whole}, {new}, {place}{index}")))
     }
 
+    /// The same members in another type of the same shape. `copied` counts them.
+    pub(super) fn retyped(&mut self, whole: Value<'a>, ty: Ty<'a>, copied: &mut u32) -> Result<Value<'a>> {
+        const MOST: u32 = 4096;
+        let count = match ty.kind {
+            Kind::Struct(fields, _) if whole.ty.text != ty.text => fields.len() as u64,
+            Kind::Array(_, count) if whole.ty.text != ty.text => count,
+            _ => return Ok(whole),
+        };
+        let mut members = Vec::new();
+        for index in (0..).take(count as usize) {
+            *copied += 1;
+            if *copied > MOST {
+                return Err(format!("it copies more than {MOST} members"));
+            }
+            let read = self.member(whole, &[index], None)?;
+            let member = self.emit(whole.ty.member(index)?, read);
+            members.push(self.retyped(member, ty.member(index)?, copied)?);
+        }
+        self.construct(ty, &members).map(|whole| self.emit(ty, whole))
+    }
+
     /// A vector's elements, or a scalar.
     pub(super) fn elements(&mut self, whole: Value<'a>) -> Vec<Value<'a>> {
         let Kind::Vector(element, count) = whole.ty.kind else { return vec![whole] };

@@ -29,7 +29,7 @@ fn address_space(storage: u32) -> Result<u32> {
 fn bracketed(kind: Kind, members: String) -> String {
     match kind {
         Kind::Vector(..) => format!("<{members}>"),
-        Kind::Array(_) => format!("[{members}]"),
+        Kind::Array(..) => format!("[{members}]"),
         Kind::Struct(_, true) => format!("<{{{members}}}>"),
         _ => format!("{{{members}}}"),
     }
@@ -42,7 +42,9 @@ impl<'a> Translator<'a> {
             (Op::ExtInstImport, name) => {
                 self.sets.extend(SpirvSet::of(&string(name).0).map(|set| (instruction.id, set)))
             }
-            (Op::Decorate, [id, decoration @ ..]) => self.decorations.entry(*id).or_default().push(decoration),
+            (Op::Decorate | Op::DecorateId, [id, decoration @ ..]) => {
+                self.decorations.entry(*id).or_default().push(decoration)
+            }
             (Op::GroupDecorate, [group, targets @ ..]) => {
                 let mut shared = self.decorations.get(group).cloned().unwrap_or_default();
                 shared.sort();
@@ -86,7 +88,8 @@ impl<'a> Translator<'a> {
                 return Ok(self.vector(element.ok_or("this type is not supported")?, count as u32));
             }
             (Op::TypeArray, &[element, count]) => {
-                (format!("[{} x {}]", self.value(count)?.integer()?, self.ty(element)?), Kind::Array(self.ty(element)?))
+                let (element, count) = (self.ty(element)?, self.value(count)?.integer()?);
+                (format!("[{count} x {element}]"), Kind::Array(element, count))
             }
             (Op::TypeStruct, fields) => {
                 let fields = fields.iter().map(|&field| self.ty(field)).collect::<Result<Vec<_>>>()?;

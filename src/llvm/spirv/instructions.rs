@@ -21,6 +21,18 @@ fn memory_access(words: &[u32]) -> (&'static str, String) {
     (if mask & VOLATILE != 0 { "volatile " } else { "" }, align.unwrap_or_default())
 }
 
+/// The memory operands of a copy's source: a second list, or else those of its target.
+fn source_access(words: &[u32]) -> &[u32] {
+    // Aligned, MakePointerAvailable, MakePointerVisible, and Intel's two alias scopes.
+    const HAVE_AN_OPERAND: u32 = 0x3001a;
+    let length = words.first().map_or(0, |mask| 1 + (mask & HAVE_AN_OPERAND).count_ones() as usize);
+    words.get(length..).filter(|rest| !rest.is_empty()).unwrap_or(words)
+}
+
+fn size_of(pointee: Ty, ty: Ty) -> String {
+    format!("ptrtoint (ptr getelementptr ({pointee}, ptr null, i32 1) to {ty})")
+}
+
 impl<'a> Translator<'a> {
     pub(super) fn instruction(&mut self, instruction: Instruction<'a>) -> Result {
         let Instruction { op, id, operands, .. } = instruction;
@@ -123,22 +135,25 @@ impl<'a> Translator<'a> {
             (Op::Load, [pointer]) => format!("load {volatile}{ty}, {pointer}{align}"),
             (Op::Store, [pointer, value]) => format!("store {volatile}{value}, {pointer}{align}"),
             (Op::CopyMemory, [to, from]) => {
-                let ty = from.ty.pointee()?;
-                format!("store {volatile}{}, {to}{align}", self.emit(ty, format!("load {volatile}{ty}, {from}{align}")))
+                let (ty, source) = (from.ty.pointee()?, memory_access(source_access(literals)));
+                let value = self.emit(ty, format!("load {}{ty}, {from}{}", source.0, source.1));
+                format!("store {volatile}{value}, {to}{align}")
             }
             (Op::CopyMemorySized, [to, from, size]) => {
-                // A second list of operands is the source's.
-                let source = literals.get(2..).filter(|rest| !rest.is_empty()).unwrap_or(literals);
-                let [to, from] = [(to, align), (from, memory_access(source).1)].map(|(pointer, align)| {
+                let source = memory_access(source_access(literals));
+                let is_volatile = !volatile.is_empty() || !source.0.is_empty();
+                let [to, from] = [(to, align), (from, source.1)].map(|(pointer, align)| {
                     format!("{}{} {}", pointer.ty, align.trim_start_matches(','), pointer.text)
                 });
-                format!("call void @llvm.memcpy({to}, {from}, {size}, i1 {})", !volatile.is_empty())
+                format!("call void @llvm.memcpy({to}, {from}, {size}, i1 {is_volatile})")
             }
+            (Op::CopyLogical, &[value]) => self.retyped(value, ty, &mut 0)?.copy(),
+            (Op::SizeOf, [pointer]) => format!("add {ty} {}, 0", size_of(pointer.ty.pointee()?, ty)),
             (Op::MemoryBarrier, &[scope, order]) => self.memory_barrier(scope, order)?,
             (Op::PtrDiff, &[a, b]) => {
                 let (pointee, [a, b]) = (a.ty.pointee()?, [a, b].map(|pointer| self.cast("ptrtoint", pointer, ty)));
                 let bytes = self.binary("sub", a, b.text);
-                format!("sdiv {bytes}, ptrtoint (ptr getelementptr ({pointee}, ptr null, i32 1) to {ty})")
+                format!("sdiv {bytes}, {}", size_of(pointee, ty))
             }
             (Op::GenericCastToPtrExplicit, _) => {
                 self.external(&format!("__to_{}", space_name(ty.space().unwrap_or(0))), ty, values)

@@ -191,6 +191,8 @@ impl<'a> Translator<'a> {
     pub fn alignment(&self, id: Id) -> String {
         // clang 22 keeps a signed byte of it: 128 has its lowest bit right, and 0 stands for at least 256.
         let stated = self.decoration(id, Decoration::Alignment).map(|bytes| if bytes == 0 { 256 } else { bytes });
+        let by_id = || self.value(self.decoration(id, Decoration::AlignmentId)?).ok()?.bits?.try_into().ok();
+        let stated = stated.or_else(by_id).filter(|&bytes| bytes > 0);
         stated.map(|bytes| format!(", align {}", 1u32 << bytes.trailing_zeros())).unwrap_or_default()
     }
 

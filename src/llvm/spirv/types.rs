@@ -19,7 +19,7 @@ pub(super) enum Kind<'a> {
     Int(u32),
     Float(u32),
     Vector(Ty<'a>, u32),
-    Array(Ty<'a>),
+    Array(Ty<'a>, u64),
     /// Its fields, and whether they are packed.
     Struct(&'a [Ty<'a>], bool),
     /// A module may declare what it points to later.
@@ -76,7 +76,7 @@ impl<'a> Type<'a> {
 
     pub fn member(&self, index: u32) -> Result<Ty<'a>> {
         match self.kind {
-            Kind::Vector(element, _) | Kind::Array(element) => Ok(element),
+            Kind::Vector(element, _) | Kind::Array(element, _) => Ok(element),
             Kind::Struct(fields, _) if (index as usize) < fields.len() => Ok(fields[index as usize]),
             _ => Err(format!("`{self}` has no member {index}")),
         }

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use super::Failure;
 use crate::Platform;
+use crate::finalize::intel::ocloc_path;
 use crate::simulator::{Role, Settings};
 
 /// Cargo builds and installs it beside this program.
@@ -39,6 +40,8 @@ pub(super) fn run(Arguments { mut settings, command }: Arguments) -> Result<(), 
     let text = serde_json::to_string(&settings).map_err(|error| Failure::Usage(error.to_string()))?;
     let mut program = Command::new(&command[0]);
     program.args(&command[1..]).env(role.variable(), text);
+    // Test runners give their programs another home or cache folder.
+    program.env("XEGEN_OCLOC", ocloc_path());
     if settings.gpu {
         // The first layer is the nearest to the driver.
         let others = std::env::var_os("OPENCL_LAYERS").unwrap_or_default();

@@ -21,16 +21,11 @@ def run_checks(device: Device, python: str, script: str, **variables: str) -> It
         yield judge(name, problems + ["it launches nothing"] * (not run.launches), "\n".join(run.faults("warning")))
 
 
-def has_sub_groups_of_8(device: Device) -> bool:
-    install("clinfo")
-    sizes = device.run(["clinfo", "--raw", "--prop", "CL_DEVICE_SUB_GROUP_SIZES_INTEL"]).output.split()
-    return "8" in sizes
-
-
 def opencv(device: Device) -> Iterator[Verdict]:
     install("python3-opencv")
     for verdict in run_checks(device, DEBIAN_PYTHON, "check_opencv.py", OPENCV_OPENCL_DEVICE=":GPU:0"):
-        is_excused = (verdict.name, verdict.outcome) == ("gemm", "FAIL") and not has_sub_groups_of_8(device)
+        is_excused = (verdict.name, verdict.outcome) == ("gemm", "FAIL")
+        is_excused = is_excused and "8" not in device.query("CL_DEVICE_SUB_GROUP_SIZES_INTEL")
         yield Verdict(verdict.name, "skip", NEEDS_8) if is_excused else verdict
 
 

@@ -76,6 +76,10 @@ class Device:
         )
         return Run(done.returncode, re.sub(r"\x1b\[[0-9;]*m", "", done.stdout), [])
 
+    def query(self, name: str) -> list[str]:
+        install("clinfo")
+        return self.run(["clinfo", "--raw", "--prop", name]).output.split()
+
     def run_on_pocl(self, command: Sequence[str | Path], **variables: str) -> Run:
         install("pocl-opencl-icd")
         return self.run_plain(command, OCL_ICD_VENDORS="/etc/OpenCL/vendors/pocl.icd", **variables)

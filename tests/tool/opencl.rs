@@ -84,7 +84,7 @@ fn programs_are_made_in_each_way_by_the_platform_and_by_the_layer() {
             }
         }
     });
-    exec(folder, "-p bmg --compiler igc", "source");
+    run(folder, XEGEN, "exec -p bmg --compiler igc -- env HOME=/nowhere XDG_CACHE_HOME=/nowhere ./host source");
     let other = outcome(&mut command(folder, XEGEN, "exec -p dg2 -- ./host zebin"));
     assert_eq!(other.status, 1);
 }

@@ -3,6 +3,7 @@
 pub use crate::driver::{compile_module, fired_rules};
 pub use crate::finalize::intel::{ocloc, ocloc_compile};
 pub use crate::meaning::Computation;
+pub use crate::reference::{Example, PART_BYTES};
 
 /// Turns texts of vISA into machine code, and gives how many instructions that has.
 ///
@@ -13,7 +14,7 @@ pub fn finalize_texts(texts: Vec<String>, options: &crate::Options) -> Result<u3
 }
 
 pub mod harness {
-    pub use crate::harness::{ElementType, Module, Tolerance, dump_igc_visa, load_igc_dump};
+    pub use crate::harness::{ElementType, Module, Tolerance, build_with_igc, dump_igc_visa, load_igc_dump};
 }
 
 pub mod ir {
@@ -30,9 +31,11 @@ pub mod native {
 }
 
 pub mod sim {
-    pub use crate::sim::{Argument, ChannelOrder, ChannelType, Driver, ImageLayout, Launch, Range, Sampler, Setup};
+    pub use crate::sim::{
+        Argument, ChannelOrder, ChannelType, Driver, Dword, ImageLayout, Launch, Message, Range, Sampler, Setup, Units,
+    };
 }
 
 pub mod tables {
-    pub use crate::tables::{Feature, ImplicitArg, Intrinsic, Mark, Platform, RULES, UniformIf};
+    pub use crate::tables::{Feature, ImplicitArg, Intrinsic, LscUnit, Mark, Platform, RULES, UniformIf};
 }

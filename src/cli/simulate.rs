@@ -25,7 +25,7 @@ pub(super) struct Simulation {
     /// Make a binary, and simulate its machine code in place of the vISA.
     #[arg(long, conflicts_with = "gpu")]
     native: bool,
-    /// Do not first run each launch with checks of variables' bounds and of variables that were not set.
+    /// Do not look for overruns of variables, for variables that were not set, or for races on global memory.
     #[arg(long)]
     no_checks: bool,
     /// The instructions that a work-group may execute before it is stopped.

@@ -10,11 +10,11 @@ use std::sync::OnceLock;
 use sha2::{Digest, Sha256};
 
 use super::module::Module;
-use super::target::{BuildError, Source, Target};
+use super::target::{BuildError, Compiler, Source, Target};
 use crate::binary::zebin;
 use crate::finalize::finalize_texts;
 use crate::finalize::intel::{ocloc, ocloc_compile};
-use crate::options::{Finalizer, Switch};
+use crate::options::{Finalizer, Options, Switch};
 use crate::tables::Platform;
 use crate::zebin::Zebin;
 
@@ -22,6 +22,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The exit status of `ocloc` for `CL_BUILD_PROGRAM_FAILURE` and `CL_INVALID_BUILD_OPTIONS`, as bytes.
 const REJECTED: [i32; 2] = [-11 & 0xff, -43 & 0xff];
+
+/// IGC reads LLVM IR only as bitcode, and none that is newer than its own LLVM.
+const ASSEMBLER: &str = "llvm-as-16";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -40,20 +43,41 @@ pub(super) fn build(source: &Source, options: &[String], target: Target) -> std:
     })
 }
 
+/// Builds a file for tests, which run its vISA or else its machine code.
+///
+/// # Errors
+/// What IGC has said, or that it has crashed.
+pub fn build_file(path: &Path, words: &str, options: &Options, is_native: bool) -> std::result::Result<Module, String> {
+    let target = Target {
+        platform: options.platform,
+        simd: options.simd,
+        options,
+        compiler: Compiler::Igc,
+        on_gpu: false,
+        is_native,
+        checks: false,
+        step_limit: 0,
+        math_error: Default::default(),
+    };
+    build(&Source::File(path.into()), &[words.into()], target).map_err(BuildError::message)
+}
+
 fn compile(source: &Source, options: &[String], target: Target) -> Result<Module> {
     let is =
         |path: &Path, wanted: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted));
     if !target.options.spec_constants.is_empty() {
         return Err("--compiler igc takes no specialization constants".into());
     }
-    let is_spirv = matches!(source, Source::File(path) if is(path, "spv"));
+    let [is_spirv, is_ir] = ["spv", "ll"].map(|wanted| matches!(source, Source::File(path) if is(path, wanted)));
     let (path, source) = match source {
         Source::Text { path, text, .. } => (path, text.clone().into_bytes()),
-        Source::File(path) if is_spirv || is(path, "cl") => {
+        Source::File(path) if is_spirv || is_ir || is(path, "cl") => {
             (path, fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
         }
         Source::File(path) => {
-            return Err(format!("--compiler igc takes only OpenCL C and SPIR-V, not {}", path.display()).into());
+            return Err(
+                format!("--compiler igc takes only OpenCL C, SPIR-V and `.ll` files, not {}", path.display()).into()
+            );
         }
     };
     let (mut options, simd) = (options.join(" "), target.simd.map(|simd| simd.to_string()));
@@ -74,11 +98,14 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     let work = cache.map_or_else(tempfile::tempdir, tempfile::tempdir_in)?;
     let copy = work.path().join("program.cl");
     fs::write(&copy, source)?;
+    if is_ir {
+        assemble(path, &copy)?;
+    }
     if let Some(folder) = std::path::absolute(path)?.parent().filter(|_| includes) {
         options += &format!(" -I \"{}\"", folder.display());
     }
     let mut command = ocloc_compile(&copy, &options, target.platform, work.path());
-    command.args(is_spirv.then_some("-spirv_input"));
+    command.args(is_spirv.then_some("-spirv_input")).args(is_ir.then_some("-llvm_input"));
     // The driver passes this one among the internal options, with the extension that it brings.
     let emulation = Switch::EmulateDoubles.to_string();
     if options.contains(&emulation) {
@@ -99,6 +126,13 @@ fn compile(source: &Source, options: &[String], target: Target) -> Result<Module
     // Another process may have filled the entry first, with the same files.
     entry.map(|entry| fs::rename(work.path(), entry));
     Ok(module)
+}
+
+fn assemble(text: &Path, bitcode: &Path) -> Result<()> {
+    let output = Command::new(ASSEMBLER).arg(std::path::absolute(text)?).arg("-o").arg(bitcode).output();
+    let output = output.map_err(|error| format!("cannot run {ASSEMBLER}: {error}; Debian's `llvm-16` has it"))?;
+    let complaint = || Rejection(String::from_utf8_lossy(&output.stderr).trim().to_owned()).into();
+    output.status.success().then_some(()).ok_or_else(complaint)
 }
 
 pub fn dump_visa(ocloc: &mut Command, folder: &Path) {

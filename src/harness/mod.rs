@@ -16,7 +16,7 @@ mod target;
 
 pub(crate) use counts::Counts;
 pub use element::{Scalar as ElementType, Tolerance};
-pub use igc::{dump_visa as dump_igc_visa, load as load_igc_dump};
+pub use igc::{build_file as build_with_igc, dump_visa as dump_igc_visa, load as load_igc_dump};
 pub(crate) use launch::{Inputs, target_file};
 pub use module::Module;
 pub(crate) use suite::{Report, Verdict, find_tests, run_file};

@@ -16,6 +16,8 @@ pub struct Module {
     pub warnings: Vec<Error>,
     /// The files that the compiler read.
     pub dependencies: Vec<String>,
+    /// Launches record every message of the vISA, and execute only those that move plain bytes.
+    pub traces: bool,
     platform: Platform,
     pub(super) data: ProgramData,
     /// The vISA of each kernel, by name.
@@ -31,8 +33,8 @@ pub struct Module {
 
 impl Module {
     pub(super) fn new(platform: Platform, info: ZeInfo, data: ProgramData, texts: BTreeMap<String, String>) -> Self {
-        let (warnings, dependencies, binary, decoded, clues, checked, gpu) = Default::default();
-        Self { info, warnings, dependencies, platform, data, texts, binary, decoded, clues, checked, gpu }
+        let (warnings, dependencies, binary, decoded, clues, checked, gpu, traces) = Default::default();
+        Self { info, warnings, dependencies, traces, platform, data, texts, binary, decoded, clues, checked, gpu }
     }
 
     pub fn of(program: Program) -> Self {
@@ -94,8 +96,11 @@ impl Module {
         }
         // Messages to other units would be recorded twice.
         if let Some(checked) = self.checked.as_mut().filter(|_| launch.units.is_none())
-            && let Err(sim::Error::Fault(fault)) =
-                checked.simulate(name, &Launch { progress: &|_| {}, ..*launch }, &mut arguments.to_vec())
+            && let Err(sim::Error::Fault(fault)) = checked.simulate(
+                name,
+                &Launch { progress: &|_| {}, finds_races: false, ..*launch },
+                &mut arguments.to_vec(),
+            )
             && fault.is_checked
         {
             return Err(fault.to_string());
@@ -170,7 +175,8 @@ impl Module {
             let text = &self.texts[name];
             let program = visa::Program::parse(text, self.platform)
                 .map_err(|error| quote(text, format!("the vISA cannot be read: {}", error.message), error.line))?;
-            self.decoded.insert(name.to_owned(), (sim::Kernel::decode(&program, &self.info, &self.data)?, Vec::new()));
+            let kernel = sim::Kernel::decode(&program, &self.info, &self.data, self.traces)?;
+            self.decoded.insert(name.to_owned(), (kernel, Vec::new()));
         }
         let (kernel, _) = self.decoded.get_mut(name).expect("it has been decoded");
         self.clues.remove(name).into_iter().for_each(|clues| kernel.add_clues(clues));

@@ -40,7 +40,8 @@ pub(crate) struct Target<'a> {
 
 impl Target<'_> {
     pub fn launch(self, range: Range) -> Launch<'static> {
-        Launch { step_limit: self.step_limit, math_error: self.math_error, ..Launch::over(range) }
+        let Self { step_limit, math_error, checks: finds_races, .. } = self;
+        Launch { step_limit, math_error, finds_races, ..Launch::over(range) }
     }
 }
 

@@ -7,5 +7,6 @@ mod operation;
 mod pages;
 
 pub(crate) use example::example;
+pub use example::{Example, PART_BYTES};
 pub(crate) use gaps::{Survey, survey};
 pub(crate) use pages::pages;

@@ -7,7 +7,9 @@ mod visa;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use machine::Work;
 pub use machine::launch::{Argument, Driver, Launch, Range, Setup};
 pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Fault, Kernel, Outcome, render_target};
-pub use machine::{ChannelOrder, ChannelType, Comparison, ImageLayout, MAX_ALLOCATION, Sampler, Storage};
-pub(crate) use machine::{Units, Work};
+pub use machine::{
+    ChannelOrder, ChannelType, Comparison, Dword, ImageLayout, MAX_ALLOCATION, Message, Sampler, Storage, Units,
+};

@@ -44,7 +44,7 @@ fn run(items: u64, lines: &str) -> Result<Vec<u32>, Error> {
     let text = format!("{PROLOGUE}{}\n{STORE_X}\nret (M1, 1)\n", lines.replace(" | ", "\n"));
     let program = Program::parse(&text, Platform::from_name("pvc").unwrap()).map_err(|error| error.message).unwrap();
     let mut data = ProgramData::default();
-    let kernel = Kernel::decode(&program, &ZeInfo::parse(INFO).unwrap(), &data).unwrap();
+    let kernel = Kernel::decode(&program, &ZeInfo::parse(INFO).unwrap(), &data, false).unwrap();
     let range = Range { dimensions: 1, global: [items; 3], local: Some([items; 3]), offset: [0; 3] };
     let mut arguments = [Argument::Buffer((0..62u32).flat_map(u32::to_le_bytes).collect())];
     kernel.run(&Launch { step_limit: 50_000, ..Launch::over(range) }, &mut arguments, &mut data)?;

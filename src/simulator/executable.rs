@@ -146,9 +146,13 @@ impl Executable {
         shared: &[Storage],
     ) -> Result<Outcome, Fault> {
         let (step_limit, keeps_going) = (self.settings.step_limit(), self.settings.keep_going);
+        let finds_races = !self.settings.no_checks;
         let mut module = self.module.lock().unwrap_or_else(PoisonError::into_inner);
-        let result =
-            module.simulate(kernel, &Launch { step_limit, keeps_going, shared, ..Launch::over(range) }, arguments);
+        let result = module.simulate(
+            kernel,
+            &Launch { step_limit, keeps_going, finds_races, shared, ..Launch::over(range) },
+            arguments,
+        );
         if let (Some(path), Some(info), Ok(outcome)) = (&self.settings.counts, self.info.kernel(kernel), &result) {
             let counts = Counts::default();
             counts.add(Path::new(&self.name), 0, info, outcome.work);

@@ -43,7 +43,7 @@ pub struct Settings {
     /// Whose code to run.
     #[arg(long, value_enum, default_value_t)]
     pub compiler: Compiler,
-    /// Run the code that a GPU would get, without checks of variables' bounds and of variables that were not set.
+    /// Run the code that a GPU would get, without checks of variables, and do not look for races on global memory.
     #[arg(long)]
     pub no_checks: bool,
     /// Print a fault that hardware passes over, and go on as it would.

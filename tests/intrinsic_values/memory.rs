@@ -20,6 +20,18 @@ fn lsc_messages_move_what_they_name() {
 }
 
 #[test]
+fn a_block_message_gives_each_lane_its_own_elements() {
+    let prelude = "G uint2 __genisa_LSCLoadBlock(global const uint *, int, int, int, int);
+        G void __genisa_LSCStoreBlock(global uint *, int, uint2, int, int, int);";
+    let body = "int first = 2 * (i - get_sub_group_local_id());
+        uint2 pair = __genisa_LSCLoadBlock(in + first - 1, 4, 3, 2, 0);
+        __genisa_LSCStoreBlock(out + first, 0, pair.yx + (uint)i, 3, 2, 0);";
+    let input = random_words(1, 2 * 40);
+    let expected = input.chunks(2).zip(0..).flat_map(|(x, i)| [x[1].wrapping_add(i), x[0].wrapping_add(i)]).collect();
+    Case::new(prelude, body, 40, input, expected).check(&["dg2", "bmg", "cri"]);
+}
+
+#[test]
 fn lsc_atomics_take_an_offset_and_an_operation() {
     let prelude = "G uint __genisa_LSCAtomicInts(global uint *, int, uint, uint, int, int);";
     for cache in [0, 2] {

@@ -122,3 +122,67 @@ fn a_2d_block_names_the_rule_that_it_breaks() {
         run(32, 64).failed_with(1, &["k.cl:3:", "is 32 bytes wide"]);
     }
 }
+
+/// Each work-group adds up its values, and the one that finishes last adds up the sums.
+const TOTAL: &str = "kernel void total(global int *parts, global int *sums, global atomic_int *done) {
+    int group = get_group_id(0), sum = 0;
+    parts[get_global_id(0)] = get_global_id(0) + 1; // 3
+    BARRIER;
+    if (get_local_id(0) != 0) return;
+    for (int i = 0; i < 64; i++) sum += parts[64 * group + i]; // 6
+    sums[group] = sum; // 7
+    if (atomic_fetch_add_explicit(done, 1, ORDER, SCOPE) == 3)
+        sums[4] = sums[0] + sums[1] + sums[2] + sums[3]; // 9
+}";
+
+#[test]
+fn a_missing_fence_or_scope_is_a_race_on_global_memory() {
+    let targets = ["-p bmg", "-p dg2 --native", "-p cri --native", "-p tgllp", "-p ptl --compiler igc"];
+    targets.par_iter().for_each(|options| {
+        let total = |barrier: &str, order: &str, scope: &str, more: &str| {
+            let defined = format!("-DBARRIER={barrier} -DORDER=memory_order_{order} -DSCOPE=memory_scope_{scope}");
+            let buffers = "--arg parts=zeros:int:256 --arg sums=zeros:int:5 --arg done=zeros:int:1";
+            let line = format!("run k.cl {options} -cl-std=CL3.0 --global 256 --local 64 {buffers} {defined} {more}");
+            xegen_on("k.cl", TOTAL, &line)
+        };
+        let lines = |all: [&'static str; 2]| if options.contains("igc") { ["", ""] } else { all };
+        let fenced = "barrier(CLK_GLOBAL_MEM_FENCE)";
+        total(fenced, "acq_rel", "device", "").succeeded();
+        for barrier in ["", "barrier(CLK_LOCAL_MEM_FENCE)"] {
+            let [first, second] = lines(["k.cl:3", "k.cl:6"]);
+            total(barrier, "acq_rel", "device", "")
+                .failed_with(1, &["race on global memory", "`parts`", first, second]);
+        }
+        // The older fence has no scope.
+        let narrow = (!options.contains("tgllp") && !options.contains("igc")).then_some(("acq_rel", "work_group"));
+        for (order, scope) in ["relaxed", "release", "acquire"].map(|it| (it, "device")).into_iter().chain(narrow) {
+            let [first, second] = lines(["k.cl:9: race on global", "at k.cl:7"]);
+            total(fenced, order, scope, "")
+                .failed_with(1, &["`sums`", "of work-group", "device's scope", first, second]);
+        }
+        total("", "relaxed", "device", "--no-checks").succeeded();
+    });
+}
+
+#[test]
+fn only_accesses_that_can_change_a_result_race() {
+    let run = |body: &str, local: u32| {
+        let source = format!("kernel void k(global int *x) {{ int i = get_global_id(0); {body}; }}");
+        xegen_on("k.cl", &source, &format!("run k.cl -p bmg --global 256 --local {local} --arg x=zeros:int:300"))
+    };
+    let harmless = [
+        "x[299] = 7; x[i] = *(volatile global int *)(x + 299)",
+        "((global char *)x)[i * 37 % 256] = i",
+        "int old; do old = *(volatile global int *)x; while (atomic_cmpxchg(x, old, old + i) != old)",
+    ];
+    let harmful = [
+        "x[0] = i + 1",
+        "x[i] = x[i + 32] + 1",
+        "x[i] = -1; ((global char *)x)[(4 * i + 129) % 1024] = 5",
+        "if (i == 0) x[0] = 1000; else atomic_inc(x)",
+    ];
+    [32, 256].par_iter().for_each(|&local| {
+        harmless.iter().for_each(|body| _ = run(body, local).succeeded());
+        harmful.iter().for_each(|body| run(body, local).failed_with(1, &["race on global memory"]));
+    });
+}

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::order::join;
 use super::registers::Shadowed;
 use super::thread::Way;
 
@@ -92,7 +93,6 @@ impl Barriers {
         }
         if signal.produces {
             phase.producers += 1;
-            phase.clock.resize(threads, 0);
             join(&mut phase.clock, &self.clocks[thread]);
             self.clocks[thread][thread] += 1;
         }
@@ -110,7 +110,7 @@ impl Barriers {
         let own = &mut self.clocks[thread];
         let shared = self.atomics.entry(address).or_insert_with(|| own.clone());
         join(own, shared);
-        shared.copy_from_slice(own);
+        shared.clone_from(own);
         own[thread] += 1;
     }
 
@@ -127,8 +127,4 @@ impl Barriers {
             }
         }
     }
-}
-
-fn join(clock: &mut [u32], other: &[u32]) {
-    clock.iter_mut().zip(other).for_each(|(own, other)| *own = (*own).max(*other));
 }

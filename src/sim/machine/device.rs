@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::code::Program;
+use super::history::Races;
 use super::image::{BoundImage, Sampler};
 use super::memory::Memory;
 use super::units::Units;
@@ -47,8 +48,12 @@ pub(crate) struct Device<'a> {
     pub simd: u8,
     pub math_error: MathError,
     pub units: Option<&'a Units>,
+    /// See [`Units::stand_in`].
+    pub stand_in: Option<BoundImage>,
     /// Whether a launch goes on after a fault that hardware passes over.
     pub keeps_going: bool,
+    /// Without this, races on global memory are not looked for.
+    pub races: Option<Races>,
     pub checks: Option<&'a Checks>,
     /// Which of the checked variables start never-written, if not all do. The others start as zeros.
     pub unset: Option<Vec<usize>>,

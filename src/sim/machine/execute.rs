@@ -81,6 +81,7 @@ impl Running<'_> {
             }
             Operation::Control(control) => self.control(control, lanes, enables),
             Operation::Nothing => Ok(()),
+            fence @ Operation::Fence { .. } => self.deliver_message(fence, lanes, active),
             Operation::Invalid(reason) => Err(reason.into()),
             Operation::Barrier(barrier) => self.barrier(barrier, step.origin.position),
             _ if unknown & mask != 0
@@ -105,7 +106,7 @@ impl Running<'_> {
         }
     }
 
-    fn deliver_message(&mut self, operation: &Operation, lanes: Lanes, active: u32) -> Result<(), Trouble> {
+    pub fn deliver_message(&mut self, operation: &Operation, lanes: Lanes, active: u32) -> Result<(), Trouble> {
         let registers = &mut self.thread.registers;
         match operation {
             Operation::Access(access) => self.access(access, lanes, active),
@@ -113,6 +114,10 @@ impl Running<'_> {
             Operation::MediaBlock(block) => self.media_block(block),
             Operation::Texel(access) => self.texel_access(access, lanes, active),
             Operation::Record(send) => self.record_message(send, lanes, active),
+            &Operation::Fence { reaches_device } => {
+                self.fence(reaches_device);
+                Ok(())
+            }
             Operation::Dpas(dpas) => {
                 match dpas.shares {
                     None => dpas.execute(registers, None, lanes, active),

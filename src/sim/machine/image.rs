@@ -228,6 +228,13 @@ impl BoundImage {
         Self { layout, address, row_bytes, dimensions, is_array }
     }
 
+    /// Of 4 KiB.
+    pub fn stand_in(address: u64) -> Self {
+        let layout =
+            ImageLayout { size: [64, 16, 1], order: ChannelOrder::R, channel_type: ChannelType::UnsignedInt32 };
+        Self::new(layout, address, layout.row_bytes(), None)
+    }
+
     pub fn coordinates(&self) -> usize {
         self.dimensions + usize::from(self.is_array)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use super::history::History;
 use super::storage::Storage;
 
 /// Every allocation has 8 GiB of addresses to itself, so a stray pointer never lands in a neighbour.
@@ -45,15 +46,16 @@ pub(crate) struct Allocation {
     pub writable: bool,
     /// For an array of three-element vectors, the bytes of one element. The fourth is padding.
     pub triple_of: Option<usize>,
-    storage: Storage,
+    pub storage: Storage,
+    pub history: History,
     /// Stores change nothing.
     is_frozen: bool,
 }
 
 impl Allocation {
     pub fn new(name: String, window: usize, storage: Storage, writable: bool) -> Self {
-        let size = storage.size();
-        Self { name, base: place(window, size), size, writable, triple_of: None, storage, is_frozen: false }
+        let (size, history) = (storage.size(), History::default());
+        Self { name, base: place(window, size), size, writable, triple_of: None, storage, history, is_frozen: false }
     }
 
     /// Whether all the bytes from `at` that have a bit in `bits` are padding.

@@ -16,6 +16,8 @@ use crate::native::Words;
 /// A thread while it runs, with all that it can reach.
 pub(crate) struct Running<'a> {
     pub device: &'a Device<'a>,
+    /// The index of its work-group.
+    pub group: u64,
     pub thread: &'a mut Thread,
     pub local: &'a mut LocalMemory,
     pub barriers: &'a mut Barriers,

@@ -91,6 +91,8 @@ pub(crate) struct Thread {
     /// It runs unmasked instructions although no lane is on.
     pub is_stuck: bool,
     pub clock: Box<Clock>,
+    /// How many of its messages were answered with noise.
+    pub noises: u32,
     pub mask: u32,
     /// The nearest step is last.
     parked: Vec<Parked>,
@@ -102,7 +104,7 @@ impl Thread {
         (self.index, self.state, self.next, self.dispatch_mask) = (index, State::Ready, 0, mask);
         self.parked.clear();
         self.calls.clear();
-        (self.over_read, self.unwritten_read, self.is_stuck) = (None, None, false);
+        (self.over_read, self.unwritten_read, self.is_stuck, self.noises) = (None, None, false, 0);
         self.unset.clear();
         self.set_mask(mask);
     }

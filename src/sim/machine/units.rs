@@ -17,11 +17,29 @@ pub struct Units {
     pub back_facing: bool,
     /// The global and the local pointer of a ray tracing shader.
     pub ray_pointers: OnceLock<[u64; 2]>,
+    /// An argument, and a byte of it from which it stands for local memory and for each surface that is not bound.
+    /// With it, tests can compare kernels whose handles mean nothing.
+    pub stand_in: Option<(usize, u64)>,
     messages: Mutex<Vec<Message>>,
 }
 
+#[derive(Clone, Copy, Serialize)]
+#[serde(into = "Option<u32>")]
+pub struct Dword {
+    pub bits: u32,
+    /// These bits were never written, and are zeros above.
+    pub unwritten: u32,
+}
+
+impl From<Dword> for Option<u32> {
+    /// Nothing if no bit was written.
+    fn from(dword: Dword) -> Self {
+        (dword.unwritten != u32::MAX).then_some(dword.bits)
+    }
+}
+
 #[derive(Serialize)]
-pub(crate) struct Message {
+pub struct Message {
     pub group: [u32; 3],
     pub thread: usize,
     pub opcode: &'static str,
@@ -30,8 +48,10 @@ pub(crate) struct Message {
     /// A bit for each lane that is on, from `first_lane`.
     pub lanes: u32,
     pub fields: BTreeMap<&'static str, i64>,
-    /// Dwords, or nothing where no byte was written.
-    pub operands: BTreeMap<&'static str, Vec<Option<u32>>>,
+    pub operands: BTreeMap<&'static str, Vec<Dword>>,
+    /// It has had its effect on memory, as only those of a trace can.
+    #[serde(skip)]
+    pub is_executed: bool,
     #[serde(skip)]
     pub(super) pixel: Option<PixelSources>,
 }
@@ -47,7 +67,7 @@ impl Units {
     }
 
     /// In the order of work-groups and their threads, and then as each thread sent them.
-    pub(crate) fn take_messages(&self) -> Vec<Message> {
+    pub fn take_messages(&self) -> Vec<Message> {
         let mut messages = self.messages.lock().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default();
         messages.sort_by_key(|Message { group: [x, y, z], thread, .. }| (*z, *y, *x, *thread));
         messages

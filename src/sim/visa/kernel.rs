@@ -12,7 +12,8 @@ use crate::visa::{self, Instruction};
 use crate::zeinfo::{ProgramData, ZeInfo};
 
 impl Kernel {
-    pub fn decode(source: &visa::Program, info: &ZeInfo, data: &ProgramData) -> Result<Self, String> {
+    /// With `traces`, a launch records every message.
+    pub fn decode(source: &visa::Program, info: &ZeInfo, data: &ProgramData, traces: bool) -> Result<Self, String> {
         let (name, platform) = (&source.kernel.name, source.platform);
         let kernel = info.kernel(name).ok_or_else(|| format!("ze_info has no kernel `{name}`"))?;
         let mut program = Program { grf_bytes: platform.grf_bytes(), ..Program::default() };
@@ -21,17 +22,17 @@ impl Kernel {
         let variables = data.symbols.iter().map(|symbol| (symbol.name.as_str(), symbol_address(data, symbol)));
         let symbols = variables.chain(functions).collect();
         for function in std::iter::once(&source.kernel).chain(&source.functions) {
-            decode_function(function, platform, &symbols, &mut program)?;
+            decode_function(function, platform, &symbols, traces, &mut program)?;
         }
         let parameters = info.args_info(name).to_vec();
         Ok(Self { program, info: kernel.clone(), parameters, platform, clues: Default::default() })
     }
 }
 
-/// Whether an instruction takes a step. Memory is sequentially consistent here, so fences take none.
-fn has_effect(opcode: Opcode) -> bool {
-    let is_fence = opcode.behaviour().is_some_and(|behaviour| behaviour.kind == Kind::Fence);
-    !is_fence
+/// Whether an instruction takes a step. Of the fences, only those of global memory matter, but for a trace.
+fn has_effect(instruction: &Instruction, platform: Platform, traces: bool) -> bool {
+    let (opcode, fence) = (instruction.opcode, instruction.opcode.behaviour().filter(|it| it.kind == Kind::Fence));
+    (traces || fence.is_none_or(|it| (it.settings)(instruction.form(), platform).is_ok_and(|it| it.global)))
         && !matches!(opcode, Opcode::Label | Opcode::LifetimeStart | Opcode::LifetimeEnd | Opcode::Yield | Opcode::Wait)
 }
 
@@ -39,6 +40,7 @@ fn decode_function(
     function: &visa::Function,
     platform: Platform,
     symbols: &FxHashMap<&str, u64>,
+    traces: bool,
     program: &mut Program,
 ) -> Result<(), String> {
     let frame = Frame::new(function)?;
@@ -53,7 +55,7 @@ fn decode_function(
 
     // A subroutine starts with a step that faults, which catches code that runs into it. The first one has none.
     let takes_step = |instruction: &Instruction, steps: usize| {
-        has_effect(instruction.opcode) && (instruction.opcode != Opcode::Subroutine || steps > entry)
+        has_effect(instruction, platform, traces) && (instruction.opcode != Opcode::Subroutine || steps > entry)
     };
     let mut labels = vec![None; function.labels.len()];
     let mut steps = entry;
@@ -88,10 +90,10 @@ fn decode_function(
             platform,
             grf: platform.grf_bytes(),
         };
-        program.steps.push(match decoder.operation().and_then(|operation| Ok((operation, decoder.guard()?))) {
-            Ok((operation, guard)) => {
-                Step { operation, lanes, guard, origin, is_message: instruction.opcode.info().is_message }
-            }
+        let is_message = instruction.opcode.info().is_message;
+        let operation = if traces && is_message { decoder.traced() } else { decoder.operation() };
+        program.steps.push(match operation.and_then(|operation| Ok((operation, decoder.guard()?))) {
+            Ok((operation, guard)) => Step { operation, lanes, guard, origin, is_message },
             Err(reason) => Step::invalid(reason, origin),
         });
     }

@@ -1,7 +1,7 @@
 //! Decodes a message by the kind of its behaviour.
 
 use super::decoder::Decoder;
-use crate::sim::machine::code::{Barrier, Operand, Operation};
+use crate::sim::machine::code::{Barrier, Operand, Operation, Send};
 use crate::tables::behaviour::{Behaviour, Kind, Role};
 
 impl Decoder<'_> {
@@ -31,7 +31,10 @@ impl Decoder<'_> {
                 self.scalar(Role::Producers)?,
                 self.scalar(Role::Consumers)?,
             ])),
-            Kind::Recorded | Kind::TargetWrite => self.recorded(kind, settings),
+            Kind::Recorded | Kind::TargetWrite => {
+                Ok(Operation::Record(Box::new(Send { ignores_mask: settings.ignores_mask, ..self.recorded(kind)? })))
+            }
+            Kind::Fence if settings.global => Ok(Operation::Fence { reaches_device: settings.reaches_device }),
             Kind::Prefetch | Kind::Fence => Ok(Operation::Nothing),
             Kind::Unmodelled => self.unsupported(),
         }

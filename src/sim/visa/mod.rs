@@ -8,6 +8,7 @@ mod instruction;
 mod kernel;
 mod message;
 mod payload;
+mod record;
 mod texel;
 mod units;
 

@@ -1,12 +1,10 @@
-//! Decodes what goes to the systolic array, and to the units whose messages are only recorded.
+//! Decodes what goes to the systolic array, and the lookup in a table.
 
 use super::decoder::Decoder;
 use super::frame::scalar_type;
 use crate::meaning::Format;
-use crate::sim::machine::code::{Dpas, Operation, PixelSources, Precision, Send, Source};
-use crate::tables::OperandKind;
-use crate::tables::behaviour::{Element, Kind, Role, Settings};
-use crate::visa;
+use crate::sim::machine::code::{Dpas, Operation, Precision};
+use crate::tables::behaviour::{Element, Role, Settings};
 
 impl Decoder<'_> {
     fn precision(&self, element: Element, setting: &str, bits: i64) -> Result<Precision, String> {
@@ -58,49 +56,5 @@ impl Decoder<'_> {
         let source = |role| self.frame.source(self.operand(role), self.count());
         let result = self.frame.destination(self.operand(Role::Data), self.count())?;
         Ok(Operation::Lookup(Box::new([result, source(Role::Table)?, source(Role::Indices)?])))
-    }
-
-    /// An operand is recorded under its own name, and one of a variadic under its role's.
-    fn recorded_name(&self, index: usize) -> Option<&'static str> {
-        match self.instruction.opcode.operand(index)? {
-            declared if declared.variadic => self.rest().find(|&(_, at)| at == index)?.0.map(Into::into),
-            declared => Some(declared.name),
-        }
-    }
-
-    pub(super) fn recorded(&self, kind: Kind, settings: &Settings) -> Result<Operation, String> {
-        let (instruction, info) = (self.instruction, self.instruction.opcode.info());
-        let name_of = |role| self.index_of(role).and_then(|index| self.recorded_name(index)).unwrap_or_default();
-        let mut send = Send {
-            opcode: info.name,
-            fields: info.fields.iter().map(|field| (field.name, instruction.fields.get(field))).collect(),
-            sources: Vec::new(),
-            answer: 0..0,
-            ignores_mask: settings.ignores_mask,
-            pixel: (kind == Kind::TargetWrite).then(|| PixelSources {
-                surface: name_of(Role::Surface),
-                colors: [Role::Red, Role::Green, Role::Blue, Role::Alpha].map(name_of),
-            }),
-        };
-        for (index, &operand) in instruction.operands.iter().enumerate() {
-            let Some((declared, name)) = instruction.opcode.operand(index).zip(self.recorded_name(index)) else {
-                continue;
-            };
-            let is_payload = declared.takes(OperandKind::Raw) || declared.takes(OperandKind::Payload);
-            match operand {
-                visa::Operand::Null => {}
-                visa::Operand::Register(visa::Register { var, offset, .. }) if is_payload => {
-                    let rest = self.frame.extent(var)?.1.saturating_sub(offset);
-                    let bytes = instruction.stated_bytes(index, self.platform).unwrap_or(rest) / 4 * 4;
-                    let start = self.frame.span(var, offset, bytes)?;
-                    match declared.is_output {
-                        true => send.answer = start..start + bytes,
-                        false => send.sources.push((name, Source::Registers(start..start + bytes))),
-                    }
-                }
-                _ => send.sources.push((name, Source::Scalar(self.frame.source(operand, 1)?))),
-            }
-        }
-        Ok(Operation::Record(Box::new(send)))
     }
 }

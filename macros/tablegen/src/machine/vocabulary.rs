@@ -189,6 +189,8 @@ pub(crate) const SETTINGS: &[(&str, Value, &str)] = &[
     ("depth", Value::Number(8), "The steps of the systolic array"),
     ("bfloat", Value::Flag(false), "The floats of two bytes that it updates are the upper halves of singles"),
     ("shared", Value::Flag(false), "Each of two threads gives half of `a`"),
+    ("global", Value::Flag(false), "It orders accesses to global memory"),
+    ("reaches_device", Value::Flag(false), "It does so for other work-groups too"),
     ("ignores_mask", Value::Flag(false), "It is sent even if no lane is on"),
 ];
 
@@ -275,7 +277,7 @@ pub(crate) const KINDS: &[Kind] = &[
     store("target_write", "Writes a pixel, and is recorded", TARGET),
     opaque("recorded", "Goes to a unit whose inside is not public, and is recorded", "ignores_mask?"),
     opaque("prefetch", "Only warms a cache", ""),
-    opaque("fence", "Orders accesses or flushes a cache, which the simulator's memory never needs", ""),
+    opaque("fence", "Orders accesses or flushes a cache, which decides what is a race", "global? reaches_device?"),
     opaque("unmodelled", "The simulator refuses it", ""),
 ];
 

@@ -52,6 +52,10 @@ pub(crate) enum Operation {
     Lookup(Box<[Operand; 3]>),
     Record(Box<Send>),
     Barrier(Box<Barrier>),
+    /// Of global memory.
+    Fence {
+        reaches_device: bool,
+    },
     /// A prefetch.
     Nothing,
     /// An instruction that is a fault when it is reached.

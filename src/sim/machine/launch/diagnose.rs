@@ -80,7 +80,7 @@ impl Dispatch<'_> {
 
     fn recurs(&mut self, group: [u32; 3], step: usize, unset: &[usize]) -> bool {
         self.device.memory.freeze();
-        (self.device.unset, self.device.keeps_going) = (Some(unset.to_vec()), true);
+        (self.device.unset, self.device.keeps_going, self.device.races) = (Some(unset.to_vec()), true, None);
         let mut worker = Worker::default();
         let stop = worker.run(self, group, &|| false).err();
         let mut incidents = worker.complaints.values().chain(stop.as_deref());

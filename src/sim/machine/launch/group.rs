@@ -24,6 +24,7 @@ pub(super) struct Worker {
     barriers: Barriers,
     operands: Operands,
     sends: Sends,
+    group: u64,
     /// What the last work-group has done wrong in a launch that goes on, by the step.
     pub complaints: BTreeMap<usize, Incident>,
 }
@@ -38,6 +39,7 @@ impl Worker {
     ) -> Result<Work, Box<Incident>> {
         let mut payload = dispatch.group_payload(group);
         let threads = payload.threads;
+        self.group = dispatch.grid.index_of(group);
         self.local.reset(dispatch.local_bytes, threads);
         self.barriers.reset(threads);
         self.complaints.clear();
@@ -93,7 +95,8 @@ impl Worker {
         }
         thread.registers.set(predefined::TIMESTAMP as usize, 8, work.instructions, 0);
         let (local, barriers, operands) = (&mut self.local, &mut self.barriers, &mut self.operands);
-        let done = Running { device: &dispatch.device, thread, local, barriers, operands, sends: &mut self.sends }
+        let (device, group) = (&dispatch.device, self.group);
+        let done = Running { device, group, thread, local, barriers, operands, sends: &mut self.sends }
             .run(TIME_SLICE.min(limit - work.instructions))?;
         *work += done;
         Ok(())

@@ -7,6 +7,7 @@ use super::range::Grid;
 use super::request::{Argument, Kernel, Launch};
 use super::stage::Stage;
 use crate::sim::machine::device::{Device, Local, Surface};
+use crate::sim::machine::image::BoundImage;
 use crate::sim::machine::memory::{Allocation, Memory, window};
 use crate::sim::machine::storage::Storage;
 use crate::tables::Feature;
@@ -60,7 +61,9 @@ impl<'a> Dispatch<'a> {
             simd: simd as u8,
             math_error: launch.math_error,
             units: launch.units,
+            stand_in: None,
             keeps_going: launch.keeps_going,
+            races: None,
             checks: kernel.clues.checks.as_deref(),
             unset: None,
             locals: kernel
@@ -108,6 +111,9 @@ impl<'a> Dispatch<'a> {
             true,
         ));
         dispatch.allocate_arguments(kernel, arguments)?;
+        if let Some((argument, start)) = launch.units.and_then(|units| units.stand_in) {
+            dispatch.device.stand_in = Some(BoundImage::stand_in(dispatch.addresses[argument] + start));
+        }
         dispatch.allocate_implicit_arguments();
         dispatch.build_payload(kernel, arguments, data)?;
         if kernel.program.general_registers.is_none() {

@@ -70,6 +70,10 @@ impl Grid {
         self.groups.iter().map(|&count| u64::from(count)).product()
     }
 
+    pub fn index_of(&self, group: [u32; 3]) -> u64 {
+        (0..3).rfold(0, |index, axis| index * u64::from(self.groups[axis]) + u64::from(group[axis]))
+    }
+
     pub fn group(&self, index: u64) -> [u32; 3] {
         let ([x, y, _], index) = (self.groups, index as u32);
         [index % x, index / x % y, index / x / y]

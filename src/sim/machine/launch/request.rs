@@ -103,6 +103,8 @@ pub struct Launch<'a> {
     pub shared: &'a [Storage],
     /// It goes on after the faults that hardware passes over, and tells them at the end.
     pub keeps_going: bool,
+    /// Those on global memory. Races on local memory are always found.
+    pub finds_races: bool,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -111,6 +113,7 @@ impl Launch<'_> {
     /// With the defaults for all else.
     pub fn over(range: Range) -> Self {
         let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
-        Self { range, driver, step_limit, math_error, units: None, shared: &[], keeps_going: false, progress: &|_| {} }
+        let (units, keeps_going, finds_races) = Default::default();
+        Self { range, driver, step_limit, math_error, units, shared: &[], keeps_going, finds_races, progress: &|_| {} }
     }
 }

@@ -17,6 +17,7 @@ use super::range::{Grid, Range};
 use super::request::{Argument, Kernel, Launch};
 use super::walk::{Driver, Walk};
 use crate::sim::machine::execute::{EXCEPTION, Work};
+use crate::sim::machine::history::Races;
 use crate::sim::machine::memory::Allocation;
 use crate::sim::machine::thread::Incident;
 use crate::zeinfo::{ProgramData, Segment};
@@ -47,6 +48,7 @@ impl Kernel {
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
         let mut dispatch = Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
         let groups = dispatch.grid.group_total();
+        dispatch.device.races = launch.finds_races.then(|| Races::over(dispatch.grid.groups));
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
         let total = Mutex::new((Work::default(), BTreeMap::<usize, (u64, Incident)>::new()));

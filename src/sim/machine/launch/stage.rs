@@ -171,7 +171,8 @@ pub(crate) fn render_target(
     let binding = [Some(state.first_target_binding + target)];
     for (message, sources) in messages.iter().filter_map(|message| Some((message, message.pixel?))) {
         let source = |name| message.operands.get(name).map_or(&[][..], Vec::as_slice);
-        if source(sources.colors[0]).is_empty() || source(sources.surface) != binding {
+        let surface = source(sources.surface).iter().copied().map(Option::<u32>::from);
+        if source(sources.colors[0]).is_empty() || surface.ne(binding) {
             continue;
         }
         for slot in each_lane(message.lanes) {
@@ -181,7 +182,7 @@ pub(crate) fn render_target(
                 return Err(format!("a helper lane writes the pixel {x},{y}"));
             }
             for (channel, name) in sources.colors.into_iter().enumerate() {
-                let bits = source(name).get(slot).copied().flatten();
+                let bits = source(name).get(slot).copied().and_then(Option::<u32>::from);
                 colors[4 * (y * size[0] + x) as usize + channel] = bits.map_or(f32::NAN, f32::from_bits);
             }
         }

@@ -3,7 +3,7 @@
 use crate::clues::Cell;
 use crate::sim::machine::code::{Access, Action, Block2d, Handle, Lanes, Space, each_lane};
 use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START, Surface};
-use crate::sim::machine::local::{Accessor, Race, Use};
+use crate::sim::machine::local::Use;
 use crate::sim::machine::memory::{Allocation, INDIRECT_ADDRESS, is_private};
 use crate::sim::machine::running::Running;
 use crate::sim::machine::trouble::{Trouble, never_written, out_of_bounds};
@@ -39,6 +39,8 @@ enum Base<'a> {
     General,
     /// From a byte of it on.
     Buffer(&'a Allocation, u64),
+    /// The same, where addresses wrap at a size.
+    Ring(&'a Allocation, u64, u64),
 }
 
 impl<'a> Running<'a> {
@@ -55,6 +57,13 @@ impl<'a> Running<'a> {
     }
 
     fn base(&mut self, space: &Space) -> Result<Base<'a>, Trouble> {
+        if let Some(image) = &self.device.stand_in
+            && (matches!(space, Space::Local)
+                || matches!(space, Space::Surface(it) if matches!(self.surface(it), Ok(Surface::Local) | Err(_))))
+            && let Base::Buffer(buffer, start) = self.buffer(image.address)?
+        {
+            return Ok(Base::Ring(buffer, start, image.layout.bytes() as u64));
+        }
         Ok(match space {
             Space::Flat => Base::Flat,
             Space::Local => Base::Local,
@@ -82,6 +91,7 @@ impl<'a> Running<'a> {
             |buffer: &'a Allocation, offset| Ok(Location::Global(buffer, within(offset, buffer.size, &buffer.name)?));
         match base {
             Base::Buffer(buffer, start) => global(buffer, start.wrapping_add(address)),
+            Base::Ring(buffer, start, size) => global(buffer, start + address % size),
             Base::Local => {
                 within(address & LOCAL_ADDRESS_MASK, self.local.data.size(), "local memory").map(Location::Local)
             }
@@ -117,22 +127,9 @@ impl<'a> Running<'a> {
     }
 
     #[inline]
-    fn record(&mut self, kind: Use, at: usize, size: u32, value: u64, lane: usize) -> Result<(), Trouble> {
-        let (thread, step) = (self.thread.index, self.thread.current);
-        let who = Accessor { thread, clock: &self.barriers.clocks[thread], step };
-        let Err(Race { byte, thread, step, verb }) = self.local.record(who, kind, at, size as usize, value) else {
-            return Ok(());
-        };
-        let (byte, place) = (self.device.local_byte(byte), self.device.program.place(step));
-        let now = if kind == Use::Read { "read" } else { "written" };
-        let reason = format!("{byte} is {now} here, and thread {thread} {verb} it at {place} with no barrier between");
-        self.complain(Trouble::in_lane(lane, format!("race on local memory: {reason}")))
-    }
-
-    #[inline]
     fn load(&mut self, location: Location, size: u32, lane: usize, kind: Use) -> Result<(u64, u64), Trouble> {
         Ok(match location {
-            Location::Global(buffer, at) => (buffer.get(at, size), 0),
+            Location::Global(buffer, at) => (self.read_global((buffer, at), size, lane, kind)?, 0),
             Location::Private(at) => self.thread.private.get(at, size),
             Location::Scratch(at) => self.thread.scratch.get(at, size),
             Location::Indirect(at) => self.thread.indirect.get(at, size),
@@ -171,7 +168,7 @@ impl<'a> Running<'a> {
             Location::Global(buffer, _) if !buffer.writable => {
                 return Err(format!("a store goes to {}", buffer.name).into());
             }
-            Location::Global(buffer, at) => buffer.set(at, size, value),
+            Location::Global(buffer, at) => self.write_global((buffer, at), size, value, lane, kind)?,
             Location::Local(at) => {
                 self.record(kind, at, size, value, lane)?;
                 self.local.data.set(at, size, value, undefined);
@@ -223,6 +220,7 @@ impl<'a> Running<'a> {
         };
         let padding = if access.padding == Padding::Undefined && datum < 8 { u64::MAX << (8 * datum) } else { 0 };
         let _exclusive = matches!(access.action, Action::Atomic { .. }).then(|| self.device.memory.atomics.lock());
+        let mut publishes = false;
         for (component, position) in access.components.iter().enumerate() {
             for lane in each_lane(active) {
                 let address = addresses[lane].wrapping_add((position * datum).into());
@@ -254,6 +252,7 @@ impl<'a> Running<'a> {
                         if let Location::Local(at) = location {
                             self.barriers.pass_through(at, self.thread.index);
                         }
+                        publishes |= matches!(location, Location::Global(..));
                         let (old, undefined) = self.load(location, datum, lane, Use::Atomic)?;
                         if undefined != 0 && op.0 != Update::Exchange {
                             self.complain(never_written("an atomic operation", 1 << lane))?;
@@ -265,6 +264,9 @@ impl<'a> Running<'a> {
                     }
                 }
             }
+        }
+        if publishes {
+            self.publish();
         }
         Ok(())
     }

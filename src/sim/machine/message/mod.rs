@@ -5,5 +5,6 @@ mod atomic;
 mod barrier;
 mod cell;
 mod late;
+mod race;
 mod record;
 mod texel;

@@ -1,14 +1,13 @@
-//! Messages that are recorded, not executed.
+//! Messages that are recorded.
 
 use std::collections::BTreeMap;
 
-use crate::sim::machine::code::{Lanes, Send, Source, predefined};
+use crate::sim::machine::code::{Lanes, Reply, Send, Source, predefined};
 use crate::sim::machine::running::Running;
 use crate::sim::machine::trouble::Trouble;
-use crate::sim::machine::units::Message;
+use crate::sim::machine::units::{Dword, Message};
 
 impl Running<'_> {
-    /// The answer's dwords count up from zero, which shows where each one goes and means nothing else.
     pub fn record_message(&mut self, send: &Send, lanes: Lanes, active: u32) -> Result<(), Trouble> {
         let Some(units) = self.device.units else {
             return Err(
@@ -19,11 +18,14 @@ impl Running<'_> {
         for (name, source) in &send.sources {
             let dword = |at: u32| {
                 let (value, undefined) = self.thread.registers.get(at as usize, 4);
-                (undefined != u64::from(u32::MAX)).then_some((value & !undefined) as u32)
+                Dword { bits: (value & !undefined) as u32, unwritten: undefined as u32 }
             };
             let dwords = match source {
                 Source::Registers(bytes) => bytes.clone().step_by(4).map(dword).collect(),
-                Source::Scalar(operand) => vec![Some(self.scalar(operand, "a message's descriptor")? as u32)],
+                Source::Scalar(operand) => {
+                    let bits = self.scalar(operand, "a message's descriptor")? as u32;
+                    vec![Dword { bits, unwritten: 0 }]
+                }
             };
             operands.insert(*name, dwords);
         }
@@ -37,8 +39,21 @@ impl Running<'_> {
             fields: send.fields.clone(),
             operands,
             pixel: send.pixel,
+            is_executed: matches!(send.reply, Reply::Effect(_)),
         };
-        send.answer.clone().step_by(4).zip(0..).for_each(|(at, count)| registers.set(at as usize, 4, count, 0));
-        Ok(units.receive(message)?)
+        units.receive(message)?;
+        let dwords = send.answer.clone().step_by(4).map(|at| at as usize);
+        match &send.reply {
+            Reply::Counting => dwords.zip(0..).for_each(|(at, count)| registers.set(at, 4, count, 0)),
+            Reply::Noise if send.answer.is_empty() => {}
+            Reply::Noise => {
+                let mut noise =
+                    fastrand::Rng::with_seed((self.thread.index as u64) << 32 | u64::from(self.thread.noises));
+                self.thread.noises += 1;
+                dwords.for_each(|at| registers.set(at, 4, noise.u32(..).into(), 0));
+            }
+            Reply::Effect(operation) => self.deliver_message(operation, lanes, active)?,
+        }
+        Ok(())
     }
 }

@@ -144,7 +144,9 @@ impl<'a> Running<'a> {
 
     /// Reads outside the image repeat its edge texels. Writes there are dropped.
     pub fn media_block(&mut self, block: &MediaBlock) -> Result<(), Trouble> {
-        let (image, memory) = self.image(&block.surface)?;
+        let stand_in = self.device.stand_in.as_ref().and_then(|it| Some((it, self.device.memory.near(it.address)?)));
+        let (image, memory) = self.image(&block.surface).or_else(|unbound| stand_in.ok_or(unbound))?;
+        let start = image.address.wrapping_sub(memory.base) as usize;
         let left = i64::from(self.scalar(&block.origin[0], "an image coordinate")? as i32);
         let top = i64::from(self.scalar(&block.origin[1], "an image coordinate")? as i32);
         let texel = i64::from(image.layout.texel_bytes());
@@ -153,7 +155,8 @@ impl<'a> Running<'a> {
             let (row, byte) = (top + i64::from(y), left + i64::from(x));
             let column = byte.div_euclid(texel);
             let nearest = (row.clamp(0, height - 1), column.clamp(0, width - 1));
-            let at = nearest.0 as usize * image.row_bytes + (nearest.1 * texel + byte.rem_euclid(texel)) as usize;
+            let at =
+                start + nearest.0 as usize * image.row_bytes + (nearest.1 * texel + byte.rem_euclid(texel)) as usize;
             let register = (block.data + y * block.register_pitch() + x) as usize;
             if !block.store {
                 self.thread.registers.set(register, 1, memory.get(at, 1), 0);

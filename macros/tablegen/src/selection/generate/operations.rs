@@ -23,7 +23,8 @@ pub(super) fn generate(selection: &Selection, machine: &Machine, sources: &Sourc
         variants.map(|(variant, docs)| quote!(#[doc = #docs] #variant))
     };
     let (operations, intrinsics) = (variants(Kind::Operation), variants(Kind::Intrinsic));
-    let infos = |kind| of_kind(kind).map(|(index, signature)| info(selection, machine, index, signature));
+    let is_rust = &reaching_rust(selection);
+    let infos = |kind| of_kind(kind).map(|(index, it)| info(selection, machine, index, it, is_rust[index]));
     let (operation_infos, intrinsic_infos) = (infos(Kind::Operation), infos(Kind::Intrinsic));
     let places = of_kind(Kind::Operation).zip(0u16..).map(|((_, signature), place)| {
         let variant = variant(signature);
@@ -101,7 +102,20 @@ fn shape(shape: Shape) -> TokenStream {
     quote!(Shape { scalars: #scalars, variable: #variable, length: #length })
 }
 
-fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Signature) -> TokenStream {
+/// By signature, whether it is Rust, or a rule calls Rust for it or for anything that it may expand to.
+fn reaching_rust(selection: &Selection) -> Vec<bool> {
+    let is_rust = |it: &Signature| matches!(it.kind, Kind::Emitter | Kind::Helper) || it.has("imported");
+    let mut reaches: Vec<_> = selection.declarations.signatures.iter().map(is_rust).collect();
+    let calls: Vec<_> = selection.rules.iter().map(|rule| (rule.operation, rule.callees())).collect();
+    while let Some(&(caller, _)) =
+        calls.iter().find(|(caller, callees)| !reaches[*caller] && callees.iter().any(|&callee| reaches[callee]))
+    {
+        reaches[caller] = true;
+    }
+    reaches
+}
+
+fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Signature, is_rust: bool) -> TokenStream {
     let Signature { docs, commutes, .. } = signature;
     let (name, result) = (outer_name(selection, signature), shape(signature.result));
     let parameters = signature.parameters.iter().map(|parameter| {
@@ -131,15 +145,10 @@ fn info(selection: &Selection, machine: &Machine, index: usize, signature: &Sign
 
     let rules =
         selection.rules.iter().filter(|rule| rule.operation == index && !matches!(rule.body, Body::Unsupported(_)));
-    let calls_rust = |rule: &Lowering| {
-        let kind = |&callee: &usize| selection.declarations.signatures[callee].kind;
-        rule.callees().iter().map(kind).any(|kind| matches!(kind, Kind::Emitter | Kind::Helper))
-    };
     let mut platforms = rules.clone().fold(0, |all, rule| all | rule.platforms());
     if signature.implicit.is_some() || signature.has("imported") {
         platforms = platforms_with(machine, &signature.needs);
     }
-    let is_rust = signature.has("imported") || rules.clone().any(calls_rust);
     let lowering = if is_rust { quote!(Lowering::Emitter) } else { quote!(Lowering::Rule) };
     let lowering = optional((platforms != 0).then_some(lowering));
     // Only for atomics, which a pass emulates where they have no rule.

@@ -15,7 +15,7 @@ READS float4 __genisa_sampleLptr(float lod, float u, float v, float r, float lay
 READS float4 __genisa_sampleDptr(float u, float du_dx, float du_dy, float v, float dv_dx, float dv_dy, float r, float dr_dx,
                                  float dr_dy, float layer, float least_lod, surface paired, surface image, sampler,
                                  int offset_u, int offset_v, int offset_r);
-READS float4 __genisa_ldptr(int u, int v, int r, int lod, surface paired, surface image, int offset_u, int offset_v, int offset_r);
+READS float4 __genisa_ldptr(int u, int v, int lod, int r, surface paired, surface image, int offset_u, int offset_v, int offset_r);
 READS float4 __genisa_typedread(surface, int u, int v, int r, int lod);
 BUILTIN void __genisa_typedwrite(surface, int u, int v, int r, int lod, float, float, float, float);
 PURE int __xegen_property__sampler_snap_wa(sampler);
@@ -41,7 +41,7 @@ HELPER float3 snapped(sampler with, float3 at) {
     return (float3)(snaps && at.x < 0 ? -1 : at.x, snaps && at.y < 0 ? -1 : at.y, snaps && at.z < 0 ? -1 : at.z);
 }
 
-HELPER float4 load(surface image, int3 at) { return __genisa_ldptr(at.x, at.y, at.z, 0, 0, image, 0, 0, 0); }
+HELPER float4 load(surface image, int3 at) { return __genisa_ldptr(at.x, at.y, 0, at.z, 0, image, 0, 0, 0); }
 HELPER float4 load_typed(surface image, int3 at) { return __genisa_typedread(image, at.x, at.y, at.z, 0); }
 
 HELPER void store(surface image, int3 at, int lod, float4 texel) {

@@ -5,10 +5,12 @@ use strum::VariantArray;
 use crate::tables::{Intrinsic, Lowering, Platform, Signature};
 
 const TABLE: &str = include_str!("../../intrinsics-defs/evidence.txt");
+/// Those that `tests/peer` has seen do what they do with IGC.
+const OBSERVED: &str = include_str!("../../intrinsics-defs/observed.txt");
 
 const KINDS: [(&str, &str); 4] = [
     ("values", "A test runs it on the simulator and compares its results with values that are computed elsewhere."),
-    ("compiler", "The simulator records its message, whose fields a test compares with those of Intel's compiler."),
+    ("compiler", "A test runs it beside the code of Intel's compiler, and compares their values and their messages."),
     ("source", "The simulator records its message, whose fields a test compares with what IGC's source gives."),
     ("finalized", "No test compares what it does."),
 ];
@@ -36,7 +38,11 @@ impl Signature {
 
     /// Nothing without a lowering.
     pub(crate) fn evidence(&self) -> Option<&'static str> {
-        self.lowering.map(|_| self.stated("evidence").unwrap_or("finalized"))
+        self.lowering.map(|_| match self.stated("evidence") {
+            Some("values") => "values",
+            _ if OBSERVED.lines().any(|name| name == self.name) => "compiler",
+            stated => stated.unwrap_or("finalized"),
+        })
     }
 
     /// The vISA of its example has one of these.

@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 static TEXT: LazyLock<String> =
     LazyLock::new(|| std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peer/hints.txt")).unwrap());
 
-/// One `*` stands for any text.
+/// A `*` stands for any text.
 pub fn fits(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        Some((start, end)) => {
+            name.strip_prefix(start).is_some_and(|rest| (0..=rest.len()).any(|at| fits(end, &rest[at..])))
+        }
         None => pattern == name,
     }
 }

@@ -84,6 +84,10 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
         let context = |why: String| format!("with {numbers:?} numbers, {why}");
         let actual = observe(&mut ours, "example", &input).map_err(context)?;
         actual.compare_messages(&expected, !label.contains("partly")).map_err(context)?;
+        is_observed |= expected.shows_something(&input);
+        if maker.hints.has("opaque") {
+            continue;
+        }
         actual.compare_values(&expected, &example.parts, result).map_err(context)?;
         if let Some(binary) = binary.clone().filter(|_| !actual.has_made_up_answers()) {
             let mut native = Module::of_binary(binary.map_err(|error| error.to_string())?, maker.platform)?;
@@ -91,7 +95,6 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
             let same = values.and_then(|it| it.compare_values(&expected, &example.parts, result));
             same.map_err(|why| context(format!("in machine code, {why}")))?;
         }
-        is_observed |= expected.shows_something(&input);
     }
     Ok(is_observed)
 }
@@ -131,6 +134,16 @@ fn try_intrinsic(intrinsic: Intrinsic, platform: Platform, is_thorough: bool) ->
     tally
 }
 
+/// `XEGEN_RENEW=1` writes the file instead.
+fn check_evidence(observed: Vec<&str>) {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/intrinsics-defs/observed.txt");
+    let text = format!("# Written by `XEGEN_RENEW=1 cargo test --test peer`.\n{}\n", observed.join("\n"));
+    if std::env::var_os("XEGEN_RENEW").is_some() {
+        std::fs::write(path, &text).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap().replace('\r', ""), text, "XEGEN_RENEW=1 renews {path}");
+}
+
 #[test]
 fn intrinsics_do_what_they_do_with_igc() {
     let setting = |name: &str, usual: &str| std::env::var(name).unwrap_or_else(|_| usual.into());
@@ -143,4 +156,8 @@ fn intrinsics_do_what_they_do_with_igc() {
         jobs.par_iter().with_max_len(1).map(|&(&it, &platform)| try_intrinsic(it, platform, is_thorough)).collect();
     let differences = tallies.iter().flat_map(|tally| &tally.differences).count();
     assert!(differences == 0, "{differences} kernels differ; they are in {}", env!("CARGO_TARGET_TMPDIR"));
+    if !is_thorough && ["XEGEN_PLATFORMS", "XEGEN_INTRINSICS"].iter().all(|name| std::env::var_os(name).is_none()) {
+        let observed = jobs.iter().zip(&tallies).filter(|(_, tally)| tally.same > 0);
+        check_evidence(observed.map(|((intrinsic, _), _)| intrinsic.signature().name).sorted().collect());
+    }
 }

@@ -155,8 +155,13 @@ impl Observation {
             for name in own.operands.keys().chain(other.operands.keys()).unique() {
                 let dwords = |message: &Message| message.operands.get(name).cloned().unwrap_or_default();
                 let unwritten = Dword { bits: 0, unwritten: u32::MAX };
-                for (at, pair) in dwords(own).into_iter().zip_longest(dwords(other)).enumerate() {
-                    let (a, b) = pair.or(unwritten, unwritten);
+                // A parameter of no stated size is recorded to the end of its variable.
+                let lengths = [own, other].map(|it| it.operands.get(name).map_or(usize::MAX, Vec::len));
+                let pairs = dwords(own).into_iter().zip_longest(dwords(other)).take(lengths[0].min(lengths[1]));
+                for (at, pair) in pairs.enumerate() {
+                    let (mut a, b) = pair.or(unwritten, unwritten);
+                    // xegen sets the bit that chooses the bindless heap, which IGC leaves to its front ends.
+                    a.bits &= if *name == "sampler" { b.bits | !1 } else { !0 };
                     let missing = if is_whole { a.unwritten & !b.unwritten } else { 0 };
                     if (a.bits ^ b.bits) & !(a.unwritten | b.unwritten) | missing != 0 {
                         let [a, b] =

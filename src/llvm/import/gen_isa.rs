@@ -36,6 +36,9 @@ impl Importer<'_, '_> {
             (Some(NewStack), _) => {
                 return self.plain_intrinsic(source, intrinsic, &operands).map(|()| self.keep_stack_end());
             }
+            (Some(LevelThird), &[u, v, level, r, ref rest @ ..]) => {
+                return self.plain_intrinsic(source, intrinsic, &[&[u, v, r, level], rest].concat());
+            }
             (Some(Zero), _) => return self.define_zeros(source),
             (Some(Repack), &[from]) => {
                 let pieces: Vec<_> = self.parts(from)?.into_iter().map(|it| (it, self.ty(it).scalar.bits())).collect();

@@ -150,7 +150,7 @@ impl Executable {
         let mut module = self.module.lock().unwrap_or_else(PoisonError::into_inner);
         let result = module.simulate(
             kernel,
-            &Launch { step_limit, keeps_going, finds_races, shared, ..Launch::over(range) },
+            &Launch { step_limit, keeps_going, finds_races, forgives_fences: true, shared, ..Launch::over(range) },
             arguments,
         );
         if let (Some(path), Some(info), Ok(outcome)) = (&self.settings.counts, self.info.kernel(kernel), &result) {

@@ -93,6 +93,17 @@ static void going_on(void) {
     EXPECT(read_int(buffer, 39), 6);
 }
 
+static void unfenced(void) {
+    cl_mem buffer = buffer_of((int[65]){0}, sizeof(int[65]));
+    const char *source = "kernel void k(global int *x) { int i = get_local_id(0); x[i] = i + 1;"
+                         "barrier(CLK_LOCAL_MEM_FENCE); if (i == 0) x[64] = x[63]; }";
+    cl_kernel kernel = build(from_source(source), "");
+    size_t items = 64;
+    set_memory(kernel, 0, buffer);
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &items, 0, NULL, NULL));
+    EXPECT(read_int(buffer, 64), 64);
+}
+
 static void bad_calls(void) {
     int value = 0;
     cl_mem buffer = buffer_of(&value, sizeof value), gone = buffer_of(&value, sizeof value);
@@ -135,6 +146,7 @@ int main(int count, char **words) {
     CASE(threads);
     CASE(fault);
     CASE(going_on);
+    CASE(unfenced);
     CASE(bad_calls);
     return 2;
 }

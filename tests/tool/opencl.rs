@@ -47,6 +47,8 @@ fn commands_keep_their_order_and_bad_calls_get_codes() {
         let words = ["error: kernel `k`: ", ".cl:2: out-of-bounds", "argument 0 (`x`)", "global id 40,0,0", "+= 3;"];
         assert!(words.iter().all(|it| told.matches(it).count() == 2), "{mode}: {told}");
     }
+    let told = exec(folder.path(), "-p bmg", "unfenced").messages;
+    assert!(told.contains("warning: kernel `k`") && told.contains("no barrier that fences global memory"), "{told}");
     let told = exec(folder.path(), "-p bmg --keep-going --counts counts --save-programs saved", "going_on").messages;
     assert_eq!(told.matches("warning: kernel `k`").count(), 1, "{told}");
     let name = told.split(": ").find_map(|it| it.strip_suffix(":2")).unwrap();

@@ -73,12 +73,13 @@ pub(crate) struct Races {
     pub publications: Publications,
     /// The work-groups along each axis.
     pub groups: [u32; 3],
+    pub forgives_fences: bool,
     taken_bytes: AtomicUsize,
 }
 
 impl Races {
-    pub fn over(groups: [u32; 3]) -> Self {
-        Self { groups, ..Self::default() }
+    pub fn over(groups: [u32; 3], forgives_fences: bool) -> Self {
+        Self { groups, forgives_fences, ..Self::default() }
     }
 
     fn cells(&self, count: usize) -> Option<Box<[Cell]>> {

@@ -49,8 +49,12 @@ impl Running<'_> {
         if !self.device.keeps_going {
             return Err(trouble);
         }
+        self.note(trouble);
+        Ok(())
+    }
+
+    pub fn note(&mut self, trouble: Trouble) {
         let incident = self.thread.incident(trouble);
         self.thread.complaints.entry(incident.step).or_insert(incident);
-        Ok(())
     }
 }

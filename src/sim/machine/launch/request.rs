@@ -105,6 +105,8 @@ pub struct Launch<'a> {
     pub keeps_going: bool,
     /// Those on global memory. Races on local memory are always found.
     pub finds_races: bool,
+    /// It goes on after one that lacks only the fence of a barrier, and tells it at the end.
+    pub forgives_fences: bool,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -113,7 +115,18 @@ impl Launch<'_> {
     /// With the defaults for all else.
     pub fn over(range: Range) -> Self {
         let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
-        let (units, keeps_going, finds_races) = Default::default();
-        Self { range, driver, step_limit, math_error, units, shared: &[], keeps_going, finds_races, progress: &|_| {} }
+        let (units, keeps_going, finds_races, forgives_fences) = Default::default();
+        Self {
+            range,
+            driver,
+            step_limit,
+            math_error,
+            units,
+            shared: &[],
+            keeps_going,
+            finds_races,
+            forgives_fences,
+            progress: &|_| {},
+        }
     }
 }

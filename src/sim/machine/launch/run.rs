@@ -48,7 +48,7 @@ impl Kernel {
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
         let mut dispatch = Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
         let groups = dispatch.grid.group_total();
-        dispatch.device.races = launch.finds_races.then(|| Races::over(dispatch.grid.groups));
+        dispatch.device.races = launch.finds_races.then(|| Races::over(dispatch.grid.groups, launch.forgives_fences));
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
         let total = Mutex::new((Work::default(), BTreeMap::<usize, (u64, Incident)>::new()));

@@ -99,6 +99,10 @@ impl Running<'_> {
         let (name, thread) = (&buffer.name, event.thread);
         let other = format!("thread {thread}{whose} {verb} it at {place} with {missing} between");
         let reason = format!("race on global memory: byte {byte} of {name} is {now} here, and {other}");
+        if races.forgives_fences && self.observer().follows_in_group(event, false) {
+            self.note(Trouble::in_lane(lane, reason));
+            return Ok(());
+        }
         self.complain(Trouble::in_lane(lane, reason))
     }
 }

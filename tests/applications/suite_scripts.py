@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from support import DEBIAN_PYTHON, HERE, Device, Verdict, from_pypi, install, judge
 
 NEEDS_8 = "core/src/opencl/intel_gemm.cl:90 shuffles within sub-groups of 8, which the device lacks"
+# In photo/src/opencl/nlmeans.cl, each work-item copies `col_dists[TEMPLATE_SIZE - 1]` while the first one writes it.
+RACING = ["fastNlMeansDenoising"]
 
 
 def run_checks(device: Device, python: str, script: str, **variables: str) -> Iterator[Verdict]:
@@ -15,7 +17,7 @@ def run_checks(device: Device, python: str, script: str, **variables: str) -> It
         yield Verdict(script, "FAIL", listing.output)
         return
     for name in filter(device.wants, listing.output.split()):
-        run = device.run([*command, name], **variables)
+        run = device.run([*command, name], *["--keep-going"] * (name in RACING), **variables)
         problems = run.faults()[:1] + [run.output[-600:]] * (run.status != 0)
         # An application may fall back on its CPU path, and then agrees with that.
         yield judge(name, problems + ["it launches nothing"] * (not run.launches), "\n".join(run.faults("warning")))

@@ -84,10 +84,11 @@ fn uniform_addresses_share_registers_where_those_are_short() {
     let source = format!(
         "kernel void k(global uint *out, global uint *sums, uint n) {{
             uint x = get_global_id(0);
+            sums += 4096 * get_sub_group_id();
             for (uint i = 0; i < n; i++) {{ {stores} }}
             out[get_global_id(0)] = x; }}"
     );
-    assert_eq!(figures(&source, "-p pvc --simd 16", " --arg sums=zeros:uint:4096 --arg n=3")["spill_bytes"], 0);
+    assert_eq!(figures(&source, "-p pvc --simd 16", " --arg sums=zeros:uint:16384 --arg n=3")["spill_bytes"], 0);
 }
 
 /// Its matrices take eight registers each, and leave wide gaps.

@@ -105,6 +105,8 @@ fn faults_name_the_instruction() {
             let line = format!(
                 "k.cl --native -p {platform} --simd 16 --global 64 --local 64 --max-steps 20000 --arg out=zeros:uint:64"
             );
+            // The checks would name the variable first.
+            let line = line + if words.contains("never-written") { " --no-checks" } else { "" };
             let said = run(folder.path(), &line).unwrap_err();
             assert!(
                 said.contains(words) && said.contains("(code byte ") && said.contains(" | "),

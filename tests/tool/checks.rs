@@ -137,7 +137,8 @@ const TOTAL: &str = "kernel void total(global int *parts, global int *sums, glob
 
 #[test]
 fn a_missing_fence_or_scope_is_a_race_on_global_memory() {
-    let targets = ["-p bmg", "-p dg2 --native", "-p cri --native", "-p tgllp", "-p ptl --compiler igc"];
+    let targets =
+        ["-p bmg", "-p dg2 --native", "-p cri --native --finalizer xegen", "-p tgllp", "-p ptl --compiler igc"];
     targets.par_iter().for_each(|options| {
         let total = |barrier: &str, order: &str, scope: &str, more: &str| {
             let defined = format!("-DBARRIER={barrier} -DORDER=memory_order_{order} -DSCOPE=memory_scope_{scope}");

@@ -1,10 +1,7 @@
 //! The few shapes that every message has.
 
-use std::collections::BTreeMap;
-
 use super::lanes::Lanes;
 use super::operand::Operand;
-use super::program::Operation;
 use crate::tables::behaviour::{Padding, Update};
 
 /// Where the data of a message lies in the registers.
@@ -207,29 +204,6 @@ pub(crate) enum Barrier {
 pub(crate) enum Source {
     Scalar(Operand),
     Registers(std::ops::Range<u32>),
-}
-
-/// What answers a message that is recorded.
-#[derive(Clone, Debug)]
-pub(crate) enum Reply {
-    /// Dwords that count up from zero, which show where each one goes.
-    Counting,
-    /// Bits that depend only on the thread, the place in the answer, and how many such answers the thread has had.
-    Noise,
-    /// The message is also executed.
-    Effect(Operation),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Send {
-    pub opcode: &'static str,
-    pub fields: BTreeMap<&'static str, i64>,
-    pub sources: Vec<(&'static str, Source)>,
-    pub answer: std::ops::Range<u32>,
-    pub reply: Reply,
-    /// It is sent even if no lane is on.
-    pub ignores_mask: bool,
-    pub pixel: Option<PixelSources>,
 }
 
 /// The names of the sources through which a message writes a render target.

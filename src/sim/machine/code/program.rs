@@ -1,11 +1,12 @@
 //! Steps, and the routines that they form.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::arithmetic::Arithmetic;
 use super::lanes::Lanes;
 use super::matrix::Dpas;
-use super::message::{Access, Barrier, Block2d, MediaBlock, Send, TexelAccess};
+use super::message::{Access, Barrier, Block2d, MediaBlock, PixelSources, Source, TexelAccess};
 use super::native::{Branch, Exact, Timing};
 use super::operand::{Guard, Operand};
 use crate::native::Words;
@@ -60,6 +61,29 @@ pub(crate) enum Operation {
     Nothing,
     /// An instruction that is a fault when it is reached.
     Invalid(String),
+}
+
+/// What answers a message that is recorded.
+#[derive(Clone, Debug)]
+pub(crate) enum Reply {
+    /// Dwords that count up from zero, which show where each one goes.
+    Counting,
+    /// Bits that depend only on the thread, the place in the answer, and how many such answers the thread has had.
+    Noise,
+    /// The message is also executed.
+    Effect(Operation),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Send {
+    pub opcode: &'static str,
+    pub fields: BTreeMap<&'static str, i64>,
+    pub sources: Vec<(&'static str, Source)>,
+    pub answer: std::ops::Range<u32>,
+    pub reply: Reply,
+    /// It is sent even if no lane is on.
+    pub ignores_mask: bool,
+    pub pixel: Option<PixelSources>,
 }
 
 /// A message of machine code. What it is can depend on registers, so it is decoded when it is sent.

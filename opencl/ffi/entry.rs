@@ -5,20 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use opencl_sys::*;
 
-use super::{Answer, Host, Out, Raw, Result};
-
-/// A parameter as a function wants it, from the one that C passes.
-pub(crate) trait FromRaw<R>: Sized {
-    /// # Safety
-    /// `raw` is a parameter of a call that keeps OpenCL's rules for pointers.
-    unsafe fn from_raw(raw: R) -> Result<Self>;
-}
-
-impl<T> FromRaw<T> for T {
-    unsafe fn from_raw(raw: T) -> Result<Self> {
-        Ok(raw)
-    }
-}
+use super::{Answer, FromRaw, Host, Out, Raw, Result};
 
 /// What a function creates, as C gets it.
 pub(crate) trait IntoRaw {

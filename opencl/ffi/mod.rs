@@ -8,9 +8,9 @@ mod pointer;
 use std::io::Write;
 
 pub(crate) use answer::{Answer, versioned};
-pub(crate) use entry::{FromRaw, IntoRaw, creator, no_object, query, refusal, status};
+pub(crate) use entry::{IntoRaw, creator, no_object, query, refusal, status};
 pub(crate) use handle::{Callback, Destructors, Handle, Object, find, register, release, retain, set_dispatch};
-pub(crate) use pointer::{Host, In, Out};
+pub(crate) use pointer::{FromRaw, Host, In, Out};
 
 /// What a handle is to the application.
 pub(crate) type Raw = *mut std::ffi::c_void;

@@ -6,7 +6,20 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-use super::{FromRaw, Result};
+use super::Result;
+
+/// A parameter as a function wants it, from the one that C passes.
+pub(crate) trait FromRaw<R>: Sized {
+    /// # Safety
+    /// `raw` is a parameter of a call that keeps OpenCL's rules for pointers.
+    unsafe fn from_raw(raw: R) -> Result<Self>;
+}
+
+impl<T> FromRaw<T> for T {
+    unsafe fn from_raw(raw: T) -> Result<Self> {
+        Ok(raw)
+    }
+}
 
 /// What a function reads.
 pub(crate) struct In<T>(*const T);

@@ -30,7 +30,8 @@ fn passes_as_on_visa(folders: &str, with_igc: &[Platform]) {
     for platform in platforms() {
         let igc = with_igc.contains(&platform).then(|| "--compiler igc".to_owned());
         for variant in platform.simd_widths().iter().map(|lanes| format!("--simd {lanes}")).chain(igc) {
-            let arguments = format!("{folders} -w -p {platform} {variant}");
+            // The code with checks is never finalized, so it would only repeat what `tests/simulator.rs` runs.
+            let arguments = format!("{folders} -w --no-checks -p {platform} {variant}");
             let expected = failures(&arguments);
             for limit in ["", " --register-limit 40"] {
                 let actual = failures(&format!("{arguments} --native --finalizer xegen{limit}"));

@@ -3,7 +3,7 @@
 pub use crate::driver::{compile_module, fired_rules};
 pub use crate::finalize::intel::{ocloc, ocloc_compile};
 pub use crate::meaning::Computation;
-pub use crate::reference::{Example, PART_BYTES};
+pub use crate::reference::{Example, PART_BYTES, fits};
 
 /// Turns texts of vISA into machine code, and gives how many instructions that has.
 ///
@@ -37,5 +37,5 @@ pub mod sim {
 }
 
 pub mod tables {
-    pub use crate::tables::{Feature, ImplicitArg, Intrinsic, LscUnit, Mark, Platform, RULES, UniformIf};
+    pub use crate::tables::{Feature, FenceAction, FenceScope, ImplicitArg, Intrinsic, LscUnit, Mark, Platform, RULES, UniformIf};
 }

@@ -79,7 +79,7 @@ fn new(
     let flags =
         parent.as_ref().map_or(Ok(if flags == 0 { CL_MEM_READ_WRITE } else { flags }), |it| it.pass_on(flags))?;
     let (order, channel_type) = format::parse(format, kind, flags)?;
-    let mut image = Image { kind, layout: ImageLayout { size, order, channel_type }, pitches: [0; 2] };
+    let mut image = Image { kind, layout: ImageLayout::new(size, order, channel_type), pitches: [0; 2] };
     let (extent, given) = (image.extent(), [described.image_row_pitch, described.image_slice_pitch]);
     let pitches = image.pitches_of(extent, given).map_err(|_| CL_INVALID_IMAGE_DESCRIPTOR)?;
     let texel = image.layout.texel_bytes() as usize;

@@ -48,7 +48,7 @@ fn new(
             CL_FILTER_LINEAR => FilterMode::Linear,
             _ => return Err(CL_INVALID_VALUE),
         },
-        comparison: None,
+        ..simulator::Sampler::default()
     };
     Ok(register(|handle| Sampler { handle, context, state, addressing, filter, properties }))
 }

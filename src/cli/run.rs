@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::simulate::{Progress, Simulation};
 use super::{Failure, failure, output};
 use crate::harness::{Counts, Inputs, Module, Source, target_file};
@@ -23,6 +25,12 @@ pub(super) struct Arguments {
     /// An argument: a number, a .npy file, or zeros:TYPE:COUNT.
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     values: Vec<(String, String)>,
+    /// The next level of an image.
+    #[arg(long = "level", value_name = "NAME=FILE.npy", value_parser = assignment)]
+    levels: Vec<(String, String)>,
+    /// The layers of this image are the faces of cubes.
+    #[arg(long = "cube", value_name = "NAME")]
+    cubes: Vec<String>,
     /// Writes a buffer or an image to a file when the kernel has ended.
     #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment)]
     save: Vec<(String, String)>,
@@ -38,6 +46,9 @@ pub(super) struct Arguments {
     /// The rectangle faces away.
     #[arg(long)]
     back_facing: bool,
+    /// The samples of each of its pixels.
+    #[arg(long, value_name = "N", default_value = "1", value_parser = PossibleValuesParser::new(["1", "2", "4", "8", "16"]).try_map(|it| it.parse::<u32>()))]
+    samples: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -73,8 +84,21 @@ fn attribute(text: &str) -> Result<(u32, [f32; 3]), &'static str> {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Arguments { input, mut simulation, global, local, values, save, messages, targets, attributes, back_facing } =
-        arguments;
+    let Arguments {
+        input,
+        mut simulation,
+        global,
+        local,
+        values,
+        levels,
+        cubes,
+        save,
+        messages,
+        targets,
+        attributes,
+        back_facing,
+        samples,
+    } = arguments;
     if local.is_some_and(|local| local.extents[global.dimensions..].iter().any(|&extent| extent != 1)) {
         return Err(Failure::Usage("--local has more dimensions than --global".into()));
     }
@@ -92,12 +116,15 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let parameters = module.info.args_info(&kernel).to_vec();
     let values = Inputs::assign(&parameters, &values).map_err(Failure::Message)?;
     let mut inputs = Inputs::load(&parameters, &values).map_err(Failure::Message)?;
+    levels.iter().try_for_each(|(name, value)| inputs.add_level(name, value)).map_err(Failure::Message)?;
+    cubes.iter().try_for_each(|name| inputs.make_cube(name)).map_err(Failure::Message)?;
     let saved = save.iter().map(|(name, path)| Ok((inputs.savable(name)?, Path::new(path))));
     let saved = saved.collect::<Result<Vec<_>, _>>().map_err(Failure::Message)?;
     // An array may be saved over the file that it came from: that is an update.
     let is_updated = |index, array| saved.iter().any(|&(it, path)| it == index && output::is_same_file(path, array));
     let arrays = values.iter().map(Path::new).enumerate().filter(|&(index, array)| !is_updated(index, array));
-    let mut files = output::Files::made_from(arrays.map(|(_, array)| array).chain([&*input]));
+    let others = levels.iter().map(|(_, path)| Path::new(path)).chain([&*input]);
+    let mut files = output::Files::made_from(arrays.map(|(_, array)| array).chain(others));
     files.protect(&module.dependencies);
 
     let range = Range {
@@ -109,6 +136,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let progress = Progress::new("work-groups");
     let mut hardware = Units::default();
     (hardware.attributes, hardware.back_facing) = (attributes.into_iter().collect(), back_facing);
+    hardware.sample_bits = samples.ilog2();
     let units = (messages.is_some() || !targets.is_empty()).then_some(&hardware);
     let launch = Launch { units, progress: &|total| progress.advance(total), ..target.launch(range) };
     let result = module.run(&kernel, &launch, &mut inputs.arguments);
@@ -124,8 +152,8 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     let sent = hardware.take_messages();
     for (target, path) in &targets {
-        let colors = module.info.kernel(&kernel).map(|info| render_target(info, range, &sent, *target));
-        let file = colors.transpose().and_then(|colors| target_file(&colors.unwrap_or_default(), range.global));
+        let colors = module.info.kernel(&kernel).map(|info| render_target(info, range, (&hardware, &sent), *target));
+        let file = colors.transpose().and_then(|colors| target_file(colors.unwrap_or_default()));
         files.add(Path::new(path), file.map_err(Failure::Message)?);
     }
     if let Some(path) = &messages {

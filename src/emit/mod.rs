@@ -19,6 +19,7 @@ mod resources;
 mod shader;
 mod shared_functions;
 mod storage;
+mod targets;
 mod thread;
 mod video;
 mod workarounds;

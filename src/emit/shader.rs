@@ -1,13 +1,12 @@
-//! A shader's inputs, taken out of the hardware's layout before its first block, and its render-target writes.
+//! A shader's inputs, taken out of the hardware's layout before its first block.
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Arg, Builder, Rounding, natural_type};
+use super::builder::{Arg, Builder, natural_type};
 use super::context::Place;
-use super::emitter::Emitter;
-use crate::ir::{ImplicitArg, Input, Value, operands};
-use crate::tables::{Feature, Opcode, Type};
-use crate::visa::{self, Exec, Operand, Predicate, Region, Register, VarId, Variable, VariableKind, build, op};
+use crate::ir::{ImplicitArg, Input};
+use crate::tables::{Opcode, Type};
+use crate::visa::{self, Exec, Operand, Region, Register, VarId, build};
 use crate::zeinfo::{HALF_LANES, SQUARES_BYTES, ShaderPayload};
 
 /// Within a half's header: the x and y of each square's upper left pixel, and the mask of covered pixels.
@@ -57,6 +56,7 @@ pub(super) fn unpack_inputs(
                 position(builder, &squares, component)
             }
             Input::Implicit { kind: ImplicitArg::PixelMask, .. } => covered(builder, &squares),
+            Input::Implicit { kind: ImplicitArg::SampleIndex, .. } => sample_index(builder, &squares),
             _ => back_facing(builder, squares[0]),
         };
         inputs.extend(value.variable().map(|var| (input, (var, 0))));
@@ -76,6 +76,20 @@ fn position(builder: &mut Builder, squares: &[Place], axis: u32) -> Arg {
     position
 }
 
+/// A half's header starts with four bits for each square.
+fn sample_index(builder: &mut Builder, squares: &[Place]) -> Arg {
+    let index = builder.temporary(Type::D, 1, false);
+    for offset in (0..builder.simd).step_by(8) {
+        let ((var, start), lane) = (squares[usize::from(offset) / HALF_LANES as usize], u32::from(offset) % HALF_LANES);
+        let (exec, target) = (Exec { size: 8, offset, no_mask: true }, builder.operand(index, offset));
+        let (pair, nibbles) = (Operand::scalar(var, start + lane / 8, Type::Ub), builder.temporary(Type::Uw, 1, false));
+        let shifted = builder.operand(nibbles, 0);
+        builder.push(build::shr(Exec::unmasked(8), shifted, pair, Operand::immediate(0x4444_0000, Type::V)));
+        builder.push(build::and(exec, target, shifted, Operand::immediate(15, Type::Uw)));
+    }
+    index
+}
+
 fn covered(builder: &mut Builder, squares: &[Place]) -> Arg {
     let mask = builder.copied(Arg::immediate(0, Type::D), true);
     for (&header, half) in squares.iter().zip(0..) {
@@ -92,45 +106,4 @@ fn back_facing(builder: &mut Builder, header: Place) -> Arg {
     builder.op(Opcode::Shr, &[facing.unsigned(), word, number((bit % 32).into())]);
     builder.op(Opcode::And, &[facing.unsigned(), facing.unsigned(), number(1)]);
     facing
-}
-
-impl Emitter<'_> {
-    /// The finalizer ends the thread with the last of these, so nothing may follow it.
-    pub(super) fn write_pixels(&mut self) {
-        let write = operands::WriteTarget::of(self.function, self.current);
-        let [sample_mask, depth, stencil] = [write.has_mask, write.has_depth, write.has_stencil].map(|has| has != 0);
-        let colors = [write.red, write.green, write.blue, write.alpha].map(Some);
-        let values = [sample_mask.then_some(write.sample_mask)].into_iter().chain(colors);
-        let values = values.chain([depth.then_some(write.depth), stencil.then_some(write.stencil)]);
-        let values: Vec<Value> = values.flatten().collect();
-        let guard = self.guard(write.alive);
-        let surface = Operand::state(self.code.declare(Variable::special(VariableKind::Surface, 1)));
-        self.set_rounding(Rounding::Rte);
-        self.push(build::movs(Exec::SCALAR, surface, Operand::immediate(write.binding, Type::Ud)));
-
-        let (target_index, last, null_target) = (write.index != 0, write.is_last != 0, write.is_null != 0);
-        for (exec, &(var, start)) in self.lane_groups().zip(&self.context.squares) {
-            let needs_header = !self.platform.has(Feature::HeaderlessTargets);
-            let header = if needs_header { Operand::vector(var, start, Type::Ud) } else { Operand::Null };
-            let fields =
-                op::RtWrite3d { target_index, sample_mask, depth, stencil, last, null_target, ..Default::default() };
-            let mut message = fields.build(exec);
-            message.operands = [surface, header].into_iter().collect();
-            message.operands.extend(target_index.then(|| Operand::immediate(write.index, Type::Ub)));
-            for &value in &values {
-                let arg = self.arg(value);
-                let arg = if arg.bytes() < 4 { arg.unsigned() } else { arg };
-                let (ty, grf) = (arg.ty().unwrap_or(Type::F), self.platform.grf_bytes());
-                let count = (u32::from(exec.size) * ty.bytes()).next_multiple_of(grf) / ty.bytes();
-                let row = Operand::vector(self.code.new_general(ty, count, grf), 0, ty);
-                let copy = build::mov(exec, row, self.operand(arg, exec.offset));
-                self.push(copy);
-                message.operands.push(row);
-            }
-            if let Arg::Flag(flag) = guard {
-                message.predicate = Some(Predicate::new(flag.var, flag.inverted));
-            }
-            self.push(message);
-        }
-    }
 }

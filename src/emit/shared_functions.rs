@@ -6,7 +6,7 @@ use crate::ir::Value;
 use crate::tables::descriptor::RawMessage;
 use crate::tables::native::raw;
 use crate::tables::{Feature, LscDatum, Opcode, Type};
-use crate::visa::{Exec, Operand, Predicate, Region, Register, VarId, build, op};
+use crate::visa::{Exec, Instruction, Operand, Predicate, Region, Register, VarId, build, op};
 
 /// These units take no more lanes than this at once.
 const MOST_LANES: u8 = 16;
@@ -48,7 +48,10 @@ impl Emitter<'_> {
             second,
             data,
         };
-        let mut message = message.build(exec);
+        self.push_guarded(message.build(exec), guard);
+    }
+
+    pub(super) fn push_guarded(&mut self, mut message: Instruction, guard: Arg) {
         if let Arg::Flag(flag) = guard {
             message.predicate = Some(Predicate::new(flag.var, flag.inverted));
         }

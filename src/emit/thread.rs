@@ -11,7 +11,7 @@ use crate::visa::{Exec, Operand, VarId, build, op};
 /// The numbers 0 to 7, as a packed immediate.
 const FIRST_EIGHT: u64 = 0x7654_3210;
 /// How vISA's extended descriptor says so.
-const END_OF_THREAD: u64 = 1 << 5;
+pub(super) const END_OF_THREAD: u64 = 1 << 5;
 
 impl Emitter<'_> {
     /// Each lane's number, in lanes that are off too.

@@ -83,11 +83,11 @@ impl<'a> Words<'a> {
         let is_3d =
             self.field("image_type", |text| ["2d", "3d"].iter().position(|ty| ty.eq_ignore_ascii_case(text)))? == 1;
         let (width, height) = (self.field("image_width", extent)?, self.field("image_height", extent)?);
-        Ok(ImageLayout {
-            size: [width, height, if is_3d { self.field("image_depth", extent)? } else { 1 }],
-            order: self.field("image_channel_order", |text| ChannelOrder::from_str(text).ok())?,
-            channel_type: self.field("image_channel_data_type", |text| ChannelType::from_str(text).ok())?,
-        })
+        Ok(ImageLayout::new(
+            [width, height, if is_3d { self.field("image_depth", extent)? } else { 1 }],
+            self.field("image_channel_order", |text| ChannelOrder::from_str(text).ok())?,
+            self.field("image_channel_data_type", |text| ChannelType::from_str(text).ok())?,
+        ))
     }
 
     fn tolerance(&mut self, element: Element) -> Result<Tolerance, String> {
@@ -166,7 +166,7 @@ pub(super) fn parse(text: &str) -> Result<(u16, Spec), String> {
             normalized: words.field("normalized_coords", parse_bool)?,
             addressing: words.field("addressing_mode", parse_addressing)?,
             filter: words.field("filter_mode", parse_filter)?,
-            comparison: None,
+            ..Sampler::default()
         })
     } else {
         Spec::Array(words.array()?)

@@ -43,18 +43,18 @@ pub(super) fn build(source: &Source, options: &[String], target: Target) -> std:
     })
 }
 
-/// Builds a file for tests, which run its vISA or else its machine code.
+/// Builds a file for tests, which run its vISA.
 ///
 /// # Errors
 /// What IGC has said, or that it has crashed.
-pub fn build_file(path: &Path, words: &str, options: &Options, is_native: bool) -> std::result::Result<Module, String> {
+pub fn build_file(path: &Path, words: &str, options: &Options) -> std::result::Result<Module, String> {
     let target = Target {
         platform: options.platform,
         simd: options.simd,
         options,
         compiler: Compiler::Igc,
         on_gpu: false,
-        is_native,
+        is_native: false,
         checks: false,
         step_limit: 0,
         math_error: Default::default(),

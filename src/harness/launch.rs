@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::argument::{parse_addressing, parse_filter};
 use super::element::{Element, Scalar};
+use super::image::{self, sampler};
 use super::npy::Array;
-use crate::sim::{Argument, ChannelOrder, ChannelType, Comparison, ImageLayout, MAX_ALLOCATION, Sampler};
-use crate::zeinfo::{ArgInfo, SamplerAddrMode};
+use crate::sim::{Argument, ImageLayout, MAX_ALLOCATION};
+use crate::zeinfo::ArgInfo;
 
 pub(crate) struct Inputs<'a> {
     parameters: &'a [ArgInfo],
@@ -83,7 +83,7 @@ impl<'a> Inputs<'a> {
                 element.ok_or_else(|| format!("give the bytes of {type_name} as a .npy file"))?,
             )?),
             Some(array) if parameter.address_qualifier == "__local" => Argument::Null(array.bytes.len()),
-            Some(array) if is_image => Argument::Image(image_layout(&array, type_name)?, array.bytes),
+            Some(array) if is_image => Argument::Image(image::layout(&array, type_name)?, array.bytes),
             Some(array) if pointee.is_some() => Argument::Buffer(array.bytes),
             Some(array) if size.parse() == Ok(array.bytes.len()) => Argument::Value(array.bytes),
             Some(array) => {
@@ -95,12 +95,36 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
-    /// The contents of a buffer or an image as a `.npy` file.
+    /// With the name of its type.
+    fn image(&mut self, name: &str) -> Result<(&mut ImageLayout, &mut Vec<u8>, &'a str), String> {
+        let index = position(self.parameters, name)?;
+        match &mut self.arguments[index] {
+            Argument::Image(layout, bytes) => Ok((layout, bytes, &self.parameters[index].type_name)),
+            _ => Err(format!("`{name}` is not an image")),
+        }
+    }
+
+    pub fn add_level(&mut self, name: &str, value: &str) -> Result<(), String> {
+        let (layout, bytes, type_name) = self.image(name)?;
+        let level =
+            array(value)?.ok_or_else(|| format!("a level takes a .npy file or zeros:TYPE:COUNT, not `{value}`"))?;
+        image::add_level(layout, &level, type_name).map_err(|why| format!("argument `{name}`: {why}"))?;
+        bytes.extend(level.bytes);
+        Ok(())
+    }
+
+    pub fn make_cube(&mut self, name: &str) -> Result<(), String> {
+        let (layout, _, type_name) = self.image(name)?;
+        image::make_cube(layout, type_name).map_err(|why| format!("argument `{name}`: {why}"))
+    }
+
+    /// The contents of a buffer, or the first level of an image, as a `.npy` file.
     pub fn save(&self, name: &str) -> Result<Vec<u8>, String> {
         let index = self.savable(name)?;
         let ((scalar, shape), bytes) =
             self.layouts[index].clone().zip(self.arguments[index].contents()).ok_or("nothing to save")?;
-        Array { scalar, shape, bytes: bytes.to_vec() }.to_file().map_err(|error| error.to_string())
+        let bytes = bytes[..shape.iter().product::<u64>() as usize * scalar.bytes()].to_vec();
+        Array { scalar, shape, bytes }.to_file().map_err(|error| error.to_string())
     }
 
     pub fn savable(&self, name: &str) -> Result<usize, String> {
@@ -113,9 +137,9 @@ impl<'a> Inputs<'a> {
 }
 
 /// A render target's colours as a `.npy` file.
-pub(crate) fn target_file(colors: &[f32], [width, height, _]: [u64; 3]) -> Result<Vec<u8>, String> {
+pub(crate) fn target_file((shape, colors): (Vec<u64>, Vec<f32>)) -> Result<Vec<u8>, String> {
     let bytes = colors.iter().flat_map(|color| color.to_le_bytes()).collect();
-    Array { scalar: Scalar::Float, shape: vec![height, width, 4], bytes }.to_file().map_err(|error| error.to_string())
+    Array { scalar: Scalar::Float, shape, bytes }.to_file().map_err(|error| error.to_string())
 }
 
 fn array(value: &str) -> Result<Option<Array>, String> {
@@ -160,53 +184,4 @@ fn numbers(value: &str, element: Element) -> Result<Vec<u8>, String> {
         return Err(format!("{} numbers are given for {} components", values.len(), element.width));
     }
     Ok(element.fill(1, values.into_iter()))
-}
-
-fn sampler(value: &str) -> Result<Sampler, String> {
-    let mut sampler = Sampler { addressing: SamplerAddrMode::ClampEdge, ..Sampler::default() };
-    for word in value.split(',') {
-        match (parse_addressing(word), parse_filter(word)) {
-            (Some(addressing), _) => sampler.addressing = addressing,
-            (_, Some(filter)) => sampler.filter = filter,
-            _ if word == "normalized" => sampler.normalized = true,
-            _ if word.parse::<Comparison>().is_ok() => sampler.comparison = word.parse().ok(),
-            _ => return Err(format!("`{word}` is no part of a sampler, such as linear,repeat,normalized")),
-        }
-    }
-    Ok(sampler)
-}
-
-/// An image's array is indexed by depth or layer, row, column, and perhaps channel.
-fn image_layout(array: &Array, type_name: &str) -> Result<ImageLayout, String> {
-    let spatial = if type_name.contains("3d") {
-        3
-    } else if type_name.contains("2d") {
-        2
-    } else {
-        1
-    };
-    let axes = spatial + usize::from(type_name.contains("array"));
-    let order = match array.shape.get(axes..) {
-        Some([] | [1]) => ChannelOrder::R,
-        Some([2]) => ChannelOrder::Rg,
-        Some([4]) => ChannelOrder::Rgba,
-        _ => {
-            return Err(format!(
-                "{type_name} takes an array of {axes} dimensions, and perhaps one more of 1, 2 or 4 channels"
-            ));
-        }
-    };
-    let channel_type = match array.scalar {
-        Scalar::Char => ChannelType::SignedInt8,
-        Scalar::Uchar => ChannelType::UnsignedInt8,
-        Scalar::Short => ChannelType::SignedInt16,
-        Scalar::Ushort => ChannelType::UnsignedInt16,
-        Scalar::Int => ChannelType::SignedInt32,
-        Scalar::Uint => ChannelType::UnsignedInt32,
-        Scalar::Half => ChannelType::HalfFloat,
-        Scalar::Float => ChannelType::Float,
-        other => return Err(format!("an image cannot hold {other}")),
-    };
-    let size = std::array::from_fn(|axis| if axis < axes { array.shape[axes - 1 - axis] as u32 } else { 1 });
-    Ok(ImageLayout { size, order, channel_type })
 }

@@ -8,6 +8,7 @@ mod element;
 mod gpu;
 mod header;
 mod igc;
+mod image;
 mod launch;
 mod module;
 mod npy;

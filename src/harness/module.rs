@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::clues::Clues;
 use crate::native::Code;
-use crate::sim::{self, Argument, Launch};
+use crate::sim::{self, Argument, GlobalRaces, Launch};
 use crate::tables::Platform;
 use crate::zebin::Zebin;
 use crate::zeinfo::{ProgramData, ZeInfo};
@@ -98,7 +98,7 @@ impl Module {
         if let Some(checked) = self.checked.as_mut().filter(|_| launch.units.is_none())
             && let Err(sim::Error::Fault(fault)) = checked.simulate(
                 name,
-                &Launch { progress: &|_| {}, finds_races: false, ..*launch },
+                &Launch { progress: &|_| {}, global_races: GlobalRaces::Ignored, ..*launch },
                 &mut arguments.to_vec(),
             )
             && fault.is_checked

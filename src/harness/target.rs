@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::Options;
 use crate::meaning::MathError;
-use crate::sim::{Launch, Range};
+use crate::sim::{GlobalRaces, Launch, Range};
 use crate::tables::Platform;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -40,8 +40,9 @@ pub(crate) struct Target<'a> {
 
 impl Target<'_> {
     pub fn launch(self, range: Range) -> Launch<'static> {
-        let Self { step_limit, math_error, checks: finds_races, .. } = self;
-        Launch { step_limit, math_error, finds_races, ..Launch::over(range) }
+        let Self { step_limit, math_error, checks, .. } = self;
+        let global_races = if checks { GlobalRaces::Faults } else { GlobalRaces::Ignored };
+        Launch { step_limit, math_error, global_races, ..Launch::over(range) }
     }
 }
 

@@ -90,6 +90,7 @@ pub struct PixelOutputs {
     pub stencil: bool,
     pub sample_mask: bool,
     pub discards: bool,
+    pub dual_source: bool,
 }
 
 #[derive(Clone, Debug)]

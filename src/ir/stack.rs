@@ -14,6 +14,8 @@ pub enum Kept {
     ImplicitArguments,
     LocalIds,
     End = 9,
+    /// A bit for each lane that may change memory.
+    Alive,
 }
 
 /// Room for all the slots, of 64 bits each.

@@ -3,7 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::api::{Linkage, Module, Opcode, Shape, Val};
+use super::igc;
 use super::names::{KERNEL_BODY, SAMPLER_INITIALIZER, space};
+use crate::tables::{Mark, Op, Supplier};
 
 /// A function of more instructions than this, its own callees included, is not copied into several callers. This
 /// bounds the growth of a program whose every level calls the next one twice.
@@ -29,12 +31,16 @@ pub(super) fn reaches(caller: Val, callee: Val) -> bool {
     false
 }
 
-/// Images and samplers are bound to a kernel, so code that names one must end up there.
+/// Images, samplers and the inputs and outputs of pixels are bound to a kernel, so code that names one must end up there.
 fn uses_resources(function: Val, known: &FxHashSet<Val>) -> bool {
     let binds = |callee: Val| {
         known.contains(&callee)
             || callee.name() == SAMPLER_INITIALIZER
             || callee.name().starts_with("llvm.xegen.handle")
+            || igc::intrinsic_of(callee).is_some_and(|it| {
+                let is_input = it.implicit_argument().is_some_and(|(kind, _)| kind.supplier() == Supplier::Pixel);
+                is_input || Op::Intrinsic(it).is(Mark::Pixel)
+            })
     };
     function.parameters().any(|parameter| parameter.ty().shape() == Shape::Handle)
         || function.instructions().filter_map(Val::called_function).any(binds)

@@ -6,6 +6,8 @@ pub(super) const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
 pub(super) const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 /// The metadata that gives a variable's symbol another name, and then perhaps the one that SYCL's host code uses.
 pub(super) const HOST_NAMES: &str = "xegen.host_names";
+/// The function metadata that names a kernel's stage.
+pub(super) const STAGE: &str = "xegen.stage";
 /// How the names of builtins end, in the order of SPIR-V's rounding modes.
 pub(super) const ROUNDINGS: [&str; 4] = ["_rte", "_rtz", "_rtp", "_rtn"];
 

@@ -49,6 +49,7 @@ pub(super) fn flatten(module: &Module, options: &Options) -> Result<()> {
 fn inline_with(pipeline: &str, module: &Module, options: &Options) -> Result<()> {
     module.set_target(TRIPLE, LAYOUT);
     builtins::resolve(module, options)?;
+    passes::resolve_saturation(module);
     inline::mark(module);
     run_passes(module, pipeline)
 }

@@ -62,10 +62,16 @@ impl Context<'_> {
 
     #[inline(always)]
     pub fn unit<const PLAIN: bool>(&self) -> Unit {
-        let (format, error) = (self.types.format, self.math_error);
+        let (format, error, saturates) = (self.types.format, self.math_error, !PLAIN && self.types.saturate);
         match PLAIN {
-            true => Unit { format: Format::Single, round: Round::NearestTiesToEven, flushes: false, error },
-            false => Unit { format, round: self.mode.rounding(), flushes: !self.mode.keeps_denormals(format), error },
+            true => Unit { format: Format::Single, round: Round::NearestTiesToEven, flushes: false, error, saturates },
+            false => Unit {
+                format,
+                round: self.mode.rounding(),
+                flushes: !self.mode.keeps_denormals(format),
+                error,
+                saturates,
+            },
         }
     }
 

@@ -13,6 +13,7 @@ pub(super) struct Unit {
     pub round: Round,
     pub flushes: bool,
     pub error: MathError,
+    pub saturates: bool,
 }
 
 macro_rules! primitives {
@@ -65,4 +66,5 @@ primitives! {
     approximate(bound: Approximation, operand: f64, exact: f64) -> f64
         => self.finish(self.error.apply(bound, self.format, operand, exact));
     approximates() -> i128 => (self.error != MathError::Least) as i128;
+    saturates() -> i128 => self.saturates as i128;
 }

@@ -1,53 +1,49 @@
-//! What the tests show of each intrinsic, from `intrinsics-defs/evidence.txt`, and the page that lists them all.
+//! What the tests show of each intrinsic, and the page that lists them all.
 
 use strum::VariantArray;
 
 use crate::tables::{Intrinsic, Lowering, Platform, Signature};
 
-const TABLE: &str = include_str!("../../intrinsics-defs/evidence.txt");
-/// Those that `tests/peer` has seen do what they do with IGC.
+const INSTRUCTIONS: &str = include_str!("../../intrinsics-defs/instructions.txt");
+/// `tools/evidence` writes it from what the tests have run.
 const OBSERVED: &str = include_str!("../../intrinsics-defs/observed.txt");
 
+/// The strongest first.
 const KINDS: [(&str, &str); 4] = [
     ("values", "A test runs it on the simulator and compares its results with values that are computed elsewhere."),
     ("compiler", "A test runs it beside the code of Intel's compiler, and compares their values and their messages."),
-    ("source", "The simulator records its message, whose fields a test compares with what IGC's source gives."),
+    ("source", "A test compares the fields of its message, or its relocations, with what IGC's source gives."),
     ("finalized", "No test compares what it does."),
 ];
 
-/// Each line's kind, its value and its patterns.
-fn lines() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
-        let (head, patterns) = line.rsplit_once(": ")?;
-        head.split_once(' ').map(|(kind, value)| (kind, value, patterns))
-    })
+/// Each line's texts, and its patterns.
+fn lines() -> impl Iterator<Item = (&'static str, &'static str)> {
+    INSTRUCTIONS.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(": "))
 }
 
-fn fits(pattern: &str, name: &str) -> bool {
+/// A `*` stands for any text.
+pub fn fits(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        Some((start, end)) => {
+            name.strip_prefix(start).is_some_and(|rest| (0..=rest.len()).any(|at| fits(end, &rest[at..])))
+        }
         None => pattern == name,
     }
 }
 
 impl Signature {
-    fn stated(&self, wanted: &str) -> Option<&'static str> {
-        let has = |patterns: &str| patterns.split(' ').any(|pattern| fits(pattern, self.name));
-        lines().find(|(kind, _, patterns)| *kind == wanted && has(patterns)).map(|(_, value, _)| value)
-    }
-
     /// Nothing without a lowering.
     pub(crate) fn evidence(&self) -> Option<&'static str> {
-        self.lowering.map(|_| match self.stated("evidence") {
-            Some("values") => "values",
-            _ if OBSERVED.lines().any(|name| name == self.name) => "compiler",
-            stated => stated.unwrap_or("finalized"),
-        })
+        let kinds =
+            OBSERVED.lines().find_map(|line| line.strip_prefix(self.name)?.strip_prefix(' ')).unwrap_or_default();
+        let strongest = KINDS.into_iter().map(|it| it.0).find(|kind| kinds.contains(kind));
+        self.lowering.map(|_| strongest.unwrap_or("finalized"))
     }
 
     /// The vISA of its example has one of these.
     pub(crate) fn instructions(&self) -> Vec<&'static str> {
-        self.lowering.and(self.stated("holds")).map_or_else(Vec::new, |texts| texts.split(' ').collect())
+        let line = lines().find(|(_, patterns)| patterns.split(' ').any(|pattern| fits(pattern, self.name)));
+        self.lowering.and(line).map_or_else(Vec::new, |(texts, _)| texts.split(' ').collect())
     }
 }
 
@@ -95,11 +91,7 @@ mod tests {
     fn every_line_is_about_lowered_intrinsics() {
         let lowered =
             Intrinsic::VARIANTS.iter().map(|intrinsic| intrinsic.signature()).filter(|it| it.lowering.is_some());
-        for (kind, value, patterns) in lines() {
-            assert!(
-                kind == "holds" || kind == "evidence" && KINDS.iter().any(|known| known.0 == value),
-                "{kind} {value}"
-            );
+        for (_, patterns) in lines() {
             for pattern in patterns.split(' ') {
                 assert!(lowered.clone().any(|signature| fits(pattern, signature.name)), "`{pattern}` fits nothing");
             }

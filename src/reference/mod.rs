@@ -6,6 +6,7 @@ mod gaps;
 mod operation;
 mod pages;
 
+pub use evidence::fits;
 pub(crate) use example::example;
 pub use example::{Example, PART_BYTES};
 pub(crate) use gaps::{Survey, survey};

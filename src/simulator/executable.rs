@@ -146,11 +146,12 @@ impl Executable {
         shared: &[Storage],
     ) -> Result<Outcome, Fault> {
         let (step_limit, keeps_going) = (self.settings.step_limit(), self.settings.keep_going);
-        let finds_races = !self.settings.no_checks;
+        let global_races =
+            if self.settings.no_checks { sim::GlobalRaces::Ignored } else { sim::GlobalRaces::ForgivingFences };
         let mut module = self.module.lock().unwrap_or_else(PoisonError::into_inner);
         let result = module.simulate(
             kernel,
-            &Launch { step_limit, keeps_going, finds_races, forgives_fences: true, shared, ..Launch::over(range) },
+            &Launch { step_limit, keeps_going, global_races, shared, ..Launch::over(range) },
             arguments,
         );
         if let (Some(path), Some(info), Ok(outcome)) = (&self.settings.counts, self.info.kernel(kernel), &result) {

@@ -12,5 +12,5 @@ pub use data::*;
 pub(crate) use describe::{Facts, describe};
 pub(crate) use layout::Payload;
 pub use model::*;
-pub(crate) use shader::{HALF_LANES, SQUARES_BYTES, ShaderPayload, check_stage};
+pub(crate) use shader::{HALF_LANES, SAMPLE_MODES, SQUARES_BYTES, ShaderPayload, check_stage};
 pub use shader::{PixelState, Shader};

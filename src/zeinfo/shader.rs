@@ -13,6 +13,9 @@ pub(crate) const HALF_LANES: u32 = 16;
 /// The part of a half's header that has its squares' corners and its mask.
 pub(crate) const SQUARES_BYTES: u32 = 32;
 
+/// The bits of [`PixelState::barycentric_modes`] for the points at a sample.
+pub(crate) const SAMPLE_MODES: u32 = 0b100_100;
+
 /// The state that a shader needs of the pipeline. This key is xegen's own: the compute driver has no such stages.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,6 +38,10 @@ pub struct PixelState {
     pub uses_depth: bool,
     pub uses_w: bool,
     pub uses_coverage: bool,
+    /// A register with the samples' places in their pixel follows the lanes' inputs.
+    pub uses_sample_offsets: bool,
+    /// It must run for each sample.
+    pub per_sample: bool,
     /// The bytes of pushed constants, in which `payload_arguments` have their offsets.
     pub constant_bytes: u32,
     /// The number of scalar attributes.
@@ -44,6 +51,8 @@ pub struct PixelState {
     pub targets: u32,
     /// Where the render targets start in the binding table.
     pub first_target_binding: u32,
+    /// Its one target gets two colours.
+    pub dual_source: bool,
     pub writes_depth: bool,
     pub writes_stencil: bool,
     pub writes_sample_mask: bool,
@@ -113,7 +122,7 @@ impl ShaderPayload {
     ) -> Option<Self> {
         let mut payload = match kernel.stage {
             Stage::Compute => return None,
-            Stage::Pixel => Self::of_pixels(kernel.outputs, read, platform, simd),
+            Stage::Pixel => Self::of_pixels(kernel.outputs, read, platform, simd, fields),
             Stage::RayGeneration | Stage::Callable => Self::of_rays(kernel.stage, read, platform, simd, fields),
         };
         payload.description.stage = kernel.stage.to_string();
@@ -139,7 +148,14 @@ impl ShaderPayload {
     }
 
     /// The headers of the halves, then each half's barycentric pairs, depth, w and coverage, as far as they are read.
-    fn of_pixels(outputs: ir::PixelOutputs, read: &BTreeSet<Input>, platform: Platform, simd: u32) -> Self {
+    /// The samples' offsets are last.
+    fn of_pixels(
+        outputs: ir::PixelOutputs,
+        read: &BTreeSet<Input>,
+        platform: Platform,
+        simd: u32,
+        fields: &mut Vec<Field>,
+    ) -> Self {
         use ImplicitArg::*;
         let (grf, lanes, halves) = (platform.grf_bytes(), simd.min(HALF_LANES), simd.div_ceil(HALF_LANES));
         let of = |wanted| implicits(read).filter(move |(_, kind, _)| *kind == wanted);
@@ -163,7 +179,13 @@ impl ShaderPayload {
             lanes,
         };
         let [uses_depth, uses_w, uses_coverage] = singles.map(|input| input.is_some());
+        let (lanes_end, uses_sample_offsets) = (start + halves * half_bytes, of(SampleOffsets).next().is_some());
+        let offsets = of(SampleOffsets).map(|(input, _, component)| (input, 4 * component));
+        fields.extend(uses_sample_offsets.then(|| Field { offset: lanes_end, bytes: 32, inputs: offsets.collect() }));
         let pixel = PixelState {
+            uses_sample_offsets,
+            per_sample: modes & SAMPLE_MODES != 0 || of(SampleIndex).next().is_some(),
+            dual_source: outputs.dual_source,
             barycentric_modes: modes,
             uses_depth,
             uses_w,
@@ -181,8 +203,12 @@ impl ShaderPayload {
             description: Shader { pixel: Some(pixel), ..Shader::default() },
             lane_fields: of(Barycentrics).map(pair).chain(singles.iter().flatten().zip(0..).map(single)).collect(),
             squares,
-            derived: of(PixelPosition).chain(of(PixelMask)).chain(of(BackFacing)).map(|(input, ..)| input).collect(),
-            end: start + halves * half_bytes,
+            derived: [PixelPosition, PixelMask, BackFacing, SampleIndex]
+                .into_iter()
+                .flat_map(of)
+                .map(|(input, ..)| input)
+                .collect(),
+            end: lanes_end + u32::from(uses_sample_offsets) * grf,
         }
     }
 

@@ -9,6 +9,8 @@ mod calls;
 mod case;
 mod compute;
 mod doubles;
+#[path = "../intrinsic_values/evidence.rs"]
+mod evidence;
 mod explain;
 mod files;
 mod finalizer_faults;

@@ -60,3 +60,33 @@ fn four_bytes_multiply_with_each_sign() {
         .for_each(|(words, sum)| words[0] = sum);
     Case::each(&prelude, &calls.collect::<Vec<_>>(), input, reference).check(&["tgllp", "bmg"]);
 }
+
+#[test]
+fn sums_and_truncations_saturate() {
+    let prelude = "G int __genisa_isat(int); G uint __genisa_usat(uint); G short __genisa_isat(short); G uchar __genisa_usat(uchar);
+        G uint2 __genisa_ptr_to_pair(long);";
+    let expressions = [
+        "__genisa_isat((int)(x[0] + x[1]))",
+        "__genisa_usat(x[0] + x[1])",
+        "__genisa_isat((short)((int)x[0] >> 15))",
+        "__genisa_usat((uchar)(x[0] >> 23))",
+        "__genisa_ptr_to_pair(upsample((int)x[0], x[1])).x",
+        "__genisa_ptr_to_pair(upsample((int)x[0], x[1])).y",
+    ];
+    let reference = |[a, b]: [u32; 2]| {
+        let short = (a as i32 >> 15).clamp(-32768, 32767);
+        vec![(a as i32).saturating_add(b as i32) as u32, a.saturating_add(b), short as u32, (a >> 23).min(255), b, a]
+    };
+    Case::each(prelude, &expressions.map(String::from), random_words(9, 2 * 40), reference).check(&["tgllp", "bmg"]);
+}
+
+#[test]
+fn pairs_of_dwords_are_long_numbers() {
+    let prelude = "G uint2 __genisa_add_pair(uint, uint, uint, uint), __genisa_sub_pair(uint, uint, uint, uint), __genisa_mul_pair(uint, uint, uint, uint);";
+    let halves = |name| ["x", "y"].map(|half| format!("__genisa_{name}_pair(x[0], x[1], x[2], x[3]).{half}"));
+    let reference = |words: [u32; 4]| {
+        let [a, b] = [0, 2].map(|at| u64::from(words[at + 1]) << 32 | u64::from(words[at]));
+        [a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b)].into_iter().flat_map(|it| [it as u32, (it >> 32) as u32]).collect()
+    };
+    Case::each(prelude, &["add", "sub", "mul"].map(halves).concat(), random_words(10, 4 * 40), reference).check(&["tgllp", "bmg"]);
+}

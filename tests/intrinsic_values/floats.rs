@@ -1,6 +1,6 @@
 //! Rounding modes and narrow floats.
 
-use rustc_apfloat::ieee::{BFloat, Double, Float8E5M2, Half, Single};
+use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use crate::case::{Case, random_words};
@@ -165,4 +165,64 @@ fn gradients_take_differences_within_squares() {
     };
     let expected = (0..32).flat_map(differences).collect();
     Case::new(prelude, body, 32, input.clone(), expected).check(&["tgllp", "bmg"]);
+}
+
+/// With saturation, what is too large is the largest number.
+fn eight_bits<From: FloatConvert<To>, To: Float>(x: From, mode: Round, saturates: bool) -> u32 {
+    let nearest: To = x.convert_r(mode, &mut false).value;
+    let sign = u32::from(x.is_negative()) << 7;
+    sign | match nearest.is_finite() {
+        _ if x.is_nan() => 0x7f,
+        false if saturates => To::largest().to_bits() as u32,
+        _ => nearest.to_bits() as u32,
+    }
+}
+
+#[test]
+fn both_eight_bit_floats_have_denormals_and_saturate() {
+    let prelude =
+        "G uchar __genisa_hftobf8(half, int, bool), __genisa_hftohf8(half, int, bool); G half __genisa_hf8tohf(uchar);
+        #define H as_half((ushort)x[0])";
+    let expressions = [
+        "__genisa_hftobf8(H, 0, true)",
+        "__genisa_hftohf8(H, 0, false)",
+        "__genisa_hftohf8(H, 0, true)",
+        "as_ushort(__genisa_hf8tohf((uchar)(x[1] & 0xfe | x[1] >> 8 & x[1] >> 9 & 1 & ~(x[1] >> 6))))",
+    ];
+    let reference = |[word, byte]: [u32; 2]| {
+        let (half, mode) = (Half::from_bits((word & 0xffff).into()), MODES[0].1);
+        let byte = byte & 0xfe | byte >> 8 & byte >> 9 & 1 & !(byte >> 6);
+        vec![
+            eight_bits::<_, Float8E5M2>(half, mode, true),
+            eight_bits::<_, Float8E4M3FN>(half, mode, false),
+            eight_bits::<_, Float8E4M3FN>(half, mode, true),
+            convert::<_, Half>(Float8E4M3FN::from_bits(byte.into()), mode),
+        ]
+    };
+    let edges =
+        [0x7c00, 0xfbff, 0x7e00, 0x5f40, 0x5f41, 0x1400, 0x1401, 0x23c0].into_iter().flat_map(|half| [half, half]);
+    Case::each(prelude, &expressions.map(String::from), edges.chain(random_words(7, 2 * 248)).collect(), reference)
+        .check(&["ptl"]);
+}
+
+/// No noise cuts a number, and the most rounds it away from zero.
+#[test]
+fn halves_and_bfloats_round_to_eight_bits_by_chance() {
+    let prelude = "G uchar __genisa_srnd_hftohf8(half, uchar, bool), __genisa_srnd_bftobf8(ushort, uchar, bool), __genisa_srnd_bftohf8(ushort, uchar, bool);";
+    let expressions = [
+        "__genisa_srnd_hftohf8(as_half((ushort)(x[0] & 0x8fff | 0x3000)), (uchar)-(x[1] & 1), false)",
+        "__genisa_srnd_bftobf8((ushort)(x[0] & 0x81ff | 0x3e00), (uchar)-(x[1] & 1), false)",
+        "__genisa_srnd_bftohf8((ushort)(x[0] & 0x81ff | 0x3e00), (uchar)-(x[1] & 1), true)",
+    ];
+    let reference = |[word, noise]: [u32; 2]| {
+        let mode = MODES[if noise & 1 == 0 { 3 } else { 1 + (word >> 15 & 1) as usize }].1;
+        let (half, bfloat) =
+            (Half::from_bits((word & 0x8fff | 0x3000).into()), BFloat::from_bits((word & 0x81ff | 0x3e00).into()));
+        vec![
+            convert::<_, Float8E4M3FN>(half, mode),
+            convert::<_, Float8E5M2>(bfloat, mode),
+            convert::<_, Float8E4M3FN>(bfloat, mode),
+        ]
+    };
+    Case::each(prelude, &expressions.map(String::from), random_words(8, 2 * 64), reference).check(&["cri"]);
 }

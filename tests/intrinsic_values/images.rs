@@ -45,3 +45,20 @@ fn each_lane_reads_its_own_image() {
         vec![("read_only image2d_t a", image("in", 2, 40, &a)), ("read_only image2d_t b", image("in", 3, 40, &b))];
     Case { more, ..Case::new(prelude, body, 40, input, expected) }.check(&["tgllp", "dg2", "bmg"]);
 }
+
+/// Its elements are dealt out to the lanes in turn.
+#[test]
+fn a_rectangle_of_an_image_is_read_and_written() {
+    let prelude = "G uint2 __genisa_MediaBlockRead(read_only image2d_t, int, int, int, int, int);
+        G void __genisa_MediaBlockWrite(write_only image2d_t, int, int, int, int, int, uint2);";
+    let body = "uint2 block = __genisa_MediaBlockRead(from, 8, in[0], 0, 4, 8);
+        __genisa_MediaBlockWrite(to, 0, 0, 1, 8, 4, block);
+        out[i] = block.x, out[16 + i] = block.y;";
+    let texels = random_words(5, 7 * 10);
+    let block: Vec<u32> = texels.chunks(7).skip(1).take(8).flat_map(|row| row[2..6].to_vec()).collect();
+    let more = vec![
+        ("read_only image2d_t from", image("in", 2, 7, &texels)),
+        ("write_only image2d_t to", image("out", 3, 8, &block)),
+    ];
+    Case { more, ..Case::new(prelude, body, 16, vec![1], block) }.in_sub_groups_of(16).check(&["tgllp", "bmg"]);
+}

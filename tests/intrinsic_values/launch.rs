@@ -3,6 +3,8 @@
 use std::process::Command;
 
 use serde_json::Value;
+use xegen::internals::harness::Module;
+use xegen::internals::sim::{self, Argument, Message, Range, Units};
 
 pub struct Launch {
     folder: tempfile::TempDir,
@@ -29,7 +31,7 @@ impl Launch {
             format!("{:117}\n", format!("{{'descr': '<{ty}', 'fortran_order': False, 'shape': ({shape},), }}"));
         let start = b"\x93NUMPY\x01\x00\x76\x00".iter().copied().chain(header.bytes());
         let bytes: Vec<u8> = start.chain(words.into_iter().flat_map(u32::to_le_bytes)).collect();
-        std::fs::write(self.folder.path().join(name), bytes).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
         self
     }
 
@@ -51,15 +53,53 @@ impl Launch {
     pub fn run(&self, arguments: &str) -> Value {
         let result = self.xegen("run", &format!("--kernel k --messages sent.json {arguments}"));
         result.unwrap_or_else(|messages| panic!("{arguments}: {messages}"));
-        serde_json::from_str(&self.text("sent.json")).unwrap()
+        let record = serde_json::from_str(&self.text("sent.json")).unwrap();
+        if !arguments.contains("--compiler") && !arguments.contains("--native") {
+            // Of the recorded messages, only a render target's colours become values.
+            let has_values = messages(&record).iter().all(|it| it["opcode"] == "rt_write_3d");
+            let platform = arguments.split_whitespace().skip_while(|word| *word != "-p").nth(1).unwrap();
+            let program = self.path(self.file);
+            crate::evidence::note_calls(if has_values { "values" } else { "source" }, &program, platform);
+        }
+        record
+    }
+
+    /// Runs its vISA, and its machine code from each finalizer. `check` gets the arguments of each run.
+    #[track_caller]
+    pub fn run_each_way(&self, platforms: &[&str], arguments: &str, check: impl Fn(&str)) {
+        for platform in platforms {
+            for level in crate::levels::levels(platform) {
+                let way = format!("-p {platform} {}", level.join(" "));
+                self.run(&format!("{way} {arguments}"));
+                check(&way);
+            }
+        }
+    }
+
+    /// Every message of one thread of 16 lanes. Its one argument is a buffer.
+    pub fn trace(&self, platform: &str) -> Vec<Message> {
+        let (program, units) = (self.path(self.file), Units::default());
+        let mut options = xegen::Options::new(platform.parse().unwrap());
+        options.simd = Some(16);
+        let mut module = Module::of(xegen::compile(&xegen::Input::file(&program), &options).unwrap());
+        module.traces = true;
+        let range = Range { dimensions: 1, global: [16, 1, 1], local: Some([16, 1, 1]), offset: [0; 3] };
+        let launch = sim::Launch { units: Some(&units), ..sim::Launch::over(range) };
+        module.run("k", &launch, &mut [Argument::Buffer(vec![0; 4096])]).unwrap();
+        crate::evidence::note_calls("source", &program, platform);
+        units.take_messages()
+    }
+
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.folder.path().join(name)
     }
 
     pub fn text(&self, name: &str) -> String {
-        std::fs::read_to_string(self.folder.path().join(name)).unwrap()
+        std::fs::read_to_string(self.path(name)).unwrap()
     }
 
     pub fn words(&self, name: &str) -> Vec<u32> {
-        let bytes = std::fs::read(self.folder.path().join(name)).unwrap();
+        let bytes = std::fs::read(self.path(name)).unwrap();
         let start = 10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]]));
         bytes[start..].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
     }

@@ -2,6 +2,7 @@
 
 mod bits;
 mod case;
+mod evidence;
 mod floats;
 mod images;
 mod launch;
@@ -9,6 +10,9 @@ mod levels;
 mod matrix;
 mod memory;
 mod microscaling;
+mod phases;
 mod sampler;
 mod shaders;
+mod textures;
+mod thread;
 mod units;

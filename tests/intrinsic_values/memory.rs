@@ -120,3 +120,31 @@ fn message_phases_are_set_and_read() {
     expected[2] = expected[2] & 0xffff | 0xabcd << 16;
     Case::new(prelude, body, 8, input, expected).in_sub_groups_of(8).check(&["tgllp"]);
 }
+
+#[test]
+fn a_lane_learns_whether_its_address_is_mapped() {
+    let body = "out[i] = __genisa_LSCLoadStatus(in + in[i], 4, 3, 2, 0);";
+    let input: Vec<u32> = (0..40).map(|i| i * 7 % 50).collect();
+    let expected = input.iter().map(|at| u32::from(at + 3 <= 40)).collect();
+    Case::new("G bool __genisa_LSCLoadStatus(global const uint *, int, int, int, int);", body, 40, input, expected)
+        .check(&["dg2", "bmg"]);
+}
+
+#[test]
+fn an_atomic_operation_is_done_once_for_the_thread() {
+    let body = "local int count;
+        count = 5;
+        if (i > 2) out[i] = __genisa_intatomicrawsinglelane(&count, (int)(size_t)&count, 10 + i, 0);
+        if (i == 0) out[0] = *(volatile local int *)&count;";
+    let expected = [18, 0, 0].into_iter().chain([5; 13]).collect();
+    let prelude = "G int __genisa_intatomicrawsinglelane(local int *, int, int, int);";
+    Case::new(prelude, body, 16, vec![0], expected).in_sub_groups_of(16).check(&["tgllp", "bmg"]);
+}
+
+#[test]
+fn a_lane_of_each_cluster_is_broadcast() {
+    let (input, prelude) = (random_words(5, 32), "G uint __genisa_WaveClusteredBroadcast(uint, int, int, int);");
+    let expected = (0..32).map(|i| input[i / 8 * 8 + 5]).collect();
+    Case::new(prelude, "out[i] = __genisa_WaveClusteredBroadcast(in[i], 8, 5, 0);", 32, input, expected)
+        .check(&["tgllp", "bmg"]);
+}

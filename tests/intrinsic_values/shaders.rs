@@ -164,3 +164,156 @@ fn a_ray_shader_finds_its_pointers_and_its_stacks() {
         assert_eq!((dwords(release, "first", 0..1)[0], &release["lanes"]), (1, &0xaaaa.into()));
     }
 }
+
+#[test]
+fn attributes_are_read_together_or_by_their_planes() {
+    let shader = pixel_shader(
+        "G float2 __genisa_DCL_ShaderInputVec(int, int); G float4 __genisa_Interpolant(int);
+        G float __genisa_Interpolate(int, float2), __genisa_Interpolate2(float4, float2);
+        kernel void k() {
+            float2 pair = __genisa_DCL_ShaderInputVec(1, 2), point = (float2)(__genisa_PixelPositionX(), 10);
+            __genisa_OUTPUT(pair.x, pair.y, __genisa_Interpolate(1, point), __genisa_Interpolate2(__genisa_Interpolant(2), point), 0, 0, 15);
+        }",
+    );
+    for platform in ["tgllp", "bmg"] {
+        shader
+            .run(&format!("-p {platform} --global 2,1 --attribute 1=1,4,2 --attribute 2=5,8,6 --target 0=colors.npy"));
+        assert_eq!(shader.floats("colors.npy"), [3.0, 10.0, 21.0, 65.0, 5.0, 14.0, 25.0, 73.0], "{platform}");
+    }
+}
+
+/// The function returns its value to helper lanes too, and their private memory changes.
+#[test]
+fn a_function_of_a_pixel_shader_changes_memory_only_for_pixels() {
+    let shader = pixel_shader(
+        "__attribute__((noinline)) float count(global uint *hit, int *own, int depth) {
+            atomic_inc(hit);
+            *own += 3;
+            return depth ? count(hit, own, depth - 1) + __genisa_GradientXfine(*own) : *own;
+        }
+        __attribute__((noinline)) void add(int *any, int amount) { *any += amount; }
+        __attribute__((noinline)) void drop(int column) { __genisa_discard(__genisa_PixelPositionX() == column); }
+        kernel void k(global uint *hits, int depth) {
+            int x = __genisa_PixelPositionX(), own = x;
+            add((int *)hits + x, 100);
+            drop(1);
+            add(&own, x), add((int *)hits + x, 10);
+            __genisa_OUTPUT(__genisa_GradientXfine(count(hits + x, &own, depth)), 0, 0, 0, 0, 0, 15);
+        }
+        kernel void other(global uint *hits) { add((int *)hits + get_global_id(0), 7); }",
+    );
+    for platform in ["tgllp", "bmg"] {
+        let common = format!("-p {platform} --options=-cl-std=CL2.0 --arg hits=zeros:uint:4 --save hits=hits.npy");
+        shader.run(&format!("{common} --global 3,1 --arg depth=1 --target 0=colors.npy"));
+        assert_eq!(shader.words("hits.npy"), [112, 100, 112, 0], "{platform}");
+        assert_eq!([0, 8].map(|at| shader.floats("colors.npy")[at]), [2.0; 2], "{platform}");
+        shader.xegen("run", &format!("{common} --kernel other --global 4")).unwrap();
+        assert_eq!(shader.words("hits.npy"), [7; 4], "{platform}");
+        for finalizer in ["intel", "xegen"] {
+            shader
+                .xegen(
+                    "compile",
+                    &format!("-p {platform} --options=-cl-std=CL2.0 --finalizer {finalizer} --emit asm -o out"),
+                )
+                .unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_shader_that_reads_its_sample_runs_for_each() {
+    let shader = pixel_shader(
+        "G float __genisa_SampleOffsetY(int);
+        kernel void k() {
+            int sample = as_int(__genisa_DCL_SystemValue(9));
+            __genisa_OUTPUT(sample, __genisa_DCL_inputVec(0, 6), __genisa_DCL_inputVec(0, 2), as_int(__genisa_DCL_SystemValue(8)), 0, 0, 15);
+        #ifdef OFFSETS
+            __genisa_OUTPUT(__genisa_DCL_SystemValue(37), __genisa_DCL_SystemValue(38), __genisa_SampleOffsetY(7 - sample), 0, 0, 1, 15);
+        #endif
+        }",
+    );
+    // Vulkan's standard places of eight samples.
+    let (x, y) = (
+        [9, 7, 13, 5, 3, 1, 11, 15].map(|it| it as f32 / 16.0),
+        [5, 11, 9, 3, 13, 7, 15, 1].map(|it| it as f32 / 16.0),
+    );
+    let samples = || (0..4).flat_map(|column| (0..8).map(move |sample| (column as f32, sample)));
+    for target in ["tgllp --simd 8 -DOFFSETS", "dg2 --simd 32", "bmg -DOFFSETS", "bmg --simd 32"] {
+        let (second, target) =
+            (if target.contains("-D") { "--target 1=second.npy" } else { "" }, target.replace("-D", "--options=-D"));
+        shader.run(&format!("-p {target} --global 4,1 --samples 8 --attribute 0=0,4,0 --target 0=first.npy {second}"));
+        let first = samples().flat_map(|(column, it)| [it as f32, column + x[it], column + 0.5, (1 << it) as f32]);
+        assert_eq!(shader.floats("first.npy"), first.collect::<Vec<_>>(), "{target}");
+        if !second.is_empty() {
+            let second = samples().flat_map(|(_, it)| [x[it], y[it], 16.0 * y[7 - it], 0.0]);
+            assert_eq!(shader.floats("second.npy"), second.collect::<Vec<_>>(), "{target}");
+        }
+        for finalizer in ["intel", "xegen"] {
+            shader.xegen("compile", &format!("-p {target} --finalizer {finalizer} --emit asm -o out")).unwrap();
+        }
+    }
+}
+
+/// The forms that IGC's own passes make of outputs and discards.
+#[test]
+fn lowered_writes_carry_their_operands() {
+    let shader = pixel_shader(
+        "G bool __genisa_InitDiscardMask(void), __genisa_UpdateDiscardMask(bool, bool), __genisa_GetPixelMask(bool);
+        G void __genisa_RTWrite(float, float, bool, float, float, float, float, float, float, int, int, bool, bool, bool, bool, int);
+        kernel void k() {
+            int x = __genisa_PixelPositionX();
+            bool mask = __genisa_InitDiscardMask(), is_gone = __genisa_UpdateDiscardMask(mask, x > 0 && x < 4);
+            __genisa_RTWrite(.5f, as_float(x), __genisa_GetPixelMask(mask) && x != 5, x, 2, 3, is_gone, x * .25f, 0, 2, 2, true, true, false, false, 0);
+        }",
+    );
+    for platform in ["tgllp", "bmg"] {
+        let record = shader.run(&format!("-p {platform} --simd 16 --global 8,2"));
+        let [write] = messages(&record) else { panic!("{record}") };
+        let columns = [0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7];
+        let floats = |value: fn(u32) -> f32| columns.map(|x| value(x).to_bits());
+        assert_eq!((&write["lanes"], dwords(write, "target_index", 0..1)), (&0xf505.into(), vec![2]));
+        assert_eq!(dwords(write, "source_alpha", 0..16), floats(|_| 0.5));
+        assert_eq!(dwords(write, "red", 0..16), floats(|x| x as f32));
+        assert_eq!(dwords(write, "alpha", 0..16), floats(|x| f32::from(x / 2 == 1)));
+        assert_eq!(dwords(write, "depth", 0..16), floats(|x| x as f32 / 4.0));
+        assert_eq!(dwords(write, "sample_mask", 2..3), [0x3_0002]);
+    }
+}
+
+/// IGC's `emitDualBlendRT` as it was public, and for Xe2 Mesa's `lower_fb_write_logical_send`.
+#[test]
+fn two_sources_go_in_one_message_that_ends_the_thread() {
+    let shader = pixel_shader(
+        "G void __genisa_RTDualBlendSource(float, bool, float, float, float, float, float, float, float, float, float, float, int, bool, bool, bool, bool, int);
+        kernel void k() {
+            int x = __genisa_PixelPositionX();
+            __genisa_RTDualBlendSource(as_float(9), x != 1, 0, 1, 2, 3, 4, 5, 6, x, 8, 0, 0, true, true, false, false, 0);
+        }",
+    );
+    for (platform, lanes, extended) in [("tgllp", 8, 0x25), ("bmg", 16, 0x3025)] {
+        let record = shader.run(&format!("-p {platform} --global {},2", lanes / 2));
+        let [write] = messages(&record) else { panic!("{record}") };
+        assert_eq!(
+            [&write["opcode"], &write["fields"]["extended_descriptor"]],
+            [&serde_json::json!("raw_sendc"), &extended.into()]
+        );
+        assert_eq!(
+            (&write["lanes"], dwords(write, "descriptor", 0..1)[0]),
+            (&((1 << lanes) - 11).into(), 10 << 25 | 12 << 14 | 1 << 12 | 2 << 8)
+        );
+        let rows: Vec<_> = (0..10).map(|row| dwords(write, "payload", row * lanes + 3..row * lanes + 4)[0]).collect();
+        assert_eq!(
+            (rows[0], &rows[1..]),
+            (0x9_0009, &[0f32, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 1.0, 8.0].map(f32::to_bits)[..])
+        );
+        for finalizer in ["intel", "xegen"] {
+            shader.xegen("compile", &format!("-p {platform} --finalizer {finalizer} --emit asm -o out")).unwrap();
+            let assembly = shader.text("out/k.asm");
+            let end = assembly.lines().find(|line| line.contains("EOT") && !line.starts_with("//")).unwrap();
+            assert!(
+                end.contains("sendc") && end.contains("14031200") && (lanes == 8 || end.contains("3000")),
+                "{platform}: {end}"
+            );
+        }
+    }
+}

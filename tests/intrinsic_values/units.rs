@@ -1,6 +1,8 @@
 //! Messages to fixed-function units, field by field. The expected fields are those of the IGC function named above each
 //! test, or of Intel's compiler. The simulator answers such a message with dwords that count up from zero.
 
+use xegen::internals::tables::{FenceAction, FenceScope, LscUnit};
+
 use crate::launch::{Launch, dwords, envelope, messages};
 
 #[test]
@@ -227,4 +229,104 @@ fn the_keyed_sample() {
     // The mask is the answer's dword 32, which has only the bit of lane 5.
     let expected = (0..16).flat_map(|lane| [8 + lane % 8, if lane % 8 == 5 { !0 } else { 0 }]);
     assert_eq!(kernel.words("out.npy"), expected.collect::<Vec<_>>());
+}
+
+/// `emitSurfaceInfo`.
+#[test]
+fn a_surfaces_kind_and_format_are_asked_of_the_constant_cache() {
+    let kernel = Launch::of(
+        "G int2 __genisa_readsurfacetypeandformat(surface);
+        kernel void k(global int2 *out, int handle) { *out = __genisa_readsurfacetypeandformat((surface)handle); }",
+    );
+    let record = kernel.run("-p dg2 --global 1 --arg out=zeros:int2:1 --arg handle=0x5000 --save out=out.npy");
+    let [query] = messages(&record) else { panic!("{record}") };
+    assert_eq!((envelope(query)[0], envelope(query)[1] & !(1 << 19)), (9, 1 << 25 | 2 << 20 | 6 << 14 | 252));
+    assert_eq!((dwords(query, "extended_descriptor", 0..1), dwords(query, "first", 0..8)), (vec![0x5009], vec![0; 8]));
+    assert_eq!(kernel.words("out.npy"), [12, 13]);
+}
+
+/// `emitTypedMemoryFence`, and the fence that `globalSync` leaves to the finalizer.
+#[test]
+fn images_and_global_memory_are_fenced() {
+    let kernel = Launch::of(
+        "G void __genisa_typedmemoryfence(bool), __genisa_globalSync(void);
+        kernel void k(global int *unused) { __genisa_typedmemoryfence(false); __genisa_globalSync(); }",
+    );
+    let [typed, flush, global] = &kernel.trace("dg2")[..] else { panic!() };
+    let fields = [typed, global].map(|fence| ["unit", "action", "scope"].map(|name| fence.fields[name]));
+    assert_eq!(fields[0], [LscUnit::Tgm as i64, FenceAction::Evict as i64, FenceScope::Tile as i64]);
+    assert_eq!(fields[1], [LscUnit::Ugm as i64, FenceAction::None as i64, FenceScope::Tile as i64]);
+    assert_eq!(flush.opcode, "sampler_cache_flush");
+}
+
+/// `emitLscSimdBlockPrefetch` asks for the bytes that `simdBlockRead` would read.
+#[test]
+fn a_blocks_prefetch_names_each_lanes_share() {
+    let kernel = Launch::of(
+        "G void __genisa_LSCSimdBlockPrefetch(global int *, int, int, int);
+        kernel void k(global int *p) { __genisa_LSCSimdBlockPrefetch(p + 32, 3, 5, 4); p[get_global_id(0)] = 1; }",
+    );
+    let [prefetch, store] = &kernel.trace("bmg")[..] else { panic!() };
+    let address = |message: &xegen::internals::sim::Message, lane: usize| message.operands["address"][2 * lane].bits;
+    let offsets: Vec<_> = (0..16).map(|lane| address(prefetch, lane).wrapping_sub(address(store, 0))).collect();
+    assert_eq!((prefetch.opcode, offsets), ("lsc_load", (0..16).map(|lane| 128 + 32 * lane).collect()));
+}
+
+/// `EmitGenIntrinsicMessage` keeps the sample that `evaluateSampler` names.
+#[test]
+fn a_sample_that_is_evaluated_is_sent() {
+    let source = |keeps: &str| {
+        Launch::of(&format!(
+            "G float4 __genisa_sampleLptr(float, float, float, float, float, surface, surface, surface, int, int, int);
+            G void __genisa_evaluateSampler(float4);
+            kernel void k(global int *p) {{ {keeps}(__genisa_sampleLptr(1.f, 2.f, 3.f, 0.f, 0.f, 0, (surface)64, (surface)0, 0, 0, 0)); }}"
+        ))
+    };
+    let opcodes = |keeps| source(keeps).trace("bmg").into_iter().map(|it| it.opcode).collect::<Vec<_>>();
+    assert_eq!((opcodes("__genisa_evaluateSampler"), opcodes("")), (vec!["sample_l"], vec![]));
+}
+
+/// `emitUAVSerialize`: the next message waits for the threads that this one depends on.
+#[test]
+fn a_serialized_store_is_sent_conditionally() {
+    for call in ["uavSerializeAll()", "uavSerializeOnResID(1)"] {
+        let kernel = Launch::of(&format!(
+            "G void __genisa_uavSerializeAll(void), __genisa_uavSerializeOnResID(int);
+            kernel void k(volatile global int *p) {{ p[0] = 1; __genisa_{call}; p[1] = 2; }}"
+        ));
+        for finalizer in ["intel", "xegen"] {
+            kernel.xegen("compile", &format!("-p bmg --simd 16 --finalizer {finalizer} --emit asm -o out")).unwrap();
+            let assembly = kernel.text("out/k.asm");
+            let stores: Vec<_> = assembly.lines().filter(|line| line.contains("store") && line.contains(".ugm")).collect();
+            assert!(matches!(stores[..], [first, second] if !first.contains("sendc") && second.contains("sendc")), "{assembly}");
+        }
+        assert_eq!(kernel.trace("bmg").len(), 2);
+    }
+}
+
+/// `emitGetShaderRecordPtr` leaves each half of the address to the loader.
+#[test]
+fn a_shaders_record_is_a_relocation_to_its_name() {
+    use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
+    let kernel = Launch::of_file(
+        "k.ll",
+        "declare spir_func void @miss()
+        declare i64 @llvm.genx.GenISA.GetShaderRecordPtr(ptr)
+        define spir_kernel void @k(ptr addrspace(1) %out) {
+          %record = call i64 @llvm.genx.GenISA.GetShaderRecordPtr(ptr @miss)
+          store i64 %record, ptr addrspace(1) %out
+          ret void
+        }",
+    );
+    for finalizer in ["intel", "xegen"] {
+        kernel.xegen("compile", &format!("-p bmg --finalizer {finalizer} --emit zebin -o k.bin")).unwrap();
+        let bytes = std::fs::read(kernel.path("k.bin")).unwrap();
+        let binary = object::File::parse(&*bytes).unwrap();
+        let (code, symbol) = (binary.section_by_name(".text.k").unwrap(), binary.symbol_by_name("miss").unwrap());
+        let places = code.relocations().filter(|(_, it)| it.target() == RelocationTarget::Symbol(symbol.index()));
+        let kinds: Vec<_> = places.map(|(_, it)| it.flags()).collect();
+        // The low half and the high one.
+        assert_eq!(kinds, [2, 3].map(|r_type| object::RelocationFlags::Elf { r_type }), "{finalizer}");
+    }
+    crate::evidence::note_calls("source", &kernel.path("k.ll"), "bmg");
 }

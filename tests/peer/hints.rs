@@ -2,18 +2,10 @@
 
 use std::sync::LazyLock;
 
+use xegen::internals::fits;
+
 static TEXT: LazyLock<String> =
     LazyLock::new(|| std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peer/hints.txt")).unwrap());
-
-/// A `*` stands for any text.
-pub fn fits(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        Some((start, end)) => {
-            name.strip_prefix(start).is_some_and(|rest| (0..=rest.len()).any(|at| fits(end, &rest[at..])))
-        }
-        None => pattern == name,
-    }
-}
 
 /// Each section's patterns, and its lines.
 pub fn sections() -> impl Iterator<Item = (std::str::SplitWhitespace<'static>, std::str::Lines<'static>)> {

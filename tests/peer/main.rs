@@ -1,6 +1,9 @@
 //! Runs xegen's code and IGC's for each intrinsic on the same input, and compares their values and their messages.
 //! `docs/intrinsics.md` has the method.
 
+#[allow(dead_code)]
+#[path = "../intrinsic_values/evidence.rs"]
+mod evidence;
 mod hints;
 mod observe;
 mod variants;
@@ -11,16 +14,16 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use strum::VariantArray;
 use xegen::Options;
-use xegen::internals::Example;
 use xegen::internals::harness::{Module, build_with_igc};
 use xegen::internals::ir::Scalar;
 use xegen::internals::tables::{Feature, Intrinsic, Platform};
+use xegen::internals::{Example, fits};
 
-use hints::{Hints, fits};
+use hints::Hints;
 use observe::{Numbers, input, observe};
 use variants::{Maker, Variant};
 
-/// Without it IGC reaches buffers through surfaces, which a trace does not execute.
+/// Without it IGC names a surface for each buffer, where xegen names none.
 const STATELESS: &str = "-cl-intel-greater-than-4GB-buffer-required";
 
 #[derive(Default)]
@@ -34,8 +37,14 @@ struct Tally {
     differences: Vec<String>,
 }
 
+impl Tally {
+    fn tried(&self) -> usize {
+        self.same + self.explained + self.unobserved + self.differences.len()
+    }
+}
+
 /// The module that has each variant's kernel, which is `k` and its index.
-fn build_theirs(variants: &[Variant], first: usize, platform: Platform, built: &mut Vec<(usize, Module)>) {
+fn build_theirs(variants: &[Variant], first: usize, platform: Platform, built: &mut Vec<Module>) {
     if variants.is_empty() {
         return;
     }
@@ -47,8 +56,8 @@ fn build_theirs(variants: &[Variant], first: usize, platform: Platform, built: &
     let (head, tail) = (&text[..text.find("\ndefine").unwrap()], &text[text.find("\ndeclare").unwrap()..]);
     let file = tempfile::Builder::new().suffix(".ll").tempfile().unwrap();
     std::fs::write(&file, format!("{head}{}{tail}", variants.iter().enumerate().map(kernel).join(""))).unwrap();
-    match build_with_igc(file.path(), STATELESS, &Options::new(platform), false) {
-        Ok(module) => built.push((first, module)),
+    match build_with_igc(file.path(), STATELESS, &Options::new(platform)) {
+        Ok(module) => built.push(module),
         Err(why) if why.contains("cannot run") => panic!("{why}"),
         Err(_) if variants.len() == 1 => {}
         // It crashes on many types and constants that its own front ends never write.
@@ -83,7 +92,7 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
         };
         let context = |why: String| format!("with {numbers:?} numbers, {why}");
         let actual = observe(&mut ours, "example", &input).map_err(context)?;
-        actual.compare_messages(&expected, !label.contains("partly")).map_err(context)?;
+        actual.compare_messages(&expected, !label.contains("partly"), maker.platform).map_err(context)?;
         is_observed |= expected.shows_something(&input);
         if maker.hints.has("opaque") {
             continue;
@@ -107,7 +116,7 @@ fn try_intrinsic(intrinsic: Intrinsic, platform: Platform, is_thorough: bool) ->
         build_theirs(&group, 0, platform, &mut built);
         for (index, variant) in group.into_iter().enumerate() {
             let (kernel, label) = (format!("k{index}"), variant.label.clone());
-            let Some((_, theirs)) = built.iter_mut().find(|(_, module)| module.texts.contains_key(&kernel)) else {
+            let Some(theirs) = built.iter_mut().find(|module| module.texts.contains_key(&kernel)) else {
                 tally.unobserved += 1;
                 continue;
             };
@@ -126,7 +135,7 @@ fn try_intrinsic(intrinsic: Intrinsic, platform: Platform, is_thorough: bool) ->
         }
     }
     let Tally { same, explained, unobserved, differences } = &tally;
-    if same + explained + unobserved + differences.len() > 0 {
+    if tally.tried() > 0 {
         let counts =
             format!("{same} same, {} differ, {explained} explained, {unobserved} unobserved", differences.len());
         println!("{name} on {platform}: {counts}{}", differences.iter().map(|it| format!("\n{it}")).join(""));
@@ -134,30 +143,26 @@ fn try_intrinsic(intrinsic: Intrinsic, platform: Platform, is_thorough: bool) ->
     tally
 }
 
-/// `XEGEN_RENEW=1` writes the file instead.
-fn check_evidence(observed: Vec<&str>) {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/intrinsics-defs/observed.txt");
-    let text = format!("# Written by `XEGEN_RENEW=1 cargo test --test peer`.\n{}\n", observed.join("\n"));
-    if std::env::var_os("XEGEN_RENEW").is_some() {
-        std::fs::write(path, &text).unwrap();
-    }
-    assert_eq!(std::fs::read_to_string(path).unwrap().replace('\r', ""), text, "XEGEN_RENEW=1 renews {path}");
-}
+/// Each intrinsic is tried on the first of these for which xegen compiles it.
+const USUAL_PLATFORMS: [&str; 4] = ["bmg", "cri", "ptl", "dg2"];
 
 #[test]
 fn intrinsics_do_what_they_do_with_igc() {
-    let setting = |name: &str, usual: &str| std::env::var(name).unwrap_or_else(|_| usual.into());
-    let platforms: Vec<Platform> = setting("XEGEN_PLATFORMS", "bmg").split(' ').map(|it| it.parse().unwrap()).collect();
-    let wanted = setting("XEGEN_INTRINSICS", "*");
+    let wanted = std::env::var("XEGEN_INTRINSICS").unwrap_or_else(|_| "*".into());
     let is_wanted = |it: &&Intrinsic| wanted.split(' ').any(|pattern| fits(pattern, it.signature().name));
-    let jobs = Intrinsic::VARIANTS.iter().filter(is_wanted).cartesian_product(&platforms).collect_vec();
     let is_thorough = std::env::var_os("XEGEN_ALL_VARIANTS").is_some();
-    let tallies: Vec<_> =
-        jobs.par_iter().with_max_len(1).map(|&(&it, &platform)| try_intrinsic(it, platform, is_thorough)).collect();
-    let differences = tallies.iter().flat_map(|tally| &tally.differences).count();
+    let intrinsics = Intrinsic::VARIANTS.iter().filter(is_wanted).collect_vec();
+    let try_on = |intrinsic, platform: &str| try_intrinsic(intrinsic, platform.parse().unwrap(), is_thorough);
+    let count_differences = |&intrinsic: &Intrinsic| {
+        let tallies = match std::env::var("XEGEN_PLATFORMS") {
+            Ok(platforms) => platforms.split(' ').map(|platform| try_on(intrinsic, platform)).collect_vec(),
+            Err(_) => Vec::from_iter(USUAL_PLATFORMS.iter().map(|it| try_on(intrinsic, it)).find(|it| it.tried() > 0)),
+        };
+        if tallies.iter().any(|tally| tally.same > 0) {
+            evidence::note("compiler", intrinsic);
+        }
+        tallies.iter().map(|tally| tally.differences.len()).sum::<usize>()
+    };
+    let differences: usize = intrinsics.into_par_iter().with_max_len(1).map(count_differences).sum();
     assert!(differences == 0, "{differences} kernels differ; they are in {}", env!("CARGO_TARGET_TMPDIR"));
-    if !is_thorough && ["XEGEN_PLATFORMS", "XEGEN_INTRINSICS"].iter().all(|name| std::env::var_os(name).is_none()) {
-        let observed = jobs.iter().zip(&tallies).filter(|(_, tally)| tally.same > 0);
-        check_evidence(observed.map(|((intrinsic, _), _)| intrinsic.signature().name).sorted().collect());
-    }
 }

@@ -8,7 +8,7 @@ use xegen::internals::PART_BYTES;
 use xegen::internals::harness::Module;
 use xegen::internals::ir::Scalar;
 use xegen::internals::sim::{Argument, Dword, Launch, Message, Range, Units};
-use xegen::internals::tables::LscUnit;
+use xegen::internals::tables::{LscUnit, Platform};
 
 /// Two threads at the widest.
 const ITEMS: u64 = 64;
@@ -141,7 +141,7 @@ impl Observation {
     }
 
     /// With `is_whole`, all lanes are on, so xegen must write each bit of a payload that IGC writes.
-    pub fn compare_messages(&self, theirs: &Self, is_whole: bool) -> Result<(), String> {
+    pub fn compare_messages(&self, theirs: &Self, is_whole: bool, platform: Platform) -> Result<(), String> {
         for pair in self.unexecuted().zip_longest(theirs.unexecuted()) {
             let (own, other) = match pair {
                 EitherOrBoth::Both(own, other) if head(own) == head(other) && own.thread == other.thread => {
@@ -174,7 +174,11 @@ impl Observation {
         if self.surfaces() != theirs.surfaces() {
             return Err(format!("the surfaces are {:?}, and with IGC {:?}", self.surfaces(), theirs.surfaces()));
         }
-        let (own, other) = (self.cache_controls(), theirs.cache_controls());
+        let (own, mut other) = (self.cache_controls(), theirs.cache_controls());
+        // There `ocloc` gives each plain access these.
+        let is_usual =
+            |it: &(&str, _)| platform.name() == "dg2" && [("load", [0, 2, 2]), ("store", [0, 3, 3])].contains(it);
+        other.retain(|it| own.contains(it) || !is_usual(it));
         if own == other { Ok(()) } else { Err(format!("the cache controls are {own:?}, and with IGC {other:?}")) }
     }
 }

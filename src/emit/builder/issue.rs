@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::request::{Issue, Lanes};
 use super::{Arg, Builder, Reg};
+use crate::tables::behaviour::Role;
 use crate::tables::{Opcode, OperandKind, Property, Type};
 use crate::visa::{Exec, Instruction, Operand, Register};
 
@@ -90,8 +91,14 @@ impl Builder {
         template.operands = args.iter().map(|&arg| self.operand(arg, 0)).collect();
         template.adapt(self.platform);
         let asked = size;
+        // Intel's finalizer loses a bound surface when it splits a message that has no sampler.
+        let is_fetch = issue.opcode.is(Property::Sampler) && issue.opcode.operand_for(Role::Sampler).is_none();
+        let parameters = if is_fetch && !self.handles.are_bindless { &args[info.operands.len() - 1..] } else { &[] };
         let fits = |template: &Instruction| {
-            (info.lanes.is_empty() || info.lanes.contains(&template.exec.size.into()))
+            let registers =
+                |arg: &Arg| (u32::from(template.exec.size) * arg.bytes()).div_ceil(self.platform.grf_bytes());
+            parameters.iter().map(registers).sum::<u32>() < self.platform.sampler_payload_registers()
+                && (info.lanes.is_empty() || info.lanes.contains(&template.exec.size.into()))
                 && info.requirements.iter().all(|requirement| (requirement.evaluate)(template.form(), self.platform))
         };
         while size > 0 {

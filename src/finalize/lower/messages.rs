@@ -293,7 +293,9 @@ impl Lowerer<'_> {
             length => starts[index].block(u32::from(length) * grf),
         });
         if op.it.ends_thread {
+            let awaits_threads = self.builder.awaits_threads;
             self.fence_before_end()?;
+            self.builder.awaits_threads = awaits_threads;
         }
         for payload in blocks[1..].iter_mut().filter(|it| it.place != Place::Null) {
             *payload =

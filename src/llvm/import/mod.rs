@@ -14,10 +14,12 @@ mod data;
 mod dialect;
 mod gen_isa;
 mod handles;
+mod helpers;
 mod intrinsics;
 mod kernel;
 mod launch_record;
 mod memory;
+mod outputs;
 mod pixel;
 mod placement;
 mod pointers;
@@ -71,7 +73,7 @@ impl<'m> Context<'m> {
         definitions.retain(|function| function.name() != "Intel_Symbol_Table_Void_Program");
         let igc_functions = igc::function_infos(source);
         let private = igc::private_bytes(source, &igc_functions).into_values().max().unwrap_or(0);
-        let thread_state = ThreadState::of(source);
+        let (thread_state, implied_stages) = (ThreadState::of(source), shader::implied_stages(source));
         let uses_scratch =
             |function: &Val| igc_functions.get(function).is_none_or(|&info| dialect::uses_scratch(*function, info));
         let is_taken = |&function: &Val| !function.is_kernel() && super::inline::is_address_taken(function);
@@ -86,7 +88,8 @@ impl<'m> Context<'m> {
                 0
             },
             igc_functions,
-            implied_stages: shader::implied_stages(source),
+            pixel_callees: helpers::pixel_callees(source, &implied_stages),
+            implied_stages,
             thread_state,
             handles: Handles::of(source),
             wants_bindless: options.is_bindless() && !is_survey,
@@ -217,6 +220,7 @@ impl<'c, 'm> Importer<'c, 'm> {
             highest_barrier: context.shared_barrier,
             needed_lanes: None,
             pixels: None,
+            has_helpers: context.pixel_callees.contains(&source),
             probes: Vec::new(),
             context,
         }

@@ -112,13 +112,15 @@ impl Importer<'_, '_> {
         self.test_constant(Op::Ieq, found, tag)
     }
 
+    pub(super) fn is_private(&mut self, generic: Value) -> Value {
+        self.context.found |= PointerUses::GENERIC_PRIVATE;
+        self.has_tag(generic, PRIVATE_TAG)
+    }
+
     /// Whether a generic pointer is to private memory, or else to local memory.
     pub(super) fn points_to(&mut self, source: Val, private: bool) -> Step {
-        if private {
-            self.context.found |= PointerUses::GENERIC_PRIVATE;
-        }
         self.elementwise(source, 1, |this, operands| {
-            this.has_tag(operands[0], if private { PRIVATE_TAG } else { LOCAL_TAG })
+            if private { this.is_private(operands[0]) } else { this.has_tag(operands[0], LOCAL_TAG) }
         })
     }
 

@@ -10,10 +10,9 @@ use crate::ir::{
 };
 use crate::llvm::api::{Kind, Meta, Module, Opcode, Val};
 use crate::llvm::igc::{self, FunctionInfo};
+use crate::llvm::names::STAGE;
 use crate::tables::{Feature, IgcParameter, Mark, Supplier};
 
-/// The function metadata that names a kernel's stage.
-const STAGE: &str = "xegen.stage";
 const RAY_LANES: u32 = 16;
 /// The words of the thread header that hold the group's ids.
 const GROUP_WORDS: [u32; 3] = [1, 6, 7];
@@ -26,10 +25,13 @@ mod usage {
     pub const POSITION_W: u64 = 3;
     pub const FACE: u64 = 4;
     pub const COVERAGE: u64 = 8;
+    pub const SAMPLE: u64 = 9;
     pub const GROUP_X: u64 = 14;
     pub const GROUP_Z: u64 = 16;
     pub const LOCAL_X: u64 = 17;
     pub const LOCAL_Z: u64 = 19;
+    pub const SAMPLE_X: u64 = 37;
+    pub const SAMPLE_Y: u64 = 38;
 }
 
 /// The stage of each function that calls an intrinsic which only that stage has.
@@ -167,6 +169,13 @@ impl Importer<'_, '_> {
                 self.select(is_back, back, front)
             }
             Some(usage::COVERAGE) => self.function.implicit(ImplicitArg::SampleCoverage, 0),
+            Some(usage::SAMPLE) => self.function.implicit(ImplicitArg::SampleIndex, 0),
+            Some(axis @ (usage::SAMPLE_X | usage::SAMPLE_Y)) if self.pixels.is_some() => {
+                let sample = self.function.implicit(ImplicitArg::SampleIndex, 0);
+                let (offset, unit) =
+                    (self.sample_offset((axis - usage::SAMPLE_X) as u32, sample), self.single(1.0 / 16.0));
+                self.apply(Op::Fmul, offset, unit)
+            }
             Some(code @ usage::GROUP_X..=usage::GROUP_Z) => {
                 self.function.implicit(ImplicitArg::R0, GROUP_WORDS[(code - usage::GROUP_X) as usize])
             }

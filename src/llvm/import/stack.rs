@@ -11,7 +11,7 @@ impl Importer<'_, '_> {
         self.emit(Op::Kept, Type::I64, &[slot])
     }
 
-    fn keep(&mut self, slot: Kept, value: Value) {
+    pub(super) fn keep(&mut self, slot: Kept, value: Value) {
         let slot = self.constant(Type::I32, slot as u64);
         self.emit(Op::Keep, Type::VOID, &[slot, value]);
     }
@@ -30,6 +30,10 @@ impl Importer<'_, '_> {
 
     /// Gives a kernel what IGC's emitter would set up. `private_bytes` is IGC's figure for it and all that it calls.
     pub(super) fn start_thread(&mut self, kernel: Val, private_bytes: u64) {
+        if !self.context.pixel_callees.is_empty() {
+            let all = self.constant(Type::I64, u64::MAX);
+            self.keep(Kept::Alive, all);
+        }
         let state = &self.context.thread_state;
         let reads_record = self.context.assumed.contains(PointerUses::LAUNCH_RECORD);
         if state.0.is_empty() && !reads_record {

@@ -42,6 +42,8 @@ pub(super) struct Context<'m> {
     /// The user asks for bindless images and samplers.
     pub wants_bindless: bool,
     pub implied_stages: FxHashMap<Val, ir::Stage>,
+    /// The functions that a pixel shader may call.
+    pub pixel_callees: FxHashSet<Val>,
     pub is_survey: bool,
     pub definitions: Vec<Val>,
     /// The highest named barrier that a function other than a kernel signals.
@@ -89,6 +91,8 @@ pub(super) struct Importer<'c, 'm> {
     /// The sub-group size that a builtin is defined for.
     pub needed_lanes: Option<u32>,
     pub pixels: Option<Pixels>,
+    /// Whether a pixel shader may call the function.
+    pub has_helpers: bool,
     pub probes: Vec<Probe>,
 }
 
@@ -124,7 +128,12 @@ pub(super) struct Bindings {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Output {
-    Color { target: u32, channel: usize },
+    /// The channels from 4 on are those of a second source.
+    Color {
+        target: u32,
+        channel: usize,
+    },
+    SourceAlpha,
     Depth,
     Stencil,
     SampleMask,
@@ -135,6 +144,7 @@ pub(super) struct Pixels {
     pub alive: Value,
     pub outputs: BTreeMap<Output, Value>,
     pub discards: bool,
+    pub reads_sample_offsets: bool,
     pub end: Block,
 }
 

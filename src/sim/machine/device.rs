@@ -1,6 +1,7 @@
 //! What the threads of a launch find outside their work-group.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
@@ -36,6 +37,8 @@ pub(crate) struct Device<'a> {
     /// By whether the key is a bindless handle or a table index, and its value.
     pub surfaces: FxHashMap<(bool, u32), Surface>,
     pub samplers: FxHashMap<(bool, u32), Sampler>,
+    /// By the address of a surface.
+    pub counters: Mutex<FxHashMap<u64, u64>>,
     /// Where states have addresses, the upper half of each. The keys above are the lower halves.
     pub state_heap: Option<u32>,
     /// The address of the structure from which functions read the launch's sizes.

@@ -61,6 +61,16 @@ fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
+/// Rounded toward zero. Nothing if it is too near a double to tell.
+fn reciprocal_root(a: f64) -> Option<f64> {
+    let guess = 1.0 / a.sqrt();
+    let square = guess * guess;
+    let correction = 0.5 * guess * ((-a).mul_add(square, 1.0) - a * guess.mul_add(guess, -square));
+    let nearest = guess + correction;
+    let rest = guess - nearest + correction;
+    (rest.abs() > guess * power_of_two(-90)).then(|| if rest < 0.0 { nearest.next_down() } else { nearest })
+}
+
 /// What [`in_quads`] gives for doubles that are rounded to nearest, where the host's own arithmetic gives the same.
 fn in_doubles(kind: ExactKind, inputs: [Scaled; 3], is_scaled: bool) -> Option<(u64, i32, bool)> {
     let modest = |(value, scale): Scaled| match value {
@@ -72,6 +82,7 @@ fn in_doubles(kind: ExactKind, inputs: [Scaled; 3], is_scaled: bool) -> Option<(
     let value = match kind {
         ExactKind::MultiplyAdd => b.mul_add(c, a),
         ExactKind::Reciprocal if a != 0.0 && b != 0.0 => 1.0 / b,
+        ExactKind::ReciprocalRoot if a > 0.0 => reciprocal_root(a)?,
         _ => return None,
     };
     match exponent(value) {
@@ -148,7 +159,10 @@ mod tests {
             if rng.bool() {
                 inputs[0] = (-inputs[1].0 * inputs[2].0, inputs[1].1 + inputs[2].1);
             }
-            let (kind, is_scaled) = ([ExactKind::MultiplyAdd, ExactKind::Reciprocal][rng.usize(..2)], rng.bool());
+            let (kind, is_scaled) = (
+                [ExactKind::MultiplyAdd, ExactKind::Reciprocal, ExactKind::ReciprocalRoot][rng.usize(..3)],
+                rng.bool(),
+            );
             if let Some(quick) = in_doubles(kind, inputs, is_scaled) {
                 assert_eq!(quick, in_quads(kind, inputs, is_scaled, Format::Double, Round::NearestTiesToEven));
                 compared += 1;

@@ -110,6 +110,8 @@ impl Running<'_> {
         let registers = &mut self.thread.registers;
         match operation {
             Operation::Access(access) => self.access(access, lanes, active),
+            Operation::Status(access) => self.status(access, lanes, active),
+            Operation::Counter(counter) => self.count(counter, active),
             Operation::Block2d(block) => self.block_2d(block),
             Operation::MediaBlock(block) => self.media_block(block),
             Operation::Texel(access) => self.texel_access(access, lanes, active),

@@ -58,6 +58,12 @@ impl Publications {
     }
 }
 
+/// The work-group that has an index, of so many along each axis.
+pub(crate) fn group_at(index: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
+    let index = index as u32;
+    [index % x, index / x % y, index / x / y]
+}
+
 pub(crate) fn join(clock: &mut Vec<u32>, other: &[u32]) {
     if clock.len() < other.len() {
         clock.resize(other.len(), 0);

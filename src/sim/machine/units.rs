@@ -15,6 +15,8 @@ pub struct Units {
     /// Each attribute's value at the upper left corner, and its change across the width and the height.
     pub attributes: BTreeMap<u32, [f32; 3]>,
     pub back_facing: bool,
+    /// A pixel has two to this power of samples.
+    pub sample_bits: u32,
     /// The global and the local pointer of a ray tracing shader.
     pub ray_pointers: OnceLock<[u64; 2]>,
     /// An argument, and a byte of it from which it stands for local memory and for each surface that is not bound.

@@ -185,6 +185,7 @@ impl SendDecoder for Send {
                     lanes = access.deal_to_lanes(self.it.lanes as u8);
                 }
             }
+            Operation::Status(access) => access.offset += message.origin,
             Operation::Texel(access) => access.trim(lengths[0] * grf),
             Operation::Barrier(barrier) => **barrier = self.signal(barrier),
             _ => {}

@@ -1,7 +1,7 @@
 //! Decodes the messages that go to memory by address.
 
 use super::decoder::Decoder;
-use crate::sim::machine::code::{Access, Block2d, Operand, Operation, Scalar, Space};
+use crate::sim::machine::code::{Access, Action, Block2d, Counter, Operand, Operation, Payload, Scalar, Space};
 use crate::tables::behaviour::{self, Kind, Layout, Role, Settings};
 use crate::tables::{OperandKind, Type};
 use crate::visa::{self, VarId};
@@ -56,9 +56,16 @@ impl Decoder<'_> {
         let pitch = self.optional_scalar(Role::Pitch)?.or(self.index_of(Role::Pitch).map(|_| packed));
         let address_bytes = self.power_of_two("address_bytes", settings.address_bytes, 1..=8)?;
         let address = self.address(address_bytes, pitch.is_some())?;
-        let Some(action) = self.action(kind, settings, &shape)? else { return Ok(Operation::Nothing) };
+        let (action, operation): (_, fn(_) -> _) = match kind {
+            Kind::Status => {
+                let dword = |offset| Action::Load(Payload { offset, lane_stride: 0, component_stride: 0, slot: 4 });
+                (self.raw(Role::Data, 4)?.map(dword), Operation::Status)
+            }
+            _ => (self.action(kind, settings, &shape)?, Operation::Access),
+        };
+        let Some(action) = action else { return Ok(Operation::Nothing) };
         let alignment = self.power_of_two("alignment", settings.alignment.unwrap_or(settings.datum), 1..=u32::MAX)?;
-        Ok(Operation::Access(Box::new(Access {
+        Ok(operation(Box::new(Access {
             action,
             space,
             address,
@@ -72,6 +79,16 @@ impl Decoder<'_> {
             datum: shape.datum,
             components: shape.components,
             padding: settings.padding,
+        })))
+    }
+
+    pub(super) fn counter(&self, settings: &Settings) -> Result<Operation, String> {
+        let shape = self.shape(settings)?;
+        Ok(Operation::Counter(Box::new(Counter {
+            surface: self.handle(Role::Surface, settings.space)?,
+            update: settings.update,
+            result: self.payload(Role::Data, &shape)?,
+            operand: self.payload(Role::A, &shape)?,
         })))
     }
 

@@ -12,13 +12,20 @@ impl Decoder<'_> {
         let barrier = |barrier| Ok(Operation::Barrier(Box::new(barrier)));
         match kind {
             _ if !settings.modelled => self.unsupported(),
-            Kind::Gather | Kind::Scatter | Kind::Atomic | Kind::BlockLoad | Kind::BlockStore => {
+            Kind::Gather | Kind::Scatter | Kind::Atomic | Kind::BlockLoad | Kind::BlockStore | Kind::Status => {
                 self.access(kind, settings)
             }
             Kind::Block2dLoad | Kind::Block2dStore => self.block_2d(kind == Kind::Block2dStore, settings),
             Kind::MediaLoad | Kind::MediaStore => self.media_block(kind == Kind::MediaStore, settings),
             Kind::TexelLoad | Kind::TexelStore | Kind::TexelAtomic => self.typed(kind, settings),
-            Kind::Sample | Kind::SampleFour | Kind::Fetch | Kind::ImageSize => self.sampler(kind, settings),
+            Kind::Counter => self.counter(settings),
+            Kind::Sample
+            | Kind::SampleFour
+            | Kind::LevelQuery
+            | Kind::Fetch
+            | Kind::ControlWord
+            | Kind::ImageSize
+            | Kind::SampleCount => self.sampler(kind, settings),
             Kind::MatrixProduct => self.matrix_product(settings),
             Kind::Lookup => self.lookup(),
             Kind::Barrier => barrier(Barrier::Full),
@@ -35,6 +42,7 @@ impl Decoder<'_> {
                 Ok(Operation::Record(Box::new(Send { ignores_mask: settings.ignores_mask, ..self.recorded(kind)? })))
             }
             Kind::Fence if settings.global => Ok(Operation::Fence { reaches_device: settings.reaches_device }),
+            Kind::ThreadEnd => Ok(Operation::End),
             Kind::Prefetch | Kind::Fence => Ok(Operation::Nothing),
             Kind::Unmodelled => self.unsupported(),
         }

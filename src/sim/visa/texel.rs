@@ -2,7 +2,9 @@
 
 use super::decoder::Decoder;
 use super::payload::Shape;
-use crate::sim::machine::code::{Action, MediaBlock, Operand, Operation, Payload, Sample, TexelAccess, TexelAction};
+use crate::sim::machine::code::{
+    Action, MediaBlock, Operand, Operation, Payload, Query, Sample, TexelAccess, TexelAction,
+};
 use crate::tables::behaviour::{Kind, Role, Settings, Space};
 
 /// The bits that a lane's texel offsets share, and those of an array's layer below them.
@@ -25,10 +27,11 @@ impl Decoder<'_> {
         Ok(Operation::MediaBlock(Box::new(block)))
     }
 
+    /// `parameter` gives the operand that has a role.
     fn texel(
         &self,
         action: TexelAction,
-        [u, v, r]: [Result<Operand, String>; 3],
+        parameter: impl Fn(Role) -> Result<Operand, String>,
         shape: Shape,
         space: Space,
     ) -> Result<Operation, String> {
@@ -39,11 +42,17 @@ impl Decoder<'_> {
             true => self.raw(Role::Data, channel_bytes + self.grf)?,
             false => None,
         };
+        let has = |role: &Role| self.index_of(*role).is_some();
+        let first_of = |roles: &[Role]| parameter(roles.iter().copied().find(has).unwrap_or(roles[0]));
+        let control = [Role::Control0, Role::Control1, Role::Control2, Role::Control3].into_iter().filter(has);
         Ok(Operation::Texel(Box::new(TexelAccess {
             null_mask: null_mask.map(|data| data + channel_bytes),
             action,
             surface,
-            coordinates: [u?, v?, r?],
+            coordinates: [parameter(Role::U)?, parameter(Role::V)?, first_of(&[Role::LayerOffsets, Role::R])?],
+            level: first_of(&[Role::Lod, Role::Bias, Role::LaneOffsets])?,
+            sample: has(&Role::SampleIndex).then(|| parameter(Role::SampleIndex)).transpose()?,
+            control: control.map(&parameter).collect::<Result<_, _>>()?,
             offsets,
             channels: shape.components,
         })))
@@ -53,9 +62,8 @@ impl Decoder<'_> {
         let shape = self.shape(settings)?;
         let Some(action) = self.action(kind, settings, &shape)? else { return Ok(Operation::Nothing) };
         let bytes = self.power_of_two("address_bytes", settings.address_bytes, 1..=8)?;
-        let coordinates =
-            [Role::U, Role::V, Role::R].map(|role| self.frame.packed(self.operand(role), bytes, self.count()));
-        self.texel(TexelAction::Access(action), coordinates, shape, settings.space)
+        let parameter = |role| self.frame.packed(self.operand(role), bytes, self.count());
+        self.texel(TexelAction::Access(action), parameter, shape, settings.space)
     }
 
     /// One that is left off the end is zero.
@@ -75,15 +83,22 @@ impl Decoder<'_> {
         };
         let Some(result) = self.payload(Role::Data, &shape)? else { return Ok(Operation::Nothing) };
         let action = match kind {
-            Kind::ImageSize => TexelAction::Size(result),
+            Kind::ImageSize => TexelAction::Query(Query::Size, result),
+            Kind::SampleCount => TexelAction::Query(Query::Samples, result),
+            Kind::ControlWord => TexelAction::Query(Query::ControlWord, result),
             Kind::Fetch => TexelAction::Access(Action::Load(result)),
-            _ => TexelAction::Sample(self.sample(result, gathers, settings)?),
+            _ => TexelAction::Sample(Box::new(self.sample(kind, result, gathers, settings)?)),
         };
-        let third = if self.index_of(Role::LayerOffsets).is_some() { Role::LayerOffsets } else { Role::R };
-        self.texel(action, [Role::U, Role::V, third].map(|role| self.parameter(role)), shape, settings.space)
+        self.texel(action, |role| self.parameter(role), shape, settings.space)
     }
 
-    fn sample(&self, result: Payload, gathers: Option<usize>, settings: &Settings) -> Result<Sample, String> {
+    fn sample(
+        &self,
+        kind: Kind,
+        result: Payload,
+        gathers: Option<usize>,
+        settings: &Settings,
+    ) -> Result<Sample, String> {
         let has = |role| self.index_of(role).is_some();
         let bits = self.within("offset_bits", settings.offset_bits, PACKED_BITS / 3..=PACKED_BITS)?;
         let packed = |role, start: u32| (0..PACKED_BITS / bits).map(|axis| (role, start + axis * bits)).collect();
@@ -96,6 +111,9 @@ impl Decoder<'_> {
         } else {
             Vec::new()
         };
+        let layer_bits = self.within("layer_bits", settings.layer_bits, 0..=16)?;
+        let gradient =
+            |[u, v, r]: [Role; 3]| Ok::<_, String>([self.parameter(u)?, self.parameter(v)?, self.parameter(r)?]);
         Ok(Sample {
             sampler: self.handle(Role::Sampler, settings.space)?,
             result,
@@ -104,6 +122,15 @@ impl Decoder<'_> {
             offsets: (offsets.into_iter().map(|(role, start)| Ok((self.parameter(role)?, start, bits))))
                 .collect::<Result<_, String>>()?,
             has_packed_layer: has(Role::LayerOffsets),
+            choice: settings.level,
+            taken_bits: if has(Role::Lod) || has(Role::Bias) { layer_bits } else { PACKED_BITS },
+            cube: (layer_bits == 0).then(|| self.parameter(Role::Layer)).transpose()?,
+            lowest_level: self.parameter(Role::LowestLevel)?,
+            gradients: [
+                gradient([Role::Dudx, Role::Dvdx, Role::Drdx])?,
+                gradient([Role::Dudy, Role::Dvdy, Role::Drdy])?,
+            ],
+            only_level: kind == Kind::LevelQuery,
         })
     }
 }

@@ -37,8 +37,7 @@ fn marker() -> Vec<u8> {
 
 fn argument(word: &str) -> Argument {
     let (kind, rest) = word.split_at(1);
-    let layout =
-        ImageLayout { size: [IMAGE_SIDE, IMAGE_SIDE, 1], order: ChannelOrder::Rgba, channel_type: ChannelType::Float };
+    let layout = ImageLayout::new([IMAGE_SIDE, IMAGE_SIDE, 1], ChannelOrder::Rgba, ChannelType::Float);
     match kind {
         "b" => Argument::Buffer(vec![0; rest.parse().unwrap()]),
         "l" => Argument::Null(rest.parse().unwrap()),

@@ -37,9 +37,21 @@ pub(crate) const ROLES: &[Term] = &[
     ("r", "Its third"),
     ("lod", "A level of an image"),
     ("bias", "A bias on the level"),
+    ("lowest_level", "The finest level that may be used"),
+    ("layer", "Which cube of an array"),
+    ("dudx", "How far `u` moves to the next pixel along x"),
+    ("dudy", "And along y"),
+    ("dvdx", "The same for `v`, along x"),
+    ("dvdy", "And along y"),
+    ("drdx", "The same for `r`, along x"),
+    ("drdy", "And along y"),
+    ("control0", "The lowest part of the 64 bits that say which plane holds each sample of a texel"),
+    ("control1", "The second of its two or four parts"),
+    ("control2", "The third"),
+    ("control3", "The fourth"),
     ("reference", "What each texel is compared with"),
     ("texel_offsets", "Three offsets of four bits for all lanes, `u`'s highest"),
-    ("lane_offsets", "Each lane's own offsets, in its low twelve bits"),
+    ("lane_offsets", "Each lane's own offsets, in its low twelve bits. A level or a bias may have the others"),
     ("layer_offsets", "In place of `r`: an array's layer in twelve bits, then each lane's own offsets"),
     ("u_offset", "Each lane's own offset along `u`"),
     ("v_offset", "And along `v`"),
@@ -48,7 +60,7 @@ pub(crate) const ROLES: &[Term] = &[
     ("producers", "How many threads produce"),
     ("consumers", "How many consume"),
     ("header", "A render-target write's header"),
-    ("sample_index", "The sample that it writes"),
+    ("sample_index", "A sample of a pixel or a texel"),
     ("coarse_counter", "Its coarse pixel counter"),
     ("target_index", "Its target's index"),
     ("source_alpha", "The alpha of its first source"),
@@ -132,6 +144,16 @@ pub(crate) const WORD_LISTS: &[WordList] = &[
         ],
     },
     WordList {
+        name: "level",
+        words: &[
+            ("first", "Level 0"),
+            ("given", "The one that `lod` names"),
+            ("implied", "The one that the positions in each square of four lanes imply"),
+            ("biased", "That one, plus `bias`"),
+            ("gradients", "The one that `dudx` to `drdy` imply"),
+        ],
+    },
+    WordList {
         name: "element",
         words: &[
             ("unsigned", "An unsigned integer"),
@@ -182,6 +204,8 @@ pub(crate) const SETTINGS: &[(&str, Value, &str)] = &[
     ("x_offset", Value::Number(0), "Added to `x`"),
     ("y_offset", Value::Number(0), "Added to `y`"),
     ("offset_bits", Value::Number(4), "The bits of each of a lane's own texel offsets"),
+    ("level", Value::Word("level"), "Which level a sampler uses"),
+    ("layer_bits", Value::Number(0), "So many low bits of `lod` or `bias` stand for `layer`"),
     ("a_element", Value::Word("element"), "The elements of `a`"),
     ("a_bits", Value::Number(8), "Their size, for integers"),
     ("b_element", Value::Word("element"), "The elements of `b`"),
@@ -231,14 +255,17 @@ const BLOCK_2D: Term = (
     "datum width height blocks? transposed? interleaved? x_offset? y_offset?",
 );
 const MEDIA: Term = ("data surface x y model?", "space width height");
-const TEXELS: Term = ("data surface u v? r? lod? model?", "space address_bytes datum channels slot?");
+const TEXELS: Term = ("data surface u v? r? lod? sample_index? model?", "space address_bytes datum channels slot?");
 const TEXEL_ATOMIC: Term = ("data surface u v? r? lod? a? b? model?", "space address_bytes datum update slot?");
 const SAMPLE: Term = (
     "data surface sampler u v? r? lod? bias? reference? texel_offsets? lane_offsets? layer_offsets? u_offset? \
-     v_offset? paired? null_mask?",
-    "space datum channels offset_bits?",
+     v_offset? lowest_level? layer? dudx? dudy? dvdx? dvdy? drdx? drdy? paired? null_mask?",
+    "space datum channels offset_bits? level? layer_bits?",
 );
-const FETCH: Term = ("data surface u v? r? lod? texel_offsets? paired? null_mask?", "space datum channels");
+const FETCH: Term = (
+    "data surface u v? r? lod? sample_index? control0? control1? control2? control3? texel_offsets? paired? null_mask?",
+    "space datum channels",
+);
 const PRODUCT: Term = ("data a b sum? a_scales? b_scales?", "a_element b_element depth height a_bits? b_bits? shared?");
 const TARGET: Term = (
     "surface red green blue alpha header? sample_index? coarse_counter? target_index? source_alpha? sample_mask? \
@@ -250,6 +277,8 @@ pub(crate) const KINDS: &[Kind] = &[
     load("gather", "Reads at each lane's address. With null data, it prefetches", SCATTERED),
     store("scatter", "Writes at each lane's address", SCATTERED),
     load("atomic", "Updates the datum at each lane's address, and returns its old value", ATOMIC),
+    load("status", "Returns a dword with a bit for each lane whose data is mapped", SCATTERED),
+    load("counter", "Updates a surface's counter for each lane", ("data surface a model?", "space update")),
     load("block_load", "Reads consecutive data at one address", BLOCK),
     store("block_store", "Writes consecutive data at one address", BLOCK),
     load("block_2d_load", "Reads blocks of a matrix in memory", BLOCK_2D),
@@ -261,8 +290,11 @@ pub(crate) const KINDS: &[Kind] = &[
     load("texel_atomic", "Updates a texel for each lane", TEXEL_ATOMIC),
     load("sample", "Filters an image", SAMPLE),
     load("sample_four", "Returns one channel of the four texels around a point", SAMPLE),
+    load("level_query", "Returns the level that a sample would use, and the one that it would ask for", SAMPLE),
     load("fetch", "Reads a texel through the sampler, without filtering", FETCH),
     load("image_size", "Returns an image's extents and its number of levels", ("data surface lod?", FETCH.1)),
+    load("sample_count", "Returns how many samples each texel has", ("data surface", FETCH.1)),
+    load("control_word", "Returns the word that says which plane holds each sample of a texel", FETCH),
     load("matrix_product", "`data = sum + a * b`", PRODUCT),
     load(
         "lookup",
@@ -276,6 +308,7 @@ pub(crate) const KINDS: &[Kind] = &[
     store("named_wait", "Waits for a named barrier", ("id", "")),
     store("target_write", "Writes a pixel, and is recorded", TARGET),
     opaque("recorded", "Goes to a unit whose inside is not public, and is recorded", "ignores_mask?"),
+    opaque("thread_end", "Ends the thread", ""),
     opaque("prefetch", "Only warms a cache", ""),
     opaque("fence", "Orders accesses or flushes a cache, which decides what is a race", "global? reaches_device?"),
     opaque("unmodelled", "The simulator refuses it", ""),

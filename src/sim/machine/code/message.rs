@@ -2,7 +2,7 @@
 
 use super::lanes::Lanes;
 use super::operand::Operand;
-use crate::tables::behaviour::{Padding, Update};
+use crate::tables::behaviour::{Level, Padding, Update};
 
 /// Where the data of a message lies in the registers.
 #[derive(Clone, Copy, Debug)]
@@ -142,8 +142,15 @@ impl MediaBlock {
 #[derive(Clone, Debug)]
 pub(crate) enum TexelAction {
     Access(Action),
-    Sample(Sample),
-    Size(Payload),
+    Sample(Box<Sample>),
+    Query(Query, Payload),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Query {
+    Size,
+    Samples,
+    ControlWord,
 }
 
 #[derive(Clone, Debug)]
@@ -158,6 +165,16 @@ pub(crate) struct Sample {
     pub offsets: Vec<(Operand, u32, u32)>,
     /// The third coordinate is an array's layer, in twelve bits.
     pub has_packed_layer: bool,
+    pub choice: Level,
+    /// So many low bits of the level or the bias hold something else.
+    pub taken_bits: u32,
+    /// Which cube of an array. Without it, those bits say.
+    pub cube: Option<Operand>,
+    pub lowest_level: Operand,
+    /// Along x and along y.
+    pub gradients: [[Operand; 3]; 2],
+    /// It answers with the level, in place of a colour.
+    pub only_level: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -167,6 +184,11 @@ pub(crate) struct TexelAccess {
     pub action: TexelAction,
     pub surface: Handle,
     pub coordinates: [Operand; 3],
+    /// For a sample, it may be a bias.
+    pub level: Operand,
+    pub sample: Option<Operand>,
+    /// The parts of the word that says which plane holds each sample, from the lowest on.
+    pub control: Vec<Operand>,
     pub offsets: Operand,
     pub channels: Vec<u32>,
 }
@@ -174,13 +196,22 @@ pub(crate) struct TexelAccess {
 impl TexelAccess {
     /// Drops the channels of the answer that lie past so many bytes.
     pub fn trim(&mut self, bytes: u32) {
-        if let TexelAction::Access(Action::Load(to))
-        | TexelAction::Sample(Sample { result: to, .. })
-        | TexelAction::Size(to) = self.action
-        {
-            self.channels.truncate((bytes / to.component_stride) as usize);
-        }
+        let to = match &self.action {
+            TexelAction::Access(Action::Load(to)) | TexelAction::Query(_, to) => to,
+            TexelAction::Sample(sample) => &sample.result,
+            TexelAction::Access(_) => return,
+        };
+        self.channels.truncate((bytes / to.component_stride) as usize);
     }
+}
+
+/// Updates the counter that a surface has beside its contents.
+#[derive(Clone, Debug)]
+pub(crate) struct Counter {
+    pub surface: Handle,
+    pub update: Update,
+    pub result: Option<Payload>,
+    pub operand: Option<Payload>,
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::arithmetic::Arithmetic;
 use super::lanes::Lanes;
 use super::matrix::Dpas;
-use super::message::{Access, Barrier, Block2d, MediaBlock, PixelSources, Source, TexelAccess};
+use super::message::{Access, Barrier, Block2d, Counter, MediaBlock, PixelSources, Source, TexelAccess};
 use super::native::{Branch, Exact, Timing};
 use super::operand::{Guard, Operand};
 use crate::native::Words;
@@ -47,6 +47,9 @@ pub(crate) enum Operation {
     Access(Box<Access>),
     Block2d(Box<Block2d>),
     MediaBlock(Box<MediaBlock>),
+    /// Its data is one dword, with a bit for each lane whose access would be in bounds.
+    Status(Box<Access>),
+    Counter(Box<Counter>),
     Texel(Box<TexelAccess>),
     Dpas(Box<Dpas>),
     /// The result, the table and the indices.

@@ -19,13 +19,6 @@ const MAX_PAYLOAD_BYTES: usize = 1 << 16;
 const PRINTF_BUFFER_BYTES: usize = 4 << 20;
 const ASSERT_BUFFER_BYTES: usize = 64 << 10;
 
-/// Those that an image's texels reach over.
-fn image_bytes(argument: &Argument) -> Option<usize> {
-    let (layout, row_bytes) = argument.image()?;
-    let rows = layout.size[1] as usize * layout.size[2] as usize;
-    Some(rows.checked_sub(1).map_or(0, |before| before.saturating_mul(row_bytes).saturating_add(layout.row_bytes())))
-}
-
 impl Dispatch<'_> {
     pub(super) fn allocate_arguments(&mut self, kernel: &Kernel, arguments: &[Argument]) -> Result<(), String> {
         if !kernel.parameters.is_empty() && arguments.len() != kernel.parameters.len() {
@@ -42,6 +35,8 @@ impl Dispatch<'_> {
         for (index, argument) in arguments.iter().enumerate() {
             let name = kernel.argument_name(index);
             let mut entries = self.info.payload_arguments.iter().filter(|entry| entry.arg_index == Some(index as u32));
+            let image_type = entries.clone().find_map(|entry| entry.image_type);
+            let image = argument.image().map(|(layout, row_bytes)| BoundImage::new(layout, 0, row_bytes, image_type));
             let address = match (argument, entries.find(|entry| entry.addrmode == Some(AddrMode::Slm))) {
                 (Argument::Null(size), Some(entry)) => {
                     let align = if std::mem::take(&mut is_first) { 1 } else { entry.slm_alignment.max(1) };
@@ -56,7 +51,9 @@ impl Dispatch<'_> {
                 _ if argument.size() > MAX_ALLOCATION => {
                     return Err(format!("{name} has more than {MAX_ALLOCATION} bytes"));
                 }
-                _ if let Some(needed) = image_bytes(argument).filter(|&it| it == 0 || it > argument.size()) => {
+                _ if let Some(needed) =
+                    image.map(|it| it.reach().unwrap_or(0)).filter(|&it| it == 0 || it > argument.size()) =>
+                {
                     let size = argument.size();
                     return Err(format!("{name} needs {needed} bytes for its size and format, and has {size}"));
                 }
@@ -223,6 +220,8 @@ impl Dispatch<'_> {
                     ImageDepth => depth,
                     ImageArraySize if image_type == Some(zeinfo::ImageType::Image1dArray) => height,
                     ImageArraySize => depth,
+                    ImageNumMipLevels if layout.levels > 1 => layout.levels,
+                    ImageNumSamples if layout.samples > 1 => layout.samples,
                     ImageChannelOrder => layout.order as u32,
                     ImageChannelDataType => layout.channel_type as u32,
                     FlatImageBaseoffset => return Ok(address.to_le_bytes().into()),
@@ -310,7 +309,12 @@ impl Kernel {
 
 impl From<&zeinfo::InlineSampler> for Sampler {
     fn from(inline: &zeinfo::InlineSampler) -> Self {
-        Self { normalized: inline.normalized, addressing: inline.addrmode, filter: inline.filtermode, comparison: None }
+        Self {
+            normalized: inline.normalized,
+            addressing: inline.addrmode,
+            filter: inline.filtermode,
+            ..Self::default()
+        }
     }
 }
 

@@ -9,9 +9,10 @@ use crate::sim::machine::trouble::Lane;
 
 impl Dispatch<'_> {
     /// The launch must have ended: this freezes its memory.
-    pub(super) fn diagnose(&mut self, group: [u32; 3], incident: &Incident) -> Fault {
+    pub(super) fn diagnose(&mut self, index: u64, incident: &Incident) -> Fault {
+        let group = self.grid.group(index);
         let (program, mut reason) = (self.device.program, incident.trouble.reason.clone());
-        let variable = self.unset_variable(group, incident).and_then(|it| self.device.checks?.variables.get(it));
+        let variable = self.unset_variable(index, incident).and_then(|it| self.device.checks?.variables.get(it));
         match variable {
             Some(name) => reason += &format!("; it comes from {name}, which was not set"),
             None if incident.trouble.is_never_written() => reason += &self.origins_of_garbage(group, incident),
@@ -64,7 +65,7 @@ impl Dispatch<'_> {
     }
 
     /// Shadow bits do not say where they come from. So the work-group runs again with fewer and fewer variables unset.
-    fn unset_variable(&mut self, group: [u32; 3], incident: &Incident) -> Option<usize> {
+    fn unset_variable(&mut self, group: u64, incident: &Incident) -> Option<usize> {
         let all = Vec::from_iter(incident.unset.iter().copied());
         let mut suspects = &all[..];
         if !incident.trouble.is_never_written() || suspects.is_empty() || self.recurs(group, incident.step, &[]) {
@@ -78,7 +79,7 @@ impl Dispatch<'_> {
         (all.len() == 1 || self.recurs(group, incident.step, suspects)).then_some(suspects[0])
     }
 
-    fn recurs(&mut self, group: [u32; 3], step: usize, unset: &[usize]) -> bool {
+    fn recurs(&mut self, group: u64, step: usize, unset: &[usize]) -> bool {
         self.device.memory.freeze();
         (self.device.unset, self.device.keeps_going, self.device.races) = (Some(unset.to_vec()), true, None);
         let mut worker = Worker::default();

@@ -31,15 +31,10 @@ pub(super) struct Worker {
 
 impl Worker {
     /// `abandon` is asked now and then whether the result is still wanted.
-    pub fn run(
-        &mut self,
-        dispatch: &Dispatch,
-        group: [u32; 3],
-        abandon: &dyn Fn() -> bool,
-    ) -> Result<Work, Box<Incident>> {
-        let mut payload = dispatch.group_payload(group);
+    pub fn run(&mut self, dispatch: &Dispatch, group: u64, abandon: &dyn Fn() -> bool) -> Result<Work, Box<Incident>> {
+        let mut payload = dispatch.group_payload(dispatch.grid.group(group));
         let threads = payload.threads;
-        self.group = dispatch.grid.index_of(group);
+        self.group = group;
         self.local.reset(dispatch.local_bytes, threads);
         self.barriers.reset(threads);
         self.complaints.clear();

@@ -22,7 +22,7 @@ pub(crate) use dispatch::{segment_address, symbol_address};
 pub(crate) use error::{Error, Fault};
 pub(crate) use heaps::driver_symbol;
 pub use range::Range;
-pub use request::{Argument, Launch};
+pub use request::{Argument, GlobalRaces, Launch};
 pub(crate) use request::{DEFAULT_STEP_LIMIT, Kernel};
 pub(crate) use run::Outcome;
 pub use setup::Setup;

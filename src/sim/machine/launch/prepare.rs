@@ -54,6 +54,7 @@ impl<'a> Dispatch<'a> {
             memory,
             surfaces: FxHashMap::from_iter([((false, LOCAL_MEMORY_INDEX), Surface::Local)]),
             samplers: FxHashMap::default(),
+            counters: Default::default(),
             state_heap: kernel.platform.has(Feature::AddressedStates).then_some(STATE_HEAP),
             implicit_arguments: 0,
             fuses: kernel.platform.has(Feature::FusedEu) && !info.execution_env.require_disable_eufusion,

@@ -1,5 +1,6 @@
 //! The index space of a launch, and its division into work-groups and threads.
 
+use crate::sim::machine::order::group_at;
 use crate::tables::Platform;
 use crate::zeinfo;
 
@@ -70,13 +71,8 @@ impl Grid {
         self.groups.iter().map(|&count| u64::from(count)).product()
     }
 
-    pub fn index_of(&self, group: [u32; 3]) -> u64 {
-        (0..3).rfold(0, |index, axis| index * u64::from(self.groups[axis]) + u64::from(group[axis]))
-    }
-
     pub fn group(&self, index: u64) -> [u32; 3] {
-        let ([x, y, _], index) = (self.groups, index as u32);
-        [index % x, index / x % y, index / x / y]
+        group_at(index, self.groups)
     }
 
     /// The last work-group along an axis is smaller when the local size does not divide the global size.

@@ -92,6 +92,15 @@ impl Kernel {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GlobalRaces {
+    #[default]
+    Ignored,
+    Faults,
+    /// But the launch goes on after one that lacks only the fence of a barrier, and tells it at the end.
+    ForgivingFences,
+}
+
 pub struct Launch<'a> {
     pub range: Range,
     pub driver: Driver,
@@ -103,10 +112,8 @@ pub struct Launch<'a> {
     pub shared: &'a [Storage],
     /// It goes on after the faults that hardware passes over, and tells them at the end.
     pub keeps_going: bool,
-    /// Those on global memory. Races on local memory are always found.
-    pub finds_races: bool,
-    /// It goes on after one that lacks only the fence of a barrier, and tells it at the end.
-    pub forgives_fences: bool,
+    /// Races on local memory are always found.
+    pub global_races: GlobalRaces,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -115,18 +122,7 @@ impl Launch<'_> {
     /// With the defaults for all else.
     pub fn over(range: Range) -> Self {
         let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
-        let (units, keeps_going, finds_races, forgives_fences) = Default::default();
-        Self {
-            range,
-            driver,
-            step_limit,
-            math_error,
-            units,
-            shared: &[],
-            keeps_going,
-            finds_races,
-            forgives_fences,
-            progress: &|_| {},
-        }
+        let (units, keeps_going, global_races) = Default::default();
+        Self { range, driver, step_limit, math_error, units, shared: &[], keeps_going, global_races, progress: &|_| {} }
     }
 }

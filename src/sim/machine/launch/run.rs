@@ -14,7 +14,7 @@ use super::error::{Error, Fault};
 use super::group::Worker;
 use super::layout::{AssertHeader, PrintfHeader};
 use super::range::{Grid, Range};
-use super::request::{Argument, Kernel, Launch};
+use super::request::{Argument, GlobalRaces, Kernel, Launch};
 use super::walk::{Driver, Walk};
 use crate::sim::machine::execute::{EXCEPTION, Work};
 use crate::sim::machine::history::Races;
@@ -48,12 +48,13 @@ impl Kernel {
     pub fn run(&self, launch: &Launch, arguments: &mut [Argument], data: &mut ProgramData) -> Result<Outcome, Error> {
         let mut dispatch = Dispatch::new(self, launch, arguments, data).map_err(Error::Launch)?;
         let groups = dispatch.grid.group_total();
-        dispatch.device.races = launch.finds_races.then(|| Races::over(dispatch.grid.groups, launch.forgives_fences));
+        let races = || Races::over(dispatch.grid.groups, launch.global_races == GlobalRaces::ForgivingFences);
+        dispatch.device.races = (launch.global_races != GlobalRaces::Ignored).then(races);
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
         let total = Mutex::new((Work::default(), BTreeMap::<usize, (u64, Incident)>::new()));
         let run = |worker: &mut Worker, index: u64| {
-            let result = worker.run(&dispatch, dispatch.grid.group(index), &|| first_fault.load(Relaxed) < index);
+            let result = worker.run(&dispatch, index, &|| first_fault.load(Relaxed) < index);
             if let Ok(work) = result {
                 let (total, complaints) = &mut *total.lock().expect("no thread panics while it adds");
                 *total += work;
@@ -68,7 +69,7 @@ impl Kernel {
         };
         let stop = (0..groups).into_par_iter().map_init(Worker::default, run).find_map_first(|stop| stop);
         if let Some((index, incident)) = stop {
-            let mut fault = dispatch.diagnose(dispatch.grid.group(index), &incident);
+            let mut fault = dispatch.diagnose(index, &incident);
             if let Some((reason, messages)) = dispatch.complaint(data).filter(|_| fault.reason == EXCEPTION) {
                 (fault.reason, fault.messages) = (reason.to_owned(), messages);
             }
@@ -80,7 +81,7 @@ impl Kernel {
         // An unrolled loop has many steps for a line.
         let place = |&(&step, _): &(&usize, _)| self.program.source(step).ok_or(step);
         let firsts = complaints.iter().unique_by(place).map(|(_, first)| first).take(MOST_COMPLAINTS);
-        let faults = firsts.map(|(index, incident)| dispatch.diagnose(dispatch.grid.group(*index), incident)).collect();
+        let faults = firsts.map(|(index, incident)| dispatch.diagnose(*index, incident)).collect();
         Ok(Outcome { printed, work, faults })
     }
 }

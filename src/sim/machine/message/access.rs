@@ -271,6 +271,17 @@ impl<'a> Running<'a> {
         Ok(())
     }
 
+    pub fn status(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<(), Trouble> {
+        let (base, addresses) = (self.base(&access.space)?, self.addresses(access, lanes, active)?);
+        let size = access.datum * access.components.len() as u32;
+        let mapped = each_lane(active).filter(|&lane| self.locate(base, addresses[lane], size, lane).is_ok());
+        let bits = mapped.fold(0, |bits, lane| bits | 1 << lane);
+        if let Action::Load(to) = access.action {
+            self.thread.registers.set(to.offset as usize, 4, bits, 0);
+        }
+        Ok(())
+    }
+
     /// Compilers widen loads, as of three elements to four. So a load from `start` in a buffer may run on to the end
     /// of its last cache line, which is always mapped. Those bytes are undefined, and `fault` is told if they are used.
     fn read_past_end(

@@ -3,12 +3,29 @@
 use rustc_apfloat::Round;
 
 use crate::meaning::Format;
-use crate::sim::machine::code::Payload;
+use crate::sim::machine::code::{Counter, Payload, each_lane};
+use crate::sim::machine::device::Surface;
 use crate::sim::machine::running::Running;
 use crate::sim::machine::trouble::{Trouble, never_written};
 use crate::tables::behaviour::Update;
 
 impl Running<'_> {
+    /// A counter starts as zero.
+    pub fn count(&mut self, it: &Counter, active: u32) -> Result<(), Trouble> {
+        let address = match self.surface(&it.surface)? {
+            &Surface::Buffer(address) => address,
+            Surface::Image(image) => image.address,
+            _ => return Err("only a buffer or an image has a counter".into()),
+        };
+        let mut counters = self.device.counters.lock().expect("no thread panics while it counts");
+        let count = counters.entry(address).or_default();
+        for lane in each_lane(active) {
+            *count = self.atomic((it.update, false), it.result, [it.operand, None], 4, lane, *count)?;
+        }
+        self.publish();
+        Ok(())
+    }
+
     /// Writes one lane's result register, and returns the value that replaces `old`.
     pub fn atomic(
         &mut self,

@@ -7,4 +7,5 @@ mod cell;
 mod late;
 mod race;
 mod record;
+mod sample;
 mod texel;

@@ -3,7 +3,7 @@
 use crate::sim::machine::history::{Conflict, Races, Visitor};
 use crate::sim::machine::local::{Accessor, Race, Use};
 use crate::sim::machine::memory::Allocation;
-use crate::sim::machine::order::Observer;
+use crate::sim::machine::order::{Observer, group_at};
 use crate::sim::machine::running::Running;
 use crate::sim::machine::trouble::Trouble;
 
@@ -86,20 +86,21 @@ impl Running<'_> {
         now: &str,
         lane: usize,
     ) -> Result<(), Trouble> {
+        let is_forgiven = races.forgives_fences && self.observer().follows_in_group(event, false);
+        if (is_forgiven || self.device.keeps_going) && self.thread.complaints.contains_key(&self.thread.current) {
+            return Ok(());
+        }
         let (verb, place) = (if is_write { "wrote" } else { "used" }, self.device.program.place(step));
-        let [x, y, _] = races.groups.map(u64::from);
+        let [x, y, z] = group_at(event.group, races.groups);
         let (whose, missing) = match (event.group == self.group, is_write) {
             (true, true) => (String::new(), "no barrier that fences global memory"),
             (true, false) => (String::new(), "no barrier"),
-            (false, _) => (
-                format!(" of work-group {},{},{}", event.group % x, event.group / x % y, event.group / x / y),
-                "no release and acquire of the device's scope",
-            ),
+            (false, _) => (format!(" of work-group {x},{y},{z}"), "no release and acquire of the device's scope"),
         };
         let (name, thread) = (&buffer.name, event.thread);
         let other = format!("thread {thread}{whose} {verb} it at {place} with {missing} between");
         let reason = format!("race on global memory: byte {byte} of {name} is {now} here, and {other}");
-        if races.forgives_fences && self.observer().follows_in_group(event, false) {
+        if is_forgiven {
             self.note(Trouble::in_lane(lane, reason));
             return Ok(());
         }

@@ -98,6 +98,7 @@ pub(super) const PRIMITIVES: &[Primitive] = &[
     rounded("approximate", &[("bound", Takes::Bound), ("operand", R), ("exact", R)], R,
         "A number within `bound` of `exact`: the nearest, unless `--math-error` asks for the farthest."),
     exact("approximates", &[], I, "1 if `--math-error` asks so, else 0."),
+    exact("saturates", &[], I, "1 if the instruction saturates, else 0."),
 ];
 
 impl Primitive {

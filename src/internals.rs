@@ -37,5 +37,7 @@ pub mod sim {
 }
 
 pub mod tables {
-    pub use crate::tables::{Feature, FenceAction, FenceScope, ImplicitArg, Intrinsic, LscUnit, Mark, Platform, RULES, UniformIf};
+    pub use crate::tables::{
+        Feature, FenceAction, FenceScope, FenceUnit, ImplicitArg, Intrinsic, LscUnit, Mark, Platform, RULES, UniformIf,
+    };
 }

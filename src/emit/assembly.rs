@@ -119,7 +119,10 @@ impl Emitter<'_> {
         let source = self.plain(source);
         match operand.constraint {
             _ if operand.ty == ir::Type::I1 => self.op(Opcode::And, &[place, source, source]),
-            Constraint::Uniform => self.put_words(place, source),
+            Constraint::Uniform => (0..source.count()).for_each(|index| {
+                let word = self.in_first_lane(source.element(index));
+                self.copy(place.element(index), word);
+            }),
             _ if self.failure.is_none() => self.move_lanes(place, source, true, true),
             _ => {}
         }

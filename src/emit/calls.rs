@@ -29,25 +29,15 @@ impl Emitter<'_> {
         }
     }
 
-    fn all_kept(&mut self) -> Arg {
+    pub(super) fn all_kept(&mut self) -> Arg {
         let kept = self.kept.unwrap_or_else(|| self.temporary(Type::Q, KEPT_SLOTS, true));
         *self.kept.insert(kept)
-    }
-
-    pub(super) fn read_kept(&mut self, slot: Value) {
-        let (result, kept) = (self.result(), self.all_kept().element(self.signed(slot) as u16));
-        self.copy(result, kept);
-    }
-
-    pub(super) fn write_kept(&mut self, slot: Value, value: Value) {
-        let (kept, [value]) = (self.all_kept().element(self.signed(slot) as u16), self.in_first_lanes([value]));
-        self.copy(kept, value);
     }
 
     pub(super) fn receive_parameters(&mut self, interface: &Interface) {
         if let Some(passed) = interface.kept {
             let own = self.all_kept();
-            self.copy_dwords(own.as_dwords(), passed.as_dwords());
+            self.copy_elements(own.as_dwords(), passed.as_dwords());
         }
         for (&parameter, &place) in self.function[self.function.entry()].parameters.iter().zip(&interface.parameters) {
             self.receive(interface, place, parameter);
@@ -69,7 +59,7 @@ impl Emitter<'_> {
         self.pass(interface, &interface.parameters, self.function.operands(call));
         if let Some(passed) = interface.kept {
             let own = self.all_kept();
-            self.copy_dwords(passed.as_dwords(), own.as_dwords());
+            self.copy_elements(passed.as_dwords(), own.as_dwords());
         }
         self.set_rounding(Rounding::Rte);
         let exec = Exec::masked(self.simd);

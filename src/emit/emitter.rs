@@ -10,13 +10,14 @@ use crate::ir::{Function, IdMap, Location, Op, Type, Value};
 use crate::tables::{FiredRules, Mark};
 use crate::visa;
 
-#[allow(unused_variables, unused_imports, clippy::all)]
+#[allow(unused_variables, unused_imports, unused_parens, clippy::all)]
 mod generated {
     use super::Emitter;
     use crate::emit::builder::{Arg, Issue, Lanes, Rounding};
     use crate::ir::Value;
-    use crate::tables::{Opcode, Type};
-    use crate::visa::VarId;
+    use crate::tables::descriptor::RawMessage;
+    use crate::tables::{Feature, Opcode, Type};
+    use crate::visa::{Exec, VarId};
 
     include!(concat!(env!("OUT_DIR"), "/sequences.rs"));
 }

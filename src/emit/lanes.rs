@@ -1,4 +1,4 @@
-//! Reading other lanes: ballots and shuffles.
+//! Reading other lanes: the first live one, and shuffles.
 
 use super::builder::{Arg, Issue, Lanes, Reg, unsigned_type};
 use super::emitter::Emitter;
@@ -11,18 +11,13 @@ pub(super) fn compare(condition: Condition) -> Issue {
 }
 
 impl Emitter<'_> {
-    /// A bit for each live lane where `condition` holds, as a dword.
-    fn live_bits(&mut self, condition: Option<Arg>) -> Arg {
+    /// A bit for each live lane, as a dword.
+    fn live_bits(&mut self) -> Arg {
         // A comparison leaves the bits of lanes that are off as they were.
         let Arg::Flag(cleared) = self.constant_flag(false) else { return Arg::Null };
-        let (mut live, header) =
+        let (live, header) =
             (Arg::Flag(super::builder::Flag { is_uniform: false, ..cleared }), Arg::predefined(VarId::R0));
         self.issue(compare(Condition::Eq), &[live, header, header]);
-        if let Some(condition) = condition {
-            let both = self.flag(false);
-            self.op(Opcode::And, &[both, live, condition]);
-            live = both;
-        }
         let ty = unsigned_type(u32::from(self.simd / 8).max(2));
         let bits = self.temporary(ty, 1, true);
         self.op(Opcode::Mov, &[bits, live]);
@@ -34,18 +29,11 @@ impl Emitter<'_> {
         dword
     }
 
-    pub(super) fn ballot(&mut self, condition: Value) {
-        let is_true = self.function.constant_bits(condition) == Some(1);
-        let condition = (!is_true).then(|| self.arg(condition));
-        let bits = self.live_bits(condition);
-        self.define(bits.part(Type::D, 0));
-    }
-
     pub(super) fn in_first_lane(&mut self, value: Arg) -> Arg {
         if value.is_uniform() {
             return value;
         }
-        let (live, first) = (self.live_bits(None), self.temporary(Type::Ud, 1, true));
+        let (live, first) = (self.live_bits(), self.temporary(Type::Ud, 1, true));
         self.op(Opcode::Fbl, &[first, live]);
         let result = self.temporary(value.ty().unwrap_or(Type::Ud), 1, true);
         self.read_lane(result, value, first);
@@ -85,26 +73,6 @@ impl Emitter<'_> {
         let (result, value, lane) = (self.result(), self.arg(value), self.arg(lane));
         let lane = self.in_first_lane(lane);
         self.read_lane(result, value, lane);
-    }
-
-    pub(super) fn transpose_blocks(&mut self, blocks: Value) {
-        const ROWS: u16 = 8;
-        const COLUMNS: u16 = 4;
-        let (result, source) = (self.result(), self.arg(blocks));
-        let (block, source) = (self.block_for(result), self.dwords(source));
-        let target = block.as_dwords();
-        if !source.count().is_multiple_of(ROWS * COLUMNS) {
-            return self.fail("its result is not a whole number of blocks");
-        }
-        for column in 0..source.count() / ROWS {
-            let first = source.element(column / COLUMNS * ROWS * COLUMNS + column % COLUMNS);
-            self.across(
-                Opcode::Mov,
-                ROWS as u8,
-                &[target.element(column * ROWS).run(0, 1), first.run(0, COLUMNS as u8)],
-            );
-        }
-        self.unpack_block(result, block);
     }
 
     /// A lane past the last wraps round.

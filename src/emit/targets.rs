@@ -2,12 +2,15 @@
 
 use super::builder::Rounding;
 use super::emitter::Emitter;
-use super::thread::END_OF_THREAD;
 use crate::ir::{Value, operands};
 use crate::tables::descriptor::RawMessage;
 use crate::tables::native::raw;
 use crate::tables::{Feature, Type};
 use crate::visa::{Exec, Operand, Variable, VariableKind, build, op};
+use crate::zeinfo::HALF_LANES;
+
+/// How vISA's extended descriptor says so.
+const END_OF_THREAD: u32 = 1 << 5;
 
 impl Emitter<'_> {
     pub(super) fn write_pixels(&mut self) {
@@ -44,7 +47,7 @@ impl Emitter<'_> {
             false => raw::plain_target(write.index as u32, 0, 0),
         };
         let message = op::RawSendc {
-            extended_descriptor: extended.descriptor | END_OF_THREAD as u32 | u32::from(function),
+            extended_descriptor: extended.descriptor | END_OF_THREAD | u32::from(function),
             payload_length: length as u8,
             descriptor: Operand::immediate((descriptor | RawMessage::lengths(length, 0)).into(), Type::Ud),
             payload: Operand::vector(var, 0, Type::Ud),
@@ -67,7 +70,9 @@ impl Emitter<'_> {
         self.push(build::movs(Exec::SCALAR, surface, Operand::immediate(write.binding, Type::Ud)));
 
         let (target_index, last, null_target) = (write.index != 0, write.is_last != 0, write.is_null != 0);
-        for (exec, &(var, start)) in self.lane_groups().zip(&self.context.squares) {
+        let size = self.simd.min(HALF_LANES as u8);
+        for (&(var, start), offset) in self.context.squares.iter().zip((0..).step_by(size.into())) {
+            let exec = Exec { size, offset, no_mask: false };
             let needs_header = !self.platform.has(Feature::HeaderlessTargets);
             let header = if needs_header { Operand::vector(var, start, Type::Ud) } else { Operand::Null };
             let source_alpha = source_alpha.is_some();

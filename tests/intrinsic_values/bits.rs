@@ -86,7 +86,11 @@ fn pairs_of_dwords_are_long_numbers() {
     let halves = |name| ["x", "y"].map(|half| format!("__genisa_{name}_pair(x[0], x[1], x[2], x[3]).{half}"));
     let reference = |words: [u32; 4]| {
         let [a, b] = [0, 2].map(|at| u64::from(words[at + 1]) << 32 | u64::from(words[at]));
-        [a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b)].into_iter().flat_map(|it| [it as u32, (it >> 32) as u32]).collect()
+        [a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b)]
+            .into_iter()
+            .flat_map(|it| [it as u32, (it >> 32) as u32])
+            .collect()
     };
-    Case::each(prelude, &["add", "sub", "mul"].map(halves).concat(), random_words(10, 4 * 40), reference).check(&["tgllp", "bmg"]);
+    Case::each(prelude, &["add", "sub", "mul"].map(halves).concat(), random_words(10, 4 * 40), reference)
+        .check(&["tgllp", "bmg"]);
 }

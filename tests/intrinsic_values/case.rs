@@ -82,7 +82,7 @@ impl Case {
         let file = tempfile::Builder::new().suffix(".cl").tempfile().unwrap();
         std::fs::write(&file, text).unwrap();
         if compiler == "xegen" {
-            crate::evidence::note_calls("values", file.path(), platforms[0]);
+            crate::evidence::note_calls("values", file.path(), platforms);
             crate::evidence::note_named(body);
         }
         let levels = platforms

@@ -59,7 +59,7 @@ impl Launch {
             let has_values = messages(&record).iter().all(|it| it["opcode"] == "rt_write_3d");
             let platform = arguments.split_whitespace().skip_while(|word| *word != "-p").nth(1).unwrap();
             let program = self.path(self.file);
-            crate::evidence::note_calls(if has_values { "values" } else { "source" }, &program, platform);
+            crate::evidence::note_calls(if has_values { "values" } else { "source" }, &program, &[platform]);
         }
         record
     }
@@ -86,7 +86,7 @@ impl Launch {
         let range = Range { dimensions: 1, global: [16, 1, 1], local: Some([16, 1, 1]), offset: [0; 3] };
         let launch = sim::Launch { units: Some(&units), ..sim::Launch::over(range) };
         module.run("k", &launch, &mut [Argument::Buffer(vec![0; 4096])]).unwrap();
-        crate::evidence::note_calls("source", &program, platform);
+        crate::evidence::note_calls("source", &program, &[platform]);
         units.take_messages()
     }
 

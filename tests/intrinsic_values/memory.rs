@@ -148,3 +148,23 @@ fn a_lane_of_each_cluster_is_broadcast() {
     Case::new(prelude, "out[i] = __genisa_WaveClusteredBroadcast(in[i], 8, 5, 0);", 32, input, expected)
         .check(&["tgllp", "bmg"]);
 }
+
+#[test]
+fn a_type_that_does_not_fit_the_message_is_refused() {
+    for (ty, form) in [("uint", "4, 1"), ("ulong", "3, 1"), ("uint2", "3, 1"), ("uint", "3, 2")] {
+        let kernel = crate::launch::Launch::of(&format!(
+            "G {ty} __genisa_LSCLoad(global {ty} *, int, int, int, int); kernel void k(global {ty} *p) {{ p[1] = __genisa_LSCLoad(p, 0, {form}, 0); }}"
+        ));
+        assert!(
+            kernel.xegen("compile", "-p bmg").unwrap_err().contains("does not fit its datum and its count"),
+            "{ty} {form}"
+        );
+    }
+}
+
+#[test]
+fn a_load_may_invalidate_both_caches() {
+    let prelude = "G uint __genisa_LSCLoad(global const uint *, int, int, int, int);";
+    Case::new(prelude, "out[i] = __genisa_LSCLoad(in + i, 0, 3, 1, 10);", 3, vec![4, 5, 6], vec![4, 5, 6])
+        .check(&["bmg", "cri"]);
+}

@@ -141,10 +141,14 @@ fn the_launchs_sizes_are_implicit_arguments() {
             out[9] = __genisa_getWorkDim(), out[10] = *(global uint *)__genisa_getPrintfBuffer();
         }",
     );
-    kernel.run_each_way(PLATFORMS, "--global 8,15,14 --local 4,3,2 --arg out=zeros:uint:11 --save out=out.npy", |way| {
-        // The buffer of `printf` starts with the place of its first record.
-        assert_eq!(kernel.words("out.npy"), [8, 15, 14, 4, 3, 2, 2, 5, 7, 3, 4], "{way}");
-    });
+    kernel.run_each_way(
+        PLATFORMS,
+        "--global 8,15,14 --local 4,3,2 --arg out=zeros:uint:11 --save out=out.npy",
+        |way| {
+            // The buffer of `printf` starts with the place of its first record.
+            assert_eq!(kernel.words("out.npy"), [8, 15, 14, 4, 3, 2, 2, 5, 7, 3, 4], "{way}");
+        },
+    );
 }
 
 /// The simulator's loader knows a program's own symbols.

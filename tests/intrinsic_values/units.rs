@@ -1,7 +1,7 @@
 //! Messages to fixed-function units, field by field. The expected fields are those of the IGC function named above each
 //! test, or of Intel's compiler. The simulator answers such a message with dwords that count up from zero.
 
-use xegen::internals::tables::{FenceAction, FenceScope, LscUnit};
+use xegen::internals::tables::{FenceAction, FenceScope, FenceUnit};
 
 use crate::launch::{Launch, dwords, envelope, messages};
 
@@ -254,8 +254,8 @@ fn images_and_global_memory_are_fenced() {
     );
     let [typed, flush, global] = &kernel.trace("dg2")[..] else { panic!() };
     let fields = [typed, global].map(|fence| ["unit", "action", "scope"].map(|name| fence.fields[name]));
-    assert_eq!(fields[0], [LscUnit::Tgm as i64, FenceAction::Evict as i64, FenceScope::Tile as i64]);
-    assert_eq!(fields[1], [LscUnit::Ugm as i64, FenceAction::None as i64, FenceScope::Tile as i64]);
+    assert_eq!(fields[0], [FenceUnit::Tgm as i64, FenceAction::Evict as i64, FenceScope::Tile as i64]);
+    assert_eq!(fields[1], [FenceUnit::Ugm as i64, FenceAction::None as i64, FenceScope::Tile as i64]);
     assert_eq!(flush.opcode, "sampler_cache_flush");
 }
 
@@ -297,8 +297,12 @@ fn a_serialized_store_is_sent_conditionally() {
         for finalizer in ["intel", "xegen"] {
             kernel.xegen("compile", &format!("-p bmg --simd 16 --finalizer {finalizer} --emit asm -o out")).unwrap();
             let assembly = kernel.text("out/k.asm");
-            let stores: Vec<_> = assembly.lines().filter(|line| line.contains("store") && line.contains(".ugm")).collect();
-            assert!(matches!(stores[..], [first, second] if !first.contains("sendc") && second.contains("sendc")), "{assembly}");
+            let stores: Vec<_> =
+                assembly.lines().filter(|line| line.contains(".ugm") && line.contains("2008584")).collect();
+            assert!(
+                matches!(stores[..], [first, second] if !first.contains("sendc") && second.contains("sendc")),
+                "{assembly}"
+            );
         }
         assert_eq!(kernel.trace("bmg").len(), 2);
     }
@@ -328,5 +332,5 @@ fn a_shaders_record_is_a_relocation_to_its_name() {
         // The low half and the high one.
         assert_eq!(kinds, [2, 3].map(|r_type| object::RelocationFlags::Elf { r_type }), "{finalizer}");
     }
-    crate::evidence::note_calls("source", &kernel.path("k.ll"), "bmg");
+    crate::evidence::note_calls("source", &kernel.path("k.ll"), &["bmg"]);
 }

@@ -76,6 +76,7 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
     let Variant { label, example, mut ours } = variant;
     let result = Example::operands(maker.intrinsic, label.splitn(3, ' ').last().unwrap()).pop().unwrap().1.scalar;
     let result = if result == Scalar::Void { Scalar::I32 } else { result };
+    evidence::note_rules(maker.intrinsic.signature().name, &ours);
     let binary = maker.platform.has(Feature::OwnFinalizer).then(|| ours.zebin());
     let mut ours = Module::of(ours);
     (ours.traces, theirs.traces) = (true, true);

@@ -67,6 +67,21 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ),
         ("intrinsic ^peek() -> i32 { pure }", "must state its effect and its uniformity"),
         ("emitter ^unused(a: int)", "no rule uses `unused`"),
+        ("sequence ^unused(a) => plus(result, a, a)", "no rule uses `unused`"),
+        ("sequence s(x) => plus(result, x, ^a)\nrule add(a, 0) => s(a)", "unknown value `a`"),
+        ("sequence s(x) => plus(result, x, x)\nrule add(a, 0) => ^s(a, a)", "takes 1 operands, not 2"),
+        ("sequence s(x) => ^s(x)\nrule add(a, 0) => s(a)", "at most 8 deep"),
+        ("rule add(a, 0) => repeat i in 0..^a { plus(result, a, a) }", "expected a constant"),
+        (
+            "rule add(a, 0) => {\n    repeat i in 0..2 { plus(result, a, a) }\n    plus(result, a, ^i:d)\n}",
+            "unknown value `i`",
+        ),
+        ("rule add(a, 0) => when ^mni(1, 2) { plus(result, a, a) }", "did you mean `min`?"),
+        ("rule add(a, 0) => ^thread copy(result, a)", "chooses its own lanes"),
+        (
+            "rule add<i32>(a, 1) if wide => when 1 { ^plus3(result, a, a, a) }\nplatform odd : old { has wide }",
+            "which odd cannot run",
+        ),
     ];
     for (marked, words) in cases {
         assert_blamed(BASE, marked, words);
@@ -80,6 +95,8 @@ fn overlaps_that_are_decided_are_accepted() {
         "rewrite add(a, const c in 0..=8) => a\nrewrite add(a, const c in 9..=20) => c\nrewrite add(a, 3) => a",
         "rewrite add(a, 0) if wide => a\nrewrite add(add(a, b), c) if not wide => a",
         "rule add<i32>(once add(a, b), c) => plus3(result, a, b, c)",
+        "platform odd : old { has wide }\nrule add<i32>(a, 1) if wide => when triple { plus3(result, a, a, a) } else { copy(result, a) }",
+        "emitter s(x: int)\nsequence s(x) => plus(result, x, x)\nrule add(a, 0) => s(a)",
     ];
     for text in decided {
         assert_eq!(outcome(BASE, text).err(), None, "{text}");

@@ -166,6 +166,12 @@ impl Arg {
         self.element(first.into()).map(|reg| Reg { stride, ..reg })
     }
 
+    /// A uniform vector by a vertical stride, a width and a horizontal stride, whichever lane an instruction starts at.
+    pub fn in_region(self, [vertical, width, horizontal]: [u8; 3]) -> Self {
+        let Self::Register(Reg { var, offset, ty, modifier, .. }) = self else { return self };
+        Self::Fixed(Register { var, offset, ty, region: Region { vertical, width, horizontal }, modifier }.into())
+    }
+
     pub fn unsigned(self) -> Self {
         self.part(unsigned_type(self.bytes()), 0)
     }

@@ -27,6 +27,7 @@ impl Builder {
         let output = info.operands.iter().position(|it| it.is_output).map(|at| &args[at]);
         let (total, no_mask) = match (issue.lanes, output) {
             (Lanes::Thread(size), _) => return self.issue_piece(&issue, Exec::unmasked(size), args, true),
+            (Lanes::Part(exec), _) => return self.issue_piece(&issue, exec, args, false),
             (Lanes::Unmasked, _) => (self.simd, true),
             // Logic on whole flags is one scalar instruction. No flag is written twice, so no lane loses anything.
             (Lanes::Derived, Some(Arg::Flag(_))) if matches!(args[1], Arg::Flag(_)) => {

@@ -109,6 +109,17 @@ impl Builder {
         Arg::Flag(Flag { var: self.code.new_predicate(self.simd.into()), inverted: false, is_uniform })
     }
 
+    /// With a bit for each of so many lanes, however many the thread has.
+    pub fn wide_flag(&mut self, lanes: u16) -> Arg {
+        Arg::Flag(Flag { var: self.code.new_predicate(lanes.into()), inverted: false, is_uniform: true })
+    }
+
+    /// Whole registers with room for so many elements.
+    pub fn payload(&mut self, ty: Type, count: u16) -> Arg {
+        let bytes = (u32::from(count.max(1)) * ty.bytes()).next_multiple_of(self.platform.grf_bytes());
+        self.temporary(ty, (bytes / ty.bytes()) as u16, true)
+    }
+
     pub fn constant_flag(&mut self, truth: bool) -> Arg {
         let flag = self.flag(true);
         let bits = Arg::immediate(if truth { !0 } else { 0 }, unsigned_type(u32::from(self.simd / 8).max(2)));

@@ -24,6 +24,8 @@ pub(in crate::emit) enum Lanes {
     Unmasked,
     /// Once for the thread, with this execution size. Operands are passed whole.
     Thread(u8),
+    /// For just these.
+    Part(Exec),
 }
 
 /// As the control register holds it.

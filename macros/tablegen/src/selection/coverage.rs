@@ -1,8 +1,10 @@
 //! What the rules leave out: an operation with no lowering on some platform, and Rust functions that none calls.
 
 use super::candidate::Test;
+use super::grammar::Node;
 use super::model::Selection;
 use super::platforms::{platform_names, platforms_with};
+use super::rule::{Body, Lowering};
 use super::signature::{Kind, Signature};
 use super::types::{Inference, describe};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -15,6 +17,19 @@ pub(super) fn check(selection: &Selection, machine: &Machine, diagnostics: &mut 
             diagnostics.take(expect_lowerings(selection, machine, index, signature));
         } else if matches!(signature.kind, Kind::Helper | Kind::Emitter) && !called.contains(&index) {
             diagnostics.push(Diagnostic::new(signature.name.span, format!("no rule uses `{}`", signature.name.text)));
+        }
+    }
+}
+
+/// A sequence is checked only where it is called.
+pub(super) fn check_sequences(selection: &Selection, sequences: &[Node], diagnostics: &mut Diagnostics) {
+    let names: Vec<_> = sequences.iter().map(|it| it.child(0).name()).collect();
+    for (index, name) in names.iter().enumerate() {
+        let calls = |rule: &Lowering| matches!(&rule.body, Body::Sequence(it) if it.called.contains(&name.text));
+        if let Some(first) = names[..index].iter().find(|it| it.text == name.text) {
+            diagnostics.push(Diagnostic::duplicate("sequence", name, first.span));
+        } else if !selection.rules.iter().any(calls) {
+            diagnostics.push(Diagnostic::new(name.span, format!("no rule uses `{}`", name.text)));
         }
     }
 }

@@ -3,8 +3,10 @@
 mod candidate;
 mod coverage;
 mod expression;
+mod formula;
 mod generate;
 mod grammar;
+mod instruction;
 mod meaning;
 mod model;
 mod operand;
@@ -13,6 +15,7 @@ mod pattern;
 mod platforms;
 mod rule;
 mod samples;
+mod scope;
 mod sequence;
 mod signature;
 mod tokens;
@@ -39,6 +42,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "predicate",
     "helper",
     "emitter",
+    "sequence",
     "roles",
     "rewrite",
     "expand",
@@ -54,11 +58,17 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
         let items = items.iter().filter(|item| keywords.contains(&item.keyword.as_str()));
         items.filter_map(|item| Some(Node { item, pair: diagnostics.take(item.parse::<Grammar, _>(start))? })).collect()
     };
+    let sequences = parse(&["sequence"], Rule::sequence);
+    let mut signatures = parse(&["operation", "intrinsic", "predicate", "helper", "emitter"], Rule::signature);
+    // Definitions of format 1 declare emitters that have since become sequences.
+    signatures.retain(|it| {
+        it.item.keyword != "emitter" || sequences.iter().all(|own| own.child(0).name().text != it.child(1).name().text)
+    });
     let declarations = [
         parse(&["types"], Rule::types),
         parse(&["arithmetic"], Rule::requirement),
         parse(&["implicit"], Rule::implicit),
-        parse(&["operation", "intrinsic", "predicate", "helper", "emitter"], Rule::signature),
+        signatures,
         parse(&["roles"], Rule::roles),
     ];
     let rules = [
@@ -74,7 +84,7 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
         selection.declarations = Declarations::check(&declarations.concat(), machine, diagnostics);
     }
     if diagnostics.is_empty() {
-        let check = |node| diagnostics.take(Lowering::check(node, &selection.declarations, machine));
+        let check = |node| diagnostics.take(Lowering::check(node, &selection.declarations, &sequences, machine));
         selection.rules = rules.iter().flatten().filter_map(check).collect();
     }
     if diagnostics.is_empty() {
@@ -83,6 +93,7 @@ pub(crate) fn check(items: &[Item], machine: &Machine, diagnostics: &mut Diagnos
     }
     if diagnostics.is_empty() {
         coverage::check(&selection, machine, diagnostics);
+        coverage::check_sequences(&selection, &sequences, diagnostics);
     }
     selection
 }

@@ -1,34 +1,37 @@
 //! The operands of the instructions that a rule emits.
 
-use super::grammar::{Node, Number, Rule, integer};
-use super::pattern::{Binding, find_binding};
+use super::formula::Formula;
+use super::grammar::{Node, Number, Rule};
+use super::scope::{Named, Scope};
 use super::types::{FLAG, Instance, describe};
 use crate::diagnostic::Diagnostic;
-use crate::machine::model::{Machine, find, position};
-use crate::source::{Name, Span};
+use crate::machine::model::{find, position};
+use crate::source::Span;
 
 /// The vISA type that an IR type has unless a rule says otherwise.
 const NATURAL: &[(&str, &str)] =
     &[("i8", "b"), ("i16", "w"), ("i32", "d"), ("i64", "q"), ("f16", "hf"), ("f32", "f"), ("f64", "df")];
-const PREDEFINED: &[&str] = &["r0", "sr0", "cr0", "ce0", "dbg0", "msg0", "tsc", "hw_id", "slm"];
+/// The numbers that a thread keeps for its functions.
+pub(super) const KEPT: &str = "kept";
+const PREDEFINED: &[&str] = &["r0", "sr0", "cr0", "ce0", "dbg0", "msg0", "tsc", "hw_id", "slm", KEPT];
 
 #[derive(Clone)]
-pub(super) struct Temporary {
-    pub name: Name,
-    /// `None` for a flag.
-    pub ty: Option<usize>,
-    pub length: u16,
-    pub is_uniform: bool,
+pub(super) enum Typing {
+    Flag,
+    Fixed(usize),
+    Like(Operand),
 }
 
+#[derive(Clone)]
 pub(super) struct Operand {
     pub source: Source,
     pub modifier: Option<char>,
-    pub element: Option<u16>,
+    pub element: Option<Formula>,
     pub casts: Vec<Cast>,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub(super) enum Source {
     Null,
     Result,
@@ -36,11 +39,12 @@ pub(super) enum Source {
     Temporary(usize),
     Predefined(String),
     Literal(Number),
+    Formula(Box<Formula>),
     /// Four bits of each of these constants, the first highest.
     Nibbles(Vec<usize>),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Cast {
     /// The same bytes, or the lowest of them, as this type.
     Type(usize),
@@ -57,8 +61,22 @@ pub(super) enum Cast {
     Run,
     /// Those elements again and again, over all lanes.
     Repeated,
-    /// The registers from so many bytes on, perhaps times a constant.
-    At(i64, Option<usize>),
+    /// All lanes of each element in turn, as one uniform vector.
+    Block,
+    /// Such a vector to write, which `deal` makes the value.
+    Room,
+    /// `Dwords` of a vector, or else `Storage`.
+    Registers,
+    /// So many elements of a type, from a byte of a uniform vector on.
+    From(Formula, Box<Typing>, Formula),
+    /// One of the parts of each lane's bytes that have this type.
+    Piece(usize, Formula),
+    /// The register at a byte.
+    At(Formula),
+    /// The lanes from this one on, whichever the instruction starts at.
+    Lane(Formula),
+    /// A uniform vector's elements by a vertical stride, a width and a horizontal stride, likewise.
+    Region([Formula; 3]),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,26 +86,13 @@ pub(super) enum Value {
     Typed(usize),
 }
 
-pub(super) struct Scope<'a> {
-    pub machine: &'a Machine,
-    pub bindings: &'a [Binding],
-    pub temporaries: Vec<Temporary>,
-}
-
 impl Scope<'_> {
-    pub fn declare(&mut self, temporary: Temporary) -> Result<(), Diagnostic> {
-        let mut names = self.bindings.iter().map(|it| &it.name).chain(self.temporaries.iter().map(|it| &it.name));
-        if let Some(first) = names.find(|name| name.text == temporary.name.text) {
-            return Err(Diagnostic::duplicate("value", &temporary.name, first.span));
-        }
-        self.temporaries.push(temporary);
-        Ok(())
-    }
-
-    fn constant(&self, name: &Node) -> Result<usize, Diagnostic> {
-        match find_binding(self.bindings, &name.name())? {
-            index if self.bindings[index].is_constant => Ok(index),
-            _ => Err(name.error("type mismatch: expected a constant")),
+    /// `node` is a type's name, or `like(x)`.
+    pub fn typing(&self, node: &Node) -> Result<Typing, Diagnostic> {
+        match node.rule() {
+            Rule::like => self.operand(&node.child(0)).map(Typing::Like),
+            _ if node.name().text == "flag" => Ok(Typing::Flag),
+            _ => find(self.machine.types(), &node.name()).map(Typing::Fixed),
         }
     }
 
@@ -99,41 +104,58 @@ impl Scope<'_> {
             (Rule::predefined, text) if PREDEFINED.contains(&&text[1..]) => Source::Predefined(text[1..].to_owned()),
             (Rule::predefined, _) => return Err(Diagnostic::unknown("register", &name, PREDEFINED.iter().copied())),
             (Rule::nibbles, _) => {
-                Source::Nibbles(core.child(0).children().map(|name| self.constant(&name)).collect::<Result<_, _>>()?)
+                Source::Nibbles(core.child(0).children().map(|it| self.constant(&it.name())).collect::<Result<_, _>>()?)
             }
+            (Rule::formula, _) => Source::Formula(self.formula(&core)?.into()),
             (Rule::name, "null") => Source::Null,
-            (Rule::name, "result") => Source::Result,
-            (Rule::name, text) => match self.temporaries.iter().position(|it| it.name.text == text) {
-                Some(index) => Source::Temporary(index),
-                None => match (find_binding(self.bindings, &name), position(&self.machine.raw_messages, text)) {
-                    (Err(_), Some(raw)) => {
-                        Source::Literal(Number::Integer(self.machine.raw_messages[raw].fixed.into()))
-                    }
-                    (binding, _) => Source::Binding(binding?),
-                },
+            (Rule::name, text) => match (self.find(&name), position(&self.machine.raw_messages, text)) {
+                (Err(_), Some(raw)) => Source::Literal(Number::Integer(self.machine.raw_messages[raw].fixed.into())),
+                (Ok(Named::Number(formula)), _) => Source::Formula(formula.into()),
+                (Ok(Named::Value(source)), _) => source,
+                (Err(unknown), None) => return Err(unknown),
             },
             _ => Source::Literal(Number::of(&core)?),
         };
-        let cast = |cast: Node| match cast.child(0).name() {
-            _ if cast.child(0).rule() == Rule::window => {
-                let factor = cast.child(0).get(Rule::name).map(|name| self.constant(&name)).transpose()?;
-                Ok(Cast::At(integer(&cast.child(0).child(0))? as i64, factor))
-            }
-            word if word.text == "run" => Ok(Cast::Run),
-            word if word.text == "repeated" => Ok(Cast::Repeated),
-            word if word.text == "u" => Ok(Cast::Unsigned),
-            word if word.text == "each" => Ok(Cast::Each),
-            word if word.text == "first" => Ok(Cast::First),
-            word if word.text == "storage" => Ok(Cast::Storage),
-            word if word.text == "dwords" => Ok(Cast::Dwords),
-            word => find(self.machine.types(), &word).map(Cast::Type),
-        };
-        let casts = node.all(Rule::cast).map(cast).collect::<Result<Vec<_>, _>>()?;
-        if matches!(source, Source::Literal(_)) && !matches!(casts.first(), Some(Cast::Type(_))) {
+        let casts = node.all(Rule::cast).map(|cast| self.cast(&cast.child(0))).collect::<Result<Vec<_>, _>>()?;
+        if matches!(source, Source::Literal(_) | Source::Formula(_)) && !matches!(casts.first(), Some(Cast::Type(_))) {
             return Err(node.error("a number needs a type, as in `1:ud`"));
         }
-        let element = node.get(Rule::element).map(|element| integer(&element.child(0))).transpose()?;
-        Ok(Operand { source, modifier, element: element.map(|index| index as u16), casts, span: node.span() })
+        let element = node.get(Rule::element).map(|element| self.formula(&element.child(0))).transpose()?;
+        Ok(Operand { source, modifier, element, casts, span: node.span() })
+    }
+
+    fn cast(&self, node: &Node) -> Result<Cast, Diagnostic> {
+        let word = node.get(Rule::called).map_or_else(|| node.name(), |called| called.child(0).name());
+        Ok(match (node.rule(), word.text.as_str(), &self.formulas(node)?[..]) {
+            (Rule::window, _, [byte, count]) => {
+                Cast::From(byte.clone(), self.typing(&node.child(1))?.into(), count.clone())
+            }
+            (Rule::piece, _, [index]) => Cast::Piece(find(self.machine.types(), &node.child(0).name())?, index.clone()),
+            (_, "at", [byte]) => Cast::At(byte.clone()),
+            (_, "lane", [lane]) => Cast::Lane(lane.clone()),
+            (_, "region", [a, b, c]) => Cast::Region([a, b, c].map(Formula::clone)),
+            (Rule::placed, ..) => return Err(node.error("expected `at(BYTE)`, `lane(LANE)` or `region(V, W, H)`")),
+            (_, "slots", _) => Cast::Region([1, 1, 0].map(Formula::Number)),
+            (_, "run", _) => Cast::Run,
+            (_, "repeated", _) => Cast::Repeated,
+            (_, "u", _) => Cast::Unsigned,
+            (_, "each", _) => Cast::Each,
+            (_, "first", _) => Cast::First,
+            (_, "storage", _) => Cast::Storage,
+            (_, "dwords", _) => Cast::Dwords,
+            (_, "registers", _) => Cast::Registers,
+            (_, "block", _) => Cast::Block,
+            (_, "room", _) => Cast::Room,
+            _ => Cast::Type(find(self.machine.types(), &word)?),
+        })
+    }
+
+    fn typed(&self, typing: &Typing, instance: &Instance) -> Result<Value, Diagnostic> {
+        match typing {
+            Typing::Flag => Ok(Value::Flag),
+            &Typing::Fixed(ty) => Ok(Value::Typed(ty)),
+            Typing::Like(operand) => self.value(operand, instance),
+        }
     }
 
     /// What `operand` is at one typing of the pattern.
@@ -145,20 +167,25 @@ impl Scope<'_> {
             found => found.map_or(Value::Untyped, |(_, ty)| named(ty)),
         };
         let mut value = match &operand.source {
-            Source::Null | Source::Literal(_) => Value::Untyped,
+            Source::Null | Source::Literal(_) | Source::Formula(_) => Value::Untyped,
             Source::Result => natural(instance[0]),
             Source::Binding(index) => natural(instance[self.bindings[*index].class]),
-            Source::Temporary(index) => self.temporaries[*index].ty.map_or(Value::Flag, Value::Typed),
+            Source::Temporary(index) => self.typed(&self.temporaries[*index], instance)?,
+            Source::Predefined(name) if name == KEPT => named("q"),
             Source::Predefined(_) => named("ud"),
             Source::Nibbles(_) => named("uw"),
         };
         for cast in &operand.casts {
             let bytes = |ty: usize| types[ty].values.first().and_then(|bytes| bytes.number());
-            value = match (*cast, value) {
-                (Cast::Each | Cast::First | Cast::Run | Cast::Repeated | Cast::At(..), _) => value,
-                (Cast::Dwords | Cast::Storage, Value::Typed(_)) => named("ud"),
-                (Cast::Type(to), Value::Untyped) => Value::Typed(to),
-                (Cast::Type(to), Value::Typed(from)) if bytes(to) <= bytes(from) => Value::Typed(to),
+            value = match (cast, value) {
+                (Cast::Each | Cast::First | Cast::Run | Cast::Repeated | Cast::At(_), _) => value,
+                (Cast::Block | Cast::Room | Cast::Lane(_) | Cast::Region(_), Value::Typed(_)) => value,
+                (Cast::From(_, typing, _), Value::Typed(_)) => self.typed(typing, instance)?,
+                (Cast::Dwords | Cast::Storage | Cast::Registers, Value::Typed(_)) => named("ud"),
+                (&Cast::Type(to), Value::Untyped) => Value::Typed(to),
+                (&Cast::Type(to) | &Cast::Piece(to, _), Value::Typed(from)) if bytes(to) <= bytes(from) => {
+                    Value::Typed(to)
+                }
                 (Cast::Unsigned, Value::Typed(from)) if ["b", "w", "d", "q"].contains(&&*types[from].name.text) => {
                     named(&format!("u{}", types[from].name.text))
                 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::sequence::Need;
-
 use super::candidate::{Candidate, Test, orders};
 use super::expression::{self, Make, Replacement};
 use super::grammar::{Node, Rule, integer};
+use super::instruction::Need;
 use super::pattern::{Binding, Form, Pattern, PatternChecker, find_binding};
 use super::platforms::{Platforms, platform_names, platforms_with};
 use super::sequence::{self, Sequence};
@@ -56,7 +55,12 @@ pub(super) struct Lowering {
 }
 
 impl Lowering {
-    pub fn check(node: &Node, declarations: &Declarations, machine: &Machine) -> Result<Self, Diagnostic> {
+    pub fn check(
+        node: &Node,
+        declarations: &Declarations,
+        sequences: &[Node],
+        machine: &Machine,
+    ) -> Result<Self, Diagnostic> {
         let span = node.child(0).span();
         let mut checker = PatternChecker { declarations, inference: Inference::default(), bindings: Vec::new() };
         let pattern = checker.root(&node.child(0))?;
@@ -83,9 +87,10 @@ impl Lowering {
         }
 
         let (phase, body) = match node.item.keyword.as_str() {
-            "rule" => {
-                (Phase::Select, Body::Sequence(sequence::check(node, declarations, machine, operation, &bindings)?))
-            }
+            "rule" => (
+                Phase::Select,
+                Body::Sequence(sequence::check(node, (declarations, sequences), machine, operation, &bindings)?),
+            ),
             "unsupported" => (Phase::Select, Body::Unsupported(node.get(Rule::string).expect("a reason").string())),
             keyword => {
                 let replacement = expression::check(node, declarations, machine, &inference, &bindings, &typings)?;

@@ -1,9 +1,11 @@
 //! Turns the checked selection half into Rust: the tables of operations, the rewriter's rules and the selector's.
 
 mod matcher;
+mod operands;
 mod operations;
 mod rewrites;
 mod selector;
+mod statements;
 
 use super::meaning;
 use super::model::Selection;

@@ -57,7 +57,7 @@ enum Command {
     /// Runs tests in piglit's OpenCL program format on the simulator.
     Test(test::Arguments),
     /// Runs one kernel on the simulator.
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     /// Run an OpenCL program with the simulator as its only device, or with xegen as its driver's compiler.
     Exec(exec::Arguments),
     /// List the GenISA intrinsics, and how each is lowered.
@@ -88,7 +88,7 @@ impl Command {
             Self::Intrinsics(arguments) => intrinsics::run(arguments),
             Self::Finalize(arguments) => finalize::run(arguments),
             Self::Test(arguments) => test::run(arguments),
-            Self::Run(arguments) => run::run(arguments),
+            Self::Run(arguments) => run::run(*arguments),
             Self::Exec(arguments) => exec::run(arguments),
         }
     }

@@ -73,9 +73,10 @@ impl Emitter<'_> {
         let size = self.simd.min(HALF_LANES as u8);
         for (&(var, start), offset) in self.context.squares.iter().zip((0..).step_by(size.into())) {
             let exec = Exec { size, offset, no_mask: false };
-            let needs_header = !self.platform.has(Feature::HeaderlessTargets);
-            let header = if needs_header { Operand::vector(var, start, Type::Ud) } else { Operand::Null };
+            // Intel's finalizer states a source alpha in a header, on any platform.
             let source_alpha = source_alpha.is_some();
+            let needs_header = source_alpha || !self.platform.has(Feature::HeaderlessTargets);
+            let header = if needs_header { Operand::vector(var, start, Type::Ud) } else { Operand::Null };
             let fields = op::RtWrite3d {
                 target_index,
                 source_alpha,

@@ -19,13 +19,14 @@ fn bit_fields_are_taken_and_put() {
 #[test]
 fn any_boolean_function_is_computed() {
     let tables = [0x00, 0x17, 0x96, 0xca, 0xd8, 0xe1, 0xff];
-    let expressions = tables.map(|table| format!("__genisa_bfn(x[0], x[1], x[2], (uchar){table})"));
+    let call = |ty, table| format!("__genisa_bfn(({ty})x[0], ({ty})x[1], ({ty})x[2], (uchar){table})");
+    let expressions = ["uint", "uchar"].map(|ty| tables.map(|table| call(ty, table))).concat();
     let reference = |[a, b, c]: [u32; 3]| {
         let row = |bit: u32| (a >> bit & 1) + 2 * (b >> bit & 1) + 4 * (c >> bit & 1);
-        tables.iter().map(|table: &u32| (0..32).map(|bit| (table >> row(bit) & 1) << bit).sum()).collect()
+        [32, 8].map(|bits| tables.map(|table: u32| (0..bits).map(|bit| (table >> row(bit) & 1) << bit).sum())).concat()
     };
-    Case::each("G uint __genisa_bfn(uint, uint, uint, uchar);", &expressions, random_words(2, 3 * 16), reference)
-        .check(&["tgllp", "bmg"]);
+    let prelude = "G uint __genisa_bfn(uint, uint, uint, uchar); G uchar __genisa_bfn(uchar, uchar, uchar, uchar);";
+    Case::each(prelude, &expressions, random_words(2, 3 * 16), reference).check(&["tgllp", "bmg"]);
 }
 
 #[test]

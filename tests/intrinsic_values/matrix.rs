@@ -146,6 +146,25 @@ fn blocks_are_read_plain_interleaved_and_transposed() {
 }
 
 #[test]
+fn blocks_of_narrow_elements_are_transposed() {
+    for (bytes, width) in [(2, 4), (2, 8), (2, 16), (1, 4), (1, 8), (1, 16)] {
+        let (rows, (x, y)) = (2 / bytes, CORNER);
+        let place =
+            |column: usize, lane| (0..2).map(|at| (rows * lane + at / bytes, bytes * column + at % bytes)).collect();
+        let shape = format!("{}, {width}, {}, 1, true, false, 0", 8 * bytes, 16 * rows);
+        let case = Case {
+            prelude: format!("G ushort{width} __genisa_LSC2DBlockRead(long, {}bool, bool, int);", "int, ".repeat(9)),
+            body: format!(
+                "ushort{width} data = __genisa_LSC2DBlockRead((long)in, 127, 39, 127, {x}, {y}, {shape});
+                for (int e = 0; e < {width}; e++) out[e * 16 + i] = data[e];"
+            ),
+            ..block_read("", "", width, bytes, place)
+        };
+        case.check(&["bmg"]);
+    }
+}
+
+#[test]
 fn blocks_move_through_descriptors() {
     let prelude = "G long __genisa_LSC2DBlockCreateAddrPayload(long, int, int, int, int, int, int, int, int), __genisa_LSC2DBlockCopyAddrPayload(long);
         G void __genisa_LSC2DBlockSetAddrPayloadField(long, int, int, bool), __genisa_LSC2DBlockSetAddrPayloadField(long, int, long, bool);
@@ -166,6 +185,20 @@ fn blocks_move_through_descriptors() {
     let mut input = random_words(5, 12 * 32);
     input[0] = 12;
     let expected = input.chunks(32).flat_map(|row| row[16..].to_vec()).collect();
+    Case::new(prelude, body, 16, input, expected).in_sub_groups_of(16).check(&["pvc", "bmg"]);
+}
+
+#[test]
+fn an_offset_too_large_for_the_message_moves_the_descriptor() {
+    let prelude = "G long __genisa_LSC2DBlockCreateAddrPayload(long, int, int, int, int, int, int, int, int);
+        G uint4 __genisa_LSC2DBlockReadAddrPayload(long, int, int, int, int, int, int, bool, bool, int);
+        G void __genisa_LSC2DBlockWriteAddrPayload(long, int, int, int, int, int, int, bool, bool, int, uint4);
+        #define SHAPE 32, 16, 4, 1, false, false, 0";
+    let body = "long from = __genisa_LSC2DBlockCreateAddrPayload((long)in, 127, 11, 127, -1000, -2000, 16, 4, 1);
+        long to = __genisa_LSC2DBlockCreateAddrPayload((long)out, 63, 3, 63, 700, 900, 16, 4, 1);
+        __genisa_LSC2DBlockWriteAddrPayload(to, -700, -900, SHAPE, __genisa_LSC2DBlockReadAddrPayload(from, 1008, 2003, SHAPE));";
+    let input = random_words(7, 12 * 32);
+    let expected = input.chunks(32).skip(3).take(4).flat_map(|row| row[8..24].to_vec()).collect();
     Case::new(prelude, body, 16, input, expected).in_sub_groups_of(16).check(&["pvc", "bmg"]);
 }
 

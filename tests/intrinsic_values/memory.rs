@@ -20,6 +20,45 @@ fn lsc_messages_move_what_they_name() {
 }
 
 #[test]
+fn lsc_messages_reach_local_memory() {
+    let prelude = "G uint2 __genisa_LSCLoad(local uint *, int, int, int, int), __genisa_LSCLoadCmask(local uint *, int, int, int, int);
+        G void __genisa_LSCStore(local uint *, int, uint4, int, int, int), __genisa_LSCStoreCmask(local uint *, int, uint2, int, int, int);
+        G uint2 __genisa_ptr_to_pair(local uint *);";
+    let body = "local uint all[64];
+        local uint *own = all + 4 * i;
+        __genisa_LSCStore(own, 0, vload4(i, in), 3, 4, 0);
+        __genisa_LSCStoreCmask(own, 0, __genisa_LSCLoad(own, 8, 3, 2, 0), 3, 5, 0);
+        vstore4((uint4)(__genisa_LSCLoadCmask(own, 0, 3, 6, 0), __genisa_ptr_to_pair(own) - (uint2)((size_t)all, 0)), i, out);";
+    let input = random_words(8, 4 * 16);
+    let expected = input.chunks(4).zip(0..).flat_map(|(x, i)| [x[1], x[3], 16 * i, 0]).collect();
+    Case::new(prelude, body, 16, input, expected).check(&["dg2", "bmg"]);
+}
+
+#[test]
+fn a_type_must_fit_the_message() {
+    let calls = [
+        ("G uint2 __genisa_LSCLoad(global uint *, int, int, int, int);", "*out = __genisa_LSCLoad(out, 0, 3, 3, 0).y"),
+        ("G long __genisa_LSCLoad(global uint *, int, int, int, int);", "*out = __genisa_LSCLoad(out, 0, 3, 1, 0)"),
+        ("G void __genisa_LSCStore(global uint *, int, uint, int, int, int);", "__genisa_LSCStore(out, 0, 1, 4, 1, 0)"),
+    ];
+    for (declaration, call) in calls {
+        let kernel = crate::launch::Launch::of(&format!("{declaration} kernel void k(global uint *out) {{ {call}; }}"));
+        let said = kernel.xegen("compile", "-p bmg").unwrap_err();
+        assert!(said.contains("its type does not fit its datum and its count"), "{said}");
+    }
+}
+
+#[test]
+fn a_decrement_may_give_the_new_value() {
+    let prelude = "G uint __genisa_intatomicrawA64(global uint *, global uint *, uint, int);";
+    let body = "out[2 * i] = in[i];
+        out[2 * i + 1] = __genisa_intatomicrawA64(out, out + 2 * i, 9u, 15);";
+    let input = random_words(9, 16);
+    let expected = input.iter().flat_map(|x| [x - 1; 2]).collect();
+    Case::new(prelude, body, 16, input, expected).check(&["tgllp", "bmg"]);
+}
+
+#[test]
 fn a_block_message_gives_each_lane_its_own_elements() {
     let prelude = "G uint2 __genisa_LSCLoadBlock(global const uint *, int, int, int, int);
         G void __genisa_LSCStoreBlock(global uint *, int, uint2, int, int, int);";

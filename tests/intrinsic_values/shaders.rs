@@ -273,6 +273,8 @@ fn lowered_writes_carry_their_operands() {
         let floats = |value: fn(u32) -> f32| columns.map(|x| value(x).to_bits());
         assert_eq!((&write["lanes"], dwords(write, "target_index", 0..1)), (&0xf505.into(), vec![2]));
         assert_eq!(dwords(write, "source_alpha", 0..16), floats(|_| 0.5));
+        // Intel's finalizer makes a header of this, for the source alpha. It has the squares' places.
+        assert_eq!(dwords(write, "header", 2..6), [0, 2, 4, 6]);
         assert_eq!(dwords(write, "red", 0..16), floats(|x| x as f32));
         assert_eq!(dwords(write, "alpha", 0..16), floats(|x| f32::from(x / 2 == 1)));
         assert_eq!(dwords(write, "depth", 0..16), floats(|x| x as f32 / 4.0));

@@ -112,7 +112,7 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
 fn try_intrinsic(intrinsic: Intrinsic, platform: Platform, is_thorough: bool) -> Tally {
     let (name, mut tally) = (intrinsic.signature().name, Tally::default());
     let maker = Maker { intrinsic, platform, hints: &Hints::of(name) };
-    for group in if is_thorough { maker.variants() } else { vec![maker.sample()] } {
+    for group in if is_thorough { maker.variants() } else { maker.sample() } {
         let mut built = Vec::new();
         build_theirs(&group, 0, platform, &mut built);
         for (index, variant) in group.into_iter().enumerate() {
@@ -157,7 +157,10 @@ fn intrinsics_do_what_they_do_with_igc() {
     let count_differences = |&intrinsic: &Intrinsic| {
         let tallies = match std::env::var("XEGEN_PLATFORMS") {
             Ok(platforms) => platforms.split(' ').map(|platform| try_on(intrinsic, platform)).collect_vec(),
-            Err(_) => Vec::from_iter(USUAL_PLATFORMS.iter().map(|it| try_on(intrinsic, it)).find(|it| it.tried() > 0)),
+            Err(_) => {
+                let usual = USUAL_PLATFORMS.iter().map(|it| try_on(intrinsic, it)).find(|it| it.tried() > 0);
+                Hints::of(intrinsic.signature().name).all("on").map(|it| try_on(intrinsic, it)).chain(usual).collect()
+            }
         };
         if tallies.iter().any(|tally| tally.same > 0) {
             evidence::note("compiler", intrinsic);

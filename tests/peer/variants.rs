@@ -38,23 +38,23 @@ fn joined(first: &str, second: &str) -> String {
     [first, second].iter().filter(|it| !it.is_empty()).join(", ")
 }
 
+/// The kernels of a group declare the same functions.
+fn grouped(variants: impl Iterator<Item = Variant>) -> Vec<Vec<Variant>> {
+    let groups = variants.into_group_map_by(|it| it.example.text.split_once("\ndeclare").unwrap().1.to_owned());
+    BTreeMap::from_iter(groups).into_values().collect()
+}
+
 impl Maker<'_> {
-    /// In groups whose kernels declare the same functions.
     pub fn variants(&self) -> Vec<Vec<Variant>> {
-        let (mut groups, mut turn) = (BTreeMap::<_, Vec<_>>::new(), 0);
-        let tried = self.hints.all("try").map(str::to_owned);
-        for (index, clause) in [String::new()].into_iter().chain(tried).chain(self.typings()).enumerate() {
-            for variant in self.family(&clause, index == 0, &mut turn) {
-                let declared = variant.example.text.split_once("\ndeclare").unwrap().1.to_owned();
-                groups.entry(declared).or_default().push(variant);
-            }
-        }
-        groups.into_values().collect()
+        let (tried, mut turn) = (self.hints.all("try").map(str::to_owned), 0);
+        let clauses = [String::new()].into_iter().chain(tried).chain(self.typings());
+        grouped(clauses.enumerate().flat_map(|(index, clause)| self.family(&clause, index == 0, &mut turn)))
     }
 
-    /// The example, and the same at another width for some of the lanes.
-    pub fn sample(&self) -> Vec<Variant> {
-        ["", "call partly"].into_iter().zip(0..).filter_map(|(clause, turn)| self.variant(clause, turn)).collect()
+    /// The example, the same at another width for some of the lanes, and one kernel of each family of the hints.
+    pub fn sample(&self) -> Vec<Vec<Variant>> {
+        let clauses = ["", "call partly"].into_iter().chain(self.hints.all("try"));
+        grouped(clauses.zip(0..).filter_map(|(clause, turn)| self.variant(clause, turn)))
     }
 
     fn whole(&self, clause: &str) -> String {

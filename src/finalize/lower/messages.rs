@@ -302,7 +302,9 @@ impl Lowerer<'_> {
                 if op.it.ends_thread { self.last_payload(*payload)? } else { self.builder.gathered(&[*payload])? };
         }
         op.order = Order::Fence;
-        op.control = if op.it.ends_thread && op.flag.is_none() { Control::Leave } else { Control::None };
+        // The predicate of a render-target write chooses pixels, and the thread ends even with none.
+        let is_certain = op.flag.is_none() || self.builder.awaits_threads;
+        op.control = if op.it.ends_thread && is_certain { Control::Leave } else { Control::None };
         self.builder.send(op, Send { registers, ..Send::new(unit, blocks, words) })
     }
 

@@ -173,7 +173,9 @@ fn the_check_of_a_platform_lists_its_gaps() {
         gaps.map(|gap| gap["name"].as_str().unwrap()).collect::<Vec<_>>()
     };
     assert!(survey["examples"].as_u64() > Some(700) && survey["foreign"].as_u64() > Some(100));
-    assert!(names("lowering").contains(&"GenISA_movflag") && names("meaning").contains(&"GenISA_staticConstantPatchValue"));
+    assert!(
+        names("lowering").contains(&"GenISA_movflag") && names("meaning").contains(&"GenISA_staticConstantPatchValue")
+    );
     // Each operation of the IR compiles and can run, and xegen's finalizer encodes all that compiles.
     assert!(names("lowering").iter().chain(&names("meaning")).all(|name| name.starts_with("GenISA_")), "{survey:#}");
     assert_eq!(names("encoding"), [""; 0]);

@@ -6,7 +6,7 @@ use crate::ir::{Value, operands};
 use crate::tables::descriptor::RawMessage;
 use crate::tables::native::raw;
 use crate::tables::{Feature, Type};
-use crate::visa::{Exec, Operand, Variable, VariableKind, build, op};
+use crate::visa::{Exec, Operand, VarId, Variable, VariableKind, build, op};
 use crate::zeinfo::HALF_LANES;
 
 /// How vISA's extended descriptor says so.
@@ -56,6 +56,17 @@ impl Emitter<'_> {
         self.push_guarded(message.build(exec), guard);
     }
 
+    /// Eight dwords of the payload, at the start of a register.
+    fn header_at(&mut self, var: VarId, start: u32) -> Operand {
+        let (header, grf) = (Operand::vector(var, start, Type::Ud), self.platform.grf_bytes());
+        if start.is_multiple_of(grf) {
+            return header;
+        }
+        let copy = Operand::vector(self.code.new_general(Type::Ud, 8, grf), 0, Type::Ud);
+        self.push(build::mov(Exec { size: 8, offset: 0, no_mask: true }, copy, header));
+        copy
+    }
+
     /// The finalizer ends the thread with the last of these, so nothing may follow it.
     fn write_target(&mut self, source_alpha: Option<Value>) {
         let write = operands::WriteTarget::of(self.function, self.current);
@@ -76,7 +87,7 @@ impl Emitter<'_> {
             // Intel's finalizer states a source alpha in a header, on any platform.
             let source_alpha = source_alpha.is_some();
             let needs_header = source_alpha || !self.platform.has(Feature::HeaderlessTargets);
-            let header = if needs_header { Operand::vector(var, start, Type::Ud) } else { Operand::Null };
+            let header = if needs_header { self.header_at(var, start) } else { Operand::Null };
             let fields = op::RtWrite3d {
                 target_index,
                 source_alpha,

@@ -27,10 +27,10 @@ fn lsc_messages_reach_local_memory() {
     let body = "local uint all[64];
         local uint *own = all + 4 * i;
         __genisa_LSCStore(own, 0, vload4(i, in), 3, 4, 0);
-        __genisa_LSCStoreCmask(own, 0, __genisa_LSCLoad(own, 8, 3, 2, 0), 3, 5, 0);
+        __genisa_LSCStoreCmask(own, 4, __genisa_LSCLoad(own, 8, 3, 2, 0), 3, 3, 0);
         vstore4((uint4)(__genisa_LSCLoadCmask(own, 0, 3, 6, 0), __genisa_ptr_to_pair(own) - (uint2)((size_t)all, 0)), i, out);";
     let input = random_words(8, 4 * 16);
-    let expected = input.chunks(4).zip(0..).flat_map(|(x, i)| [x[1], x[3], 16 * i, 0]).collect();
+    let expected = input.chunks(4).zip(0..).flat_map(|(x, i)| [x[2], x[3], 16 * i, 0]).collect();
     Case::new(prelude, body, 16, input, expected).check(&["dg2", "bmg"]);
 }
 

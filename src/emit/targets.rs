@@ -6,7 +6,7 @@ use crate::ir::{Value, operands};
 use crate::tables::descriptor::RawMessage;
 use crate::tables::native::raw;
 use crate::tables::{Feature, Type};
-use crate::visa::{Exec, Operand, VarId, Variable, VariableKind, build, op};
+use crate::visa::{Exec, Operand, Variable, VariableKind, build, op};
 use crate::zeinfo::HALF_LANES;
 
 /// How vISA's extended descriptor says so.
@@ -56,14 +56,18 @@ impl Emitter<'_> {
         self.push_guarded(message.build(exec), guard);
     }
 
-    /// Eight dwords of the payload, at the start of a register.
-    fn header_at(&mut self, var: VarId, start: u32) -> Operand {
-        let (header, grf) = (Operand::vector(var, start, Type::Ud), self.platform.grf_bytes());
-        if start.is_multiple_of(grf) {
-            return header;
+    /// `squares` are the eight dwords of the payload that place the pixels.
+    fn header(&mut self, squares: Operand, has_source_alpha: bool) -> Operand {
+        if !self.platform.has(Feature::HeaderlessTargets) {
+            return squares;
         }
+        // Intel's finalizer states a source alpha in a header, on any platform. It must start a register.
+        if !has_source_alpha {
+            return Operand::Null;
+        }
+        let grf = self.platform.grf_bytes();
         let copy = Operand::vector(self.code.new_general(Type::Ud, 8, grf), 0, Type::Ud);
-        self.push(build::mov(Exec { size: 8, offset: 0, no_mask: true }, copy, header));
+        self.push(build::mov(Exec { size: 8, offset: 0, no_mask: true }, copy, squares));
         copy
     }
 
@@ -84,10 +88,8 @@ impl Emitter<'_> {
         let size = self.simd.min(HALF_LANES as u8);
         for (&(var, start), offset) in self.context.squares.iter().zip((0..).step_by(size.into())) {
             let exec = Exec { size, offset, no_mask: false };
-            // Intel's finalizer states a source alpha in a header, on any platform.
             let source_alpha = source_alpha.is_some();
-            let needs_header = source_alpha || !self.platform.has(Feature::HeaderlessTargets);
-            let header = if needs_header { self.header_at(var, start) } else { Operand::Null };
+            let header = self.header(Operand::vector(var, start, Type::Ud), source_alpha);
             let fields = op::RtWrite3d {
                 target_index,
                 source_alpha,

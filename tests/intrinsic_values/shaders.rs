@@ -279,6 +279,8 @@ fn lowered_writes_carry_their_operands() {
         assert_eq!(dwords(write, "alpha", 0..16), floats(|x| f32::from(x / 2 == 1)));
         assert_eq!(dwords(write, "depth", 0..16), floats(|x| x as f32 / 4.0));
         assert_eq!(dwords(write, "sample_mask", 2..3), [0x3_0002]);
+        let wide = shader.run(&format!("-p {platform} --simd 32 --global 16,2"));
+        assert_eq!(dwords(&messages(&wide)[1], "header", 2..6), [8, 10, 12, 14]);
     }
 }
 

@@ -3,8 +3,8 @@
 use std::iter::Peekable;
 
 use super::grammar::{Node, Rule, integer};
-use super::operand::Source;
 use super::scope::{Named, Scope};
+use super::terms::Formula;
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{LiteralKind, RawMessage, position};
 
@@ -22,43 +22,6 @@ const OPERATORS: &[&[&str]] = &[
 /// With how many numbers each takes.
 const FUNCTIONS: &[(&str, usize)] = &[("min", 2), ("max", 2), ("ones", 1), ("trailing_zeros", 1)];
 const MEASURES: &[&str] = &["count", "bytes", "is_uniform", "is_true"];
-
-#[derive(Clone)]
-pub(super) enum Formula {
-    Number(i64),
-    /// Of a `const` or a `repeat`.
-    Local(usize),
-    /// The binding of a constant operand.
-    Constant(usize),
-    Lanes,
-    /// The lanes that one instruction can have.
-    Chunk,
-    Feature(usize),
-    /// With an index for each level of a list or a table.
-    Parameter(usize, Vec<Formula>),
-    Length(usize),
-    /// One of [`MEASURES`].
-    Measure(&'static str, Source),
-    /// An operator, one of [`FUNCTIONS`], or `if`.
-    Apply(&'static str, Vec<Formula>),
-}
-
-impl Formula {
-    fn of(name: &'static str, a: Self, b: Self) -> Self {
-        Self::Apply(name, vec![a, b])
-    }
-
-    /// The feature that it asks for, and whether it must be there.
-    pub fn as_feature(&self) -> Option<(usize, bool)> {
-        match self {
-            &Self::Feature(feature) => Some((feature, true)),
-            Self::Apply("==", both) if let [Self::Feature(feature), Self::Number(0)] = both[..] => {
-                Some((feature, false))
-            }
-            _ => None,
-        }
-    }
-}
 
 impl Scope<'_> {
     pub fn formula(&self, node: &Node) -> Result<Formula, Diagnostic> {

@@ -1,10 +1,10 @@
 //! One vISA instruction of a rule.
 
-use super::formula::Formula;
 use super::grammar::{Node, Rule, integer};
-use super::operand::{Cast, Operand, Source, Value};
+use super::operand::Value;
 use super::platforms::{Platforms, platforms_with};
 use super::scope::Scope;
+use super::terms::{Cast, Formula, Operand, Source};
 use super::types::Instance;
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{FieldKind, Machine, Opcode, find, position};

@@ -18,6 +18,7 @@ mod samples;
 mod scope;
 mod sequence;
 mod signature;
+mod terms;
 mod tokens;
 mod types;
 

@@ -1,12 +1,11 @@
 //! The operands of the instructions that a rule emits.
 
-use super::formula::Formula;
 use super::grammar::{Node, Number, Rule};
 use super::scope::{Named, Scope};
+use super::terms::{Cast, Formula, Operand, Source, Typing};
 use super::types::{FLAG, Instance, describe};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{find, position};
-use crate::source::Span;
 
 /// The vISA type that an IR type has unless a rule says otherwise.
 const NATURAL: &[(&str, &str)] =
@@ -14,70 +13,6 @@ const NATURAL: &[(&str, &str)] =
 /// The numbers that a thread keeps for its functions.
 pub(super) const KEPT: &str = "kept";
 const PREDEFINED: &[&str] = &["r0", "sr0", "cr0", "ce0", "dbg0", "msg0", "tsc", "hw_id", "slm", KEPT];
-
-#[derive(Clone)]
-pub(super) enum Typing {
-    Flag,
-    Fixed(usize),
-    Like(Operand),
-}
-
-#[derive(Clone)]
-pub(super) struct Operand {
-    pub source: Source,
-    pub modifier: Option<char>,
-    pub element: Option<Formula>,
-    pub casts: Vec<Cast>,
-    pub span: Span,
-}
-
-#[derive(Clone)]
-pub(super) enum Source {
-    Null,
-    Result,
-    Binding(usize),
-    Temporary(usize),
-    Predefined(String),
-    Literal(Number),
-    Formula(Box<Formula>),
-    /// Four bits of each of these constants, the first highest.
-    Nibbles(Vec<usize>),
-}
-
-#[derive(Clone)]
-pub(super) enum Cast {
-    /// The same bytes, or the lowest of them, as this type.
-    Type(usize),
-    Unsigned,
-    /// With a copy for each lane, even where the value is uniform.
-    Each,
-    /// As the first live lane has it.
-    First,
-    /// The bytes of all lanes and elements, as one run of dwords.
-    Dwords,
-    /// The dwords that a handle stands for.
-    Storage,
-    /// A uniform vector's elements, one for each lane of a whole-thread instruction.
-    Run,
-    /// Those elements again and again, over all lanes.
-    Repeated,
-    /// All lanes of each element in turn, as one uniform vector.
-    Block,
-    /// Such a vector to write, which `deal` makes the value.
-    Room,
-    /// `Dwords` of a vector, or else `Storage`.
-    Registers,
-    /// So many elements of a type, from a byte of a uniform vector on.
-    From(Formula, Box<Typing>, Formula),
-    /// One of the parts of each lane's bytes that have this type.
-    Piece(usize, Formula),
-    /// The register at a byte.
-    At(Formula),
-    /// The lanes from this one on, whichever the instruction starts at.
-    Lane(Formula),
-    /// A uniform vector's elements by a vertical stride, a width and a horizontal stride, likewise.
-    Region([Formula; 3]),
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Value {

@@ -1,8 +1,7 @@
 //! The names that a rule's statements can use.
 
-use super::formula::Formula;
-use super::operand::{Source, Typing};
 use super::pattern::Binding;
+use super::terms::{Formula, Source, Typing};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::Machine;
 use crate::source::Name;

@@ -1,13 +1,12 @@
 //! The right side of a `rule`: its statements, with those of each `sequence` that it calls.
 
-use super::formula::Formula;
 use super::grammar::{Node, Rule, integer};
 use super::instruction::{self, FieldValue, Instruction, Lanes, Need};
-use super::operand::{Operand, Source, Typing};
 use super::pattern::Binding;
 use super::platforms::{Platforms, platforms_with};
 use super::scope::{Named, Scope};
 use super::signature::{Declarations, Kind};
+use super::terms::{Formula, Operand, Source, Typing};
 use super::types::{Instance, VOID};
 use crate::diagnostic::Diagnostic;
 use crate::machine::model::{Machine, position};

@@ -5,9 +5,9 @@ use quote::{format_ident, quote};
 
 use crate::machine::generate::{camel, snake};
 use crate::machine::model::Machine;
-use crate::selection::formula::Formula;
 use crate::selection::grammar::Number;
-use crate::selection::operand::{Cast, KEPT, Operand, Source, Typing};
+use crate::selection::operand::KEPT;
+use crate::selection::terms::{Cast, Formula, Operand, Source, Typing};
 
 pub(super) fn type_of(machine: &Machine, typing: &Typing) -> TokenStream {
     match typing {

@@ -8,8 +8,8 @@ use crate::machine::generate::{camel, snake};
 use crate::machine::model::Machine;
 use crate::selection::instruction::{FieldValue, Instruction, Lanes};
 use crate::selection::model::Selection;
-use crate::selection::operand::{Operand, Source, Typing};
 use crate::selection::sequence::{Argument, Builtin, Statement};
+use crate::selection::terms::{Operand, Source, Typing};
 
 pub(super) fn block(selection: &Selection, machine: &Machine, statements: &[Statement]) -> TokenStream {
     statements.iter().map(|it| statement(selection, machine, it)).collect()

@@ -43,7 +43,7 @@ fn the_other_messages_to_the_tracer() {
     assert_eq!([check, trace, release].map(envelope), [1, 2, 1].map(|length| [8, 0x200_0100, length]));
     assert_eq!([check, trace, release].map(|message| dwords(message, "first", 4..5)[0]), [3, 0, 5]);
     assert_eq!([&check["lanes"], &release["lanes"]], [0xf, 0xffff]);
-    assert_eq!(dwords(trace, "first", 0..2), [0x40, 5]);
+    assert_eq!(dwords(trace, "first", 0..4), [0x40, 5, 0, 0]);
     assert_eq!(dwords(trace, "second", 0..16), (0..16).map(|lane| lane << 16).collect::<Vec<_>>());
 }
 

@@ -27,6 +27,7 @@ impl Emitter<'_> {
         if self.platform.has(Feature::AddressedStates) {
             return self.fail("the form of this message is not public");
         }
+        self.fence_before_last_write();
         let [mask, depth, stencil] = [write.has_mask, write.has_depth, write.has_stencil].map(|has| has as u32);
         let (colors, grf, exec) = (self.arg(write.colors), self.platform.grf_bytes(), Exec::masked(self.simd));
         let mut optional = |has: u32, value| (has != 0).then(|| self.arg(value));
@@ -79,6 +80,9 @@ impl Emitter<'_> {
         let values = [source_alpha, sample_mask.then_some(write.sample_mask)].into_iter().chain(colors);
         let values = values.chain([depth.then_some(write.depth), stencil.then_some(write.stencil)]);
         let values: Vec<Value> = values.flatten().collect();
+        if write.is_last != 0 {
+            self.fence_before_last_write();
+        }
         let guard = self.guard(write.alive);
         let surface = Operand::state(self.code.declare(Variable::special(VariableKind::Surface, 1)));
         self.set_rounding(Rounding::Rte);

@@ -5,8 +5,8 @@ use super::emitter::Emitter;
 use super::lanes::compare;
 use crate::options::{Options, Switch};
 use crate::tables::behaviour::Role;
-use crate::tables::{Condition, Feature, Opcode, OperandKind, Type};
-use crate::visa::{FinalizerOption, Function, Instruction};
+use crate::tables::{Condition, Feature, FenceScope, Opcode, OperandKind, Property, Type};
+use crate::visa::{Exec, FinalizerOption, Function, Instruction, op};
 
 const FINALIZER_OPTIONS: [(Feature, FinalizerOption); 8] = [
     (Feature::WaNoMask, FinalizerOption::NoMaskWa),
@@ -45,6 +45,17 @@ pub(super) fn finalizer_options(options: &Options, kernel: &Function, functions:
 }
 
 impl Emitter<'_> {
+    /// Intel's finalizer adds no fence where a render-target write ends the thread.
+    pub(super) fn fence_before_last_write(&mut self) {
+        let may_store = |it: &Instruction| {
+            it.opcode.is(Property::Store) && it.opcode != Opcode::RtWrite3d
+                || matches!(it.opcode, Opcode::Call | Opcode::Fcall | Opcode::Ifcall)
+        };
+        if self.platform.has(Feature::WaFenceBeforeEnd) && self.code.instructions.iter().any(may_store) {
+            self.push(op::LscFence { scope: FenceScope::Tile, ..Default::default() }.build(Exec::SCALAR));
+        }
+    }
+
     /// The upper halves of a message's addresses, if lanes may differ in them and the hardware cannot bear that.
     pub(super) fn unequal_halves(&self, issue: &Issue, args: &[Arg]) -> Option<Arg> {
         if !self.platform.has(Feature::WaAddressHalves) || self.context.trusts_addresses {

@@ -254,6 +254,34 @@ fn a_shader_that_reads_its_sample_runs_for_each() {
     }
 }
 
+#[test]
+fn a_shader_reads_the_place_of_any_sample() {
+    let shader = pixel_shader(
+        "G float __genisa_SampleOffsetX(int), __genisa_SampleOffsetY(int);
+        kernel void k() {
+            int x = __genisa_PixelPositionX();
+            __genisa_OUTPUT(__genisa_SampleOffsetX(x), __genisa_SampleOffsetY(x), 0, 0, 0, 0, 15);
+        }",
+    );
+    // Vulkan's standard places of four samples.
+    let expected = [(6.0, 2.0), (14.0, 6.0), (2.0, 10.0), (10.0, 14.0)].map(|(x, y)| [x, y, 0.0, 0.0]);
+    for platform in ["tgllp", "bmg"] {
+        shader.run(&format!("-p {platform} --global 4,1 --samples 4 --target 0=places.npy"));
+        assert_eq!(shader.floats("places.npy"), expected.concat(), "{platform}");
+    }
+}
+
+#[test]
+fn a_shader_that_stores_fences_before_its_end() {
+    let shader = pixel_shader("kernel void k(global int *out) { out[__genisa_PixelPositionX()] = 1; }");
+    for finalizer in ["intel", "xegen"] {
+        shader.xegen("compile", &format!("-p dg2 --finalizer {finalizer} --emit zebin -o k.bin")).unwrap();
+        let mut verify = std::process::Command::new(env!("CARGO_BIN_EXE_xegen"));
+        let output = verify.arg("verify").arg(shader.path("k.bin")).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
 /// The forms that IGC's own passes make of outputs and discards.
 #[test]
 fn lowered_writes_carry_their_operands() {

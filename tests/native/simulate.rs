@@ -283,3 +283,26 @@ fn piglit_passes_as_on_visa() {
         }
     }
 }
+
+/// Machine code joins two conditions by a comparison that the first one predicates.
+#[test]
+fn a_known_condition_decides_over_a_never_written_one() {
+    let folder = folder_with(
+        "kernel void k(global int *out, global int *in, int lane, int other) {
+            volatile int held[2];
+            int i = get_global_id(0);
+            if (i > 0) held[in[1]] = 1;
+            int before = held[in[3]];
+            out[i] = (before != in[0]) | (i == lane);
+            out[32 + i] = (before != in[2]) & (i != other);
+        }",
+    );
+    let run = |lane, other| {
+        let values = format!("--arg out=zeros:int:64 --arg in=zeros:int:4 --arg lane={lane} --arg other={other}");
+        xegen(folder.path(), &format!("run k.cl -p bmg --native --global 32 --local 32 {values}"))
+    };
+    assert_eq!(run(0, 0), (0, String::new()));
+    for (_, said) in [run(1, 0), run(0, 1)] {
+        assert!(said.contains("a never-written register reaches a store in lane 0"), "{said}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Arithmetic instructions: their operands are read, their meaning is computed, and its results are written.
 
-use super::code::{Arithmetic, Lanes, predefined};
+use super::code::{Arithmetic, Combine, Guard, Lanes, Place, predefined};
 use super::registers::Shadowed;
 use crate::meaning::{Inputs, MathError, Mode, Outputs, each_lane};
 
@@ -17,6 +17,7 @@ pub(crate) struct Enables {
     pub mask: u32,
     pub predicate: u32,
     pub unknown: u32,
+    pub guard: Option<Guard>,
 }
 
 pub(crate) fn execute(
@@ -27,7 +28,7 @@ pub(crate) fn execute(
     operands: &mut Operands,
     math_error: MathError,
 ) -> Result<(), String> {
-    let Enables { mask, predicate, unknown } = enables;
+    let Enables { mask, predicate, unknown, guard } = enables;
     let active = if instruction.is_masked_by_predicate { mask & (predicate | unknown) } else { mask };
     if active == 0 {
         return Ok(());
@@ -41,7 +42,16 @@ pub(crate) fn execute(
     instruction.computation.run(&operands.sources, &mut operands.results, active, predicate, (mode, math_error));
     for (result, vector) in instruction.results.iter().zip(&mut operands.results) {
         for lane in each_lane(unknown & active) {
-            vector.undefined[lane] = u64::MAX;
+            // A lane that skips a write of its own guard has a known bit there. If it would write the same, either way gives that.
+            let is_same = guard.is_some_and(|guard| {
+                instruction.is_masked_by_predicate
+                    && guard.combine == Combine::EachLane
+                    && result.place == Place::Predicate { offset: guard.offset }
+                    && vector.value[lane] & 1 == u64::from(guard.invert)
+            });
+            if !is_same {
+                vector.undefined[lane] = u64::MAX;
+            }
         }
         registers.write(result, lanes, active, vector)?;
     }

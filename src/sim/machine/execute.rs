@@ -58,7 +58,7 @@ impl Running<'_> {
         let mask = if is_forced { lanes.all() } else { self.thread.mask >> lanes.offset & lanes.all() };
         let (has_waiting_lanes, registers) = (self.thread.has_waiting_lanes(), &mut self.thread.registers);
         let (predicate, unknown) = step.guard.map_or((u32::MAX, 0), |guard| registers.evaluate(guard, lanes));
-        let enables = Enables { mask, predicate, unknown };
+        let enables = Enables { mask, predicate, unknown, guard: step.guard };
         let active = mask & predicate;
         match &step.operation {
             Operation::Arithmetic(instruction) => {

@@ -9,9 +9,6 @@ use crate::tables::{Feature, Type};
 use crate::visa::{Exec, Operand, Variable, VariableKind, build, op};
 use crate::zeinfo::HALF_LANES;
 
-/// How vISA's extended descriptor says so.
-const END_OF_THREAD: u32 = 1 << 5;
-
 impl Emitter<'_> {
     pub(super) fn write_pixels(&mut self) {
         self.write_target(None);
@@ -48,7 +45,7 @@ impl Emitter<'_> {
             false => raw::plain_target(write.index as u32, 0, 0),
         };
         let message = op::RawSendc {
-            extended_descriptor: extended.descriptor | END_OF_THREAD | u32::from(function),
+            extended_descriptor: extended.descriptor | RawMessage::END_OF_THREAD | u32::from(function),
             payload_length: length as u8,
             descriptor: Operand::immediate((descriptor | RawMessage::lengths(length, 0)).into(), Type::Ud),
             payload: Operand::vector(var, 0, Type::Ud),
@@ -68,7 +65,7 @@ impl Emitter<'_> {
         }
         let grf = self.platform.grf_bytes();
         let copy = Operand::vector(self.code.new_general(Type::Ud, 8, grf), 0, Type::Ud);
-        self.push(build::mov(Exec { size: 8, offset: 0, no_mask: true }, copy, squares));
+        self.push(build::mov(Exec::unmasked(8), copy, squares));
         copy
     }
 

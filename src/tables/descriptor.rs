@@ -102,6 +102,9 @@ pub(crate) struct RawMessage {
 }
 
 impl RawMessage {
+    /// The bit of vISA's extended descriptor that ends the thread.
+    pub const END_OF_THREAD: u32 = 1 << 5;
+
     /// The bits that give the registers of the first payload and of the answer.
     pub const fn lengths(payload: u32, answer: u32) -> u32 {
         payload << 25 | answer << 20

@@ -35,20 +35,6 @@ fn lsc_messages_reach_local_memory() {
 }
 
 #[test]
-fn a_type_must_fit_the_message() {
-    let calls = [
-        ("G uint2 __genisa_LSCLoad(global uint *, int, int, int, int);", "*out = __genisa_LSCLoad(out, 0, 3, 3, 0).y"),
-        ("G long __genisa_LSCLoad(global uint *, int, int, int, int);", "*out = __genisa_LSCLoad(out, 0, 3, 1, 0)"),
-        ("G void __genisa_LSCStore(global uint *, int, uint, int, int, int);", "__genisa_LSCStore(out, 0, 1, 4, 1, 0)"),
-    ];
-    for (declaration, call) in calls {
-        let kernel = crate::launch::Launch::of(&format!("{declaration} kernel void k(global uint *out) {{ {call}; }}"));
-        let said = kernel.xegen("compile", "-p bmg").unwrap_err();
-        assert!(said.contains("its type does not fit its datum and its count"), "{said}");
-    }
-}
-
-#[test]
 fn a_decrement_may_give_the_new_value() {
     let prelude = "G uint __genisa_intatomicrawA64(global uint *, global uint *, uint, int);";
     let body = "out[2 * i] = in[i];
@@ -190,14 +176,18 @@ fn a_lane_of_each_cluster_is_broadcast() {
 
 #[test]
 fn a_type_that_does_not_fit_the_message_is_refused() {
-    for (ty, form) in [("uint", "4, 1"), ("ulong", "3, 1"), ("uint2", "3, 1"), ("uint", "3, 2")] {
-        let kernel = crate::launch::Launch::of(&format!(
+    let load = |(ty, form): (&str, &str)| {
+        format!(
             "G {ty} __genisa_LSCLoad(global {ty} *, int, int, int, int); kernel void k(global {ty} *p) {{ p[1] = __genisa_LSCLoad(p, 0, {form}, 0); }}"
-        ));
-        assert!(
-            kernel.xegen("compile", "-p bmg").unwrap_err().contains("does not fit its datum and its count"),
-            "{ty} {form}"
-        );
+        )
+    };
+    let loads =
+        [("uint", "4, 1"), ("ulong", "3, 1"), ("long", "3, 1"), ("uint2", "3, 1"), ("uint2", "3, 3"), ("uint", "3, 2")];
+    let store = "G void __genisa_LSCStore(global uint *, int, uint, int, int, int);
+        kernel void k(global uint *p) { __genisa_LSCStore(p, 0, 1, 4, 1, 0); }";
+    for source in loads.map(load).into_iter().chain([store.into()]) {
+        let said = crate::launch::Launch::of(&source).xegen("compile", "-p bmg").unwrap_err();
+        assert!(said.contains("its type does not fit its datum and its count"), "{source}: {said}");
     }
 }
 

@@ -19,7 +19,6 @@ use crate::visa::{Exec, Instruction, Operand, VarId, View, op};
 /// length of the second payload.
 const STATED_BITS: u32 = 0x7ff;
 const UNIT_BITS: u32 = 0xf;
-const END_OF_THREAD: u32 = 1 << 5;
 /// The bytes of a 2D block's descriptor that come before the block's shape.
 const MATRIX_BYTES: u32 = 28;
 
@@ -271,7 +270,7 @@ impl Lowerer<'_> {
 
     /// `args` are as `raw_sends` has them, and `lengths` those of the answer and the two payloads.
     fn raw(&mut self, mut op: Op, function: u8, lengths: [u8; 3], args: &[Arg]) -> Result<(), String> {
-        op.it.ends_thread |= args[0].constant().is_some_and(|bits| bits as u32 & END_OF_THREAD != 0);
+        op.it.ends_thread |= args[0].constant().is_some_and(|bits| bits as u32 & RawMessage::END_OF_THREAD != 0);
         let constant = |index: usize, stated: u32| args[index].constant().map_or(0, |bits| bits as u32 & !stated);
         let words = [constant(1, RawMessage::lengths(0xf, 0x1f)), constant(0, STATED_BITS)].map(u64::from);
         let registers = [args[1], args[0]].map(|arg| arg.constant().is_none().then_some(arg));
@@ -348,8 +347,10 @@ impl Lowerer<'_> {
     pub fn end_thread(&mut self) -> Result<(), String> {
         let function = self.builder.fact(self.builder.encoding.last_unit) as u8;
         let descriptor = if self.builder.encoding.has_wide_descriptors() { 0 } else { raw::end_thread().descriptor };
-        let (none, args) =
-            (Arg::null(NativeType::Ud), [Arg::dword(END_OF_THREAD), Arg::dword(descriptor), self.builder.header]);
+        let (none, args) = (
+            Arg::null(NativeType::Ud),
+            [Arg::dword(RawMessage::END_OF_THREAD), Arg::dword(descriptor), self.builder.header],
+        );
         self.raw(Op::unmasked(NativeOpcode::Send, 1, &[]), function, [0, 1, 0], &[&args[..], &[none; 2]].concat())
     }
 

@@ -7,13 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::Target;
 use super::refusal::{Step, refuse};
+use super::shader::declared_stage;
 use super::state::Importer;
 use super::types::Parts;
 use crate::ir::{Block, Intrinsic, Kept, Op, Stage, Terminator, Type, Value};
-use crate::llvm::api::{Kind, Meta, Module, Opcode, Val};
+use crate::llvm::api::{Kind, Module, Opcode, Val};
 use crate::llvm::igc;
 use crate::llvm::inline::reaches;
-use crate::llvm::names::{STAGE, space};
+use crate::llvm::names::space;
 use crate::tables::{Effect, Mark};
 
 pub(super) fn variable(address: Value) -> Target {
@@ -21,9 +22,8 @@ pub(super) fn variable(address: Value) -> Target {
 }
 
 pub(super) fn pixel_callees(module: &Module, implied: &FxHashMap<Val, Stage>) -> FxHashSet<Val> {
-    let is_shader = |function: &Val| match module.function_metadata(*function, STAGE) {
-        Some(node) => node.first().and_then(Meta::text).and_then(|name| name.parse().ok()) == Some(Stage::Pixel),
-        None => implied.get(function) == Some(&Stage::Pixel),
+    let is_shader = |kernel: &Val| {
+        declared_stage(module, *kernel).unwrap_or_else(|| implied.get(kernel).copied()) == Some(Stage::Pixel)
     };
     let (mut kernels, others): (Vec<_>, Vec<_>) = module.definitions().into_iter().partition(|it| it.is_kernel());
     kernels.retain(is_shader);

@@ -67,6 +67,11 @@ pub(super) fn append_arguments<'a>(
     }
 }
 
+/// Nothing without a declaration. The inner option is empty if the declaration names no stage.
+pub(super) fn declared_stage(module: &Module, kernel: Val) -> Option<Option<Stage>> {
+    module.function_metadata(kernel, STAGE).map(|node| node.first().and_then(Meta::text)?.parse().ok())
+}
+
 impl Importer<'_, '_> {
     /// The stage that a kernel declares, or else the one that its code needs.
     pub(super) fn declare_stage(&mut self, source: Val, info: FunctionInfo, kernel: &mut ir::Kernel) -> Step {
@@ -74,11 +79,9 @@ impl Importer<'_, '_> {
             let is_from_ray = |kind| matches!(kind, IgcParameter::Ray(kind, _) if kind.supplier() == Supplier::Ray);
             info.implicit_parameters(source).iter().any(|it| is_from_ray(it.kind) && it.value.is_used())
         };
-        kernel.stage = match self.context.source.function_metadata(source, STAGE) {
-            Some(node) => match node.first().and_then(Meta::text).and_then(|name| name.parse().ok()) {
-                Some(stage) => stage,
-                None => return refuse("a stage other than compute, pixel, ray_generation and callable"),
-            },
+        kernel.stage = match declared_stage(self.context.source, source) {
+            Some(Some(stage)) => stage,
+            Some(None) => return refuse("a stage other than compute, pixel, ray_generation and callable"),
             None if info.is_callable_shader() => Stage::Callable,
             None if reads_ray_input() => Stage::RayGeneration,
             None => self.context.implied_stages.get(&source).copied().unwrap_or_default(),

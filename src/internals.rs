@@ -32,7 +32,8 @@ pub mod native {
 
 pub mod sim {
     pub use crate::sim::{
-        Argument, ChannelOrder, ChannelType, Driver, Dword, ImageLayout, Launch, Message, Range, Sampler, Setup, Units,
+        Argument, ChannelOrder, ChannelType, Driver, Dword, ImageLayout, Launch, Message, Range, Sampler, Setup, Stop,
+        Units,
     };
 }
 

@@ -11,6 +11,7 @@ pub mod zeinfo;
 mod analysis;
 mod binary;
 mod clues;
+mod debug;
 mod driver;
 mod emit;
 mod error;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use object::elf;
 
+use super::dwarf::{self, Described, Target};
 use super::elf::{Relocation, SymbolId, Writer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::{self, Half, Native, Symbol};
@@ -17,8 +18,14 @@ const PREFETCH_BYTES: usize = 128;
 const SMALLEST_SCRATCH: u32 = 1024;
 
 /// `natives` is the code of each of `ze_info.kernels`.
-pub(crate) fn zebin(platform: Platform, ze_info: &ZeInfo, natives: &[Native], data: &ProgramData) -> Result<Vec<u8>> {
-    let mut file = File { writer: Writer::new(), symbols: BTreeMap::new() };
+pub(crate) fn zebin(
+    platform: Platform,
+    ze_info: &ZeInfo,
+    natives: &[Native],
+    data: &ProgramData,
+    described: Option<Described>,
+) -> Result<Vec<u8>> {
+    let mut file = File { writer: Writer::new(), symbols: BTreeMap::new(), segments: Vec::new(), kernels: Vec::new() };
     file.add_data(data);
     let mut ze_info = ze_info.clone();
     ze_info.fit_names_to_driver().map_err(|message| Error::new(ErrorKind::Unsupported, message))?;
@@ -26,6 +33,7 @@ pub(crate) fn zebin(platform: Platform, ze_info: &ZeInfo, natives: &[Native], da
         describe(kernel, native);
         file.add_kernel(&kernel.name, native)?;
     }
+    described.map_or(Ok(()), |it| file.add_dwarf(it, &ze_info.kernels, natives))?;
     file.writer.section(".ze_info", SHT_ZE_INFO, 0, ze_info.to_yaml().as_bytes());
     let notes = [
         note(NOTE_PRODUCT_FAMILY, &platform.product_family().to_le_bytes()),
@@ -73,6 +81,9 @@ struct File {
     writer: Writer,
     /// What code can refer to by name, its own functions aside.
     symbols: BTreeMap<String, SymbolId>,
+    /// Where each segment and each kernel starts.
+    segments: Vec<(Segment, SymbolId)>,
+    kernels: Vec<SymbolId>,
 }
 
 impl File {
@@ -99,6 +110,7 @@ impl File {
             // Older drivers link data only through global symbols.
             let start = self.writer.global_symbol(name, Some(section), 0, bytes.len() as u64);
             placed.push((segment, name, section, start));
+            self.segments.push((segment, start));
             for symbol in data.symbols.iter().filter(|symbol| symbol.segment == segment) {
                 let id = self.writer.global_symbol(&symbol.name, Some(section), symbol.offset, symbol.bytes);
                 self.symbols.insert(symbol.name.clone(), id);
@@ -118,7 +130,7 @@ impl File {
         let mut code = native.code.clone();
         code.resize(code.len().next_multiple_of(64) + PREFETCH_BYTES, 0);
         let section = self.writer.section(&name, elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR, &code);
-        self.writer.local_symbol(kernel, elf::STT_FUNC, section, 0, native.code.len() as u64);
+        self.kernels.push(self.writer.local_symbol(kernel, elf::STT_FUNC, section, 0, native.code.len() as u64));
         self.writer.local_symbol("_entry", elf::STT_NOTYPE, section, native.entry.into(), 0);
 
         let mut relocations = Vec::new();
@@ -145,6 +157,27 @@ impl File {
         self.writer.relocate(&name, section, relocations);
         Ok(())
     }
+
+    fn add_dwarf(&mut self, program: Described, kernels: &[Kernel], natives: &[Native]) -> Result<()> {
+        let kernels = kernels.iter().zip(natives).enumerate();
+        let kernels = kernels.filter_map(|(index, (it, native))| {
+            Some((index, it.execution_env.simd_size, native.whereabouts.as_ref()?))
+        });
+        let fault = |why| Error::new(ErrorKind::Unsupported, format!("cannot write the debug information: {why}"));
+        for section in dwarf::write(program, kernels).map_err(fault)? {
+            let relocations = section.addresses.into_iter().filter_map(|(offset, target, addend)| {
+                let symbol = match target {
+                    Target::Kernel(index) => self.kernels[index],
+                    Target::Data(segment) => self.segments.iter().find(|it| it.0 == segment)?.1,
+                };
+                Some(Relocation { offset, symbol, kind: R_ADDRESS, addend })
+            });
+            let (relocations, id) =
+                (relocations.collect(), self.writer.section(section.name, elf::SHT_PROGBITS, 0, &section.bytes));
+            self.writer.relocate(section.name, id, relocations);
+        }
+        Ok(())
+    }
 }
 
 #[test]
@@ -153,7 +186,7 @@ fn a_reference_that_cannot_be_linked_is_refused() {
     let pack = |name: &str| {
         let relocation = native::Relocation { offset: 12, half: Half::Low, name: name.into(), symbol: Symbol::Implied };
         let native = Native { code: vec![0; 16], relocations: vec![relocation], ..Native::default() };
-        zebin(Platform::all().next().unwrap(), &info, &[native], &ProgramData::default())
+        zebin(Platform::all().next().unwrap(), &info, &[native], &ProgramData::default(), None)
     };
     pack("__INTEL_PER_THREAD_OFF").unwrap();
     for name in ["elsewhere", "__INTEL_UNHEARD_OF"] {

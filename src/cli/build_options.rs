@@ -17,7 +17,7 @@ pub(super) struct BuildArguments {
     /// Undefine a macro.
     #[arg(short = 'U', value_name = "NAME")]
     undefine: Vec<String>,
-    /// Keep source lines in the output.
+    /// Add debug information: lines in vISA, and DWARF in a binary.
     #[arg(short = 'g', overrides_with = "debug")]
     debug: bool,
     /// Print no warnings.
@@ -78,7 +78,7 @@ pub(super) fn respell(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsSt
             }
             "--build-option" | "--options" => respelled.extend([argument].into_iter().chain(arguments.next())),
             "-MD" => respelled.push("--depfile".into()),
-            word if ["-cl-", "-ze-", "-W"].iter().any(|start| word.starts_with(start)) => {
+            word if ["-cl-", "-ze-", "-W", "-gline-"].iter().any(|start| word.starts_with(start)) => {
                 let value = takes_value(word).then(|| arguments.next()).flatten();
                 respelled.extend([argument].iter().chain(&value).map(|word| wrap(word)));
             }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::backend::{CompiledKernel, Job};
 use super::timings::{Stages, Timings, timed};
 use crate::clues::{Checks, Clues};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
 use crate::native::Native;
 use crate::options::{Options, Registers, Switch};
@@ -119,7 +119,9 @@ impl Program {
     /// The finalizer is missing, or refuses a kernel.
     pub fn zebin(&mut self) -> Result<Vec<u8>> {
         self.finalize()?;
-        binary::zebin(self.platform, &self.info, &self.natives, &self.data)
+        let (platform, files) = (self.platform, &self.module.files);
+        let described = self.module.described.as_deref().map(|source| binary::Described { platform, source, files });
+        binary::zebin(platform, &self.info, &self.natives, &self.data, described)
     }
 
     /// A kernel that spills is compiled again at the next narrower width, if it has one.
@@ -156,6 +158,17 @@ impl Program {
             }
         }
         self.natives = natives.into_values().collect();
+        if self.options.describes_source()
+            && self.options.warns()
+            && self.natives.iter().all(|it| it.whereabouts.is_none())
+        {
+            let why = match self.module.described {
+                Some(_) => "only `--finalizer xegen` writes it",
+                None => "the input has none that xegen reads",
+            };
+            self.warnings
+                .push(Error::new(ErrorKind::Unsupported, format!("the binary has no debug information: {why}")));
+        }
         Ok(&self.natives)
     }
 

@@ -8,7 +8,6 @@ use crate::ir::{FunctionId, Input};
 use crate::tables::Type;
 use crate::visa::VarId;
 
-/// A variable, and a byte of it.
 /// A variable, and a byte in it.
 pub(super) type Place = (VarId, u32);
 

@@ -57,6 +57,7 @@ impl Emitter<'_> {
         let function = self.function;
         let labels: IdMap<Block, LabelId> = function.blocks.ids().map(|_| self.code.new_label()).collect();
         if let Some(interface) = interface {
+            self.locate(function.location);
             self.receive_parameters(interface);
         }
         let (predecessors, mut settled) = (Predecessors::of(function), Settled::default());
@@ -67,6 +68,7 @@ impl Emitter<'_> {
             if block != function.entry() {
                 self.label(labels[block]);
             }
+            self.note_made(&function[block].parameters);
             for &value in &function[block].body {
                 self.emit(value, fired)?;
             }

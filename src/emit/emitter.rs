@@ -29,6 +29,8 @@ pub(super) struct Emitter<'a> {
     pub plan: &'a Plan,
     pub classes: Classes,
     args: IdMap<Value, Arg>,
+    /// If the function has terms: how many instructions there were once each value was made, counted from 1.
+    made: IdMap<Value, u32>,
     /// The value being emitted.
     pub current: Value,
 }
@@ -52,11 +54,25 @@ impl<'a> Emitter<'a> {
         let args = IdMap::filled(function.nodes.len(), Arg::Null);
         let roomy = u64::from(builder.platform.grf_count() * builder.platform.grf_bytes()) * 3 / 4;
         let classes = Classes::of(function, plan, |time| plan.pressure.at(time).bytes(builder.simd.into()) > roomy);
-        Self { builder, context, function, plan, classes, args, current: Value::default() }
+        let made = IdMap::filled(if function.terms.is_empty() { 0 } else { function.nodes.len() }, 0);
+        Self { builder, context, function, plan, classes, args, made, current: Value::default() }
     }
 
     pub fn locate(&mut self, location: Location) {
-        self.location = visa::Location { file: visa::SymbolId(location.file.into()), line: location.line };
+        self.location =
+            visa::Location { file: visa::SymbolId(location.file.into()), line: location.line, point: location.point };
+    }
+
+    #[inline]
+    pub fn note_made(&mut self, values: &[Value]) {
+        if !self.function.terms.is_empty() {
+            values.iter().for_each(|&value| self.made[value] = self.builder.code.instructions.len() as u32 + 1);
+        }
+    }
+
+    /// Where an emitted value is, and from which instruction on.
+    pub fn finished(&self, value: Value) -> Option<(Arg, usize)> {
+        Some((self.args[value], self.made.get(value)?.checked_sub(1)? as usize))
     }
 
     pub fn emit(&mut self, value: Value, fired: &mut FiredRules) -> Result<(), Fault> {
@@ -76,6 +92,7 @@ impl<'a> Emitter<'a> {
                 generated::emit(self, index.into(), self.plan.reads(self.function, value));
             }
         }
+        self.note_made(&[value]);
         self.failure.clone().map_or(Ok(()), |reason| Err(Fault::unsupported(self.function, value, reason)))
     }
 

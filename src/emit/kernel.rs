@@ -10,7 +10,8 @@ use super::context::Context;
 use super::emitter::Emitter;
 use super::fault::Fault;
 use super::interface::{Interface, Target};
-use crate::ir::{Function, FunctionId, ImplicitArg, Input};
+use crate::debug::{Registers, Term, Terms};
+use crate::ir::{Function, FunctionId, Id, ImplicitArg, Input};
 use crate::options::{Options, Switch};
 use crate::tables::{Feature, FiredRules, Type};
 use crate::visa::{self, AttributeValue, Exec, FinalizerOption, Operand, Program, VarId, build};
@@ -44,7 +45,7 @@ pub(crate) fn emit(
     options: &Options,
     fired: &mut FiredRules,
 ) -> Result<Program, Fault> {
-    let platform = options.platform;
+    let (platform, is_described) = (options.platform, routines[0].function.location.point != 0);
     let handles = routines[0].function.kernel.as_ref().map(Handles::of).unwrap_or_default();
     let mut builder = Builder::new(&routines[0].function.name, platform, simd as u8, handles);
     builder.code.symbols = files.to_vec();
@@ -65,10 +66,13 @@ pub(crate) fn emit(
         interfaces: routines[1..].iter().map(|it| (it.id, interface(it))).collect(),
     };
 
-    let mut functions = Vec::new();
+    let (mut functions, mut terms) = (Vec::new(), Vec::new());
     for Routine { id, function, plan, .. } in routines {
         let interface = context.interfaces.get(id);
-        let mut emit = |builder: &mut Builder| Emitter::new(builder, &context, function, plan).body(interface, fired);
+        let mut emit = |builder: &mut Builder| {
+            let mut emitter = Emitter::new(builder, &context, function, plan);
+            emitter.body(interface, fired).map(|()| terms.extend(is_described.then(|| emitter.watch_terms())))
+        };
         match interface.map(|it| &it.target) {
             None => emit(&mut builder)?,
             Some(&Target::Subroutine(label)) => {
@@ -92,18 +96,40 @@ pub(crate) fn emit(
         let flushed = if options.has(Switch::FlushDenormals) { KEEPS_SINGLE_DENORMALS } else { 0 };
         let (control, bits) = (Operand::scalar(VarId::CR0, 0, Type::Ud), (platform.float_control() & !flushed).into());
         kernel.instructions.insert(0, build::or(Exec::SCALAR, control, control, Operand::immediate(bits, Type::Ud)));
+        kernel.watches.iter_mut().for_each(|it| it.position += 1);
     }
     for function in functions.iter_mut().chain([&mut kernel]) {
+        function.is_stepped = options.keeps_variables();
         function.add_attribute("Target", AttributeValue::Text("3d".into()));
         function.add_attribute("SimdSize", AttributeValue::Number(simd.into()));
     }
     if platform.has(crate::tables::Feature::PayloadProlog) && payload.shader.is_none() {
         kernel.add_attribute("PerThreadInputSize", AttributeValue::Number(payload.per_thread_bytes.into()));
     }
+    let terms = is_described.then(|| count_through(routines, terms, &kernel, &functions));
     let mut options = super::workarounds::finalizer_options(options, &kernel, &functions);
     // The last write of a pixel shader must end its thread.
     options.extend((!context.squares.is_empty()).then_some(FinalizerOption::FoldEot));
-    Ok(Program { platform, kernel, functions, options })
+    Ok(Program { platform, kernel, functions, options, terms })
+}
+
+/// Makes the terms of each routine count the watches of the whole program.
+fn count_through(
+    routines: &[Routine],
+    terms: Vec<Vec<Option<Term<Registers>>>>,
+    kernel: &visa::Function,
+    functions: &[visa::Function],
+) -> Terms {
+    let (mut counts, mut next) = (functions.iter().map(|it| it.watches.len()), kernel.watches.len());
+    let count = |(routine, own): (&Routine, Vec<Option<Term<Registers>>>)| {
+        let first = if routine.is_on_stack { next } else { 0 };
+        next += routine.is_on_stack.then(|| counts.next()).flatten().unwrap_or(0);
+        let mut shifted = |it: &Registers| {
+            Some(Term::Leaf(Registers { watches: first + it.watches.start..first + it.watches.end, ..*it }))
+        };
+        (routine.id.index(), own.into_iter().map(|it| it?.expand(&mut shifted)).collect())
+    };
+    routines.iter().zip(terms).map(count).collect()
 }
 
 fn declare_inputs(builder: &mut Builder, payload: &Payload) -> FxHashMap<Input, (VarId, u32)> {

@@ -21,6 +21,7 @@ mod storage;
 mod targets;
 mod thread;
 mod video;
+mod watches;
 mod workarounds;
 
 pub(crate) use fault::Fault;

@@ -2,6 +2,7 @@
 
 use super::code::{Control, Label};
 use super::step::{Step, sync};
+use super::watch::Recorder;
 use crate::native::{Code, Instruction, Native, Relocation, Symbol, append, verify_bytes};
 use crate::tables::{NativeFunction, Platform, SharedFunction};
 
@@ -23,7 +24,12 @@ pub(super) struct Outline<'a> {
 }
 
 /// Gives the kernel only if it decodes as these instructions, and keeps every rule.
-pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: Platform) -> Result<Native, String> {
+pub(super) fn assemble(
+    mut steps: Vec<&mut Step>,
+    outline: &Outline,
+    platform: Platform,
+    mut recorder: Option<&mut Recorder>,
+) -> Result<Native, String> {
     let mut intended = Vec::with_capacity(steps.len());
     let (mut native, mut labels, mut jumps) = (Native::default(), vec![0; outline.labels as usize], Vec::new());
     native.code.reserve(steps.len() * FULL_BYTES);
@@ -36,6 +42,7 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
         }
         if let Control::Label(label) = step.control {
             (labels[label.0 as usize], may_compact) = (code.len(), may_compact || Some(label) == outline.second);
+            recorder.iter_mut().for_each(|it| it.add(step, code.len() as u32));
             continue;
         }
         intended.push(Some(index));
@@ -57,6 +64,7 @@ pub(super) fn assemble(mut steps: Vec<&mut Step>, outline: &Outline, platform: P
             jumps.push((index, code.len()));
             code.extend([0; FULL_BYTES]);
         }
+        recorder.iter_mut().for_each(|it| it.add(step, code.len() as u32));
     }
     // Intel's disassembler takes the zeros that follow as full instructions.
     pad(&mut native.code, FULL_BYTES, platform, &mut intended)?;

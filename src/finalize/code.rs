@@ -10,7 +10,7 @@ use crate::tables::native::{Instruction, NativeOpcode};
 use crate::tables::{ExtraBits, NativePredicate, NativeType};
 use crate::visa::Region;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Var(pub u32);
 
 /// Unique within a kernel and its functions. Function N starts at label N.
@@ -99,6 +99,13 @@ pub(super) struct Op {
     pub order: Order,
     /// That of the instruction of vISA that it is made for, if there is one.
     pub location: crate::visa::Location,
+    /// Tells it from the others while values are watched, or is 0. Lowering gives it [`lowered_number`].
+    pub number: u32,
+}
+
+/// Orders what is made for an instruction of vISA after its label, and that after all earlier instructions.
+pub(super) fn lowered_number(position: usize, is_label: bool) -> u32 {
+    2 * position as u32 + 2 - u32::from(is_label)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -322,6 +329,7 @@ impl Op {
             control: Control::None,
             order: Order::Free,
             location: Default::default(),
+            number: 0,
         };
         op.args[..operands.len()].copy_from_slice(operands);
         op

@@ -4,11 +4,13 @@ use super::allocate::{Scratch, allocate_prolog, check};
 use super::assemble::{Outline, assemble};
 use super::code::{Home, Label, Variable};
 use super::fit::fit;
-use super::lower::{Fault, Layout, frame, lower, payload_end, prolog};
+use super::lower::{Fault, Layout, Lowered, frame, lower, payload_end, prolog};
 use super::place::{NEAR_REGISTERS, place};
 use super::step::{Step, merged};
 use super::tidy::{flatten, use_accumulators};
+use super::watch::{self, Found, Recorder};
 use super::{interludes, matrices, scoreboard};
+use crate::debug::Whereabouts;
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
 use crate::tables::native::Encoding;
@@ -32,6 +34,8 @@ struct Allocated {
     entry: Label,
     labels: u32,
     cycles: u32,
+    /// For each watch of the program.
+    found: Vec<Found>,
 }
 
 fn number(function: &Function, attribute: &str) -> Option<u32> {
@@ -49,7 +53,8 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
     let encoding = encoding
         .ok_or_else(|| refuse("the platform lacks the feature `own_finalizer`; use `--finalizer intel`".into()))?;
     let built = build(program, encoding, register_limit, may_yield).map_err(refuse)?;
-    let Some(Allocated { steps: mut parts, frame_register, file, frames, second, entry, labels, cycles }) = built
+    let Some(Allocated { steps: mut parts, frame_register, file, frames, second, entry, labels, cycles, found }) =
+        built
     else {
         return Ok(None);
     };
@@ -69,9 +74,14 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
         interludes::find(&steps, (platform, encoding), (frame_register, file.registers), second).map_err(refuse)?;
     let mut steps = merged(steps, &mut remedies);
     let mut waits = scoreboard::annotate(&mut steps, platform, encoding, file.tokens);
-    let native = assemble(merged(steps, &mut waits), &outline, platform).map_err(|why| {
+    let mut recorder = program.terms.is_some().then(Recorder::default);
+    let mut native = assemble(merged(steps, &mut waits), &outline, platform, recorder.as_mut()).map_err(|why| {
         Error::new(ErrorKind::Internal, format!("the machine code of kernel `{name}` on {platform} is wrong: {why}"))
     })?;
+    native.whereabouts = recorder.zip(program.terms.clone()).map(|(recorder, terms)| {
+        let (rows, stays) = recorder.finish(&found, native.entry);
+        Whereabouts { rows, stays, terms }
+    });
     let (threads, needs_unfused) = (file.threads, platform.has(Feature::FusedEu) && runs_apart(program));
     let (heading, scratch_bytes) = (format!("//.kernel {}\n", name.escape_debug()), spill_bytes);
     Ok(Some(Native { heading, spill_bytes, scratch_bytes, frame_bytes, threads, needs_unfused, cycles, ..native }))
@@ -144,10 +154,11 @@ fn build(
     // Past the near registers, the number of the last one stands for `null` in a message.
     let needs_scrap = interludes::need_scrap(platform) || largest > NEAR_REGISTERS;
     let (mut file, mut frames) = (files[0], Vec::new());
-    let (mut cycles, mut uses_scratch) = (0, false);
+    let (mut cycles, mut uses_scratch, mut found, mut numbered) = (0, false, Vec::new(), 0);
     for (function, label) in [(kernel, entry)].into_iter().chain(program.functions.iter().zip((0..).map(Label))) {
-        let (mut builder, frame) =
+        let Lowered { mut builder, frame, variables } =
             lower(program, function, encoding, &mut layout).map_err(|fault| describe(fault, function))?;
+        let sought = program.terms.is_some().then(|| watch::seek(function, &variables, &mut builder.routine));
         let base = (label == entry)
             .then(|| number(kernel, "SpillMemOffset").unwrap_or(0).next_multiple_of(platform.grf_bytes()));
         let mut scratch = Scratch::new(frame, base);
@@ -178,8 +189,12 @@ fn build(
         if let Some(pointer) = builder.scratch_pointer() {
             uses_scratch |= builder.routine.ops.iter().flat_map(|op| op.args).any(|arg| arg.place == pointer.place);
         }
+        let mut own = sought.map(|it| watch::find(&mut builder, &it, &fitted.addresses, file.registers, numbered));
+        numbered += builder.routine.ops.len() as u32;
         flatten(&mut builder.routine);
         use_accumulators(&mut builder);
+        own.iter_mut().for_each(|it| watch::drop_accumulated(&builder.routine.ops, it));
+        found.extend(own.into_iter().flatten());
         steps.reserve(builder.routine.ops.len() * 5 / 4);
         steps.push(Step::label(label));
         place(&builder, &fitted.addresses, scratch.bytes, &mut steps)?;
@@ -194,7 +209,7 @@ fn build(
         }
     }
     let (second, labels) = (has_two_starts.then_some(second), layout.next_label);
-    Ok(Some(Allocated { steps: [all, steps], frame_register, file, frames, second, entry, labels, cycles }))
+    Ok(Some(Allocated { steps: [all, steps], frame_register, file, frames, second, entry, labels, cycles, found }))
 }
 
 fn describe(Fault(why, instruction): Fault, function: &Function) -> String {

@@ -17,6 +17,7 @@ mod schedule;
 mod scoreboard;
 mod step;
 mod tidy;
+mod watch;
 
 use rayon::prelude::*;
 

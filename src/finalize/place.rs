@@ -147,7 +147,7 @@ impl Placer<'_> {
         }
         self.steps.extend(std::iter::once_with(|| Step::new(op.instruction(), op.control)));
         let (builder, addresses, step) = (self.builder, self.addresses, self.steps.last_mut().expect("it was added"));
-        step.location = op.location;
+        (step.location, step.number) = (op.location, op.number);
         shape_in(&mut step.it, op, encoding, *platform, |var| addresses[var.index()])
             .ok_or("an operand has no encoding")?;
         reads.into_iter().for_each(|it| step.reads.push(it));

@@ -37,6 +37,8 @@ pub(super) struct Step {
     pub is_aligned: bool,
     pub symbol: Option<Box<(String, Half)>>,
     pub location: Location,
+    /// That of the instruction that it was placed from, or 0.
+    pub number: u32,
 }
 
 /// Steps to add, in order, each with the position of the one that it goes before.
@@ -107,6 +109,7 @@ impl Step {
             is_aligned: false,
             symbol: None,
             location: Location::default(),
+            number: 0,
         }
     }
 

@@ -3,6 +3,7 @@
 use super::target::BuildError;
 use super::{Compiler, Module, Source, Target};
 use crate::driver::{Goal, compile_to};
+use crate::options::Switch;
 use crate::{Error, ErrorKind, Input};
 
 impl Module {
@@ -20,7 +21,7 @@ impl Module {
         let mut options = target.options.clone();
         options.add_build_options(words)?;
         // The lines of the source go in the vISA, so that a fault can name them.
-        options.add_build_options((!target.on_gpu && !target.is_native).then_some("-g"))?;
+        options.turn_on_if(Switch::DebugLines, !target.on_gpu && !target.is_native);
         let input = match source {
             _ if target.compiler != Compiler::Xegen => super::detour::translate(source, words, target)
                 .map_err(|error| Error::new(ErrorKind::Input, error.to_string()))?,
@@ -39,7 +40,7 @@ impl Module {
         let gpu = (target.on_gpu && !program.kernels.is_empty()).then(|| load(program.zebin()?)).transpose()?;
         let mut module = if target.is_native { Self::of_finalized(program)? } else { Self::of(program) };
         if target.checks && !module.texts.is_empty() {
-            options.add_build_options(["-g"])?;
+            options.turn_on_if(Switch::DebugLines, true);
             options.adds_checks = true;
             match compile_to(Goal::CheckedVisa, &input, &options) {
                 Ok(checked) => module.checked = checked.checks.is_some().then(|| Self::of(checked).into()),

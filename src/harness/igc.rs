@@ -149,7 +149,7 @@ fn load_for(folder: &Path, target: Target) -> Result<Module> {
             info.kernels.retain(|kernel| texts.contains_key(&kernel.name));
             let texts = info.kernels.iter().map(|kernel| texts[&kernel.name].clone()).collect();
             let natives = finalize_texts(texts, target.options)?;
-            Ok(Module::of_binary(zebin(target.platform, &info, &natives, &data)?, target.platform)?)
+            Ok(Module::of_binary(zebin(target.platform, &info, &natives, &data, None)?, target.platform)?)
         }
         true => Ok(Module::of_binary(fs::read(folder.join("program.bin"))?, target.platform)?),
         false => load(folder, target.platform),

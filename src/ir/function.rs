@@ -110,6 +110,8 @@ pub struct Function {
     /// Some of its code also runs in the lanes that are off.
     pub has_unmasked_region: bool,
     pub nodes: IdMap<Value, Node>,
+    /// What the source's variables hold, or where they lie. A pass may lose one.
+    pub(crate) terms: Vec<Option<crate::debug::Term<super::Element>>>,
     pub(super) operands: Vec<Value>,
     constants: FxHashMap<(Type, u64), Value>,
     input_values: FxHashMap<(Type, Input), Value>,
@@ -129,6 +131,7 @@ impl Function {
             assemblies: Vec::new(),
             symbols: Vec::new(),
             has_unmasked_region: false,
+            terms: Vec::new(),
             nodes: IdMap::with_capacity(256),
             operands: Vec::with_capacity(512),
             constants: FxHashMap::with_capacity_and_hasher(48, Default::default()),
@@ -163,6 +166,7 @@ impl Function {
             assemblies: self.assemblies.clone(),
             symbols: self.symbols.clone(),
             has_unmasked_region: self.has_unmasked_region,
+            terms: self.terms.clone(),
             nodes: IdMap::with_capacity(2 * nodes.len()),
             operands: Vec::with_capacity(2 * operands.len()),
             constants: constants.clone(),

@@ -11,6 +11,7 @@ pub(crate) mod operands;
 mod print;
 mod stack;
 mod substitution;
+mod terms;
 
 pub(crate) use assembly::{Assembly, AssemblyOperand, Constraint};
 pub(crate) use build::{Appender, Build};
@@ -22,6 +23,7 @@ pub use module::*;
 pub use node::{Flags, Location, Node, Value};
 pub(crate) use stack::{KEPT_SLOTS, Kept, LEAST_STACK_BYTES, STACK_ALIGN};
 pub(crate) use substitution::Substitution;
+pub(crate) use terms::Element;
 
 pub use crate::tables::value::{Scalar, Type};
 pub use crate::tables::{ImplicitArg, Intrinsic, Op};

@@ -14,6 +14,8 @@ id! {
 pub struct Module {
     pub functions: IdMap<FunctionId, Function>,
     pub files: Vec<String>,
+    /// If debug information is wanted, and the input has any.
+    pub(crate) described: Option<Box<crate::debug::Description>>,
     /// Addressed from the implicit argument `const_base`.
     pub constant_data: Segment,
     /// Addressed from the implicit argument `global_base`.

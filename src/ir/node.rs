@@ -14,6 +14,8 @@ pub struct Location {
     pub line: u32,
     pub column: u16,
     pub file: u16,
+    /// What a debugger sees here, as an index into `Description::points`.
+    pub point: u32,
 }
 
 bitflags::bitflags! {

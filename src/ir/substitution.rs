@@ -43,5 +43,6 @@ impl Substitution {
         for operand in function.blocks.values_mut().flat_map(|block| block.terminator.uses_mut()) {
             *operand = self.resolve(*operand);
         }
+        function.rename_in_terms(|value| self.resolve(value));
     }
 }

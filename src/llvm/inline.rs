@@ -46,9 +46,19 @@ fn uses_resources(function: Val, known: &FxHashSet<Val>) -> bool {
         || function.instructions().filter_map(Val::called_function).any(binds)
 }
 
-/// Marks the program's own functions `noinline`, before the builtins join them. One that may take or release a lock is
-/// left out, since both ends of a critical section must be in one function; and so is one that names a barrier.
+/// Marks the program's own functions `noinline`, before the builtins join them. One that synchronizes is left out,
+/// since both ends of a critical section must be in one function.
 pub(super) fn keep_calls(module: &Module) {
+    let synchronizing = synchronizing_functions(module);
+    for function in module.definitions().into_iter().filter(|it| !synchronizing.contains(it)) {
+        if !function.is_kernel() && !function.has_attribute("alwaysinline") {
+            function.add_attribute("noinline", 0);
+        }
+    }
+}
+
+/// Those that may take or release a lock, or name a barrier.
+pub(super) fn synchronizing_functions(module: &Module) -> FxHashSet<Val> {
     let mut synchronizing = FxHashSet::default();
     for (function, _) in callees_first(module) {
         let is_builtin = |callee: Val| {
@@ -61,10 +71,9 @@ pub(super) fn keep_calls(module: &Module) {
         };
         if function.instructions().any(synchronizes) {
             synchronizing.insert(function);
-        } else if !function.is_kernel() && !function.has_attribute("alwaysinline") {
-            function.add_attribute("noinline", 0);
         }
     }
+    synchronizing
 }
 
 /// Marks every function for inlining that is not recursive, too large, or marked `noinline`.

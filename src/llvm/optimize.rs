@@ -8,7 +8,7 @@ use super::api::{FastMath, Module, Opcode, Val};
 use super::{builtins, checks, igc, inline, passes};
 use crate::clues::Checks;
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Options;
+use crate::options::{Options, Switch};
 
 const TRIPLE: &str = "spir64-unknown-unknown";
 /// SPIR's layout, with 32-bit offsets into local memory, and no wish for 64-bit integers.
@@ -64,7 +64,15 @@ pub(super) fn run(module: &Module, options: &Options) -> Result<Option<Checks>> 
         inline::keep_calls(module);
     }
     if !options.adds_checks || is_from_igc {
-        return simplify(module, options).map(|()| None);
+        if options.has(Switch::DebugInfo) {
+            passes::simplify_declarations(module);
+        }
+        if options.keeps_variables() {
+            passes::hold_variables(module);
+        }
+        simplify(module, options)?;
+        passes::release_variables(module);
+        return Ok(None);
     }
     let mut all = Checks::default();
     let variables = checks::Variables::watch(module, &mut all);

@@ -150,6 +150,7 @@ impl Options {
     pub(crate) fn add_switch(&mut self, switch: Switch) {
         self.words.push(switch.to_string());
         self.turn_on_if(switch, true);
+        self.turn_on_if(Switch::DebugLines, self.describes_source());
     }
 
     /// For what the program decides.
@@ -184,6 +185,16 @@ impl Options {
 
     pub(crate) fn optimizes(&self) -> bool {
         !self.has(Switch::NoOptimization)
+    }
+
+    /// Whether a binary gets debug information.
+    pub(crate) fn describes_source(&self) -> bool {
+        self.has(Switch::DebugInfo) || self.has(Switch::LineTables)
+    }
+
+    /// Whether variables stay in memory, where a debugger finds and changes them at any time.
+    pub(crate) fn keeps_variables(&self) -> bool {
+        self.has(Switch::DebugInfo) && !self.optimizes() && !self.adds_checks
     }
 
     pub(crate) fn warns(&self) -> bool {
@@ -236,7 +247,7 @@ impl Options {
 
     /// The options that still matter once the source is parsed.
     pub(crate) fn lasting(&self) -> impl Iterator<Item = &str> {
-        self.words.iter().map(String::as_str).filter(|word| *word == "-g" || word.starts_with("-cl-"))
+        self.words.iter().map(String::as_str).filter(|word| word.starts_with("-g") || word.starts_with("-cl-"))
     }
 }
 

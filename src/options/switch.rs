@@ -23,7 +23,9 @@ pub(crate) enum Switch {
     UniformGroups,
     // Intel's front end also takes these.
     #[strum(serialize = "-g")]
-    DebugLines,
+    DebugInfo,
+    #[strum(serialize = "-gline-tables-only")]
+    LineTables,
     #[strum(serialize = "-cl-mad-enable")]
     MadEnable,
     #[strum(serialize = "-cl-denorms-are-zero")]
@@ -45,6 +47,9 @@ pub(crate) enum Switch {
     StackCheck,
     #[strum(serialize = "-cl-fp64-gen-emu")]
     EmulateDoubles,
+    /// The vISA has the lines of the source, so that a fault on the simulator can name them. No word spells it.
+    #[strum(disabled)]
+    DebugLines,
 }
 
 impl Switch {

@@ -75,7 +75,7 @@ pub(crate) fn legalize(
         memory::uniform_atomics::combine(function, platform);
         memory::merge::merge(function);
     }
-    memory::private::place(function, frame);
+    memory::private::place(function, frame, options);
     memory::split::legalize(function, platform);
     if has_surfaces {
         memory::surfaces::bind(function, options);

@@ -12,8 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
-use super::memory::private::{realign, slack};
+use super::memory::private::{anchor, realign, slack};
 use crate::analysis::use_counts;
+use crate::debug::Term;
 use crate::ir::{
     Appender, Build, Exit, Flags, Function, FunctionId, Id, ImplicitArg, Input, Intrinsic, Kept, LEAST_STACK_BYTES, Op,
     STACK_ALIGN, Slot, Substitution, Terminator, Type, Value,
@@ -77,7 +78,7 @@ pub(crate) fn lower(
     let depth = frames().min().map_or(0, |smallest| bytes / smallest.max(stack.least_frame));
     for ((id, function), cell) in functions.iter_mut().zip(cells) {
         let (conventions, inputs, substitution) = (&conventions, &inputs, Substitution::default());
-        Lowering { conventions, inputs, stack, cell, start: None, overflows: BTreeMap::new(), substitution }
+        Lowering { options, conventions, inputs, stack, cell, start: None, overflows: BTreeMap::new(), substitution }
             .run(*id, function);
     }
     depth
@@ -162,6 +163,7 @@ enum Then {
 }
 
 struct Lowering<'a> {
+    options: &'a Options,
     conventions: &'a FxHashMap<FunctionId, Convention>,
     inputs: &'a BTreeMap<Input, Type>,
     stack: Stack,
@@ -308,10 +310,15 @@ impl Lowering<'_> {
         self.overflows.insert(build!(out, ult::<I1>(given, { frame })), Then::Return);
         let room = build!(out, sub(given, { frame }));
         let Some(base) = base else { return Start { top: None, room } };
+        let mut places = FxHashMap::default();
         for slot in out.function.nodes.ids().filter(|&value| out.function[value].op == Op::Slot).collect::<Vec<_>>() {
             let index = out.function[slot].immediate as usize;
             let (place, needs) = (build!(out, add(base, { offsets[index] })), out.function.slots[index]);
             self.substitution.replace(slot, realign(out, place, &needs, STACK_ALIGN));
+            places.extend((slack(&needs, STACK_ALIGN) == 0).then_some((slot, Term::Constant(offsets[index]))));
+        }
+        if self.options.keeps_variables() {
+            anchor(out.function, base, &places, self.options.platform);
         }
         let top = build!(out, add(base, { frame }));
         let function = &mut *out.function;

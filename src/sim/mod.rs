@@ -11,5 +11,5 @@ pub(crate) use machine::Work;
 pub use machine::launch::{Argument, Driver, GlobalRaces, Launch, Range, Setup};
 pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Fault, Kernel, Outcome, render_target};
 pub use machine::{
-    ChannelOrder, ChannelType, Comparison, Dword, ImageLayout, MAX_ALLOCATION, Message, Sampler, Storage, Units,
+    ChannelOrder, ChannelType, Comparison, Dword, ImageLayout, MAX_ALLOCATION, Message, Sampler, Stop, Storage, Units,
 };

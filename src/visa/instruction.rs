@@ -50,6 +50,8 @@ pub(crate) enum PredicateMode {
 pub(crate) struct Location {
     pub file: SymbolId,
     pub line: u32,
+    /// As in the IR. The text has no form for it.
+    pub point: u32,
 }
 
 impl Exec {

@@ -19,7 +19,7 @@ pub(crate) use opcodes::{View, build, op};
 pub(crate) use operand::{LabelId, Modifier, Operand, Region, Register, SymbolId};
 pub(crate) use parse::{Names, without_comments};
 pub(crate) use print::{ENTRY_LABEL, function_label};
-pub(crate) use program::{AttributeValue, Function, Input, Program};
+pub(crate) use program::{AttributeValue, Function, Input, Program, Watch};
 pub(crate) use variable::{VarId, Variable, VariableKind};
 pub(crate) use verify::verify_text;
 pub(crate) use violation::Violation;

@@ -318,7 +318,7 @@ impl<'a> Printer<'a> {
                 }
                 Opcode::Label => self.instruction(instruction),
                 _ => {
-                    let location = instruction.location;
+                    let location = Location { point: 0, ..instruction.location };
                     if locations && location.line != 0 && location != last {
                         if last.line == 0 || last.file != location.file {
                             self.put("    .file ").quoted(&function.symbols[location.file.0 as usize]).put("\n");

@@ -13,6 +13,8 @@ pub(crate) struct Program {
     /// The `.global_function`s.
     pub functions: Vec<Function>,
     pub options: Vec<FinalizerOption>,
+    /// If a debugger is to be told. A term counts the watches of the kernel, and then of each function.
+    pub terms: Option<crate::debug::Terms>,
 }
 
 /// A kernel or a `.global_function`. Its subroutines are runs of its instructions.
@@ -28,6 +30,25 @@ pub(crate) struct Function {
     /// The names of functions and of source files.
     pub symbols: Vec<String>,
     pub instructions: Vec<Instruction>,
+    pub watches: Vec<Watch>,
+    /// A debugger steps through it, so its lines are to stay in order.
+    pub is_stepped: bool,
+}
+
+/// What some bytes of a variable hold before the instruction at a position. A debugger wants to know where that goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Watch {
+    pub var: VarId,
+    /// Each of `lanes` has so many bytes, `pitch` after the last one's.
+    pub offset: u32,
+    pub bytes: u32,
+    pub pitch: u32,
+    pub lanes: u32,
+    pub position: usize,
+    /// It comes along each edge to that instruction.
+    pub is_parameter: bool,
+    /// It must not be spilled.
+    pub is_anchor: bool,
 }
 
 /// A variable that is filled from the thread's payload.
@@ -62,6 +83,8 @@ impl Function {
             labels: Vec::new(),
             symbols: Vec::new(),
             instructions: Vec::new(),
+            watches: Vec::new(),
+            is_stepped: false,
         }
     }
 

@@ -134,6 +134,7 @@ fn every_opcode(seed: u64, platform: Platform) -> Program {
         kernel: maker.function,
         functions: Vec::new(),
         options: FinalizerOption::split("-forceBCR -maxGRFNum 96").collect(),
+        terms: None,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod command;
 mod cycles;
+mod debug;
 mod finalizer;
 mod footprints;
 mod intel;

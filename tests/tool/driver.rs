@@ -50,11 +50,12 @@ fn launch_each_feature(host: &Host, platform: &str, finalizer: &str) {
     let (folder, largest) = (folder.path(), if platform == "tgllp" { 512 } else { 1024 });
     // Where images are always bindless, OpenCL keeps no binary that has one.
     let images = if ["pvc", "nvlp"].contains(&platform) { "" } else { "-DHAS_IMAGES" };
+    let debug = if ["mtl", "lnl"].contains(&platform) { "-g" } else { "" };
     run(
         folder,
         XEGEN,
         &format!(
-            "compile k.cl -p {platform} -cl-std=CL2.0 {images} -DLARGEST={largest} --finalizer {finalizer} --emit zebin -o k.bin"
+            "compile k.cl -p {platform} -cl-std=CL2.0 {images} -DLARGEST={largest} --finalizer {finalizer} {debug} --emit zebin -o k.bin"
         ),
     );
     let info = ze_info(&folder.join("k.bin"));

@@ -8,7 +8,7 @@ use super::guard::guard_unmasked;
 use super::lowerer::{Layout, Lowerer};
 use super::prolog::per_thread_bytes;
 use crate::finalize::build::Builder;
-use crate::finalize::code::{Arg, Control, Home, Op, Variable};
+use crate::finalize::code::{Arg, Control, Home, Op, Var, Variable, lowered_number};
 use crate::tables::behaviour::Kind;
 use crate::tables::native::{Encoding, NativeOpcode};
 use crate::tables::{Feature, NativeType, Opcode, Property};
@@ -17,13 +17,20 @@ use crate::visa::{Exec, Function, Instruction, Program};
 /// Why a function cannot be lowered, and the instruction at fault.
 pub(in crate::finalize) struct Fault<'a>(pub String, pub Option<&'a Instruction>);
 
-/// Also gives the frame register, which is reserved once it has a size.
+pub(in crate::finalize) struct Lowered {
+    pub builder: Builder,
+    /// The frame register, which is reserved once it has a size.
+    pub frame: Arg,
+    /// For each variable of vISA that has been used.
+    pub variables: Vec<Option<Var>>,
+}
+
 pub(in crate::finalize) fn lower<'a>(
     program: &'a Program,
     function: &'a Function,
     encoding: &'static Encoding,
     layout: &mut Layout,
-) -> Result<(Builder, Arg), Fault<'a>> {
+) -> Result<Lowered, Fault<'a>> {
     let (mut builder, count) = (Builder::new(program.platform, encoding), function.variables.len());
     let mut reserved = |first, registers: u32| {
         let bytes = 0..registers * program.platform.grf_bytes();
@@ -61,7 +68,9 @@ pub(in crate::finalize) fn lower<'a>(
     let mut stops = plan.stops().into_iter().peekable();
     for (at, it) in function.instructions.iter().enumerate() {
         if stops.next_if_eq(&at).is_some() {
+            let first = lowerer.builder.routine.ops.len();
             lowerer.arrive(&plan, at, link).map_err(whole)?;
+            lowerer.builder.routine.ops[first..].iter_mut().for_each(|op| op.number = lowered_number(at, true));
         }
         let first = lowerer.builder.routine.ops.len();
         let lowered = match fusions.get(&at) {
@@ -74,13 +83,21 @@ pub(in crate::finalize) fn lower<'a>(
                 .arithmetic(&Instruction { exec: Exec { size: 2 * it.exec.size, ..it.exec }, ..it.clone() }, None),
         };
         lowered.map_err(|why| Fault(why, Some(it)))?;
-        lowerer.builder.routine.ops.iter_mut().skip(first).for_each(|op| op.location = it.location);
+        lowerer
+            .builder
+            .routine
+            .ops
+            .iter_mut()
+            .skip(first)
+            .for_each(|op| (op.location, op.number) = (it.location, lowered_number(at, false)));
     }
-    lowerer.arrive(&plan, function.instructions.len(), link).map_err(whole)?;
+    let (first, end) = (lowerer.builder.routine.ops.len(), function.instructions.len());
+    lowerer.arrive(&plan, end, link).map_err(whole)?;
+    lowerer.builder.routine.ops[first..].iter_mut().for_each(|op| op.number = lowered_number(end, true));
     if lowerer.layout.is_fused && program.platform.has(Feature::WaNoMask) {
         guard_unmasked(&mut lowerer.builder, lowerer.layout.simd).map_err(whole)?;
     }
-    Ok((lowerer.builder, frame))
+    Ok(Lowered { builder: lowerer.builder, frame, variables: lowerer.variables })
 }
 
 impl Lowerer<'_> {

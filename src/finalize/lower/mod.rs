@@ -13,6 +13,6 @@ mod product;
 mod prolog;
 mod video;
 
-pub(super) use function::{Fault, lower};
+pub(super) use function::{Fault, Lowered, lower};
 pub(super) use lowerer::{Layout, frame};
 pub(super) use prolog::{payload_end, prolog};

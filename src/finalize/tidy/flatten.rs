@@ -65,9 +65,11 @@ pub(in crate::finalize) fn flatten(Routine { ops, variables, .. }: &mut Routine)
             }
             _ => continue,
         };
-        let (flag, is_inverted) = (ops[at].flag, ops[at].it.inverted);
+        let (flag, is_inverted, point) = (ops[at].flag, ops[at].it.inverted, ops[at].location.point);
         (is_removed[at], is_removed[first.end]) = (true, arms.len() == 2);
         for ((arm, label, join), is_taken) in arms.into_iter().zip([false, true]) {
+            // A debugger sees all lanes on, and most have not what the arm's variables hold.
+            ops[arm.clone()].iter_mut().for_each(|op| op.location.point = point);
             for op in ops[arm].iter_mut().filter(|op| !op.it.no_mask) {
                 (op.flag, op.it.predicate, op.it.inverted) = (flag, NativePredicate::Plain, is_inverted == is_taken);
             }

@@ -8,7 +8,7 @@ use super::{Kind, Module, Val, borrowed, c_string};
 
 /// A metadata node, a string, or a value that a node holds.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Meta(Val);
+pub(crate) struct Meta(pub(super) Val);
 
 impl From<Val> for Meta {
     fn from(constant: Val) -> Self {
@@ -22,7 +22,7 @@ impl Meta {
     }
 
     /// As a value, a node of one constant is only that constant, so this makes the node again.
-    fn raw(self) -> LLVMMetadataRef {
+    pub(super) fn raw(self) -> LLVMMetadataRef {
         unsafe {
             let mut raw = LLVMValueAsMetadata(self.0.0);
             let is_collapsed = !LLVMIsAValueAsMetadata(self.0.0).is_null();

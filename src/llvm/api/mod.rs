@@ -20,6 +20,7 @@ use std::ffi::{CString, c_char};
 
 pub(super) use builder::Builder;
 pub(crate) use crash::survive_crashes;
+pub(super) use debug::{Field, Record, Site};
 pub(super) use inkwell::llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntTest, LLVMLinkage as Linkage, LLVMOpcode as Opcode,
     LLVMRealPredicate as FloatTest, LLVMValueKind as Kind,

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::marker;
 use crate::clues::{Cell, Checks, Extent, MOST_CELLS};
-use crate::llvm::api::{Builder, Kind, Module, Opcode, Shape, Ty, Val};
+use crate::llvm::api::{Builder, Field, Kind, Module, Opcode, Shape, Ty, Val};
 use crate::llvm::names::space;
 
 /// The metadata that names a private variable. Inlining copies it.
@@ -69,13 +69,23 @@ fn watch_function(module: &Module, function: Val, checks: &mut Checks) {
     let call = |variable: Val, name: &str| variable.set_metadata(kind, module.node([module.string(name)]));
     let is_single = |it: Val| it.opcode() == Some(Opcode::LLVMAlloca) && it.operand(0).as_int() == Some(1);
     for instruction in function.instructions().collect::<Vec<_>>() {
-        for declaration in module.declarations(instruction).into_iter().filter(|it| is_single(it.address)) {
-            let (variable, name) = (declaration.address, format!("the private variable `{}`", declaration.name));
+        for record in module.records(instruction).filter(|it| it.is_declaration()).collect::<Vec<_>>() {
+            let (Some(variable), node) = (record.value(0).filter(|&it| is_single(it)), record.variable()) else {
+                continue;
+            };
+            let (Some(_), Some(file)) = (node.field(Field::VARIABLE_NAME), node.field(Field::VARIABLE_FILE)) else {
+                continue;
+            };
+            let name = format!("the private variable `{}`", node.string_field(Field::VARIABLE_NAME));
             call(variable, &name);
             // A parameter gets its value before it is declared.
             if untouched.remove(&variable) && checks.variables.len() < MOST_CELLS {
                 unset(&Builder::before(module, instruction), variable, Cell::Unset(checks.variables.len()));
-                checks.variables.push(format!("{name} of {}:{}", declaration.file, declaration.line));
+                checks.variables.push(format!(
+                    "{name} of {}:{}",
+                    file.string_field(Field::FIRST),
+                    node.variable_line()
+                ));
             }
         }
         if is_single(instruction) {

@@ -53,7 +53,7 @@ pub(super) fn compile(input: &Input, source: &[u8], options: &Options) -> Result
     arguments.extend(platform_options(options).into_iter().map(Into::into));
     arguments.extend(options.for_clang().map(Into::into));
     // The checks name variables.
-    arguments.extend(options.adds_checks.then(|| "-g".into()));
+    arguments.extend((options.adds_checks || options.has(Switch::DebugInfo)).then(|| "-g".into()));
     let copy;
     let (file, text) = match &input.contents {
         // To clang, a leading dash starts an option and a leading at-sign names a file of options.

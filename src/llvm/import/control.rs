@@ -44,6 +44,7 @@ fn phis(block: BasicBlock) -> impl Iterator<Item = Val> {
 
 impl Importer<'_, '_> {
     pub(super) fn import_body(&mut self, source: Val) -> Result<()> {
+        let mut describer = self.start_describing(source);
         let declared = if source.is_kernel() { self.kernel_arguments(source) } else { self.parameters(source) };
         declared.map_err(|refusal| self.context.error(refusal, Some(source)))?;
 
@@ -62,8 +63,14 @@ impl Importer<'_, '_> {
             if is_survey {
                 self.probe_block(block);
             }
+            if let (Some(describer), Some(source)) = (&mut describer, &self.context.described) {
+                describer.start_block(source);
+            }
             for instruction in block.instructions() {
                 self.location = self.context.instruction_location(instruction);
+                if let Some(describer) = &mut describer {
+                    self.location.point = self.point_of(describer, instruction);
+                }
                 let mut step = if instruction == last {
                     self.terminator(last, &blocks)
                 } else {
@@ -87,6 +94,7 @@ impl Importer<'_, '_> {
                 passed.map_err(|refusal| self.context.error(refusal, Some(phi)))?;
             }
         }
+        describer.into_iter().for_each(|it| self.finish_describing(it, &order));
         self.end_pixels().map_err(|refusal| self.context.error(refusal, Some(source)))
     }
 

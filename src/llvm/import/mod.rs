@@ -11,6 +11,8 @@ mod casts;
 mod control;
 mod copies;
 mod data;
+mod debug;
+mod describe;
 mod dialect;
 mod gen_isa;
 mod handles;
@@ -103,6 +105,7 @@ impl<'m> Context<'m> {
             callees: FxHashMap::default(),
             data: ProgramData::new(source),
             shared_locals: LocalMemory::new(assumed.contains(PointerUses::NULL_LOCAL)),
+            described: options.describes_source().then(|| debug::Source::of(source)).flatten(),
             files: Vec::new(),
             file_ids: FxHashMap::default(),
             last_scope: None,
@@ -156,7 +159,9 @@ impl<'m> Context<'m> {
         imported.sort_by_key(|(position, ..)| *position);
         let (constant_data, global_data) = self.fill_segments().map_err(|refusal| self.error(refusal, None))?;
         let (functions, probes): (Vec<_>, Vec<_>) = imported.into_iter().map(|(_, a, b)| (a, b)).unzip();
+        let storage = |variable| describe::storage_of(variable, &self.data, &self.shared_locals);
         let module = ir::Module {
+            described: self.described.take().map(|it| it.finish(storage).into()),
             functions: functions.into_iter().collect(),
             files: std::mem::take(&mut self.files),
             constant_data,
@@ -182,12 +187,12 @@ impl<'m> Context<'m> {
             _ => self.file_of(at),
         };
         self.last_scope = Some((scope, file));
-        Location { line, column: column.try_into().unwrap_or(0), file }
+        Location { line, column: column.try_into().unwrap_or(0), file, point: 0 }
     }
 
     fn function_location(&mut self, at: Val) -> Location {
         let line = at.line();
-        if line == 0 { Location::default() } else { Location { line, column: 0, file: self.file_of(at) } }
+        if line == 0 { Location::default() } else { Location { line, file: self.file_of(at), ..Location::default() } }
     }
 
     fn file_of(&mut self, at: Val) -> u16 {

@@ -57,6 +57,8 @@ pub(super) struct Context<'m> {
     pub data: ProgramData,
     /// Local variables that functions other than kernels name. They lie at one address in every kernel.
     pub shared_locals: LocalMemory,
+    /// If debug information is wanted, and there is any.
+    pub described: Option<super::debug::Source>,
     pub files: Vec<String>,
     pub file_ids: FxHashMap<*const u8, u16>,
     /// The scope of the last instruction that had one, and its file.

@@ -108,6 +108,7 @@ struct Mover<'a> {
 impl Mover<'_> {
     /// Passes the vector along every edge below `top`. Later passes drop the parameters that do nothing.
     fn run(&self, function: &mut Function, ty: Type, top: Block) {
+        function.forget_terms(|value, _| self.origins.base(value) == Some(self.slot));
         let mut substitution = Substitution::default();
         substitution.replace(self.slot, function.constant(Type::I64, 0));
         let mut at_end = IdMap::filled(function.blocks.len(), Value::default());

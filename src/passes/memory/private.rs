@@ -2,10 +2,15 @@
 //!
 //! A thread's part is the frame times the SIMD width. In it, each slot has the copies of all lanes side by side.
 
+use gimli::{DW_OP_mul, DW_OP_plus};
+use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
 use crate::analysis::use_counts;
-use crate::ir::{Appender, Function, ImplicitArg, Op, Slot, Substitution, Value};
+use crate::debug::Term;
+use crate::ir::{Appender, Build, Element, Function, ImplicitArg, Intrinsic, Op, Slot, Substitution, Type, Value};
+use crate::options::Options;
+use crate::tables::{Feature, Platform};
 
 /// What one work-item's slots take, in a kernel and the functions that it calls.
 pub(crate) struct Frame {
@@ -47,7 +52,32 @@ pub(in crate::passes) fn realign(out: &mut Appender, place: Value, slot: &Slot, 
     }
 }
 
-pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame) {
+/// Tells a debugger where slots lie, from a value that stays in registers until the function returns.
+pub(in crate::passes) fn anchor(
+    function: &mut Function,
+    base: Value,
+    offsets: &FxHashMap<Value, Term<Element>>,
+    platform: Platform,
+) {
+    function.expand_terms(|_, leaf| {
+        let address = offsets
+            .get(&leaf.value)
+            .map(|it| Term::Leaf(Element { value: base, index: 0, is_anchor: true }).apply(DW_OP_plus, it.clone()));
+        address.or(Some(Term::Leaf(leaf)))
+    });
+    for block in function.blocks.ids().filter(|&it| function[it].terminator.edges.is_empty()).collect::<Vec<_>>() {
+        let (mut body, location) = (std::mem::take(&mut function[block].body), function[block].terminator.location);
+        let out = &mut Appender { function, body: &mut body, location };
+        let parts = match platform.has(Feature::Int64Move) {
+            true => vec![base],
+            false => vec![build!(out, low::<I32>(base)), build!(out, high::<I32>(base))],
+        };
+        parts.into_iter().for_each(|it| _ = out.make(Op::Intrinsic(Intrinsic::SourceValue), Type::VOID, &[it]));
+        function[block].body = body;
+    }
+}
+
+pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame, options: &Options) {
     if function.slots.is_empty() {
         return;
     }
@@ -59,12 +89,22 @@ pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame) {
     let out = &mut Appender { function, body: &mut prologue, location };
     let (width, lane) = (build!(out, simd_width::<I32>()), build!(out, zext::<I32>(lane_id::<I16>())));
     let thread = build!(out, add(base, umul_wide::<I64>(thread_id::<I32>(), mul(width, { frame.bytes }))));
+    let mut offsets = FxHashMap::default();
     for value in slots {
         let slot = out.function.slots[out.function[value].immediate as usize];
         let start = build!(out, add(thread, zext::<I64>(mul(width, { frame.used }))));
         let own = build!(out, add(start, zext::<I64>(mul(lane, { size(&slot) }))));
         substitution.replace(value, realign(out, own, &slot, SLOT_ALIGN));
+        if options.keeps_variables() && slack(&slot, SLOT_ALIGN) == 0 {
+            offsets.insert(
+                value,
+                Term::Width.with(DW_OP_mul, frame.used).apply(DW_OP_plus, Term::Lane.with(DW_OP_mul, size(&slot))),
+            );
+        }
         frame.used += size(&slot).next_multiple_of(FRAME_ALIGN);
+    }
+    if !offsets.is_empty() {
+        anchor(function, thread, &offsets, options.platform);
     }
     substitution.apply(function);
     let entry = function.entry();

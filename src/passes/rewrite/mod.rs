@@ -102,6 +102,7 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
             *operand = results[*operand];
         }
     }
+    rewriter.function.rename_for_terms(|value| results.get(value).copied().unwrap_or(value));
     rewriter.circular.map_or(Ok(()), |value| {
         let name = rewriter.function[value].op.name();
         Err(Error::new(ErrorKind::Internal, format!("on {platform}, the rules that rewrite `{name}` never finish")))

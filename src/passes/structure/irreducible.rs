@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blocks::renumber;
 use super::switch;
 use crate::analysis::{Dominators, Predecessors, reverse_post_order};
-use crate::ir::{Block, Edge, Exit, Function, Terminator, Type};
+use crate::ir::{Block, Edge, Exit, Function, Op, Terminator, Type};
 
 /// Needs the blocks in reverse post-order, and leaves them so.
 pub(super) fn repair(function: &mut Function) {
@@ -21,6 +21,8 @@ pub(super) fn repair(function: &mut Function) {
         return;
     }
 
+    // Lanes will go round a loop to reach a block, so the order of the text no longer tells where a value is lost.
+    function.forget_terms(|_, op| !matches!(op, Op::Constant | Op::Input | Op::Slot));
     // The entries of a cycle belong to none inside it, so no later step asks for predecessors that have changed.
     let mut regions = vec![function.blocks.ids().collect::<Vec<_>>()];
     while let Some(region) = regions.pop() {

@@ -75,7 +75,7 @@ fn decode_function(
         if !takes_step(instruction, program.steps.len()) {
             continue;
         }
-        let visa::Location { file, line } = instruction.location;
+        let visa::Location { file, line, .. } = instruction.location;
         let known = line != 0 && (file.0 as usize) < function.symbols.len();
         origin = Origin { position: instruction.line, source: known.then_some((first_file + file.0, line)) };
         let visa::Exec { size, offset, no_mask } = instruction.exec;

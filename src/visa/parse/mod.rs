@@ -46,6 +46,7 @@ impl Program {
             kernel,
             functions: functions.into_iter().map(|(function, _)| function).collect(),
             options: FinalizerOption::read(text),
+            terms: None,
         })
     }
 }

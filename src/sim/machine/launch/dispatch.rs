@@ -14,6 +14,7 @@ pub(super) struct Dispatch<'a> {
     pub grid: Grid,
     pub local_bytes: usize,
     pub step_limit: u64,
+    pub observer: Option<crate::sim::machine::stop::Observer<'a>>,
     pub stage: Option<Stage<'a>>,
     pub printf_buffer: Option<u64>,
     pub assert_buffer: Option<u64>,

@@ -91,9 +91,12 @@ impl Worker {
         thread.registers.set(predefined::TIMESTAMP as usize, 8, work.instructions, 0);
         let (local, barriers, operands) = (&mut self.local, &mut self.barriers, &mut self.operands);
         let (device, group) = (&dispatch.device, self.group);
-        let done = Running { device, group, thread, local, barriers, operands, sends: &mut self.sends }
-            .run(TIME_SLICE.min(limit - work.instructions))?;
-        *work += done;
+        let mut running = Running { device, group, thread, local, barriers, operands, sends: &mut self.sends };
+        let slice = TIME_SLICE.min(limit - work.instructions);
+        *work += match dispatch.observer {
+            None => running.run(slice)?,
+            Some(observer) => running.run_observed(slice, observer)?,
+        };
         Ok(())
     }
 }

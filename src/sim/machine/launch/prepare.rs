@@ -81,6 +81,7 @@ impl<'a> Dispatch<'a> {
             grid: Grid::new(range, info, kernel.platform)?,
             local_bytes: info.execution_env.slm_size as usize,
             step_limit: launch.step_limit,
+            observer: launch.observer,
             printf_buffer: None,
             assert_buffer: None,
             platform: kernel.platform,

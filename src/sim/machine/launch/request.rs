@@ -6,6 +6,7 @@ use crate::clues::Clues;
 use crate::meaning::MathError;
 use crate::sim::machine::code::{Operation, PAST_THE_END, Program};
 use crate::sim::machine::image::{ImageLayout, Sampler};
+use crate::sim::machine::stop::Observer;
 use crate::sim::machine::storage::Storage;
 use crate::sim::machine::units::Units;
 use crate::tables::Platform;
@@ -116,13 +117,26 @@ pub struct Launch<'a> {
     pub global_races: GlobalRaces,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
+    /// Called before each instruction.
+    pub observer: Option<Observer<'a>>,
 }
 
 impl Launch<'_> {
     /// With the defaults for all else.
     pub fn over(range: Range) -> Self {
         let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
-        let (units, keeps_going, global_races) = Default::default();
-        Self { range, driver, step_limit, math_error, units, shared: &[], keeps_going, global_races, progress: &|_| {} }
+        let (units, keeps_going, global_races, observer) = Default::default();
+        Self {
+            range,
+            driver,
+            step_limit,
+            math_error,
+            units,
+            shared: &[],
+            keeps_going,
+            global_races,
+            progress: &|_| {},
+            observer,
+        }
     }
 }

@@ -39,6 +39,7 @@ pub mod sim {
 
 pub mod tables {
     pub use crate::tables::{
-        Feature, FenceAction, FenceScope, FenceUnit, ImplicitArg, Intrinsic, LscUnit, Mark, Platform, RULES, UniformIf,
+        Feature, FenceAction, FenceScope, FenceUnit, ImplicitArg, Intrinsic, LscCache, LscDatum, LscUnit, Mark,
+        Platform, RULES, UniformIf,
     };
 }

@@ -80,6 +80,24 @@ fn integers_become_floats_as_told() {
 }
 
 #[test]
+fn long_integers_become_doubles_as_told() {
+    let prelude = for_modes(&MODES[1..], &["G double __genisa_itof_MODE(long), __genisa_uitof_MODE(long);"]).concat();
+    let calls = [
+        "as_uint2(__genisa_itof_MODE(upsample((int)x[1], x[0]))).x",
+        "as_uint2(__genisa_uitof_MODE(upsample((int)x[1], x[0]))).x",
+    ];
+    let reference = |[low, high]: [u32; 2]| {
+        let wide = u64::from(high) << 32 | u64::from(low);
+        let numbers: [i128; 2] = [(wide as i64).into(), wide.into()];
+        MODES[1..]
+            .iter()
+            .flat_map(|&(_, mode)| numbers.map(|it| Double::from_i128_r(it, mode).value.to_bits() as u32))
+            .collect()
+    };
+    Case::each(&prelude, &for_modes(&MODES[1..], &calls), random_words(9, 2 * 24), reference).check(&["mtl"]);
+}
+
+#[test]
 fn floats_narrow_as_told() {
     let prelude = for_modes(&MODES, &["G half __genisa_ftof_MODE(float), __genisa_ftof_MODE(double);"]).concat()
         + &for_modes(&MODES[..3], &["G int __genisa_ftoi_MODE(float);"]).concat();
@@ -114,7 +132,10 @@ fn bfloat16_rounds_as_told() {
         MODES.iter().map(|&(_, mode)| narrow(a, mode)).chain([pair, b << 16]).collect()
     };
     let mut input = floats(4, 2 * 45);
-    input.extend([0x7f7f_ffff, 0, 0xff80_0000, 0, 0x8000_0000, 0]);
+    input.extend([0x7f7f_ffff, 0, 0xff80_0000, 0, 0x8000_0000, 0, 0x7f80_0001, 0]);
+    let edges = [0, 1, 0x7fff, 0x8000, 0x8001, 0xffff]
+        .map(|low| [0x3f80_0000, 0x3f81_0000, 0xbf80_0000, 0xbf81_0000].map(|it| [it + low, 0]));
+    input.extend(edges.as_flattened().as_flattened());
     Case::each(prelude, &expressions, input, reference).check(&["tgllp", "dg2", "bmg"]);
 }
 

@@ -62,3 +62,25 @@ fn a_rectangle_of_an_image_is_read_and_written() {
     ];
     Case { more, ..Case::new(prelude, body, 16, vec![1], block) }.in_sub_groups_of(16).check(&["tgllp", "bmg"]);
 }
+
+/// A row takes the next power of two of bytes, and at least four.
+#[test]
+fn the_rows_of_a_rectangle_are_padded() {
+    let (texels, widths) = (random_words(6, 20 * 32), [4usize, 5, 8, 9, 16, 17, 32, 33, 64]);
+    let bytes: Vec<u8> = texels.iter().flat_map(|it| it.to_le_bytes()).collect();
+    let (mut body, mut expected) = (String::new(), Vec::new());
+    for (index, width) in widths.into_iter().enumerate() {
+        let pitch = width.next_power_of_two();
+        body += &format!(
+            "{{ uchar8 block = __genisa_MediaBlockRead(from, 4, 0, 0, {width}, {});
+            for (int e = 0; e < 8; e++) out[{index} * 128 + 16 * e + i] = (16 * e + i) % {pitch} < {width} ? block[e] : 0; }}\n",
+            128 / pitch
+        );
+        expected.extend(
+            (0..128).map(|at| if at % pitch < width { bytes[at / pitch * 80 + 4 + at % pitch].into() } else { 0 }),
+        );
+    }
+    let prelude = "G uchar8 __genisa_MediaBlockRead(read_only image2d_t, int, int, int, int, int);";
+    let more = vec![("read_only image2d_t from", image("in", 2, 20, &texels))];
+    Case { more, ..Case::new(prelude, &body, 16, vec![0], expected) }.in_sub_groups_of(16).check(&["tgllp"]);
+}

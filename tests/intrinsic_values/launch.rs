@@ -78,12 +78,17 @@ impl Launch {
 
     /// Every message of one thread of 16 lanes. Its one argument is a buffer.
     pub fn trace(&self, platform: &str) -> Vec<Message> {
+        self.trace_at(platform, 16)
+    }
+
+    pub fn trace_at(&self, platform: &str, lanes: u32) -> Vec<Message> {
         let (program, units) = (self.path(self.file), Units::default());
         let mut options = xegen::Options::new(platform.parse().unwrap());
-        options.simd = Some(16);
+        options.simd = Some(lanes);
         let mut module = Module::of(xegen::compile(&xegen::Input::file(&program), &options).unwrap());
         module.traces = true;
-        let range = Range { dimensions: 1, global: [16, 1, 1], local: Some([16, 1, 1]), offset: [0; 3] };
+        let range =
+            Range { dimensions: 1, global: [lanes.into(), 1, 1], local: Some([lanes.into(), 1, 1]), offset: [0; 3] };
         let launch = sim::Launch { units: Some(&units), ..sim::Launch::over(range) };
         module.run("k", &launch, &mut [Argument::Buffer(vec![0; 4096])]).unwrap();
         crate::evidence::note_calls("source", &program, &[platform]);
@@ -127,4 +132,16 @@ pub fn dwords(message: &Value, operand: &str, range: std::ops::Range<usize>) -> 
 pub fn envelope(message: &Value) -> [u32; 3] {
     let field = |name| message["fields"][name].as_u64().unwrap() as u32;
     [field("function"), dwords(message, "descriptor", 0..1)[0], field("second_length")]
+}
+
+/// As [`dwords`], for a message of a trace.
+#[track_caller]
+pub fn sent(message: &Message, operand: &str, range: std::ops::Range<usize>) -> Vec<u32> {
+    let word = |at: usize| Some(message.operands[operand][at]).filter(|it| it.unwritten == 0).map(|it| it.bits);
+    range.map(|at| word(at).unwrap_or_else(|| panic!("{operand}[{at}] of {} is not written", message.opcode))).collect()
+}
+
+#[track_caller]
+pub fn sent_envelope(message: &Message) -> [u32; 3] {
+    [message.fields["function"] as u32, sent(message, "descriptor", 0..1)[0], message.fields["second_length"] as u32]
 }

@@ -137,12 +137,27 @@ fn blocks_are_read_plain_interleaved_and_transposed() {
             (0..4).map(|row| (4 * element + row, lane)).collect()
         }),
         block_read("read_transpose_32b_16r8x1c", "uint", 8, 4, |element, lane| run(lane, 4 * element, 4)),
+        block_read("read_8b_1r32x2c", "ushort", 2, 1, |block, lane| run(0, 32 * block + 2 * lane, 2)),
     ];
     for case in &cases {
         case.check(&["pvc", "bmg"]);
     }
     cases[2].check_with_igc("bmg");
     cases[4].check_with_igc("bmg");
+}
+
+#[test]
+fn two_blocks_of_eight_dwords_each_start_a_register() {
+    let case =
+        block_read("", "", 2, 4, |block, lane| (0..4).map(|byte| (0, 32 * block + 4 * (lane % 8) + byte)).collect());
+    let (x, y) = CORNER;
+    let body = format!(
+        "uint2 data = __genisa_LSC2DBlockRead((long)in, 127, 39, 127, {x}, {y}, 32, 8, 1, 2, false, false, 0);
+        data = (uint2)(sub_group_shuffle(data.x, i % 8), sub_group_shuffle(data.y, i % 8));
+        out[i] = data.x, out[16 + i] = data.y;"
+    );
+    let prelude = format!("G uint2 __genisa_LSC2DBlockRead(long, {}bool, bool, int);", "int, ".repeat(9));
+    Case { prelude, body, ..case }.check(&["bmg"]);
 }
 
 #[test]

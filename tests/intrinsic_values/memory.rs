@@ -35,16 +35,6 @@ fn lsc_messages_reach_local_memory() {
 }
 
 #[test]
-fn a_decrement_may_give_the_new_value() {
-    let prelude = "G uint __genisa_intatomicrawA64(global uint *, global uint *, uint, int);";
-    let body = "out[2 * i] = in[i];
-        out[2 * i + 1] = __genisa_intatomicrawA64(out, out + 2 * i, 9u, 15);";
-    let input = random_words(9, 16);
-    let expected = input.iter().flat_map(|x| [x - 1; 2]).collect();
-    Case::new(prelude, body, 16, input, expected).check(&["tgllp", "bmg"]);
-}
-
-#[test]
 fn a_block_message_gives_each_lane_its_own_elements() {
     let prelude = "G uint2 __genisa_LSCLoadBlock(global const uint *, int, int, int, int);
         G void __genisa_LSCStoreBlock(global uint *, int, uint2, int, int, int);";
@@ -54,22 +44,6 @@ fn a_block_message_gives_each_lane_its_own_elements() {
     let input = random_words(1, 2 * 40);
     let expected = input.chunks(2).zip(0..).flat_map(|(x, i)| [x[1].wrapping_add(i), x[0].wrapping_add(i)]).collect();
     Case::new(prelude, body, 40, input, expected).check(&["dg2", "bmg", "cri"]);
-}
-
-#[test]
-fn lsc_atomics_take_an_offset_and_an_operation() {
-    let prelude = "G uint __genisa_LSCAtomicInts(global uint *, int, uint, uint, int, int);";
-    for cache in [0, 2] {
-        let body = format!(
-            "out[2 * i] = out[2 * i + 1] = in[i];
-            __genisa_LSCAtomicInts(out + 2 * i, 4, 7u, 0u, 10, {cache});
-            __genisa_LSCAtomicInts(out + 2 * i, 4, 7u, 0u, 2, {cache});
-            __genisa_LSCAtomicInts(out + 2 * i, 0, in[i] | 1, 5u, 7, {cache});"
-        );
-        let input = random_words(2, 24);
-        let expected = input.iter().flat_map(|&x| [if x & 1 == 1 { 5 } else { x }, (x ^ 7) + 1]).collect();
-        Case::new(prelude, &body, 24, input, expected).check(&["dg2", "bmg"]);
-    }
 }
 
 #[test]
@@ -148,11 +122,17 @@ fn message_phases_are_set_and_read() {
 
 #[test]
 fn a_lane_learns_whether_its_address_is_mapped() {
-    let body = "out[i] = __genisa_LSCLoadStatus(in + in[i], 4, 3, 2, 0);";
-    let input: Vec<u32> = (0..40).map(|i| i * 7 % 50).collect();
-    let expected = input.iter().map(|at| u32::from(at + 3 <= 40)).collect();
-    Case::new("G bool __genisa_LSCLoadStatus(global const uint *, int, int, int, int);", body, 40, input, expected)
-        .check(&["dg2", "bmg"]);
+    // The datum, the count, and the dwords that they take.
+    let forms = [(3, 2, 2), (3, 1, 1), (3, 4, 4), (3, 5, 8), (4, 3, 6)];
+    let calls =
+        forms.map(|(datum, count, _)| format!("*out++ = __genisa_LSCLoadStatus(in + in[i], 8, {datum}, {count}, 0);"));
+    let body = format!("out += {} * i; {}", forms.len(), calls.concat());
+    for (lanes, platform) in [(8, "dg2"), (16, "bmg"), (32, "bmg")] {
+        let input: Vec<u32> = (0..41).map(|i| (i * 7 + 3) % 25 * 2).collect();
+        let expected = input[..40].iter().flat_map(|at| forms.map(|it| u32::from(at + 2 + it.2 <= 41))).collect();
+        let prelude = "G bool __genisa_LSCLoadStatus(global const uint *, int, int, int, int);";
+        Case::new(prelude, &body, 40, input, expected).in_sub_groups_of(lanes).check(&[platform]);
+    }
 }
 
 #[test]

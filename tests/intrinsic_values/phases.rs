@@ -42,11 +42,11 @@ fn phases_are_set_and_read_by_a_handle_or_in_a_vector() {
         let body = "T m = __genisa_simdSetMessagePhase$(__genisa_createMessagePhases$(8), 1, 2, 2, 4, in[i]);
             m = __genisa_setMessagePhaseX$(m, 2, 3, (short)77);
             out[i] = __genisa_simdGetMessagePhase$(m, 1, 2);
-            T n = __genisa_setMessagePhase$(__genisa_createMessagePhasesNoInit$(8), 5, in[i]);
-            int whole = __genisa_getMessagePhase$(n, 5);
-            int2 pair = __genisa_broadcastMessagePhase$(n, 5, 3, 2);
+            T n = __genisa_setMessagePhase$(__genisa_createMessagePhasesNoInit$(8), 7, in[i]);
+            int whole = __genisa_getMessagePhase$(n, 7);
+            int2 pair = __genisa_broadcastMessagePhase$(n, 7, 3, 2);
             if (i < 8) out[16 + i] = whole;
-            out[24] = __genisa_getMessagePhaseX$(n, 5, 5), out[25] = pair.x, out[26] = pair.y;";
+            out[24] = __genisa_getMessagePhaseX$(n, 7, 5), out[25] = pair.x, out[26] = pair.y;";
         let [declarations, body] = [declarations, body]
             .map(|it| it.replace('$', form).replace("T ", &format!("{ty} ")).replace("(T,", &format!("({ty},")));
         let expected = [

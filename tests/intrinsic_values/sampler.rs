@@ -67,6 +67,7 @@ const GATHER: Expected = |[x, y, layer, ..]| square(x, y, layer).map(|red| red +
 const GATHER_MOVED: Expected = |[x, y, layer, du, dv]| GATHER([x + du, y + dv, layer, 0, 0]);
 const GATHER_COMPARED: Expected = |[x, y, layer, ..]| exceeds(11.0, square(x, y, layer));
 const GATHER_MOVED_COMPARED: Expected = |[x, y, layer, du, dv]| GATHER_COMPARED([x + du, y + dv, layer, 0, 0]);
+const LAST_LAYER: Expected = |[x, y, _, du, dv]| GATHER_MOVED_COMPARED([x, y, LAYERS - 1, du, dv]);
 const COMPARED: Expected = |lane| [GATHER_COMPARED(lane).iter().sum::<f32>() / 4.0; 4];
 const MOVED_COMPARED: Expected = |[x, y, layer, du, dv]| COMPARED([x + du, y + dv, layer, 0, 0]);
 const FILTERED: Expected = |[x, y, layer, ..]| {
@@ -130,6 +131,12 @@ fn the_newer_sampler_takes_levels_and_packed_offsets() {
             ("gather4LPO", "1.f, u, v, du, dv, r", GATHER_MOVED),
             ("gather4ICPO", "11.f, u, v, du, dv, r", GATHER_MOVED_COMPARED),
             ("gather4LCPO", "11.f, 1.f, u, v, du, dv, r", GATHER_MOVED_COMPARED),
+            // The offsets take the low bits of a level, and lie above the greatest layer.
+            ("gather4BPO", "1.1f, u, v, du, dv, r", GATHER_MOVED),
+            ("gather4LPO", "1.1f, u, v, du, dv, r", GATHER_MOVED),
+            ("gather4LCPO", "11.f, 1.1f, u, v, du, dv, r", GATHER_MOVED_COMPARED),
+            ("gather4POC", "11.f, u, v, du, dv, 5000.f", LAST_LAYER),
+            ("gather4ICPO", "11.f, u, v, du, dv, 5000.f", LAST_LAYER),
             ("sampleMlod", "1.f, u, v, r, 0.f", FILTERED),
             ("sampleCMlod", "1.f, 11.f, u, v, r, 0.f", COMPARED),
             ("samplePO", "u, v, r, as_float(nibbles), 0.f", MOVED),

@@ -47,14 +47,12 @@ fn time_passes_between_two_readings() {
 }
 
 #[test]
-fn marks_and_waits_leave_values_as_they_are() {
-    let prelude = "G void __genisa_source_value(int), __genisa_mov_identity(int), __genisa_dummyInstID(int), __genisa_dummyInst(void);
-        G void __genisa_CatchAllDebugLine(void), __genisa_assume_uniform(private int *), __genisa_eu_thread_pause(int);
+fn marks_leave_values_as_they_are() {
+    let prelude = "G void __genisa_dummyInstID(int), __genisa_assume_uniform(private int *);
         G int4 __genisa_vectorUniform(void); G int __genisa_GetBufferPtr(int, int);";
     let body = "int x = in[i], same[2] = {in[0], in[1]};
         __genisa_assume_uniform(same);
-        __genisa_source_value(x), __genisa_mov_identity(x), __genisa_dummyInstID(x), __genisa_dummyInst();
-        __genisa_CatchAllDebugLine(), __genisa_eu_thread_pause(8);
+        __genisa_dummyInstID(x);
         int4 vector = __genisa_vectorUniform();
         vector.y = same[in[2] & 1];
         out[i] = __genisa_GetBufferPtr(x, 1) + vector.x + vector.y;";
@@ -63,13 +61,47 @@ fn marks_and_waits_leave_values_as_they_are() {
     Case::new(prelude, body, 20, input, expected).check(PLATFORMS);
 }
 
+/// `emitThreadPause` and `emitSetDebugReg`. Inline assembly reads the registers back.
+#[test]
+fn a_pause_and_a_debuggers_word_reach_their_registers() {
+    let prelude = r#"G void __genisa_eu_thread_pause(int); G uint __genisa_SetDebugReg(uint);
+        #define READ(to, name) __asm__ volatile("mov (M1_NM, 1) %0(0,0)<1> %%" name "<0;1,0>" : "=rw.u"(to))"#;
+    let steps = [3, 4, 5, 30, 31, 32].map(|units| {
+        format!(r#"__genisa_eu_thread_pause({units} + in[0] - 6); READ(word, "tsc(0,4)"); *out++ = word;"#)
+    });
+    let body =
+        format!(r#"uint word; {} __genisa_SetDebugReg(in[0]); READ(word, "dbg0(0,0)"); *out = word;"#, steps.concat());
+    alone(prelude, &body, &[128, 128, 160, 960, 992, 992, 6]).check(PLATFORMS);
+}
+
+#[test]
+fn a_ballot_has_the_lanes_that_are_on_and_agree() {
+    let body =
+        "if (i % 5 != 0) out[2 * i] = __genisa_WaveBallot(true, 0), out[2 * i + 1] = __genisa_WaveBallot(in[i] & 1, 0);
+        else out[2 * i] = out[2 * i + 1] = 0;";
+    let input = random_words(2, 32);
+    for (lanes, platform) in [(8, "tgllp"), (16, "bmg"), (32, "tgllp"), (32, "bmg")] {
+        let ballot = |i: usize, agrees: &dyn Fn(usize) -> bool| {
+            let own = (i / lanes * lanes..)
+                .take(lanes)
+                .zip(0..)
+                .filter(|&(item, _)| i % 5 != 0 && item % 5 != 0 && agrees(item));
+            own.fold(0, |bits, (_, lane)| bits | 1 << lane)
+        };
+        let expected = (0..32).flat_map(|i| [ballot(i, &|_| true), ballot(i, &|item| input[item] & 1 == 1)]).collect();
+        Case::new("G uint __genisa_WaveBallot(bool, int);", body, 32, input.clone(), expected)
+            .in_sub_groups_of(lanes as u32)
+            .check(&[platform]);
+    }
+}
+
 #[test]
 fn the_stack_grows_from_where_the_kernel_puts_it() {
-    let prelude = "G void __genisa_SetStackCallsBaseAddress(long); G long __genisa_getStackPointer(void);
+    let prelude = "G void __genisa_SetStackCallsBaseAddress(long), __genisa_SetImplicitBufferPtr(long); G long __genisa_getStackPointer(void);
         G long __genisa_StackAlloca(int), __genisa_VLAStackAlloca(int, int); G int __genisa_getStackSizePerThread(void), __genisa_hw_thread_id(void);";
-    let body = "__genisa_SetStackCallsBaseAddress(1l << 40);
+    let body = "__genisa_SetImplicitBufferPtr(8), __genisa_SetStackCallsBaseAddress(1l << 40);
         long start = (1l << 40) + (long)__genisa_hw_thread_id() * __genisa_getStackSizePerThread(), top = __genisa_getStackPointer();
-        out[4 * i] = __genisa_StackAlloca(8 * i) == start + 8 * i;
+        out[4 * i] = __genisa_StackAlloca(8 * i) == start + 8 * i && top == start;
         out[4 * i + 1] = __genisa_VLAStackAlloca(12 * i, 12) - top;
         out[4 * i + 2] = __genisa_VLAStackAlloca(0, 64) - top;
         out[4 * i + 3] = __genisa_getStackPointer() - top;";

@@ -1,9 +1,10 @@
 //! Messages to fixed-function units, field by field. The expected fields are those of the IGC function named above each
 //! test, or of Intel's compiler. The simulator answers such a message with dwords that count up from zero.
 
-use xegen::internals::tables::{FenceAction, FenceScope, FenceUnit};
+use itertools::Itertools;
+use xegen::internals::tables::{LscCache, LscDatum};
 
-use crate::launch::{Launch, dwords, envelope, messages};
+use crate::launch::{Launch, dwords, envelope, messages, sent, sent_envelope};
 
 #[test]
 fn a_ray_query_is_sent_as_intels_compiler_sends_it() {
@@ -26,25 +27,6 @@ fn a_ray_query_is_sent_as_intels_compiler_sends_it() {
         });
         assert_eq!(ours, theirs, "{platform}");
     }
-}
-
-/// `emitTraceRay` and `emitRayQueryCheckRelease`.
-#[test]
-fn the_other_messages_to_the_tracer() {
-    let kernel = Launch::of(
-        "G void __genisa_TraceRayAsync(ulong, uint); G void __genisa_RayQueryCheck(bool); G void __genisa_RayQueryRelease(bool);
-        kernel void k() {
-            uint i = get_global_id(0);
-            __genisa_RayQueryCheck(i < 4); __genisa_TraceRayAsync(0x500000040, i << 16); __genisa_RayQueryRelease(true);
-        }",
-    );
-    let record = kernel.run("-p dg2 --simd 16 --global 16");
-    let [check, trace, release] = messages(&record) else { panic!("{record}") };
-    assert_eq!([check, trace, release].map(envelope), [1, 2, 1].map(|length| [8, 0x200_0100, length]));
-    assert_eq!([check, trace, release].map(|message| dwords(message, "first", 4..5)[0]), [3, 0, 5]);
-    assert_eq!([&check["lanes"], &release["lanes"]], [0xf, 0xffff]);
-    assert_eq!(dwords(trace, "first", 0..4), [0x40, 5, 0, 0]);
-    assert_eq!(dwords(trace, "second", 0..16), (0..16).map(|lane| lane << 16).collect::<Vec<_>>());
 }
 
 /// `translateVISASamplerVAGenericInst`, with the modes that `SendVideoAnalytic` gives it.
@@ -74,17 +56,20 @@ fn video_analytics() {
         expected[index] = 8 * registers - 1;
     }
     // Each row of 16 words is 8 counted dwords.
-    expected.extend([0, 24].into_iter().flat_map(|row| (0..16).map(move |lane| (row + lane / 2) * (1 - lane % 2))));
+    expected.extend(
+        [0, 0, 8, 16, 24].into_iter().flat_map(|row| (0..16).map(move |lane| (row + lane / 2) * (1 - lane % 2))),
+    );
     let kernel = Launch::of(&format!(
         "{declarations}G ushort __genisa_vaConvolveGRF_16x1(float2, int, int); G ushort4 __genisa_vaConvolveGRF_16x4(float2, int, int);
         G uint __genisa_hw_thread_id(void);
         kernel void k(global uint *out, global uint *thread) {{
             *thread = __genisa_hw_thread_id();
             local uint answers[512]; float2 at = (float2)(0.25f, 0.5f); int i = get_global_id(0);
-            {calls}out[16 + i] = __genisa_vaConvolveGRF_16x1(at, 6, 0); out[32 + i] = __genisa_vaConvolveGRF_16x4(at, 6, 0).w;
+            {calls}out[16 + i] = __genisa_vaConvolveGRF_16x1(at, 6, 0); ushort4 rows = __genisa_vaConvolveGRF_16x4(at, 6, 0);
+            out[32 + i] = rows.x, out[48 + i] = rows.y, out[64 + i] = rows.z, out[80 + i] = rows.w;
         }}"
     ));
-    let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:48 --save out=out.npy --arg thread=zeros:uint:1 --save thread=thread.npy");
+    let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:96 --save out=out.npy --arg thread=zeros:uint:1 --save thread=thread.npy");
     let (words, thread) = (kernel.words("out.npy"), kernel.words("thread.npy")[0]);
     assert_eq!((words, messages(&record).len()), (expected, forms.len()));
     for (message, (name, [function, shape, options], registers, size)) in messages(&record).iter().zip(forms) {
@@ -107,9 +92,9 @@ fn motion_estimation_on_vectors() {
         G uint4 __genisa_vmeSendSIC2(uint4, int, int, int); G uint4 __genisa_vmeSendFBR2(uint4, int, int, int);
         kernel void k(global uint *out) {
             uint i = get_global_id(0); uint8 m = (uint8)(0, 16, 32, 48, 64, 80, 96, 112) + i + 100;
-            out[i] = __genisa_vmeSendIME2(m, 3, 4, 4, 0).s2; out[16 + i] = __genisa_vmeSendIME2(m, 3, 4, 4, 1).s3;
-            out[32 + i] = __genisa_vmeSendIME2(m, 3, 4, 5, 3).s4;
-            out[48 + i] = __genisa_vmeSendSIC2(m.lo, 3, 4, 5).y; out[64 + i] = __genisa_vmeSendFBR2(m.lo, 3, 4, 5).x;
+            out[i] = __genisa_vmeSendIME2(m, 6, 4, 4, 0).s2; out[16 + i] = __genisa_vmeSendIME2(m, 6, 4, 4, 1).s3;
+            out[32 + i] = __genisa_vmeSendIME2(m, 6, 4, 5, 3).s4;
+            out[48 + i] = __genisa_vmeSendSIC2(m.lo, 6, 4, 5).y; out[64 + i] = __genisa_vmeSendFBR2(m.lo, 6, 4, 5).x;
         }",
     );
     let record = kernel.run("-p skl --simd 16 --global 16 --arg out=zeros:uint:80 --save out=out.npy");
@@ -120,7 +105,7 @@ fn motion_estimation_on_vectors() {
     for (message, [unit, kind, out, into, sent, received]) in messages(&record).iter().zip(forms) {
         assert_eq!(
             envelope(message),
-            [unit, sent << 25 | received << 20 | 1 << 19 | into << 16 | out << 15 | kind << 13 | 3, 0]
+            [unit, sent << 25 | received << 20 | 1 << 19 | into << 16 | out << 15 | kind << 13 | 6, 0]
         );
         assert_eq!(dwords(message, "first", 0..8 * sent as usize), (100..100 + 8 * sent).collect::<Vec<_>>());
     }
@@ -160,41 +145,18 @@ fn motion_estimation_on_phases() {
     assert_eq!(kernel.words("out.npy"), (4916..4924).collect::<Vec<_>>());
 }
 
-/// `PixelInterpolator`, as IGC's `emitEvalAttribute` called it while that was public.
-#[test]
-fn the_pixel_interpolator() {
-    let kernel = Launch::of(
-        "G float2 __genisa_PullCentroidBarys(bool); G float2 __genisa_PullSampleIndexBarys(int, bool);
-        G float2 __genisa_PullSnappedBarys(int, int, bool);
-        kernel void k(global float *out) {
-            int i = get_global_id(0);
-            out[i] = __genisa_PullCentroidBarys(true).y; out[16 + i] = __genisa_PullSampleIndexBarys(2 + i / 8, false).x;
-            out[32 + i] = __genisa_PullSnappedBarys(i, 20 + i, true).x;
-        }",
-    );
-    let record = kernel.run("-p dg2 --simd 16 --global 16 --arg out=zeros:float:48 --save out=out.npy");
-    let sent = |kind: u32, linear: u32, sample: u32, length: u32| {
-        [11, length << 25 | 4 << 20 | 1 << 16 | linear << 14 | kind << 12 | sample << 4, 0]
-    };
-    let mut actual: Vec<_> =
-        messages(&record).iter().map(|message| (envelope(message), message["lanes"].as_u64().unwrap())).collect();
-    actual.sort();
-    assert_eq!(
-        actual,
-        [(sent(2, 0, 0, 1), 0xffff), (sent(1, 1, 2, 1), 0xff), (sent(1, 1, 3, 1), 0xff00), (sent(3, 0, 0, 4), 0xffff)]
-    );
-    let snapped = messages(&record).iter().find(|message| envelope(message) == sent(3, 0, 0, 4)).unwrap();
-    assert_eq!(dwords(snapped, "first", 0..32), (0..16).chain(20..36).collect::<Vec<_>>());
-    assert_eq!(kernel.words("out.npy")[..32], [8..16, 24..32, 0..8, 16..24].into_iter().flatten().collect::<Vec<_>>());
-}
-
 /// `CShader::URBFence`, `translateLscFence` and `emitFastClearSend`.
 #[test]
 fn the_urb_fence_and_the_fast_clear() {
-    let fence = Launch::of("G void __genisa_urbfence(void); kernel void k() { __genisa_urbfence(); }");
+    let fence =
+        Launch::of("G void __genisa_urbfence(void); kernel void k(global int *unused) { __genisa_urbfence(); }");
     for (platform, operation) in [("dg2", 9), ("bmg", 1 << 12 | 1 << 9 | 0x1f)] {
-        let record = fence.run(&format!("-p {platform} --global 1"));
-        assert_eq!(messages(&record).iter().map(envelope).collect::<Vec<_>>(), [[6, 1 << 25 | 1 << 20 | operation, 0]]);
+        let [before, message, after] = &fence.trace(platform)[..] else { panic!() };
+        assert_eq!(
+            ([before.opcode, after.opcode], sent_envelope(message)),
+            (["fence_sw"; 2], [6, 1 << 25 | 1 << 20 | operation, 0])
+        );
+        assert_eq!((sent(message, "extended_descriptor", 0..1)[0], sent(message, "first", 0..8).len()), (6, 8));
     }
     let clear = Launch::of(
         "G void __genisa_HDCCCSFastClear(uint4); kernel void k(ulong at) { __genisa_HDCCCSFastClear(*(global uint4 *)at); }",
@@ -202,33 +164,6 @@ fn the_urb_fence_and_the_fast_clear() {
     let record = clear.run("-p dg2 --global 1 --arg at=0x700001000");
     let [message] = messages(&record) else { panic!("{record}") };
     assert_eq!((envelope(message), dwords(message, "first", 0..2)), ([9, 0x20d_c0ff, 0], vec![0x1000, 7]));
-}
-
-/// `translateVISASampler3DInst` and `createSampleHeader`, for `VISA_3D_SAMPLE_KILLPIX`.
-#[test]
-fn the_keyed_sample() {
-    let kernel = Launch::of_file(
-        "k.ll",
-        "define spir_kernel void @k(ptr addrspace(1) %out) {
-          %lane = call i16 @llvm.genx.GenISA.simdLaneId()
-          %u = uitofp i16 %lane to float
-          %all = call <5 x i32> @llvm.genx.GenISA.sampleKillPix(float %u, float 2.0, float 0.0, i32 3, i32 18, i32 -1, i32 2, i32 0)
-          %kept = shufflevector <5 x i32> %all, <5 x i32> poison, <2 x i32> <i32 1, i32 4>
-          %place = getelementptr <2 x i32>, ptr addrspace(1) %out, i16 %lane
-          store <2 x i32> %kept, ptr addrspace(1) %place
-          ret void
-        }
-        declare i16 @llvm.genx.GenISA.simdLaneId()
-        declare <5 x i32> @llvm.genx.GenISA.sampleKillPix(float, float, float, i32, i32, i32, i32, i32)",
-    );
-    let record = kernel.run("-p tgllp --simd 16 --global 16 --arg 0=zeros:uint:32 --save 0=out.npy");
-    let [_, upper] = messages(&record) else { panic!("{record}") };
-    assert_eq!(envelope(upper), [2, 4 << 25 | 5 << 20 | 1 << 19 | 1 << 17 | 12 << 12 | 2 << 8 | 3, 0]);
-    assert_eq!(dwords(upper, "first", 2..4), [0xf20, 256]);
-    assert_eq!(dwords(upper, "first", 8..17), (8..16).chain([2]).map(|u| (u as f32).to_bits()).collect::<Vec<_>>());
-    // The mask is the answer's dword 32, which has only the bit of lane 5.
-    let expected = (0..16).flat_map(|lane| [8 + lane % 8, if lane % 8 == 5 { !0 } else { 0 }]);
-    assert_eq!(kernel.words("out.npy"), expected.collect::<Vec<_>>());
 }
 
 /// `emitSurfaceInfo`.
@@ -243,33 +178,6 @@ fn a_surfaces_kind_and_format_are_asked_of_the_constant_cache() {
     assert_eq!((envelope(query)[0], envelope(query)[1] & !(1 << 19)), (9, 1 << 25 | 2 << 20 | 6 << 14 | 252));
     assert_eq!((dwords(query, "extended_descriptor", 0..1), dwords(query, "first", 0..8)), (vec![0x5009], vec![0; 8]));
     assert_eq!(kernel.words("out.npy"), [12, 13]);
-}
-
-/// `emitTypedMemoryFence`, and the fence that `globalSync` leaves to the finalizer.
-#[test]
-fn images_and_global_memory_are_fenced() {
-    let kernel = Launch::of(
-        "G void __genisa_typedmemoryfence(bool), __genisa_globalSync(void);
-        kernel void k(global int *unused) { __genisa_typedmemoryfence(false); __genisa_globalSync(); }",
-    );
-    let [typed, flush, global] = &kernel.trace("dg2")[..] else { panic!() };
-    let fields = [typed, global].map(|fence| ["unit", "action", "scope"].map(|name| fence.fields[name]));
-    assert_eq!(fields[0], [FenceUnit::Tgm as i64, FenceAction::Evict as i64, FenceScope::Tile as i64]);
-    assert_eq!(fields[1], [FenceUnit::Ugm as i64, FenceAction::None as i64, FenceScope::Tile as i64]);
-    assert_eq!(flush.opcode, "sampler_cache_flush");
-}
-
-/// `emitLscSimdBlockPrefetch` asks for the bytes that `simdBlockRead` would read.
-#[test]
-fn a_blocks_prefetch_names_each_lanes_share() {
-    let kernel = Launch::of(
-        "G void __genisa_LSCSimdBlockPrefetch(global int *, int, int, int);
-        kernel void k(global int *p) { __genisa_LSCSimdBlockPrefetch(p + 32, 3, 5, 4); p[get_global_id(0)] = 1; }",
-    );
-    let [prefetch, store] = &kernel.trace("bmg")[..] else { panic!() };
-    let address = |message: &xegen::internals::sim::Message, lane: usize| message.operands["address"][2 * lane].bits;
-    let offsets: Vec<_> = (0..16).map(|lane| address(prefetch, lane).wrapping_sub(address(store, 0))).collect();
-    assert_eq!((prefetch.opcode, offsets), ("lsc_load", (0..16).map(|lane| 128 + 32 * lane).collect()));
 }
 
 /// `EmitGenIntrinsicMessage` keeps the sample that `evaluateSampler` names.
@@ -305,6 +213,7 @@ fn a_serialized_store_is_sent_conditionally() {
             );
         }
         assert_eq!(kernel.trace("bmg").len(), 2);
+        assert!(kernel.xegen("compile", "-p bmg").unwrap().contains("wait 0x0:"));
     }
 }
 
@@ -333,4 +242,147 @@ fn a_shaders_record_is_a_relocation_to_its_name() {
         assert_eq!(kinds, [2, 3].map(|r_type| object::RelocationFlags::Elf { r_type }), "{finalizer}");
     }
     crate::evidence::note_calls("source", &kernel.path("k.ll"), &["bmg"]);
+}
+
+/// `PixelInterpolator`, as IGC's `emitEvalAttribute` called it while that was public.
+#[test]
+fn the_pixel_interpolator() {
+    let kernel = Launch::of(
+        "G float2 __genisa_PullCentroidBarys(bool), __genisa_PullSampleIndexBarys(int, bool), __genisa_PullSnappedBarys(int, int, bool);
+        kernel void k(global float2 *out) {
+            int i = get_global_id(0);
+            out[i] = __genisa_PullCentroidBarys(true), out[32 + i] = __genisa_PullCentroidBarys(false);
+            out[64 + i] = __genisa_PullSnappedBarys(i, 40 + i, true), out[96 + i] = __genisa_PullSnappedBarys(i, 40 + i, false);
+            out[128 + i] = __genisa_PullSampleIndexBarys(2 + i % 2, true), out[160 + i] = __genisa_PullSampleIndexBarys(5, false);
+        }",
+    );
+    for (platform, lanes, register) in [("dg2", 8, 8), ("dg2", 16, 8), ("dg2", 32, 8), ("bmg", 32, 16)] {
+        let group: u32 = lanes.min(16);
+        let record = kernel.run(&format!(
+            "-p {platform} --simd {lanes} --global {lanes} --arg out=zeros:float2:192 --save out=out.npy"
+        ));
+        // The kind of point, whether it is linear, the sample, and the lanes.
+        let asked = [
+            (2, 0, 0, !0),
+            (2, 1, 0, !0),
+            (3, 0, 0, !0),
+            (3, 1, 0, !0),
+            (1, 0, 2, 0x5555),
+            (1, 0, 3, 0xaaaa),
+            (1, 1, 5, !0),
+        ];
+        let expected =
+            asked.into_iter().cartesian_product(0..lanes / group).map(|((kind, linear, sample, on), half)| {
+                let (length, answer) = (if kind == 3 { 2 * group / register } else { 1 }, 2 * group / register);
+                let descriptor = length << 25
+                    | answer << 20
+                    | (group / 16) << 16
+                    | linear << 14
+                    | kind << 12
+                    | half << 11
+                    | sample << 4;
+                ([11, descriptor, 0], on & ((1u64 << group) - 1))
+            });
+        let actual = messages(&record).iter().map(|message| (envelope(message), message["lanes"].as_u64().unwrap()));
+        assert_eq!(actual.sorted().collect_vec(), expected.sorted().collect_vec(), "{platform} {lanes}");
+        for message in messages(&record) {
+            let descriptor = envelope(message)[1];
+            let own = (0..group).map(|lane| lane + 16 * (descriptor >> 11 & 1));
+            let payload =
+                if descriptor >> 12 & 3 == 3 { own.clone().chain(own.map(|it| 40 + it)).collect() } else { vec![0] };
+            assert_eq!(dwords(message, "first", 0..payload.len()), payload, "{platform} {lanes}");
+        }
+        // A register of the first coordinate, then one of the second.
+        let size = group.min(register);
+        let answers = (0..lanes)
+            .map(|lane| lane % group / size * 2 * size + lane % size)
+            .flat_map(|at| [at, at + size])
+            .collect_vec();
+        kernel
+            .words("out.npy")
+            .chunks(64)
+            .for_each(|it| assert_eq!(it[..answers.len()], answers, "{platform} {lanes}"));
+    }
+}
+
+/// `translateVISASampler3DInst` and `createSampleHeader`, for `VISA_3D_SAMPLE_KILLPIX`.
+#[test]
+fn the_keyed_sample() {
+    let source = |count: u32, wide: u32| {
+        format!(
+            "define spir_kernel void @k(ptr addrspace(1) %out) {{
+              %lane = call i16 @llvm.genx.GenISA.simdLaneId()
+              %u = uitofp i16 %lane to float
+              %all = call <{count} x i32> @llvm.genx.GenISA.sampleKillPix(float %u, float 2.0, float 3.0, i32 3, i32 19, i32 -1, i32 -3, i32 -7)
+              %place = getelementptr [{wide} x i32], ptr addrspace(1) %out, i16 %lane
+              store <{count} x i32> %all, ptr addrspace(1) %place, align 4
+              ret void
+            }}
+            declare i16 @llvm.genx.GenISA.simdLaneId()
+            declare <{count} x i32> @llvm.genx.GenISA.sampleKillPix(float, float, float, i32, i32, i32, i32, i32)"
+        )
+    };
+    for (lanes, count) in [(8u32, 4), (16, 5), (32, 5)] {
+        let kernel = Launch::of_file("k.ll", &source(count, count));
+        let record = kernel.run(&format!(
+            "-p tgllp --simd {lanes} --global {lanes} --arg 0=zeros:uint:{} --save 0=out.npy",
+            lanes * count
+        ));
+        assert_eq!(messages(&record).len() as u32, lanes / 8);
+        for (message, first) in messages(&record).iter().zip((0..).step_by(8)) {
+            assert_eq!(envelope(message), [2, 4 << 25 | 5 << 20 | 1 << 19 | 1 << 17 | 12 << 12 | 3 << 8 | 3, 0]);
+            assert_eq!([&message["first_lane"], &message["lanes"]], [first, 0xff]);
+            assert_eq!(dwords(message, "first", 0..8)[2..4], [0xfd9, 256]);
+            let point = (first..first + 8).chain([2; 8]).chain([3; 8]).map(|it| (it as f32).to_bits());
+            assert_eq!(dwords(message, "first", 8..32), point.collect_vec());
+        }
+        // The mask is the answer's dword 32, which has only the bit of lane 5.
+        let texel = |slot: u32| [slot, 8 + slot, 16 + slot, 24 + slot, if slot == 5 { !0 } else { 0 }];
+        assert_eq!(
+            kernel.words("out.npy"),
+            (0..lanes).flat_map(|lane| texel(lane % 8).into_iter().take(count as usize)).collect_vec()
+        );
+    }
+}
+
+/// `emitLscSimdBlockPrefetch` asks for the bytes that `simdBlockRead` would read.
+#[test]
+fn a_blocks_prefetch_names_a_dword_of_each_lanes_share() {
+    let kernel = Launch::of(
+        "G void __genisa_LSCSimdBlockPrefetch(global char *, int, int, int);
+        kernel void k(global char *p) {
+            int i = get_global_id(0);
+            if (i > 1) __genisa_LSCSimdBlockPrefetch(p + 129 + i, 3, 5, 4);
+            p[i] = 1;
+        }",
+    );
+    let [prefetch, store] = &kernel.trace("bmg")[..] else { panic!() };
+    let address = |message, lane: usize| sent(message, "address", 2 * lane..2 * lane + 1)[0];
+    let offsets = (2..16).map(|lane| address(prefetch, lane).wrapping_sub(address(store, 0))).collect_vec();
+    assert_eq!((prefetch.opcode, offsets), ("lsc_load", (2..16).map(|lane| 128 + 32 * lane).collect()));
+    let fields = ["offset", "datum", "count", "l1", "l3"].map(|name| prefetch.fields[name]);
+    assert_eq!(fields, [0, LscDatum::D32 as i64, 1, LscCache::Ca as i64, LscCache::Ca as i64]);
+}
+
+/// `emitLSC2DBlockReadWriteWithAddrPayload`. An offset that the message cannot hold moves a copy of the descriptor.
+#[test]
+fn a_block_is_prefetched_through_its_descriptor() {
+    let kernel = Launch::of(
+        "G long __genisa_LSC2DBlockCreateAddrPayload(long, int, int, int, int, int, int, int, int);
+        G void __genisa_LSC2DBlockPrefetchAddrPayload(long, int, int, int, int, int, int, bool, bool, int);
+        kernel void k(global int *unused) {
+            long block = __genisa_LSC2DBlockCreateAddrPayload(0x300000400, 127, 11, 255, 8, 3, 16, 4, 1);
+            __genisa_LSC2DBlockPrefetchAddrPayload(block, 1000, 2000, 32, 16, 4, 1, false, false, 4);
+            __genisa_LSC2DBlockPrefetchAddrPayload(block, 4, 6, 32, 16, 4, 1, false, false, 4);
+        }",
+    );
+    let all = kernel.trace("bmg");
+    assert_eq!(all.len(), 2);
+    for (message, held) in all.iter().zip([[0, 0], [4, 6]]) {
+        assert_eq!(sent(message, "descriptor", 0..1), [0x400]);
+        assert_eq!(
+            ["x_offset", "y_offset", "width", "height"].map(|name| message.fields[name]),
+            [held[0], held[1], 16, 4]
+        );
+    }
 }

@@ -102,10 +102,11 @@ fn the_stack_grows_from_where_the_kernel_puts_it() {
     let body = "__genisa_SetImplicitBufferPtr(8), __genisa_SetStackCallsBaseAddress(1l << 40);
         long start = (1l << 40) + (long)__genisa_hw_thread_id() * __genisa_getStackSizePerThread(), top = __genisa_getStackPointer();
         out[4 * i] = __genisa_StackAlloca(8 * i) == start + 8 * i && top == start;
+        __genisa_VLAStackAlloca(0, 32);
         out[4 * i + 1] = __genisa_VLAStackAlloca(12 * i, 12) - top;
         out[4 * i + 2] = __genisa_VLAStackAlloca(0, 64) - top;
         out[4 * i + 3] = __genisa_getStackPointer() - top;";
-    let expected = (0..16).flat_map(|i| [1, 12 * i, 192, 256]).collect();
+    let expected = (0..16).flat_map(|i| [1, 32 + 12 * i, 224, 288]).collect();
     Case::new(prelude, body, 16, vec![0], expected).in_sub_groups_of(16).check(PLATFORMS);
 }
 

@@ -20,7 +20,7 @@ use xegen::internals::tables::{Feature, Intrinsic, Platform};
 use xegen::internals::{Example, fits};
 
 use hints::Hints;
-use observe::{Numbers, input, observe};
+use observe::{ITEMS, Numbers, input, observe};
 use variants::{Maker, Variant};
 
 /// Without it IGC names a surface for each buffer, where xegen names none.
@@ -83,7 +83,7 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
     let mut is_observed = false;
     for numbers in [Numbers::Tame, Numbers::Wild].into_iter().take(if maker.hints.has("tame") { 1 } else { 2 }) {
         let input = input(&example.parts, numbers, label.bytes().map(u64::from).sum());
-        let expected = match observe(theirs, kernel, &input) {
+        let expected = match observe(theirs, kernel, &input, ITEMS) {
             Ok(expected) => expected,
             Err(why) => {
                 let (name, why) = (maker.intrinsic.signature().name, why.lines().next().unwrap());
@@ -92,7 +92,7 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
             }
         };
         let context = |why: String| format!("with {numbers:?} numbers, {why}");
-        let actual = observe(&mut ours, "example", &input).map_err(context)?;
+        let actual = observe(&mut ours, "example", &input, ITEMS).map_err(context)?;
         actual.compare_messages(&expected, !label.contains("partly"), maker.platform).map_err(context)?;
         is_observed |= expected.shows_something(&input);
         if maker.hints.has("opaque") {
@@ -101,7 +101,11 @@ fn compare(maker: &Maker, variant: Variant, theirs: &mut Module, kernel: &str) -
         actual.compare_values(&expected, &example.parts, result).map_err(context)?;
         if let Some(binary) = binary.clone().filter(|_| !actual.has_made_up_answers()) {
             let mut native = Module::of_binary(binary.map_err(|error| error.to_string())?, maker.platform)?;
-            let values = observe(&mut native, "example", &input);
+            // Fused threads wait for each other at a branch, so they run in another order than those of vISA.
+            let is_alone = maker.hints.has("unordered") && maker.platform.has(Feature::FusedEu);
+            let items = if is_alone { native.info.kernels[0].execution_env.simd_size.into() } else { ITEMS };
+            let expected = if is_alone { observe(theirs, kernel, &input, items)? } else { expected };
+            let values = observe(&mut native, "example", &input, items);
             let same = values.and_then(|it| it.compare_values(&expected, &example.parts, result));
             same.map_err(|why| context(format!("in machine code, {why}")))?;
         }

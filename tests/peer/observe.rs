@@ -11,7 +11,7 @@ use xegen::internals::sim::{Argument, Dword, Launch, Message, Range, Units};
 use xegen::internals::tables::{LscUnit, Platform};
 
 /// Two threads at the widest.
-const ITEMS: u64 = 64;
+pub const ITEMS: u64 = 64;
 const LOCAL_BYTES: usize = 1024;
 const OUTPUT_BYTES: usize = 1 << 15;
 /// What the work-items can reach of a part.
@@ -68,8 +68,8 @@ pub struct Observation {
     messages: Vec<Message>,
 }
 
-pub fn observe(module: &mut Module, kernel: &str, input: &[u8]) -> Result<Observation, String> {
-    let range = Range { dimensions: 1, global: [ITEMS, 1, 1], local: Some([ITEMS, 1, 1]), offset: [0; 3] };
+pub fn observe(module: &mut Module, kernel: &str, input: &[u8], items: u64) -> Result<Observation, String> {
+    let range = Range { dimensions: 1, global: [items, 1, 1], local: Some([items, 1, 1]), offset: [0; 3] };
     let mut units = Units::default();
     units.stand_in = Some((1, STAND_IN));
     let mut arguments =

@@ -142,10 +142,10 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let result = module.run(&kernel, &launch, &mut inputs.arguments);
     progress.0.finish_and_clear();
     let outcome = result.map_err(Failure::Message)?;
-    output::print(outcome.printed)?;
+    output::print(&outcome.printed)?;
 
     let counts = Counts::default();
-    module.info.kernel(&kernel).into_iter().for_each(|kernel| counts.add(&input, 0, kernel, outcome.work));
+    module.info.kernel(&kernel).into_iter().for_each(|kernel| counts.add(&input, 0, kernel, &outcome));
     simulation.add_counts(counts, &mut files);
     for (name, path) in &save {
         files.add(Path::new(path), inputs.save(name).map_err(Failure::Message)?);

@@ -34,8 +34,8 @@ pub(super) struct Simulation {
     /// How far the results of the math unit lie from the exact ones.
     #[arg(long, value_enum, default_value_t)]
     math_error: MathError,
-    /// Write the instructions and messages that each launch executes to this file, as lines of JSON. Machine code
-    /// also has its estimated cycles.
+    /// Write what each launch executes and moves to this file, as lines of JSON: in all, and by line and kind.
+    /// Machine code also has its estimated cycles.
     #[arg(long, value_name = "FILE")]
     counts: Option<PathBuf>,
 }
@@ -90,6 +90,7 @@ impl Simulation {
             options,
             compiler,
             checks,
+            counts: self.has_counts(),
             on_gpu: gpu,
             is_native: native,
             step_limit: max_steps,

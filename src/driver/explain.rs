@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::machine::Machine;
 use super::width::{self, Width};
 use crate::emit::{Choice, Routine};
 use crate::error::Place;
@@ -18,6 +19,8 @@ pub(crate) struct Explanation {
     /// What is live where the pressure peaks, largest first.
     pub live: Vec<LiveValue>,
     pub rows: Vec<Row>,
+    /// Once a finalizer has run.
+    pub machine: Option<Machine>,
 }
 
 pub(crate) struct LiveValue {
@@ -39,6 +42,8 @@ pub(crate) struct Row {
     pub rules: Vec<&'static RuleInfo>,
     pub visa: Vec<String>,
     pub registers: u32,
+    /// It starts a block.
+    pub is_label: bool,
 }
 
 pub(super) fn explain(
@@ -62,6 +67,7 @@ pub(super) fn explain(
         peak: module.place(peak),
         rows: rows.collect(),
         live,
+        machine: None,
     }
 }
 
@@ -139,6 +145,7 @@ fn rows(module: &ir::Module, routine: &Routine, listing: &mut Listing, platform:
         rows.push(Row {
             ir: format!("{name}b{}:", block.index()),
             uniformity: divergence.into(),
+            is_label: true,
             registers: registers(time),
             ..Row::default()
         });
@@ -163,6 +170,7 @@ fn rows(module: &ir::Module, routine: &Routine, listing: &mut Listing, platform:
                     .collect(),
                 visa: listing.remove(&Ok(value)).unwrap_or_default(),
                 registers: registers(time),
+                is_label: false,
             });
         }
         let (place, visa) = (module.place(data.terminator.location), listing.remove(&Err(block)).unwrap_or_default());

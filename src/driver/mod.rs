@@ -3,6 +3,7 @@
 mod backend;
 mod classes;
 mod explain;
+mod machine;
 mod object;
 mod opt;
 mod program;
@@ -14,6 +15,7 @@ mod width;
 use std::num::NonZeroUsize;
 
 pub(crate) use explain::{Explanation, Row};
+pub(crate) use machine::Line as MachineLine;
 pub use object::Object;
 pub(crate) use opt::{Pass, run_passes};
 pub use program::Program;

@@ -7,13 +7,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::backend::{CompiledKernel, Job};
+use super::explain::Explanation;
+use super::machine::Machine;
 use super::timings::{Stages, Timings, timed};
 use crate::clues::{Checks, Clues};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Access, AddressSpace, ArgumentKind};
 use crate::native::Native;
-use crate::options::{Options, Registers, Switch};
-use crate::tables::Platform;
+use crate::options::{Finalizer, Options, Registers, Switch};
+use crate::tables::{Feature, Platform};
 use crate::zeinfo::{
     self, ArgInfo, DataRelocation, DataSymbol, HostAccess, KernelMiscInfo, ProgramData, Segment, ZeInfo,
 };
@@ -172,6 +174,29 @@ impl Program {
         Ok(&self.natives)
     }
 
+    /// Gives each kernel the width and the spills of its binary, unless that would take an outside program.
+    pub(crate) fn learn_spills(&mut self) -> Result<()> {
+        if self.options.finalizer == Finalizer::Xegen && self.platform.has(Feature::OwnFinalizer) {
+            self.finalize()?;
+        }
+        for (info, native) in self.info.kernels.iter_mut().zip(&self.natives) {
+            info.execution_env.spill_size = native.scratch_bytes;
+        }
+        Ok(())
+    }
+
+    /// Each kernel's name and explanation, with its machine code once it is finalized.
+    pub(crate) fn into_explanations(mut self) -> Result<Vec<(String, Explanation)>> {
+        let mut natives = self.natives.iter();
+        let mut explanations = Vec::new();
+        for kernel in &mut self.kernels {
+            let machine = natives.next().map(|native| Machine::of(native, self.platform, &self.module.files));
+            let machine = machine.transpose().map_err(|why| Error::new(ErrorKind::Internal, why))?;
+            explanations.extend(kernel.explanation.take().map(|it| (kernel.name.clone(), Explanation { machine, ..it })));
+        }
+        Ok(explanations)
+    }
+
     /// For a kernel that would spill: the widest SIMD that is left to try, and the registers for it.
     fn retreat(&self, index: usize) -> Option<(u32, Registers)> {
         let (CompiledKernel { id, width, .. }, most) = (&self.kernels[index], self.platform.most_registers());
@@ -185,7 +210,8 @@ impl Program {
         let (id, mut options) = (self.kernels[index].id, self.options.clone());
         let kernel = self.module.functions[id].kernel.as_ref().expect("only a kernel retreats");
         options.registers = registers;
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains: false };
+        let explains = self.kernels[index].explanation.is_some();
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains };
         self.kernels[index] = timed(&mut self.timings.backend, || job.compile(widest))?;
         self.info.kernels[index] = self.kernels[index].info.clone();
         Ok(())
@@ -222,7 +248,8 @@ impl Program {
         if width.registers > self.platform.grf_count() || width.is_capped {
             options.registers = Registers::Exactly(width.registers);
         }
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest, explains: false };
+        let explains = self.kernels[index].explanation.is_some();
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest, explains };
         if deepest == 0 {
             return Err(
                 job.refuse_kernel(format!("a call saves {frame} bytes, and scratch memory has no room for them"))

@@ -49,6 +49,7 @@ pub(super) fn assemble(
         if step.location.line > 0 {
             native.lines.push((code.len() as u32, step.location.file.0, step.location.line));
         }
+        native.transfers.extend(step.transfer.map(|is_store| (code.len() as u32, is_store)));
         native.sends += u32::from(step.it.unit != SharedFunction::Null);
         if let Some((name, half)) = step.symbol.as_deref().cloned() {
             native.relocations.push(Relocation {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::build::{Builder, shape_in};
-use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Op, Place, SCRATCH_POINTER_BYTE};
+use super::code::{Arg, Control, DESCRIPTOR, EXTENDED, Op, Order, Place, SCRATCH_POINTER_BYTE};
 use super::flow::Flow;
 use super::step::{ARCHITECTURE, FLAGS, Step};
 use crate::native::form_of;
@@ -148,6 +148,7 @@ impl Placer<'_> {
         self.steps.extend(std::iter::once_with(|| Step::new(op.instruction(), op.control)));
         let (builder, addresses, step) = (self.builder, self.addresses, self.steps.last_mut().expect("it was added"));
         (step.location, step.number) = (op.location, op.number);
+        step.transfer = if let Order::Scratch { is_store, .. } = op.order { Some(is_store) } else { None };
         shape_in(&mut step.it, op, encoding, *platform, |var| addresses[var.index()])
             .ok_or("an operand has no encoding")?;
         reads.into_iter().for_each(|it| step.reads.push(it));

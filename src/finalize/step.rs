@@ -35,6 +35,8 @@ pub(super) struct Step {
     pub is_state: bool,
     /// It starts a line of the instruction cache.
     pub is_aligned: bool,
+    /// If it spills or fills, whether it stores.
+    pub transfer: Option<bool>,
     pub symbol: Option<Box<(String, Half)>>,
     pub location: Location,
     /// That of the instruction that it was placed from, or 0.
@@ -107,6 +109,7 @@ impl Step {
             drains: false,
             is_state: false,
             is_aligned: false,
+            transfer: None,
             symbol: None,
             location: Location::default(),
             number: 0,

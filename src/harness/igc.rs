@@ -56,6 +56,7 @@ pub fn build_file(path: &Path, words: &str, options: &Options) -> std::result::R
         on_gpu: false,
         is_native: false,
         checks: false,
+        counts: false,
         step_limit: 0,
         math_error: Default::default(),
     };

@@ -15,7 +15,7 @@ mod npy;
 mod suite;
 mod target;
 
-pub(crate) use counts::Counts;
+pub(crate) use counts::{Counts, Row as CountedLaunch, read_counts};
 pub use element::{Scalar as ElementType, Tolerance};
 pub use igc::{build_file as build_with_igc, dump_visa as dump_igc_visa, load as load_igc_dump};
 pub(crate) use launch::{Inputs, target_file};

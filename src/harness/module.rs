@@ -98,7 +98,7 @@ impl Module {
         if let Some(checked) = self.checked.as_mut().filter(|_| launch.units.is_none())
             && let Err(sim::Error::Fault(fault)) = checked.simulate(
                 name,
-                &Launch { progress: &|_| {}, global_races: GlobalRaces::Ignored, ..*launch },
+                &Launch { progress: &|_| {}, global_races: GlobalRaces::Ignored, profiles: false, ..*launch },
                 &mut arguments.to_vec(),
             )
             && fault.is_checked

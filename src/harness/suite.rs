@@ -8,7 +8,7 @@ use super::module::Module;
 use super::target::{BuildError, Source, Target};
 use crate::Error;
 use crate::options::Options;
-use crate::sim::{Argument, Driver, Launch, Work};
+use crate::sim::{Argument, Driver, Launch, Outcome};
 use crate::source::read_text;
 use crate::tables::{Feature, OpenclExtension, Platform};
 
@@ -108,7 +108,7 @@ fn try_file(
             let name = if test.name.is_empty() { String::new() } else { format!(" \"{}\"", test.name) };
             let kernel = test.kernel.as_deref().unwrap_or_default();
             run_test(&mut module, test, target)
-                .map(|work| module.info.kernel(kernel).map(|kernel| counts.add(path, test.line, kernel, work)))
+                .map(|outcome| module.info.kernel(kernel).map(|kernel| counts.add(path, test.line, kernel, &outcome)))
                 .err()
                 .map(|message| format!("test{name} at line {}: {message}", test.line))
         })
@@ -158,7 +158,7 @@ fn build(path: &Path, is_source: bool, header: &Header, target: Target) -> Resul
 }
 
 /// A test must pass in each order that the driver may give its work-items.
-fn run_test(module: &mut Module, test: &Test, target: Target) -> Result<Work, String> {
+fn run_test(module: &mut Module, test: &Test, target: Target) -> Result<Outcome, String> {
     if module.drivers_differ(test.kernel.as_deref().unwrap_or_default(), test.range) {
         let driver = Driver::LevelZero;
         run_under(driver, module, test, target).map_err(|message| format!("under {driver}, {message}"))?;
@@ -166,7 +166,7 @@ fn run_test(module: &mut Module, test: &Test, target: Target) -> Result<Work, St
     run_under(Driver::OpenCl, module, test, target)
 }
 
-fn run_under(driver: Driver, module: &mut Module, test: &Test, target: Target) -> Result<Work, String> {
+fn run_under(driver: Driver, module: &mut Module, test: &Test, target: Target) -> Result<Outcome, String> {
     let last = test.inputs.keys().chain(test.outputs.keys()).max();
     let arguments = last.into_iter().flat_map(|&last| 0..=last).map(|index| {
         match (test.inputs.get(&index).map(|spec| spec.argument()), test.outputs.get(&index)) {
@@ -192,5 +192,5 @@ fn run_under(driver: Driver, module: &mut Module, test: &Test, target: Target) -
             _ => {}
         }
     }
-    if problems.is_empty() { Ok(outcome.work) } else { Err(problems.join("\n")) }
+    if problems.is_empty() { Ok(outcome) } else { Err(problems.join("\n")) }
 }

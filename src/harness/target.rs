@@ -34,15 +34,17 @@ pub(crate) struct Target<'a> {
     pub is_native: bool,
     /// Each launch first runs code with checks.
     pub checks: bool,
+    /// What each launch spends is wanted.
+    pub counts: bool,
     pub step_limit: u64,
     pub math_error: MathError,
 }
 
 impl Target<'_> {
     pub fn launch(self, range: Range) -> Launch<'static> {
-        let Self { step_limit, math_error, checks, .. } = self;
+        let Self { step_limit, math_error, checks, counts, .. } = self;
         let global_races = if checks { GlobalRaces::Faults } else { GlobalRaces::Ignored };
-        Launch { step_limit, math_error, global_races, ..Launch::over(range) }
+        Launch { step_limit, math_error, global_races, profiles: counts, ..Launch::over(range) }
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Native {
     pub relocations: Vec<Relocation>,
     /// The first byte of an instruction, with the index of its source file and its line, if the finalizer tells.
     pub lines: Vec<(u32, u32, u32)>,
+    /// The first byte of each message that spills or fills, and whether it stores, if the finalizer tells.
+    pub transfers: Vec<(u32, bool)>,
     /// For a debugger, if the program asks for it and the finalizer tells.
     pub whereabouts: Option<crate::debug::Whereabouts>,
 }

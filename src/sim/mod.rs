@@ -7,7 +7,7 @@ mod visa;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use machine::Work;
+pub(crate) use machine::{Cost, Kind, Work};
 pub use machine::launch::{Argument, Driver, GlobalRaces, Launch, Range, Setup};
 pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Fault, Kernel, Outcome, render_target};
 pub use machine::{

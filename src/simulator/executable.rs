@@ -61,7 +61,10 @@ impl Executable {
     pub fn compile(input: &Input, options: &Options, settings: &Settings) -> Result<Self> {
         let mut options = options.clone();
         options.turn_on_if(Switch::DebugLines, !settings.native);
-        let program = crate::compile(input, &options)?;
+        let mut program = crate::compile(input, &options)?;
+        if settings.counts.is_some() {
+            program.learn_spills()?;
+        }
         let module = if settings.native { Module::of_finalized(program)? } else { Module::of(program) };
         Ok(Self::new(module, options.platform, settings))
     }
@@ -87,6 +90,7 @@ impl Executable {
             on_gpu: false,
             is_native: settings.native,
             checks: false,
+            counts: settings.counts.is_some(),
             step_limit: settings.step_limit(),
             math_error: Default::default(),
         };
@@ -151,12 +155,12 @@ impl Executable {
         let mut module = self.module.lock().unwrap_or_else(PoisonError::into_inner);
         let result = module.simulate(
             kernel,
-            &Launch { step_limit, keeps_going, global_races, shared, ..Launch::over(range) },
+            &Launch { step_limit, keeps_going, global_races, shared, profiles: self.settings.counts.is_some(), ..Launch::over(range) },
             arguments,
         );
         if let (Some(path), Some(info), Ok(outcome)) = (&self.settings.counts, self.info.kernel(kernel), &result) {
             let counts = Counts::default();
-            counts.add(Path::new(&self.name), 0, info, outcome.work);
+            counts.add(Path::new(&self.name), 0, info, outcome);
             // Several processes may add their lines.
             let file = OpenOptions::new().create(true).append(true).open(path);
             let failure = |error| Fault { message: format!("cannot write {}: {error}", path.display()), place: None };

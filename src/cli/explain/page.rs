@@ -4,27 +4,29 @@ use std::collections::BTreeMap;
 
 use html_escape::encode_safe;
 
-use super::Sources;
+use super::ledger::{Entry, Ledger};
 use crate::driver::{Explanation, Row};
 use crate::error::Place;
+use crate::source::Sources;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
-pub(super) fn render(title: &str, kernels: &[(&str, &Explanation)], sources: &mut Sources) -> String {
+pub(super) fn render(title: &str, kernels: &[(&str, &Explanation, &Ledger)], sources: &mut Sources) -> String {
     let title = encode_safe(title);
-    let link = |(index, (name, _)): (usize, &(&str, _))| format!("<a href=\"#k{index}\">{}</a> ", encode_safe(name));
+    let link = |(index, (name, ..)): (usize, &(&str, _, _))| format!("<a href=\"#k{index}\">{}</a> ", encode_safe(name));
     let links: String = kernels.iter().enumerate().map(link).collect();
     let sections: String =
-        kernels.iter().enumerate().map(|(index, (name, it))| section(index, name, it, sources)).collect();
+        kernels.iter().enumerate().map(|(index, (name, it, ledger))| section(index, name, it, ledger, sources)).collect();
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><title>{title}</title>\n<style>{STYLE}</style>\
          </head>\n<body><h1>{title}</h1><nav>{links}</nav>\n{sections}<script>{SCRIPT}</script></body></html>\n"
     )
 }
 
-fn section(index: usize, name: &str, kernel: &Explanation, sources: &mut Sources) -> String {
+fn section(index: usize, name: &str, kernel: &Explanation, ledger: &Ledger, sources: &mut Sources) -> String {
     let places = kernel.rows.iter().filter_map(|row| row.place.as_ref());
+    let places = places.chain(ledger.lines.values().filter_map(|it| it.place.as_ref()));
     let lines: BTreeMap<_, _> = places.map(|place| ((&place.file, place.line), place)).collect();
     let numbers: BTreeMap<_, _> = lines.keys().copied().zip(0..).collect();
     let key = |place: Option<&Place>| {
@@ -32,16 +34,21 @@ fn section(index: usize, name: &str, kernel: &Explanation, sources: &mut Sources
     };
     let key = |place| key(place).unwrap_or_default();
 
-    let mut source = String::new();
+    let headings = ledger.headings();
+    let mut source = format!("<thead><tr><th>Line</th>{}<th></th></tr></thead>", tagged("th", &headings));
+    if let Some(rest) = ledger.lines.values().find(|it| it.place.is_none()) {
+        source += &format!("<tr><td></td>{}<td>No line</td></tr>", figures(ledger, rest));
+    }
     let mut file = None;
     for &place in lines.values() {
         if file.replace(&place.file) != Some(&place.file) {
-            source += &format!("<tr><th colspan=\"2\">{}</th></tr>", encode_safe(&place.file));
+            source += &format!("<tr><th colspan=\"{}\">{}</th></tr>", 2 + headings.len(), encode_safe(&place.file));
         }
         source += &format!(
-            "<tr{}><td>{}</td><td>{}</td></tr>\n",
+            "<tr{}><td>{}</td>{}<td>{}</td></tr>\n",
             key(Some(place)),
             place.line,
+            figures(ledger, ledger.at(place).unwrap_or(&Entry::default())),
             encode_safe(sources.line(place).unwrap_or_default().trim())
         );
     }
@@ -52,22 +59,50 @@ fn section(index: usize, name: &str, kernel: &Explanation, sources: &mut Sources
             value.place.as_ref().map(|place| format!(", {}", encode_safe(&place.to_string()))).unwrap_or_default();
         format!("<li{}>{} bytes: {}{place}</li>", key(value.place.as_ref()), value.bytes, encode_safe(&value.what))
     });
+    let mut code: Vec<_> = ledger.lines.values().flat_map(|it| it.machine.code.iter().map(move |own| (own, it))).collect();
+    code.sort_by_key(|it| it.0.0);
+    let code = code.into_iter().map(|((at, text), entry)| {
+        format!("<tr{}><td>{at}</td><td>{}</td></tr>\n", key(entry.place.as_ref()), encode_safe(text))
+    });
     let needs: Vec<_> =
         kernel.needs.iter().map(|(lanes, registers)| format!("SIMD{lanes} needs {registers}")).collect();
     let peak = kernel.peak.as_ref().map(|place| format!(", {}", encode_safe(&place.to_string()))).unwrap_or_default();
     format!(
-        "<section id=\"k{index}\"><h2>{}</h2><p>SIMD{}, {}. Registers: {}.</p>\n{}\n\
+        "<section id=\"k{index}\"><h2>{}</h2><p>SIMD{}, {}. Registers: {}.</p>\n{}{}\n\
          <details><summary>Live at the peak{peak}</summary><ul>{}</ul></details>\n\
          <div class=\"columns\"><div><table class=\"source\">{source}</table></div><div><table class=\"code\"><thead><tr>\
          <th>Registers</th><th>IR</th><th>Uniformity</th><th>Rule</th><th>vISA</th></tr></thead><tbody>\n{rows}</tbody>\
-         </table></div></div></section>\n",
+         </table></div><div><table class=\"machine\"><thead><tr><th>Byte</th><th>Machine code</th></tr></thead>\
+         {}</table></div></div></section>\n",
         encode_safe(name),
         kernel.width.lanes,
         encode_safe(&kernel.width.reason),
         needs.join(", "),
+        totals(ledger),
         plot(kernel),
         live.collect::<String>(),
+        code.collect::<String>(),
     )
+}
+
+fn tagged(tag: &str, cells: &[impl AsRef<str>]) -> String {
+    cells.iter().map(|it| format!("<{tag} class=\"figure\">{}</{tag}>", it.as_ref())).collect()
+}
+
+/// A line's cells. The last has a note with the line's kinds.
+fn figures(ledger: &Ledger, entry: &Entry) -> String {
+    let part = |(kind, it): (_, crate::sim::Cost)| format!("{kind}: {} cycles, {} bytes\n", it.cycles, it.bytes);
+    let (note, mut cells): (String, _) = (entry.kinds().map(part).collect(), ledger.cells(entry));
+    cells.last_mut().into_iter().for_each(|last| *last = format!("<span title=\"{note}\">{last}</span>"));
+    tagged("td", &cells)
+}
+
+fn totals(ledger: &Ledger) -> String {
+    let summary: String = ledger.summary.iter().map(|it| format!("<li>{it}</li>")).collect();
+    let row = |(kind, &cost)| format!("<tr><td>{kind}</td>{}</tr>", tagged("td", &ledger.cost_cells(cost)));
+    let (head, rows): (_, String) = (tagged("th", ledger.cost_headings()), ledger.kinds.iter().map(row).collect());
+    let kinds = (!rows.is_empty()).then(|| format!("<table class=\"kinds\"><tr><th>Kind</th>{head}</tr>{rows}</table>"));
+    format!("<ul>{summary}</ul>{}", kinds.unwrap_or_default())
 }
 
 fn cells(row: &Row) -> String {

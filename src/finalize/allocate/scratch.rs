@@ -151,7 +151,7 @@ impl Scratch {
                 builder.push(op);
                 continue;
             }
-            let mut saved = Vec::new();
+            let (mut saved, from, location) = (Vec::new(), builder.routine.ops.len(), op.location);
             for var in (0..slots.len() as u32).map(Var).filter(|&var| liveness.covers(var, 2 * at + 1)) {
                 let variable = &builder.routine.variables[var.index()];
                 let start = *slots[var.index()].get_or_insert_with(|| self.slot(variable, grf));
@@ -164,6 +164,7 @@ impl Scratch {
             builder.push(op);
             builder.scalar(NativeOpcode::Add, &[base, base, Arg { is_negated: true, ..size }])?;
             saved.iter().try_for_each(|saved| self.keep(builder, false, saved))?;
+            builder.routine.ops[from..].iter_mut().for_each(|it| it.location = location);
         }
         Ok(())
     }

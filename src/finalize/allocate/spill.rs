@@ -80,7 +80,9 @@ pub(super) fn spill(
         if at == ready {
             spills.iter().try_for_each(|&var| spiller.store_input(var))?;
         }
+        let (from, location) = (spiller.builder.routine.ops.len(), op.location);
         spiller.add(at, op)?;
+        spiller.builder.routine.ops[from..].iter_mut().for_each(|it| it.location = location);
     }
     Ok(())
 }

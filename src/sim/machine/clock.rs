@@ -14,13 +14,31 @@ pub(crate) struct Clock {
     free: [u64; PIPES],
     /// When each pipe's last instructions finish, the latest first.
     finished: [[u64; REMEMBERED]; PIPES],
-    /// By token.
-    results: [u64; 32],
-    sources: [u64; 32],
+    tokens: TokenTimes,
     registers: [u64; u16::BITS as usize],
 }
 
+/// By token: when its result is there, and when its sources have been read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TokenTimes {
+    results: [u64; 32],
+    sources: [u64; 32],
+}
+
+impl TokenTimes {
+    /// The token that an instruction waits for the longest, and until when.
+    #[inline]
+    pub fn last_awaited(&self, it: &Timing) -> Option<(usize, u64)> {
+        let results = each_lane(it.tokens.finished).map(|token| (token, self.results[token]));
+        results.chain(each_lane(it.tokens.read).map(|token| (token, self.sources[token]))).max_by_key(|it| it.1)
+    }
+}
+
 impl Clock {
+    pub fn token_times(&self) -> TokenTimes {
+        self.tokens
+    }
+
     /// After a branch that is taken.
     pub fn jump(&mut self, it: &Timing) {
         self.now += u64::from(it.latency);
@@ -31,8 +49,7 @@ impl Clock {
         let mut wait = |cycle: u64| start = start.max(cycle);
         wait(self.free[pipe]);
         each_lane(it.awaited_pipes.into()).for_each(|other| wait(self.finished[other][usize::from(it.distance) - 1]));
-        each_lane(it.tokens.finished).for_each(|token| wait(self.results[token]));
-        each_lane(it.tokens.read).for_each(|token| wait(self.sources[token]));
+        self.tokens.last_awaited(it).into_iter().for_each(|(_, cycle)| wait(cycle));
         each_lane(it.reads.into()).for_each(|register| wait(self.registers[register]));
 
         let end = start + u64::from(it.latency);
@@ -42,7 +59,7 @@ impl Clock {
         finished.copy_within(..REMEMBERED - 1, 1);
         finished[0] = finished[1].max(end);
         for token in each_lane(it.tokens.set) {
-            (self.results[token], self.sources[token]) = (end, start + u64::from(it.reading_cycles));
+            (self.tokens.results[token], self.tokens.sources[token]) = (end, start + u64::from(it.reading_cycles));
         }
         each_lane(it.writes.into()).for_each(|register| self.registers[register] = end);
     }

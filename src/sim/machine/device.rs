@@ -55,6 +55,7 @@ pub(crate) struct Device<'a> {
     pub stand_in: Option<BoundImage>,
     /// Whether a launch goes on after a fault that hardware passes over.
     pub keeps_going: bool,
+    pub profiles: bool,
     /// Without this, races on global memory are not looked for.
     pub races: Option<Races>,
     pub checks: Option<&'a Checks>,

@@ -2,6 +2,7 @@
 
 use super::alu::{self, Enables};
 use super::code::{Control, Decoded, Lanes, Operation, Step, predefined};
+use super::cost::Kind;
 use super::registers::Shadowed;
 use super::running::Running;
 use super::thread::State;
@@ -97,7 +98,10 @@ impl Running<'_> {
             Operation::Send(send) => {
                 let Decoded { operation, lanes } = &*self.decode_send(send)?;
                 match operation {
-                    Operation::Barrier(barrier) => self.barrier(barrier, step.origin.position),
+                    Operation::Barrier(barrier) => {
+                        self.thread.sent = Some((Kind::Barrier, 0));
+                        self.barrier(barrier, step.origin.position)
+                    }
                     // A block is one lane, however many the instruction has.
                     _ => self.deliver_message(operation, *lanes, if lanes.no_mask { 1 } else { active & lanes.all() }),
                 }
@@ -107,6 +111,9 @@ impl Running<'_> {
     }
 
     pub fn deliver_message(&mut self, operation: &Operation, lanes: Lanes, active: u32) -> Result<(), Trouble> {
+        if self.device.profiles {
+            self.thread.sent = Some(self.traffic(operation, lanes, active)?);
+        }
         let registers = &mut self.thread.registers;
         match operation {
             Operation::Access(access) => self.access(access, lanes, active),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::clock::Clock;
 use super::code::predefined;
+use super::cost::Kind;
 use super::registers::Shadowed;
 use super::trouble::Trouble;
 
@@ -91,6 +92,9 @@ pub(crate) struct Thread {
     /// It runs unmasked instructions although no lane is on.
     pub is_stuck: bool,
     pub clock: Box<Clock>,
+    /// In a launch that is profiled: the kind and the bytes of the step's message, and the step that last set each token.
+    pub sent: Option<(Kind, u64)>,
+    pub token_setters: BTreeMap<usize, (usize, Kind)>,
     /// How many of its messages were answered with noise.
     pub noises: u32,
     pub mask: u32,

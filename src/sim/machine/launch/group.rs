@@ -6,6 +6,7 @@ use super::dispatch::Dispatch;
 use crate::sim::machine::alu::Operands;
 use crate::sim::machine::barrier::Barriers;
 use crate::sim::machine::code::{Operation, predefined};
+use crate::sim::machine::cost::Costs;
 use crate::sim::machine::execute::Work;
 use crate::sim::machine::local::LocalMemory;
 use crate::sim::machine::running::{Running, Sends};
@@ -25,6 +26,8 @@ pub(super) struct Worker {
     operands: Operands,
     sends: Sends,
     group: u64,
+    /// Of the last work-group, in a launch that is profiled.
+    pub costs: Costs,
     /// What the last work-group has done wrong in a launch that goes on, by the step.
     pub complaints: BTreeMap<usize, Incident>,
 }
@@ -38,6 +41,7 @@ impl Worker {
         self.local.reset(dispatch.local_bytes, threads);
         self.barriers.reset(threads);
         self.complaints.clear();
+        self.costs.clear();
         self.idle.append(&mut self.running);
         let mut work = Work { threads: threads as u64, ..Work::default() };
         // A thread starts when the one before it stops, so without barriers they all share one set of registers.
@@ -94,6 +98,7 @@ impl Worker {
         let mut running = Running { device, group, thread, local, barriers, operands, sends: &mut self.sends };
         let slice = TIME_SLICE.min(limit - work.instructions);
         *work += match dispatch.observer {
+            None if device.profiles => running.run_profiled(slice, &mut self.costs)?,
             None => running.run(slice)?,
             Some(observer) => running.run_observed(slice, observer)?,
         };

@@ -64,6 +64,7 @@ impl<'a> Dispatch<'a> {
             units: launch.units,
             stand_in: None,
             keeps_going: launch.keeps_going,
+            profiles: launch.profiles,
             races: None,
             checks: kernel.clues.checks.as_deref(),
             unset: None,

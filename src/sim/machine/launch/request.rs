@@ -117,6 +117,8 @@ pub struct Launch<'a> {
     pub global_races: GlobalRaces,
     /// Called with the number of work-groups as each one ends.
     pub progress: &'a (dyn Fn(u64) + Sync),
+    /// Its outcome says what each line has cost.
+    pub profiles: bool,
     /// Called before each instruction.
     pub observer: Option<Observer<'a>>,
 }
@@ -125,7 +127,7 @@ impl Launch<'_> {
     /// With the defaults for all else.
     pub fn over(range: Range) -> Self {
         let (driver, step_limit, math_error) = (Driver::OpenCl, DEFAULT_STEP_LIMIT, MathError::Least);
-        let (units, keeps_going, global_races, observer) = Default::default();
+        let (units, keeps_going, global_races, profiles, observer) = Default::default();
         Self {
             range,
             driver,
@@ -136,6 +138,7 @@ impl Launch<'_> {
             keeps_going,
             global_races,
             progress: &|_| {},
+            profiles,
             observer,
         }
     }

@@ -16,6 +16,7 @@ use super::layout::{AssertHeader, PrintfHeader};
 use super::range::{Grid, Range};
 use super::request::{Argument, GlobalRaces, Kernel, Launch};
 use super::walk::{Driver, Walk};
+use crate::sim::machine::cost::{Cost, Costs, Kind};
 use crate::sim::machine::execute::{EXCEPTION, Work};
 use crate::sim::machine::history::Races;
 use crate::sim::machine::memory::Allocation;
@@ -29,11 +30,31 @@ const MOST_COMPLAINTS: usize = 16;
 pub struct Outcome {
     pub printed: Vec<u8>,
     pub work: Work,
+    pub(crate) profile: Profile,
     /// Of a launch that keeps going: the first at each line.
     pub(crate) faults: Vec<Fault>,
 }
 
+/// Empty unless the launch asks for it.
+#[derive(Default)]
+pub(crate) struct Profile {
+    /// By the file and the line, where a step has them.
+    pub lines: BTreeMap<(Option<(String, u32)>, Kind), Cost>,
+    /// Those in which the systolic pipe is busy.
+    pub systolic_cycles: u64,
+}
+
 impl Kernel {
+    fn profile(&self, costs: Costs) -> Profile {
+        let mut profile = Profile::default();
+        for ((step, kind), cost) in costs {
+            *profile.lines.entry((self.program.source(step), kind)).or_default() += cost;
+            let product = self.program.timings.get(step).filter(|_| kind == Kind::Matrix);
+            profile.systolic_cycles += product.map_or(0, |it| cost.instructions * u64::from(it.occupancy));
+        }
+        profile
+    }
+
     /// Whether Level Zero gives the work-items of a launch to other lanes than OpenCL does.
     pub fn drivers_differ(&self, range: Range) -> bool {
         let differs = |size| {
@@ -52,12 +73,13 @@ impl Kernel {
         dispatch.device.races = (launch.global_races != GlobalRaces::Ignored).then(races);
         // The fault of the first work-group wins, so the report does not depend on the schedule.
         let first_fault = AtomicU64::new(u64::MAX);
-        let total = Mutex::new((Work::default(), BTreeMap::<usize, (u64, Incident)>::new()));
+        let total = Mutex::new((Work::default(), Costs::default(), BTreeMap::<usize, (u64, Incident)>::new()));
         let run = |worker: &mut Worker, index: u64| {
             let result = worker.run(&dispatch, index, &|| first_fault.load(Relaxed) < index);
             if let Ok(work) = result {
-                let (total, complaints) = &mut *total.lock().expect("no thread panics while it adds");
+                let (total, costs, complaints) = &mut *total.lock().expect("no thread panics while it adds");
                 *total += work;
+                worker.costs.iter().for_each(|(&step, &cost)| *costs.entry(step).or_default() += cost);
                 while let Some((step, incident)) = worker.complaints.pop_first() {
                     if complaints.get(&step).is_none_or(|known| index < known.0) {
                         complaints.insert(step, (index, incident));
@@ -76,13 +98,13 @@ impl Kernel {
             return Err(Error::Fault(fault.into()));
         }
         dispatch.copy_back(arguments, data);
-        let ((work, complaints), printed) =
+        let ((work, costs, complaints), printed) =
             (total.into_inner().expect("no thread panics while it adds"), dispatch.printed(data));
         // An unrolled loop has many steps for a line.
         let place = |&(&step, _): &(&usize, _)| self.program.source(step).ok_or(step);
         let firsts = complaints.iter().unique_by(place).map(|(_, first)| first).take(MOST_COMPLAINTS);
         let faults = firsts.map(|(index, incident)| dispatch.diagnose(*index, incident)).collect();
-        Ok(Outcome { printed, work, faults })
+        Ok(Outcome { printed, work, profile: self.profile(costs), faults })
     }
 }
 

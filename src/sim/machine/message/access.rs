@@ -2,6 +2,7 @@
 
 use crate::clues::Cell;
 use crate::sim::machine::code::{Access, Action, Block2d, Handle, Lanes, Space, each_lane};
+use crate::sim::machine::cost::Kind;
 use crate::sim::machine::device::{INDIRECT_START, SCRATCH_START, Surface};
 use crate::sim::machine::local::Use;
 use crate::sim::machine::memory::{Allocation, INDIRECT_ADDRESS, is_private};
@@ -269,6 +270,22 @@ impl<'a> Running<'a> {
             self.publish();
         }
         Ok(())
+    }
+
+    /// By the memory that its first lane reaches.
+    pub fn kind_of_access(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<Kind, Trouble> {
+        let Some(lane) = each_lane(active).next() else { return Ok(Kind::Other) };
+        let (base, address) = (self.base(&access.space)?, self.addresses(access, lanes, active)?[lane]);
+        Ok(match (self.locate(base, address, access.datum, lane), &access.action) {
+            (_, Action::Atomic { .. }) => Kind::Atomic,
+            (Ok(Location::Private(_)), _) => Kind::Private,
+            (Ok(Location::Scratch(_)), _) => Kind::Spill,
+            (Ok(Location::Indirect(_) | Location::Cell(_)), _) => Kind::Other,
+            (Ok(Location::Local(_)), Action::Load(_)) => Kind::LocalLoad,
+            (Ok(Location::Local(_)), Action::Store(_)) => Kind::LocalStore,
+            (_, Action::Load(_)) => Kind::GlobalLoad,
+            (_, Action::Store(_)) => Kind::GlobalStore,
+        })
     }
 
     pub fn status(&mut self, access: &Access, lanes: Lanes, active: u32) -> Result<(), Trouble> {

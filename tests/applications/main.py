@@ -29,10 +29,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/applications", allow_abbrev=False)
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--only", default="", metavar="PATTERN", help="run the tests whose names match it")
+    parser.add_argument("--counts", type=Path, metavar="FILE", help="add the counts of each launch to it")
     arguments, options = parser.parse_known_args()
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as work:
-        for verdict in SUITES[arguments.suite](Device(options, arguments.only, Path(work))):
+        for verdict in SUITES[arguments.suite](Device(options, arguments.only, Path(work), arguments.counts)):
             counts[verdict.outcome] += 1
             if verdict.detail or verdict.outcome != "pass":
                 print(f"{verdict.outcome} {verdict.name}\n{textwrap.indent(verdict.detail, '    ')}", flush=True)

@@ -55,6 +55,7 @@ class Device:
     options: list[str]
     only: str
     work: Path
+    counts: Path | None
 
     def wants(self, name: str) -> bool:
         return re.search(self.only, name) is not None
@@ -64,7 +65,11 @@ class Device:
             added = [it for it in options if it not in self.options]
             prefix = [os.environ["XEGEN"], "exec", *self.options, *added, "--counts", counts.name, "--"]
             result = self.run_plain([*prefix, *command], **variables)
-            result.launches = [json.loads(line)["kernel"] for line in counts]
+            lines = counts.readlines()
+        result.launches = [json.loads(line)["kernel"] for line in lines]
+        if self.counts:
+            with self.counts.open("a") as kept:
+                kept.writelines(lines)
         return result
 
     def run_plain(self, command: Sequence[str | Path], **variables: str) -> Run:

@@ -72,7 +72,13 @@ fn run_suite(options: &Options, suite: &str, compiler: &str, counts: &Path) -> R
     let (mut all, own) = (String::new(), tempfile::NamedTempFile::new()?);
     for (kernel, launch) in examples::EXAMPLES {
         let mut command = Command::new(&options.xegen);
-        command.args(["run", &format!("{PROJECT}/examples/{kernel}.cl"), "--kernel", kernel, "--options=-cl-std=CL3.0"]);
+        command.args([
+            "run",
+            &format!("{PROJECT}/examples/{kernel}.cl"),
+            "--kernel",
+            kernel,
+            "--options=-cl-std=CL3.0",
+        ]);
         if output(command.args(examples::words(launch)).args(choices).arg(own.path())).is_ok() {
             all += &fs::read_to_string(own.path())?;
         }
@@ -102,7 +108,8 @@ fn ratio([ours, theirs]: &[Sum; 2]) -> f64 {
 }
 
 fn summarize(name: &str, kernels: &[(String, [Sum; 2])]) {
-    let alike: Vec<_> = kernels.iter().filter(|(_, [ours, theirs])| ours.simd == theirs.simd).map(|it| ratio(&it.1)).collect();
+    let alike: Vec<_> =
+        kernels.iter().filter(|(_, [ours, theirs])| ours.simd == theirs.simd).map(|it| ratio(&it.1)).collect();
     let ratios = kernels.iter().map(|it| ratio(&it.1));
     let (mean, worst) = (geometric_mean(ratios.clone()), ratios.fold(0.0, f64::max));
     let (count, mean_alike) = (alike.len(), geometric_mean(alike.into_iter()));

@@ -108,9 +108,11 @@ HELPER float power(float x, float y, float y_rest) {
 BUILTIN float powr(float x, float y) { return power(x, y, 0); }
 
 BUILTIN float pow(float x, float y) {
-    bool is_whole = trunc(y) == y, is_odd = is_whole && trunc(y * 0.5f) != y * 0.5f;
-    float size = y == 0 || x == 1 || (x == -1 && is_whole) ? 1 : power(fabs(x), y, 0);
-    return x < 0 && x > -INFINITY && !is_whole ? NAN : is_odd ? copysign(size, x) : size;
+    // With no branch, neighbouring calls overlap.
+    bool is_whole = trunc(y) == y, is_odd = is_whole & (trunc(y * 0.5f) != y * 0.5f);
+    float usual = power(fabs(x), y, 0), size = (y == 0) | (x == 1) | ((x == -1) & is_whole) ? 1 : usual;
+    float result = is_odd ? copysign(size, x) : size;
+    return (x < 0) & (x > -INFINITY) & !is_whole ? NAN : result;
 }
 
 BUILTIN float pown(float x, int n) {

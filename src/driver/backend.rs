@@ -136,7 +136,8 @@ impl Job<'_> {
         let (start, mut stages) = (Instant::now(), prepared.stages);
         let inputs = emit::inputs_read(routines);
         zeinfo::check_stage(self.kernel, &inputs).map_err(|reason| self.refuse_kernel(reason))?;
-        let payload = Payload::lay_out(self.kernel, &inputs, simd, self.options);
+        let urgent = emit::inputs_by_need(&routines[0].function);
+        let payload = Payload::lay_out(self.kernel, &inputs, &urgent, simd, self.options);
         let passed = payload.arguments.iter().map(|it| it.offset + it.size).max().unwrap_or(0);
         self.expect_at_most("arguments", payload.declared_bytes.max(passed.into()), Payload::MOST_BYTES)?;
         let loaded = payload.fields.iter().map(|it| it.offset + it.bytes).max().unwrap_or(0);

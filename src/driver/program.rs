@@ -192,7 +192,8 @@ impl Program {
         for kernel in &mut self.kernels {
             let machine = natives.next().map(|native| Machine::of(native, self.platform, &self.module.files));
             let machine = machine.transpose().map_err(|why| Error::new(ErrorKind::Internal, why))?;
-            explanations.extend(kernel.explanation.take().map(|it| (kernel.name.clone(), Explanation { machine, ..it })));
+            explanations
+                .extend(kernel.explanation.take().map(|it| (kernel.name.clone(), Explanation { machine, ..it })));
         }
         Ok(explanations)
     }

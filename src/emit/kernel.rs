@@ -11,7 +11,7 @@ use super::emitter::Emitter;
 use super::fault::Fault;
 use super::interface::{Interface, Target};
 use crate::debug::{Registers, Term, Terms};
-use crate::ir::{Function, FunctionId, Id, ImplicitArg, Input};
+use crate::ir::{Function, FunctionId, Id, IdMap, ImplicitArg, Input, Op, Value};
 use crate::options::{Options, Switch};
 use crate::tables::{Feature, FiredRules, Type};
 use crate::visa::{self, AttributeValue, Exec, FinalizerOption, Operand, Program, VarId, build};
@@ -34,6 +34,24 @@ pub(crate) fn inputs_read(routines: &[Routine]) -> BTreeSet<Input> {
         function.input_values().filter(|&(_, value)| plan.is_read(value)).map(|(input, _)| input).collect::<Vec<_>>()
     };
     routines.iter().flat_map(read_by).collect()
+}
+
+/// A kernel's inputs, in the order in which its branches and its messages come to need them.
+pub(crate) fn inputs_by_need(function: &Function) -> Vec<Input> {
+    let (mut is_seen, mut pending, mut inputs) = (IdMap::filled(function.nodes.len(), false), Vec::new(), Vec::new());
+    for block in function.blocks.values() {
+        let is_message = |&it: &Value| !function[it].op.is_movable() || matches!(function[it].op, Op::Intrinsic(_));
+        for root in block.body.iter().copied().filter(is_message).chain(block.terminator.uses()) {
+            pending.push(root);
+            while let Some(value) = pending.pop() {
+                if !std::mem::replace(&mut is_seen[value], true) {
+                    inputs.extend(function.input_of(value));
+                    pending.extend(function.operands(value).iter().rev());
+                }
+            }
+        }
+    }
+    inputs
 }
 
 /// The first routine is the kernel. `files` are the names that locations refer to.

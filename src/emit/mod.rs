@@ -25,5 +25,5 @@ mod watches;
 mod workarounds;
 
 pub(crate) use fault::Fault;
-pub(crate) use kernel::{Routine, emit, inputs_read};
+pub(crate) use kernel::{Routine, emit, inputs_by_need, inputs_read};
 pub(crate) use plan::{Choice, Plan};

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::allocate::{Census, Scratch, allocate, flag_bytes, spill_ahead};
 use super::build::Builder;
 use super::schedule::{Budget, hide_latency, relieve};
-use super::tidy::tidy;
+use super::tidy::{hoist_headers, tidy};
 use crate::tables::RegisterSize;
 
 /// The share of the registers, in hundredths, up to which a kernel has room. Gaps between variables take the rest.
@@ -46,6 +46,10 @@ pub(super) fn fit(
     let mut census = relieved(builder, room);
     if may_yield && census.peak > ((largest - CROWDED_MARGIN) * builder.grf()) as i32 {
         return Ok(None);
+    }
+    let (grf, spare) = (builder.grf(), (room[0] - census.peak).max(0) as u32);
+    if hoist_headers(&mut builder.routine, grf, (spare / grf) as usize) {
+        census = Census::of(builder);
     }
     let files = roomy_files(builder, &census, files);
     let mut is_bold = census.peak <= room[0];

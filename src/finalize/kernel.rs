@@ -42,7 +42,7 @@ fn number(function: &Function, attribute: &str) -> Option<u32> {
     if let Some(&AttributeValue::Number(value)) = function.attribute(attribute) { value.try_into().ok() } else { None }
 }
 
-/// With `may_yield`, it gives nothing if the pressure says that the kernel would spill. No register has then been given.
+/// With `may_yield`, it gives nothing for a kernel that spills. The pressure mostly tells that before any register is given.
 pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield: bool) -> Result<Option<Native>> {
     let (platform, name) = (program.platform, &program.kernel.name);
     let refuse = |why: String| {
@@ -59,7 +59,9 @@ pub(super) fn finalize(program: &Program, register_limit: Option<u32>, may_yield
         return Ok(None);
     };
     let (spill_bytes, frame_bytes) = (frames.iter().sum(), frames[1..].iter().copied().max().unwrap_or(0));
-    if spill_bytes > platform.max_scratch_bytes() {
+    if spill_bytes > 0 && may_yield {
+        return Ok(None);
+    } else if spill_bytes > platform.max_scratch_bytes() {
         return Err(refuse(format!(
             "it spills {spill_bytes} bytes, and a thread can have {}",
             platform.max_scratch_bytes()

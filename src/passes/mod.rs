@@ -3,6 +3,7 @@
 mod counters;
 mod dead_code;
 mod dpas_scan;
+mod guards;
 mod local_arguments;
 pub(crate) mod local_ids;
 mod long_vectors;
@@ -12,6 +13,7 @@ mod rewrite;
 mod schedule;
 mod sink;
 mod soft_double;
+mod speculate;
 mod spin_locks;
 mod spread;
 pub(crate) mod stack;
@@ -22,6 +24,7 @@ pub(crate) use local_arguments::place_local_arguments;
 pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
+use schedule::Loads;
 pub(crate) use soft_double::emulate_doubles;
 pub(crate) use structure::structure;
 
@@ -58,6 +61,9 @@ pub(crate) fn legalize(
             structure(function);
         }
     }
+    if optimizes && !function.has_unmasked_region && function.blocks.len() > 1 && guards::join(function) {
+        structure(function);
+    }
     long_vectors::compare_indices(function, lane_bytes / 2);
     if optimizes {
         memory::offsets::expose(function);
@@ -65,6 +71,9 @@ pub(crate) fn legalize(
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
     let simplified = function.nodes.len();
+    if optimizes && !function.has_unmasked_region && speculate::flatten_branches(function) {
+        structure(function);
+    }
 
     // Intrinsics have only now become the core's atomics.
     if memory::atomic_loops::expand(function, platform) {
@@ -97,18 +106,22 @@ pub(crate) fn legalize(
 
 /// Reorders a legal function so that it needs fewer registers, at some cost in the latency that it hides.
 pub(crate) fn relieve_pressure(function: &mut Function, uniformity: &mut Uniformity) {
+    reorder(function, uniformity, Loads::InOrder);
+}
+
+fn reorder(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
     // A value must stay on its side of such a region's bounds.
     if function.has_unmasked_region {
         return;
     }
     sink::between_blocks(function, uniformity);
-    schedule::for_pressure(function, uniformity);
+    schedule::for_pressure(function, uniformity, loads);
 }
 
-/// For a function that would spill at any width: computes some values twice instead.
+/// For a function that would spill at any width: computes some values twice instead, and loads as late as it can.
 pub(crate) fn recompute_values(function: &mut Function, uniformity: &mut Uniformity) {
     sink::repeat_vectors(function, uniformity);
     dead_code::remove(function);
     *uniformity = Uniformity::of(function);
-    relieve_pressure(function, uniformity);
+    reorder(function, uniformity, Loads::Late);
 }

@@ -1,14 +1,22 @@
 //! Orders each block's arithmetic so that few values are live at once. The finalizer reorders for latency afterwards.
 //!
 //! What frees at least the registers that it takes is done as soon as it can be. What takes more than it frees waits
-//! until something needs it. Whatever touches memory or other lanes keeps its order.
+//! until something needs it. Whatever touches memory or other lanes keeps its order, unless loads may be late.
 
 use crate::analysis::{Uniformity, use_counts};
-use crate::ir::{Block, Function, IdMap, Op, Type, Value};
+use crate::ir::{Block, Flags, Function, IdMap, Op, Type, Value};
+use crate::tables::Effect;
 
 /// Flags are so few that one counts for more than a dword.
 const FLAG_WEIGHT: u32 = 6;
 const NO_LINK: u32 = u32::MAX;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Loads {
+    InOrder,
+    /// A load too waits until something needs it, or until the next write.
+    Late,
+}
 
 #[derive(Clone, Copy)]
 struct State {
@@ -42,7 +50,7 @@ pub(super) fn weight(function: &Function, uniformity: &Uniformity, value: Value)
     if ty == Type::I1 { FLAG_WEIGHT } else { ty.bytes() * u32::from(!uniformity.is_uniform(value)) }
 }
 
-pub(super) fn for_pressure(function: &mut Function, uniformity: &Uniformity) {
+pub(super) fn for_pressure(function: &mut Function, uniformity: &Uniformity, loads: Loads) {
     let uses = use_counts(function);
     let state = |value: Value| {
         let weight = weight(function, uniformity, value);
@@ -51,14 +59,14 @@ pub(super) fn for_pressure(function: &mut Function, uniformity: &Uniformity) {
     let (states, block) = (function.nodes.ids().map(state).collect(), function.entry());
     let (links, (order, needed, ready)) = (Vec::with_capacity(2 * function.nodes.len()), Default::default());
     let mut scheduler = Scheduler { function, uniformity, block, states, links, order, needed, ready };
-    let orders: Vec<_> = function.blocks.ids().map(|block| scheduler.order_of(block)).collect();
+    let orders: Vec<_> = function.blocks.ids().map(|block| scheduler.order_of(block, loads)).collect();
     for (block, order) in function.blocks.values_mut().zip(orders) {
         block.body = order;
     }
 }
 
 impl Scheduler<'_> {
-    fn order_of(&mut self, block: Block) -> Vec<Value> {
+    fn order_of(&mut self, block: Block, loads: Loads) -> Vec<Value> {
         let (function, body) = (self.function, &self.function[block].body);
         self.block = block;
         self.order.reserve(body.len());
@@ -73,7 +81,16 @@ impl Scheduler<'_> {
             }
             self.states[value].is_pending = true;
         }
+        let mut late = Vec::new();
         for &value in body {
+            let node = &function[value];
+            let is_volatile = node.flags.contains(Flags::VOLATILE);
+            if loads == Loads::Late && matches!(node.op, Op::Load | Op::LoadBuffer) && !is_volatile {
+                late.push(value);
+                continue;
+            } else if !late.is_empty() && (node.op.effect() == Effect::Writes || is_volatile) {
+                function.operands(value).iter().copied().chain(late.drain(..)).for_each(|it| self.demand(it));
+            }
             if self.states[value].is_pending
                 && (!self.is_free(value) || !self.is_view(value) && self.pays_with_operands(value))
             {

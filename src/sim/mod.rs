@@ -7,9 +7,9 @@ mod visa;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use machine::{Cost, Kind, Work};
 pub use machine::launch::{Argument, Driver, GlobalRaces, Launch, Range, Setup};
 pub(crate) use machine::launch::{DEFAULT_STEP_LIMIT, Error, Fault, Kernel, Outcome, render_target};
 pub use machine::{
     ChannelOrder, ChannelType, Comparison, Dword, ImageLayout, MAX_ALLOCATION, Message, Sampler, Stop, Storage, Units,
 };
+pub(crate) use machine::{Cost, Kind, Work};

@@ -155,7 +155,14 @@ impl Executable {
         let mut module = self.module.lock().unwrap_or_else(PoisonError::into_inner);
         let result = module.simulate(
             kernel,
-            &Launch { step_limit, keeps_going, global_races, shared, profiles: self.settings.counts.is_some(), ..Launch::over(range) },
+            &Launch {
+                step_limit,
+                keeps_going,
+                global_races,
+                shared,
+                profiles: self.settings.counts.is_some(),
+                ..Launch::over(range)
+            },
             arguments,
         );
         if let (Some(path), Some(info), Ok(outcome)) = (&self.settings.counts, self.info.kernel(kernel), &result) {

@@ -39,7 +39,14 @@ impl Payload {
     /// The driver counts in 16 bits, and rounds up to a register.
     pub const MOST_BYTES: u64 = (1 << 16) - 64;
 
-    pub fn lay_out(kernel: &ir::Kernel, read: &BTreeSet<Input>, simd: u32, options: &Options) -> Self {
+    /// The first of `urgent` get the room that arrives with the thread.
+    pub fn lay_out(
+        kernel: &ir::Kernel,
+        read: &BTreeSet<Input>,
+        urgent: &[Input],
+        simd: u32,
+        options: &Options,
+    ) -> Self {
         let platform = options.platform;
         let grf = platform.grf_bytes();
         let mut entries: Vec<_> =
@@ -90,8 +97,8 @@ impl Payload {
             let is_unread = |it: &&mut Entry| it.inputs.is_empty() && it.argument.arg_type == ArgType::ArgByvalue;
             entries.iter_mut().filter(is_unread).for_each(|entry| entry.argument.size = entry.argument.size.min(1));
         }
-        // What is read goes first, where it may arrive with the thread.
-        entries.sort_by_key(|entry| (entry.inputs.is_empty(), std::cmp::Reverse(entry.align)));
+        let taken = POINTER_BYTES * platform.leading_pointers().count() as u32;
+        let mut entries = in_order(entries, urgent, platform.inline_data_bytes().saturating_sub(taken));
 
         let leading = |(name, _)| {
             let argument = PayloadArgument { arg_type: spelled(name)?, size: POINTER_BYTES, ..Default::default() };
@@ -144,6 +151,21 @@ impl Payload {
         payload.arguments.sort_by_key(|it| (it.arg_index, it.addrmode == Some(AddrMode::Stateless), it.offset));
         payload
     }
+}
+
+/// Those that get the `room` of the inline data, the others that are read, and the rest. No gap is left within each.
+fn in_order(entries: Vec<Entry>, urgent: &[Input], mut room: u32) -> Vec<Entry> {
+    let owners = entries.iter().enumerate().flat_map(|(index, it)| it.inputs.iter().map(move |input| (input.0, index)));
+    let (owners, mut is_inline): (BTreeMap<_, _>, _) = (owners.collect(), vec![false; entries.len()]);
+    for &index in urgent.iter().filter_map(|input| owners.get(input)) {
+        let Entry { argument, align, .. } = &entries[index];
+        if let Some(left) = room.checked_sub(argument.size.next_multiple_of(*align)).filter(|_| !is_inline[index]) {
+            (room, is_inline[index]) = (left, true);
+        }
+    }
+    let mut entries: Vec<_> = entries.into_iter().zip(is_inline).collect();
+    entries.sort_by_key(|(entry, is_inline)| (!is_inline, entry.inputs.is_empty(), std::cmp::Reverse(entry.align)));
+    entries.into_iter().map(|it| it.0).collect()
 }
 
 /// The value of one of `ze_info`'s enums that is spelled `name`.

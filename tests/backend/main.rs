@@ -2,6 +2,7 @@
 
 mod addresses;
 mod assembly;
+mod branches;
 mod builds;
 mod calls;
 #[allow(dead_code)]

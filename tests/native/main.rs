@@ -1,6 +1,7 @@
 //! Machine code: its bits, its text, its checks and its simulation, beside Intel's compiler and assembler.
 
 mod command;
+mod costs;
 mod cycles;
 mod debug;
 mod finalizer;

@@ -117,7 +117,9 @@ pub(super) fn module(expression: &Expression) -> ir::Module {
     function[entry].terminator = Terminator::branch(skipped, exit, body);
     function[body].terminator = Terminator::jump(exit);
     function[exit].terminator = Terminator::ret(&[]);
-    ir::Module { functions: [function].into_iter().collect(), ..Default::default() }
+    let mut module = ir::Module::default();
+    module.functions.push(function);
+    module
 }
 
 /// Runs the kernel of `expression`, and returns how many results were compared.

@@ -42,7 +42,9 @@ impl Ledger {
                 bytes => format!("it spills {bytes} bytes"),
             };
             let (instructions, registers) = (machine.instructions, machine.registers);
-            ledger.summary.push(format!("machine code: {instructions} instructions in {registers} registers, {spills}"));
+            ledger
+                .summary
+                .push(format!("machine code: {instructions} instructions in {registers} registers, {spills}"));
             ledger.has_code = true;
             machine.lines.into_iter().for_each(|((file, line), it)| ledger.entry(&file, line).machine = it);
         }
@@ -68,10 +70,15 @@ impl Ledger {
             let time = match (cycles, systolic) {
                 (0, _) => "and ran vISA, which has no cycles and no spills; add --native to the run".to_owned(),
                 (_, 0) => format!("in {cycles} cycles of the model"),
-                _ => format!("in {cycles} cycles of the model, {}% with the systolic pipe busy", 100 * systolic / cycles),
+                _ => {
+                    format!("in {cycles} cycles of the model, {}% with the systolic pipe busy", 100 * systolic / cycles)
+                }
             };
-            let launches = if ledger.launches == 1 { "1 launch".into() } else { format!("{} launches", ledger.launches) };
-            ledger.summary.push(format!("{launches} executed {instructions} instructions and moved {bytes} bytes, {time}"));
+            let launches =
+                if ledger.launches == 1 { "1 launch".into() } else { format!("{} launches", ledger.launches) };
+            ledger
+                .summary
+                .push(format!("{launches} executed {instructions} instructions and moved {bytes} bytes, {time}"));
         }
         Ok(ledger)
     }

@@ -14,10 +14,14 @@ const SCRIPT: &str = include_str!("page.js");
 
 pub(super) fn render(title: &str, kernels: &[(&str, &Explanation, &Ledger)], sources: &mut Sources) -> String {
     let title = encode_safe(title);
-    let link = |(index, (name, ..)): (usize, &(&str, _, _))| format!("<a href=\"#k{index}\">{}</a> ", encode_safe(name));
+    let link =
+        |(index, (name, ..)): (usize, &(&str, _, _))| format!("<a href=\"#k{index}\">{}</a> ", encode_safe(name));
     let links: String = kernels.iter().enumerate().map(link).collect();
-    let sections: String =
-        kernels.iter().enumerate().map(|(index, (name, it, ledger))| section(index, name, it, ledger, sources)).collect();
+    let sections: String = kernels
+        .iter()
+        .enumerate()
+        .map(|(index, (name, it, ledger))| section(index, name, it, ledger, sources))
+        .collect();
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><title>{title}</title>\n<style>{STYLE}</style>\
          </head>\n<body><h1>{title}</h1><nav>{links}</nav>\n{sections}<script>{SCRIPT}</script></body></html>\n"
@@ -59,7 +63,8 @@ fn section(index: usize, name: &str, kernel: &Explanation, ledger: &Ledger, sour
             value.place.as_ref().map(|place| format!(", {}", encode_safe(&place.to_string()))).unwrap_or_default();
         format!("<li{}>{} bytes: {}{place}</li>", key(value.place.as_ref()), value.bytes, encode_safe(&value.what))
     });
-    let mut code: Vec<_> = ledger.lines.values().flat_map(|it| it.machine.code.iter().map(move |own| (own, it))).collect();
+    let mut code: Vec<_> =
+        ledger.lines.values().flat_map(|it| it.machine.code.iter().map(move |own| (own, it))).collect();
     code.sort_by_key(|it| it.0.0);
     let code = code.into_iter().map(|((at, text), entry)| {
         format!("<tr{}><td>{at}</td><td>{}</td></tr>\n", key(entry.place.as_ref()), encode_safe(text))
@@ -101,7 +106,8 @@ fn totals(ledger: &Ledger) -> String {
     let summary: String = ledger.summary.iter().map(|it| format!("<li>{it}</li>")).collect();
     let row = |(kind, &cost)| format!("<tr><td>{kind}</td>{}</tr>", tagged("td", &ledger.cost_cells(cost)));
     let (head, rows): (_, String) = (tagged("th", ledger.cost_headings()), ledger.kinds.iter().map(row).collect());
-    let kinds = (!rows.is_empty()).then(|| format!("<table class=\"kinds\"><tr><th>Kind</th>{head}</tr>{rows}</table>"));
+    let kinds =
+        (!rows.is_empty()).then(|| format!("<table class=\"kinds\"><tr><th>Kind</th>{head}</tr>{rows}</table>"));
     format!("<ul>{summary}</ul>{}", kinds.unwrap_or_default())
 }
 

@@ -4,11 +4,13 @@ mod accumulators;
 mod copies;
 mod dropped;
 mod flatten;
+mod invariants;
 mod moves;
 mod payloads;
 
 pub(super) use accumulators::use_accumulators;
 pub(super) use flatten::flatten;
+pub(super) use invariants::hoist_headers;
 
 use super::build::Builder;
 

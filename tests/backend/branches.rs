@@ -1,0 +1,95 @@
+//! Branches that become selections or merge, and loads that wait for their use.
+
+use crate::TARGETS;
+use crate::support::{Program, random, xegen_on};
+
+const ITEMS: usize = 45;
+
+fn gotos(source: &str) -> usize {
+    xegen_on("k.cl", source, "compile k.cl -p bmg").succeeded().matches("goto").count()
+}
+
+/// `body` sets `r` from `a`, `b` and the uniform `u`.
+#[track_caller]
+fn check(body: &str, branches: usize, expected: impl Fn(i32, i32, i32) -> i32) {
+    let source = format!(
+        "kernel void k(global const int *in, global int *out) {{
+            int i = get_global_id(0), a = in[i], b = in[i + 1], u = in[0], r = 0;
+            {body}
+            out[i] = r;
+        }}"
+    );
+    assert_eq!(gotos(&source), branches, "{body}");
+    let mut input: Vec<_> = random(3).take(ITEMS + 9).map(|bits| (bits % 19) as i32 - 9).collect();
+    for u in [-2, 3] {
+        input[0] = u;
+        let expected = (0..ITEMS).map(|i| expected(input[i], input[i + 1], u));
+        Program::opencl(&source).launch("k", ITEMS, ITEMS).input(input.clone()).expect(expected).passes_on(TARGETS);
+    }
+}
+
+#[test]
+fn short_arms_become_selections() {
+    let nested = "if (a > 0) r = b < 2 ? (a ^ 5) + (b << 3) : (b | 64) - a; else if (u > 0) r = ((a - 7) & b) + 1;";
+    check(nested, 0, |a, b, u| match (a > 0, b < 2, u > 0) {
+        (true, true, _) => (a ^ 5) + (b << 3),
+        (true, false, _) => (b | 64) - a,
+        (false, _, true) => ((a - 7) & b) + 1,
+        _ => 0,
+    });
+}
+
+#[test]
+fn a_division_and_a_load_keep_their_guards() {
+    check("if (b != 0) r = a / b;", 1, |a, b, _| a.checked_div(b).unwrap_or(0));
+    check("if (a > 100) r = in[a << 20];", 1, |_, _, _| 0);
+}
+
+#[test]
+fn two_tests_with_one_target_become_one() {
+    let (first, second) = ("a > 1", "((a ^ b) + u & 6) > 2");
+    let holds = |a: i32, b: i32, u: i32| [a > 1, ((a ^ b) + u) & 6 > 2];
+    for (operator, negation) in [("&&", ""), ("&&", "!"), ("||", ""), ("||", "!")] {
+        check(&format!("r = b; if ({first} {operator} {negation}({second})) r = 90 / (a + 10);"), 1, |a, b, u| {
+            let [first, second] = holds(a, b, u);
+            let second = second == negation.is_empty();
+            if if operator == "&&" { first && second } else { first || second } { 90 / (a + 10) } else { b }
+        });
+    }
+}
+
+#[test]
+fn arms_under_one_condition_share_a_branch() {
+    let unrolled =
+        "r = b; _Pragma(\"unroll\") for (int j = 0; j < 8; j++) if (a > 0) r = 3 * r + in[i + j * (u == 99)];";
+    check(unrolled, 1, |a, b, _| if a > 0 { (0..8).fold(b, |r, _| 3 * r + a) } else { b });
+    // The value after the first arm is needed by the lanes that skip both.
+    let shared =
+        "int s = b; if (a > 0) s = in[i + (u == 99)] + 4; r = s; if (a > 0) r += in[i + (u == 98)]; r ^= s << 8;";
+    check(shared, 2, |a, b, _| if a > 0 { (2 * a + 4) ^ ((a + 4) << 8) } else { b ^ (b << 8) });
+}
+
+#[test]
+fn loads_that_would_spill_wait_for_their_use_and_not_past_a_store() {
+    let each = |range: std::ops::Range<usize>, piece: fn(usize) -> String| range.map(piece).collect::<String>();
+    let source = format!(
+        "kernel void k(global const int *zero, global uint4 *p, global uint4 *out) {{
+            p += 48 * get_global_id(0);
+            {}
+            (p + zero[0])[3] = 0{};
+            out[2 * get_global_id(0)] = 0{};
+            out[2 * get_global_id(0) + 1] = (p + zero[1])[3];
+        }}",
+        each(0..48, |at| format!("uint4 v{at} = (p + zero[1] * {at})[{at}];")),
+        each(8..48, |at| format!(" + v{at} * {at}")),
+        each(0..8, |at| format!(" + v{at}")),
+    );
+    let outcome = xegen_on("k.cl", &source, "compile k.cl -p bmg --emit asm");
+    assert_eq!((outcome.status, &*outcome.messages), (0, ""));
+    let input: Vec<u32> = random(5).take(4 * 48 * 3).map(|bits| bits as u32 % 1000).collect();
+    let expected = input.chunks(4 * 48).flat_map(|old| {
+        let first = (0..4).map(|lane| (0..8).map(|at| old[4 * at + lane]).sum::<u32>());
+        first.chain((0..4).map(|lane| (8..48).map(|at| old[4 * at + lane] * at as u32).sum()))
+    });
+    Program::opencl(&source).launch("k", 3, 3).input([0, 0]).input(input.clone()).expect(expected).passes_on(TARGETS);
+}

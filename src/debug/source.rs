@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use gimli::{DwAt, DwLang, DwTag};
 
-use crate::zeinfo::Segment;
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Description {
     pub file: String,
@@ -71,7 +69,8 @@ pub(crate) enum Storage {
     /// In the order of their points.
     Bound(Vec<Binding>),
     Local(u64),
-    Data(Segment, u64),
+    Constant(u64),
+    Global(u64),
 }
 
 /// What is known of a variable at some points. The pieces are in order and apart.

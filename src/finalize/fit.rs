@@ -1,8 +1,9 @@
 //! Orders a routine's instructions for its registers, and gives it those.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use super::allocate::{Census, Scratch, allocate, flag_bytes, spill_ahead};
+use super::allocate::{Census, Scratch, allocate, flag_bytes, highest, spill_ahead};
 use super::build::Builder;
 use super::schedule::{Budget, hide_latency, relieve};
 use super::tidy::{hoist_headers, tidy};
@@ -47,8 +48,9 @@ pub(super) fn fit(
     if may_yield && census.peak > ((largest - CROWDED_MARGIN) * builder.grf()) as i32 {
         return Ok(None);
     }
-    let (grf, spare) = (builder.grf(), (room[0] - census.peak).max(0) as u32);
-    if hoist_headers(&mut builder.routine, grf, (spare / grf) as usize) {
+    let grf = builder.grf();
+    let spare = |body: Range<usize>| ((room[0] - highest(&census.pressure[body])[0]).max(0) as u32 / grf) as usize;
+    if hoist_headers(&mut builder.routine, grf, spare) {
         census = Census::of(builder);
     }
     let files = roomy_files(builder, &census, files);

@@ -13,28 +13,32 @@ fn gotos(source: &str) -> usize {
 #[track_caller]
 fn check(body: &str, branches: usize, expected: impl Fn(i32, i32, i32) -> i32) {
     let source = format!(
-        "kernel void k(global const int *in, global int *out) {{
-            int i = get_global_id(0), a = in[i], b = in[i + 1], u = in[0], r = 0;
+        "kernel void k(global const int *in, global int *out, int u) {{
+            int i = get_global_id(0), a = in[i], b = in[i + 1], r = 0;
             {body}
             out[i] = r;
         }}"
     );
     assert_eq!(gotos(&source), branches, "{body}");
-    let mut input: Vec<_> = random(3).take(ITEMS + 9).map(|bits| (bits % 19) as i32 - 9).collect();
+    let input: Vec<_> = random(3).take(ITEMS + 9).map(|bits| (bits % 19) as i32 - 9).collect();
     for u in [-2, 3] {
-        input[0] = u;
         let expected = (0..ITEMS).map(|i| expected(input[i], input[i + 1], u));
-        Program::opencl(&source).launch("k", ITEMS, ITEMS).input(input.clone()).expect(expected).passes_on(TARGETS);
+        Program::opencl(&source)
+            .launch("k", ITEMS, ITEMS)
+            .input(input.clone())
+            .expect(expected)
+            .value(u)
+            .passes_on(TARGETS);
     }
 }
 
 #[test]
 fn short_arms_become_selections() {
-    let nested = "if (a > 0) r = b < 2 ? (a ^ 5) + (b << 3) : (b | 64) - a; else if (u > 0) r = ((a - 7) & b) + 1;";
+    let nested = "if (a > 0) r = b < 2 ? (a ^ 5) + (b << 3) : (b | 64) - a; else if (u > 0) r = (a - 7) & b;";
     check(nested, 0, |a, b, u| match (a > 0, b < 2, u > 0) {
         (true, true, _) => (a ^ 5) + (b << 3),
         (true, false, _) => (b | 64) - a,
-        (false, _, true) => ((a - 7) & b) + 1,
+        (false, _, true) => (a - 7) & b,
         _ => 0,
     });
 }
@@ -47,8 +51,8 @@ fn a_division_and_a_load_keep_their_guards() {
 
 #[test]
 fn two_tests_with_one_target_become_one() {
-    let (first, second) = ("a > 1", "((a ^ b) + u & 6) > 2");
-    let holds = |a: i32, b: i32, u: i32| [a > 1, ((a ^ b) + u) & 6 > 2];
+    let (first, second) = ("a > b", "((a ^ b) + u & 6) > 2");
+    let holds = |a: i32, b: i32, u: i32| [a > b, ((a ^ b) + u) & 6 > 2];
     for (operator, negation) in [("&&", ""), ("&&", "!"), ("||", ""), ("||", "!")] {
         check(&format!("r = b; if ({first} {operator} {negation}({second})) r = 90 / (a + 10);"), 1, |a, b, u| {
             let [first, second] = holds(a, b, u);

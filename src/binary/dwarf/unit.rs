@@ -14,6 +14,7 @@ use super::locations::Terms;
 use super::target::Target;
 use crate::debug::{Description, LOCAL_BIT, LOCAL_CLASS, Row, Scope, Storage, Variable, Whereabouts};
 use crate::tables::Platform;
+use crate::zeinfo::Segment;
 
 /// The version that IGC writes.
 const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
@@ -147,7 +148,8 @@ impl<'a> Writer<'a> {
                 entries.set(id, DW_AT_address_class, Value::Udata(LOCAL_CLASS));
                 Address::Constant(offset | LOCAL_BIT)
             }
-            Storage::Data(segment, offset) => Target::Data(*segment).at(*offset),
+            Storage::Constant(offset) => Target::Data(Segment::Constant).at(*offset),
+            Storage::Global(offset) => Target::Data(Segment::Global).at(*offset),
         };
         let mut place = Expression::new();
         place.op_addr(address);

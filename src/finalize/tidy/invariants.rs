@@ -7,14 +7,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::finalize::code::{Control, Home, Op, Place, Routine, Var};
 
 /// A loop must lose one of so many instructions. Otherwise the scheduler has a better use for the registers.
-const LEAST_PART: usize = 8;
+const LEAST_PART: usize = 4;
 
-/// Each header then keeps a register through the loop, and a loop gets at most `spare` of those. Returns whether it
-/// has moved anything.
-pub(in crate::finalize) fn hoist_headers(routine: &mut Routine, grf: u32, spare: usize) -> bool {
+/// Each header then keeps a register through the loop, and `spare` tells how many the loop has left. Returns whether
+/// it has moved anything.
+pub(in crate::finalize) fn hoist_headers(
+    routine: &mut Routine,
+    grf: u32,
+    spare: impl Fn(Range<usize>) -> usize,
+) -> bool {
     let (mut preambles, mut is_moved) = (FxHashMap::<usize, Vec<Op>>::default(), FxHashSet::default());
     for body in plain_loops(&routine.ops) {
-        let headers = invariant_moves(routine, body.clone(), grf, spare);
+        let headers = invariant_moves(routine, body.clone(), grf, spare(body.clone()));
         let pays = headers.iter().map(|it| it.1.len()).sum::<usize>() * LEAST_PART >= body.len();
         for (header, moves) in headers.into_iter().filter(|_| pays) {
             routine.variables[header.index()].is_local = false;
@@ -66,7 +70,7 @@ fn invariant_moves(
         if let Control::Forget(var) = op.control {
             forgotten.insert(var);
         }
-        headers.extend(op.args[1].variable().filter(|_| op.args[1].extent == grf));
+        headers.extend(op.args[1].variable().filter(|_| (1..=grf).contains(&op.args[1].extent)));
     }
     let is_invariant = |op: &Op| {
         let [to, from, ..] = op.args;

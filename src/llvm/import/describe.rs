@@ -6,12 +6,10 @@ use super::state::Importer;
 use crate::debug::Storage;
 use crate::ir::{Element, Id};
 use crate::llvm::api::{BasicBlock, Val};
-use crate::zeinfo::Segment;
 
 pub(super) fn storage_of(variable: Val, data: &ProgramData, locals: &LocalMemory) -> Option<Storage> {
     let among = |memory: &LocalMemory| memory.offsets.get(&variable).copied();
-    let within = |segment, memory| among(memory).map(|offset| Storage::Data(segment, offset));
-    let in_data = within(Segment::Constant, &data.constant).or(within(Segment::Global, &data.global));
+    let in_data = among(&data.constant).map(Storage::Constant).or(among(&data.global).map(Storage::Global));
     in_data.or(among(locals).map(Storage::Local))
 }
 

@@ -65,7 +65,8 @@ fn run_suite(options: &Options, suite: &str, compiler: &str, counts: &Path) -> R
     fs::write(counts, "")?;
     if suite != EXAMPLES {
         let mut command = Command::new(Path::new(PROJECT).join("tools/applications"));
-        let said = output(command.arg(suite).args(choices).arg(counts).env("XEGEN", &options.xegen));
+        // Some of IGC's loads run past the end of a buffer.
+        let said = output(command.args([suite, "--keep-going"]).args(choices).arg(counts).env("XEGEN", &options.xegen));
         said.err().into_iter().for_each(|why| eprintln!("{suite} with {compiler}: {why}"));
         return Ok(());
     }

@@ -85,7 +85,7 @@ fn a_ballot_has_the_lanes_that_are_on_and_agree() {
             let own = (i / lanes * lanes..)
                 .take(lanes)
                 .zip(0..)
-                .filter(|&(item, _)| i % 5 != 0 && item % 5 != 0 && agrees(item));
+                .filter(|&(item, _)| !i.is_multiple_of(5) && item % 5 != 0 && agrees(item));
             own.fold(0, |bits, (_, lane)| bits | 1 << lane)
         };
         let expected = (0..32).flat_map(|i| [ballot(i, &|_| true), ballot(i, &|item| input[item] & 1 == 1)]).collect();

@@ -11,8 +11,11 @@ use crate::debug::{Binding, Piece, Registers, Row, Stay, Term};
 /// An entry counts its expression's bytes in 16 bits, and a piece seldom has more than a thousand.
 const MOST_PIECES: usize = 32;
 
+/// A term, and the code in which it has its value.
+type Held<'a> = (&'a Term<Registers>, Vec<Range<u32>>);
+
 /// The terms of one function, each with the code at which all of its registers are right.
-pub(super) struct Terms<'a>(Vec<Option<(&'a Term<Registers>, Vec<Range<u32>>)>>);
+pub(super) struct Terms<'a>(Vec<Option<Held<'a>>>);
 
 fn intersection(a: &[Range<u32>], b: &[Range<u32>]) -> Vec<Range<u32>> {
     let parts = a.iter().flat_map(|own| {

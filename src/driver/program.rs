@@ -175,14 +175,17 @@ impl Program {
     }
 
     /// Gives each kernel the width and the spills of its binary, unless that would take an outside program.
-    pub(crate) fn learn_spills(&mut self) -> Result<()> {
-        if self.options.finalizer == Finalizer::Xegen && self.platform.has(Feature::OwnFinalizer) {
-            self.finalize()?;
+    pub(crate) fn learn_spills(&mut self) {
+        // The vISA can run all the same.
+        if self.options.finalizer == Finalizer::Xegen
+            && self.platform.has(Feature::OwnFinalizer)
+            && let Err(error) = self.finalize()
+        {
+            self.warnings.push(Error { message: format!("the counts have no spills: {}", error.message), ..error });
         }
         for (info, native) in self.info.kernels.iter_mut().zip(&self.natives) {
             info.execution_env.spill_size = native.scratch_bytes;
         }
-        Ok(())
     }
 
     /// Each kernel's name and explanation, with its machine code once it is finalized.

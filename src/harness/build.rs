@@ -35,7 +35,7 @@ impl Module {
         let input = if target.checks { input.held()? } else { input };
         let mut program = crate::compile(&input, &options)?;
         if target.counts {
-            program.learn_spills()?;
+            program.learn_spills();
         }
         let load = |binary: Vec<u8>| {
             super::gpu::Loaded::new(&binary, target.platform).map_err(|why| Error::new(ErrorKind::Tool, why))

@@ -63,7 +63,7 @@ impl Executable {
         options.turn_on_if(Switch::DebugLines, !settings.native);
         let mut program = crate::compile(input, &options)?;
         if settings.counts.is_some() {
-            program.learn_spills()?;
+            program.learn_spills();
         }
         let module = if settings.native { Module::of_finalized(program)? } else { Module::of(program) };
         Ok(Self::new(module, options.platform, settings))

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod build;
+mod element;
 mod function;
 mod id;
 mod kernel;
@@ -15,6 +16,7 @@ mod terms;
 
 pub(crate) use assembly::{Assembly, AssemblyOperand, Constraint};
 pub(crate) use build::{Appender, Build};
+pub(crate) use element::Element;
 pub(crate) use function::extend_short;
 pub use function::{Block, BlockData, Edge, Exit, Function, Input, Slot, Terminator};
 pub(crate) use id::{Id, IdMap};
@@ -23,7 +25,6 @@ pub use module::*;
 pub use node::{Flags, Location, Node, Value};
 pub(crate) use stack::{KEPT_SLOTS, Kept, LEAST_STACK_BYTES, STACK_ALIGN};
 pub(crate) use substitution::Substitution;
-pub(crate) use terms::Element;
 
 pub use crate::tables::value::{Scalar, Type};
 pub use crate::tables::{ImplicitArg, Intrinsic, Op};

@@ -1,22 +1,7 @@
 //! The numbers that a debugger shows. They keep no value alive, and follow those that are replaced.
 
-use super::{Function, Op, Value};
+use super::{Element, Function, Op, Value};
 use crate::debug::Term;
-
-/// A scalar, or one of a vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Element {
-    pub value: Value,
-    pub index: u16,
-    /// Many variables are found from it, so it must not be spilled.
-    pub is_anchor: bool,
-}
-
-impl Element {
-    pub fn term(value: Value, index: u16) -> Term<Self> {
-        Term::Leaf(Self { value, index, is_anchor: false })
-    }
-}
 
 impl Function {
     /// A term of which a leaf gets nothing is lost.

@@ -8,8 +8,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::signature::{Parameter, Signature};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use crate::tool::{Result, run};
 
 /// Of libclc's builds, this one uses no target intrinsic and numbers all but constant memory as SPIR does.
 const LIBCLC: &str = "/usr/lib/clc/nvptx64--.bc";
@@ -27,13 +26,15 @@ pub fn build() -> Result<()> {
 
     // An edit to a definition runs this script again, and should not wait for the library.
     let mut hasher = DefaultHasher::new();
-    (include_str!("runtime.rs"), include_str!("../src/llvm/signature.rs"), &libclc).hash(&mut hasher);
+    let scripts = [include_str!("runtime.rs"), include_str!("prototypes.rs"), include_str!("../src/llvm/signature.rs")];
+    (scripts, &libclc).hash(&mut hasher);
     files.iter().try_for_each(|file| fs::read(file).map(|bytes| bytes.hash(&mut hasher)))?;
     let stamp = format!("// {:x}\n", hasher.finish());
     if fs::read_to_string(out.join(INDEX)).is_ok_and(|index| index.starts_with(&stamp)) {
         return Ok(());
     }
 
+    crate::prototypes::build(&out)?;
     let mut library = Library { out, modules: Vec::new(), functions: BTreeMap::new() };
     for file in files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "cl")) {
         library.add_source(file)?;
@@ -51,15 +52,6 @@ pub fn check_calls() -> Result<()> {
         Some((name, place)) => Err(format!("unknown builtin `{name}`\n --> {place}").into()),
         None => Ok(()),
     }
-}
-
-fn run(command: &mut Command) -> Result<String> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.output().map_err(|error| format!("cannot run {program}: {error}"))?;
-    if !output.status.success() {
-        return Err(format!("{program} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn exported(bitcode: &Path) -> Result<Vec<(Signature, String)>> {

@@ -1,5 +1,7 @@
 // `assert` is a function that any other of its name beats, and no macro, so that a program may define its own.
 
+#pragma clang system_header
+
 #if defined NDEBUG && !defined assert
 #define assert(...) ((void)0)
 // This lets the program redefine it.

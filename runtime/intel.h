@@ -1,6 +1,5 @@
-// Intel's extensions to OpenCL C, which clang does not declare. Read before every source file.
-
-#pragma clang system_header
+// Intel's extensions to OpenCL C, which clang does not declare. The build makes a table of these prototypes.
+// `#ifdef` and `#ifndef` may test an extension or `__XE_VERSION_2`. They hold for prototypes, and not for `#define`.
 
 #define __XE_CALL __attribute__((overloadable, convergent))
 
@@ -12,7 +11,6 @@ __XE_VECTORS(__XE_SHUFFLE, char) __XE_VECTORS(__XE_SHUFFLE, uchar)
 __XE_VECTORS(__XE_SHUFFLE, short) __XE_VECTORS(__XE_SHUFFLE, ushort)
 __XE_VECTORS(__XE_SHUFFLE, int) __XE_VECTORS(__XE_SHUFFLE, uint) __XE_VECTORS(__XE_SHUFFLE, float)
 __XE_SHUFFLE(long) __XE_SHUFFLE(ulong)
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __XE_SHUFFLE(half)
 #ifdef cl_khr_fp64
 __XE_SHUFFLE(double)
@@ -36,13 +34,8 @@ __XE_BLOCKS(ushort, _us) __XE_BLOCK(ushort, _us, 16) __XE_BLOCKS(uchar, _uc) __X
 #define __XE_IMAGE_BLOCK(T, suffix, n) \
     __XE_CALL T##n intel_sub_group_block_read##suffix##n(__read_only image2d_t, int2); \
     __XE_CALL void intel_sub_group_block_write##suffix##n(__write_only image2d_t, int2, T##n); \
-    __XE_IF_READ_WRITE(__XE_CALL T##n intel_sub_group_block_read##suffix##n(__read_write image2d_t, int2); \
-                       __XE_CALL void intel_sub_group_block_write##suffix##n(__read_write image2d_t, int2, T##n);)
-#if __OPENCL_C_VERSION__ >= 200
-#define __XE_IF_READ_WRITE(x) x
-#else
-#define __XE_IF_READ_WRITE(x)
-#endif
+    __XE_CALL T##n intel_sub_group_block_read##suffix##n(__read_write image2d_t, int2); \
+    __XE_CALL void intel_sub_group_block_write##suffix##n(__read_write image2d_t, int2, T##n);
 #define __XE_IMAGE_BLOCKS(T, suffix) \
     __XE_IMAGE_BLOCK(T, suffix, ) __XE_IMAGE_BLOCK(T, suffix, 2) __XE_IMAGE_BLOCK(T, suffix, 4) __XE_IMAGE_BLOCK(T, suffix, 8)
 __XE_IMAGE_BLOCKS(uint, ) __XE_IMAGE_BLOCKS(uint, _ui) __XE_IMAGE_BLOCKS(ulong, _ul)
@@ -54,7 +47,7 @@ __XE_IMAGE_BLOCKS(ushort, _us) __XE_IMAGE_BLOCK(ushort, _us, 16) __XE_IMAGE_BLOC
     __XE_CALL T intel_sub_group_media_block_read##name(int2, int, int, read image2d_t); \
     __XE_CALL void intel_sub_group_media_block_write##name(int2, int, int, T, write image2d_t);
 #define __XE_MEDIA(T, name) \
-    __XE_MEDIA_ACCESS(T, name, __read_only, __write_only) __XE_IF_READ_WRITE(__XE_MEDIA_ACCESS(T, name, __read_write, __read_write))
+    __XE_MEDIA_ACCESS(T, name, __read_only, __write_only) __XE_MEDIA_ACCESS(T, name, __read_write, __read_write)
 #define __XE_MEDIAS(T, name) __XE_MEDIA(T, name) __XE_MEDIA(T##2, name##2) __XE_MEDIA(T##4, name##4) __XE_MEDIA(T##8, name##8)
 __XE_MEDIAS(uint, _ui) __XE_MEDIAS(ushort, _us) __XE_MEDIA(ushort16, _us16) __XE_MEDIAS(uchar, _uc) __XE_MEDIA(uchar16, _uc16)
 #endif
@@ -83,7 +76,6 @@ __XE_CALL float intel_sub_group_tf32_tf32_matrix_mad_k8(float, float8, float);
 __XE_CALL float2 intel_sub_group_tf32_tf32_matrix_mad_k8(float, float8, float2);
 __XE_CALL float4 intel_sub_group_tf32_tf32_matrix_mad_k8(float2, float8, float4);
 __XE_CALL float8 intel_sub_group_tf32_tf32_matrix_mad_k8(float4, float8, float8);
-#pragma OPENCL EXTENSION cl_khr_fp16 : disable
 
 // Each sub-group of a pair gives half the rows of the first matrix.
 #ifdef cl_intel_subgroup_split_matrix_multiply_accumulate
@@ -123,10 +115,3 @@ __XE_EXTENDED_ROWS(ushort2, 1) __XE_EXTENDED_ROWS(ushort4, 2) __XE_EXTENDED_ROWS
 __XE_EXTENDED(uint8, transform_u8_k32) __XE_EXTENDED(uint8, transform_u16_k16)
 __XE_EXTENDED(uint8, transpose_u32_k8) __XE_EXTENDED(ulong4, transpose_u64_k4)
 #endif
-
-typedef struct __namedBarrier NamedBarrier_t;
-__XE_CALL __local NamedBarrier_t *named_barrier_init(int);
-__XE_CALL void work_group_named_barrier(__local NamedBarrier_t *, cl_mem_fence_flags),
-    work_group_named_barrier(__local NamedBarrier_t *, cl_mem_fence_flags, memory_scope),
-    intel_work_group_barrier_arrive(cl_mem_fence_flags), intel_work_group_barrier_arrive(cl_mem_fence_flags, memory_scope),
-    intel_work_group_barrier_wait(cl_mem_fence_flags), intel_work_group_barrier_wait(cl_mem_fence_flags, memory_scope);

@@ -6,6 +6,8 @@ use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// The copy links to it, so that its files keep their dates and its C++ is not compiled again.
+const GLUE: &str = "llvm-glue";
 const GUIDE: &str = include_str!("../docs/adding-hardware.md");
 const RUN_TANH: &str = "run tanh.ll -p next --global 16 --arg out=zeros:f32:16 --arg in=zeros:f32:16 --arg shared=64";
 const NO_MEANING: &str = "does not model `tanh`: the definitions state no meaning";
@@ -19,7 +21,7 @@ fn run(command: &mut Command) -> (bool, String) {
 fn copy_tree(copy: &Path) {
     _ = fs::remove_dir_all(copy);
     let is_source = |entry: &walkdir::DirEntry| {
-        entry.depth() != 1 || !["target", ".git"].contains(&&*entry.file_name().to_string_lossy())
+        entry.depth() != 1 || !["target", ".git", GLUE].contains(&&*entry.file_name().to_string_lossy())
     };
     for entry in walkdir::WalkDir::new(ROOT).into_iter().filter_entry(is_source).map(Result::unwrap) {
         let target = copy.join(entry.path().strip_prefix(ROOT).unwrap());
@@ -29,6 +31,7 @@ fn copy_tree(copy: &Path) {
             _ = fs::copy(entry.path(), target).unwrap()
         }
     }
+    std::os::unix::fs::symlink(Path::new(ROOT).join(GLUE), copy.join(GLUE)).unwrap();
 }
 
 /// A block marked `def PATH` or `c PATH` is a new file. One marked `diff PATH` adds lines after a line.

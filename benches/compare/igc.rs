@@ -11,6 +11,7 @@ use crate::shared::{Result, output};
 fn ocloc(program: &Program, folder: &Path) -> Command {
     let mut command = Command::new(program.ocloc);
     command.current_dir(program.root).args(["compile", "-q", "-file", program.path]);
+    command.args(program.path.ends_with(".spv").then_some("-spirv_input"));
     command.args(["-device", &program.options.platform, "-options", program.build_options]);
     command.args(["-output_no_suffix", "-output", "module", "-out_dir"]).arg(folder);
     command

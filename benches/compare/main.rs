@@ -14,6 +14,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
+use itertools::Itertools;
 
 use measure::Costs;
 use shared::{Result, fetch};
@@ -27,6 +28,9 @@ struct Options {
     /// More build options, for both compilers.
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     options: String,
+    /// Take so many modules of the SYCL library, evenly spread, in place of the corpus.
+    #[arg(long, value_name = "MODULES")]
+    sycl: Option<NonZeroUsize>,
     /// Print a row for each kernel.
     #[arg(long)]
     kernels: bool,
@@ -76,29 +80,42 @@ fn compare(program: &Program) -> Result<report::Outcome> {
     Ok(report::Outcome { program: program.path.to_owned(), kernels: theirs.into_iter().zip(ours).collect(), costs })
 }
 
-fn examples(project: &Path) -> Result<Vec<String>> {
-    let names = std::fs::read_dir(project.join("examples"))?.map(|entry| Ok(entry?.file_name().display().to_string()));
-    let mut names = names.collect::<Result<Vec<_>>>()?;
-    names.sort();
-    Ok(names.iter().filter(|name| name.ends_with(".cl")).map(|name| format!("examples/{name}")).collect())
+/// A program's folder, its path from there, and its build options.
+type Listed = (PathBuf, String, String);
+
+/// In the order of their names.
+fn files_in(folder: &Path, ending: &str) -> Result<Vec<String>> {
+    let names = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().display().to_string()));
+    Ok(names.collect::<Result<Vec<_>>>()?.into_iter().filter(|name| name.ends_with(ending)).sorted().collect())
+}
+
+fn opencl_programs() -> Result<Vec<Listed>> {
+    let (corpus, project) = (fetch("corpus", &[])?, Path::new(env!("CARGO_MANIFEST_DIR")));
+    let list = std::fs::read_to_string(corpus.join("programs.tsv"))?;
+    let listed = list.lines().filter_map(|line| line.split_once('\t'));
+    let example = |name| (project.into(), format!("examples/{name}"), "-cl-std=CL3.0".into());
+    let examples = files_in(&project.join("examples"), ".cl")?.into_iter().map(example);
+    Ok(listed.map(|(path, words)| (corpus.clone(), path.into(), words.into())).chain(examples).collect())
+}
+
+fn sycl_modules(count: NonZeroUsize) -> Result<Vec<Listed>> {
+    let folder = fetch("corpus", &["--sycl"])?;
+    let names = files_in(&folder, ".spv")?;
+    let step = names.len().div_ceil(count.get());
+    Ok(names.into_iter().step_by(step).map(|name| (folder.clone(), name, String::new())).collect())
 }
 
 fn main() -> Result<()> {
     let mut options = Options::parse();
     (options.folder, options.xegen) = (std::path::absolute(&options.folder)?, std::path::absolute(&options.xegen)?);
-    let (corpus, ocloc) = (fetch("corpus", &[])?, fetch("current-igc", &[])?.join("ocloc"));
-    let list = std::fs::read_to_string(corpus.join("programs.tsv"))?;
+    let ocloc = fetch("current-igc", &[])?.join("ocloc");
+    let programs = options.sycl.map_or_else(opencl_programs, sycl_modules)?;
     let is_chosen =
         |path: &str| options.filters.is_empty() || options.filters.iter().any(|filter| path.contains(filter));
 
-    let project = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let examples = examples(project)?;
-    let listed = list.lines().filter_map(|line| line.split_once('\t')).map(|(path, words)| (&*corpus, path, words));
-    let programs = listed.chain(examples.iter().map(|path| (project, &**path, "-cl-std=CL3.0")));
-
     report::header();
     let (mut outcomes, mut failures) = (Vec::new(), 0);
-    for (root, path, build_options) in programs.filter(|(_, path, _)| is_chosen(path)) {
+    for (root, path, build_options) in programs.iter().filter(|(_, path, _)| is_chosen(path)) {
         let folder = options.folder.join(&options.platform).join(path);
         let build_options = &format!("{build_options} {}", options.options);
         let program = Program { options: &options, root, ocloc: &ocloc, path, build_options, folder };

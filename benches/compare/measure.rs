@@ -33,7 +33,7 @@ pub struct Costs {
 
 /// Each stage's name, and where a report has its milliseconds.
 pub const STAGES: [(&str, &str); 8] = [
-    ("clang", "/timings_ms/frontend"),
+    ("front end", "/timings_ms/frontend"),
     ("LLVM's passes", "/timings_ms/optimize"),
     ("import", "/backend_ms/import"),
     ("passes", "/backend_ms/passes"),

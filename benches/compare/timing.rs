@@ -40,6 +40,7 @@ pub fn summary(all: &[&Costs]) {
     row("ms to vISA, IGC without its finalizer", all, |it| {
         milliseconds(it.to_visa.seconds, it.igc.seconds - it.igc_timers.finalizer)
     });
+    row("ms to a binary", all, to_binary);
     row("ms to a binary, where IGC takes half a second", &long, to_binary);
     row("ms to a binary, where IGC takes less", &short, to_binary);
     row("ms of CPU to a binary", all, |it| milliseconds(it.to_binary.cpu_seconds, it.igc.cpu_seconds));

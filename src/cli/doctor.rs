@@ -34,7 +34,7 @@ pub(super) fn run(arguments: Arguments) -> Result<(), Failure> {
     let needy: Vec<_> = needy.map(crate::Platform::name).collect();
     let purpose = format!("--finalizer intel, the default on {}", needy.join(", "));
     let programs = [
-        package(CLANG, "OpenCL C input"),
+        package(CLANG, "a check of bitcode input"),
         (ocloc_path().display().to_string(), &*purpose, finalizer, "xegen doctor --fetch".to_owned()),
     ];
     let mut outcome = Ok(());

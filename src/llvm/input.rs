@@ -1,6 +1,6 @@
 //! A program to compile, and the parsing of LLVM IR.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::api::Module;
 use super::limits;
@@ -56,6 +56,10 @@ impl Input {
         self.path.display().to_string()
     }
 
+    pub(super) fn file_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub(crate) fn is_ir(&self) -> bool {
         matches!(self.extension().as_str(), "ll" | "bc")
     }
@@ -102,7 +106,7 @@ pub(super) fn parse(input: &Input, bytes: &[u8]) -> Result<Module> {
             _ => input.fault(message.rsplit("error: ").next().unwrap_or_default()),
         }
     })?;
-    module.set_name(&input.path.file_name().map_or(Path::new(""), Path::new).to_string_lossy());
+    module.set_name(&input.file_name());
     Ok(module)
 }
 

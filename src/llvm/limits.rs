@@ -34,7 +34,7 @@ pub(super) fn check_bitcode(bitcode: &[u8]) -> Result<(), String> {
     }
     // Without a stack trace, the crash is quick.
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    // Only OpenCL C needs clang, so bitcode is read without it too.
+    // Nothing else needs that program, so bitcode is read without it too.
     let Ok(mut child) = command.spawn() else { return Ok(()) };
     let _ = child.stdin.take().map(|mut pipe| pipe.write_all(bitcode));
     match child.wait().ok().and_then(|status| status.signal()) {

@@ -1,13 +1,11 @@
 //! LLVM's passes, in the order that suits kernels.
 
-use std::ffi::CStr;
-
 use rustc_hash::FxHashSet;
 
 use super::api::{FastMath, Module, Opcode, Val};
 use super::{builtins, checks, igc, inline, passes};
 use crate::clues::Checks;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::options::{Options, Switch};
 
 const TRIPLE: &str = "spir64-unknown-unknown";
@@ -15,31 +13,23 @@ const TRIPLE: &str = "spir64-unknown-unknown";
 const LAYOUT: &str =
     "e-p3:64:64:64:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32-G1";
 
-/// Unrolling far enough turns a private array into registers.
-pub(super) const SETTINGS: &[&CStr] = &[c"-unroll-threshold=2000"];
-
 /// Functions are cleaned once before they are copied.
-const INLINE: &str = "globaldce,function(lower-expect,sroa),always-inline,globaldce";
+const INLINE: &str = "globaldce lower-expect sroa always-inline globaldce";
 
 /// Shows which variable each access reaches, and removes no access to an array.
-const EXPOSE: &str = "strip-nonlinetable-debuginfo,globaldce,function(unreachableblockelim,mem2reg),always-inline,globaldce,\
-                      function(unreachableblockelim,mem2reg)";
+const EXPOSE: &str = "strip-nonlinetable-debuginfo globaldce unreachableblockelim mem2reg always-inline globaldce \
+                      unreachableblockelim mem2reg";
 
 /// Each part after the first starts by inferring address spaces.
 const SIMPLIFY: [&str; 3] = [
-    "function(sroa,early-cse,simplifycfg)",
-    "function(infer-address-spaces,instcombine<no-verify-fixpoint>,lower-constant-intrinsics,\
-     loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars,loop-deletion,loop-unroll-full),\
-     loop-unroll<O2;no-partial;no-peeling>,sroa,unreachableblockelim)",
-    "function(infer-address-spaces,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce",
+    "sroa early-cse simplifycfg",
+    "infer-address-spaces instcombine lower-constant-intrinsics loop-rotate,licm \
+     indvars,loop-deletion,loop-unroll-full loop-unroll sroa unreachableblockelim",
+    "infer-address-spaces early-cse<memssa> instcombine simplifycfg adce globaldce",
 ];
 
 /// Without optimization, variables still become values, and a builtin's constant operands and conditions are folded.
-const NECESSARY: &str = "function(sroa,lower-constant-intrinsics,sccp,instsimplify,unreachableblockelim),globaldce";
-
-fn run_passes(module: &Module, pipeline: &str) -> Result<()> {
-    module.run_passes(pipeline, SETTINGS).map_err(|message| Error::new(ErrorKind::Internal, message))
-}
+const NECESSARY: &str = "sroa lower-constant-intrinsics sccp instsimplify unreachableblockelim globaldce";
 
 /// Resolves the builtins, and inlines them and the program's own functions.
 pub(super) fn flatten(module: &Module, options: &Options) -> Result<()> {
@@ -51,7 +41,8 @@ fn inline_with(pipeline: &str, module: &Module, options: &Options) -> Result<()>
     builtins::resolve(module, options)?;
     passes::resolve_saturation(module);
     inline::mark(module);
-    run_passes(module, pipeline)
+    module.run_passes(pipeline);
+    Ok(())
 }
 
 /// Gives the checks that are in the code, if any are.
@@ -90,18 +81,19 @@ fn simplify(module: &Module, options: &Options) -> Result<()> {
         flatten(module, options)?;
     }
     if !options.optimizes() {
-        return run_passes(module, NECESSARY);
+        module.run_passes(NECESSARY);
+        return Ok(());
     }
     passes::fold_launch_sizes(module);
     let relaxed = keep_accuracy(module);
     if passes::has_generic_pointers(module) {
-        run_passes(module, SIMPLIFY[0])?;
+        module.run_passes(SIMPLIFY[0]);
         for pipeline in &SIMPLIFY[1..] {
             passes::root_generic_pointers(module);
-            run_passes(module, pipeline)?;
+            module.run_passes(pipeline);
         }
     } else {
-        run_passes(module, &SIMPLIFY.join(","))?;
+        module.run_passes(&SIMPLIFY.join(" "));
     }
     module.definitions().into_iter().filter(|function| relaxed.contains(function)).for_each(relax_divisions);
     Ok(())

@@ -224,6 +224,11 @@ impl Options {
             || self.platform.has(Feature::AddressedStates)
     }
 
+    /// Whether the language is OpenCL C 2.0 or later, or C++.
+    pub(crate) fn has_opencl_2(&self) -> bool {
+        self.words.iter().rev().find_map(|word| word.strip_prefix(STANDARD)).is_some_and(|it| !it.starts_with("CL1."))
+    }
+
     pub(crate) fn for_clang(&self) -> impl Iterator<Item = &str> {
         self.words.iter().map(String::as_str).filter(|word| is_for_clang(word))
     }

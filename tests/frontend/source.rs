@@ -1,6 +1,5 @@
 //! OpenCL C as generators and older compilers leave it.
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::support::{Program, xegen_in, xegen_on};
@@ -58,7 +57,10 @@ fn macros_that_keep_doubling_are_refused() {
     };
     let nested = format!("#define D(x) x x\n{};{}\n", "D(".repeat(30), ")".repeat(30));
     let wordy = doubling(&format!("{{ int {0} = 1; x += {0}; }}", "n".repeat(200)), 30);
-    for source in [doubling("", 30), nested, wordy] {
+    let wide = format!("#define W(x) {}\nW(W(W(;)))\n", "x ".repeat(2000));
+    let pasted = format!("#define P(x) x##x\n#define Q(x) P(x)\n{}a{}\n", "Q(".repeat(31), ")".repeat(31));
+    let sparse = "constant int table[] = { [1 << 29] = 1 };".to_owned();
+    for source in [doubling("", 30), nested, wordy, wide, pasted, sparse] {
         xegen_on("k.cl", source, "compile k.cl -p bmg").failed_with(1, &["k.cl", "macros", "MiB of memory"]);
     }
     Program::opencl(doubling("x++;", 10)).launch("k", 1, 1).expect([1024]).passes_on(&["bmg"]);
@@ -79,41 +81,52 @@ fn a_large_header_is_no_macro() {
 }
 
 #[test]
-fn a_header_with_a_very_long_last_line_is_refused_by_name() {
+fn a_header_may_end_with_a_very_long_line() {
     let folder = tempfile::tempdir().unwrap();
-    let line = format!("constant int table[] = {{ {} }};", "1, ".repeat(50_000));
-    std::fs::write(folder.path().join("k.cl"), "#include \"long.h\"\nkernel void k(global int *o) { *o = table[*o]; }")
-        .unwrap();
-    std::fs::write(folder.path().join("long.h"), &line).unwrap();
-    xegen_in(folder.path(), "compile k.cl -p bmg").failed_with(1, &["long.h", "needs a line break"]);
-    std::fs::write(folder.path().join("long.h"), line + "\n").unwrap();
-    xegen_in(folder.path(), "compile k.cl -p bmg").succeeded();
+    let line = format!("constant int table[] = {{ {} 7 }};", "1, ".repeat(50_000));
+    std::fs::write(folder.path().join("long.h"), line).unwrap();
+    std::fs::write(
+        folder.path().join("k.cl"),
+        "#include \"long.h\"\nkernel void k(global int *o) { *o = table[50000]; }",
+    )
+    .unwrap();
+    assert!(xegen_in(folder.path(), "compile k.cl -p bmg").succeeded().contains("0x7:"));
 }
 
 #[test]
-fn clang_runs_once_whatever_the_source_needs() {
+fn builtins_are_declared_however_their_names_come_about_and_need_no_outside_program() {
     let folder = tempfile::tempdir().unwrap();
-    let (wrapper, path) = (folder.path().join("clang-22"), std::env::var("PATH").unwrap());
-    std::fs::write(&wrapper, format!("#!/bin/sh\necho >> runs\nPATH='{path}' exec clang-22 \"$@\"\n")).unwrap();
-    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
     std::fs::write(folder.path().join("own.h"), "#define GLUE(a, b) a##b\n").unwrap();
     for (body, compiles) in [
-        ("*o = 1;", true),
         ("GLUE(ass, ert)(*o);", true),
         ("*o = GLUE(intel_sub_group_, shuffle_down)(o[1], o[2], 1u);", true),
         ("*o = GLUE(intel_convert_, bfloat16_as_ushort)(as_float(o[1]));", true),
         ("*o = ctz(o[1]) + native_exp((double)o[2]);", true),
+        ("*o = FROM_OPTIONS(o[1], 1u);", true),
+        (
+            "{ int intel_sub_group_shuffle = 2; o[1] = intel_sub_group_shuffle; } *o = intel_sub_group_shuffle(*o, 1u);",
+            true,
+        ),
+        ("*o = intel_sub_group_i8_i8_split_matrix_mad_k32(1, (int8)1, (int2)1).x;", false),
         ("*o = undeclared(o[1]);", false),
     ] {
         let source = format!("#include \"own.h\"\nkernel void k(global int *o) {{ {body} }}");
         std::fs::write(folder.path().join("k.cl"), source).unwrap();
-        let mut xegen = Command::new(env!("CARGO_BIN_EXE_xegen"));
-        xegen.args(["compile", "k.cl", "-p", "bmg"]).env("PATH", format!("{}:{path}", folder.path().display()));
-        let output = xegen.current_dir(folder.path()).output().unwrap();
-        assert_eq!(output.status.success(), compiles, "{body}\n{}", String::from_utf8_lossy(&output.stderr));
-        assert_eq!(std::fs::read_to_string(folder.path().join("runs")).unwrap(), "\n", "{body}");
-        std::fs::remove_file(folder.path().join("runs")).unwrap();
+        for standard in ["-cl-std=CL1.2", "-cl-std=CL3.0", "-cl-std=CLC++2021"] {
+            let mut xegen = Command::new(env!("CARGO_BIN_EXE_xegen"));
+            xegen.args(["compile", "k.cl", "-p", "bmg", "-DFROM_OPTIONS=intel_sub_group_shuffle_xor", standard]);
+            let output = xegen.env("PATH", "/nowhere").current_dir(folder.path()).output().unwrap();
+            let said = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success() == compiles && said.contains("undeclared") != compiles, "{body}\n{said}");
+        }
     }
+}
+
+#[test]
+fn a_program_may_declare_intels_builtins_again() {
+    let source = "int __attribute__((overloadable)) intel_sub_group_shuffle(int value, uint lane);
+        kernel void k(global int *o) { int i = get_global_id(0); o[i] = intel_sub_group_shuffle(3 * i, 2u); }";
+    Program::opencl(source).launch("k", 4, 4).expect([6; 4]).passes_on(&["bmg"]);
 }
 
 #[test]

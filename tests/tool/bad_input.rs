@@ -73,13 +73,11 @@ fn bitcode_that_brings_llvm_down_is_refused() {
 
 #[test]
 fn a_missing_or_crashing_program_is_named() {
-    let folder = folder_with(&[("k.cl", SOURCE), ("k.ll", &kernel("")), ("clang-22", "#!/bin/sh\nkill -SEGV $$\n")]);
-    let (folder, crashing) = (folder.path(), folder.path().join("clang-22"));
+    let folder = folder_with(&[("k.ll", &kernel("")), ("ocloc", "#!/bin/sh\nkill -SEGV $$\n")]);
+    let (folder, crashing) = (folder.path(), folder.path().join("ocloc"));
     fs::set_permissions(&crashing, fs::Permissions::from_mode(0o755)).unwrap();
     let with = |name, value: &std::path::Path, line| outcome(command(folder, XEGEN, line).env(name, value));
     let nowhere = folder.join("nowhere");
-    with("PATH", &nowhere, "compile k.cl -p bmg").failed_with(1, &["cannot run clang-22", "xegen doctor"]);
-    with("PATH", folder, "compile k.cl -p bmg").failed_with(1, &["clang-22 failed on k.cl", "SIGSEGV"]);
     let zebin = "compile k.ll -p bmg --finalizer intel --emit zebin -o k.bin";
     with("XEGEN_OCLOC", &nowhere, zebin).failed_with(1, &["cannot run Intel's finalizer", "xegen doctor --fetch"]);
     with("XEGEN_OCLOC", &crashing, zebin).failed_with(1, &["made no code for kernel", "SIGSEGV"]);

@@ -201,7 +201,7 @@ mod tests {
             ret void
         }";
         let module = Module::parse(text.as_bytes(), "k.ll").unwrap();
-        _ = module.run_passes("function(infer-address-spaces,instcombine)", crate::llvm::optimize::SETTINGS);
+        module.run_passes("infer-address-spaces instcombine");
     }
 
     fn overflow_the_reader() {
@@ -210,7 +210,7 @@ mod tests {
 
     fn fail_fatally() {
         let text = "define i32 @f() {\n%a = add i32 %a, 1\nret i32 %a\n}";
-        _ = Module::parse(text.as_bytes(), "k.ll").unwrap().run_passes("verify", crate::llvm::optimize::SETTINGS);
+        Module::parse(text.as_bytes(), "k.ll").unwrap().run_passes("verify");
     }
 
     #[test]

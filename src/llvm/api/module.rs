@@ -3,21 +3,18 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
-use std::sync::Once;
 
 use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use inkwell::llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2;
 use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target::*;
-use inkwell::llvm_sys::target_machine::*;
-use inkwell::llvm_sys::transforms::pass_builder::*;
+use xegen_llvm_glue::clang::{Compiled, Job};
+use xegen_llvm_glue::xegen_run_passes;
 
 use super::crash::{Stage, during};
 use super::value::optional;
@@ -38,23 +35,24 @@ extern "C" fn collect_error(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_vo
     }
 }
 
-unsafe extern "C" {
-    fn LLVMInitializeSPIRVTargetInfo();
-    fn LLVMInitializeSPIRVTarget();
-    fn LLVMInitializeSPIRVTargetMC();
-}
-
 impl Module {
-    fn without_module() -> Self {
-        let module = Self { context: unsafe { LLVMContextCreate() }, raw: null_mut(), errors: Box::default() };
+    fn new(context: LLVMContextRef, raw: LLVMModuleRef) -> Self {
+        let module = Self { context, raw, errors: Box::default() };
         let errors = std::ptr::from_ref::<RefCell<_>>(&module.errors).cast_mut().cast();
         unsafe { LLVMContextSetDiagnosticHandler(module.context, Some(collect_error), errors) };
         module
     }
 
+    /// Takes over the module that clang makes, if it makes one.
+    pub fn from_clang(job: &Job) -> (Option<Self>, Compiled) {
+        let mut compiled = during(Stage::Reading, || job.run());
+        let raw = compiled.module.take().map(|raw| raw.as_ptr().cast());
+        (raw.map(|raw| Self::new(unsafe { LLVMGetModuleContext(raw) }, raw)), compiled)
+    }
+
     /// Reads text or bitcode. The error is LLVM's, and starts with `name`.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self, String> {
-        let mut module = Self::without_module();
+        let mut module = Self::new(unsafe { LLVMContextCreate() }, null_mut());
         let mut message = null_mut();
         unsafe {
             let buffer =
@@ -125,39 +123,9 @@ impl Module {
         if failed { Err(self.errors.take().join("\n")) } else { Ok(()) }
     }
 
-    /// Runs a pipeline in the syntax of `opt`. `settings` are LLVM's own options, which hold for the whole process.
-    pub fn run_passes(&self, pipeline: &str, settings: &'static [&'static CStr]) -> Result<(), String> {
-        static START: Once = Once::new();
-        START.call_once(|| unsafe {
-            LLVMInitializeSPIRVTargetInfo();
-            LLVMInitializeSPIRVTarget();
-            LLVMInitializeSPIRVTargetMC();
-            let words: Vec<_> = [c"xegen"].iter().chain(settings).map(|word| word.as_ptr()).collect();
-            LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), c"".as_ptr());
-        });
-        // Address spaces are inferred only for a target that names its generic one.
-        let triple = c"spirv64-unknown-unknown".as_ptr();
-        let (mut target, mut message) = (null_mut(), null_mut());
-        unsafe {
-            if LLVMGetTargetFromTriple(triple, &mut target, &mut message) != 0 {
-                return Err(owned(message));
-            }
-            let machine_options = LLVMCreateTargetMachineOptions();
-            let machine = LLVMCreateTargetMachineWithOptions(target, triple, machine_options);
-            let options = LLVMCreatePassBuilderOptions();
-            let error =
-                during(Stage::Optimizing, || LLVMRunPasses(self.raw, c_string(pipeline).as_ptr(), machine, options));
-            LLVMDisposePassBuilderOptions(options);
-            LLVMDisposeTargetMachine(machine);
-            LLVMDisposeTargetMachineOptions(machine_options);
-            if error.is_null() {
-                return Ok(());
-            }
-            let message = LLVMGetErrorMessage(error);
-            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-            LLVMDisposeErrorMessage(message);
-            Err(text)
-        }
+    /// `names` are those of `llvm-glue/src/passes.cpp`, with spaces between them.
+    pub fn run_passes(&self, names: &str) {
+        during(Stage::Optimizing, || unsafe { xegen_run_passes(self.raw.cast(), c_string(names).as_ptr()) });
     }
 
     pub fn triple(&self) -> String {

@@ -1,26 +1,32 @@
-//! OpenCL C to LLVM IR, by running clang.
+//! OpenCL C to LLVM IR, by clang.
 
 mod assertions;
-mod process;
+mod headers;
 
-use std::ffi::OsString;
+use std::ffi::CString;
 use std::path::Path;
 
 use itertools::Itertools;
-use process::cannot_write;
+use xegen_llvm_glue::clang::{File, Job, MemoryLimit};
 
 use super::api::Module;
-use super::input::{Input, diagnostic, parse};
-use super::limits::CLANG;
+use super::input::{Input, diagnostic};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Options, Switch};
 use crate::tables::{Feature, OpenclExtension, OpenclMacro, Platform};
 
-/// `-O2` keeps functions from being marked `optnone`; the passes that it would run are ours to choose.
-const FIXED_OPTIONS: &str = "-target spir64 -x cl -emit-llvm -O2 -Xclang -disable-llvm-passes -cl-kernel-arg-info \
-    -gline-tables-only -fdebug-compilation-dir=. -fno-caret-diagnostics -fno-color-diagnostics -fno-ident \
-    -fno-crash-diagnostics -fbracket-depth=256 -fno-math-errno -Xclang -no-emit-llvm-uselists \
-    -Xclang -disable-lifetime-markers -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1";
+/// As `clang -cc1` takes them. `-O2` keeps functions from being marked `optnone`, and runs no pass here.
+const FIXED_OPTIONS: &str = "-triple spir64 -x cl -O2 -cl-kernel-arg-info -fdeclare-opencl-builtins -Wspir-compat \
+    -mrelocation-model static -mframe-pointer=all -ffp-contract=on -mconstructor-aliases -disable-lifetime-markers \
+    -dwarf-version=5 -debugger-tuning=gdb -fdebug-compilation-dir=. -fgnuc-version=4.2.1 -fno-threadsafe-statics -Qn \
+    -fbracket-depth 256 -ferror-limit 19 -fno-caret-diagnostics -disable-pragma-debug-crash \
+    -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1";
+
+/// Macros can double a program again and again.
+const MEMORY_LIMIT: MemoryLimit = MemoryLimit { bytes: 192 << 20, per_source_byte: 256 };
+
+/// Where the files are that only clang sees.
+const OWN_FOLDER: &str = "/<xegen>";
 
 /// Errors of this clang that are warnings to Intel's compiler.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int \
@@ -31,10 +37,7 @@ const CHAINED_COMPARISONS: &str = "-Wno-error=parentheses";
 fn platform_options(options: &Options) -> Vec<String> {
     let offered = OpenclExtension::offered(options.platform, options.emulates_doubles());
     let except = |kind| offered.clone().filter(move |row| row.1 != kind).map(|(name, _)| name);
-    let mut words = vec![
-        "-Xclang".into(),
-        except(OpenclExtension::Host).fold("-cl-ext=-all".into(), |all: String, it| all + ",+" + it),
-    ];
+    let mut words = vec![except(OpenclExtension::Host).fold("-cl-ext=-all".into(), |all: String, it| all + ",+" + it)];
     // Clang defines macros only for the extensions that it knows, and some only from OpenCL C 2.0 on.
     words.extend(except(OpenclExtension::Feature).map(|name| format!("-D{name}=1")));
     words.extend(OpenclMacro::ROWS.iter().map(|(name, (), OpenclMacro::Value(value))| format!("-D{name}={value}")));
@@ -45,48 +48,60 @@ fn platform_options(options: &Options) -> Vec<String> {
     words
 }
 
-pub(super) fn compile(input: &Input, source: &[u8], options: &Options) -> Result<Loaded> {
-    let scratch = tempfile::tempdir().map_err(cannot_write)?;
-    let fixed = [FIXED_OPTIONS, LENIENCE].into_iter().flat_map(str::split_whitespace);
-    let mut arguments: Vec<OsString> =
-        fixed.chain((!options.has(Switch::WarningsAreErrors)).then_some(CHAINED_COMPARISONS)).map(Into::into).collect();
-    arguments.extend(platform_options(options).into_iter().map(Into::into));
-    arguments.extend(options.for_clang().map(Into::into));
+fn arguments(options: &Options) -> Vec<Vec<u8>> {
+    let mut words: Vec<String> =
+        [FIXED_OPTIONS, LENIENCE].iter().flat_map(|it| it.split_whitespace()).map_into().collect();
+    words.extend((!options.has(Switch::WarningsAreErrors)).then(|| CHAINED_COMPARISONS.into()));
+    words.extend(["-resource-dir".into(), xegen_llvm_glue::clang::RESOURCES.into()]);
+    words.extend(headers::FILES.iter().flat_map(|&(path, _)| ["-include".into(), path.into()]));
     // The checks name variables.
-    arguments.extend((options.adds_checks || options.has(Switch::DebugInfo)).then(|| "-g".into()));
-    let copy;
-    let (file, text) = match &input.contents {
-        // To clang, a leading dash starts an option and a leading at-sign names a file of options.
-        None if input.name().starts_with(['-', '@']) => (Path::new(".").join(&input.path), source),
-        None => (input.path.clone(), source),
-        Some(contents) => {
-            let file = scratch.path().join("source.cl");
+    let has_variables = options.adds_checks || options.has(Switch::DebugInfo);
+    words.push(format!("-debug-info-kind={}", if has_variables { "constructor" } else { "line-tables-only" }));
+    words.extend(platform_options(options));
+    words.extend(options.for_clang().map_into());
+    if options.has(Switch::FiniteMath) {
+        words.extend(["-menable-no-infs".into(), "-menable-no-nans".into()]);
+    }
+    words.into_iter().map_into().collect()
+}
+
+pub(super) fn compile(input: &Input, source: &[u8], options: &Options) -> Result<Loaded> {
+    let (mut arguments, copy_path) = (arguments(options), format!("{OWN_FOLDER}/source.cl"));
+    let named;
+    let program = match &input.contents {
+        None => File { path: input.path.as_os_str().as_encoded_bytes(), contents: source },
+        // Under its own name, it would hide a file of that name from its `#include` lines.
+        Some(_) => {
             let name = input.name().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ");
-            let text = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
-            copy = [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat();
-            std::fs::write(&file, &copy).map_err(cannot_write)?;
+            let text = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
+            named = [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat();
             let folder = Path::new(".").join(input.path.parent().unwrap_or(Path::new("")));
-            let prefix = format!("-fdebug-prefix-map={}=.", scratch.path().display());
-            arguments.extend(["-iquote".into(), folder.into(), prefix.into()]);
-            (file, &copy[..])
+            let prefix = format!("-fdebug-prefix-map={OWN_FOLDER}=.");
+            arguments.extend(["-iquote".into(), folder.into_os_string().into_encoded_bytes(), prefix.into()]);
+            File { path: copy_path.as_bytes(), contents: &named }
         }
     };
-    arguments.push(file.clone().into());
+    let file_name = program.path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    arguments.extend(["-main-file-name".into(), file_name.into()]);
+    let arguments = arguments.into_iter().map(CString::new).try_collect::<_, Vec<_>, _>();
+    let arguments = arguments.map_err(|_| Error::new(ErrorKind::Usage, "an option or a name has a zero byte"))?;
 
-    let (output, included) = process::run(input, arguments, scratch.path(), &file, text)?;
-    let messages = String::from_utf8_lossy(&output.stderr);
-    let (errors, warnings) = sort_messages(&messages);
-    if !output.status.success() {
-        let crashed = || {
-            Error::new(ErrorKind::Tool, format!("{CLANG} failed on {} ({})\n{messages}", input.name(), output.status))
-        };
-        return Err(merge(errors, options.platform)
-            .filter(|_| output.status.code() == Some(1))
-            .unwrap_or_else(crashed));
+    let job = Job {
+        arguments: &arguments,
+        program,
+        headers: &headers::FILES.map(|(path, text)| File { path: path.as_bytes(), contents: text.as_bytes() }),
+        functions: &headers::functions(options),
+        limit: MEMORY_LIMIT,
+    };
+    let (module, compiled) = Module::from_clang(&job);
+    if let Some(bytes) = compiled.exceeded_bytes {
+        return Err(input.fault(&format!("with its macros expanded, it takes more than {} MiB of memory", bytes >> 20)));
     }
-    let dependencies: Vec<_> =
-        [input.name()].into_iter().chain(included.into_iter().filter(|file| *file != input.name())).collect();
-    let module = parse(input, &output.stdout)?;
+    let (errors, warnings) = sort_messages(&compiled.messages);
+    let module =
+        module.ok_or_else(|| merge(errors, options.platform).unwrap_or_else(|| input.fault(&compiled.messages)))?;
+    module.set_name(&input.file_name());
+    let dependencies: Vec<_> = [input.name()].into_iter().chain(compiled.included.into_iter().sorted()).collect();
     assertions::describe(&module, source, &dependencies);
     Ok(Loaded { module, warnings, dependencies })
 }

@@ -57,8 +57,9 @@ BUILTIN void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
     __genisa_threadgroupbarrier();
 }
 
+// A sub-group is one thread, whose accesses to local and global memory the hardware keeps in order.
 BUILTIN void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
-    fence(flags, scope);
+    fence(scope == memory_scope_sub_group ? flags & CLK_IMAGE_MEM_FENCE : flags, scope);
     __genisa_wavebarrier();
 }
 

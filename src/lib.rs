@@ -22,6 +22,7 @@ mod llvm;
 mod meaning;
 mod native;
 mod options;
+mod parallel;
 mod passes;
 mod reference;
 mod sim;

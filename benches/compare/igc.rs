@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Program;
-use crate::measure::{self, Cost, Kernel, Timers};
+use crate::measure::{self, Cost, Kernel, Timers, listing};
 use crate::shared::{Result, output};
 
 fn ocloc(program: &Program, folder: &Path) -> Command {
@@ -76,7 +76,7 @@ pub fn kernels(program: &Program) -> Result<Vec<Kernel>> {
             let text = fs::read_to_string(&path)?;
             let after = |start| text.lines().find_map(|line| line.strip_prefix(start)).ok_or("a dump is incomplete");
             let name = after(".kernel ")?.trim().trim_matches('"').to_owned();
-            let file = folder.join(format!("{name}.visaasm"));
+            let file = listing(&folder, &name);
             fs::write(&file, &text)?;
             kept.insert(name, (after(".kernel_attr SimdSize=")?.trim().parse()?, file));
         }

@@ -1,10 +1,11 @@
 //! Runs a compiler, and the finalizer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use wait4::Wait4;
 
 use crate::Program;
@@ -64,6 +65,8 @@ pub struct Native {
     pub instructions: u64,
     pub sends: u64,
     pub spill_bytes: u64,
+    /// The finalizer's own estimate, which counts each block once.
+    pub cycles: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,6 +85,12 @@ pub fn cost(command: &mut Command) -> Result<Cost> {
     }
     let cpu_seconds = (used.rusage.utime + used.rusage.stime).as_secs_f64();
     Ok(Cost { seconds: start.elapsed().as_secs_f64(), cpu_seconds, peak_bytes: used.rusage.maxrss })
+}
+
+/// Where a kernel's vISA is kept. SYCL's names can be too long for a file.
+pub fn listing(folder: &Path, kernel: &str) -> PathBuf {
+    let ending = if kernel.len() > 100 { format!("-{}", hex::encode(&Sha256::digest(kernel)[..4])) } else { String::new() };
+    folder.join(format!("{kernel:.100}{ending}.visaasm"))
 }
 
 /// Leaves each listing beside its vISA.

@@ -39,6 +39,15 @@ pub fn program(outcome: &Outcome, with_kernels: bool) {
     }
 }
 
+fn spread(name: &str, kernels: &[&Pair], figure: fn(&Native) -> u64) {
+    let ratio = |(theirs, ours): &Pair| figure(&ours.native) as f64 / figure(&theirs.native) as f64;
+    let mut ratios: Vec<_> = kernels.iter().map(|pair| (ratio(pair), &pair.0.name)).collect();
+    ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mean = geometric_mean(ratios.iter().map(|it| it.0));
+    let (best, median, (worst, culprit)) = (ratios[0].0, ratios[ratios.len() / 2].0, ratios[ratios.len() - 1]);
+    println!("{name} for each kernel: geometric mean {mean:.3}, median {median:.3}, from {best:.2} to {worst:.2} ({culprit:.60})");
+}
+
 pub fn summary(platform: &str, outcomes: &[Outcome]) {
     let kernels: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.kernels).collect();
     if kernels.is_empty() {
@@ -47,13 +56,8 @@ pub fn summary(platform: &str, outcomes: &[Outcome]) {
     println!();
     row(&format!("{platform}: {} kernels of {} programs", kernels.len(), outcomes.len()), &kernels, "");
     let ratio = |(theirs, ours): &&Pair| ours.native.instructions as f64 / theirs.native.instructions as f64;
-    let mut ratios: Vec<_> = kernels.iter().map(ratio).collect();
-    ratios.sort_by(f64::total_cmp);
-    let mean = geometric_mean(ratios.iter().copied());
-    let (best, median, worst) = (ratios[0], ratios[ratios.len() / 2], ratios[ratios.len() - 1]);
-    println!(
-        "instructions for each kernel: geometric mean {mean:.3}, median {median:.3}, from {best:.2} to {worst:.2}"
-    );
+    spread("instructions", &kernels, |it| it.instructions);
+    spread("Intel's estimate of the cycles", &kernels, |it| it.cycles);
     let count =
         |holds: fn(&Kernel, &Kernel) -> bool| kernels.iter().filter(|(theirs, ours)| holds(theirs, ours)).count();
     let spilling = [count(|_, ours| ours.native.spill_bytes > 0), count(|theirs, _| theirs.native.spill_bytes > 0)];

@@ -58,30 +58,36 @@ pub fn backend_seconds(program: &Program, module: &Path) -> Result<f64> {
     measure::quickest(program, |seconds| *seconds, || Ok(times(&dump, "visa", &["/timings_ms/backend"])?[0]))
 }
 
+/// The vISA of a kernel, among the files that a compilation wrote.
+fn visa_of(kernel: &str, folder: &Path) -> Result<String> {
+    let texts = fs::read_dir(folder)?.map(|entry| fs::read_to_string(entry?.path()));
+    let heading = format!(".kernel \"{kernel}\"");
+    let found = texts.collect::<std::io::Result<Vec<_>>>()?.into_iter().find(|text| text.contains(&heading));
+    Ok(found.ok_or(format!("no vISA for `{kernel}`"))?)
+}
+
 /// Our code for each of `theirs`, at the same width.
 pub fn kernels(program: &Program, theirs: &[Kernel]) -> Result<Vec<Kernel>> {
-    let folder = program.folder.join("xegen");
-    let report = program.folder.join("report.json");
-    output(compile(program, &folder).arg("--report").arg(&report))?;
+    let (folder, outputs) = (program.folder.join("xegen"), tempfile::tempdir()?);
+    let (report, own) = (program.folder.join("report.json"), outputs.path().join("own"));
+    fs::create_dir_all(&folder)?;
+    output(compile(program, &own).arg("--report").arg(&report))?;
     let chosen = serde_json::from_slice::<Report>(&fs::read(report)?)?.kernels;
     if chosen.len() != theirs.len() {
         return Err(format!("xegen made {} kernels, and IGC {}", chosen.len(), theirs.len()).into());
     }
 
-    let others = tempfile::tempdir()?;
     let (mut widths, mut files) = (Vec::new(), Vec::new());
     for Kernel { name, simd, .. } in theirs {
         let width = chosen.iter().find(|choice| choice.name == *name).ok_or(format!("no kernel `{name}`"))?.simd;
-        let file = format!("{name}.visaasm");
-        if width != *simd {
-            let other = others.path().join(simd.to_string());
-            if !other.exists() {
-                output(compile(program, &other).args(["--simd", &simd.to_string()]))?;
-            }
-            fs::copy(other.join(&file), folder.join(&file))?;
+        let written = if width == *simd { own.clone() } else { outputs.path().join(simd.to_string()) };
+        if !written.exists() {
+            output(compile(program, &written).args(["--simd", &simd.to_string()]))?;
         }
+        let file = measure::listing(&folder, name);
+        fs::write(&file, visa_of(name, &written)?)?;
         widths.push(width);
-        files.push(folder.join(file));
+        files.push(file);
     }
     let ours = theirs.iter().zip(widths).zip(measure::finalize(program, &files)?);
     Ok(ours.map(|((theirs, simd), native)| Kernel { name: theirs.name.clone(), simd, native }).collect())

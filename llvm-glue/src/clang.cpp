@@ -103,7 +103,6 @@ private:
       compiler.getPreprocessorOpts().addRemappedFile(file.path.view(), buffers.back().get());
     }
     compiler.getPreprocessorOpts().RetainRemappedFileBuffers = true;
-    context->setDiscardValueNames(true);
   }
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &, llvm::StringRef name) override {

@@ -10,7 +10,7 @@
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ProfileSummaryInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ScopedNoAliasAA.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfoImpl.h>
@@ -19,9 +19,7 @@
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
-#include <llvm/Transforms/Scalar/ADCE.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
-#include <llvm/Transforms/Scalar/IndVarSimplify.h>
 #include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 #include <llvm/Transforms/Scalar/LICM.h>
@@ -33,9 +31,9 @@
 #include <llvm/Transforms/Scalar/LowerExpectIntrinsic.h>
 #include <llvm/Transforms/Scalar/SCCP.h>
 #include <llvm/Transforms/Scalar/SROA.h>
-#include <llvm/Transforms/Scalar/SimpleLoopUnswitch.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/BypassSlowDivision.h>
 #include <llvm/Transforms/Utils/Mem2Reg.h>
 #include <llvm/Transforms/Utils/StripNonLineTableDebugInfo.h>
 
@@ -43,26 +41,71 @@ using namespace llvm;
 
 namespace {
 
+// As SPIR numbers them.
+constexpr unsigned privateSpace = 0, genericSpace = 4;
+
+bool readsSharedMemory(const Instruction &instruction) {
+  const auto *load = dyn_cast<LoadInst>(&instruction);
+  return load != nullptr && load->isSimple() && load->getPointerAddressSpace() != privateSpace;
+}
+
+// Whether it plainly comes from the kernel's arguments alone, and so is the same for all lanes.
+bool isUniform(const Value *value, unsigned depth = 6) {
+  if (const auto *argument = dyn_cast<Argument>(value))
+    return argument->getParent()->getCallingConv() == CallingConv::SPIR_KERNEL;
+  const auto *it = dyn_cast<Instruction>(value);
+  if (it == nullptr)
+    return true;
+  const bool isPlain = readsSharedMemory(*it) || isa<BinaryOperator, CastInst, CmpInst, GetElementPtrInst, MinMaxIntrinsic,
+                                                     SelectInst, ExtractElementInst, FreezeInst>(it);
+  return isPlain && depth > 0 && all_of(it->operands(), [&](const Value *of) { return isUniform(of, depth - 1); });
+}
+
+// Otherwise, lanes with different remainders would each make the others wait.
+bool hasUniformTrips(const Loop &loop, ScalarEvolution &evolution) {
+  const SCEV *trips = evolution.getBackedgeTakenCount(&loop);
+  return !isa<SCEVCouldNotCompute>(trips) && !SCEVExprContains(trips, [](const SCEV *part) {
+    const auto *unknown = dyn_cast<SCEVUnknown>(part);
+    return unknown != nullptr && !isUniform(unknown->getValue());
+  });
+}
+
 // What the passes ask about the target.
 class Target final : public TargetTransformInfoImplCRTPBase<Target> {
 public:
   explicit Target(const DataLayout &layout) : TargetTransformInfoImplCRTPBase(layout) {}
 
-  // The generic one, as SPIR numbers it.
-  unsigned getFlatAddressSpace() const override { return 4; }
+  unsigned getFlatAddressSpace() const override { return genericSpace; }
   bool allowVectorElementIndexingUsingGEP() const override { return false; }
   TTI::PopcntSupportKind getPopcntSupport(unsigned) const override { return TTI::PSK_FastHardware; }
 
   // Unrolling far enough turns a private array into registers.
-  void getUnrollingPreferences(Loop *, ScalarEvolution &, TTI::UnrollingPreferences &preferences,
+  void getUnrollingPreferences(Loop *loop, ScalarEvolution &evolution, TTI::UnrollingPreferences &preferences,
                                OptimizationRemarkEmitter *) const override {
     preferences.Threshold = 2000;
+    // A few trips in one body let their loads overlap.
+    if (loop->getNumBlocks() == 1 && any_of(*loop->getHeader(), readsSharedMemory) && hasUniformTrips(*loop, evolution)) {
+      preferences.Partial = preferences.Runtime = true;
+      preferences.PartialThreshold = 150;
+      preferences.MaxCount = preferences.DefaultUnrollRuntimeCount = 4;
+    }
   }
 };
 
 struct RemoveUnreachableBlocks : PassInfoMixin<RemoveUnreachableBlocks> {
   static PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
     return EliminateUnreachableBlocks(function) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+// Most numbers of 64 bits are small, and those take a fraction of the instructions to divide.
+struct DivideSmallNumbers : PassInfoMixin<DivideSmallNumbers> {
+  static PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
+    const DenseMap<unsigned, unsigned> widths{{64, 32}};
+    bool hasChanged = false;
+    for (BasicBlock *block : to_vector(make_pointer_range(function)))
+      hasChanged |= bypassSlowDivision(block, widths);
+    return hasChanged ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -75,16 +118,15 @@ template <typename... Passes> auto onEachLoop(bool usesMemorySSA, Passes... pass
 // Calls `add` with the pass of this name, if there is one.
 template <typename Add> bool withFunctionPass(StringRef name, Add add) {
   const auto is = [&](StringRef known, auto pass) { return name == known && (add(std::move(pass)), true); };
-  return is("adce", ADCEPass()) || is("early-cse", EarlyCSEPass()) || is("early-cse<memssa>", EarlyCSEPass(true)) ||
+  return is("divide-small-numbers", DivideSmallNumbers()) || is("early-cse", EarlyCSEPass()) || is("early-cse<memssa>", EarlyCSEPass(true)) ||
          is("infer-address-spaces", InferAddressSpacesPass()) || is("instcombine", InstCombinePass()) ||
          is("instsimplify", InstSimplifyPass()) || is("lower-constant-intrinsics", LowerConstantIntrinsicsPass()) ||
          is("lower-expect", LowerExpectIntrinsicPass()) || is("mem2reg", PromotePass()) || is("sccp", SCCPPass()) ||
          is("simplifycfg", SimplifyCFGPass()) || is("sroa", SROAPass(SROAOptions::ModifyCFG)) ||
          is("unreachableblockelim", RemoveUnreachableBlocks()) ||
          is("loop-rotate,licm", onEachLoop(true, LoopRotatePass(), LICMPass(LICMOptions()))) ||
-         is("indvars,loop-deletion,loop-unroll-full",
-            onEachLoop(false, IndVarSimplifyPass(), LoopDeletionPass(), LoopFullUnrollPass())) ||
-         is("loop-unroll", LoopUnrollPass(LoopUnrollOptions().setPartial(false).setPeeling(false)));
+         is("loop-deletion,loop-unroll-full", onEachLoop(false, LoopDeletionPass(), LoopFullUnrollPass())) ||
+         is("loop-unroll", LoopUnrollPass(LoopUnrollOptions().setPeeling(false)));
 }
 
 template <typename Add> bool withModulePass(StringRef name, Add add) {
@@ -123,7 +165,7 @@ extern "C" void xegen_run_passes(Module *module, const char *names) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   ModuleAnalysisManager modules;
-  offer<PassInstrumentationAnalysis, ShouldRunExtraSimpleLoopUnswitch>(loops);
+  offer<PassInstrumentationAnalysis>(loops);
   offer<PassInstrumentationAnalysis, ProfileSummaryAnalysis, VerifierAnalysis>(modules);
   offer<AssumptionAnalysis, BasicAA, BlockFrequencyAnalysis, BranchProbabilityAnalysis, DominatorTreeAnalysis,
         LastRunTrackingAnalysis, LoopAnalysis, MemorySSAAnalysis, OptimizationRemarkEmitterAnalysis,

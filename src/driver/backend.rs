@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use super::explain::{Explanation, explain};
 use super::timings::{Stages, timed};
 use super::width::{self, Width};
@@ -45,8 +43,8 @@ pub(crate) fn compile_kernels(module: &ir::Module, options: &Options, explains: 
     let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
     let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
     let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
-    let compile = |(id, kernel)| Job { module, options, id, kernel, deepest: u64::MAX, explains }.compile(u32::MAX);
-    kernels.into_par_iter().map(compile).collect::<Vec<_>>().into_iter().collect()
+    let compile = |&(id, kernel): &_| Job { module, options, id, kernel, deepest: u64::MAX, explains }.compile(u32::MAX);
+    crate::parallel::try_map(&kernels, compile)
 }
 
 /// One kernel to compile.

@@ -24,6 +24,7 @@ use rayon::prelude::*;
 use crate::error::{Error, ErrorKind, Result};
 use crate::native::Native;
 use crate::options::{Finalizer, Options, Switch};
+use crate::parallel::try_map;
 use crate::visa::Program;
 
 /// A kernel, and whether its compiler has another way for it, should it spill.
@@ -33,7 +34,7 @@ pub(crate) type Request<'a> = (&'a Program, bool);
 pub(crate) fn finalize(requests: &[Request], options: &Options) -> Result<Vec<Option<Native>>> {
     if options.finalizer == Finalizer::Xegen {
         let own = |&(program, may_yield): &Request| kernel::finalize(program, options.register_limit, may_yield);
-        return in_order(requests.par_iter().map(own));
+        return try_map(requests, own);
     }
     let job = |it: &Request| intel::Job::new(it.0, options.has(Switch::DebugLines));
     let natives = intel::finalize(&requests.par_iter().map(job).collect::<Vec<_>>(), options.platform)?;
@@ -51,15 +52,10 @@ pub(crate) fn finalize_texts(texts: Vec<String>, options: &Options) -> Result<Ve
         let jobs: Vec<_> = texts.into_iter().map(|text| intel::Job::of_text(text, platform)).collect();
         return intel::finalize(&jobs, platform);
     }
-    in_order(texts.par_iter().map(|text| {
+    try_map(&texts, |text| {
         let invalid = |violation| Error::new(ErrorKind::Input, format!("the vISA is not valid: {violation}"));
         let program = Program::parse(text, platform).map_err(invalid)?;
         program.verify().into_iter().next().map_or(Ok(()), |violation| Err(invalid(violation)))?;
         kernel::finalize(&program, options.register_limit, false).map(Option::unwrap_or_default)
-    }))
-}
-
-/// The error is the first kernel's, for any number of threads.
-fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    results.collect::<Vec<_>>().into_iter().collect()
+    })
 }

@@ -24,8 +24,8 @@ const EXPOSE: &str = "strip-nonlinetable-debuginfo globaldce unreachableblockeli
 const SIMPLIFY: [&str; 3] = [
     "sroa early-cse simplifycfg",
     "infer-address-spaces instcombine lower-constant-intrinsics loop-rotate,licm \
-     indvars,loop-deletion,loop-unroll-full loop-unroll sroa unreachableblockelim",
-    "infer-address-spaces early-cse<memssa> instcombine simplifycfg adce globaldce",
+     loop-deletion,loop-unroll-full loop-unroll sroa unreachableblockelim",
+    "infer-address-spaces early-cse<memssa> instcombine simplifycfg divide-small-numbers globaldce",
 ];
 
 /// Without optimization, variables still become values, and a builtin's constant operands and conditions are folded.

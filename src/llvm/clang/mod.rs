@@ -19,7 +19,7 @@ use crate::tables::{Feature, OpenclExtension, OpenclMacro, Platform};
 const FIXED_OPTIONS: &str = "-triple spir64 -x cl -O2 -cl-kernel-arg-info -fdeclare-opencl-builtins -Wspir-compat \
     -mrelocation-model static -mframe-pointer=all -ffp-contract=on -mconstructor-aliases -disable-lifetime-markers \
     -dwarf-version=5 -debugger-tuning=gdb -fdebug-compilation-dir=. -fgnuc-version=4.2.1 -fno-threadsafe-statics -Qn \
-    -fbracket-depth 256 -ferror-limit 19 -fno-caret-diagnostics -disable-pragma-debug-crash \
+    -fbracket-depth 256 -ferror-limit 19 -fno-caret-diagnostics -disable-pragma-debug-crash -discard-value-names \
     -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1";
 
 /// Macros can double a program again and again.

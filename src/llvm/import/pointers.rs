@@ -9,7 +9,7 @@ use super::refusal::{Step, refuse};
 use super::state::{Importer, PointerUses};
 use super::types::{Parts, constant_offset, flag_if};
 use crate::ir::{Flags, Op, Slot, Type, Value};
-use crate::llvm::api::{Kind, Val};
+use crate::llvm::api::{Kind, Opcode, Val};
 use crate::llvm::names::space;
 
 const TAG_SHIFT: u64 = 61;
@@ -119,8 +119,13 @@ impl Importer<'_, '_> {
 
     /// Whether a generic pointer is to private memory, or else to local memory.
     pub(super) fn points_to(&mut self, source: Val, private: bool) -> Step {
-        self.elementwise(source, 1, |this, operands| {
-            if private { this.is_private(operands[0]) } else { this.has_tag(operands[0], LOCAL_TAG) }
+        let pointer = source.operand(0);
+        let is_global =
+            pointer.opcode() == Some(Opcode::LLVMAddrSpaceCast) && pointer.operand(0).ty().space() == Some(space::GLOBAL);
+        self.elementwise(source, 1, |this, operands| match private {
+            _ if is_global => this.constant(Type::I1, 0),
+            true => this.is_private(operands[0]),
+            false => this.has_tag(operands[0], LOCAL_TAG),
         })
     }
 

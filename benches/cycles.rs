@@ -73,14 +73,7 @@ fn run_suite(options: &Options, suite: &str, compiler: &str, counts: &Path) -> R
     let (mut all, own) = (String::new(), tempfile::NamedTempFile::new()?);
     for (kernel, launch) in examples::EXAMPLES {
         let mut command = Command::new(&options.xegen);
-        command.args([
-            "run",
-            &format!("{PROJECT}/examples/{kernel}.cl"),
-            "--kernel",
-            kernel,
-            "--options=-cl-std=CL3.0",
-        ]);
-        if output(command.args(examples::words(launch)).args(choices).arg(own.path())).is_ok() {
+        if output(command.args(examples::words(kernel, launch)).args(choices).arg(own.path())).is_ok() {
             all += &fs::read_to_string(own.path())?;
         }
     }
@@ -114,7 +107,7 @@ fn summarize(name: &str, kernels: &[(String, [Sum; 2])]) {
     let ratios = kernels.iter().map(|it| ratio(&it.1));
     let (mean, worst) = (geometric_mean(ratios.clone()), ratios.fold(0.0, f64::max));
     let (count, mean_alike) = (alike.len(), geometric_mean(alike.into_iter()));
-    println!("| {name} | {} | {mean:.2} | {worst:.2} | {count} | {mean_alike:.2} |", kernels.len());
+    println!("| {name} | {} | {mean:.3} | {worst:.2} | {count} | {mean_alike:.2} |", kernels.len());
 }
 
 fn main() -> Result<()> {

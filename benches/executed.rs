@@ -109,9 +109,7 @@ fn report(name: &str, totals: &Totals) {
 fn examples(options: &Options) -> Result<Totals> {
     let mut totals = Totals::new();
     for (kernel, launch) in examples::EXAMPLES {
-        let source = format!("{PROJECT}/examples/{kernel}.cl");
-        let start = ["run", &source, "--kernel", kernel, "--options=-cl-std=CL3.0"].map(String::from);
-        let words: Vec<_> = start.into_iter().chain(examples::words(launch)).collect();
+        let (source, words) = (examples::source(kernel), examples::words(kernel, launch));
         compare(options, Path::new(PROJECT), |_| words.clone(), &mut totals)?;
         if !totals.contains_key(&source) {
             println!("{kernel} does not run with both compilers on {}", options.platform);

@@ -89,7 +89,8 @@ pub fn cost(command: &mut Command) -> Result<Cost> {
 
 /// Where a kernel's vISA is kept. SYCL's names can be too long for a file.
 pub fn listing(folder: &Path, kernel: &str) -> PathBuf {
-    let ending = if kernel.len() > 100 { format!("-{}", hex::encode(&Sha256::digest(kernel)[..4])) } else { String::new() };
+    let ending =
+        if kernel.len() > 100 { format!("-{}", hex::encode(&Sha256::digest(kernel)[..4])) } else { String::new() };
     folder.join(format!("{kernel:.100}{ending}.visaasm"))
 }
 

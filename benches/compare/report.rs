@@ -45,7 +45,9 @@ fn spread(name: &str, kernels: &[&Pair], figure: fn(&Native) -> u64) {
     ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mean = geometric_mean(ratios.iter().map(|it| it.0));
     let (best, median, (worst, culprit)) = (ratios[0].0, ratios[ratios.len() / 2].0, ratios[ratios.len() - 1]);
-    println!("{name} for each kernel: geometric mean {mean:.3}, median {median:.3}, from {best:.2} to {worst:.2} ({culprit:.60})");
+    println!(
+        "{name} for each kernel: geometric mean {mean:.3}, median {median:.3}, from {best:.2} to {worst:.2} ({culprit:.60})"
+    );
 }
 
 pub fn summary(platform: &str, outcomes: &[Outcome]) {

@@ -18,7 +18,13 @@ pub const EXAMPLES: [(&str, &str); 8] = [
     ("scan", "--global 256 --local 256 x=zeros:int:16384 sums=zeros:int:16384 count=16384"),
 ];
 
-/// As arguments of `xegen run`.
-pub fn words(launch: &str) -> impl Iterator<Item = String> {
-    launch.split(' ').map(|word| if word.contains('=') { format!("--arg={word}") } else { word.into() })
+/// The arguments of `xegen` that run an example, without a platform.
+pub fn words(kernel: &str, launch: &str) -> Vec<String> {
+    let start = ["run".into(), source(kernel), format!("--kernel={kernel}"), "--options=-cl-std=CL3.0".into()];
+    let rest = launch.split(' ').map(|word| if word.contains('=') { format!("--arg={word}") } else { word.into() });
+    start.into_iter().chain(rest).collect()
+}
+
+pub fn source(kernel: &str) -> String {
+    format!("{}/examples/{kernel}.cl", env!("CARGO_MANIFEST_DIR"))
 }

@@ -13,7 +13,6 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 /// The folder that a script of `tools/` unpacks and prints.
-#[allow(dead_code, reason = "not every benchmark downloads")]
 pub fn fetch(script: &str, arguments: &[&str]) -> Result<PathBuf> {
     let folder =
         output(Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tools").join(script)).args(arguments))?;

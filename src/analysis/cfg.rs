@@ -32,6 +32,13 @@ impl Predecessors {
     }
 }
 
+/// How many edges lead to each block.
+pub(crate) fn arrivals(function: &Function) -> IdMap<Block, u32> {
+    let mut counts = IdMap::filled(function.blocks.len(), 0);
+    function.blocks.ids().flat_map(|block| function.successors(block)).for_each(|target| counts[target] += 1);
+    counts
+}
+
 impl Index<Block> for Predecessors {
     type Output = [Block];
 

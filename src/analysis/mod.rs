@@ -12,7 +12,7 @@ mod uniformity;
 mod uses;
 
 pub(crate) use call_graph::CallGraph;
-pub(crate) use cfg::{Predecessors, reverse_post_order};
+pub(crate) use cfg::{Predecessors, arrivals, reverse_post_order};
 pub(crate) use dominators::Dominators;
 pub(crate) use known_bits::is_nonnegative;
 pub(crate) use liveness::{Liveness, Ranges, Read, Timeline};

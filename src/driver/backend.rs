@@ -10,7 +10,7 @@ use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
 use crate::options::{Options, Registers, Switch};
-use crate::passes::{self, Frame, local_ids, locks};
+use crate::passes::{self, Frame, Loads, local_ids, locks};
 use crate::tables::{Feature, FiredRules, Mark, Opcode};
 use crate::visa::{self, AttributeValue, FinalizerOption};
 use crate::zeinfo::{self, Facts, Payload};
@@ -43,7 +43,8 @@ pub(crate) fn compile_kernels(module: &ir::Module, options: &Options, explains: 
     let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
     let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
     let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
-    let compile = |&(id, kernel): &_| Job { module, options, id, kernel, deepest: u64::MAX, explains }.compile(u32::MAX);
+    let compile =
+        |&(id, kernel): &_| Job { module, options, id, kernel, deepest: u64::MAX, explains }.compile(u32::MAX);
     crate::parallel::try_map(&kernels, compile)
 }
 
@@ -114,7 +115,7 @@ impl Job<'_> {
             };
             let mut plan = plan_of(&function, uniformity)?;
             if width::is_crowded(&plan, self.kernel, self.options) {
-                passes::relieve_pressure(&mut function, &mut plan.uniformity);
+                passes::reorder(&mut function, &mut plan.uniformity, Loads::InOrder);
                 plan = plan_of(&function, plan.uniformity)?;
             }
             if width::overflows(&plan, self.kernel, self.options) {

@@ -4,10 +4,26 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::code::{Control, Label, Op};
 
 const TRIPS: u32 = 8;
 const DEEPEST: u32 = 6;
+
+/// For the number of each label that is used, how many branches lead to it.
+pub(super) fn arrivals(ops: &[Op]) -> FxHashMap<u32, u32> {
+    let mut counts = FxHashMap::default();
+    for op in ops {
+        let labels = match op.control {
+            Control::Goto(target) | Control::Jump(target) => [Some(target), None],
+            Control::Loop { start, exit } => [Some(start), Some(exit)],
+            _ => continue,
+        };
+        labels.into_iter().flatten().for_each(|it| *counts.entry(it.0).or_default() += 1);
+    }
+    counts
+}
 
 /// The loops of a routine, each from its first position to the one after its jump back.
 pub(super) struct Loops(Vec<Range<usize>>);

@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::use_counts;
+use crate::analysis::{arrivals, use_counts};
 use crate::ir::{Block, Edge, Exit, Function, IdMap, Substitution, Terminator, Value};
 
 /// A branch around one block.
@@ -17,8 +17,7 @@ struct Guard {
 
 /// For a structured function. Returns whether it has changed, and must be structured again.
 pub(super) fn join(function: &mut Function) -> bool {
-    let mut arrivals = IdMap::filled(function.blocks.len(), 0);
-    function.blocks.ids().flat_map(|block| function.successors(block)).for_each(|target| arrivals[target] += 1);
+    let arrivals = arrivals(function);
     let (mut uses, mut substitution, mut narrowed) = (None, Substitution::default(), FxHashSet::default());
     let mut has_changed = false;
     for block in function.blocks.ids() {

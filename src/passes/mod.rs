@@ -24,7 +24,7 @@ pub(crate) use local_arguments::place_local_arguments;
 pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
-use schedule::Loads;
+pub(crate) use schedule::Loads;
 pub(crate) use soft_double::emulate_doubles;
 pub(crate) use structure::structure;
 
@@ -105,11 +105,7 @@ pub(crate) fn legalize(
 }
 
 /// Reorders a legal function so that it needs fewer registers, at some cost in the latency that it hides.
-pub(crate) fn relieve_pressure(function: &mut Function, uniformity: &mut Uniformity) {
-    reorder(function, uniformity, Loads::InOrder);
-}
-
-fn reorder(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
+pub(crate) fn reorder(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
     // A value must stay on its side of such a region's bounds.
     if function.has_unmasked_region {
         return;

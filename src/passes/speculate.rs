@@ -1,7 +1,8 @@
 //! Replaces a branch around a little arithmetic with selections. A jump costs more than that, and the scheduler cannot
 //! move anything across it.
 
-use crate::ir::{Appender, Block, Build, Edge, Exit, Function, IdMap, Op, Substitution, Terminator, Type, Value};
+use crate::analysis::arrivals;
+use crate::ir::{Block, Edge, Exit, Function, IdMap, Op, Substitution, Terminator, Type, Value};
 
 /// Of the arms and the selections together, in instructions.
 const MOST_COST: u32 = 12;
@@ -15,8 +16,7 @@ struct Speculator<'a> {
 
 /// For a structured function. Returns whether it has changed, and must be structured again.
 pub(super) fn flatten_branches(function: &mut Function) -> bool {
-    let mut arrivals = IdMap::filled(function.blocks.len(), 0);
-    function.blocks.ids().flat_map(|block| function.successors(block)).for_each(|target| arrivals[target] += 1);
+    let arrivals = arrivals(function);
     let (mut this, mut has_changed) = (Speculator { function, arrivals, substitution: Substitution::default() }, false);
     // Inner branches go first.
     for block in this.function.blocks.ids().rev() {
@@ -81,11 +81,9 @@ impl Speculator<'_> {
     }
 
     fn append(&mut self, block: Block, op: Op, operands: &[Value]) -> Value {
-        let (mut body, location) =
-            (std::mem::take(&mut self.function[block].body), self.function[block].terminator.location);
         let ty = self.function[operands[operands.len() - 1]].ty;
-        let value = Appender { function: self.function, body: &mut body, location }.make(op, ty, operands);
-        self.function[block].body = body;
+        let value = self.function.append(block, op, ty, operands);
+        self.function[value].location = self.function[block].terminator.location;
         value
     }
 

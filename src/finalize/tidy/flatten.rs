@@ -4,9 +4,8 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use crate::finalize::code::{Control, Label, Op, Place, Routine, Variable};
+use crate::finalize::flow::arrivals;
 use crate::tables::native::NativeOpcode;
 use crate::tables::{NativeCondition, NativePredicate};
 
@@ -23,16 +22,7 @@ fn can_be_predicated(op: &Op, variables: &[Variable]) -> bool {
 }
 
 pub(in crate::finalize) fn flatten(Routine { ops, variables, .. }: &mut Routine) {
-    // For each label, the branches that lead to it.
-    let mut arrivals = FxHashMap::<u32, u32>::default();
-    for op in ops.iter() {
-        let labels = match op.control {
-            Control::Goto(target) | Control::Jump(target) => [Some(target), None],
-            Control::Loop { start, exit } => [Some(start), Some(exit)],
-            _ => continue,
-        };
-        labels.into_iter().flatten().for_each(|it| *arrivals.entry(it.0).or_default() += 1);
-    }
+    let mut arrivals = arrivals(ops);
     if arrivals.is_empty() {
         return;
     }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::finalize::code::{Control, Home, Op, Place, Routine, Var};
+use crate::finalize::flow::arrivals;
 
 /// A loop must lose one of so many instructions. Otherwise the scheduler has a better use for the registers.
 const LEAST_PART: usize = 4;
@@ -42,18 +44,14 @@ pub(in crate::finalize) fn hoist_headers(
 
 /// From the label to the jump back, which is the only branch to it and the only one in the loop.
 fn plain_loops(ops: &[Op]) -> Vec<Range<usize>> {
-    let (mut arrivals, mut loops, mut last) = (FxHashMap::<u32, u32>::default(), Vec::new(), 0);
-    for (at, op) in ops.iter().enumerate().filter(|it| it.1.ends_block()) {
-        if let Control::Goto(target) | Control::Jump(target) | Control::Loop { start: target, .. } = op.control {
-            *arrivals.entry(target.0).or_default() += 1;
-            loops.extend((ops[last].control == Control::Label(target)).then_some((target, last..at + 1)));
+    let (arrivals, ends) = (arrivals(ops), ops.iter().positions(Op::ends_block));
+    let is_plain = |&(first, last): &(usize, usize)| match ops[last].control {
+        Control::Goto(target) | Control::Jump(target) | Control::Loop { start: target, .. } => {
+            ops[first].control == Control::Label(target) && arrivals[&target.0] == 1
         }
-        if let Control::Loop { exit, .. } = op.control {
-            *arrivals.entry(exit.0).or_default() += 1;
-        }
-        last = at;
-    }
-    loops.into_iter().filter(|(label, _)| arrivals[&label.0] == 1).map(|it| it.1).collect()
+        _ => false,
+    };
+    ends.tuple_windows().filter(is_plain).map(|(first, last)| first..last + 1).collect()
 }
 
 /// For each header, the positions of the moves that can go.

@@ -120,8 +120,8 @@ impl Importer<'_, '_> {
     /// Whether a generic pointer is to private memory, or else to local memory.
     pub(super) fn points_to(&mut self, source: Val, private: bool) -> Step {
         let pointer = source.operand(0);
-        let is_global =
-            pointer.opcode() == Some(Opcode::LLVMAddrSpaceCast) && pointer.operand(0).ty().space() == Some(space::GLOBAL);
+        let is_global = pointer.opcode() == Some(Opcode::LLVMAddrSpaceCast)
+            && pointer.operand(0).ty().space() == Some(space::GLOBAL);
         self.elementwise(source, 1, |this, operands| match private {
             _ if is_global => this.constant(Type::I1, 0),
             true => this.is_private(operands[0]),

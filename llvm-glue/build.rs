@@ -8,8 +8,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Each is before those that it needs.
 const CLANG_PARTS: &str = "CodeGen Frontend Options Parse Serialization Sema APINotes Edit AnalysisLifetimeSafety Analysis ASTMatchers AST Lex Basic Support";
+/// Only what is used of each is linked. The tests use inkwell's `Module`, which refers to the execution engine.
 const LLVM_PARTS: &str =
-    "ipo target irreader linker bitwriter coverage option frontenddriver frontendhlsl frontendopenmp";
+    "ipo target executionengine irreader linker bitwriter coverage option frontenddriver frontendhlsl frontendopenmp";
 /// LLVM's containers and arenas get their memory through these, and `src/memory.cpp` sees each request.
 const ALLOCATORS: [(&str, &str); 4] = [
     ("malloc", "xegen_malloc"),

@@ -86,6 +86,7 @@ impl Tree {
         cargo.args(["test", "--no-run", "--offline", "--workspace", "--test", "adding_hardware"]);
         for package in ["xegen", "xegen-macros", "xegen-tablegen"] {
             cargo.arg("--config").arg(format!("profile.dev.package.{package}.codegen-units=17"));
+            cargo.arg("--config").arg(format!("profile.dev.package.{package}.debug=false"));
         }
         run(cargo.current_dir(&self.root).env("CARGO_BUILD_BUILD_DIR", own_build).env("CARGO_TARGET_DIR", &self.target))
     }

@@ -1,7 +1,7 @@
 // Runs clang on one program, on the calling thread.
 
-#include "declarations.h"
 #include "clang.h"
+#include "declarations.h"
 #include "memory.h"
 
 #include <clang/AST/ASTContext.h>
@@ -37,9 +37,9 @@ public:
   Includes(const Request &request, clang::SourceManager &sources, size_t &sourceBytes)
       : request(request), sources(sources), sourceBytes(sourceBytes) {}
 
-  void InclusionDirective(clang::SourceLocation, const clang::Token &, llvm::StringRef, bool,
-                          clang::CharSourceRange, clang::OptionalFileEntryRef file, llvm::StringRef, llvm::StringRef,
-                          const clang::Module *, bool, clang::SrcMgr::CharacteristicKind kind) override {
+  void InclusionDirective(clang::SourceLocation, const clang::Token &, llvm::StringRef, bool, clang::CharSourceRange,
+                          clang::OptionalFileEntryRef file, llvm::StringRef, llvm::StringRef, const clang::Module *,
+                          bool, clang::SrcMgr::CharacteristicKind kind) override {
     if (!file || sources.isFileOverridden(*file) || !seen.insert(file->getUID()).second)
       return;
     sourceBytes += file->getSize();
@@ -154,7 +154,8 @@ private:
   std::unique_ptr<clang::Parser> parser;
 };
 
-// Clang cannot be told to stop. So, as in its own recovery from a crash, its frames are abandoned and its heap is freed.
+// Clang cannot be told to stop. So, as in its own recovery from a crash, its frames are abandoned and its heap is
+// freed.
 class Guard final : public MemoryWatcher {
 public:
   explicit Guard(const Request &request) : job(std::make_unique<Job>(request)) {}

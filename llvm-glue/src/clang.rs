@@ -32,7 +32,7 @@ pub struct File<'a> {
     pub contents: &'a [u8],
 }
 
-/// Clang is stopped when it holds more than `bytes`, and `per_source_byte` for each byte of the program and its headers.
+/// Clang is stopped when it holds more than `bytes`, and `per_source_byte` for each byte of the source files.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MemoryLimit {

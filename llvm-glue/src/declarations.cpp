@@ -44,12 +44,12 @@ QualType parseType(ASTContext &tree, StringRef text) {
     return namedType(tree, text);
   const bool isConst = text.consume_front("const ");
   const auto [space, name] = text.split(' ');
-  const QualType target = tree.getAddrSpaceQualType(namedType(tree, name),
-                                                    llvm::StringSwitch<clang::LangAS>(space)
-                                                        .Case("__global", clang::LangAS::opencl_global)
-                                                        .Case("__local", clang::LangAS::opencl_local)
-                                                        .Case("__constant", clang::LangAS::opencl_constant)
-                                                        .Default(clang::LangAS::opencl_private));
+  const QualType target =
+      tree.getAddrSpaceQualType(namedType(tree, name), llvm::StringSwitch<clang::LangAS>(space)
+                                                           .Case("__global", clang::LangAS::opencl_global)
+                                                           .Case("__local", clang::LangAS::opencl_local)
+                                                           .Case("__constant", clang::LangAS::opencl_constant)
+                                                           .Default(clang::LangAS::opencl_private));
   return tree.getPointerType(isConst ? target.withConst() : target);
 }
 
@@ -60,9 +60,9 @@ clang::FunctionDecl *declare(ASTContext &tree, const clang::IdentifierInfo &name
     types.push_back(parseType(tree, text));
   const auto parameterTypes = llvm::ArrayRef(types).drop_front();
   const clang::FunctionProtoType::ExtProtoInfo convention(tree.getDefaultCallingConvention(false, false));
-  auto *function = clang::FunctionDecl::Create(tree, tree.getTranslationUnitDecl(), {}, {}, &name,
-                                               tree.getFunctionType(types[0], parameterTypes, convention), nullptr,
-                                               clang::SC_None);
+  auto *function =
+      clang::FunctionDecl::Create(tree, tree.getTranslationUnitDecl(), {}, {}, &name,
+                                  tree.getFunctionType(types[0], parameterTypes, convention), nullptr, clang::SC_None);
   llvm::SmallVector<clang::ParmVarDecl *> parameters;
   for (const QualType type : parameterTypes) {
     parameters.push_back(

@@ -56,8 +56,8 @@ bool isUniform(const Value *value, unsigned depth = 6) {
   const auto *it = dyn_cast<Instruction>(value);
   if (it == nullptr)
     return true;
-  const bool isPlain = readsSharedMemory(*it) || isa<BinaryOperator, CastInst, CmpInst, GetElementPtrInst, MinMaxIntrinsic,
-                                                     SelectInst, ExtractElementInst, FreezeInst>(it);
+  const bool isPlain = readsSharedMemory(*it) || isa<BinaryOperator, CastInst, CmpInst, GetElementPtrInst,
+                                                     MinMaxIntrinsic, SelectInst, ExtractElementInst, FreezeInst>(it);
   return isPlain && depth > 0 && all_of(it->operands(), [&](const Value *of) { return isUniform(of, depth - 1); });
 }
 
@@ -84,7 +84,8 @@ public:
                                OptimizationRemarkEmitter *) const override {
     preferences.Threshold = 2000;
     // A few trips in one body let their loads overlap.
-    if (loop->getNumBlocks() == 1 && any_of(*loop->getHeader(), readsSharedMemory) && hasUniformTrips(*loop, evolution)) {
+    if (loop->getNumBlocks() == 1 && any_of(*loop->getHeader(), readsSharedMemory) &&
+        hasUniformTrips(*loop, evolution)) {
       preferences.Partial = preferences.Runtime = true;
       preferences.PartialThreshold = 150;
       preferences.MaxCount = preferences.DefaultUnrollRuntimeCount = 4;
@@ -118,9 +119,10 @@ template <typename... Passes> auto onEachLoop(bool usesMemorySSA, Passes... pass
 // Calls `add` with the pass of this name, if there is one.
 template <typename Add> bool withFunctionPass(StringRef name, Add add) {
   const auto is = [&](StringRef known, auto pass) { return name == known && (add(std::move(pass)), true); };
-  return is("divide-small-numbers", DivideSmallNumbers()) || is("early-cse", EarlyCSEPass()) || is("early-cse<memssa>", EarlyCSEPass(true)) ||
-         is("infer-address-spaces", InferAddressSpacesPass()) || is("instcombine", InstCombinePass()) ||
-         is("instsimplify", InstSimplifyPass()) || is("lower-constant-intrinsics", LowerConstantIntrinsicsPass()) ||
+  return is("divide-small-numbers", DivideSmallNumbers()) || is("early-cse", EarlyCSEPass()) ||
+         is("early-cse<memssa>", EarlyCSEPass(true)) || is("infer-address-spaces", InferAddressSpacesPass()) ||
+         is("instcombine", InstCombinePass()) || is("instsimplify", InstSimplifyPass()) ||
+         is("lower-constant-intrinsics", LowerConstantIntrinsicsPass()) ||
          is("lower-expect", LowerExpectIntrinsicPass()) || is("mem2reg", PromotePass()) || is("sccp", SCCPPass()) ||
          is("simplifycfg", SimplifyCFGPass()) || is("sroa", SROAPass(SROAOptions::ModifyCFG)) ||
          is("unreachableblockelim", RemoveUnreachableBlocks()) ||
@@ -141,7 +143,8 @@ ModulePassManager pipeline(StringRef names) {
   FunctionPassManager group;
   const auto endGroup = [&] {
     if (!group.isEmpty())
-      all.addPass(createModuleToFunctionPassAdaptor(std::exchange(group, FunctionPassManager()), /*EagerlyInvalidate=*/true));
+      all.addPass(
+          createModuleToFunctionPassAdaptor(std::exchange(group, FunctionPassManager()), /*EagerlyInvalidate=*/true));
   };
   for (const StringRef name : split(names, ' ')) {
     if (withFunctionPass(name, [&](auto pass) { group.addPass(std::move(pass)); }))
@@ -179,8 +182,9 @@ extern "C" void xegen_run_passes(Module *module, const char *names) {
     return aliases;
   });
   functions.registerPass([] {
-    return TargetIRAnalysis(
-        [](const Function &function) { return TargetTransformInfo(std::make_unique<Target>(function.getDataLayout())); });
+    return TargetIRAnalysis([](const Function &function) {
+      return TargetTransformInfo(std::make_unique<Target>(function.getDataLayout()));
+    });
   });
   modules.registerPass([&] { return FunctionAnalysisManagerModuleProxy(functions); });
   functions.registerPass([&] { return ModuleAnalysisManagerFunctionProxy(modules); });

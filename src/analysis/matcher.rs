@@ -71,6 +71,10 @@ pub(crate) trait Matcher {
         false
     }
 
+    fn is_varying(&self, value: Value) -> bool {
+        !self.is_uniform(value)
+    }
+
     fn lone_comparison(&self, value: Value) -> bool {
         let function = self.function();
         let compares = function.operands(value).first().is_some_and(|&first| function[first].ty != function[value].ty);

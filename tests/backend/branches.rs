@@ -97,3 +97,35 @@ fn loads_that_would_spill_wait_for_their_use_and_not_past_a_store() {
     });
     Program::opencl(&source).launch("k", 3, 3).input([0, 0]).input(input.clone()).expect(expected).passes_on(TARGETS);
 }
+
+#[test]
+fn a_loop_that_loads_is_unrolled_only_if_all_lanes_make_the_same_trips() {
+    let source = |trips: &str| {
+        format!(
+            "kernel void k(global const int *in, global int *out) {{
+                int i = get_global_id(0), sum = 0;
+                for (int n = 0; n < {trips}; n++) sum = 3 * sum + in[1 + i + 8 * n];
+                out[i] = sum;
+            }}"
+        )
+    };
+    let loads = |trips| xegen_on("k.cl", source(trips), "compile k.cl -p bmg").succeeded().matches("lsc_load").count();
+    assert_eq!([loads("in[0]"), loads("in[i]")], [1 + 4 + 1, 1 + 1]);
+    for trips in [0, 3, 4, 9] {
+        let input: Vec<i32> = [trips].into_iter().chain(1..=80).collect();
+        let expected = (0..8).map(|i| (0..trips).fold(0, |sum, n| 3 * sum + 1 + i + 8 * n));
+        Program::opencl(source("in[0]")).launch("k", 8, 8).input(input).expect(expected).passes_on(&["bmg"]);
+    }
+}
+
+#[test]
+fn small_and_large_numbers_of_64_bits_divide_side_by_side() {
+    let source = "kernel void k(global const long *in, global long4 *out) {
+        long a = in[get_global_id(0) / 8], b = in[get_global_id(0) % 8];
+        out[get_global_id(0)] = (long4)(a / b, a % b, (ulong)a / b, (ulong)a % b);
+    }";
+    let numbers: [i64; 8] = [1, 7, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff, 1 << 32, -7, i64::MAX];
+    let results = |a: i64, b: i64| [a / b, a % b, (a as u64 / b as u64) as i64, (a as u64 % b as u64) as i64];
+    let expected = numbers.into_iter().flat_map(|a| numbers.into_iter().flat_map(move |b| results(a, b)));
+    Program::opencl(source).launch("k", 64, 64).input(numbers).expect(expected).passes_on(TARGETS);
+}

@@ -105,3 +105,28 @@ fn a_guarded_loop_zeroes_its_sums_once() {
     let expected = trips.clone().flat_map(|n| [sum(n, 0.0), sum(n, 0.5)]);
     Program::opencl(source).launch("k", 37, 37).input(trips).expect(expected).passes_on(TARGETS);
 }
+
+#[test]
+fn a_sub_group_sees_its_own_stores_without_a_fence_message() {
+    let source = |scope: &str| {
+        format!(
+            "kernel void k(global int *shared, global int *out) {{
+                local int near[64];
+                int i = get_global_id(0), seen = 0;
+                for (int round = 1; round < 3; round++) {{
+                    near[i] = shared[i] = round * i;
+                    sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_scope_{scope});
+                    seen += near[i ^ 1] + 1000 * shared[i ^ 2];
+                    sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_scope_{scope});
+                }}
+                out[i] = seen;
+            }}"
+        )
+    };
+    for (scope, has_fences) in [("sub_group", false), ("work_group", true)] {
+        let visa = crate::support::xegen_on("k.cl", source(scope), "compile k.cl -p bmg -cl-std=CL3.0").succeeded();
+        assert_eq!(visa.contains("lsc_fence.ugm"), has_fences, "{visa}");
+    }
+    let expected = (0..64).map(|i| 3 * ((i ^ 1) + 1000 * (i ^ 2)));
+    Program::opencl(source("sub_group")).launch("k", 64, 64).input([0; 64]).expect(expected).passes_on(TARGETS);
+}

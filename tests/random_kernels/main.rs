@@ -3,6 +3,8 @@
 //! `XEGEN_RANDOM_KERNELS` sets how many run, and `XEGEN_RANDOM_SEED` the first seed. Each batch takes the next pair of
 //! a platform and a SIMD width. A kernel that fails is left under `target/tmp` as a test of its own.
 
+#[path = "../rules/cpu.rs"]
+mod cpu;
 mod expression;
 mod generate;
 #[path = "../intrinsic_values/levels.rs"]
@@ -13,11 +15,6 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
-
-use inkwell::OptimizationLevel;
-use inkwell::context::Context;
-use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::targets::{InitializationConfig, Target};
 
 use generate::{INPUT_WORDS, OUTPUT_WORDS};
 
@@ -69,21 +66,14 @@ fn input(seed: u64) -> Vec<u64> {
 /// Generates the kernels, and runs them unoptimized on the CPU.
 fn cases(seeds: Range<u64>) -> Vec<Case> {
     let functions: Vec<_> = seeds.clone().map(generate::function).collect();
-    Target::initialize_native(&InitializationConfig::default()).unwrap();
-    let context = Context::create();
-    let text = functions.concat() + "\0";
-    let module = context.create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "random"));
-    let module = module.unwrap_or_else(|error| panic!("{}", error.to_string()));
-    module.verify().unwrap_or_else(|error| panic!("{}", error.to_string()));
-    let engine = module.create_jit_execution_engine(OptimizationLevel::None).unwrap();
+    let library = cpu::load(&functions.concat());
     let case = |(seed, function)| {
         let (input, mut expected) = (input(seed), vec![0; WORK_ITEMS * OUTPUT_WORDS]);
         for (id, out) in (0..).zip(expected.chunks_mut(OUTPUT_WORDS)) {
             // SAFETY: the generator gives the function this signature, and keeps its accesses within both arrays.
             unsafe {
-                let body =
-                    engine.get_function::<unsafe extern "C" fn(*const u64, *mut u64, u32)>(&format!("body{seed}"));
-                body.unwrap().call(input.as_ptr(), out.as_mut_ptr(), id);
+                let body = library.get::<unsafe extern "C" fn(*const u64, *mut u64, u32)>(format!("body{seed}"));
+                body.unwrap()(input.as_ptr(), out.as_mut_ptr(), id);
             }
         }
         Case { seed, function, input, expected }

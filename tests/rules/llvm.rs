@@ -2,7 +2,6 @@
 
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::Module;
 use xegen::internals::ir::{Op, Scalar};
 
 /// An operation at one typing.
@@ -163,14 +162,9 @@ pub(super) fn definition(index: usize, (op, result, operands): &Key) -> String {
         )
 }
 
-pub(super) fn parse<'a>(context: &'a Context, text: String) -> Result<Module<'a>, String> {
-    let buffer = MemoryBuffer::create_from_memory_range_copy((text + "\0").as_bytes(), "oracle");
-    let module = context.create_module_from_ir(buffer).map_err(|error| error.to_string())?;
-    module.verify().map_err(|error| error.to_string())?;
-    Ok(module)
-}
-
 /// Whether LLVM has the operation at this typing. It has no `trunc` to a wider type, for one.
 pub(super) fn accepts(key: &Key) -> bool {
-    parse(&Context::create(), definition(0, key)).is_ok()
+    let text = definition(0, key) + "\0";
+    let buffer = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "oracle");
+    Context::create().create_module_from_ir(buffer).is_ok_and(|module| module.verify().is_ok())
 }

@@ -3,6 +3,7 @@
 //! Each rule runs on each of its platforms and at each of its typings. With `XEGEN_RULE_ROUNDS=N` it runs N times on
 //! every pair of the two, with more values. `XEGEN_RULES=TEXT` keeps the rules whose place or text contains `TEXT`.
 
+mod cpu;
 mod demand;
 mod kernel;
 mod llvm;

@@ -1,4 +1,4 @@
-//! The meaning that the definitions state for each operation, beside what LLVM's JIT gives.
+//! The meaning that the definitions state for each operation, beside what LLVM gives on the CPU.
 
 use fastrand::Rng;
 use strum::VariantArray;

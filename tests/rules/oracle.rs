@@ -1,8 +1,5 @@
-//! The right value of an expression: by LLVM's JIT, or for an operation that LLVM lacks, by its stated meaning.
+//! The right value of an expression: by LLVM on the CPU, or for an operation that LLVM lacks, by its stated meaning.
 
-use inkwell::OptimizationLevel;
-use inkwell::context::Context;
-use inkwell::targets::{InitializationConfig, Target};
 use rustc_hash::FxHashMap;
 use xegen::internals::Computation;
 use xegen::internals::ir::{Flags, Op, Scalar};
@@ -50,7 +47,7 @@ fn key(expression: &Expression, ty: Scalar, op: Op, operands: &[usize]) -> Key {
 }
 
 impl Oracle {
-    /// Compiles the operations of these expressions. The code stays for the rest of the process.
+    /// Compiles the operations of these expressions.
     pub fn new<'a>(expressions: impl Iterator<Item = &'a Expression>) -> Self {
         // Any integer operand may be masked, and any condition may be a comparison.
         let masks = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64].map(|ty| (Op::And, ty, vec![ty; 2]));
@@ -64,16 +61,10 @@ impl Oracle {
             }
         }
         let (keys, stated): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| llvm::text(key.0.name()).is_some());
-        let text = keys.iter().enumerate().map(|(index, key)| llvm::definition(index, key)).collect();
-        Target::initialize_native(&InitializationConfig::default()).unwrap();
-        let context = Box::leak(Box::new(Context::create()));
-        let module = Box::leak(Box::new(llvm::parse(context, text).unwrap_or_else(|error| panic!("{error}"))));
-        let engine = Box::leak(Box::new(module.create_jit_execution_engine(OptimizationLevel::None).unwrap()));
-        let native = |(index, key)| {
-            let address = engine.get_function_address(&format!("f{index}")).unwrap();
-            // SAFETY: `definition` gives the function this signature, and its engine is never dropped.
-            (key, Judge::Llvm(unsafe { std::mem::transmute::<usize, Native>(address) }))
-        };
+        let text: String = keys.iter().enumerate().map(|(index, key)| llvm::definition(index, key)).collect();
+        let library = crate::cpu::load(&text);
+        // SAFETY: `definition` gives the function this signature.
+        let native = |(index, key)| (key, Judge::Llvm(*unsafe { library.get::<Native>(format!("f{index}")) }.unwrap()));
         let by_meaning = |key: Key| {
             let computation = Computation::of_operation(key.0, key.1, &key.2);
             (key.clone(), Judge::Stated(computation.unwrap_or_else(|| panic!("{key:?} has no meaning"))))
@@ -122,10 +113,12 @@ fn is_defined(op: Op, flags: Flags, [ty, result]: [Scalar; 2], a: u64, b: u64) -
         _ => None,
     };
     let top = i128::from(ty.mask());
-    let fits_signed = || {
-        exact(ty.signed(a).into(), ty.signed(b).into()).is_some_and(|value| (-(top / 2) - 1..=top / 2).contains(&value))
+    let fits_signed = || match op {
+        Op::Part => ty.signed(a) == result.signed(a & result.mask()),
+        _ => exact(ty.signed(a).into(), ty.signed(b).into()).is_some_and(|it| (-(top / 2) - 1..=top / 2).contains(&it)),
     };
     let fits_unsigned = || match op {
+        Op::Part => a <= result.mask(),
         Op::Zext | Op::Uitofp => ty.signed(a) >= 0,
         _ => exact(a.into(), b.into()).is_some_and(|value| (0..=top).contains(&value)),
     };

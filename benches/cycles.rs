@@ -73,7 +73,7 @@ fn run_suite(options: &Options, suite: &str, compiler: &str, counts: &Path) -> R
     let (mut all, own) = (String::new(), tempfile::NamedTempFile::new()?);
     for (kernel, launch) in examples::EXAMPLES {
         let mut command = Command::new(&options.xegen);
-        if output(command.args(examples::words(kernel, launch)).args(choices).arg(own.path())).is_ok() {
+        if output(command.args(examples::command(kernel, launch)).args(choices).arg(own.path())).is_ok() {
             all += &fs::read_to_string(own.path())?;
         }
     }

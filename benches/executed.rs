@@ -109,7 +109,7 @@ fn report(name: &str, totals: &Totals) {
 fn examples(options: &Options) -> Result<Totals> {
     let mut totals = Totals::new();
     for (kernel, launch) in examples::EXAMPLES {
-        let (source, words) = (examples::source(kernel), examples::words(kernel, launch));
+        let (source, words) = (examples::source(kernel), examples::command(kernel, launch));
         compare(options, Path::new(PROJECT), |_| words.clone(), &mut totals)?;
         if !totals.contains_key(&source) {
             println!("{kernel} does not run with both compilers on {}", options.platform);

@@ -4,6 +4,7 @@
 //! Cycles are the simulator's, on the corpus and on piglit's own tests.
 
 #[path = "../shared/examples.rs"]
+#[allow(dead_code, reason = "it runs binaries, and no source")]
 mod examples;
 mod launches;
 #[path = "../shared/mod.rs"]

@@ -19,10 +19,14 @@ pub const EXAMPLES: [(&str, &str); 8] = [
 ];
 
 /// The arguments of `xegen` that run an example, without a platform.
-pub fn words(kernel: &str, launch: &str) -> Vec<String> {
+pub fn command(kernel: &str, launch: &str) -> Vec<String> {
     let start = ["run".into(), source(kernel), format!("--kernel={kernel}"), "--options=-cl-std=CL3.0".into()];
-    let rest = launch.split(' ').map(|word| if word.contains('=') { format!("--arg={word}") } else { word.into() });
-    start.into_iter().chain(rest).collect()
+    start.into_iter().chain(words(launch)).collect()
+}
+
+/// As arguments of `xegen run`.
+pub fn words(launch: &str) -> impl Iterator<Item = String> {
+    launch.split(' ').map(|word| if word.contains('=') { format!("--arg={word}") } else { word.into() })
 }
 
 pub fn source(kernel: &str) -> String {

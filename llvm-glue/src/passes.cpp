@@ -88,7 +88,9 @@ public:
         hasUniformTrips(*loop, evolution)) {
       preferences.Partial = preferences.Runtime = true;
       preferences.PartialThreshold = 150;
-      preferences.MaxCount = preferences.DefaultUnrollRuntimeCount = 4;
+      // A load seldom gets past a store, so such a loop gains less for the same registers.
+      const bool stores = any_of(*loop->getHeader(), [](const Instruction &it) { return it.mayWriteToMemory(); });
+      preferences.MaxCount = preferences.DefaultUnrollRuntimeCount = stores ? 2 : 4;
     }
   }
 };

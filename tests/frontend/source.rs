@@ -123,6 +123,18 @@ fn builtins_are_declared_however_their_names_come_about_and_need_no_outside_prog
 }
 
 #[test]
+fn a_program_in_memory_includes_the_users_file_of_any_name() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["assert.h", "barriers.h", "opencl-c-base.h", "source.cl", "k.cl"] {
+        std::fs::write(folder.path().join(name), "#define VALUE 0x1234\n").unwrap();
+        let source = format!("#include \"{name}\"\nkernel void k(global int *o) {{ *o = VALUE; }}");
+        let options = xegen::Options::new(xegen::Platform::from_name("bmg").unwrap());
+        let program = xegen::compile(&xegen::Input::memory(folder.path().join("k.cl"), source), &options).unwrap();
+        assert!(program.visa("k").unwrap().contains("0x1234"), "{name}");
+    }
+}
+
+#[test]
 fn a_program_may_declare_intels_builtins_again() {
     let source = "int __attribute__((overloadable)) intel_sub_group_shuffle(int value, uint lane);
         kernel void k(global int *o) { int i = get_global_id(0); o[i] = intel_sub_group_shuffle(3 * i, 2u); }";

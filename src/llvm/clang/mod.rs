@@ -25,8 +25,8 @@ const FIXED_OPTIONS: &str = "-triple spir64 -x cl -O2 -cl-kernel-arg-info -fdecl
 /// Macros can double a program again and again.
 const MEMORY_LIMIT: MemoryLimit = MemoryLimit { bytes: 192 << 20, per_source_byte: 256 };
 
-/// Where the files are that only clang sees.
-const OWN_FOLDER: &str = "/<xegen>";
+/// Where clang sees a program that is in memory. Its `#include` lines look there first, and must find nothing.
+const OWN_FOLDER: &str = "/<program>";
 
 /// Errors of this clang that are warnings to Intel's compiler.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int \
@@ -57,6 +57,8 @@ fn arguments(options: &Options) -> Vec<Vec<u8>> {
     // The checks name variables.
     let has_variables = options.adds_checks || options.has(Switch::DebugInfo);
     words.push(format!("-debug-info-kind={}", if has_variables { "constructor" } else { "line-tables-only" }));
+    // Reproducible builds fix `__DATE__` with it.
+    words.extend(std::env::var("SOURCE_DATE_EPOCH").into_iter().flat_map(|time| ["-source-date-epoch".into(), time]));
     words.extend(platform_options(options));
     words.extend(options.for_clang().map_into());
     if options.has(Switch::FiniteMath) {
@@ -66,7 +68,7 @@ fn arguments(options: &Options) -> Vec<Vec<u8>> {
 }
 
 pub(super) fn compile(input: &Input, source: &[u8], options: &Options) -> Result<Loaded> {
-    let (mut arguments, copy_path) = (arguments(options), format!("{OWN_FOLDER}/source.cl"));
+    let (mut arguments, copy_path) = (arguments(options), format!("{OWN_FOLDER}/<source>"));
     let named;
     let program = match &input.contents {
         None => File { path: input.path.as_os_str().as_encoded_bytes(), contents: source },

@@ -7,6 +7,9 @@ use crate::ir::{Block, Edge, Exit, Function, IdMap, Op, Substitution, Terminator
 /// Of the arms and the selections together, in instructions.
 const MOST_COST: u32 = 12;
 
+/// A longer block is no arm of an outer branch, and moving it again for each branch of a chain would take quadratic time.
+const LONGEST_MOVED: usize = 64;
+
 struct Speculator<'a> {
     function: &'a mut Function,
     /// The edges that lead to each block.
@@ -115,7 +118,7 @@ impl Speculator<'_> {
         edges.iter().filter(|edge| edge.target != first.target).for_each(|edge| self.absorb(block, edge.target));
         let edge = self.select(block, condition, [first, second]);
         let location = self.function[block].terminator.location;
-        if self.arrivals[edge.target] > 1 {
+        if self.arrivals[edge.target] > 1 || self.function[edge.target].body.len() > LONGEST_MOVED {
             self.function[block].terminator = Terminator { location, ..Terminator::jump(edge) };
             return true;
         }

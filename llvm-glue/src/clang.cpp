@@ -5,6 +5,7 @@
 #include "memory.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/Basic/Stack.h>
 #include <clang/CodeGen/BackendUtil.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -114,8 +115,16 @@ private:
     return created;
   }
 
-  // Unlike `ParseAST`, this keeps the parser where a job that is stopped can free it.
+  // Near the end of a stack of the usual size, clang moves to a new thread, where nothing would catch a crash or watch
+  // the memory. Past that end it stays. The caller's stack is far deeper, and the gap is never touched.
   void ExecuteAction() override {
+    void *volatile gap = __builtin_alloca(clang::DesiredStackSize);
+    std::ignore = gap;
+    parse();
+  }
+
+  // Unlike `ParseAST`, this keeps the parser where a job that is stopped can free it.
+  void parse() {
     compiler.createSema(clang::TU_Complete, nullptr);
     clang::Sema &sema = compiler.getSema();
     parser = std::make_unique<clang::Parser>(compiler.getPreprocessor(), sema, false);

@@ -100,7 +100,8 @@ extern "C" fn on_messages(compiled: &mut Compiled, messages: RawText) {
 }
 
 impl Job<'_> {
-    /// Compiles the program to LLVM IR, on this thread, and runs no pass on it.
+    /// Compiles the program to LLVM IR, and runs no pass on it. It runs on this thread, whose stack must be far
+    /// deeper than 8 MiB.
     pub fn run(&self) -> Compiled {
         let arguments: Vec<_> = self.arguments.iter().map(|argument| argument.as_ptr()).collect();
         let files = [&self.program].into_iter().chain(self.headers);

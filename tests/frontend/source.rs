@@ -66,6 +66,15 @@ fn macros_that_keep_doubling_are_refused() {
     Program::opencl(doubling("x++;", 10)).launch("k", 1, 1).expect([1024]).passes_on(&["bmg"]);
 }
 
+/// One of the declarators stands where clang, left to itself, would move to a thread with a small stack.
+#[test]
+fn clang_keeps_its_deep_stack_at_any_depth() {
+    let statement = |depth| format!("*o += {}sizeof(char[1 + {}1]);\n", "!".repeat(depth), "!".repeat(9000));
+    let body: String = (1000..4000).step_by(50).map(statement).collect();
+    let outcome = xegen_on("k.cl", format!("kernel void k(global int *o) {{ {body} }}"), "compile k.cl -p bmg");
+    assert_eq!((outcome.status, &*outcome.messages), (0, ""));
+}
+
 #[test]
 fn a_large_header_is_no_macro() {
     let folder = tempfile::tempdir().unwrap();

@@ -36,7 +36,7 @@ fn main() -> Result<()> {
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-isystem", &headers, "-fno-exceptions"])
-        .files(["src/clang.cpp", "src/passes.cpp", "src/declarations.cpp", "src/memory.cpp"])
+        .files(["src/clang.cpp", "src/passes.cpp", "src/declarations.cpp", "src/library.cpp", "src/memory.cpp"])
         .compile("xegen_llvm_glue");
 
     let mut copy = Command::new("llvm-objcopy-22");
@@ -49,10 +49,11 @@ fn main() -> Result<()> {
     for library in clang.chain(llvm.split(' ').map(|word| word.trim_start_matches("-l").into())) {
         println!("cargo::rustc-link-lib=static:-bundle={library}");
     }
-    // As a shared library, it would cost each start of the program thousands of relocations. Named as one, it
-    // comes last, after any allocator that replaces its `new`.
-    println!("cargo::rustc-link-lib=dylib:+verbatim=libstdc++.a");
-    println!("cargo::rustc-link-lib=z\ncargo::rustc-link-lib=zstd");
+    // As shared libraries, these would slow each start of the program. Named as such, they come last, after any
+    // allocator that replaces `new`.
+    for library in ["stdc++", "z", "zstd"] {
+        println!("cargo::rustc-link-lib=dylib:+verbatim=lib{library}.a");
+    }
     Ok(())
 }
 

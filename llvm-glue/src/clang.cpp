@@ -33,6 +33,9 @@ std::unique_ptr<llvm::MemoryBuffer> withLineBreak(llvm::StringRef contents, llvm
   return copy;
 }
 
+// It falls as calls nest.
+uintptr_t stackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
 class Includes final : public clang::PPCallbacks {
 public:
   Includes(const Request &request, clang::SourceManager &sources, size_t &sourceBytes)
@@ -61,7 +64,9 @@ private:
 // One run of clang, with all that it owns.
 class Job final : public clang::ASTFrontendAction {
 public:
-  explicit Job(const Request &request) : request(request), sourceBytes(request.files[0].contents.length) {}
+  // `onTooDeep` must not return.
+  Job(const Request &request, std::function<void()> onTooDeep)
+      : request(request), onTooDeep(std::move(onTooDeep)), sourceBytes(request.files[0].contents.length) {}
 
   llvm::Module *run() {
     configure();
@@ -128,6 +133,11 @@ private:
     compiler.createSema(clang::TU_Complete, nullptr);
     clang::Sema &sema = compiler.getSema();
     parser = std::make_unique<clang::Parser>(compiler.getPreprocessor(), sema, false);
+    const uintptr_t deepest = stackPosition() - request.stackBytes;
+    compiler.getPreprocessor().setTokenWatcher([this, deepest](const clang::Token &) {
+      if (stackPosition() < deepest)
+        onTooDeep();
+    });
     compiler.getPreprocessor().EnterMainSourceFile();
     parser->Initialize();
     clang::Parser::DeclGroupPtrTy group;
@@ -151,6 +161,7 @@ private:
   }
 
   const Request &request;
+  std::function<void()> onTooDeep;
   size_t sourceBytes;
   std::string messages;
   llvm::raw_string_ostream messageStream{messages};
@@ -167,7 +178,11 @@ private:
 // freed.
 class Guard final : public MemoryWatcher {
 public:
-  explicit Guard(const Request &request) : job(std::make_unique<Job>(request)) {}
+  explicit Guard(const Request &request)
+      : job(std::make_unique<Job>(request, [this] {
+          outcome->isTooDeep = true;
+          stop();
+        })) {}
 
   void run(Outcome &outcome) {
     this->outcome = &outcome;
@@ -183,14 +198,18 @@ public:
     const size_t most = job->mostBytes();
     if (requested <= most && job->usedBytes() <= most - requested)
       return;
-    watchMemory(nullptr);
     outcome->exceededBytes = most;
+    stop();
+  }
+
+private:
+  [[noreturn]] void stop() {
+    watchMemory(nullptr);
     // The heap still points into the frames.
     job.reset();
     std::longjmp(start, 1);
   }
 
-private:
   std::unique_ptr<Job> job;
   Outcome *outcome = nullptr;
   std::jmp_buf start;

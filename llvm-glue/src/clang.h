@@ -33,7 +33,7 @@ struct Request {
   size_t fileCount;
   const Function *functions;
   size_t functionCount;
-  size_t memoryBytes, memoryPerSourceByte;
+  size_t memoryBytes, memoryPerSourceByte, stackBytes;
   void *listener;
   void (*onInclude)(void *listener, Text path);
   void (*onMessages)(void *listener, Text messages);
@@ -42,6 +42,7 @@ struct Request {
 struct Outcome {
   llvm::Module *module;
   size_t exceededBytes;
+  bool isTooDeep;
 };
 
 } // namespace xegen

@@ -32,20 +32,30 @@ pub struct File<'a> {
     pub contents: &'a [u8],
 }
 
-/// Clang is stopped when it holds more than `bytes`, and `per_source_byte` for each byte of the source files.
+/// Clang is stopped when it holds more than `bytes`, and `per_source_byte` for each byte of the source files, or when
+/// its parser is `stack_bytes` deep.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MemoryLimit {
     pub bytes: usize,
     pub per_source_byte: usize,
+    pub stack_bytes: usize,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Outcome {
+    /// An `LLVMModuleRef`, if there was no error. The caller owns its context, which owns it.
+    pub module: Option<std::ptr::NonNull<c_void>>,
+    /// The limit on memory, if clang has passed it.
+    pub exceeded_bytes: Option<std::num::NonZeroUsize>,
+    /// Whether it has passed that on its stack.
+    pub is_too_deep: bool,
 }
 
 #[derive(Default)]
 pub struct Compiled {
-    /// An `LLVMModuleRef`, if there was no error. The caller owns its context, which owns it.
-    pub module: Option<std::ptr::NonNull<c_void>>,
-    /// The limit on memory, if clang has passed it.
-    pub exceeded_bytes: Option<usize>,
+    pub outcome: Outcome,
     /// As clang prints them.
     pub messages: String,
     /// The files that were read from the disk, but for the system's headers.
@@ -67,13 +77,6 @@ struct Request<'a> {
     listener: &'a mut Compiled,
     on_include: extern "C" fn(&mut Compiled, RawText),
     on_messages: extern "C" fn(&mut Compiled, RawText),
-}
-
-#[derive(Default)]
-#[repr(C)]
-struct Outcome {
-    module: Option<std::ptr::NonNull<c_void>>,
-    exceeded_bytes: Option<std::num::NonZeroUsize>,
 }
 
 unsafe extern "C" {
@@ -123,6 +126,6 @@ impl Job<'_> {
         };
         // SAFETY: the structures are those of `clang.h`, and the C++ keeps none of their pointers.
         unsafe { xegen_compile((&raw mut request).cast(), &mut outcome) };
-        Compiled { module: outcome.module, exceeded_bytes: outcome.exceeded_bytes.map(Into::into), ..compiled }
+        Compiled { outcome, ..compiled }
     }
 }

@@ -6,6 +6,7 @@
 #include <llvm/Analysis/BlockFrequencyInfo.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
 #include <llvm/Analysis/LastRunTrackingAnalysis.h>
+#include <llvm/Analysis/LazyValueInfo.h>
 #include <llvm/Analysis/MemorySSA.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/PostDominators.h>
@@ -15,6 +16,7 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfoImpl.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
@@ -22,6 +24,7 @@
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/InferAddressSpaces.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/JumpThreading.h>
 #include <llvm/Transforms/Scalar/LICM.h>
 #include <llvm/Transforms/Scalar/LoopDeletion.h>
 #include <llvm/Transforms/Scalar/LoopPassManager.h>
@@ -87,9 +90,9 @@ public:
     if (loop->getNumBlocks() == 1 && any_of(*loop->getHeader(), readsSharedMemory) &&
         hasUniformTrips(*loop, evolution)) {
       preferences.Partial = preferences.Runtime = true;
-      preferences.PartialThreshold = 150;
       // A load seldom gets past a store, so such a loop gains less for the same registers.
       const bool stores = any_of(*loop->getHeader(), [](const Instruction &it) { return it.mayWriteToMemory(); });
+      preferences.PartialThreshold = stores ? 60 : 150;
       preferences.MaxCount = preferences.DefaultUnrollRuntimeCount = stores ? 2 : 4;
     }
   }
@@ -112,6 +115,65 @@ struct DivideSmallNumbers : PassInfoMixin<DivideSmallNumbers> {
   }
 };
 
+// Where all lanes test one condition again and again, each of its ways becomes one stretch, whose loads can overlap.
+struct ThreadRepeatedBranches : PassInfoMixin<ThreadRepeatedBranches> {
+  static bool repeatsTest(const BasicBlock &block) {
+    const auto *branch = dyn_cast<BranchInst>(block.getTerminator());
+    const auto *test =
+        branch != nullptr && branch->isConditional() ? dyn_cast<Instruction>(branch->getCondition()) : nullptr;
+    return test != nullptr && hasNItemsOrMore(test->user_begin(), test->user_end(), 4, IsaPred<BranchInst>) &&
+           isUniform(test);
+  }
+
+  static PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    return any_of(function, repeatsTest) ? JumpThreadingPass().run(function, analyses) : PreservedAnalyses::all();
+  }
+};
+
+// Clang and the reader of SPIR-V make a kernel a call of its body. The kernel takes that, which inlining would copy.
+struct UnwrapKernels : PassInfoMixin<UnwrapKernels> {
+  static Function *bodyOf(Function &kernel) {
+    auto *call = dyn_cast<CallInst>(&kernel.front().front());
+    Function *body = call != nullptr && isa<ReturnInst>(call->getNextNode()) ? call->getCalledFunction() : nullptr;
+    if (body == nullptr || body->isDeclaration() || !body->hasOneUse() ||
+        !body->hasFnAttribute(Attribute::AlwaysInline))
+      return nullptr;
+    const DISubprogram *scope = body->getSubprogram();
+    const bool hasVariables = scope != nullptr && scope->getUnit()->getEmissionKind() == DICompileUnit::FullDebug;
+    const bool isAlike = body->getFunctionType() == kernel.getFunctionType() && kernel.size() == 1;
+    return isAlike && !hasVariables && equal(call->args(), make_pointer_range(kernel.args())) ? body : nullptr;
+  }
+
+  static void unwrap(Function &kernel, Function &body) {
+    kernel.front().eraseFromParent();
+    kernel.splice(kernel.end(), &body);
+    kernel.setSubprogram(body.getSubprogram());
+    IRBuilder<> builder(&kernel.front(), kernel.front().begin());
+    for (auto [own, inner] : zip(kernel.args(), body.args())) {
+      Type *copied = inner.getParamByValType();
+      Value *value = &own;
+      if (copied != nullptr) {
+        AllocaInst *copy = builder.CreateAlloca(copied, own.getType()->getPointerAddressSpace(), nullptr);
+        copy->setAlignment(std::max(copy->getAlign(), inner.getParamAlign().valueOrOne()));
+        builder.CreateMemCpy(copy, copy->getAlign(), &own, own.getParamAlign(),
+                             kernel.getDataLayout().getTypeStoreSize(copied));
+        value = copy;
+      }
+      inner.replaceAllUsesWith(value);
+    }
+    body.deleteBody();
+  }
+
+  static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    for (Function &kernel : module) {
+      const bool isKernel = kernel.getCallingConv() == CallingConv::SPIR_KERNEL && !kernel.isDeclaration();
+      if (Function *body = isKernel ? bodyOf(kernel) : nullptr)
+        unwrap(kernel, *body);
+    }
+    return PreservedAnalyses::none();
+  }
+};
+
 template <typename... Passes> auto onEachLoop(bool usesMemorySSA, Passes... passes) {
   LoopPassManager all;
   (all.addPass(std::move(passes)), ...);
@@ -127,6 +189,7 @@ template <typename Add> bool withFunctionPass(StringRef name, Add add) {
          is("lower-constant-intrinsics", LowerConstantIntrinsicsPass()) ||
          is("lower-expect", LowerExpectIntrinsicPass()) || is("mem2reg", PromotePass()) || is("sccp", SCCPPass()) ||
          is("simplifycfg", SimplifyCFGPass()) || is("sroa", SROAPass(SROAOptions::ModifyCFG)) ||
+         is("thread-repeated-branches", ThreadRepeatedBranches()) ||
          is("unreachableblockelim", RemoveUnreachableBlocks()) ||
          is("loop-rotate,licm", onEachLoop(true, LoopRotatePass(), LICMPass(LICMOptions()))) ||
          is("loop-deletion,loop-unroll-full", onEachLoop(false, LoopDeletionPass(), LoopFullUnrollPass())) ||
@@ -136,7 +199,8 @@ template <typename Add> bool withFunctionPass(StringRef name, Add add) {
 template <typename Add> bool withModulePass(StringRef name, Add add) {
   const auto is = [&](StringRef known, auto pass) { return name == known && (add(std::move(pass)), true); };
   return is("always-inline", AlwaysInlinerPass()) || is("globaldce", GlobalDCEPass()) ||
-         is("strip-nonlinetable-debuginfo", StripNonLineTableDebugInfoPass()) || is("verify", VerifierPass());
+         is("strip-nonlinetable-debuginfo", StripNonLineTableDebugInfoPass()) ||
+         is("unwrap-kernels", UnwrapKernels()) || is("verify", VerifierPass());
 }
 
 // Neighbouring passes on functions all run on one function before the next.
@@ -173,7 +237,7 @@ extern "C" void xegen_run_passes(Module *module, const char *names) {
   offer<PassInstrumentationAnalysis>(loops);
   offer<PassInstrumentationAnalysis, ProfileSummaryAnalysis, VerifierAnalysis>(modules);
   offer<AssumptionAnalysis, BasicAA, BlockFrequencyAnalysis, BranchProbabilityAnalysis, DominatorTreeAnalysis,
-        LastRunTrackingAnalysis, LoopAnalysis, MemorySSAAnalysis, OptimizationRemarkEmitterAnalysis,
+        LastRunTrackingAnalysis, LazyValueAnalysis, LoopAnalysis, MemorySSAAnalysis, OptimizationRemarkEmitterAnalysis,
         PassInstrumentationAnalysis, PostDominatorTreeAnalysis, ScalarEvolutionAnalysis, ScopedNoAliasAA,
         TargetLibraryAnalysis, TypeBasedAA>(functions);
   functions.registerPass([] {

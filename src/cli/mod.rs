@@ -35,6 +35,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Compile OpenCL C, SPIR-V or LLVM IR.
     Compile(compile::Arguments),

@@ -33,7 +33,11 @@ pub(crate) fn run_passes(passes: &[Pass], input: &Input, options: &Options) -> R
                 return unit.survey();
             }
             let copy = Unit::load(input, options)?;
-            if input.is_ir() { copy.flatten() } else { copy.optimize().map(drop) }?;
+            if input.is_ir() {
+                copy.flatten()
+            } else {
+                _ = copy.optimize()?
+            }
             copy.survey()
         };
         let mut comments = String::new();

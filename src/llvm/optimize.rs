@@ -14,7 +14,7 @@ const LAYOUT: &str =
     "e-p3:64:64:64:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-n8:16:32-G1";
 
 /// Functions are cleaned once before they are copied.
-const INLINE: &str = "globaldce lower-expect sroa always-inline globaldce";
+const INLINE: &str = "globaldce lower-expect sroa unwrap-kernels always-inline globaldce";
 
 /// Shows which variable each access reaches, and removes no access to an array.
 const EXPOSE: &str = "strip-nonlinetable-debuginfo globaldce unreachableblockelim mem2reg always-inline globaldce \
@@ -25,24 +25,23 @@ const SIMPLIFY: [&str; 3] = [
     "sroa early-cse simplifycfg",
     "infer-address-spaces instcombine lower-constant-intrinsics loop-rotate,licm \
      loop-deletion,loop-unroll-full loop-unroll sroa unreachableblockelim",
-    "infer-address-spaces early-cse<memssa> instcombine simplifycfg divide-small-numbers globaldce",
+    "infer-address-spaces early-cse<memssa> thread-repeated-branches instcombine simplifycfg divide-small-numbers globaldce",
 ];
 
 /// Without optimization, variables still become values, and a builtin's constant operands and conditions are folded.
 const NECESSARY: &str = "sroa lower-constant-intrinsics sccp instsimplify unreachableblockelim globaldce";
 
 /// Resolves the builtins, and inlines them and the program's own functions.
-pub(super) fn flatten(module: &Module, options: &Options) -> Result<()> {
-    inline_with(INLINE, module, options)
+pub(super) fn flatten(module: &Module, options: &Options) {
+    inline_with(INLINE, module, options);
 }
 
-fn inline_with(pipeline: &str, module: &Module, options: &Options) -> Result<()> {
+fn inline_with(pipeline: &str, module: &Module, options: &Options) {
     module.set_target(TRIPLE, LAYOUT);
-    builtins::resolve(module, options)?;
+    builtins::resolve(module, options);
     passes::resolve_saturation(module);
     inline::mark(module);
     module.run_passes(pipeline);
-    Ok(())
 }
 
 /// Gives the checks that are in the code, if any are.
@@ -67,18 +66,22 @@ pub(super) fn run(module: &Module, options: &Options) -> Result<Option<Checks>> 
     }
     let mut all = Checks::default();
     let variables = checks::Variables::watch(module, &mut all);
-    inline_with(EXPOSE, module, options)?;
+    inline_with(EXPOSE, module, options);
     checks::check_bounds(module, &variables, &mut all);
     simplify(module, options)?;
-    checks::lower_markers(module).then(|| flatten(module, options).map(|()| all)).transpose()
+    if !checks::lower_markers(module) {
+        return Ok(None);
+    }
+    flatten(module, options);
+    Ok(Some(all))
 }
 
 fn simplify(module: &Module, options: &Options) -> Result<()> {
-    flatten(module, options)?;
+    flatten(module, options);
     // Each inlined copy of a function makes barriers of its own.
     if passes::uses_named_barriers(module) {
         passes::resolve_named_barriers(module, options.platform)?;
-        flatten(module, options)?;
+        flatten(module, options);
     }
     if !options.optimizes() {
         module.run_passes(NECESSARY);

@@ -66,7 +66,7 @@ impl Unit {
         let is_double = |value: api::Val| value.ty().is_float() && value.ty().element_bits() == 64;
         let has_doubles = || module.definitions().into_iter().flat_map(api::Val::instructions).any(is_double);
         if self.options.emulates_doubles() || platform.lacks_double_division() && has_doubles() {
-            builtins::link_soft_doubles(module, &self.options)?;
+            builtins::link_soft_doubles(module, &self.options);
         }
         let words = [platform.name()].into_iter().chain(self.options.lasting());
         module.add_named_metadata(MARK, module.node(words.map(|word| module.string(word))));
@@ -99,8 +99,8 @@ impl Unit {
         builtins::has_builtin_calls(&self.module)
     }
 
-    pub fn flatten(&self) -> Result<()> {
-        optimize::flatten(&self.module, &self.options)
+    pub fn flatten(&self) {
+        optimize::flatten(&self.module, &self.options);
     }
 
     pub fn survey(&self) -> Result<Survey> {

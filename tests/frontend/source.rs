@@ -76,6 +76,32 @@ fn clang_keeps_its_deep_stack_at_any_depth() {
 }
 
 #[test]
+fn what_nests_without_brackets_has_a_limit() {
+    for link in ["(int)", "- ", "*o = ", "*o ? 1 : ", "if (*o) ; else "] {
+        let source = format!("kernel void k(global int *o) {{ {}1; }}", link.repeat(1_000_000));
+        xegen_on("k.cl", source, "compile k.cl -w -p bmg").failed_with(1, &["k.cl", "nests", "64 MiB of stack"]);
+    }
+}
+
+/// The library's `sign` and `mix` are made of `copysign` and `fma`, and it has a table of the variable's name.
+#[test]
+fn the_library_leaves_a_programs_own_names_alone() {
+    Program::opencl(
+        "static constant int inverse_pi[] = {7, 8};
+        static __attribute__((overloadable)) float copysign(float x, float y) { return 100 * x + y; }
+        kernel void k(global float *in, global float *out) {
+            out[0] = copysign(in[0], in[1]);
+            out[1] = sign(in[1]);
+            out[2] = round(1000 * sin(in[2])) + inverse_pi[(int)in[0] - 1];
+        }",
+    )
+    .launch("k", 1, 1)
+    .input([2.0f32, -3.0, 1e10])
+    .expect([197.0f32, -1.0, -480.0])
+    .passes_on(&["bmg"]);
+}
+
+#[test]
 fn a_large_header_is_no_macro() {
     let folder = tempfile::tempdir().unwrap();
     let table: String =

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use inkwell::llvm_sys::LLVMDiagnosticSeverity;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
-use inkwell::llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
+use inkwell::llvm_sys::bit_reader::LLVMParseBitcodeInContext2;
 use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2;
@@ -14,7 +14,7 @@ use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::target::*;
 use xegen_llvm_glue::clang::{Compiled, Job};
-use xegen_llvm_glue::xegen_run_passes;
+use xegen_llvm_glue::{xegen_link_library, xegen_run_passes};
 
 use super::crash::{Stage, during};
 use super::value::optional;
@@ -46,7 +46,7 @@ impl Module {
     /// Takes over the module that clang makes, if it makes one.
     pub fn from_clang(job: &Job) -> (Option<Self>, Compiled) {
         let mut compiled = during(Stage::Reading, || job.run());
-        let raw = compiled.module.take().map(|raw| raw.as_ptr().cast());
+        let raw = compiled.outcome.module.take().map(|raw| raw.as_ptr().cast());
         (raw.map(|raw| Self::new(unsafe { LLVMGetModuleContext(raw) }, raw)), compiled)
     }
 
@@ -84,21 +84,8 @@ impl Module {
     }
 
     /// Takes from a library the definitions that this module declares, and what those need. Reads no other.
-    pub fn link(&self, bitcode: &'static [u8]) -> Result<(), String> {
-        let mut library = null_mut();
-        let failed = unsafe {
-            let buffer =
-                LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"runtime".as_ptr(), 0);
-            LLVMGetBitcodeModuleInContext2(self.context, buffer, &mut library) != 0 || {
-                LLVMSetTarget(library, LLVMGetTarget(self.raw));
-                LLVMSetDataLayout(library, LLVMGetDataLayoutStr(self.raw));
-                linked(LLVMGetFirstFunction(library), LLVMGetNextFunction, Val)
-                    .filter(|function| !function.is_declaration() && function.linkage() == Linkage::LLVMExternalLinkage)
-                    .for_each(|function| function.set_linkage(Linkage::LLVMLinkOnceODRLinkage));
-                LLVMLinkModules2(self.raw, library) != 0
-            }
-        };
-        if failed { Err(self.errors.take().join("\n")) } else { Ok(()) }
+    pub fn link(&self, bitcode: &'static [u8]) {
+        unsafe { xegen_link_library(self.raw.cast(), bitcode.as_ptr(), bitcode.len()) }
     }
 
     pub fn bitcode(&self) -> Vec<u8> {

@@ -10,18 +10,18 @@ use crate::tables::{BUILTINS, Builtin, BuiltinClass, BuiltinOperand, BuiltinTarg
 
 include!(concat!(env!("OUT_DIR"), "/runtime.rs"));
 
-pub(super) fn link(module: &Module, index: usize) -> Result<(), String> {
-    module.link(MODULES[index])
+pub(super) fn link(module: &Module, index: usize) {
+    module.link(MODULES[index]);
 }
 
 /// Links every function whose name starts so.
-pub(super) fn link_all(module: &Module, prefix: &str) -> Result<(), String> {
+pub(super) fn link_all(module: &Module, prefix: &str) {
     let mut needed = std::collections::BTreeSet::new();
     for &(_, symbol, index) in FUNCTIONS.iter().filter(|(signature, ..)| signature.starts_with(prefix)) {
         module.add_function(symbol, module.void().function(&[]));
         needed.insert(index);
     }
-    needed.into_iter().try_for_each(|index| link(module, index))
+    needed.into_iter().for_each(|index| link(module, index));
 }
 
 #[derive(Clone, Copy)]

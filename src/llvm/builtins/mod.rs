@@ -21,13 +21,12 @@ use rustc_hash::FxHashMap;
 use super::api::{Builder, Module, Val};
 use super::igc;
 use super::signature::{Number, Parameter, Signature};
-use crate::error::{Error, ErrorKind, Result};
 use crate::ir;
 use crate::options::Options;
 use crate::tables::OpenclSymbol;
 
 /// Leaves calls that no builtin answers. The importer reports those that are still there.
-pub(super) fn resolve(module: &Module, options: &Options) -> Result<()> {
+pub(super) fn resolve(module: &Module, options: &Options) {
     // Each round resolves the builtins that the last round's functions call.
     const MOST_ROUNDS: usize = 16;
     for _ in 0..MOST_ROUNDS {
@@ -52,21 +51,18 @@ pub(super) fn resolve(module: &Module, options: &Options) -> Result<()> {
         if needed.is_empty() {
             break;
         }
-        for index in needed {
-            library::link(module, index).map_err(|message| Error::new(ErrorKind::Input, message))?;
-        }
+        needed.into_iter().for_each(|index| library::link(module, index));
     }
     igc::set_intrinsic_attributes(module);
-    Ok(())
 }
 
 /// Starts the names of the library's functions on emulated doubles.
 const SOFT_PREFIX: &str = "__soft_";
 
 /// Adds those functions, which nothing calls until the module is imported.
-pub(super) fn link_soft_doubles(module: &Module, options: &Options) -> Result<()> {
-    library::link_all(module, SOFT_PREFIX).map_err(|message| Error::new(ErrorKind::Input, message))?;
-    resolve(module, options)
+pub(super) fn link_soft_doubles(module: &Module, options: &Options) {
+    library::link_all(module, SOFT_PREFIX);
+    resolve(module, options);
 }
 
 /// The index of each of those functions, by its name without the prefix.

@@ -115,6 +115,12 @@ BUILTIN float pow(float x, float y) {
     return (x < 0) & (x > -INFINITY) & !is_whole ? NAN : result;
 }
 
+// What `pow` may be with unsafe math. OpenCL C has no function of this name.
+BUILTIN float native_pow(float x, float y) {
+    float size = y == 0 ? 1 : native_powr(fabs(x), y);
+    return (trunc(y) == y) & (trunc(y * 0.5f) != y * 0.5f) ? copysign(size, x) : size;
+}
+
 BUILTIN float pown(float x, int n) {
     int rest = abs(n) < 1 << 24 ? 0 : n % 256;
     float size = n == 0 ? 1 : power(fabs(x), n - rest, rest);

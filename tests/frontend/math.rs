@@ -234,3 +234,20 @@ fn what_libclc_gets_wrong_is_right() {
     .expect([0.0, f64::INFINITY])
     .passes_on(&["bmg"]);
 }
+
+/// With unsafe math the error grows with the result's exponent. These operands leave it small.
+#[test]
+fn an_unsafe_power_keeps_its_signs_and_its_ones() {
+    let pairs =
+        [(2.5f32, 1.5f32), (-3.0, 3.0), (-3.0, 2.0), (-0.25, -3.0), (0.0, 2.0), (0.0, 0.0), (-7.0, 0.0), (1.0, 9.0)];
+    Program::opencl(
+        "kernel void k(global float *x, global float *y, global float *out) {
+            out[get_global_id(0)] = pow(x[get_global_id(0)], y[get_global_id(0)]);
+        }",
+    )
+    .launch("k", pairs.len(), 1)
+    .input(pairs.map(|it| it.0))
+    .input(pairs.map(|it| it.1))
+    .expect_within(64, pairs.map(|(x, y)| f64::from(x).powf(y.into()) as f32))
+    .passes_on(&["bmg -cl-fast-relaxed-math", "tgllp -cl-unsafe-math-optimizations"]);
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::allocate::{Census, Scratch, allocate, flag_bytes, highest, spill_ahead};
 use super::build::Builder;
-use super::schedule::{Budget, hide_latency, relieve};
+use super::schedule::{Budget, SPARE_FLAG_BYTES, hide_latency, relieve};
 use super::tidy::{hoist_headers, tidy};
 use crate::tables::RegisterSize;
 
@@ -18,8 +18,6 @@ const CAUTIOUS_SHARE: u32 = 75;
 /// Where more than `MANY` variables are large, the gaps are as large as so many of them.
 const GAP_BLOCKS: u32 = 3;
 const MANY: usize = 16;
-/// The bytes of the flags that it leaves for gaps.
-const SPARE_FLAG_BYTES: u32 = 2;
 /// Variables seldom fill the registers without gaps, so a kernel that leaves fewer than these would spill.
 const CROWDED_MARGIN: u32 = 4;
 
@@ -106,7 +104,7 @@ fn roomy_files<'a>(builder: &Builder, census: &Census, files: &'a [RegisterSize]
 fn budgets(builder: &Builder, files: &[RegisterSize], last_room: i32) -> Vec<Budget> {
     let budget = |(index, it): (usize, &RegisterSize)| {
         let general = if index + 1 == files.len() { last_room } else { share(builder, it.registers, ROOMY_SHARE) };
-        Budget { limits: [general, (flag_bytes(builder) - SPARE_FLAG_BYTES) as i32], threads: it.threads }
+        Budget { limits: [general, flag_bytes(builder) as i32 - SPARE_FLAG_BYTES], threads: it.threads }
     };
     files.iter().enumerate().map(budget).collect()
 }

@@ -128,7 +128,7 @@ pub(in crate::finalize) fn spill_ahead(
 
 /// Each `part` of the prolog has its own registers near the last, so that nothing soon waits for its messages to read them.
 pub(in crate::finalize) fn allocate_prolog(builder: &Builder, registers: u32, part: u32) -> Result<Vec<u32>, String> {
-    let file = File { first: registers - 12 + 4 * part, ..general(builder, registers, (100, Packing::PLAIN)) };
+    let file = File { first: registers - 12 + 6 * part, ..general(builder, registers, (100, Packing::PLAIN)) };
     let mut addresses = vec![0; builder.routine.variables.len()];
     let fitted = assign(&builder.routine, &Census::of(builder), (file, None), &mut addresses);
     fitted.map(|()| addresses).map_err(|_| "its inputs leave its prolog no registers".into())

@@ -21,6 +21,8 @@ const MOST_DWORDS: u32 = 64;
 const MOST_PORT_BYTES: u32 = 128;
 /// The byte of a header where the data port finds a block's offset.
 const PORT_OFFSET: u32 = 8;
+/// The bytes that the driver puts before the arguments.
+const SKIPPED: Arg = Arg::new(Place::Symbol(0, Half::Low), NativeType::Ud, Region::SCALAR);
 
 pub(super) fn per_thread_bytes(kernel: &Function, platform: Platform) -> u32 {
     match kernel.attribute("PerThreadInputSize") {
@@ -68,15 +70,18 @@ pub(in crate::finalize) fn prolog(
         return Ok([own.builder, shared.builder]);
     }
     if ids > 0 {
-        let (start, thread) = (own.start()?, own.builder.of_header(Lowered::ThreadInGroup)?);
-        let address =
-            own.builder.computed(NativeOpcode::Mad, &[start, thread, Arg::immediate(ids.into(), NativeType::Uw)])?;
+        // The thread waits for each step to its first load, so no term needs another. One of its multiples joins the symbol.
+        let (mut address, thread) = (Vec::from_iter(own.data()?), own.thread()?);
+        address.push(own.builder.computed(NativeOpcode::Add, &[thread, SKIPPED])?);
+        address.push(
+            own.builder.computed(NativeOpcode::Mul, &[thread, Arg::immediate((ids - 1).into(), NativeType::Uw)])?,
+        );
         // The inline data has arrived where the local ids belong.
         own.builder.copy_bytes(own.payload.run(NativeType::Ud, ids), own.payload, inline)?;
         own.load(0, ids, address, arguments)?;
     }
     if arguments > 0 {
-        let address = shared.start()?;
+        let address = shared.data()?.into_iter().chain([SKIPPED]).collect();
         shared.load(first, arguments, address, 0)?;
     }
     let scratch = platform.leading_pointers().find(|it| it.0 == ArgType::ScratchPointer.to_string());
@@ -100,20 +105,42 @@ struct Loader {
 }
 
 impl Loader {
-    /// Where the arguments lie in the heap, or past the pointer to the indirect data.
-    fn start(&mut self) -> Result<Arg, String> {
-        let skipped = Arg::new(Place::Symbol(0, Half::Low), NativeType::Ud, Region::SCALAR);
-        if self.builder.indirect_pointer().is_some() {
-            return self.builder.computed(NativeOpcode::Mov, &[skipped]);
-        }
-        let data = self.builder.of_header(Lowered::IndirectData)?;
-        self.builder.computed(NativeOpcode::Add, &[data, skipped])
+    /// Where the indirect data lies in the heap, unless the header has a pointer to it.
+    fn data(&mut self) -> Result<Option<Arg>, String> {
+        self.builder.indirect_pointer().is_none().then(|| self.builder.of_header(Lowered::IndirectData)).transpose()
     }
 
-    fn load(&mut self, to: u32, bytes: u32, address: Arg, offset: u32) -> Result<(), String> {
-        if self.builder.platform.has(Feature::PortProlog) {
-            return self.load_by_port(to, bytes, address, offset);
+    /// The thread's number in its group. A whole byte of the header is read in place.
+    fn thread(&mut self) -> Result<Arg, String> {
+        let number = self.builder.of_header(Lowered::ThreadInGroup)?;
+        let header = self.builder.header.place;
+        let keeps_byte = |op: &mut Op| {
+            (op.it.opcode, op.args[1].place, op.args[2].constant()) == (NativeOpcode::And, header, Some(0xff))
+                && !op.args[1].is_modified()
+        };
+        Ok(self.builder.routine.ops.pop_if(keeps_byte).map_or(number, |op| op.args[1].cast(NativeType::Ub)))
+    }
+
+    fn add(&mut self, sum: Arg, terms: &[Arg]) -> Result<(), String> {
+        let (opcode, count) = match terms.len() {
+            1 => (NativeOpcode::Mov, 1),
+            3.. if self.builder.encoding.form(NativeOpcode::Add3).is_some() => (NativeOpcode::Add3, 3),
+            _ => (NativeOpcode::Add, 2),
+        };
+        let (first, rest) = terms.split_at(count);
+        if rest.is_empty() {
+            return self.builder.scalar(opcode, &[&[sum], first].concat());
         }
+        let partial = self.builder.computed(opcode, first)?;
+        self.add(sum, &[&[partial], rest].concat())
+    }
+
+    fn load(&mut self, to: u32, bytes: u32, terms: Vec<Arg>, offset: u32) -> Result<(), String> {
+        if self.builder.platform.has(Feature::PortProlog) {
+            return self.load_by_port(to, bytes, terms, offset);
+        }
+        let address = self.builder.temporary(NativeType::Ud, 1);
+        self.add(address, &terms)?;
         let (platform, pointer) = (self.builder.platform, self.builder.indirect_pointer());
         let l3 =
             if platform.has(Feature::LscL3ConstantCache) && pointer.is_none() { LscCache::Cc } else { LscCache::Ca };
@@ -142,14 +169,17 @@ impl Loader {
         Ok(())
     }
 
-    fn load_by_port(&mut self, to: u32, bytes: u32, address: Arg, offset: u32) -> Result<(), String> {
-        let mut done = 0;
+    fn load_by_port(&mut self, to: u32, bytes: u32, mut terms: Vec<Arg>, offset: u32) -> Result<(), String> {
+        let (mut done, mut first) = (0, None);
+        terms.extend((offset > 0).then(|| Arg::immediate(offset.into(), NativeType::Uw)));
         while done < bytes {
             let (size, header) = (1u32 << (bytes - done).min(MOST_PORT_BYTES).ilog2(), self.builder.registers(1));
-            let zero = Arg::immediate(0, NativeType::Uw);
+            let (zero, address) = (Arg::immediate(0, NativeType::Uw), header.element(NativeType::Ud, PORT_OFFSET));
             self.builder.add(Op::unmasked(NativeOpcode::Mov, 8, &[header.run(NativeType::Ud, 0), zero]))?;
-            let sum = [header.element(NativeType::Ud, PORT_OFFSET), address, Arg::dword(offset + done)];
-            self.builder.scalar(NativeOpcode::Add, &sum)?;
+            match first {
+                Some(first) => self.add(address, &[first, Arg::dword(done)])?,
+                None => self.add(*first.insert(address), &terms)?,
+            }
             let RawMessage { function, descriptor } = raw::load_payload(size.ilog2() - 3);
             let blocks = [self.payload.run(NativeType::Ud, to + done).block(size), header, Arg::null(NativeType::Ud)];
             let send = Send::new(self.builder.unit(function)?, blocks, [descriptor.into(), 0]);

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 /// Counting so many bytes as one, any register file fits 16 bits, of which a processor compares many at once.
 const UNIT: i32 = 2;
+/// The bytes of the flags that the limits leave for gaps.
+pub(in crate::finalize) const SPARE_FLAG_BYTES: i32 = 2;
+const FLAGS: usize = 1;
 
 /// For the general registers and for the flags.
 pub(super) struct Headroom<const POSITIONS: usize> {
@@ -39,10 +42,19 @@ impl<const POSITIONS: usize> Headroom<POSITIONS> {
     pub fn has(&self, passed: Range<usize>, new: [i32; 2], lasting: [i32; 2], kept: [i32; 2]) -> bool {
         (0..2).all(|file| {
             let lasts_in = |free: i16| lasting[file] + kept[file] <= UNIT * i32::from(free);
-            (new[file] == 0 || new[file] + kept[file] <= self.now[file])
-                && (lasting[file] == 0
-                    || lasts_in(self.least[file])
-                    || lasts_in(least(&self.free[file][passed.clone()])))
+            match (new[file], lasting[file]) {
+                (0, _) => true,
+                // A comparison into a register needs a flag for a moment. That leaves no gap, and is no worse here
+                // than in its own place.
+                (new, 0) if file == FLAGS => {
+                    self.now[file] - new >= (UNIT * i32::from(self.free[file][passed.end])).min(-SPARE_FLAG_BYTES)
+                }
+                (new, 0) => new + kept[file] <= self.now[file],
+                (new, _) => {
+                    new + kept[file] <= self.now[file]
+                        && (lasts_in(self.least[file]) || lasts_in(least(&self.free[file][passed.clone()])))
+                }
+            }
         })
     }
 

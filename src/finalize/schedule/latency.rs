@@ -8,11 +8,14 @@ use crate::finalize::allocate::Census;
 use crate::finalize::build::Builder;
 use crate::finalize::flow::{Flow, weight};
 use crate::tables::Pipe;
+use crate::tables::effects::PredicateUse;
 
 /// A longer block is scheduled in parts, which keeps the time linear.
-const WINDOW: usize = 192;
-/// What only fills a wait would take the room of the loads to come. They keep at most so many hundredths of the limit, and
-/// of what is free of it.
+const WINDOW: usize = 512;
+/// What leads to no load passes at most so many instructions. From further on it would only hold registers.
+const FURTHEST_FILLER: usize = 200;
+/// An instruction leaves room for the loads before the one that it leads to, or for all if it only fills a wait. They keep
+/// at most so many hundredths of the limit, and of what is free of it.
 const LOADS_SHARES: [i32; 2] = [25, 60];
 
 /// The bytes of the general registers, and of the flags, that early instructions may bring into use.
@@ -25,9 +28,9 @@ struct Rank {
     earliest: u32,
     /// The cycles from its start to the end of the longest chain after it.
     height: u32,
-    /// The bytes that it loads.
-    answer: i32,
-    /// The first load that follows from it.
+    /// Of a load, the bytes of its answer and of its addresses.
+    room: i32,
+    /// The first load that it is or leads to.
     load: u16,
     /// The edges from the nodes that it still waits for.
     awaited: u32,
@@ -115,12 +118,15 @@ impl Lists {
     fn rank(&mut self, graph: &Graph, window: &Range<usize>) {
         let (routine, is_early) = (&graph.builder.routine, !self.has_inputs);
         self.ranks.clear();
-        self.ranks.resize(window.len(), Rank { earliest: 0, height: 0, answer: 0, load: NO_LOAD, awaited: 0 });
+        self.ranks.resize(window.len(), Rank { earliest: 0, height: 0, room: 0, load: NO_LOAD, awaited: 0 });
         for (index, node) in graph.web.nodes.iter().enumerate().rev() {
-            let (own, result) = (&mut self.ranks[index], &routine.ops[window.start + index].args[0]);
-            if result.variable().is_some() {
+            let (own, op) = (&mut self.ranks[index], &routine.ops[window.start + index]);
+            let has_result = op.args[0].variable().is_some();
+            if has_result || matches!(op.flag, Some((_, PredicateUse::Written))) {
                 own.height = own.height.max(node.timing.latency.into());
-                own.answer = if node.timing.pipe == Pipe::Sent as u8 { result.extent as i32 } else { 0 };
+            }
+            if has_result && node.timing.pipe == Pipe::Sent as u8 {
+                (own.room, own.load) = ((op.args[0].extent + op.args[1].extent) as i32, index as u16);
             }
             if is_early {
                 let arrivals = graph.values_of(index).map(|it| routine.variables[it.var.index()].arrival);
@@ -128,7 +134,7 @@ impl Lists {
                 self.has_inputs |= own.earliest > 0;
             }
             own.awaited = graph.web.edges_to(index).len() as u32;
-            let (height, load) = (own.height, if own.answer > 0 { index as u16 } else { own.load });
+            let (height, load) = (own.height, own.load);
             for edge in graph.web.edges_to(index) {
                 let earlier = &mut self.ranks[usize::from(edge.from)];
                 (earlier.height, earlier.load) =
@@ -156,14 +162,15 @@ fn arrange(
     ready.extend(ranks.iter().enumerate().filter(|it| it.1.awaited == 0).map(|(at, it)| candidate(graph, at, *it)));
     let (mut first, mut now, mut free) = (0, 0, [0; Pipe::ALL.len()]);
     let (right_of, mut last_right) = (|index: usize| (ops[index].it.rows > 0).then(|| &ops[index].args[2]), None);
-    let mut unloaded: i32 = ranks.iter().map(|it| it.answer).sum();
-    let (mut next_load, mut is_cramped) = (0, false);
+    // For each position and the end, the room of the loads before it that have not started.
+    let (mut unloaded, mut is_cramped) = ([0; WINDOW + 1], false);
+    let unloaded = &mut unloaded[..=window.len()];
+    (0..window.len()).for_each(|index| unloaded[index + 1] = unloaded[index] + ranks[index].room);
     while !ready.is_empty() {
-        next_load += (next_load..window.len()).take_while(|&it| is_issued[it] || ranks[it].answer == 0).count();
         let spare = (limits[0] - pressure[first][0]).max(0);
-        let kept = unloaded.min((limits[0] * LOADS_SHARES[0]).min(spare * LOADS_SHARES[1]) / 100);
+        let most_kept = (limits[0] * LOADS_SHARES[0]).min(spare * LOADS_SHARES[1]) / 100;
         let fits = |index: usize| {
-            let is_urgent = ranks[index].answer > 0 || usize::from(ranks[index].load) <= next_load;
+            let kept = unloaded[usize::from(ranks[index].load).min(window.len())].min(most_kept);
             // What it brings into use, and the part of that which outlasts it.
             let (mut new, mut lasting) = ([0; 2], [0; 2]);
             for value in graph.values_of(index).filter(|it| !it.is_live[0]) {
@@ -171,7 +178,7 @@ fn arrange(
                 add(&mut new);
                 value.stays(0).then_some(&mut lasting).into_iter().for_each(add);
             }
-            headroom.has(first..index, new, lasting, [if is_urgent { 0 } else { kept }, 0])
+            headroom.has(first..index, new, lasting, [kept, 0])
         };
         let start_of = |it: &Ready| it.earliest.max(free[usize::from(it.pipe)]).max(now);
         let mut best = (u64::MAX, 0);
@@ -180,14 +187,19 @@ fn arrange(
             let is_chained =
                 last_right.is_some() && it.earliest <= free[Pipe::Systolic as usize] && right_of(index) == last_right;
             let rank = u64::from(if is_chained { 0 } else { start_of(it) + 1 }) << u32::BITS | u64::from(it.turn);
-            if rank < best.0 && (index == first || fits(index)) {
+            if rank >= best.0 || index > first + FURTHEST_FILLER && ranks[index].load == NO_LOAD {
+                continue;
+            } else if index == first || fits(index) {
                 best = (rank, place);
-            } else if rank < best.0 {
-                is_cramped |= ranks[index].answer > 0 || ranks[index].load != NO_LOAD;
+            } else {
+                is_cramped |= ranks[index].load != NO_LOAD;
             }
         }
         let (start, index) = (start_of(&ready[best.1]), ready.swap_remove(best.1).index);
-        (last_right, unloaded) = (right_of(index), unloaded - ranks[index].answer);
+        last_right = right_of(index);
+        if let room @ 1.. = ranks[index].room {
+            unloaded[index + 1..].iter_mut().for_each(|it| *it -= room);
+        }
         headroom.take(first..index, graph.change(index, 0));
         graph.take(index, 0);
         let timing = graph.web.nodes[index].timing;

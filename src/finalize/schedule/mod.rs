@@ -5,5 +5,6 @@ mod headroom;
 mod latency;
 mod pressure;
 
+pub(super) use headroom::SPARE_FLAG_BYTES;
 pub(super) use latency::{Budget, hide_latency};
 pub(super) use pressure::relieve;

@@ -4,9 +4,11 @@ mod accumulators;
 mod copies;
 mod dropped;
 mod flatten;
+mod halves;
 mod invariants;
 mod moves;
 mod payloads;
+mod uses;
 
 pub(super) use accumulators::use_accumulators;
 pub(super) use flatten::flatten;
@@ -20,5 +22,6 @@ pub(super) fn tidy(builder: &mut Builder) {
     payloads::merge(builder, &mut is_dropped);
     let grf = builder.grf();
     moves::remove(&mut builder.routine, grf, &mut is_dropped);
+    halves::split(builder, &mut is_dropped);
     dropped::remove(&mut builder.routine.ops, is_dropped);
 }

@@ -1,73 +1,18 @@
 //! Removes moves within a block: one that repeats another, and one whose source could as well be made in its place.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::dropped::kept;
-use crate::finalize::code::{Arg, Control, Home, Op, Place, Routine, Var};
+use super::uses::{Use, Uses};
+use crate::finalize::code::{Arg, Home, Op, Place, Routine, Var};
 use crate::tables::ExtraBits;
 use crate::tables::native::NativeOpcode;
 
 /// A vector lives at most so many instructions longer for it.
 const REACH: usize = 48;
-/// A variable with more uses than this is left alone, which keeps the time linear.
-const MOST_USES: usize = 64;
-
-#[derive(Clone, Default)]
-struct Use {
-    at: usize,
-    bytes: Range<u32>,
-    is_write: bool,
-}
-
-/// Those of the variables that moves use, by variable and then by position.
-struct Uses {
-    all: Vec<Use>,
-    starts: Vec<usize>,
-}
-
-impl Uses {
-    fn of(Routine { variables, ops, .. }: &Routine, is_removed: &[bool]) -> Self {
-        let mut is_moved = vec![false; variables.len()];
-        for var in kept(ops, is_removed)
-            .filter(|it| it.1.is_move())
-            .flat_map(|it| &it.1.args[..2])
-            .filter_map(|it| it.variable())
-        {
-            is_moved[var.index()] = true;
-        }
-        let (mut found, mut starts) = (Vec::with_capacity(ops.len()), vec![0; variables.len() + 1]);
-        for (at, op) in kept(ops, is_removed) {
-            if op.may_use(&is_moved) {
-                op.each_access(variables, |it| {
-                    if is_moved[it.var.index()] {
-                        found.push((it.var, Use { at, bytes: it.hull(), is_write: it.is_write }));
-                    }
-                });
-            }
-            if let Control::Forget(var) = op.control {
-                found.push((var, Use { at, bytes: 0..u32::MAX, is_write: true }));
-            }
-        }
-        found.iter().for_each(|it| starts[it.0.index()] += 1);
-        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut all = vec![Use::default(); found.len()];
-        for (var, own) in found.into_iter().rev() {
-            starts[var.index()] -= 1;
-            all[starts[var.index()]] = own;
-        }
-        Self { all, starts }
-    }
-
-    fn get(&self, var: Var) -> &[Use] {
-        &self.all[self.starts[var.index()]..self.starts[var.index() + 1]]
-    }
-}
 
 /// A write of the thread's state can change how a move rounds.
-fn ends_block(op: &Op) -> bool {
+pub(super) fn ends_block(op: &Op) -> bool {
     op.ends_block() || matches!(op.args[0].place, Place::Architecture(_)) && op.it.opcode != NativeOpcode::Mul
 }
 
@@ -155,11 +100,7 @@ fn repeats(Routine { variables, ops, .. }: &Routine, uses: &Uses, is_removed: &m
 /// The instruction that makes just what the move at a position copies, for it alone, and could write the copy instead.
 fn maker(ops: &[Op], uses: &Uses, at: usize, grf: u32) -> Option<usize> {
     let (op, [to, from, ..]) = (&ops[at], ops[at].args);
-    let meeting = |arg: Arg| {
-        let (all, bytes) = (uses.get(arg.variable()?), arg.hull(op.it.lanes));
-        (all.len() <= MOST_USES)
-            .then(|| all.iter().filter(move |it| it.bytes.start < bytes.end && bytes.start < it.bytes.end))
-    };
+    let meeting = |arg: Arg| uses.meeting(arg, op.it.lanes);
     let keeps_bits = to.ty == from.ty && !from.is_modified() && to.place != from.place;
     let is_alike = to.region == from.region && to.offset % grf == from.offset % grf;
     let [write, _] = meeting(from).filter(|_| keeps_bits && is_alike)?.take(3).collect::<SmallVec<[_; 3]>>()[..] else {

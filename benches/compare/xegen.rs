@@ -1,5 +1,6 @@
 //! Our side of the comparison.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -58,12 +59,11 @@ pub fn backend_seconds(program: &Program, module: &Path) -> Result<f64> {
     measure::quickest(program, |seconds| *seconds, || Ok(times(&dump, "visa", &["/timings_ms/backend"])?[0]))
 }
 
-/// The vISA of a kernel, among the files that a compilation wrote.
-fn visa_of(kernel: &str, folder: &Path) -> Result<String> {
+/// The vISA that a compilation wrote, by the kernels' names.
+fn listings(folder: &Path) -> Result<HashMap<String, String>> {
     let texts = fs::read_dir(folder)?.map(|entry| fs::read_to_string(entry?.path()));
-    let heading = format!(".kernel \"{kernel}\"");
-    let found = texts.collect::<std::io::Result<Vec<_>>>()?.into_iter().find(|text| text.contains(&heading));
-    Ok(found.ok_or(format!("no vISA for `{kernel}`"))?)
+    let named = |text: String| Some((text.split_once(".kernel \"")?.1.split_once('"')?.0.to_owned(), text));
+    Ok(texts.collect::<std::io::Result<Vec<_>>>()?.into_iter().filter_map(named).collect())
 }
 
 /// Our code for each of `theirs`, at the same width.
@@ -77,15 +77,17 @@ pub fn kernels(program: &Program, theirs: &[Kernel]) -> Result<Vec<Kernel>> {
         return Err(format!("xegen made {} kernels, and IGC {}", chosen.len(), theirs.len()).into());
     }
 
-    let (mut widths, mut files) = (Vec::new(), Vec::new());
+    let (mut widths, mut files, mut texts) = (Vec::new(), Vec::new(), HashMap::new());
+    texts.insert(own.clone(), listings(&own)?);
     for Kernel { name, simd, .. } in theirs {
         let width = chosen.iter().find(|choice| choice.name == *name).ok_or(format!("no kernel `{name}`"))?.simd;
         let written = if width == *simd { own.clone() } else { outputs.path().join(simd.to_string()) };
-        if !written.exists() {
+        if !texts.contains_key(&written) {
             output(compile(program, &written).args(["--simd", &simd.to_string()]))?;
+            texts.insert(written.clone(), listings(&written)?);
         }
         let file = measure::listing(&folder, name);
-        fs::write(&file, visa_of(name, &written)?)?;
+        fs::write(&file, texts[&written].get(name).ok_or(format!("no vISA for `{name}`"))?)?;
         widths.push(width);
         files.push(file);
     }

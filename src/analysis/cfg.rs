@@ -12,15 +12,12 @@ pub(crate) struct Predecessors {
 
 impl Predecessors {
     pub fn of(function: &Function) -> Self {
-        let mut starts = vec![0; function.blocks.len() + 1];
-        for target in function.blocks.ids().flat_map(|block| function.successors(block)) {
-            starts[target.index()] += 1;
-        }
         let mut total = 0;
-        for start in &mut starts {
-            total += *start;
-            *start = total;
-        }
+        let end = |&count: &u32| {
+            total += count;
+            total
+        };
+        let mut starts: Vec<_> = arrivals(function).values().chain([&0]).map(end).collect();
         let mut sources = vec![Block::default(); total as usize];
         for block in function.blocks.ids().rev() {
             for target in function.successors(block) {

@@ -2,6 +2,7 @@
 
 use crate::ir::{Block, Function, IdMap};
 
+#[derive(Clone)]
 pub(crate) struct Loops {
     innermost: IdMap<Block, Option<Block>>,
     outermost: IdMap<Block, Option<Block>>,

@@ -1,6 +1,7 @@
 //! The questions that generated matchers ask about values, the predicates of `isa-defs/rules` included.
 
 use super::known_bits;
+use super::uniformity::is_plainly_uniform;
 use crate::ir::{Argument, ArgumentKind, Flags, Function, Input, Op, Value};
 use crate::tables::Platform;
 
@@ -120,7 +121,11 @@ pub(crate) trait Matcher {
     }
 
     fn is_given(&self, value: Value) -> bool {
-        self.is_constant(value) || matches!(self.function().input_of(value), Some(Input::Argument { .. }))
+        is_plainly_uniform(self.function(), value)
+    }
+
+    fn uniform_dword(&self, value: Value) -> bool {
+        if self.is_constant(value) { self.long_constant(value) } else { self.is_uniform(value) }
     }
 
     fn is_scalar(&self, value: Value) -> bool {

@@ -7,6 +7,9 @@ use super::{Dominators, Loops, Predecessors, homes};
 use crate::ir::{Block, Edge, Exit, Flags, Function, Id, IdMap, ImplicitArg, Input, Node, Op, Value};
 use crate::tables::{Effect, Mark, Spread, UniformIf};
 
+const PLAIN_DEPTH: u32 = 6;
+
+#[derive(Clone)]
 pub(crate) struct Uniformity {
     varying: IdMap<Value, bool>,
     divergent_block: IdMap<Block, bool>,
@@ -163,6 +166,23 @@ impl Uniformity {
             UniformIf::AnyOf(indices) => indices.iter().all(|&index| varies(&operands[usize::from(index)])),
         }
     }
+}
+
+/// Whether the few operations above a value show that it is uniform, unless lanes leave a loop with it on different trips.
+pub(super) fn is_plainly_uniform(function: &Function, value: Value) -> bool {
+    fn within(function: &Function, value: Value, depth: u32) -> bool {
+        let (node, operands) = (&function[value], function.operands(value));
+        match node.op {
+            Op::Constant | Op::Input => !varies_from_the_start(function, node, Spread::Thread),
+            op => {
+                depth > 0
+                    && matches!(op.uniform_if(), UniformIf::AllOperands)
+                    && !operands.is_empty()
+                    && operands.iter().all(|&operand| within(function, operand, depth - 1))
+            }
+        }
+    }
+    within(function, value, PLAIN_DEPTH)
 }
 
 #[inline(never)]

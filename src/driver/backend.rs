@@ -5,18 +5,28 @@ use std::time::Instant;
 use super::explain::{Explanation, explain};
 use super::timings::{Stages, timed};
 use super::width::{self, Width};
-use crate::analysis::CallGraph;
+use crate::analysis::{CallGraph, Uniformity};
 use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
 use crate::options::{Options, Registers, Switch};
-use crate::passes::{self, Frame, Loads, local_ids, locks};
+use crate::passes::{self, Frame, local_ids, locks};
 use crate::tables::{Feature, FiredRules, Mark, Opcode};
 use crate::visa::{self, AttributeValue, FinalizerOption};
 use crate::zeinfo::{self, Facts, Payload};
 
 /// Keeps a thread's part of the private buffer within 32 bits.
 const MOST_PRIVATE_BYTES: u64 = 1 << 26;
+
+type Need = fn(&Plan, &ir::Kernel, &Options) -> bool;
+type Relief = fn(&mut ir::Function, &mut Uniformity);
+
+/// What is tried in turn on a function that takes too many registers. Each is a guess, which can also make it take more.
+const RELIEFS: [(Need, Relief); 3] = [
+    (width::is_crowded, passes::reorder),
+    (width::overflows, passes::recompute_values),
+    (width::overflows, passes::interleave_chains),
+];
 
 pub(crate) struct CompiledKernel {
     pub name: String,
@@ -114,13 +124,16 @@ impl Job<'_> {
                     .map_err(|fault| self.refuse(fault))
             };
             let mut plan = plan_of(&function, uniformity)?;
-            if width::is_crowded(&plan, self.kernel, self.options) {
-                passes::reorder(&mut function, &mut plan.uniformity, Loads::InOrder);
-                plan = plan_of(&function, plan.uniformity)?;
-            }
-            if width::overflows(&plan, self.kernel, self.options) {
-                passes::recompute_values(&mut function, &mut plan.uniformity);
-                plan = plan_of(&function, plan.uniformity)?;
+            for (is_needed, relieve) in RELIEFS {
+                if !is_needed(&plan, self.kernel, self.options) {
+                    continue;
+                }
+                let (mut other, mut uniformity) = (function.clone(), plan.uniformity.clone());
+                relieve(&mut other, &mut uniformity);
+                let other_plan = plan_of(&other, uniformity)?;
+                if !width::is_worse(&other_plan, &plan, self.kernel, self.options) {
+                    (function, plan) = (other, other_plan);
+                }
             }
             Ok(Routine { id, function, plan, is_on_stack: on_stack.contains(&id) })
         };

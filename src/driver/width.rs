@@ -120,9 +120,19 @@ pub(super) fn is_crowded(plan: &Plan, kernel: &Kernel, options: &Options) -> boo
     registers_for(plan.pressure.peak(lanes).0, platform) > platform.grf_count() * 3 / 4
 }
 
-/// Whether it would take more than there are at the narrowest.
+/// Whether it would take more than there are at the narrowest, or a few more at another width short of the widest.
 pub(super) fn overflows(plan: &Plan, kernel: &Kernel, options: &Options) -> bool {
-    registers_for(plan.pressure.peak(narrowest(kernel, options)).0, options.platform) > budget(options)
+    let (needed, budget) = (|lanes| registers_for(plan.pressure.peak(lanes).0, options.platform), budget(options));
+    let is_free = kernel.required_sub_group_size.or(options.simd).is_none();
+    let mut middling = free_widths(kernel, options).iter().rev().skip(1);
+    needed(narrowest(kernel, options)) > budget
+        || is_free && middling.any(|&lanes| (budget + 1..=budget * 5 / 4).contains(&needed(lanes)))
+}
+
+/// Whether another order takes clearly more registers. A few more may be the price of fewer flags.
+pub(super) fn is_worse(other: &Plan, plan: &Plan, kernel: &Kernel, options: &Options) -> bool {
+    let [other, known] = [other, plan].map(|it| it.pressure.peak(narrowest(kernel, options)).0);
+    other > known + known / 16
 }
 
 /// The width that the kernel or the user asks for, and which of them it is.

@@ -7,6 +7,8 @@ use crate::ir::{Scalar, Value};
 use crate::tables::{Condition, Opcode, Type};
 use crate::visa::{Exec, Operand, Region, Register, build};
 
+const BATCH_REGISTERS: u32 = 4;
+
 /// A way to combine two numbers.
 #[derive(Clone, Copy)]
 struct Combiner {
@@ -95,6 +97,48 @@ impl Emitter<'_> {
         }
     }
 
+    /// Combines all lanes of each element of a vector, in the order that `reduce` has. The elements are a power of two.
+    pub(super) fn reduce_jointly(&mut self, values: Value, code: Value) {
+        let Some(combiner) = self.combiner(values, code) else { return };
+        let (values, simd, ty) = (self.arg(values), self.simd, combiner.ty);
+        let (count, lanes) = (values.count(), u16::from(simd));
+        // The first step takes a few elements at a time, which bounds its registers.
+        let batch =
+            (BATCH_REGISTERS * self.platform.grf_bytes() / ty.bytes() / u32::from(simd)).clamp(1, count.into()) as u16;
+        let mut block = self.temporary(ty, count * lanes / 2, true);
+        for first in (0..count).step_by(batch.into()) {
+            let own = self.temporary(ty, batch * lanes, true);
+            for index in 0..batch {
+                self.across(
+                    Opcode::Mov,
+                    simd,
+                    &[own.element(index * lanes).run(0, 1), Arg::immediate(combiner.identity, ty)],
+                );
+            }
+            self.move_lanes(own, values.elements(first, batch).part(ty, 0), true, false);
+            self.halve(combiner, block.element(first * lanes / 2), own, simd / 2);
+        }
+        for run in (0..simd.ilog2() - 1).rev().map(|level| 1 << level) {
+            let halved =
+                if run == 1 { self.result().part(ty, 0) } else { self.temporary(ty, count * u16::from(run), true) };
+            self.halve(combiner, halved, block, run);
+            block = halved;
+        }
+    }
+
+    /// Combines each run of a block with the one after it.
+    fn halve(&mut self, Combiner { opcode, ty, .. }: Combiner, halved: Arg, block: Arg, run: u8) {
+        // A source spans twice its elements, and at most two registers.
+        let total = block.count() / 2;
+        let size = total.min((self.platform.grf_bytes() / ty.bytes()) as u16);
+        let region = if u16::from(run) >= size { [1, 1, 0] } else { [2 * run, run, u8::from(run > 1)] };
+        for first in (0..total).step_by(size.into()) {
+            let start = first + first / u16::from(run) * u16::from(run);
+            let [lower, upper] = [0, run].map(|half| block.element(start + u16::from(half)).in_region(region));
+            self.across(opcode, size as u8, &[halved.element(first).run(0, 1), lower, upper]);
+        }
+    }
+
     /// Combines the lanes of each cluster up to each one, or up to the one before it.
     pub(super) fn scan(&mut self, value: Value, code: Value, cluster: Value, inclusive: Value) {
         let (simd, cluster, is_shifted) = (self.simd, self.lanes_in(cluster), self.signed(inclusive) == 0);
@@ -137,6 +181,14 @@ impl Emitter<'_> {
         lanes.clamp(1, self.simd.into()).next_power_of_two() as u8
     }
 
+    fn combiner(&mut self, value: Value, code: Value) -> Option<Combiner> {
+        let combiner = Combiner::new(self.function[code].immediate, self.function[value].ty.scalar);
+        if combiner.is_none() {
+            self.fail("its operator does not apply to its type");
+        }
+        combiner
+    }
+
     fn planes(&mut self, combiner: Combiner, count: u8) -> Planes {
         match combiner.is_split() {
             true => Planes([(); 2].map(|()| self.temporary(Type::Ud, count.into(), true))),
@@ -146,10 +198,7 @@ impl Emitter<'_> {
 
     /// The live lanes' values in blocks, after `margin` blocks' worth of the identity.
     fn gather_operands(&mut self, value: Value, code: Value, margin: u16) -> Option<(Combiner, Planes)> {
-        let Some(combiner) = Combiner::new(self.function[code].immediate, self.function[value].ty.scalar) else {
-            self.fail("its operator does not apply to its type");
-            return None;
-        };
+        let combiner = self.combiner(value, code)?;
         let (value, simd) = (self.arg(value), self.simd);
         let (value, planes) = (self.plain(value), self.planes(combiner, simd * (1 + margin as u8)));
         for (plane, half) in planes.each() {

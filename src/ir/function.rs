@@ -93,6 +93,14 @@ pub enum Input {
 pub struct Slot {
     pub bytes: u64,
     pub align: u32,
+    /// The copies of the lanes take turns after so many bytes, unless each is in one piece.
+    pub granule: Option<u32>,
+}
+
+impl Slot {
+    pub fn new(bytes: u64, align: u32) -> Self {
+        Self { bytes, align, granule: None }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,9 +1,11 @@
 //! Transformations of our IR, between import and selection.
 
+mod abreast;
 mod counters;
 mod dead_code;
 mod dpas_scan;
 mod guards;
+mod joint_reductions;
 mod local_arguments;
 pub(crate) mod local_ids;
 mod long_vectors;
@@ -24,7 +26,7 @@ pub(crate) use local_arguments::place_local_arguments;
 pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
-pub(crate) use schedule::Loads;
+use schedule::Loads;
 pub(crate) use soft_double::emulate_doubles;
 pub(crate) use structure::structure;
 
@@ -57,6 +59,9 @@ pub(crate) fn legalize(
         if has_surfaces {
             memory::surfaces::narrow(function, &origins, options);
         }
+        if optimizes && !options.keeps_variables() {
+            memory::interleave::slots(function, &origins);
+        }
         if has_new_parameters {
             structure(function);
         }
@@ -84,6 +89,9 @@ pub(crate) fn legalize(
         memory::uniform_atomics::combine(function, platform);
         memory::merge::merge(function);
     }
+    if optimizes && !function.has_unmasked_region {
+        joint_reductions::join(function);
+    }
     memory::private::place(function, frame, options);
     memory::split::legalize(function, platform);
     if has_surfaces {
@@ -101,11 +109,19 @@ pub(crate) fn legalize(
     if optimizes && !function.has_unmasked_region {
         counters::step_last(function);
     }
-    Ok(spread::across_divergent_exits(function))
+    let mut uniformity = spread::across_divergent_exits(function);
+    if optimizes && !function.has_unmasked_region {
+        sink::past_loads(function, &mut uniformity);
+    }
+    Ok(uniformity)
 }
 
 /// Reorders a legal function so that it needs fewer registers, at some cost in the latency that it hides.
-pub(crate) fn reorder(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
+pub(crate) fn reorder(function: &mut Function, uniformity: &mut Uniformity) {
+    reorder_with(function, uniformity, Loads::InOrder);
+}
+
+fn reorder_with(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
     // A value must stay on its side of such a region's bounds.
     if function.has_unmasked_region {
         return;
@@ -119,5 +135,12 @@ pub(crate) fn recompute_values(function: &mut Function, uniformity: &mut Uniform
     sink::repeat_vectors(function, uniformity);
     dead_code::remove(function);
     *uniformity = Uniformity::of(function);
-    reorder(function, uniformity, Loads::Late);
+    reorder_with(function, uniformity, Loads::Late);
+}
+
+/// For one that would still spill: lets its chains of arithmetic advance together.
+pub(crate) fn interleave_chains(function: &mut Function, _: &mut Uniformity) {
+    if !function.has_unmasked_region {
+        abreast::order(function);
+    }
 }

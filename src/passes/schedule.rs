@@ -12,7 +12,7 @@ const FLAG_WEIGHT: u32 = 6;
 const NO_LINK: u32 = u32::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Loads {
+pub(super) enum Loads {
     InOrder,
     /// A load too waits until something needs it, or until the next write.
     Late,

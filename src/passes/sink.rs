@@ -7,6 +7,7 @@ use xegen_macros::pattern;
 use super::schedule::weight;
 use crate::analysis::{Dominators, Predecessors, Uniformity, use_counts};
 use crate::ir::{Block, Function, Id, IdMap, Node, Op, Type, Value};
+use crate::tables::Effect;
 
 /// How many blocks are tried for one that lies on every way to a value's own.
 const LONGEST_SEARCH: usize = 16;
@@ -21,13 +22,35 @@ pub(super) fn between_blocks(function: &mut Function, uniformity: &mut Uniformit
         (Node { op: Op::Intrinsic(_), ty: Type { count: 4, .. }, .. }, all) => all / 4 * uses[value].min(4),
         (_, all) => all,
     };
-    let weights = function.nodes.ids().map(weigh).collect();
+    let weights: Weights = function.nodes.ids().map(weigh).collect();
     let dominators = Dominators::of(function, &Predecessors::of(function));
-    toward_uses(function, uniformity, &dominators, &weights);
+    toward_uses(function, uniformity, &dominators, |function, _, value| pays(function, |it| weights[it], value));
     toward_operands(function, uniformity, &dominators, &weights, uses);
 }
 
-fn toward_uses(function: &mut Function, uniformity: &mut Uniformity, dominators: &Dominators, weights: &Weights) {
+/// Moves down only what is made of a load, so that the thread goes on to the loads of later blocks before it waits.
+pub(super) fn past_loads(function: &mut Function, uniformity: &mut Uniformity) {
+    let is_load = |function: &Function, value: Value| function[value].op.effect() == Effect::Reads;
+    let mut loading = function.blocks.values().filter(|block| block.body.iter().any(|&it| is_load(function, it)));
+    if loading.nth(1).is_none() {
+        return;
+    }
+    let mut is_loaded = IdMap::filled(function.nodes.len(), false);
+    for value in function.instructions() {
+        is_loaded[value] = is_load(function, value) || function.operands(value).iter().any(|&it| is_loaded[it]);
+    }
+    let dominators = Dominators::of(function, &Predecessors::of(function));
+    toward_uses(function, uniformity, &dominators, |function, uniformity, value| {
+        is_loaded[value] && pays(function, |it| weight(function, uniformity, it), value)
+    });
+}
+
+fn toward_uses(
+    function: &mut Function,
+    uniformity: &mut Uniformity,
+    dominators: &Dominators,
+    may_move: impl Fn(&Function, &Uniformity, Value) -> bool,
+) {
     // The block that dominates all the uses seen so far. Users come first, so they have moved already.
     let mut needed: IdMap<Value, Option<Block>> = IdMap::filled(function.nodes.len(), None);
     let note = |needed: &mut Option<Block>, block| {
@@ -38,7 +61,7 @@ fn toward_uses(function: &mut Function, uniformity: &mut Uniformity, dominators:
         function[block].terminator.uses().for_each(|operand| note(&mut needed[operand], block));
         for &value in function[block].body.iter().rev() {
             let mut target = needed[value]
-                .filter(|&target| target != block && pays(function, |it| weights[it], value))
+                .filter(|&target| target != block && may_move(function, uniformity, value))
                 .unwrap_or(block);
             while target != block && uniformity.loops.innermost(target) != uniformity.loops.innermost(block) {
                 target = dominators.parent(target);

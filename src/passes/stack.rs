@@ -89,7 +89,7 @@ fn prepare_arrays(function: &mut Function) -> Option<Value> {
     let is_about_stack = |op| matches!(op, Op::StackAllocate | Op::StackSave | Op::StackRestore);
     function.nodes.values().find(|node| is_about_stack(node.op))?;
     if function.nodes.values().any(|node| node.op == Op::StackAllocate) {
-        return Some(function.add_slot(Slot { bytes: 8, align: 8 }));
+        return Some(function.add_slot(Slot::new(8, 8)));
     }
     let (mut substitution, nothing) = (Substitution::default(), function.constant(Type::I64, 0));
     function.rebuild_blocks(|out, value| {
@@ -187,7 +187,7 @@ impl Lowering<'_> {
         self.start = match self.conventions.get(&id) {
             Some(convention) => Some(self.enter(out, convention)),
             None => (calls || self.cell.is_some()).then(|| {
-                let slot = Slot { bytes: self.stack.bytes + self.stack.margin, align: STACK_ALIGN as u32 };
+                let slot = Slot::new(self.stack.bytes + self.stack.margin, STACK_ALIGN as u32);
                 let top = self.stack.is_in_memory.then(|| out.function.add_slot(slot));
                 Start { top, room: out.literal(Type::I32, self.stack.bytes) }
             }),

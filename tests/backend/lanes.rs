@@ -130,3 +130,43 @@ fn a_sub_group_sees_its_own_stores_without_a_fence_message() {
     let expected = (0..64).map(|i| 3 * ((i ^ 1) + 1000 * (i ^ 2)));
     Program::opencl(source("sub_group")).launch("k", 64, 64).input([0; 64]).expect(expected).passes_on(TARGETS);
 }
+
+/// Thirteen sums make groups of 8, 4 and 1. The last sub-group is short, and some lanes are off.
+#[test]
+fn reductions_side_by_side_give_what_each_would_alone() {
+    const ITEMS: i32 = 45;
+    let reduce = |name: &str, ty: &str, count: i32| -> String {
+        let lines = |line: &dyn Fn(i32) -> String| (0..count).map(line).collect::<String>();
+        let made = lines(&|at| {
+            format!("{ty} v{at} = sub_group_non_uniform_reduce_{name}(({ty})((i * {}) % 19 - 9));", at + 2)
+        });
+        format!("{{ {made} {} }}", lines(&|at| format!("all = all * 3 + (int)v{at};")))
+    };
+    type Fold = fn(i32, i32) -> i32;
+    let kinds: [(&str, &str, i32, Fold); 4] = [
+        ("add", "float", 13, |a, b| a + b),
+        ("max", "int", 2, i32::max),
+        ("min", "uint", 4, |a, b| (a as u32).min(b as u32) as i32),
+        ("xor", "int", 8, |a, b| a ^ b),
+    ];
+    let body: String = kinds.iter().map(|it| reduce(it.0, it.1, it.2)).collect();
+    for (platform, width) in [("tgllp", 8), ("dg2", 16), ("dg2", 32), ("bmg", 16), ("bmg", 32)] {
+        let expected = |item: i32| {
+            let lanes = || (0..ITEMS).filter(|i| i / width == item / width && i % 5 != 2);
+            let total = |at: i32, fold: Fold| lanes().map(|i| i * (at + 2) % 19 - 9).reduce(fold).unwrap();
+            let totals = kinds.iter().flat_map(|it| (0..it.2).map(|at| total(at, it.3)));
+            if item % 5 == 2 { 0 } else { totals.fold(0i32, |all, it| all.wrapping_mul(3).wrapping_add(it)) }
+        };
+        Program::opencl(format!(
+            "kernel void k(global uint *out) {{
+                int i = get_global_id(0);
+                uint all = 0;
+                if (i % 5 != 2) {{ {body} }}
+                out[i] = all;
+            }}"
+        ))
+        .launch("k", ITEMS as usize, ITEMS as usize)
+        .expect((0..ITEMS).map(|item| expected(item) as u32))
+        .passes_on(&[&format!("{platform} --simd {width}")]);
+    }
+}

@@ -20,6 +20,7 @@ mod launch;
 #[path = "../intrinsic_values/levels.rs"]
 mod levels;
 mod memory;
+mod orders;
 mod stack;
 #[allow(dead_code)]
 #[path = "../frontend/support.rs"]

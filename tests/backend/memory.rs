@@ -185,3 +185,34 @@ fn a_crowded_kernel_updates_loaded_vectors_in_place() {
         Program::opencl(source).launch("k", 32, 32).input(0..96).expect(expected).passes_on(&["dg2 --simd 32"]);
     }
 }
+
+/// Too large for registers. The structs have wide and narrow fields, and one array is reached through a moving pointer.
+#[test]
+fn interleaved_private_arrays_keep_each_lanes_values() {
+    let source = "typedef struct { long wide; int narrow, pair[2]; } record;
+        kernel void k(global long *out, int count) {
+            int i = get_global_id(0), words[100] = {0};
+            float4 vectors[40];
+            record records[40];
+            for (int *at = words + 50, left = count; left > 0; left--) *at++ = i * left;
+            for (int at = 0; at < count; at++) {
+                vectors[at] = (float4)(at, i, at * i, 1);
+                records[at] = (record){(long)i << 33 | at, at - i, {at, i}};
+            }
+            record copy = records[i % count];
+            float4 chosen = vectors[i * 7 % count];
+            out[i] = words[i * 2] + copy.wide + copy.narrow * records[count - 1].pair[i & 1] + (int)(chosen.x + chosen.z * chosen.w);
+        }";
+    let expected = (0..45i64).map(|i| {
+        let (word, record, vector) =
+            (if (50..90).contains(&(2 * i)) { i * (90 - 2 * i) } else { 0 }, i % 40, i * 7 % 40);
+        word + (i << 33 | record) + (record - i) * [39, i][i as usize % 2] + vector + vector * i
+    });
+    let targets: Vec<_> = TARGETS.iter().map(|it| format!("{it} --no-checks")).collect();
+    let mut program = Program::opencl(source);
+    program
+        .launch("k", 45, 45)
+        .expect(expected)
+        .value(40)
+        .passes_on(&targets.iter().map(String::as_str).collect::<Vec<_>>());
+}

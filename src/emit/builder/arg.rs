@@ -192,10 +192,15 @@ impl Arg {
         }
     }
 
-    /// Of a float.
     pub fn absolute(self) -> Self {
         match self {
-            Self::Immediate { bits, ty } => Self::immediate(bits & !(1 << (8 * ty.bytes() - 1)), ty),
+            Self::Immediate { bits, ty } if ty.is_signed() || ty.is_float() => {
+                if bits >> (8 * ty.bytes() - 1) == 1 {
+                    self.negated()
+                } else {
+                    self
+                }
+            }
             _ => self.map(|reg| Reg { modifier: Modifier::Abs, ..reg }),
         }
     }

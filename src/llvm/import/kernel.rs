@@ -232,7 +232,7 @@ impl Importer<'_, '_> {
     pub(super) fn private_copy(&mut self, parameter: Val, original: Target, ty: Ty) {
         let (bytes, align) = (self.context.layout.stride(ty), self.context.layout.alignment(ty).max(16));
         let (address, length) =
-            (self.function.add_slot(Slot { bytes: bytes.max(1), align }), self.constant(Type::I64, bytes));
+            (self.function.add_slot(Slot::new(bytes.max(1), align)), self.constant(Type::I64, bytes));
         self.transfer(Target::memory(address, space::PRIVATE, align), Source::Copy(original), length);
         self.define(parameter, &[address]);
     }

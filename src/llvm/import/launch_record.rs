@@ -15,7 +15,7 @@ impl Importer<'_, '_> {
     /// Gives the addresses of the structure and of its table of local ids, which only has this thread's rows.
     pub(super) fn write_launch_record(&mut self) -> (Value, Value) {
         use ImplicitArg::*;
-        let (record, table) = (self.function.add_slot(Slot { bytes: RECORD_BYTES, align: 16 }), self.write_local_ids());
+        let (record, table) = (self.function.add_slot(Slot::new(RECORD_BYTES, 16)), self.write_local_ids());
         let (width, dimensions) = (self.emit(Op::SimdWidth, Type::I32, &[]), self.function.implicit(WorkDimensions, 0));
         let size = self.constant(Type::I16, RECORD_BYTES);
         let [dimensions, width] = [dimensions, width].map(|value| self.resize(value, Type::I8, false));
@@ -44,7 +44,7 @@ impl Importer<'_, '_> {
     }
 
     fn write_local_ids(&mut self) -> Value {
-        let slot = self.function.add_slot(Slot { bytes: ID_BYTES, align: 16 });
+        let slot = self.function.add_slot(Slot::new(ID_BYTES, 16));
         let (lane, width) = (self.emit(Op::LaneId, Type::I16, &[]), self.emit(Op::SimdWidth, Type::I32, &[]));
         let (before, column, row) = (self.times(lane, ID_BYTES), self.times(lane, 2), self.times(width, 2));
         let (rows, row) = (self.apply(Op::Sub, slot, before), self.apply_constant(Op::Umax, row, 32));

@@ -20,8 +20,7 @@ impl Importer<'_, '_> {
             other => return refuse(format!("this output of type {other}")),
         };
         let Some(pixels) = &mut self.pixels else { return Ok(()) };
-        let address =
-            *pixels.outputs.entry(output).or_insert_with(|| self.function.add_slot(Slot { bytes: 4, align: 4 }));
+        let address = *pixels.outputs.entry(output).or_insert_with(|| self.function.add_slot(Slot::new(4, 4)));
         self.access(variable(address), Op::Store, Type::VOID, &[value]);
         Ok(())
     }

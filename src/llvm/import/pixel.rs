@@ -19,7 +19,7 @@ const INTERPOLATIONS: [u64; 6] = [2, 3, 6, 4, 5, 7];
 impl Importer<'_, '_> {
     pub(super) fn begin_pixels(&mut self) -> Step {
         self.expect_feature(Feature::Graphics, "a pixel shader")?;
-        let (alive, end) = (self.function.add_slot(Slot { bytes: 4, align: 4 }), self.function.add_block());
+        let (alive, end) = (self.function.add_slot(Slot::new(4, 4)), self.function.add_block());
         let (mask, lane) = (self.function.implicit(ImplicitArg::PixelMask, 0), self.lane());
         let own = self.apply(Op::Lshr, mask, lane);
         let own = self.apply_constant(Op::And, own, 1);

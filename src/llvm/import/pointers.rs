@@ -21,7 +21,7 @@ impl Importer<'_, '_> {
         let is_once = self.context.from_igc || source.block() == source.block().function().entry();
         let Some(count) = source.operand(0).as_int().filter(|_| is_once) else { return self.allocate_on_stack(source) };
         let bytes = self.context.layout.stride(source.allocated_type()).saturating_mul(count);
-        let address = self.function.add_slot(Slot { bytes: bytes.max(1), align: source.alignment().max(1) });
+        let address = self.function.add_slot(Slot::new(bytes.max(1), source.alignment().max(1)));
         self.define(source, &[address]);
         Ok(())
     }

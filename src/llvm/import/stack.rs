@@ -54,7 +54,7 @@ impl Importer<'_, '_> {
         let own = self.frame_bytes(kernel);
         let bytes = private_bytes.min(u32::MAX.into()).max(own + LEAST_STACK_BYTES).next_multiple_of(STACK_ALIGN);
         // The lanes' copies of a slot lie side by side, so together they are the thread's stack.
-        let slot = self.function.add_slot(Slot { bytes, align: STACK_ALIGN as u32 });
+        let slot = self.function.add_slot(Slot::new(bytes, STACK_ALIGN as u32));
         let (lane, width) = (self.emit(Op::LaneId, Type::I16, &[]), self.emit(Op::SimdWidth, Type::I32, &[]));
         let (before, size, frame) = (self.times(lane, bytes), self.times(width, bytes), self.times(width, own));
         let start = self.apply(Op::Sub, slot, before);

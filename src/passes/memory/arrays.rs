@@ -8,7 +8,7 @@ use xegen_macros::build;
 use super::split::regroup;
 use super::{Origins, data_type, elements};
 use crate::analysis::{Dominators, Predecessors, Uniformity};
-use crate::ir::{Appender, Block, Build, Flags, Function, IdMap, Op, Scalar, Substitution, Type, Value};
+use crate::ir::{Appender, Block, Build, Function, IdMap, Op, Scalar, Substitution, Type, Value};
 
 /// The bytes of each lane that a function's arrays may take together.
 const MOST_BYTES: u64 = 256;
@@ -21,7 +21,6 @@ struct Array {
     scalar: Option<Scalar>,
     align: u32,
     is_scattered: bool,
-    escapes: bool,
     /// The block that dominates all its accesses.
     top: Option<Block>,
 }
@@ -34,8 +33,7 @@ pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins, roo
     }
     let predecessors = Predecessors::of(function);
     let dominators = Dominators::of(function, &predecessors);
-    let mut arrays: Vec<_> =
-        survey(function, origins, &dominators).into_iter().filter(|(_, array)| !array.escapes).collect();
+    let mut arrays: Vec<_> = survey(function, origins, &dominators).into_iter().collect();
     let bytes = |function: &Function, slot: Value| function.slots[function[slot].immediate as usize].bytes;
     arrays.sort_by_key(|&(slot, _)| bytes(function, slot));
     let mut taken = 0;
@@ -54,6 +52,7 @@ pub(in crate::passes) fn promote(function: &mut Function, origins: &Origins, roo
     taken > 0
 }
 
+/// The slots that do not escape.
 fn survey(function: &mut Function, origins: &Origins, dominators: &Dominators) -> BTreeMap<Value, Array> {
     let slots: Vec<_> = function.nodes.ids().filter(|&value| function[value].op == Op::Slot).collect();
     // What matters is whether the offset into a slot varies.
@@ -61,32 +60,18 @@ fn survey(function: &mut Function, origins: &Origins, dominators: &Dominators) -
     let uniformity = Uniformity::of(function);
     slots.iter().for_each(|&slot| function[slot].op = Op::Slot);
 
-    let fresh = Array { scalar: None, align: u32::MAX, is_scattered: false, escapes: false, top: None };
+    let fresh = Array { scalar: None, align: u32::MAX, is_scattered: false, top: None };
     let mut arrays: BTreeMap<_, _> = slots.into_iter().map(|slot| (slot, fresh)).collect();
+    origins.each_escape(function, |slot| _ = arrays.remove(&slot));
     for block in function.blocks.ids() {
-        let terminator = &function[block].terminator;
-        let edges =
-            terminator.edges.iter().flat_map(|edge| edge.arguments.iter().zip(&function[edge.target].parameters));
-        let lost = edges.filter(|&(&argument, &parameter)| origins.base(argument) != origins.base(parameter));
-        for &value in lost.map(|(argument, _)| argument).chain(&terminator.operands) {
-            if let Some(array) = origins.base(value).and_then(|slot| arrays.get_mut(&slot)) {
-                array.escapes = true;
-            }
-        }
-        for &user in &function[block].body {
-            for (place, &address) in function.operands(user).iter().enumerate() {
-                let Some(array) = origins.base(address).and_then(|slot| arrays.get_mut(&slot)) else { continue };
-                let node = &function[user];
-                match data_type(function, user).filter(|_| place == 0 && !node.flags.contains(Flags::VOLATILE)) {
-                    Some(ty) => {
-                        array.scalar = array.scalar.into_iter().chain([ty.scalar]).min_by_key(|scalar| scalar.bytes());
-                        array.align = array.align.min(1 << node.align_log2.min(3));
-                        array.is_scattered |= node.op == Op::Store && !uniformity.is_uniform(address);
-                        array.top = Some(array.top.map_or(block, |top| dominators.common(top, block)));
-                    }
-                    None => array.escapes |= origins.base(user) != origins.base(address),
-                }
-            }
+        for &access in &function[block].body {
+            let Some(ty) = data_type(function, access) else { continue };
+            let (node, address) = (&function[access], function.operand(access, 0));
+            let Some(array) = origins.base(address).and_then(|slot| arrays.get_mut(&slot)) else { continue };
+            array.scalar = array.scalar.into_iter().chain([ty.scalar]).min_by_key(|scalar| scalar.bytes());
+            array.align = array.align.min(1 << node.align_log2.min(3));
+            array.is_scattered |= node.op == Op::Store && !uniformity.is_uniform(address);
+            array.top = Some(array.top.map_or(block, |top| dominators.common(top, block)));
         }
     }
     // Each trip of a loop may read what the last one wrote.

@@ -3,6 +3,7 @@
 pub(super) mod arrays;
 pub(super) mod atomic_loops;
 pub(super) mod final_fence;
+pub(super) mod interleave;
 pub(crate) mod locks;
 pub(super) mod merge;
 pub(super) mod offsets;

@@ -1,6 +1,6 @@
 //! Which buffer or private slot each address points into. It needs addresses as imported: the pointer first in a sum.
 
-use crate::ir::{Function, Id, IdMap, Input, Op, Type, Value};
+use crate::ir::{Flags, Function, Id, IdMap, Input, Op, Terminator, Type, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -57,6 +57,23 @@ impl Origins {
             }
         }
         Self(origins)
+    }
+
+    /// Calls `visit` with the base of each address that goes where its origin is lost, or is put to any use but a load or a
+    /// store that may be changed.
+    pub fn each_escape(&self, function: &Function, mut visit: impl FnMut(Value)) {
+        for block in function.blocks.values() {
+            let Terminator { operands, edges, .. } = &block.terminator;
+            let passed = edges.iter().flat_map(|edge| edge.arguments.iter().zip(&function[edge.target].parameters));
+            let lost = passed.filter(|&(&argument, &parameter)| self.base(argument) != self.base(parameter));
+            lost.map(|it| it.0).chain(operands).filter_map(|&it| self.base(it)).for_each(&mut visit);
+            for &user in &block.body {
+                let node = &function[user];
+                let is_plain = matches!(node.op, Op::Load | Op::Store) && !node.flags.contains(Flags::VOLATILE);
+                let others = function.operands(user).iter().skip(is_plain.into()).filter_map(|&it| self.base(it));
+                others.filter(|&base| self.base(user) != Some(base)).for_each(&mut visit);
+            }
+        }
     }
 
     /// The input or the slot that `address` was computed from.

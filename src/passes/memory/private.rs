@@ -1,6 +1,7 @@
 //! Gives private memory its addresses, in the buffer that the driver allocates for all threads.
 //!
-//! A thread's part is the frame times the SIMD width. In it, each slot has the copies of all lanes side by side.
+//! A thread's part is the frame times the SIMD width. In it, each slot has the copies of all lanes side by side, or
+//! interleaved.
 
 use gimli::{DW_OP_mul, DW_OP_plus};
 use rustc_hash::FxHashMap;
@@ -21,7 +22,7 @@ pub(crate) struct Frame {
 
 const FRAME_ALIGN: u64 = 16;
 /// What that gives a slot, since there are at least 8 lanes. It is enough for any type of OpenCL C.
-const SLOT_ALIGN: u64 = 8 * FRAME_ALIGN;
+pub(super) const SLOT_ALIGN: u64 = 8 * FRAME_ALIGN;
 
 impl Frame {
     pub fn of<'a>(functions: impl Iterator<Item = &'a Function>) -> Self {
@@ -93,7 +94,7 @@ pub(in crate::passes) fn place(function: &mut Function, frame: &mut Frame, optio
     for value in slots {
         let slot = out.function.slots[out.function[value].immediate as usize];
         let start = build!(out, add(thread, zext::<I64>(mul(width, { frame.used }))));
-        let own = build!(out, add(start, zext::<I64>(mul(lane, { size(&slot) }))));
+        let own = build!(out, add(start, zext::<I64>(mul(lane, { slot.granule.map_or(size(&slot), u64::from) }))));
         substitution.replace(value, realign(out, own, &slot, SLOT_ALIGN));
         if options.keeps_variables() && slack(&slot, SLOT_ALIGN) == 0 {
             offsets.insert(

@@ -45,7 +45,7 @@ fn access_at(out: &mut Appender, model: Value, offset: u32, ty: Type, data: Opti
     access_like(out, model, address, ty, data, align.min(ty.scalar.bytes()))
 }
 
-fn load(out: &mut Appender, model: Value, pieces: &[Type]) -> Value {
+pub(super) fn load(out: &mut Appender, model: Value, pieces: &[Type]) -> Value {
     let (ty, mut offset, mut scalars) = (out.function[model].ty, 0, Vec::new());
     for &piece in pieces {
         let loaded = access_at(out, model, offset, piece, None);
@@ -56,7 +56,7 @@ fn load(out: &mut Appender, model: Value, pieces: &[Type]) -> Value {
     out.make(Op::Build, ty, &scalars)
 }
 
-fn store(out: &mut Appender, model: Value, pieces: &[Type]) {
+pub(super) fn store(out: &mut Appender, model: Value, pieces: &[Type]) {
     let scalars = elements(out, out.function.operand(model, 1));
     let wanted = pieces.iter().flat_map(|piece| std::iter::repeat_n(piece.scalar, piece.count.into()));
     let (scalars, mut offset, mut done) = (regroup(out, &scalars, wanted), 0, 0);

@@ -10,7 +10,7 @@ use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Kernel, Node, Op,
 use crate::options::Options;
 
 /// How far into an address its 64-bit operations are made again in 32 bits. The rest is cut short afterwards.
-const DEPTH: u32 = 6;
+pub(super) const DEPTH: u32 = 6;
 
 /// Gives such accesses an offset for an address, the flag `SURFACE`, and the argument's index as their immediate.
 pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, options: &Options) {
@@ -35,7 +35,8 @@ fn binding(function: &Function, index: u32, options: &Options) -> Option<u32> {
     function.kernel.as_ref()?.buffer_binding(index, options.is_bindless())
 }
 
-fn offset(out: &mut Appender, address: Value, base: Value, start: Value, depth: u32) -> Value {
+/// The low bits of an address, with `start` in place of its base.
+pub(super) fn offset(out: &mut Appender, address: Value, base: Value, start: Value, depth: u32) -> Value {
     match (out.function[address].op, out.function.operands(address)) {
         _ if address == base => start,
         (Op::Add, &[pointer, step]) if depth > 0 => {

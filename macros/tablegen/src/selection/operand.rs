@@ -74,6 +74,7 @@ impl Scope<'_> {
             (_, "run", _) => Cast::Run,
             (_, "repeated", _) => Cast::Repeated,
             (_, "u", _) => Cast::Unsigned,
+            (_, "abs", _) => Cast::Absolute,
             (_, "each", _) => Cast::Each,
             (_, "first", _) => Cast::First,
             (_, "storage", _) => Cast::Storage,
@@ -114,7 +115,7 @@ impl Scope<'_> {
             let bytes = |ty: usize| types[ty].values.first().and_then(|bytes| bytes.number());
             value = match (cast, value) {
                 (Cast::Each | Cast::First | Cast::Run | Cast::Repeated | Cast::At(_), _) => value,
-                (Cast::Block | Cast::Room | Cast::Lane(_) | Cast::Region(_), Value::Typed(_)) => value,
+                (Cast::Absolute | Cast::Block | Cast::Room | Cast::Lane(_) | Cast::Region(_), Value::Typed(_)) => value,
                 (Cast::From(_, typing, _), Value::Typed(_)) => self.typed(typing, instance)?,
                 (Cast::Dwords | Cast::Storage | Cast::Registers, Value::Typed(_)) => named("ud"),
                 (&Cast::Type(to), Value::Untyped) => Value::Typed(to),

@@ -37,6 +37,8 @@ pub(super) enum Cast {
     /// The same bytes, or the lowest of them, as this type.
     Type(usize),
     Unsigned,
+    /// Without its sign, by the modifier `(abs)`.
+    Absolute,
     /// With a copy for each lane, even where the value is uniform.
     Each,
     /// As the first live lane has it.

@@ -137,6 +137,7 @@ pub(super) fn operand(machine: &Machine, operand: &Operand) -> TokenStream {
                 quote!({ let arg = #code; e.reinterpreted(arg, Type::#to) })
             }
             Cast::Unsigned => quote!(#code.unsigned()),
+            Cast::Absolute => quote!(#code.absolute()),
             Cast::First => quote!({ let arg = #code; e.in_first_lane(arg) }),
             Cast::Dwords => quote!({ let arg = #code; e.dwords(arg) }),
             Cast::Storage => quote!({ let arg = #code; e.storage(arg) }),

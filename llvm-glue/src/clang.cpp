@@ -33,8 +33,8 @@ std::unique_ptr<llvm::MemoryBuffer> withLineBreak(llvm::StringRef contents, llvm
   return copy;
 }
 
-// It falls as calls nest.
-uintptr_t stackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+// It falls as calls nest. Inlined, it would miss what its caller has taken with `alloca`.
+[[gnu::noinline]] uintptr_t stackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
 
 class Includes final : public clang::PPCallbacks {
 public:
@@ -65,7 +65,7 @@ private:
 class Job final : public clang::ASTFrontendAction {
 public:
   // `onTooDeep` must not return.
-  Job(const Request &request, std::function<void()> onTooDeep)
+  Job(const Request &request, std::function<void(size_t most)> onTooDeep)
       : request(request), onTooDeep(std::move(onTooDeep)), sourceBytes(request.files[0].contents.length) {}
 
   llvm::Module *run() {
@@ -133,10 +133,12 @@ private:
     compiler.createSema(clang::TU_Complete, nullptr);
     clang::Sema &sema = compiler.getSema();
     parser = std::make_unique<clang::Parser>(compiler.getPreprocessor(), sema, false);
-    const uintptr_t deepest = stackPosition() - request.stackBytes;
-    compiler.getPreprocessor().setTokenWatcher([this, deepest](const clang::Token &) {
-      if (stackPosition() < deepest)
-        onTooDeep();
+    compiler.getPreprocessor().setTokenWatcher([this, start = stackPosition()](const clang::Token &token) {
+      using namespace clang::tok;
+      const bool branches = token.isOneOf(question, kw_if, kw_for, kw_while, kw_do, kw_switch);
+      const size_t most = branches ? request.branchStackBytes : request.stackBytes;
+      if (start - stackPosition() > most)
+        onTooDeep(most);
     });
     compiler.getPreprocessor().EnterMainSourceFile();
     parser->Initialize();
@@ -161,7 +163,7 @@ private:
   }
 
   const Request &request;
-  std::function<void()> onTooDeep;
+  std::function<void(size_t most)> onTooDeep;
   size_t sourceBytes;
   std::string messages;
   llvm::raw_string_ostream messageStream{messages};
@@ -179,8 +181,8 @@ private:
 class Guard final : public MemoryWatcher {
 public:
   explicit Guard(const Request &request)
-      : job(std::make_unique<Job>(request, [this] {
-          outcome->isTooDeep = true;
+      : job(std::make_unique<Job>(request, [this](size_t most) {
+          outcome->exceededStackBytes = most;
           stop();
         })) {}
 

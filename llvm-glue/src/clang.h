@@ -33,7 +33,7 @@ struct Request {
   size_t fileCount;
   const Function *functions;
   size_t functionCount;
-  size_t memoryBytes, memoryPerSourceByte, stackBytes;
+  size_t memoryBytes, memoryPerSourceByte, stackBytes, branchStackBytes;
   void *listener;
   void (*onInclude)(void *listener, Text path);
   void (*onMessages)(void *listener, Text messages);
@@ -41,8 +41,7 @@ struct Request {
 
 struct Outcome {
   llvm::Module *module;
-  size_t exceededBytes;
-  bool isTooDeep;
+  size_t exceededBytes, exceededStackBytes;
 };
 
 } // namespace xegen

@@ -33,13 +33,14 @@ pub struct File<'a> {
 }
 
 /// Clang is stopped when it holds more than `bytes`, and `per_source_byte` for each byte of the source files, or when
-/// its parser is `stack_bytes` deep.
+/// its parser is `stack_bytes` deep, or `branch_stack_bytes` at a condition or a loop.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MemoryLimit {
     pub bytes: usize,
     pub per_source_byte: usize,
     pub stack_bytes: usize,
+    pub branch_stack_bytes: usize,
 }
 
 #[derive(Default)]
@@ -49,8 +50,8 @@ pub struct Outcome {
     pub module: Option<std::ptr::NonNull<c_void>>,
     /// The limit on memory, if clang has passed it.
     pub exceeded_bytes: Option<std::num::NonZeroUsize>,
-    /// Whether it has passed that on its stack.
-    pub is_too_deep: bool,
+    /// The same for its stack.
+    pub exceeded_stack_bytes: Option<std::num::NonZeroUsize>,
 }
 
 #[derive(Default)]

@@ -125,17 +125,17 @@ fn loads_under_different_conditions_overlap() {
             int i = get_global_id(0); {} out[i] = 0{};
         }}",
         each(8, tap),
-        each(8, |at| format!(" + v{at} * {at}"))
+        each(8, |at| format!(" + v{at} * {at}.5f"))
     );
     let input = numbers(100);
     let term = |i: i32, at: i32| {
         let x = i + at * 16 - 3;
-        at * (input[if (0..100).contains(&x) { x } else { (x * x + 16) / (100 + at) % 100 } as usize] & 0xff)
+        (2 * at + 1) * (input[if (0..100).contains(&x) { x } else { (x * x + 16) / (100 + at) % 100 } as usize] & 0xff)
     };
-    let expected = (0..16).map(|i| (0..8).map(|at| term(i, at)).sum::<i32>());
+    let expected = (0..16).map(|i| (0..8).map(|at| term(i, at)).sum::<i32>() / 2);
     let mut program = Program::opencl(&source);
     program.launch("k", 16, 16).input(input.clone()).expect(expected).value(16).value(100).passes_on(TARGETS);
-    assert!(waits(&source, "bmg", "--arg width=16 --arg size=1000") < 2);
+    assert!(waits(&source, "bmg", "--arg width=16 --arg size=1000") < 3);
 }
 
 #[test]
@@ -169,11 +169,11 @@ fn loads_overlap_where_conditions_hold_the_flags() {
     let source = format!(
         "__attribute__((intel_reqd_sub_group_size(32))) kernel void k(global int *in, global int *out, int size) {{
             int i = get_global_id(0), sum = 0;
-            bool is_odd = i & 1;
-            for (int trip = 0; trip < size + i % 2; trip++) {{ {} sum = is_odd ? sum : -sum; }}
+            for (int trip = 0; trip < size + i % 2; trip++) {{ {} {} }}
             out[i] = sum;
         }}",
-        each(8, |at| format!("sum = sum * 3 + in[i + trip + {at} * 100];"))
+        each(8, |at| format!("sum = sum * 3 + in[i + trip + {at} * 100];")),
+        each(2, |at| format!("sum = i > {at} + 3 ? sum ^ 5 : -sum;"))
     );
     assert!(waits(&source, "dg2", "--arg size=0") < 3);
 }

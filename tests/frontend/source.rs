@@ -77,9 +77,12 @@ fn clang_keeps_its_deep_stack_at_any_depth() {
 
 #[test]
 fn what_nests_without_brackets_has_a_limit() {
-    for link in ["(int)", "- ", "*o = ", "*o ? 1 : ", "if (*o) ; else "] {
+    for (link, limit) in
+        [("(int)", 64), ("- ", 64), ("*o = ", 64), ("*o ? 1 : ", 4), ("if (*o) ; else ", 4), ("for (;;) ", 4)]
+    {
         let source = format!("kernel void k(global int *o) {{ {}1; }}", link.repeat(1_000_000));
-        xegen_on("k.cl", source, "compile k.cl -w -p bmg").failed_with(1, &["k.cl", "nests", "64 MiB of stack"]);
+        xegen_on("k.cl", source, "compile k.cl -w -p bmg")
+            .failed_with(1, &["k.cl", "nests", &format!("than {limit} MiB of stack")]);
     }
 }
 

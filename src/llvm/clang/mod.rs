@@ -4,6 +4,7 @@ mod assertions;
 mod headers;
 
 use std::ffi::CString;
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -22,8 +23,9 @@ const FIXED_OPTIONS: &str = "-triple spir64 -x cl -O2 -cl-kernel-arg-info -fdecl
     -fbracket-depth 256 -ferror-limit 19 -fno-caret-diagnostics -disable-pragma-debug-crash -discard-value-names \
     -D__OPENCL_VERSION__=300 -D__ENDIAN_LITTLE__=1";
 
-/// Macros can double a program again and again. Clang and LLVM take quadratic time for what nests.
-const MEMORY_LIMIT: MemoryLimit = MemoryLimit { bytes: 192 << 20, per_source_byte: 256, stack_bytes: 64 << 20 };
+/// Macros can double a program again and again. Clang and LLVM take quadratic time for what nests, and most for branches.
+const MEMORY_LIMIT: MemoryLimit =
+    MemoryLimit { bytes: 192 << 20, per_source_byte: 256, stack_bytes: 64 << 20, branch_stack_bytes: 4 << 20 };
 
 /// Where clang sees a program that is in memory. Its `#include` lines look there first, and must find nothing.
 const OWN_FOLDER: &str = "/<program>";
@@ -96,10 +98,10 @@ pub(super) fn compile(input: &Input, source: &[u8], options: &Options) -> Result
         limit: MEMORY_LIMIT,
     };
     let (module, compiled) = Module::from_clang(&job);
-    if let Some(mebibytes) = compiled.outcome.exceeded_bytes.map(|bytes| bytes.get() >> 20) {
+    let in_mebibytes = |bytes: NonZeroUsize| bytes.get() >> 20;
+    if let Some(mebibytes) = compiled.outcome.exceeded_bytes.map(in_mebibytes) {
         return Err(input.fault(&format!("with its macros expanded, it takes more than {mebibytes} MiB of memory")));
-    } else if compiled.outcome.is_too_deep {
-        let mebibytes = MEMORY_LIMIT.stack_bytes >> 20;
+    } else if let Some(mebibytes) = compiled.outcome.exceeded_stack_bytes.map(in_mebibytes) {
         return Err(input.fault(&format!("it nests so deeply that parsing takes more than {mebibytes} MiB of stack")));
     }
     let (errors, warnings) = sort_messages(&compiled.messages);

@@ -177,3 +177,21 @@ fn loads_overlap_where_conditions_hold_the_flags() {
     );
     assert!(waits(&source, "dg2", "--arg size=0") < 3);
 }
+
+/// Each address takes a flag for its carry. The first schedule spills some of those, and then finds no registers.
+#[test]
+fn flags_that_were_spilled_can_be_spilled_again_after_another_schedule() {
+    Program::opencl(
+        "kernel void k(global double *out, global double3 *in) {
+            double3 given = in[0];
+            volatile double kept[7];
+            for (int at = 0; at < 7; at++) kept[at] = 0;
+            for (int at = 0; at < 2; at++) vstore3(given, at, (private double *)kept + 1);
+            for (int at = 0; at < 7; at++) out[at] = kept[at];
+        }",
+    )
+    .launch("k", 1, 1)
+    .expect([0.0, 1.0, 2.0, 3.0, 1.0, 2.0, 3.0])
+    .input([1.0, 2.0, 3.0, 4.0])
+    .passes_on(&["mtl --no-checks"]);
+}

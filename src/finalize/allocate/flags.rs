@@ -30,7 +30,7 @@ pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Resul
         packing: Packing::PLAIN,
         first: 0,
     };
-    let mut round = 0;
+    let (mut round, given) = (0, builder.routine.variables.len());
     loop {
         let (routine, liveness) = (&builder.routine, &census.liveness);
         let calls = (0..).zip(&routine.ops).filter(|it| matches!(it.1.control, Control::StackCall(_)));
@@ -40,6 +40,8 @@ pub(super) fn allocate_flags(builder: &mut Builder, mut census: Census) -> Resul
         if spills.is_empty() {
             let mut addresses = vec![0; routine.variables.len()];
             let Err(failures) = assign(routine, &census, (file, None), &mut addresses) else {
+                // The routine may be scheduled again, which can lengthen the lives of those that spilling has made.
+                builder.routine.variables[given..].iter_mut().for_each(|it| it.is_unspillable = false);
                 return Ok((addresses, census));
             };
             let mut excess = victims::excess(&census, true, bytes);

@@ -65,7 +65,8 @@ fn halves(builder: &Builder, at: usize, readers: [usize; 2]) -> Option<[Op; 2]> 
             && (copy.it.lanes, copy.it.first_lane, copy.it.no_mask) == (lanes, half.it.first_lane, false)
             && (to.ty, to.ty.bytes(), from.region) == (from.ty, made.ty.bytes(), Region::CONTIGUOUS)
             && from == Arg { ty: from.ty, ..made };
-        half.args[0] = Arg { ty: made.ty, ..to };
+        // No variable holds the whole value any more, so a debugger must not find its maker.
+        (half.args[0], half.number) = (Arg { ty: made.ty, ..to }, 0);
         (is_copy && to.variable().is_some() && builder.is_legal(&half)).then_some(half)
     };
     let halves = (readers[1] - at <= REACH && lanes > 1).then(|| Some([half(0)?, half(1)?]))??;

@@ -24,15 +24,15 @@ pub(super) fn split(builder: &mut Builder, is_dropped: &mut [bool]) {
         return;
     }
     let uses = Uses::of(&builder.routine, is_dropped);
-    for at in 0..is_dropped.len() {
+    for (at, is_dropped) in is_dropped.iter_mut().enumerate() {
         let op = &builder.routine.ops[at];
-        let Some(meeting) = uses.meeting(op.args[0], op.it.lanes).filter(|_| !is_dropped[at]) else { continue };
+        let Some(meeting) = uses.meeting(op.args[0], op.it.lanes).filter(|_| !*is_dropped) else { continue };
         match meeting.take(4).collect::<SmallVec<[&Use; 4]>>()[..] {
-            [_] => is_dropped[at] = is_plain(builder, op),
+            [_] => *is_dropped = is_plain(builder, op),
             [write, lower, upper] if write.at == at && is_plain(builder, op) => {
                 if let Some(halves) = halves(builder, at, [lower.at, upper.at]) {
                     [builder.routine.ops[lower.at], builder.routine.ops[upper.at]] = halves;
-                    is_dropped[at] = true;
+                    *is_dropped = true;
                 }
             }
             _ => {}

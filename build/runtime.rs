@@ -14,6 +14,8 @@ use crate::tool::{Result, run};
 const LIBCLC: &str = "/usr/lib/clc/nvptx64--.bc";
 /// Starts the name of a function of libclc that a source both replaces and calls.
 const WRAPPED: &str = "__libclc_";
+/// A program pays for reading the names and the tables of all that shares a module with a function that it calls.
+const FUNCTIONS_IN_A_MODULE: usize = 20;
 const INDEX: &str = "runtime.rs";
 
 pub fn build() -> Result<()> {
@@ -59,6 +61,13 @@ fn exported(bitcode: &Path) -> Result<Vec<(Signature, String)>> {
     Ok(symbols.lines().filter_map(|symbol| Some((Signature::demangle(symbol)?, symbol.to_owned()))).collect())
 }
 
+/// The command that drops all but some functions and what they need.
+fn keeping(symbols: &[String]) -> Command {
+    let mut command = Command::new("opt-22");
+    command.args(["-passes=internalize,globaldce", &format!("-internalize-public-api-list={}", symbols.join(","))]);
+    command
+}
+
 struct Library {
     out: PathBuf,
     modules: Vec<PathBuf>,
@@ -72,10 +81,10 @@ impl Library {
                        -fno-builtin -fno-ident -Wall -Werror -Wno-unused-function -Wno-parentheses -o -";
         let text = run(Command::new("clang-22").args(options.split_whitespace()).arg(file))?;
         // Each call that stays convergent becomes so again when it is resolved.
-        self.add(&text.replace(" convergent", ""))
+        self.add(&text.replace(" convergent", ""), FUNCTIONS_IN_A_MODULE)
     }
 
-    /// Adds the scalar functions that `runtime/libclc.txt` names and no source defines, a module for each precision.
+    /// Adds the scalar functions that `runtime/libclc.txt` names and no source defines. Most have tables, so each is a module.
     fn add_libclc(&mut self, libclc: &Path) -> Result<()> {
         let names = fs::read_to_string("runtime/libclc.txt")?;
         let names: Vec<&str> = names.split_whitespace().collect();
@@ -90,10 +99,12 @@ impl Library {
                     && signature.parameters[0].float_bits() == Some(bits)
                     && signature.parameters.iter().all(is_plain)
             };
-            let symbols: Vec<_> =
-                available.iter().filter(|(signature, _)| is_wanted(signature)).map(|(_, symbol)| &**symbol).collect();
-            let kept = format!("-internalize-public-api-list={}", symbols.join(","));
-            let text = run(Command::new("opt-22").args(["-S", "-passes=internalize,globaldce", &kept]).arg(libclc))?;
+            let symbols: Vec<_> = available
+                .iter()
+                .filter(|(signature, _)| is_wanted(signature))
+                .map(|(_, symbol)| symbol.clone())
+                .collect();
+            let text = run(keeping(&symbols).arg("-S").arg(libclc))?;
             let portable = text.lines().filter(|line| {
                 !line.starts_with("target ") && !line.starts_with("!llvm.") && !line.starts_with("!nvvm")
             });
@@ -103,15 +114,16 @@ impl Library {
                     .replace("addrspace(4)", "addrspace(2)")
                     .replace(" convergent", "")
                     .replace("\"target-features\"", "\"origin\""),
+                1,
             )?;
         }
         Ok(())
     }
 
-    fn add(&mut self, text: &str) -> Result<()> {
-        let source = self.out.join(format!("runtime{}.ll", self.modules.len()));
-        let bitcode = source.with_extension("bc");
-        let mut renamed = text.to_owned();
+    /// Adds the functions that `text` exports, so many to a module. Each module has its own copy of what they need.
+    fn add(&mut self, text: &str, together: usize) -> Result<()> {
+        let first = self.modules.len();
+        let (source, mut renamed, mut exports) = (self.out.join("runtime.ll"), text.to_owned(), Vec::new());
         let definitions = text.lines().filter(|line| line.starts_with("define ") && !line.contains(" internal "));
         for symbol in definitions.filter_map(|line| line.split(['@', '(']).find(|word| word.starts_with("_Z"))) {
             // A prefix keeps the function apart from the builtin that it defines, whose handles have other types.
@@ -120,13 +132,17 @@ impl Library {
             if self.functions.contains_key(&signature.to_string()) {
                 signature.name.insert_str(0, WRAPPED);
             }
-            let private = format!("xegen{}.{symbol}", self.modules.len());
+            let private = format!("xegen{first}.{symbol}");
             renamed = renamed.replace(&format!("@{symbol}("), &format!("@{private}("));
-            self.functions.insert(signature.to_string(), (private, self.modules.len()));
+            self.functions.insert(signature.to_string(), (private.clone(), first + exports.len() / together));
+            exports.push(private);
         }
         fs::write(&source, renamed)?;
-        run(Command::new("llvm-as-22").arg(&source).arg("-o").arg(&bitcode))?;
-        self.modules.push(bitcode);
+        for symbols in exports.chunks(together) {
+            let bitcode = self.out.join(format!("runtime{}.bc", self.modules.len()));
+            run(keeping(symbols).arg(&source).arg("-o").arg(&bitcode))?;
+            self.modules.push(bitcode);
+        }
         Ok(())
     }
 

@@ -63,6 +63,17 @@ void moveFunction(Function &function, Module &module) {
   module.getFunctionList().push_back(&function);
 }
 
+// Several modules of the library may have one table.
+void moveVariable(GlobalVariable &variable, Module &module) {
+  GlobalVariable *own = module.getGlobalVariable(variable.getName(), /*AllowInternal=*/true);
+  const auto isTable = [](const GlobalVariable &it) { return it.isConstant() && it.hasLocalLinkage(); };
+  if (own != nullptr && isTable(*own) && isTable(variable) && own->getType() == variable.getType() &&
+      own->getAlign() == variable.getAlign() && own->getInitializer() == variable.getInitializer())
+    return variable.replaceAllUsesWith(own);
+  variable.removeFromParent();
+  module.insertGlobalVariable(&variable);
+}
+
 } // namespace
 
 extern "C" void xegen_link_library(Module *module, const char *bitcode, size_t length) {
@@ -71,8 +82,7 @@ extern "C" void xegen_link_library(Module *module, const char *bitcode, size_t l
     if (auto *function = dyn_cast<Function>(constant)) {
       moveFunction(*function, *module);
     } else if (auto *variable = dyn_cast<GlobalVariable>(constant)) {
-      variable->removeFromParent();
-      module->insertGlobalVariable(variable);
+      moveVariable(*variable, *module);
     }
   }
 }

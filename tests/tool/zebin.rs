@@ -7,7 +7,7 @@ use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
 use serde_norway::Value;
 
-use crate::{XEGEN, ocloc, run};
+use crate::{XEGEN, folder_with, ocloc, run};
 
 const SOURCE: &str = r#"
 constant int primes[] = {2, 3, 5, 7};
@@ -128,4 +128,15 @@ fn a_kernel_with_media_blocks_has_its_entry_after_the_prolog() {
     let file = ElfFile64::parse(&*bytes).unwrap();
     let skipped = kernel(&file, "example")["execution_env"]["offset_to_skip_per_thread_data_load"].as_u64().unwrap();
     assert!(skipped > 0 && file.symbol_by_name("_entry").unwrap().address() > skipped);
+}
+
+#[test]
+fn functions_of_the_library_share_their_tables() {
+    let table_bytes = |sum: &str| {
+        let folder = folder_with(&[("k.cl", &format!("kernel void k(global double *x) {{ x[0] = {sum}; }}"))]);
+        run(folder.path(), XEGEN, "compile k.cl -p bmg --emit zebin -o k.bin");
+        let binary = fs::read(folder.path().join("k.bin")).unwrap();
+        section(&ElfFile64::parse(&*binary).unwrap(), ".data.const").len()
+    };
+    assert_eq!(table_bytes("log(x[1]) + log2(x[2]) + log10(x[3])"), table_bytes("log(x[1])"));
 }

@@ -107,18 +107,20 @@ HELPER float power(float x, float y, float y_rest) {
 
 BUILTIN float powr(float x, float y) { return power(x, y, 0); }
 
+HELPER bool is_odd(float y) { return (trunc(y) == y) & (trunc(y * 0.5f) != y * 0.5f); }
+
 BUILTIN float pow(float x, float y) {
     // With no branch, neighbouring calls overlap.
-    bool is_whole = trunc(y) == y, is_odd = is_whole & (trunc(y * 0.5f) != y * 0.5f);
+    bool is_whole = trunc(y) == y;
     float usual = power(fabs(x), y, 0), size = (y == 0) | (x == 1) | ((x == -1) & is_whole) ? 1 : usual;
-    float result = is_odd ? copysign(size, x) : size;
+    float result = is_odd(y) ? copysign(size, x) : size;
     return (x < 0) & (x > -INFINITY) & !is_whole ? NAN : result;
 }
 
 // What `pow` may be with unsafe math. OpenCL C has no function of this name.
 BUILTIN float native_pow(float x, float y) {
     float size = y == 0 ? 1 : native_powr(fabs(x), y);
-    return (trunc(y) == y) & (trunc(y * 0.5f) != y * 0.5f) ? copysign(size, x) : size;
+    return is_odd(y) ? copysign(size, x) : size;
 }
 
 BUILTIN float pown(float x, int n) {

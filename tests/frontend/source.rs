@@ -86,7 +86,7 @@ fn what_nests_without_brackets_has_a_limit() {
     }
 }
 
-/// The library's `sign` and `mix` are made of `copysign` and `fma`, and it has a table of the variable's name.
+/// The library's `sign` is made of `copysign`, and its `sin` has a table of the variable's name.
 #[test]
 fn the_library_leaves_a_programs_own_names_alone() {
     Program::opencl(

@@ -4,7 +4,7 @@ use super::assign::{File, Packing, assign};
 use super::census::Census;
 use super::victims;
 use crate::finalize::build::Builder;
-use crate::finalize::code::{Arg, Control, Place, Var};
+use crate::finalize::code::{Arg, Control, Op, Place, Var};
 use crate::finalize::liveness::Liveness;
 use crate::tables::NativeType;
 use crate::tables::effects::PredicateUse;
@@ -13,6 +13,8 @@ use crate::visa::Region;
 
 const FLAG_BYTES: u32 = 4;
 const WORD: u32 = 2;
+/// The instructions for which a spilled flag may stay in its register from one use to the next.
+const LONGEST_STAY: usize = 16;
 
 pub(in crate::finalize) fn flag_bytes(builder: &Builder) -> u32 {
     let files = builder.encoding.registers.iter().filter(|file| file.kind == Kind::Flag);
@@ -64,7 +66,10 @@ fn spill(builder: &mut Builder, spills: &[Var], liveness: &Liveness) -> Result<(
         (is_spilled[var.index()], builder.routine.variables[var.index()].is_flag) = (true, false);
     }
     let uses = builder.routine.ops.iter().filter(|op| op.flag.is_some_and(|it| is_spilled[it.0.index()])).count();
-    for (at, mut op) in (0..).zip(builder.take_ops(2 * uses)) {
+    let ops = builder.take_ops(2 * uses);
+    // The flag that the instructions since the last fill use, and whether one has written it.
+    let mut open: Option<(Var, bool)> = None;
+    for (at, mut op) in ops.iter().cloned().enumerate() {
         for arg in &mut op.args {
             if let Place::Flag(var) = arg.place
                 && is_spilled[var.index()]
@@ -77,19 +82,31 @@ fn spill(builder: &mut Builder, spills: &[Var], liveness: &Liveness) -> Result<(
             continue;
         };
         let bytes = builder.routine.variables[var.index()].bytes.end;
-        let (flag, ty) =
-            (builder.local(bytes, true), if bytes == FLAG_BYTES { NativeType::Ud } else { NativeType::Uw });
+        let ty = if bytes == FLAG_BYTES { NativeType::Ud } else { NativeType::Uw };
+        let (flag, was_written) = open.unwrap_or_else(|| (builder.local(bytes, true), false));
         builder.routine.variables[flag.index()].is_unspillable = true;
         let (kept, loaded) = (Arg::scalar(var, 0, ty), Arg::new(Place::Flag(flag), ty, Region::SCALAR));
         // Lanes that are off keep their bits.
-        if liveness.covers(var, 2 * at) {
+        if open.is_none() && liveness.covers(var, 2 * at as u32) {
             builder.scalar(NativeOpcode::Mov, &[loaded, kept])?;
         }
         op.flag = Some((flag, usage));
         builder.push(op);
-        if usage == PredicateUse::Written {
+        let is_written = was_written || usage == PredicateUse::Written;
+        open = is_used_again(&ops[at..], var).then_some((flag, is_written));
+        if open.is_none() && is_written {
             builder.scalar(NativeOpcode::Mov, &[kept, loaded])?;
         }
     }
     Ok(())
+}
+
+/// Whether the first instruction's flag is the next that any needs, and soon, as it is for its other half.
+fn is_used_again(ops: &[Op], flag: Var) -> bool {
+    let is_plain = |op: &&Op| {
+        let names_flag = |place| matches!(place, Place::Flag(_)) || place == Place::Variable(flag);
+        op.control == Control::None && !op.args.iter().any(|it| names_flag(it.place))
+    };
+    let mut flags = ops.iter().take(LONGEST_STAY).take_while(is_plain).filter_map(|op| op.flag);
+    flags.nth(1).is_some_and(|it| it.0 == flag)
 }

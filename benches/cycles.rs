@@ -121,6 +121,9 @@ fn main() -> Result<()> {
             Some((format!("{suite}: {name}"), [own, *theirs.get(name).filter(|it| it.launches == own.launches)?]))
         };
         let kernels: Vec<_> = ours.iter().filter_map(pair).collect();
+        if kernels.is_empty() {
+            return Err(format!("no kernel of `{suite}` has run with both compilers").into());
+        }
         unmatched += ours.len().max(theirs.len()) - kernels.len();
         summarize(suite, &kernels);
         all.extend(kernels);

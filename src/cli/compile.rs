@@ -113,7 +113,8 @@ fn compile(
     let goal = match arguments.emit {
         Emit::Llvm => Goal::Llvm,
         Emit::Ir => Goal::Ir,
-        _ => Goal::Visa,
+        Emit::Visa => Goal::Visa,
+        Emit::Asm | Emit::Zebin => Goal::Binary,
     };
     let mut program = driver::compile_to(goal, &read(input, &arguments.language)?, &options)?;
     let outputs = outputs(&mut program, arguments.emit, output.is_some());
@@ -153,7 +154,7 @@ fn compile_archive(
     let (mut binaries, mut sources) = (Vec::new(), BTreeSet::new());
     for device in devices {
         target.choose(device.platform);
-        let mut program = driver::compile(&input, &target.options()?)?;
+        let mut program = driver::compile_to(Goal::Binary, &input, &target.options()?)?;
         let binary = program.zebin();
         failure::warn(program.warnings());
         binaries.push((device.member(), binary?));
@@ -185,7 +186,8 @@ fn outputs(program: &mut Program, emit: Emit, to_files: bool) -> Result<Vec<Outp
                 .map_err(Failure::Message)?
         }
         Emit::Visa => {
-            let kernels = stems.iter().zip(&program.kernels).map(|(stem, kernel)| named(stem, "visaasm", &kernel.visa));
+            let kernels =
+                stems.iter().zip(&program.kernels).map(|(stem, kernel)| named(stem, "visaasm", kernel.visa()));
             kernels.chain(to_files.then(|| named(&"module".into(), "zeinfo", &program.ze_info()))).collect()
         }
     })

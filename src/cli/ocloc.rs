@@ -253,7 +253,7 @@ impl Ocloc {
         options.turn_on_if(Switch::Bindless, self.stateful_address_mode == "bindless");
         options.turn_on_if(Switch::SmallBuffers, self.force_stos_opt);
         options.turn_on_if(Switch::LargeBuffers, self.large_buffers);
-        let mut program = driver::compile(input, &options)?;
+        let mut program = driver::compile_to(driver::Goal::Binary, input, &options)?;
         files.protect(program.dependencies());
         let binary = program.zebin();
         failure::warn(program.warnings());

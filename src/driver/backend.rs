@@ -1,8 +1,10 @@
 //! From our IR to vISA: the passes, the choice of a SIMD width and the emitter, for each kernel by itself.
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use super::explain::{Explanation, explain};
+use super::goal::Goal;
 use super::timings::{Stages, timed};
 use super::width::{self, Width};
 use crate::analysis::{CallGraph, Uniformity};
@@ -10,7 +12,7 @@ use crate::emit::{self, Fault, Plan, Routine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FunctionId, Input, Type};
 use crate::options::{Options, Registers, Switch};
-use crate::passes::{self, Frame, local_ids, locks};
+use crate::passes::{self, Frame, Loads, local_ids, locks};
 use crate::tables::{Feature, FiredRules, Mark, Opcode};
 use crate::visa::{self, AttributeValue, FinalizerOption};
 use crate::zeinfo::{self, Facts, Payload};
@@ -22,17 +24,18 @@ type Need = fn(&Plan, &ir::Kernel, &Options) -> bool;
 type Relief = fn(&mut ir::Function, &mut Uniformity);
 
 /// What is tried in turn on a function that takes too many registers. Each is a guess, which can also make it take more.
-const RELIEFS: [(Need, Relief); 3] = [
-    (width::is_crowded, passes::reorder),
-    (width::overflows, passes::recompute_values),
-    (width::overflows, passes::interleave_chains),
+const RELIEFS: [(Need, Relief, Loads); 3] = [
+    (width::is_crowded, passes::reorder, Loads::InOrder),
+    (width::overflows, passes::recompute_values, Loads::Late),
+    (width::overflows, passes::interleave_chains, Loads::Late),
 ];
 
 pub(crate) struct CompiledKernel {
     pub name: String,
     pub program: visa::Program,
-    /// The text of `program`.
-    pub visa: String,
+    /// Of `program`.
+    text: OnceLock<String>,
+    has_lines: bool,
     pub info: zeinfo::Kernel,
     pub id: FunctionId,
     pub width: Width,
@@ -48,13 +51,18 @@ pub(crate) struct CompiledKernel {
     pub explanation: Option<Explanation>,
 }
 
+impl CompiledKernel {
+    pub fn visa(&self) -> &str {
+        self.text.get_or_init(|| self.program.print(self.has_lines))
+    }
+}
+
 /// In the module's order, on the current thread pool. The error is that of the first kernel that has one.
-pub(crate) fn compile_kernels(module: &ir::Module, options: &Options, explains: bool) -> Result<Vec<CompiledKernel>> {
+pub(crate) fn compile_kernels(module: &ir::Module, options: &Options, goal: Goal) -> Result<Vec<CompiledKernel>> {
     let is_wanted = |function: &ir::Function| options.kernel.as_ref().is_none_or(|name| *name == function.name);
     let kernel = |id| Some((id, module.functions[id].kernel.as_ref().filter(|_| is_wanted(&module.functions[id]))?));
     let kernels: Vec<_> = module.functions.ids().filter_map(kernel).collect();
-    let compile =
-        |&(id, kernel): &_| Job { module, options, id, kernel, deepest: u64::MAX, explains }.compile(u32::MAX);
+    let compile = |&(id, kernel): &_| Job { module, options, id, kernel, deepest: u64::MAX, goal }.compile(u32::MAX);
     crate::parallel::try_map(&kernels, compile)
 }
 
@@ -67,12 +75,13 @@ pub(crate) struct Job<'a> {
     pub kernel: &'a ir::Kernel,
     /// The most recursive calls that scratch memory has room for.
     pub deepest: u64,
-    pub explains: bool,
+    pub goal: Goal,
 }
 
 /// A kernel and what it calls, ready to be emitted at any width.
 pub(crate) struct Prepared {
     pub routines: Vec<Routine>,
+    loads: Loads,
     local_bytes: u32,
     private_bytes: u32,
     depth: u64,
@@ -85,8 +94,8 @@ impl Job<'_> {
     /// Unless a width is demanded, it is at most `widest`.
     pub fn compile(self, widest: u32) -> Result<CompiledKernel> {
         let mut prepared = self.prepare(false)?;
-        let width =
-            timed(&mut prepared.stages.select, || width::choose(&prepared.routines, self.kernel, self.options, widest));
+        let choose = || width::choose(&prepared.routines, prepared.loads, self.kernel, self.options, widest);
+        let width = timed(&mut prepared.stages.select, choose);
         let width = width.map_err(|reason| self.refuse_kernel(reason))?;
         if self.kernel.may_get_tiles() && !prepared.has_rows && !self.options.platform.takes_tiles(width.lanes) {
             prepared = self.prepare(true)?;
@@ -117,6 +126,7 @@ impl Job<'_> {
         self.expect_at_most("private memory for each work-item", frame.bytes, MOST_PRIVATE_BYTES)?;
 
         let (mut fired, lane_bytes) = (FiredRules::default(), width::lane_bytes(self.kernel, self.options));
+        let mut loads = Loads::InOrder;
         let mut prepare = |(id, mut function)| {
             let uniformity = passes::legalize(&mut function, self.options, lane_bytes, &mut frame, &mut fired)?;
             let mut plan_of = |function: &ir::Function, uniformity| {
@@ -124,7 +134,7 @@ impl Job<'_> {
                     .map_err(|fault| self.refuse(fault))
             };
             let mut plan = plan_of(&function, uniformity)?;
-            for (is_needed, relieve) in RELIEFS {
+            for (is_needed, relieve, lateness) in RELIEFS {
                 if !is_needed(&plan, self.kernel, self.options) {
                     continue;
                 }
@@ -132,7 +142,7 @@ impl Job<'_> {
                 relieve(&mut other, &mut uniformity);
                 let other_plan = plan_of(&other, uniformity)?;
                 if !width::is_worse(&other_plan, &plan, self.kernel, self.options) {
-                    (function, plan) = (other, other_plan);
+                    (function, plan, loads) = (other, other_plan, loads.max(lateness));
                 }
             }
             Ok(Routine { id, function, plan, is_on_stack: on_stack.contains(&id) })
@@ -140,7 +150,7 @@ impl Job<'_> {
         let routines = functions.into_iter().map(&mut prepare).collect::<Result<_>>()?;
         let private_bytes = if frame.is_used() { frame.bytes } else { self.kernel.reserved_private_bytes } as u32;
         stages.passes = start.elapsed().saturating_sub(stages.select);
-        Ok(Prepared { routines, local_bytes: local_bytes as u32, private_bytes, depth, has_rows, fired, stages })
+        Ok(Prepared { routines, loads, local_bytes: local_bytes as u32, private_bytes, depth, has_rows, fired, stages })
     }
 
     fn emit(self, prepared: &Prepared, width: Width) -> Result<CompiledKernel> {
@@ -174,7 +184,10 @@ impl Job<'_> {
             });
         }
         stages.emit = start.elapsed();
-        let visa = timed(&mut stages.print, || program.print(options.has(Switch::DebugLines)));
+        let (text, has_lines) = (OnceLock::new(), options.has(Switch::DebugLines));
+        if self.goal != Goal::Binary {
+            timed(&mut stages.print, || text.get_or_init(|| program.print(has_lines)));
+        }
         if routines.iter().any(|routine| !routine.function.assemblies.is_empty())
             && let Some(violation) = program.verify().first()
         {
@@ -214,13 +227,14 @@ impl Job<'_> {
                 .count(),
             barrier_count: info.execution_env.barrier_count,
             warnings: if options.warns() { self.warnings(prepared) } else { Vec::new() },
-            explanation: self.explains.then(|| explain(self.module, routines, &program, &width)),
+            explanation: (self.goal == Goal::Explanation).then(|| explain(self.module, routines, &program, &width)),
             id: self.id,
             width,
             depth: prepared.depth,
             stages,
             program,
-            visa,
+            text,
+            has_lines,
             info,
             implicit_args,
             fired,

@@ -3,6 +3,7 @@
 mod backend;
 mod classes;
 mod explain;
+mod goal;
 mod machine;
 mod object;
 mod opt;
@@ -15,6 +16,7 @@ mod width;
 use std::num::NonZeroUsize;
 
 pub(crate) use explain::{Explanation, Row};
+pub(crate) use goal::Goal;
 pub(crate) use machine::Line as MachineLine;
 pub use object::Object;
 pub(crate) use opt::{Pass, run_passes};
@@ -27,20 +29,6 @@ use crate::llvm::{self, Input, Unit};
 use crate::options::{Options, Switch};
 use crate::passes;
 use crate::tables::RULES;
-
-/// How far a compilation goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Goal {
-    /// The optimized LLVM module, as text.
-    Llvm,
-    /// Our IR as it is imported, as text.
-    Ir,
-    Visa,
-    /// vISA, but no kernel at all unless the code has checks.
-    CheckedVisa,
-    /// vISA, and why it is as it is.
-    Explanation,
-}
 
 /// Compiles a program to vISA.
 ///
@@ -73,13 +61,14 @@ pub fn fired_rules(program: &Program) -> Vec<usize> {
 
 /// Runs the backend alone.
 pub fn compile_module(module: crate::ir::Module, options: &Options) -> Result<Program> {
-    let (mut program, kernels) = (Program::new(options), backend::compile_kernels(&module, options, false)?);
+    let (mut program, kernels) =
+        (Program::new(Goal::Visa, options), backend::compile_kernels(&module, options, Goal::Visa)?);
     program.fill(module, kernels);
     Ok(program)
 }
 
 fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
-    let mut program = Program::new(options);
+    let mut program = Program::new(goal, options);
     let mut unit = timed(&mut program.timings.frontend, || Unit::load(input, options))?;
     program.warnings = std::mem::take(&mut unit.warnings);
     program.dependencies = std::mem::take(&mut unit.dependencies);
@@ -102,7 +91,7 @@ fn run_stages(goal: Goal, input: &Input, options: &Options) -> Result<Program> {
         return Ok(program);
     }
     drop(unit);
-    let compile = || backend::compile_kernels(&module, &program.options, goal == Goal::Explanation);
+    let compile = || backend::compile_kernels(&module, &program.options, goal);
     let kernels = timed(&mut program.timings.backend, || match options.jobs {
         Some(jobs) if jobs > NonZeroUsize::MIN => {
             let threads = jobs.get().min(module.functions.len()).max(1);

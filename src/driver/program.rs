@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::backend::{CompiledKernel, Job};
 use super::explain::Explanation;
+use super::goal::Goal;
 use super::machine::Machine;
 use super::timings::{Stages, Timings, timed};
 use crate::clues::{Checks, Clues};
@@ -33,6 +34,7 @@ pub struct Program {
     /// The text that a goal short of vISA asks for.
     pub(crate) listing: String,
     pub(crate) checks: Option<Arc<Checks>>,
+    goal: Goal,
     pub(super) options: Options,
     pub(super) warnings: Vec<Error>,
     pub(super) dependencies: Vec<String>,
@@ -44,7 +46,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub(super) fn new(options: &Options) -> Self {
+    pub(super) fn new(goal: Goal, options: &Options) -> Self {
         Self {
             platform: options.platform,
             kernels: Vec::new(),
@@ -52,6 +54,7 @@ impl Program {
             data: ProgramData::default(),
             listing: String::new(),
             checks: None,
+            goal,
             options: options.clone(),
             warnings: Vec::new(),
             dependencies: Vec::new(),
@@ -96,7 +99,7 @@ impl Program {
 
     /// A kernel's vISA text.
     pub fn visa(&self, kernel: &str) -> Option<&str> {
-        self.kernels.iter().find(|candidate| candidate.name == kernel).map(|kernel| kernel.visa.as_str())
+        self.kernels.iter().find(|candidate| candidate.name == kernel).map(CompiledKernel::visa)
     }
 
     /// The kernels' description for the driver, as YAML.
@@ -214,8 +217,7 @@ impl Program {
         let (id, mut options) = (self.kernels[index].id, self.options.clone());
         let kernel = self.module.functions[id].kernel.as_ref().expect("only a kernel retreats");
         options.registers = registers;
-        let explains = self.kernels[index].explanation.is_some();
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, explains };
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest: u64::MAX, goal: self.goal };
         self.kernels[index] = timed(&mut self.timings.backend, || job.compile(widest))?;
         self.info.kernels[index] = self.kernels[index].info.clone();
         Ok(())
@@ -226,7 +228,7 @@ impl Program {
         let CompiledKernel { id, ref width, depth, .. } = self.kernels[index];
         if let Some(kernel) = self.module.functions[id].kernel.as_ref().filter(|_| self.options.warns() && depth == 0) {
             let job =
-                Job { module: &self.module, options: &self.options, id, kernel, deepest: u64::MAX, explains: false };
+                Job { module: &self.module, options: &self.options, id, kernel, deepest: u64::MAX, goal: self.goal };
             let warning =
                 job.spill_warning(&job.prepare(false)?, width.lanes, native.spill_bytes.into(), width.registers);
             self.warnings.push(warning);
@@ -252,8 +254,7 @@ impl Program {
         if width.registers > self.platform.grf_count() || width.is_capped {
             options.registers = Registers::Exactly(width.registers);
         }
-        let explains = self.kernels[index].explanation.is_some();
-        let job = Job { module: &self.module, options: &options, id, kernel, deepest, explains };
+        let job = Job { module: &self.module, options: &options, id, kernel, deepest, goal: self.goal };
         if deepest == 0 {
             return Err(
                 job.refuse_kernel(format!("a call saves {frame} bytes, and scratch memory has no room for them"))

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::emit::{Plan, Routine};
 use crate::ir::{FunctionId, Id, Kernel, Op};
 use crate::options::{Options, Registers};
+use crate::passes::Loads;
 use crate::tables::{Feature, Mark, Platform};
 
 /// For the thread header, and for what the finalizer adds while it makes instructions legal.
@@ -21,8 +22,14 @@ pub(crate) struct Width {
     pub narrower: Option<u32>,
 }
 
-/// A free choice is at most `widest`.
-pub(super) fn choose(routines: &[Routine], kernel: &Kernel, options: &Options, widest: u32) -> Result<Width, String> {
+/// A free choice is at most `widest`. `loads` is how late any routine's have had to be.
+pub(super) fn choose(
+    routines: &[Routine],
+    loads: Loads,
+    kernel: &Kernel,
+    options: &Options,
+    widest: u32,
+) -> Result<Width, String> {
     let platform = options.platform;
     let budget = budget(options);
     let with_room = |lanes, reason: String, narrower: Option<u32>| {
@@ -54,6 +61,11 @@ pub(super) fn choose(routines: &[Routine], kernel: &Kernel, options: &Options, w
             format!("; a work-group of {group} would leave SIMD{lanes} half empty")
         } else if needed > budget {
             format!("; SIMD{lanes} needs {needed}")
+        } else if loads == Loads::Late
+            && Some(&lanes) == widths.last()
+            && cramps_loads(routines, platform, lanes, budget - needed)
+        {
+            format!("; SIMD{lanes} would leave {} for its many loads", budget - needed)
         } else {
             return Ok(with_room(
                 lanes,
@@ -68,6 +80,16 @@ pub(super) fn choose(routines: &[Routine], kernel: &Kernel, options: &Options, w
     width.reason =
         format!("narrowest{holding}: {} of {} registers{wider}", registers(routines, platform, lanes), width.registers);
     Ok(width)
+}
+
+/// Whether so many registers hold hardly two of the largest loads, with their addresses. Narrower threads then wait less.
+fn cramps_loads(routines: &[Routine], platform: Platform, lanes: u32, free: u32) -> bool {
+    let lane_bytes = |Routine { function, plan, .. }: &Routine| {
+        let loads =
+            function.instructions().filter(|&it| function[it].is_plain_load() && !plan.uniformity.is_uniform(it));
+        loads.map(|it| function[it].ty.bytes() + function[function.operand(it, 0)].ty.bytes()).max()
+    };
+    2 * free * platform.grf_bytes() < 5 * lanes * routines.iter().filter_map(lane_bytes).max().unwrap_or(0)
 }
 
 fn budget(options: &Options) -> u32 {

@@ -3,7 +3,7 @@
 
 use super::builder::{Arg, Issue, Lanes, natural_type};
 use super::emitter::Emitter;
-use crate::ir::{Flags, Value};
+use crate::ir::{self, Flags, Value};
 use crate::tables::{BlockAlignment, Channels, Feature, LscCache, LscDatum, LscModel, LscUnit, LscWidth, Opcode, Type};
 use crate::visa::{Exec, Instruction, VarId, op};
 
@@ -23,6 +23,8 @@ struct Access {
     /// An element narrower than a dword has a whole one here.
     data: Arg,
     element_bytes: u32,
+    /// The flag of the lanes that take part, or null for all.
+    guard: Arg,
 }
 
 impl Access {
@@ -36,17 +38,28 @@ impl Access {
             offset: 0,
             data: block.as_dwords(),
             element_bytes: 4,
+            guard: Arg::Null,
         }
     }
 }
 
 impl Emitter<'_> {
     pub(super) fn gather(&mut self, address: Value) {
-        self.load(Arg::Null, address, 0);
+        self.load(Arg::Null, address, 0, Arg::Null);
     }
 
     pub(super) fn gather_at(&mut self, base: Value, offset: Value) {
-        self.load(Arg::Null, base, self.signed(offset) as i32);
+        self.load(Arg::Null, base, self.signed(offset) as i32, Arg::Null);
+    }
+
+    pub(super) fn gather_if(&mut self, address: Value, condition: Value) {
+        let guard = self.arg(condition);
+        self.load(Arg::Null, address, 0, guard);
+    }
+
+    pub(super) fn gather_if_at(&mut self, base: Value, offset: Value, condition: Value) {
+        let guard = self.arg(condition);
+        self.load(Arg::Null, base, self.signed(offset) as i32, guard);
     }
 
     pub(super) fn scatter(&mut self, address: Value, data: Value) {
@@ -59,7 +72,7 @@ impl Emitter<'_> {
 
     pub(super) fn gather_buffer(&mut self, surface: Value, offset: Value) {
         let surface = self.arg(surface).unsigned();
-        self.load(surface, offset, 0);
+        self.load(surface, offset, 0, Arg::Null);
     }
 
     pub(super) fn scatter_buffer(&mut self, surface: Value, offset: Value, data: Value) {
@@ -71,10 +84,18 @@ impl Emitter<'_> {
         self.function[self.current].align_log2 >= 2
     }
 
-    fn load(&mut self, surface: Arg, address: Value, offset: i32) {
-        let (scalar, is_uniform) = (self.function[self.current].ty.scalar, self.is_result_uniform());
-        let is_narrow = scalar.bytes() < 4;
-        let data = if is_narrow { self.temporary(Type::Ud, 1, is_uniform) } else { self.result() };
+    fn load(&mut self, surface: Arg, address: Value, offset: i32, guard: Arg) {
+        let (ir::Type { scalar, count }, is_uniform) = (self.function[self.current].ty, self.is_result_uniform());
+        let (is_narrow, is_guarded) = (scalar.bytes() < 4, !matches!(guard, Arg::Null));
+        let data = match (is_narrow, is_guarded) {
+            (true, _) => self.temporary(Type::Ud, 1, is_uniform),
+            // The result's own variable may be the address's too.
+            (_, true) => self.temporary(natural_type(scalar), count, is_uniform),
+            _ => self.result(),
+        };
+        if let Some(ty) = data.ty().filter(|_| is_guarded) {
+            self.copy(data, Arg::immediate(0, ty));
+        }
         let address = self.arg(address).unsigned();
         let is_aligned = self.is_aligned();
         self.transfer(Access {
@@ -86,8 +107,9 @@ impl Emitter<'_> {
             offset,
             data,
             element_bytes: scalar.bytes(),
+            guard,
         });
-        if is_narrow {
+        if is_narrow || is_guarded {
             self.define(data.part(natural_type(scalar), 0));
         }
     }
@@ -106,6 +128,7 @@ impl Emitter<'_> {
             offset,
             data,
             element_bytes: data.bytes(),
+            guard: Arg::Null,
         });
     }
 
@@ -260,7 +283,8 @@ impl Emitter<'_> {
     }
 
     fn send(&mut self, access: Access, message: Instruction, args: &[Arg]) {
-        self.issue(Issue::from(message).lanes(if access.is_uniform { Lanes::Thread(1) } else { Lanes::Derived }), args);
+        let lanes = if access.is_uniform { Lanes::Thread(1) } else { Lanes::Derived };
+        self.issue(Issue::from(message).guarded(access.guard).lanes(lanes), args);
     }
 
     fn offset_address(&mut self, Access { address, offset, .. }: Access) -> Arg {

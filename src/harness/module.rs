@@ -41,7 +41,7 @@ impl Module {
         let (platform, warnings, dependencies) =
             (program.platform, program.warnings().to_vec(), program.dependencies().to_vec());
         let clues = program.clues();
-        let texts = program.kernels.into_iter().map(|kernel| (kernel.name, kernel.visa)).collect();
+        let texts = program.kernels.iter().map(|kernel| (kernel.name.clone(), kernel.visa().to_owned())).collect();
         Self { warnings, dependencies, clues, ..Self::new(platform, program.info, program.data, texts) }
     }
 

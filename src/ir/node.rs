@@ -2,6 +2,7 @@
 
 use super::id::id;
 use super::{Op, Type};
+use crate::tables::Effect;
 
 id! {
     /// A node of a function. Constants, inputs and slots belong to no block.
@@ -68,5 +69,14 @@ impl Node {
 
     pub fn is_access(&self) -> bool {
         matches!(self.op, Op::Load | Op::Store)
+    }
+
+    /// It may pass anything but what [stops loads](Self::stops_loads).
+    pub fn is_plain_load(&self) -> bool {
+        matches!(self.op, Op::Load | Op::LoadBuffer | Op::LoadIf) && !self.flags.contains(Flags::VOLATILE)
+    }
+
+    pub fn stops_loads(&self) -> bool {
+        self.op.effect() == Effect::Writes || self.flags.contains(Flags::VOLATILE)
     }
 }

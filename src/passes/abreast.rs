@@ -3,8 +3,7 @@
 
 use std::cmp::Reverse;
 
-use crate::ir::{Flags, Function, IdMap, Op, Value};
-use crate::tables::Effect;
+use crate::ir::{Function, IdMap, Value};
 
 /// Each value comes as late as the longest chain after it allows.
 pub(super) fn order(function: &mut Function) {
@@ -16,13 +15,12 @@ pub(super) fn order(function: &mut Function) {
         let (mut ordered, mut write, mut load) = (0, 0, 0);
         for &value in body.iter().rev() {
             let (node, own) = (&function[value], heights[value]);
-            let is_volatile = node.flags.contains(Flags::VOLATILE);
             let height = if node.op.is_movable() {
                 own
-            } else if matches!(node.op, Op::Load | Op::LoadBuffer) && !is_volatile {
+            } else if node.is_plain_load() {
                 load = load.max(own).max(write);
                 own.max(write)
-            } else if node.op.effect() == Effect::Writes || is_volatile {
+            } else if node.stops_loads() {
                 ordered = own.max(ordered).max(load);
                 write = ordered;
                 ordered

@@ -11,6 +11,7 @@ pub(crate) mod local_ids;
 mod long_vectors;
 mod memory;
 mod parameters;
+mod predicate;
 mod rewrite;
 mod schedule;
 mod sink;
@@ -26,7 +27,7 @@ pub(crate) use local_arguments::place_local_arguments;
 pub(crate) use memory::locks;
 pub(crate) use memory::private::Frame;
 use rewrite::Stage;
-use schedule::Loads;
+pub(crate) use schedule::Loads;
 pub(crate) use soft_double::emulate_doubles;
 pub(crate) use structure::structure;
 
@@ -52,6 +53,8 @@ pub(crate) fn legalize(
         structure(function);
     }
     let optimizes = options.optimizes();
+    // A value must stay on its side of such a region's bounds.
+    let moves_code = optimizes && !function.has_unmasked_region;
     let has_surfaces = platform.has(Feature::BufferSurfaces) && options.has_small_buffers();
     if has_surfaces || !function.slots.is_empty() {
         let origins = memory::Origins::of(function);
@@ -66,7 +69,7 @@ pub(crate) fn legalize(
             structure(function);
         }
     }
-    if optimizes && !function.has_unmasked_region && function.blocks.len() > 1 && guards::join(function) {
+    if moves_code && function.blocks.len() > 1 && guards::join(function) {
         structure(function);
     }
     long_vectors::compare_indices(function, lane_bytes / 2);
@@ -75,8 +78,8 @@ pub(crate) fn legalize(
     }
     rewrite::run(function, platform, Stage::Simplify, fired)?;
     dead_code::remove(function);
-    let simplified = function.nodes.len();
-    if optimizes && !function.has_unmasked_region && speculate::flatten_branches(function) {
+    let mut simplified = function.nodes.len();
+    if moves_code && speculate::flatten_branches(function) {
         structure(function);
     }
 
@@ -89,13 +92,18 @@ pub(crate) fn legalize(
         memory::uniform_atomics::combine(function, platform);
         memory::merge::merge(function);
     }
-    if optimizes && !function.has_unmasked_region {
+    if moves_code {
         joint_reductions::join(function);
     }
     memory::private::place(function, frame, options);
     memory::split::legalize(function, platform);
     if has_surfaces {
         memory::surfaces::bind(function, options);
+    }
+    if moves_code && platform.has(Feature::Lsc) && function.blocks.len() > 4 && predicate::loads(function) {
+        structure(function);
+        // The arms can now share values.
+        simplified = 0;
     }
     parameters::legalize(function, platform);
     rewrite::run(function, platform, Stage::Legalize(simplified), fired)?;
@@ -105,12 +113,15 @@ pub(crate) fn legalize(
     if optimizes && platform.has(Feature::LscImmediateOffset) {
         memory::offsets::local::rebase(function);
     }
+    if moves_code {
+        memory::bundles::form(function);
+    }
     dead_code::remove(function);
-    if optimizes && !function.has_unmasked_region {
+    if moves_code {
         counters::step_last(function);
     }
     let mut uniformity = spread::across_divergent_exits(function);
-    if optimizes && !function.has_unmasked_region {
+    if moves_code {
         sink::past_loads(function, &mut uniformity);
     }
     Ok(uniformity)
@@ -122,7 +133,6 @@ pub(crate) fn reorder(function: &mut Function, uniformity: &mut Uniformity) {
 }
 
 fn reorder_with(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
-    // A value must stay on its side of such a region's bounds.
     if function.has_unmasked_region {
         return;
     }

@@ -4,15 +4,14 @@
 //! until something needs it. Whatever touches memory or other lanes keeps its order, unless loads may be late.
 
 use crate::analysis::{Uniformity, use_counts};
-use crate::ir::{Block, Flags, Function, IdMap, Op, Type, Value};
-use crate::tables::Effect;
+use crate::ir::{Block, Function, IdMap, Op, Type, Value};
 
 /// Flags are so few that one counts for more than a dword.
 const FLAG_WEIGHT: u32 = 6;
 const NO_LINK: u32 = u32::MAX;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Loads {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Loads {
     InOrder,
     /// A load too waits until something needs it, or until the next write.
     Late,
@@ -84,11 +83,10 @@ impl Scheduler<'_> {
         let mut late = Vec::new();
         for &value in body {
             let node = &function[value];
-            let is_volatile = node.flags.contains(Flags::VOLATILE);
-            if loads == Loads::Late && matches!(node.op, Op::Load | Op::LoadBuffer) && !is_volatile {
+            if loads == Loads::Late && node.is_plain_load() {
                 late.push(value);
                 continue;
-            } else if !late.is_empty() && (node.op.effect() == Effect::Writes || is_volatile) {
+            } else if !late.is_empty() && node.stops_loads() {
                 function.operands(value).iter().copied().chain(late.drain(..)).for_each(|it| self.demand(it));
             }
             if self.states[value].is_pending

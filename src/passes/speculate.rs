@@ -32,7 +32,7 @@ pub(super) fn flatten_branches(function: &mut Function) -> bool {
 }
 
 /// Nothing for what must not run, or is too slow to run, where its result is not wanted.
-fn cost(function: &Function, value: Value) -> Option<u32> {
+pub(super) fn cost(function: &Function, value: Value) -> Option<u32> {
     let node = &function[value];
     let is_wide = function.operands(value).iter().chain([&value]).any(|&it| function[it].ty.scalar.bytes() > 4);
     let ends_with_constant = function.operands(value).last().is_some_and(|&it| function.constant_bits(it).is_some());
@@ -49,6 +49,14 @@ fn cost(function: &Function, value: Value) -> Option<u32> {
         _ => 1,
     };
     Some(own << u32::from(is_wide))
+}
+
+/// Takes the values of an arm, which are to run in the block that branches to it.
+pub(super) fn empty_arm(function: &mut Function, block: Block, arm: Block) -> Vec<Value> {
+    let (arm, point) = (std::mem::take(&mut function[arm]), function[block].terminator.location.point);
+    // A debugger sees all lanes on, and some have not what the arm's variables hold.
+    arm.body.iter().for_each(|&value| function[value].location.point = point);
+    arm.body
 }
 
 impl Speculator<'_> {
@@ -77,10 +85,8 @@ impl Speculator<'_> {
 
     /// Moves an arm's values to the end of the block that branches to it.
     fn absorb(&mut self, block: Block, arm: Block) {
-        let (arm, point) = (std::mem::take(&mut self.function[arm]), self.function[block].terminator.location.point);
-        // A debugger sees all lanes on, and some have not what the arm's variables hold.
-        arm.body.iter().for_each(|&value| self.function[value].location.point = point);
-        self.function[block].body.extend(arm.body);
+        let values = empty_arm(self.function, block, arm);
+        self.function[block].body.extend(values);
     }
 
     fn append(&mut self, block: Block, op: Op, operands: &[Value]) -> Value {

@@ -70,7 +70,7 @@ fn arms_under_one_condition_share_a_branch() {
     // The value after the first arm is needed by the lanes that skip both.
     let shared =
         "int s = b; if (a > 0) s = in[i + (u == 99)] + 4; r = s; if (a > 0) r += in[i + (u == 98)]; r ^= s << 8;";
-    check(shared, 2, |a, b, _| if a > 0 { (2 * a + 4) ^ ((a + 4) << 8) } else { b ^ (b << 8) });
+    check(shared, 1, |a, b, _| if a > 0 { (2 * a + 4) ^ ((a + 4) << 8) } else { b ^ (b << 8) });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Operations across lanes, with some lanes off.
 
 use crate::TARGETS;
-use crate::support::{Element, Program, random};
+use crate::support::{Element, Program, each, random};
 
 const ITEMS: usize = 64;
 
@@ -136,11 +136,10 @@ fn a_sub_group_sees_its_own_stores_without_a_fence_message() {
 fn reductions_side_by_side_give_what_each_would_alone() {
     const ITEMS: i32 = 45;
     let reduce = |name: &str, ty: &str, count: i32| -> String {
-        let lines = |line: &dyn Fn(i32) -> String| (0..count).map(line).collect::<String>();
-        let made = lines(&|at| {
+        let made = each(count as usize, |at| {
             format!("{ty} v{at} = sub_group_non_uniform_reduce_{name}(({ty})((i * {}) % 19 - 9));", at + 2)
         });
-        format!("{{ {made} {} }}", lines(&|at| format!("all = all * 3 + (int)v{at};")))
+        format!("{{ {made} {} }}", each(count as usize, |at| format!("all = all * 3 + (int)v{at};")))
     };
     type Fold = fn(i32, i32) -> i32;
     let kinds: [(&str, &str, i32, Fold); 4] = [

@@ -15,6 +15,7 @@ mod evidence;
 mod explain;
 mod files;
 mod finalizer_faults;
+mod guarded_loads;
 mod lanes;
 mod launch;
 #[path = "../intrinsic_values/levels.rs"]

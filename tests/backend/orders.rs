@@ -3,14 +3,10 @@
 use serde_json::Value;
 
 use crate::TARGETS;
-use crate::support::{Program, xegen_in};
-
-fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
-    (0..count).map(piece).collect()
-}
+use crate::support::{Program, each, xegen_in, xegen_on};
 
 /// What a command on `k.cl` writes to `out.json`.
-fn json(source: &str, line: &str) -> Value {
+pub fn json(source: &str, line: &str) -> Value {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("k.cl"), source).unwrap();
     xegen_in(folder.path(), line).succeeded();
@@ -23,9 +19,10 @@ fn spilled_bytes(source: &str, platform: &str) -> Value {
 }
 
 /// For one thread, as so many loads one after another.
-fn waits(source: &str, platform: &str, arguments: &str) -> u64 {
+pub fn waits(source: &str, platform: &str, arguments: &str) -> u64 {
     const LOAD_CYCLES: u64 = 200;
-    let buffers = "--arg in=zeros:int:8192 --arg out=zeros:int:8192";
+    let ty = if source.contains("global float *in") { "float" } else { "int" };
+    let buffers = format!("--arg in=zeros:{ty}:8192 --arg out=zeros:{ty}:8192");
     let line = format!("run k.cl -p {platform} --native --no-checks --global 16 --local 16 --counts out.json");
     let counts = json(source, &format!("{line} {buffers} {arguments}"));
     let loads = counts["lines"].as_array().unwrap().iter().filter(|it| it["kind"] == "global_load");
@@ -194,4 +191,49 @@ fn flags_that_were_spilled_can_be_spilled_again_after_another_schedule() {
     .expect([0.0, 1.0, 2.0, 3.0, 1.0, 2.0, 3.0])
     .input([1.0, 2.0, 3.0, 4.0])
     .passes_on(&["mtl --no-checks"]);
+}
+
+#[test]
+fn a_kernel_of_many_loads_gets_a_width_that_leaves_them_room() {
+    let kernel = |width: usize, rows: usize| {
+        let factors = |at: usize| each(rows, |row| format!("float a{row}_{at} = out[j + {}];", 40 * at + 5 * row));
+        let loads =
+            each(24, |at| format!("{} float{width} b{at} = ((global float{width} *)in)[i + {at} * 16];", factors(at)));
+        let sum = |at: usize| each(24, |k| format!(" + a{}_{k} * b{k}.s{}", at / width, at % width));
+        format!(
+            "kernel void k(global float *in, global float *out) {{ int i = get_global_id(0), j = get_global_id(1); {loads} {} }}",
+            each(width * rows, |at| format!("out[(i + j * 64) * 16 + {at}] = 0{};", sum(at)))
+        )
+    };
+    for (source, best, other) in [(kernel(8, 2), 16, 32), (kernel(4, 4), 32, 16)] {
+        let launch = "run k.cl -p bmg --native --no-checks --global 64 --local 64 --counts out.json";
+        let counts =
+            |more| json(&source, &format!("{launch} --arg in=zeros:float:9000 --arg out=zeros:float:9000 {more}"));
+        let (free, forced) = (counts(String::new()), counts(format!("--simd {other}")));
+        assert_eq!(free["simd"], best);
+        assert!(free["cycles"].as_u64() < forced["cycles"].as_u64());
+    }
+}
+
+/// The loop's five conditions are more than there are flags, and each selection has two halves.
+#[test]
+fn the_halves_of_an_instruction_share_the_fill_of_a_flag() {
+    let source = format!(
+        "__attribute__((intel_reqd_sub_group_size(32))) kernel void k(global int *out, int trips) {{
+            int i = get_global_id(0), sum = i;
+            for (int trip = 0; trip < trips; trip++) {{ {} }}
+            out[i] = sum;
+        }}",
+        each(5, |at| format!("sum = i & {} ? sum * 3 : sum ^ {at};", 1 << at))
+    );
+    let trip = |sum: i32, i: i32| (0..5).fold(sum, |sum, at| if i & 1 << at != 0 { sum * 3 } else { sum ^ at });
+    Program::opencl(&source)
+        .launch("k", 32, 32)
+        .expect((0..32).map(|i| trip(trip(i, i), i)))
+        .value(2)
+        .passes_on(&["dg2"]);
+    let listing = xegen_on("k.cl", &source, "compile k.cl -p dg2 --emit asm").succeeded();
+    let is_fill = |line: &&str| line.split_whitespace().nth(3).is_some_and(|it| it.starts_with('f'));
+    let fills = listing.lines().filter(|line| line.contains(" mov (1|")).filter(is_fill).count();
+    assert!((1..=5).contains(&fills), "{fills} in:\n{listing}");
 }

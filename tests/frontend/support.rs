@@ -180,6 +180,12 @@ impl Program {
     }
 }
 
+/// A text of so many numbered pieces.
+#[allow(dead_code, reason = "not every test program writes long kernels")]
+pub fn each(count: usize, piece: impl Fn(usize) -> String) -> String {
+    (0..count).map(piece).collect()
+}
+
 /// The same numbers on every run.
 pub fn random(seed: u64) -> impl Iterator<Item = u64> + Clone {
     (1u64..).map(move |n| {

@@ -89,12 +89,15 @@ impl Builder {
         if let Err(reason) = instruction.check_form(self.platform) {
             self.fail(format!("its message `{}` is not legal: {reason}", opcode.name()));
         }
+        let predicate = instruction.predicate.filter(|_| !exec.no_mask);
         self.push(instruction);
         for (arg, var, layout) in unpack {
             if null_mask.is_some() {
                 self.spread_bits(exec, Operand::vector(var, u32::from(FEEDBACK) * layout.pitch, layout.slot));
             }
+            let first = self.code.instructions.len();
             self.repack(arg, var, layout, exec, true);
+            self.code.instructions[first..].iter_mut().for_each(|copy| copy.predicate = predicate);
         }
     }
 

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use xegen_macros::build;
 
 use super::private::{SLOT_ALIGN, slack};
-use super::{Origins, data_type, split, surfaces};
+use super::rebase::rebased;
+use super::{Origins, data_type, split};
 use crate::ir::{Function, Node, Op, Scalar, Substitution, Type, Value};
 
 /// The least and the most bytes that a lane has before the next lane's. With fewer, clearing an array would take many messages.
@@ -42,7 +43,7 @@ pub(in crate::passes) fn slots(function: &mut Function, origins: &Origins) {
         for value in out.body.split_off(first) {
             if out.function[value].is_access() {
                 let (address, start) = (out.function.operand(value, 0), out.function.constant(Type::I32, 0));
-                let offset = surfaces::offset(out, address, slot, start, surfaces::DEPTH);
+                let offset = rebased(out, address, slot, start);
                 out.function.operands_mut(value)[0] =
                     build!(out, add(slot, sext::<I64>(mul(offset, simd_width::<I32>()))));
                 out.function[value].align_log2 = granule.ilog2() as u8;

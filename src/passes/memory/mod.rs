@@ -2,6 +2,7 @@
 
 pub(super) mod arrays;
 pub(super) mod atomic_loops;
+pub(super) mod bundles;
 pub(super) mod final_fence;
 pub(super) mod interleave;
 pub(crate) mod locks;
@@ -9,6 +10,7 @@ pub(super) mod merge;
 pub(super) mod offsets;
 mod origins;
 pub(super) mod private;
+mod rebase;
 pub(super) mod split;
 pub(super) mod surfaces;
 pub(super) mod uniform_atomics;
@@ -38,7 +40,7 @@ fn access_like(out: &mut Appender, model: Value, address: Value, ty: Type, data:
     access
 }
 
-fn is_local(function: &Function, access: Value) -> bool {
+pub(super) fn is_local(function: &Function, access: Value) -> bool {
     function[function.operand(access, 0)].ty == Type::I32 && !function[access].flags.contains(Flags::SURFACE)
 }
 

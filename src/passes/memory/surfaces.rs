@@ -2,15 +2,11 @@
 //!
 //! The driver launches a kernel on a larger buffer all the same, so this needs the user's word that there is none.
 
-use xegen_macros::build;
-
 use super::Origins;
 use super::origins::buffer_index;
-use crate::ir::{Appender, Flags, Function, ImplicitArg, Input, Kernel, Node, Op, Type, Value};
+use super::rebase::rebased;
+use crate::ir::{Flags, Function, ImplicitArg, Input, Kernel, Node, Op, Type};
 use crate::options::Options;
-
-/// How far into an address its 64-bit operations are made again in 32 bits. The rest is cut short afterwards.
-pub(super) const DEPTH: u32 = 6;
 
 /// Gives such accesses an offset for an address, the flag `SURFACE`, and the argument's index as their immediate.
 pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, options: &Options) {
@@ -23,7 +19,7 @@ pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, opti
             // A surface may start before its buffer.
             let start =
                 out.function.input(Input::Implicit { kind: ImplicitArg::BufferOffset, index, component: 0 }, Type::I32);
-            out.function.operands_mut(access)[0] = offset(out, address, base, start, DEPTH);
+            out.function.operands_mut(access)[0] = rebased(out, address, base, start);
             out.function[access].flags |= Flags::SURFACE;
             out.function[access].immediate = index.into();
         }
@@ -33,35 +29,6 @@ pub(in crate::passes) fn narrow(function: &mut Function, origins: &Origins, opti
 
 fn binding(function: &Function, index: u32, options: &Options) -> Option<u32> {
     function.kernel.as_ref()?.buffer_binding(index, options.is_bindless())
-}
-
-/// The low bits of an address, with `start` in place of its base.
-pub(super) fn offset(out: &mut Appender, address: Value, base: Value, start: Value, depth: u32) -> Value {
-    match (out.function[address].op, out.function.operands(address)) {
-        _ if address == base => start,
-        (Op::Add, &[pointer, step]) if depth > 0 => {
-            let (pointer, step) = (offset(out, pointer, base, start, depth - 1), low(out, step, depth - 1));
-            build!(out, add(pointer, step))
-        }
-        _ => build!(out, add(low::<I32>(address), sub(start, low::<I32>(base)))),
-    }
-}
-
-fn low(out: &mut Appender, value: Value, depth: u32) -> Value {
-    let op = out.function[value].op;
-    match (op, out.function.operands(value)) {
-        (Op::Sext | Op::Zext, &[narrow]) if out.function[narrow].ty == Type::I32 => narrow,
-        (Op::Add | Op::Sub | Op::Mul | Op::Shl, &[a, b])
-            if depth > 0 && (op != Op::Shl || out.function.constant_bits(b).is_some_and(|count| count < 32)) =>
-        {
-            let operands = [a, b].map(|operand| low(out, operand, depth - 1));
-            crate::ir::Build::make(out, op, Type::I32, &operands)
-        }
-        _ => match out.function.constant_bits(value) {
-            Some(bits) => out.function.constant(Type::I32, bits),
-            None => build!(out, low::<I32>(value)),
-        },
-    }
 }
 
 /// Makes the surface of each narrowed access an operand.

@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{arrivals, use_counts};
 use crate::ir::{Block, Exit, Function, IdMap, Op, Terminator, Value};
 
-/// Each join moves all that the arms so far have made, so a longer row of them is joined in parts.
-const MOST_LASTING: usize = 64;
+/// What the joined arms make is all live at their end, so a longer row of them is joined in parts.
+const MOST_LASTING: usize = 16;
 
 /// A branch around one block.
 pub(super) struct Guard {

@@ -97,15 +97,19 @@ fn toward_operands(
             }
             let is_level = |other| uniformity.loops.innermost(other) == uniformity.loops.innermost(block);
             let is_freed = |it: Value| uses[it] == 0 && weights[it] > 0 && is_level(uniformity.homes[it]);
-            let free_from = |&it: &Value| if is_freed(it) { latest[it] } else { uniformity.homes[it] };
+            // An element of a loaded vector takes no instruction, and its users can follow only once it has moved.
+            let is_view = op == Op::Extract
+                && function[operands[1]].op == Op::Constant
+                && (function[operands[0]].op == Op::Parameter || function[operands[0]].is_plain_load());
+            let free_from = |&it: &Value| if is_freed(it) && !is_view { latest[it] } else { uniformity.homes[it] };
             let first = operands.iter().map(free_from).max().unwrap_or(block);
             let frees_enough = || {
                 let freed = operands.iter().filter(|&&it| is_freed(it)).map(|&it| weights[it]).sum::<u32>();
-                freed >= weights[value].max(1) && (op == Op::Extract || !pays(function, |it| weights[it], value))
+                freed >= weights[value].max(1)
             };
             // Flags are too few to be kept for long, and an early `insert` cannot change its vector in place.
             let may_move = || op.is_movable() && !matches!(op, Op::Spread | Op::Insert) && ty != Type::I1;
-            let moves = first < block && may_move() && frees_enough();
+            let moves = first < block && may_move() && (is_view || frees_enough());
             let mut candidates =
                 (first.index()..block.index()).take(if moves { LONGEST_SEARCH } else { 0 }).map(Block::new);
             let target = candidates.find(|&it| dominators.dominates(it, block) && is_level(it)).unwrap_or(block);

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::orders::waits;
+use crate::orders::{json, waits};
 use crate::support::{Program, each, xegen_on};
 
 /// Checks add branches of their own.
@@ -158,4 +158,20 @@ fn values_under_one_condition_share_its_branch() {
     program.launch("k", 16, 16).input((0..85).map(|at| (at % 7) as f32)).expect(expected).value(5);
     program.passes_on(TARGETS);
     assert_eq!(xegen_on("k.cl", &source, "compile k.cl -p bmg").succeeded().matches("goto").count(), 1);
+}
+
+/// LLVM sinks the sums to the end, where all that is loaded would be live.
+#[test]
+fn a_long_row_stays_as_wide_and_spills_nothing() {
+    for term in [
+        "size > N ? vload4(i + 9 * N, in) : 0",
+        "i < size ? in[i + 9 * N] : 0",
+        "i + N < size ? vload4(i + 9 * N, in) : 0",
+    ] {
+        let sums = each(80, |at| format!("sum += {};", term.replace('N', &at.to_string())));
+        let source = kernel(format!("float4 sum = 0; {sums} vstore4(sum, i, out);"));
+        let report = json(&source, "compile k.cl -p bmg --emit zebin -o k.bin --report out.json");
+        let kernel = &report["kernels"][0];
+        assert_eq!([&kernel["simd"], &kernel["native"]["spill_bytes"]], [32, 0], "{term}");
+    }
 }

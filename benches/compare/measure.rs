@@ -33,14 +33,13 @@ pub struct Costs {
 }
 
 /// Each stage's name, and where a report has its milliseconds.
-pub const STAGES: [(&str, &str); 8] = [
+pub const STAGES: [(&str, &str); 7] = [
     ("front end", "/timings_ms/frontend"),
     ("LLVM's passes", "/timings_ms/optimize"),
     ("import", "/backend_ms/import"),
     ("passes", "/backend_ms/passes"),
     ("selection", "/backend_ms/select"),
     ("emission", "/backend_ms/emit"),
-    ("printing", "/backend_ms/print"),
     ("finalizer", "/timings_ms/finalize"),
 ];
 

@@ -100,7 +100,7 @@ pub(crate) fn legalize(
     if has_surfaces {
         memory::surfaces::bind(function, options);
     }
-    if moves_code && platform.has(Feature::Lsc) && function.blocks.len() > 4 && predicate::loads(function) {
+    if moves_code && platform.has(Feature::Lsc) && predicate::loads(function) {
         structure(function);
         // The arms can now share values.
         simplified = 0;

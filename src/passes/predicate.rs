@@ -16,6 +16,9 @@ const CHOICE: u64 = 0xd8;
 
 /// For a structured function. Returns whether it has changed, and must be structured again.
 pub(super) fn loads(function: &mut Function) -> bool {
+    if function.blocks.len() == 1 {
+        return false;
+    }
     let arrivals = arrivals(function);
     let loading = |block| guard(function, &arrivals, block).filter(|it| only_loads(function, block, it));
     let guards: IdMap<Block, Option<Guard>> = function.blocks.ids().map(loading).collect();

@@ -1,5 +1,5 @@
 //! Moves a value down to the block where it is first needed, if it takes at least the registers that its operands do.
-//! Moves one up to its operands, if that frees registers. Nothing enters or leaves a loop.
+//! Moves one up to its operands, if that takes no more registers. Nothing enters or leaves a loop.
 
 use rustc_hash::FxHashMap;
 use xegen_macros::pattern;

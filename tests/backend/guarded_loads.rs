@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::orders::{json, waits};
+use crate::orders::{json, spilled_bytes, waits};
 use crate::support::{Program, each, xegen_on};
 
 /// Checks add branches of their own.
@@ -174,4 +174,17 @@ fn a_long_row_stays_as_wide_and_spills_nothing() {
         let kernel = &report["kernels"][0];
         assert_eq!([&kernel["simd"], &kernel["native"]["spill_bytes"]], [32, 0], "{term}");
     }
+}
+
+/// The stores after the loop have the offsets of the loads before it.
+#[test]
+fn predicated_loads_keep_no_address_for_later() {
+    let place = |at| format!("if (i * 40 + {at} < size)");
+    let source = kernel(format!(
+        "{} for (int trip = 0; trip < size; trip++) {{ {} }} {}",
+        each(40, |at| format!("float v{at} = 0; {} v{at} = in[(ushort)(i * 40 + {at})];", place(at))),
+        each(40, |at| format!("v{at} *= v{};", (at + 1) % 40)),
+        each(40, |at| format!("{} out[(ushort)(i * 40 + {at})] = v{at};", place(at)))
+    ));
+    assert_eq!(["dg2", "bmg"].map(|platform| spilled_bytes(&source, platform)), [0, 0]);
 }

@@ -13,7 +13,7 @@ pub fn json(source: &str, line: &str) -> Value {
     serde_json::from_slice(&std::fs::read(folder.path().join("out.json")).unwrap()).unwrap()
 }
 
-fn spilled_bytes(source: &str, platform: &str) -> Value {
+pub fn spilled_bytes(source: &str, platform: &str) -> Value {
     let line = format!("compile k.cl -p {platform} --emit zebin -o k.bin --report out.json");
     json(source, &line)["kernels"][0]["native"]["spill_bytes"].clone()
 }

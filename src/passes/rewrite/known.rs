@@ -68,6 +68,16 @@ impl Table {
         self.entries.push(Entry { hash, older, known });
     }
 
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Forgets all but the first so many.
+    pub fn truncate(&mut self, count: usize) {
+        let mask = self.buckets.len() - 1;
+        self.entries.drain(count..).rev().for_each(|entry| self.buckets[entry.hash as usize & mask] = entry.older);
+    }
+
     #[cold]
     fn grow(&mut self) {
         let old = std::mem::replace(self, Self::with_capacity(2 * self.entries.len()));

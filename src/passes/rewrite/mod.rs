@@ -25,6 +25,8 @@ use crate::tables::{FiredRules, Platform, RULES};
 
 /// Rules that nest deeper than this are taken to go round in a circle.
 const MOST_NESTING: u32 = 100;
+/// The arms of so many predicated loads share values. A later use would keep an address of each arm alive.
+const SHARING_LOADS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -69,6 +71,7 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
         rewriter.block = block;
         let mut old = std::mem::take(&mut rewriter.function[block].body);
         rewriter.body.reserve(old.len() + old.len() / 2);
+        let (known_before, mut predicated) = (rewriter.known.count(), 0);
         for &value in &old {
             let mut newest = value;
             for operand in rewriter.function.operands_mut(value) {
@@ -76,6 +79,10 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
                 newest = if old == *operand { newest.max(old) } else { Value::new(u32::MAX as usize) };
             }
             let Node { op, ty, .. } = rewriter.function[value];
+            predicated += usize::from(op == Op::LoadIf);
+            if op == Op::LoadIf && predicated.is_multiple_of(SHARING_LOADS) {
+                rewriter.known.truncate(known_before);
+            }
             // Dead code may have hidden that the product in a sum has one use.
             let may_fuse = |function: &Function| {
                 op == Op::Fadd
@@ -95,6 +102,9 @@ pub(super) fn run(function: &mut Function, platform: Platform, stage: Stage, fir
             } else if result != value {
                 rewriter.uses[result] += rewriter.uses[value].saturating_sub(1);
             }
+        }
+        if predicated > 0 {
+            rewriter.known.truncate(known_before);
         }
         old.clear();
         rewriter.function[block].body = std::mem::replace(&mut rewriter.body, old);

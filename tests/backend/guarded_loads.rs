@@ -139,11 +139,12 @@ fn a_sum_is_untouched_where_its_condition_fails() {
     assert!(["dg2", "bmg"].iter().all(|platform| waits(&source, platform, "--arg size=99") < 4));
 }
 
+/// More than four would crowd the registers, and their sums would then come between them.
 #[test]
 fn vectors_under_uniform_conditions_overlap() {
-    let rows = each(6, |at| format!("float4 v{at} = size > {at} ? vload4(i + {at} * 16, in) : {at};"));
-    let source = kernel(format!("{rows} vstore4(0{}, i, out);", each(6, |at| format!(" + v{at}"))));
-    let expected = (0..64).map(|at| (3 * at + 64 + 128 + 3 + 4 + 5) as f32);
+    let rows = each(4, |at| format!("float4 v{at} = size > {at} ? vload4(i + {at} * 16, in) : {at};"));
+    let source = kernel(format!("{rows} vstore4(0{}, i, out);", each(4, |at| format!(" + v{at}"))));
+    let expected = (0..64).map(|at| (3 * at + 64 + 128 + 3) as f32);
     let mut program = Program::opencl(&source);
     program.launch("k", 16, 16).input((0..192).map(|at| at as f32)).expect(expected).value(3).passes_on(TARGETS);
     assert!(["dg2", "bmg"].iter().all(|platform| waits(&source, platform, "--arg size=9") < 3));

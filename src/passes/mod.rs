@@ -133,6 +133,7 @@ pub(crate) fn reorder(function: &mut Function, uniformity: &mut Uniformity) {
 }
 
 fn reorder_with(function: &mut Function, uniformity: &mut Uniformity, loads: Loads) {
+    // A value must stay on its side of such a region's bounds.
     if function.has_unmasked_region {
         return;
     }

@@ -1,7 +1,7 @@
 //! Lets a vector that is loaded under a condition leave its arm whole. To copy its elements there, the thread would wait
 //! for each such load before it sends the next.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use xegen_macros::pattern;
 
 use crate::analysis::Predecessors;
@@ -15,7 +15,7 @@ type Arrival = (Block, usize);
 
 /// For a structured function. Leaves dead code.
 pub(in crate::passes) fn form(function: &mut Function) {
-    let mut predecessors = None;
+    let (mut predecessors, mut bundled) = (None, FxHashSet::default());
     for block in function.blocks.ids().skip(1) {
         if function[block].parameters.len() < 2 {
             continue;
@@ -30,28 +30,18 @@ pub(in crate::passes) fn form(function: &mut Function) {
         let mut arrivals: Vec<Arrival> = sources.iter().flat_map(edges_of).collect();
         arrivals.sort_unstable();
         arrivals.dedup();
-        let mut is_bundled = vec![false; function[block].parameters.len()];
         for &arrival in &arrivals {
             for (ty, places) in loaded_vectors(function, arrival) {
                 let has_one = |&it: &Arrival| source_of(function, edge(function, it), ty, &places).is_some();
-                if places.iter().all(|&place| !is_bundled[place]) && arrivals.iter().all(has_one) {
-                    places.iter().for_each(|&place| is_bundled[place] = true);
+                let parameters = places.iter().map(|&place| function[block].parameters[place]);
+                if parameters.clone().all(|it| !bundled.contains(&it)) && arrivals.iter().all(has_one) {
+                    bundled.extend(parameters);
                     bundle(function, block, &arrivals, ty, &places);
                 }
             }
         }
-        if is_bundled.contains(&true) {
-            function[block].parameters = unbundled(&function[block].parameters, &is_bundled).collect();
-            for &(source, side) in &arrivals {
-                let arguments = &mut function[source].terminator.edges[side].arguments;
-                *arguments = unbundled(arguments, &is_bundled).collect();
-            }
-        }
     }
-}
-
-fn unbundled(values: &[Value], is_bundled: &[bool]) -> impl Iterator<Item = Value> {
-    values.iter().enumerate().filter(|it| is_bundled.get(it.0) != Some(&true)).map(|it| *it.1)
+    function.retain_parameters(|parameter| !bundled.contains(&parameter));
 }
 
 fn edge(function: &Function, (source, side): Arrival) -> &Edge {
